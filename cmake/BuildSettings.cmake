@@ -1,0 +1,43 @@
+# Compiler settings and the layout of the build tree, which is that of the install tree.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${ONNXRAY_WERROR}>:-Werror>)
+# Binding our own functions at link time saves the loader a symbol search for each of them.
+add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
+
+find_program(ONNXRAY_CCACHE ccache)
+if(ONNXRAY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${ONNXRAY_CCACHE})
+endif()
+
+set(ONNXRAY_PLUGIN_DIR lib/onnxray/plugins)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+find_package(fmt REQUIRED)
+
+# Sets `variable` to the C++ sources in and under the current folder.
+function(onnxray_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A plugin of the sources in the current folder, which every host loads.
+function(onnxray_standard_plugin name)
+  onnxray_sources(sources)
+  add_library(${name} MODULE ${sources})
+  target_link_libraries(${name} PRIVATE onnxray::onnxray fmt::fmt)
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ONNXRAY_PLUGIN_DIR}
+    INSTALL_RPATH "$ORIGIN/../..")
+  install(TARGETS ${name} LIBRARY DESTINATION ${ONNXRAY_PLUGIN_DIR})
+endfunction()

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "onnxray/facts.h"
+#include "onnxray/inferred.h"
+#include "onnxray/model.h"
+
+namespace onnxray {
+
+class Registry;
+struct Operator;
+namespace inference {
+class Engine;
+}
+
+struct InferenceOptions {
+  /// For a node without a shape rule: throw, or warn and go on with what the model declares.
+  enum class UnknownOperators { Error, Warn };
+  /// For a declared shape that contradicts a proof: warn and replace it, throw, or believe the file.
+  /// `Trust` also takes from the file what cannot be proved.
+  enum class DeclaredShapes { Replace, Error, Trust };
+
+  DimRanges dims = {};
+  UnknownOperators unknown_operators = UnknownOperators::Error;
+  DeclaredShapes declared_shapes = DeclaredShapes::Replace;
+  /// Types to use for graph inputs, by name, in place of the declared ones.
+  std::map<std::string, Type, std::less<>> input_types = {};
+};
+
+/// A condition on input sizes that every successful run meets.
+struct Requirement {
+  Condition condition;
+  const Node* node;    ///< the one that demands it
+  std::string reason;  ///< as the node's rule put it
+};
+
+/// Where a size or a rank became unknown.
+struct Loss {
+  const Node* node;  ///< null for a graph input
+  std::string reason;
+  bool depends_on_data = false;
+};
+
+/// Symbolic inference of types, shapes and small contents. The registry and the model must outlive it.
+///
+///     ShapeInference shapes(registry, model);
+///     shapes.infer_model();                     // or: shapes.seed(x, type); shapes.infer(node);
+///     shapes.type(*model.graph().find("Y"));
+class ONNXRAY_API ShapeInference {
+ public:
+  /// Starts with the main graph's inputs and initializers. Throws Error if `options` name an unknown dimension.
+  ShapeInference(const Registry& registry, const Model& model, InferenceOptions options = {});
+  ShapeInference(ShapeInference&& other) noexcept;
+  ShapeInference& operator=(ShapeInference&& other) noexcept;
+  ~ShapeInference();
+
+  /// Infers every node. Throws Error if no run can succeed.
+  void infer_model();
+  /// Says by hand what a value of the main graph is.
+  void seed(const Value& value, Type type);
+  /// Infers one node of the main graph from what is known of its inputs.
+  void infer(const Node& node);
+
+  [[nodiscard]] const Inferred& operator[](const Value& value) const;
+  [[nodiscard]] const Type& type(const Value& value) const { return (*this)[value].type; }
+  /// What holds whenever `graph` runs and the model succeeds.
+  [[nodiscard]] const Facts& facts(const Graph& graph) const;
+
+  /// The named input dimensions, in order of appearance, with the range that was assumed for each.
+  [[nodiscard]] const std::vector<std::pair<std::string, Interval>>& input_dims() const;
+  /// All that was assumed, as conditions: those ranges, and limits on sizes that pass through narrower numbers.
+  [[nodiscard]] std::vector<std::string> assumptions() const;
+  /// Simplified, and without those that others imply.
+  [[nodiscard]] std::vector<Requirement> requirements() const;
+  [[nodiscard]] const std::vector<Diagnostic>& warnings() const;
+
+  /// The type of `value` as a file declares it. A size that differs between the iterations of a loop has no name.
+  [[nodiscard]] Type declaration(const Value& value) const;
+  /// Where a symbol that inference made up comes from; null for others.
+  [[nodiscard]] const Loss* origin(const Dim& symbol) const;
+  /// Why the node's rule gave up, or is missing; null if it ran to its end.
+  [[nodiscard]] const Loss* loss(const Node& node) const;
+
+ private:
+  std::unique_ptr<inference::Engine> engine_;
+};
+
+/// For executors: checks a node's signature and runs its shape rule on inputs that exist. Returns a type for each
+/// output, in which a size that depends on data is no integer. Throws Error at the node if the inputs are refused.
+/// Subgraphs are not entered, so the outputs of a node that has some are unknown.
+ONNXRAY_API std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs);
+
+/// Runs the shape rule and the reference kernel of a node without subgraphs. An omitted input or output is None.
+ONNXRAY_API std::vector<Datum> evaluate(const Node& node, const Operator& definition, std::span<const Datum> inputs);
+
+}  // namespace onnxray

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "onnxray/analysis.h"
+#include "onnxray/operator.h"
+
+namespace onnxray {
+
+/// The operators, passes and backends that a host knows. There is no global one.
+/// Fill it first; reading it is then safe from several threads.
+class ONNXRAY_API Registry {
+ public:
+  /// An empty registry.
+  Registry();
+  /// One with the plugins that are installed beside the library.
+  static Registry standard();
+  Registry(Registry&& other) noexcept;
+  Registry& operator=(Registry&& other) noexcept;
+  ~Registry();
+
+  /// Loads a plugin library, which stays loaded. Throws Error, and registers nothing, if that fails.
+  void load_plugin(const std::string& path);
+  /// Loads an operator that is defined in YAML.
+  void load_operator_file(const std::string& path);
+
+  /// Defines an operator; the default domain is "". Throws Error, naming both plugins, if it is defined already.
+  OperatorBuilder op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
+  /// States the newest version of a domain that its definitions were written for.
+  void set_newest_opset(std::string_view domain, int version);
+  /// Defines an analysis.
+  AnalysisBuilder analysis(std::string_view name);
+
+  /// Null if there is none.
+  [[nodiscard]] const Operator* find_operator(std::string_view domain, std::string_view name, int opset) const;
+  /// The definition that holds for `node`. Null if there is none, if the node calls a local function, or if it is of
+  /// a newer opset than is known and has inputs, outputs or attributes that the definition lacks.
+  [[nodiscard]] const Operator* find_operator(const Node& node) const;
+  [[nodiscard]] std::optional<int> newest_opset(std::string_view domain) const;
+  [[nodiscard]] bool has_shape_rule(std::string_view domain, std::string_view name) const;
+  /// Sorted by domain, name and opset.
+  [[nodiscard]] std::vector<const Operator*> operators() const;
+  /// Each `Operator::key()` once, sorted.
+  [[nodiscard]] std::vector<std::string> operator_keys() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace onnxray

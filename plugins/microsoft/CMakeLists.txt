@@ -1,0 +1,2 @@
+onnxray_standard_plugin(onnxray_ops_microsoft)
+target_link_libraries(onnxray_ops_microsoft PRIVATE onnxray_operator_common)

@@ -1,0 +1,2 @@
+onnxray_standard_plugin(onnxray_ops_onnx)
+target_link_libraries(onnxray_ops_onnx PRIVATE onnxray_operator_common)

@@ -1,0 +1,17 @@
+#pragma once
+
+// The families of ai.onnx. Each has a folder, and a function that registers its operators.
+
+#include "onnxray/plugin.h"
+
+namespace onnxray::ops {
+
+void register_control(Registry& registry);
+void register_math(Registry& registry);
+void register_nn(Registry& registry);
+void register_signal(Registry& registry);
+void register_tensor(Registry& registry);
+void register_text(Registry& registry);
+void register_training(Registry& registry);
+
+}  // namespace onnxray::ops

@@ -1,0 +1,13 @@
+#include "onnx/families.h"
+
+ONNXRAY_PLUGIN("onnx", registry) {
+  using namespace onnxray::ops;
+  registry.set_newest_opset("", 27);
+  register_control(registry);
+  register_math(registry);
+  register_nn(registry);
+  register_signal(registry);
+  register_tensor(registry);
+  register_text(registry);
+  register_training(registry);
+}
