@@ -5,6 +5,14 @@
 
 namespace onnxray {
 
+struct PluginDescriptor;
+
+/// A plugin that a registry has loaded.
+struct PluginInfo {
+  std::string name;
+  std::string path;  ///< of its library or YAML file; empty if it is linked into the host
+};
+
 /// The operators, passes and backends that a host knows. There is no global one.
 /// Fill it first; reading it is then safe from several threads.
 class ONNXRAY_API Registry {
@@ -19,14 +27,18 @@ class ONNXRAY_API Registry {
 
   /// Loads a plugin library, which stays loaded. Throws Error, and registers nothing, if that fails.
   void load_plugin(const std::string& path);
+  /// The same for a plugin that is linked into the host.
+  void add_plugin(const PluginDescriptor& plugin);
   /// Loads an operator that is defined in YAML.
   void load_operator_file(const std::string& path);
 
   /// Defines an operator; the default domain is "". Throws Error, naming both plugins, if it is defined already.
   OperatorBuilder op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
+  /// Defines an operator that may be defined already. For these opsets, the new definition holds.
+  OperatorBuilder replace_op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
   /// States the newest version of a domain that its definitions were written for.
   void set_newest_opset(std::string_view domain, int version);
-  /// Defines an analysis.
+  /// Defines an analysis. Throws Error, naming both plugins, if it is defined already.
   AnalysisBuilder analysis(std::string_view name);
 
   /// Null if there is none.
@@ -41,9 +53,24 @@ class ONNXRAY_API Registry {
   /// Each `Operator::key()` once, sorted.
   [[nodiscard]] std::vector<std::string> operator_keys() const;
 
+  /// Null if there is none.
+  [[nodiscard]] const Analysis* find_analysis(std::string_view name) const;
+  /// Sorted by name.
+  [[nodiscard]] std::vector<const Analysis*> analyses() const;
+  /// In the order in which they were loaded.
+  [[nodiscard]] const std::vector<PluginInfo>& plugins() const;
+  /// Why a standard plugin could not be loaded. The others work without it.
+  [[nodiscard]] const std::vector<Diagnostic>& warnings() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// `lib/onnxray` of the tree that holds the framework library. Standard plugins are in its folder `plugins`.
+ONNXRAY_API std::string library_folder();
+
+/// The framework's version, as `0.1.0`.
+ONNXRAY_API std::string_view version();
 
 }  // namespace onnxray

@@ -1,0 +1,72 @@
+#pragma once
+
+// A command is a file in commands/ with a function that returns its Command, listed in commands.h.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace onnxray::cli {
+
+/// Wrong usage, which ends the program with status 2. An Error ends it with status 1.
+struct UsageError {
+  std::string message;
+};
+
+/// Something that a command takes. The functions below make them.
+struct Parameter {
+  enum class Kind { Flag, Single, Repeated };
+
+  Kind kind;
+  std::string names;        ///< `--json`, `-o,--output`, or `VALUE` for a positional one; the last is its key
+  std::string placeholder;  ///< `FILE`
+  std::string help;
+  bool is_required = false;
+  std::string fallback = {};
+  std::vector<std::string> choices = {};
+
+  [[nodiscard]] Parameter required() const;
+  [[nodiscard]] Parameter with_default(std::string value) const;
+  [[nodiscard]] Parameter one_of(std::vector<std::string> values) const;
+};
+
+Parameter flag(std::string names, std::string help);
+Parameter option(std::string names, std::string placeholder, std::string help);
+Parameter repeated(std::string names, std::string placeholder, std::string help);
+/// A required argument that follows MODEL.
+Parameter positional(std::string name, std::string help);
+
+/// What the user gave, by each parameter's key: `--output`, `VALUE`.
+class Arguments {
+ public:
+  using Values = std::map<std::string, std::vector<std::string>, std::less<>>;
+  explicit Arguments(Values values) : values_(std::move(values)) {}
+
+  /// Whether it was given, or has a default.
+  [[nodiscard]] bool has(std::string_view key) const { return !list(key).empty(); }
+  /// Empty if it was not given.
+  [[nodiscard]] std::string text(std::string_view key) const;
+  [[nodiscard]] const std::vector<std::string>& list(std::string_view key) const;
+  /// These throw UsageError unless the value is such a number.
+  [[nodiscard]] int64_t integer(std::string_view key, int64_t at_least = 0) const;
+  [[nodiscard]] double number(std::string_view key) const;
+
+ private:
+  Values values_;
+};
+
+struct Command {
+  /// The shared parameters: none; `--pipeline` and `--plugin`; or those, `--dim` and MODEL. workspace.h reads them.
+  enum class Takes { Nothing, Plugins, Model };
+
+  std::string name;
+  std::string summary;
+  Takes takes;
+  std::vector<Parameter> parameters;
+  /// Returns the exit status.
+  int (*run)(const Arguments&);
+};
+
+}  // namespace onnxray::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "onnxray/diagnostics.h"
+#include "onnxray/json.h"
+
+namespace onnxray::cli {
+
+/// Writes to standard output. Text from a model must have been through `printable`.
+void print(std::string_view text);
+void print_line(std::string_view text);
+void print_json(const Json& json);
+
+/// These write to standard error. Of many warnings, only the first few are shown.
+void print_error(const Diagnostic& error);
+void print_warnings(const std::vector<Diagnostic>& warnings);
+
+enum class Style { Plain, Bold, Faint, Red, Green, Yellow, Blue, Magenta, Cyan };
+
+/// `text` in that style if standard output is a terminal that wants colour; otherwise as it is.
+std::string styled(std::string_view text, Style style);
+
+/// `48 B`, `1.5 MiB`
+std::string format_bytes(int64_t bytes);
+/// `1 node`, `7,369 nodes`
+std::string count_of(int64_t count, std::string_view noun);
+
+/// Rows of text in aligned columns. A cell that is far wider than the others in its column sticks out.
+class Table {
+ public:
+  /// A style for each column; those past the end are plain.
+  explicit Table(std::vector<Style> styles = {}) : styles_(std::move(styles)) {}
+
+  void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+  /// Prints the rows, each after `indent`, without the columns that are empty throughout.
+  void print(std::string_view indent = "") const;
+
+ private:
+  std::vector<Style> styles_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace onnxray::cli
