@@ -1,0 +1,41 @@
+#pragma once
+
+#include "onnxray/analysis.h"
+
+namespace onnxray {
+
+/// A list of values for each node of a model, all in one allocation.
+class ValueLists {
+ public:
+  ValueLists() = default;
+  explicit ValueLists(const Model& model) : ranges_(model) {}
+
+  std::span<const Value* const> operator[](const Node& node) const {
+    return {values_.data() + ranges_[node].first, ranges_[node].second};
+  }
+  /// Appends to the list of `node`. One node's list must be complete before another's is begun.
+  void add(const Node& node, const Value& value) {
+    if (ranges_[node].second++ == 0) ranges_[node].first = values_.size();
+    values_.push_back(&value);
+  }
+
+ private:
+  NodeMap<std::pair<size_t, size_t>> ranges_;
+  std::vector<const Value*> values_;
+};
+
+/// Where each value is last needed when every graph runs in the order of `Graph::nodes`.
+///
+/// A value is listed at a node of the graph that defines it, so a capture is listed at the node that has the
+/// subgraph. A graph's outputs are never listed. A list has the node's inputs, then its captures, then its unread
+/// outputs. The lists are about values: a view may keep the storage of a released value alive.
+struct Releases : AnalysisResult {
+  static constexpr std::string_view name = "release";
+
+  /// The intermediates that are dead once a node has run.
+  ValueLists release_after;
+  /// The inputs and initializers that a run of their graph reads for the last time. They are not the graph's to free.
+  ValueLists not_used_after;
+};
+
+}  // namespace onnxray
