@@ -55,4 +55,16 @@ ONNXRAY_API bool is_integer(ElementType type);
 /// Whether the type holds negative numbers.
 ONNXRAY_API bool is_signed(ElementType type);
 
+/// The lowest and the largest finite number of a real, integer or bool type, to the nearest double. 0 for others.
+ONNXRAY_API double lowest_of(ElementType type);
+ONNXRAY_API double largest_of(ElementType type);
+/// Significant bits of a floating-point type, the leading one included: 24 for float. 0 for other types.
+ONNXRAY_API int significand_bits(ElementType type);
+
+/// What an 8-bit float makes of a number beyond its range: its largest, or infinity (NaN if it has none).
+enum class Overflow { Saturate, NotFinite };
+
+/// `number` as Cast would store it in a floating-point type. Other types leave it as it is.
+ONNXRAY_API double round_to(ElementType type, double number);
+
 }  // namespace onnxray

@@ -81,9 +81,9 @@ class ONNXRAY_API Tensor {
   template <class T> [[nodiscard]] std::vector<T> to_vector() const;
   /// The only element, converted as by `to_vector`. Throws Error unless there is exactly one.
   template <class T> [[nodiscard]] T item() const;
-  /// Sets all elements, converted as by Cast: floats round to nearest even (8-bit ones saturate), integers wrap.
-  /// T is float, double, int64_t or uint64_t.
-  template <class T> void assign(const std::vector<T>& elements);
+  /// Sets all elements, converted as by Cast: floats round to nearest even and integers wrap. A float that
+  /// becomes an integer is truncated; NaN gives 0. T is float, double, int64_t or uint64_t.
+  template <class T> void assign(const std::vector<T>& elements, Overflow overflow = Overflow::Saturate);
 
   /// Copies `count` elements of `source`, which has the same type, starting at its element `from` and at our
   /// element `to`. Works for every type and for ranges that overlap. Throws Error for a range that is outside.
