@@ -1,0 +1,31 @@
+#pragma once
+
+// RNN, GRU and LSTM. The node has their attributes and outputs, and their inputs in the same positions:
+// X, W, R, B, sequence_lens, initial_h, and for an LSTM initial_c and P. How W and R are stored is left to the caller.
+
+#include "onnxray/kernel_context.h"
+#include "onnxray/operator.h"
+#include "onnxray/shape_context.h"
+
+namespace onnxray::ops {
+
+enum class Cell { Plain, Gru, Lstm };
+
+/// Declares the attributes that all three have in every opset.
+OperatorBuilder with_recurrent_attributes(OperatorBuilder definition);
+
+/// Checks the node, and sets the types and shapes of its outputs. The weights' shapes are given as ONNX has them:
+/// `w` is [directions, gates * hidden, input size] and `r` is [directions, gates * hidden, hidden].
+void infer_recurrent(ShapeContext& node, Cell cell, const Shape& w, const Shape& r);
+
+/// Multiplies the given number of rows by one direction's weights, and returns gates * hidden elements for each row.
+using Projection = std::function<std::vector<double>(int64_t direction, const std::vector<double>&, int64_t rows)>;
+
+/// The projection by a tensor of [directions, gates * hidden, row length].
+Projection projection_by(const Tensor& weights);
+
+/// Computes the outputs. `from_input` gets all of X, once for each direction; `from_hidden` gets a batch of states.
+void run_recurrent(KernelContext& node, Cell cell, int64_t hidden, const Projection& from_input,
+                   const Projection& from_hidden);
+
+}  // namespace onnxray::ops
