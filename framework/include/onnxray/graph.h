@@ -9,13 +9,13 @@ namespace onnxray {
 class Model;
 
 /// A value as the building functions take it: `x`, `&x`, its name `"X"`, or `nullptr` or `""` for an omitted input.
-struct Operand {
+struct ValueRef {
   // NOLINTBEGIN(google-explicit-constructor): made to be written in braces
-  Operand(const Value& value) : value(&value) {}
-  Operand(const Value* value) : value(value) {}
-  Operand(std::nullptr_t) {}
-  Operand(const char* name) : name(name) {}
-  Operand(std::string name) : name(std::move(name)) {}
+  ValueRef(const Value& value) : value(&value) {}
+  ValueRef(const Value* value) : value(value) {}
+  ValueRef(std::nullptr_t) {}
+  ValueRef(const char* name) : name(name) {}
+  ValueRef(std::string name) : name(std::move(name)) {}
   // NOLINTEND(google-explicit-constructor)
 
   const Value* value = nullptr;
@@ -128,14 +128,14 @@ class ONNXRAY_API Node {
 
   void set_name(std::string name);
   /// Inputs between the last one and `index` are omitted.
-  void set_input(size_t index, const Operand& input);
+  void set_input(size_t index, const ValueRef& input);
   /// Takes `value`, another node's output in the same graph, as output `index`. The one it replaces must be unused.
   void take_output(size_t index, const Value& value);
   /// Adds or replaces an attribute. A graph in it comes from `add_subgraph` of this node's graph.
   void set_attribute(std::string name, AttributeValue value);
   void remove_attribute(std::string_view name);
   /// Turns it into another computation of the same outputs. Unused outputs from `output_count` on are dropped.
-  void become(const OpName& op, const std::vector<Operand>& inputs, std::vector<Attribute> attributes = {},
+  void become(const OpName& op, const std::vector<ValueRef>& inputs, std::vector<Attribute> attributes = {},
               size_t output_count = 1);
   /// Whether it, or a node around it, was removed. It can be read, but not changed, as long as the model lives.
   [[nodiscard]] bool is_removed() const { return fields_.removed; }
@@ -187,11 +187,11 @@ class ONNXRAY_API Graph {
   Value& add_initializer(std::string name, Tensor tensor);
   Value& add_initializer(std::string name, TensorPtr tensor);
   /// Adds a node at the end, or in front of `before`. An empty name omits an output.
-  Node& add_node(const OpName& op, const std::vector<Operand>& inputs, const std::vector<std::string>& outputs,
+  Node& add_node(const OpName& op, const std::vector<ValueRef>& inputs, const std::vector<std::string>& outputs,
                  std::vector<Attribute> attributes = {}, const Node* before = nullptr);
   /// Declares `type` for the value unless it is unknown.
-  void add_output(const Operand& output, Type type = {});
-  void set_output(size_t index, const Operand& output);
+  void add_output(const ValueRef& output, Type type = {});
+  void set_output(size_t index, const ValueRef& output);
   /// An empty graph that sees this one's values, for an attribute of a node here: `{"body", &subgraph}`.
   Graph& add_subgraph(std::string name);
 
