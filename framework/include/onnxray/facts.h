@@ -23,13 +23,14 @@ class ONNXRAY_API Facts {
 
   /// An expression that equals `dim` under the facts, and is usually shorter.
   [[nodiscard]] Dim simplify(const Dim& dim) const;
+  /// A condition that is equivalent under the facts.
+  [[nodiscard]] Condition simplify(const Condition& condition) const;
   /// An interval that holds every value of `dim`.
   [[nodiscard]] Interval bounds(const Dim& dim) const;
   /// An expression that is at least `dim` and has no symbol made up by inference; unknown if none is found.
   [[nodiscard]] Dim upper_bound(const Dim& dim) const;
 
  private:
-  friend algebra::Access;
   struct Store;
   std::unique_ptr<Store> store_;
 };
