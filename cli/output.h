@@ -13,6 +13,8 @@ namespace onnxray::cli {
 void print(std::string_view text);
 void print_line(std::string_view text);
 void print_json(const Json& json);
+/// Flushes standard output. Throws Error if a write failed, unless the reader just stopped reading.
+void finish_output();
 
 /// These write to standard error. Of many warnings, only the first few are shown.
 void print_error(const Diagnostic& error);

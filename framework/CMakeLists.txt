@@ -6,3 +6,10 @@ target_include_directories(onnxray
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
 target_link_libraries(onnxray PRIVATE fmt::fmt)
+
+find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+target_link_libraries(onnxray PRIVATE Boost::headers ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json yaml-cpp)
+set_source_files_properties(src/registry/loader.cpp PROPERTIES
+  COMPILE_DEFINITIONS "BOOST_DLL_USE_STD_FS;ONNXRAY_VERSION=\"${PROJECT_VERSION}\"")

@@ -1,0 +1,74 @@
+#include "command.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "onnxray/diagnostics.h"
+
+namespace onnxray::cli {
+namespace {
+
+template <class Number> bool read_whole_number(const std::string& text, Number& number) {
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return failure == std::errc() && stop == text.data() + text.size();
+}
+
+}  // namespace
+
+Parameter Parameter::required() const {
+  Parameter changed = *this;
+  changed.is_required = true;
+  return changed;
+}
+
+Parameter Parameter::with_default(std::string value) const {
+  Parameter changed = *this;
+  changed.fallback = std::move(value);
+  return changed;
+}
+
+Parameter Parameter::one_of(std::vector<std::string> values) const {
+  Parameter changed = *this;
+  changed.choices = std::move(values);
+  return changed;
+}
+
+Parameter flag(std::string names, std::string help) {
+  return {Parameter::Kind::Flag, std::move(names), "", std::move(help)};
+}
+
+Parameter option(std::string names, std::string placeholder, std::string help) {
+  return {Parameter::Kind::Single, std::move(names), std::move(placeholder), std::move(help)};
+}
+
+Parameter repeated(std::string names, std::string placeholder, std::string help) {
+  return {Parameter::Kind::Repeated, std::move(names), std::move(placeholder), std::move(help)};
+}
+
+Parameter positional(std::string name, std::string help) {
+  return option(std::move(name), "", std::move(help)).required();
+}
+
+std::string Arguments::text(std::string_view key) const { return has(key) ? list(key).back() : std::string(); }
+
+const std::vector<std::string>& Arguments::list(std::string_view key) const {
+  static const std::vector<std::string> none;
+  const auto found = values_.find(key);
+  return found == values_.end() ? none : found->second;
+}
+
+int64_t Arguments::integer(std::string_view key, int64_t at_least) const {
+  int64_t value = 0;
+  if (read_whole_number(text(key), value) && value >= at_least) return value;
+  throw UsageError{fmt::format("{} must be an integer of at least {}, not {}", key, at_least, in_quotes(text(key)))};
+}
+
+double Arguments::number(std::string_view key) const {
+  double value = 0;
+  if (read_whole_number(text(key), value) && std::isfinite(value)) return value;
+  throw UsageError{fmt::format("{} must be a number, not {}", key, in_quotes(text(key)))};
+}
+
+}  // namespace onnxray::cli

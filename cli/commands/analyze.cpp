@@ -1,0 +1,114 @@
+#include "commands.h"
+#include "graph_text.h"
+#include "output.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+Json names_json(std::span<const Value* const> values) {
+  Json names = Json::array();
+  for (const Value* value : values) names.push(value == nullptr ? Json() : Json(value->name()));
+  return names;
+}
+
+Json values_json(const Analyses& analyses, const Graph& graph) {
+  Json values = Json::object();
+  const auto add = [&](const Value& value) {
+    Json object = Json::object();
+    for (const auto& [name, result] : analyses.results()) result->value_json(value, object);
+    values.add(value.name(), std::move(object));
+  };
+  for (const Value* input : graph.inputs()) add(*input);
+  for (const Value* weight : graph.initializers()) {
+    if (!weight->is_input()) add(*weight);
+  }
+  for (const Node* node : graph.nodes()) {
+    for (const Value* output : node->outputs()) {
+      if (output != nullptr) add(*output);
+    }
+  }
+  return values;
+}
+
+void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object);
+
+Json analyzed_node_json(const Analyses& analyses, const Node& node) {
+  Json object = Json::object();
+  object.add("index", node.index())
+      .add("name", node.name())
+      .add("domain", node.domain())
+      .add("op_type", node.op_type());
+  object.add("inputs", names_json(node.inputs())).add("outputs", names_json(node.outputs()));
+  for (const auto& [name, result] : analyses.results()) result->node_json(node, object);
+  if (const auto subgraphs = labelled_subgraphs(node); !subgraphs.empty()) {
+    Json list = Json::array();
+    for (const auto& [label, graph] : subgraphs) {
+      Json entry = Json::object().add("attribute", label);
+      add_graph_json(analyses, *graph, entry);
+      list.push(std::move(entry));
+    }
+    object.add("subgraphs", std::move(list));
+  }
+  return object;
+}
+
+void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object) {
+  Json nodes = Json::array();
+  for (const Node* node : graph.nodes()) nodes.push(analyzed_node_json(analyses, *node));
+  object.add("inputs", names_json(graph.inputs())).add("outputs", names_json(graph.outputs()));
+  object.add("nodes", std::move(nodes)).add("values", values_json(analyses, graph));
+}
+
+Json analyses_json(const Analyses& analyses, const std::string& path) {
+  Json names = Json::array();
+  for (const auto& [name, result] : analyses.results()) names.push(name);
+  Json warnings = Json::array();
+  for (const auto* list : {&analyses.model().warnings(), &analyses.warnings()}) {
+    for (const auto& [place, message, notes] : *list) {
+      warnings.push(Json::object().add("place", place).add("message", message).add("notes", notes));
+    }
+  }
+  Json object =
+      Json::object().add("model", path).add("analyses", std::move(names)).add("warnings", std::move(warnings));
+  for (const auto& [name, result] : analyses.results()) result->model_json(object);
+  add_graph_json(analyses, analyses.model().graph(), object);
+  return object;
+}
+
+int run_analyze(const Arguments& arguments) {
+  auto& [registry, pipeline, model] = open_workspace(arguments);
+  const Analyses& analyses = keep(pipeline.analyze(registry, model));
+  print_warnings(analyses.warnings());
+
+  const bool writes = arguments.has("--output");
+  if (writes) {
+    analyses.annotate(model);
+    model.save(arguments.text("--output"));
+  }
+  if (arguments.has("--json")) {
+    print_json(analyses_json(analyses, arguments.text("MODEL")));
+    return 0;
+  }
+  if (writes) {
+    print_line("wrote " + printable(arguments.text("--output")));
+  } else {
+    print_graph(analyses);
+    print_line("");
+  }
+  print_summary(analyses);
+  return 0;
+}
+
+}  // namespace
+
+Command analyze_command() {
+  return {"analyze",
+          "Run the analyses, and print the annotated graph or write the annotated model",
+          Command::Takes::Model,
+          {option("-o,--output", "FILE", "Write the annotated model here, and print only a summary"),
+           flag("--json", "Print the results as JSON")},
+          run_analyze};
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "onnxray/analysis.h"
+
+namespace onnxray::cli {
+
+/// The names with commas between them, safe to print; `_` for an omitted value.
+std::string name_list(std::span<const Value* const> values);
+/// `Relu`, or `com.example:ScaledLinear`; safe to print.
+std::string operator_name(const Node& node);
+/// The graphs of a node, each with the name of its attribute.
+std::vector<std::pair<std::string_view, const Graph*>> labelled_subgraphs(const Node& node);
+
+/// Prints the inputs, a line for each node with what each analysis says of it, and the outputs.
+void print_graph(const Analyses& analyses);
+/// Prints what each analysis says of the whole model.
+void print_summary(const Analyses& analyses);
+
+}  // namespace onnxray::cli

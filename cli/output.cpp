@@ -1,0 +1,129 @@
+#include "output.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace onnxray::cli {
+namespace {
+
+/// The errno of the first failed write to standard output, after which nothing more is written.
+int output_failure = 0;
+
+bool wants_colour(int descriptor) {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  if (refusal != nullptr && *refusal != '\0') return false;
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+std::string in_style(std::string_view text, Style style) {
+  static constexpr std::array<int, 9> codes = {0, 1, 2, 31, 32, 33, 34, 35, 36};
+  if (style == Style::Plain || text.empty()) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<size_t>(style)), text);
+}
+
+void flush_results() {
+  if (output_failure == 0 && std::fflush(stdout) != 0) output_failure = errno;
+}
+
+void print_diagnostic(std::string_view label, Style style, const Diagnostic& diagnostic) {
+  flush_results();  // keeps the order where both streams go to one place
+  const std::string line =
+      in_style(label, wants_colour(STDERR_FILENO) ? style : Style::Plain) + ' ' + diagnostic.to_string() + '\n';
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+size_t display_width(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+/// Wide enough for all cells, unless a few very long ones would push the next column out of sight.
+size_t column_width(const std::vector<std::vector<std::string>>& rows, size_t column) {
+  constexpr size_t always_fits = 60;
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    if (column < row.size()) widths.push_back(display_width(row[column]));
+  }
+  std::sort(widths.begin(), widths.end());
+  const size_t limit = std::max(always_fits, widths[widths.size() * 19 / 20]);
+  return std::max<size_t>(*(std::upper_bound(widths.begin(), widths.end(), limit) - 1), widths.back() > 0 ? 1 : 0);
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (output_failure == 0 && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) output_failure = errno;
+}
+
+void print_line(std::string_view text) {
+  print(text);
+  print("\n");
+}
+
+void print_json(const Json& json) { print_line(json.to_string()); }
+
+void finish_output() {
+  flush_results();
+  if (output_failure != 0 && output_failure != EPIPE) {
+    throw Error("cannot write to standard output: " + std::generic_category().message(output_failure));
+  }
+}
+
+void print_error(const Diagnostic& error) { print_diagnostic("error:", Style::Red, error); }
+
+void print_warnings(const std::vector<Diagnostic>& warnings) {
+  constexpr size_t most_shown = 20;
+  for (size_t i = 0; i < std::min(warnings.size(), most_shown); ++i)
+    print_diagnostic("warning:", Style::Yellow, warnings[i]);
+  if (warnings.size() > most_shown) {
+    print_diagnostic("warning:", Style::Yellow, {"", fmt::format("and {} more", warnings.size() - most_shown)});
+  }
+}
+
+std::string styled(std::string_view text, Style style) {
+  static const bool coloured = wants_colour(STDOUT_FILENO);
+  return in_style(text, coloured ? style : Style::Plain);
+}
+
+std::string format_bytes(int64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  auto amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1023.95; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}iB", amount, "KMGTPE"[unit]);
+}
+
+std::string count_of(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+void Table::print(std::string_view indent) const {
+  std::vector<size_t> widths;
+  for (const auto& row : rows_) {
+    while (widths.size() < row.size()) widths.push_back(column_width(rows_, widths.size()));
+  }
+  for (const auto& row : rows_) {
+    std::string line(indent);
+    size_t position = 0;
+    size_t start = 0;
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (!row[column].empty()) {
+        const size_t begin = position == 0 ? start : std::max(start, position + 2);
+        line.append(begin - position, ' ');
+        line += styled(row[column], column < styles_.size() ? styles_[column] : Style::Plain);
+        position = begin + display_width(row[column]);
+      }
+      if (widths[column] > 0) start += widths[column] + 2;
+    }
+    print_line(line);
+  }
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,120 @@
+// The only file that includes CLI11.
+
+#include "parser.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "onnxray/registry.h"
+#include "output.h"
+
+namespace onnxray::cli {
+namespace {
+
+std::vector<Parameter> all_parameters(const Command& command) {
+  std::vector<Parameter> parameters;
+  if (command.takes == Command::Takes::Model) parameters.push_back(positional("MODEL", "An ONNX file"));
+  parameters.insert(parameters.end(), command.parameters.begin(), command.parameters.end());
+  if (command.takes == Command::Takes::Model) {
+    parameters.push_back(
+        repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=0:)"));
+  }
+  if (command.takes != Command::Takes::Nothing) {
+    parameters.push_back(option("--pipeline", "FILE", "A YAML pipeline: plugins, operators, dimensions and passes"));
+    parameters.push_back(repeated("--plugin", "LIBRARY", "Load a plugin library"));
+  }
+  return parameters;
+}
+
+std::string key_of(const Parameter& parameter) { return parameter.names.substr(parameter.names.rfind(',') + 1); }
+
+void declare_parameter(CLI::App& app, const Parameter& parameter) {
+  if (parameter.kind == Parameter::Kind::Flag) {
+    app.add_flag(parameter.names, parameter.help)->disable_flag_override();
+    return;
+  }
+  CLI::Option* declared = app.add_option(parameter.names, CLI::callback_t(), parameter.help);
+  std::string placeholder = parameter.placeholder;
+  if (parameter.kind == Parameter::Kind::Repeated) {
+    declared->take_all();
+    placeholder += " ...";
+  }
+  if (!parameter.choices.empty()) placeholder = CLI::detail::join(parameter.choices, "|");
+  declared->type_name(placeholder)->required(parameter.is_required)->default_str(parameter.fallback);
+}
+
+void check_choice(const Parameter& parameter, const std::string& value) {
+  const auto& choices = parameter.choices;
+  if (choices.empty() || std::find(choices.begin(), choices.end(), value) != choices.end()) return;
+  throw UsageError{key_of(parameter) + " cannot be " + in_quotes(value) + did_you_mean(value, choices)};
+}
+
+Arguments collect_arguments(const CLI::App& app, const Command& command) {
+  Arguments::Values values;
+  for (const Parameter& parameter : all_parameters(command)) {
+    std::vector<std::string> given = app.get_option(key_of(parameter))->results();
+    if (given.empty() && !parameter.fallback.empty()) given.push_back(parameter.fallback);
+    for (const std::string& value : given) check_choice(parameter, value);
+    values.emplace(key_of(parameter), std::move(given));
+  }
+  return Arguments(std::move(values));
+}
+
+/// The command that the first word names; null if that is an option.
+const Command* named_command(const std::vector<Command>& commands, std::string_view word) {
+  if (word.starts_with('-')) return nullptr;
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (command.name == word) return &command;
+    names.push_back(command.name);
+  }
+  throw UsageError{"unknown command " + in_quotes(word) + did_you_mean(word, names)};
+}
+
+/// CLI11 reports these too, but not with the nearest name.
+void refuse_extra_words(const CLI::App& app, const Command& command) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : all_parameters(command)) {
+    if (parameter.names.starts_with('-')) names.push_back(key_of(parameter));
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word == "--") continue;
+    if (!word.starts_with('-')) throw UsageError{"unexpected argument " + in_quotes(word)};
+    throw UsageError{"unknown option " + in_quotes(word) + did_you_mean(word.substr(0, word.find('=')), names)};
+  }
+}
+
+}  // namespace
+
+std::optional<Invocation> parse_command_line(const std::vector<Command>& commands, int argc, const char* const* argv) {
+  if (argc < 2) throw UsageError{"no command was given"};
+  const Command* chosen = named_command(commands, argv[1]);
+
+  CLI::App app("Analyzes, prepares and runs ONNX models.", "onnxray");
+  app.set_version_flag("--version", "onnxray " + std::string(version()));
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.footer("Exit status: 0 done; 1 refused, or a check failed; 2 wrong usage.");
+  for (const Command& command : commands) {
+    if (chosen != nullptr && chosen != &command) continue;
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->group("Commands")->allow_extras();
+    for (const Parameter& parameter : all_parameters(command)) declare_parameter(*subcommand, parameter);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& request) {
+    print_line(request.what());
+    return std::nullopt;
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{error.what()};
+  }
+  if (chosen == nullptr) throw UsageError{"the command must come first"};
+  const CLI::App& parsed = *app.get_subcommand(chosen->name);
+  refuse_extra_words(parsed, *chosen);
+  return Invocation{chosen, collect_arguments(parsed, *chosen)};
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,45 @@
+#include "workspace.h"
+
+#include "output.h"
+
+namespace onnxray::cli {
+namespace {
+
+DimRanges dim_arguments(const Arguments& arguments) {
+  DimRanges dims;
+  for (const std::string& word : arguments.list("--dim")) {
+    const size_t equals = word.rfind('=');
+    if (equals == std::string::npos || equals == 0) {
+      throw UsageError{"--dim takes NAME=SIZE or NAME=LOW:HIGH, not " + in_quotes(word)};
+    }
+    try {
+      dims[word.substr(0, equals)] = parse_dim_range(std::string_view(word).substr(equals + 1));
+    } catch (const Error& error) {
+      throw UsageError{error.at("--dim " + word.substr(0, equals)).what()};
+    }
+  }
+  return dims;
+}
+
+}  // namespace
+
+Workspace& open_workspace(const Arguments& arguments) {
+  const DimRanges dims = dim_arguments(arguments);
+  Workspace& workspace = keep(Workspace{Registry::standard(), Pipeline(), Model()});
+  print_warnings(workspace.registry.warnings());
+  for (const std::string& library : arguments.list("--plugin")) workspace.registry.load_plugin(library);
+  if (arguments.has("--pipeline"))
+    workspace.pipeline = Pipeline::load(arguments.text("--pipeline"), workspace.registry);
+
+  AnalysisSettings& settings = workspace.pipeline.settings;
+  for (const auto& [name, range] : dims) settings.dims[name] = range;
+  settings.options["shape"].emplace("unknown_operators", "warn");
+
+  if (arguments.has("MODEL")) {
+    workspace.model = Model::load(arguments.text("MODEL"));
+    print_warnings(workspace.model.warnings());
+  }
+  return workspace;
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,103 @@
+// Finding plugin libraries and loading them with Boost.DLL.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+#include <filesystem>
+
+#include "onnxray/plugin.h"
+#include "registry/state.h"
+
+namespace onnxray {
+namespace {
+
+constexpr const char* descriptor_symbol = "onnxray_plugin";
+
+/// Absolute, since the system's loader would search for a bare name; without links, to tell a library seen before.
+std::string resolved_library_path(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path resolved = std::filesystem::canonical(path, failure);
+  if (failure) throw Error(path, "cannot load the plugin: " + failure.message());
+  return resolved.string();
+}
+
+const PluginDescriptor& open_plugin_library(const std::string& path) {
+  namespace mode = boost::dll::load_mode;
+  // Never unloaded: definitions, results and exceptions all point into its code.
+  const auto never_unload = static_cast<mode::type>(RTLD_NODELETE);
+  boost::dll::shared_library library;
+  try {
+    library.load(path, mode::rtld_now | mode::rtld_local | never_unload);
+  } catch (const std::system_error& failure) {
+    const std::string_view cause = failure.what();
+    const size_t own_words = cause.find("dlerror: ");
+    const std::string_view detail =
+        own_words == std::string_view::npos ? cause : cause.substr(own_words + 9, cause.rfind("):") - own_words - 9);
+    const Error error(path, fmt::format("cannot load the plugin: {}", detail));
+    if (detail.find("undefined symbol") == std::string_view::npos) throw Error(error);
+    throw error.with_note(fmt::format("if it was built for another version than {}, rebuild it", version()));
+  }
+  if (!library.has(descriptor_symbol)) throw Error(path, "this library is no onnxray plugin: it lacks ONNXRAY_PLUGIN");
+  return library.get<const PluginDescriptor>(descriptor_symbol);
+}
+
+void check_descriptor(const PluginDescriptor& plugin, const std::string& place) {
+  if (plugin.abi != plugin_abi) {
+    throw Error(place, fmt::format("the plugin was built for interface version {}, but onnxray {} has version {}; "
+                                   "rebuild the plugin",
+                                   plugin.abi, version(), plugin_abi));
+  }
+  if (plugin.name == nullptr || plugin.enroll == nullptr) throw Error(place, "the plugin's descriptor is incomplete");
+}
+
+std::vector<std::string> standard_plugin_paths(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (entry.path().extension() == ".so") paths.push_back(entry.path().string());
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+}  // namespace
+
+std::string_view version() { return ONNXRAY_VERSION; }
+
+std::string library_folder() {
+  static const std::string folder =
+      (std::filesystem::weakly_canonical(boost::dll::this_line_location()).parent_path() / "onnxray").string();
+  return folder;
+}
+
+Registry Registry::standard() {
+  Registry registry;
+  const std::string folder = library_folder() + "/plugins";
+  const std::vector<std::string> paths = standard_plugin_paths(folder);
+  if (paths.empty()) registry.state_->warnings.push_back({folder, "no plugins are installed"});
+  for (const std::string& path : paths) {
+    try {
+      registry.load_plugin(path);
+    } catch (const Error& error) {
+      registry.state_->warnings.push_back(error.diagnostic());
+    }
+  }
+  return registry;
+}
+
+void Registry::load_plugin(const std::string& path) {
+  const std::string resolved = resolved_library_path(path);
+  if (state_->has_loaded(resolved)) return;
+  const PluginDescriptor& plugin = open_plugin_library(resolved);
+  check_descriptor(plugin, resolved);
+  state_->enroll({plugin.name, resolved}, [&] { plugin.enroll(*this); });
+}
+
+void Registry::add_plugin(const PluginDescriptor& plugin) {
+  check_descriptor(plugin, "");
+  state_->enroll({plugin.name, ""}, [&] { plugin.enroll(*this); });
+}
+
+}  // namespace onnxray

@@ -1,0 +1,37 @@
+// Enrolling a plugin as a whole or not at all.
+
+#include <algorithm>
+#include <utility>
+
+#include "registry/state.h"
+#include "support/exceptions.h"
+
+namespace onnxray {
+
+void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& define) {
+  const size_t operator_count = operators.size();
+  const size_t opset_count = newest_opsets.size();
+  const size_t analysis_count = analyses.size();
+  const size_t plugin_count = plugins.size();
+  const std::string outer = std::exchange(current_plugin, plugin.name);
+  try {
+    define();
+  } catch (...) {
+    current_plugin = outer;
+    operators_by_name.clear();
+    operators.resize(operator_count);
+    for (const Operator& definition : operators) operators_by_name[definition.name].push_back(&definition);
+    newest_opsets.resize(opset_count);
+    analyses.resize(analysis_count);
+    plugins.resize(plugin_count);
+    throw current_error().at(plugin.path.empty() ? "plugin " + in_quotes(plugin.name) : plugin.path);
+  }
+  current_plugin = outer;
+  plugins.push_back(std::move(plugin));
+}
+
+bool Registry::State::has_loaded(const std::string& path) const {
+  return std::any_of(plugins.begin(), plugins.end(), [&](const PluginInfo& plugin) { return plugin.path == path; });
+}
+
+}  // namespace onnxray

@@ -1,0 +1,150 @@
+#include "onnxray/registry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "registry/state.h"
+
+namespace onnxray {
+namespace {
+
+std::string_view canonical_operator_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
+
+bool definition_covers(const Operator& definition, const Node& node) {
+  if (node.inputs().size() > definition.max_inputs || node.outputs().size() > definition.max_outputs) return false;
+  return std::all_of(node.attributes().begin(), node.attributes().end(), [&](const Attribute& attribute) {
+    return std::any_of(definition.attributes.begin(), definition.attributes.end(),
+                       [&](const Attribute& declared) { return declared.name == attribute.name; });
+  });
+}
+
+/// Whether one of `later` takes the place of `definition` in all its opsets.
+bool is_replaced(const Operator& definition, std::span<const Operator* const> later) {
+  return std::any_of(later.begin(), later.end(), [&](const Operator* other) {
+    return other->domain == definition.domain && other->opsets.contains(definition.opsets.first) &&
+           other->opsets.contains(definition.opsets.last);
+  });
+}
+
+}  // namespace
+
+Registry::Registry() : state_(std::make_unique<State>()) {}
+Registry::Registry(Registry&& other) noexcept = default;
+Registry& Registry::operator=(Registry&& other) noexcept = default;
+Registry::~Registry() = default;
+
+Error Registry::State::clash(std::string_view what, std::string_view owner) const {
+  return Error(fmt::format("{} is defined by both {} and {}", what, in_quotes(owner), in_quotes(current_plugin)));
+}
+
+OperatorBuilder Registry::op(std::string_view domain, std::string_view name, OpsetRange opsets) {
+  if (const auto found = state_->operators_by_name.find(name); found != state_->operators_by_name.end()) {
+    for (const Operator* other : found->second) {
+      const bool overlaps = other->opsets.first <= opsets.last && opsets.first <= other->opsets.last;
+      if (overlaps && other->domain == canonical_operator_domain(domain)) {
+        throw state_->clash("the operator " + other->key(), other->plugin)
+            .with_note("to replace it on purpose, use Registry::replace_op, or `replace: true` in an operator file");
+      }
+    }
+  }
+  return replace_op(domain, name, opsets);
+}
+
+OperatorBuilder Registry::replace_op(std::string_view domain, std::string_view name, OpsetRange opsets) {
+  Operator& definition = state_->operators.emplace_back();
+  definition.domain = canonical_operator_domain(domain);
+  definition.name = name;
+  definition.opsets = opsets;
+  definition.plugin = state_->current_plugin;
+  state_->operators_by_name[definition.name].push_back(&definition);
+  return OperatorBuilder(definition);
+}
+
+void Registry::set_newest_opset(std::string_view domain, int version) {
+  state_->newest_opsets.emplace_back(canonical_operator_domain(domain), version);
+}
+
+AnalysisBuilder Registry::analysis(std::string_view name) {
+  if (const Analysis* other = find_analysis(name))
+    throw state_->clash("the analysis " + in_quotes(name), other->plugin);
+  Analysis& definition = state_->analyses.emplace_back();
+  definition.name = name;
+  definition.plugin = state_->current_plugin;
+  return AnalysisBuilder(definition);
+}
+
+const Operator* Registry::find_operator(std::string_view domain, std::string_view name, int opset) const {
+  const auto found = state_->operators_by_name.find(name);
+  if (found == state_->operators_by_name.end()) return nullptr;
+  domain = canonical_operator_domain(domain);
+  for (auto next = found->second.rbegin(); next != found->second.rend(); ++next) {
+    if ((*next)->opsets.contains(opset) && (*next)->domain == domain) return *next;
+  }
+  return nullptr;
+}
+
+const Operator* Registry::find_operator(const Node& node) const {
+  const int opset = node.opset();
+  const Operator* definition = find_operator(node.domain(), node.op_type(), opset);
+  if (definition == nullptr || node.graph().model().find_function(node) != nullptr) return nullptr;
+  const bool is_newer = opset > newest_opset(node.domain()).value_or(opset);
+  return is_newer && !definition_covers(*definition, node) ? nullptr : definition;
+}
+
+std::optional<int> Registry::newest_opset(std::string_view domain) const {
+  domain = canonical_operator_domain(domain);
+  for (auto next = state_->newest_opsets.rbegin(); next != state_->newest_opsets.rend(); ++next) {
+    if (next->first == domain) return next->second;
+  }
+  return std::nullopt;
+}
+
+bool Registry::has_shape_rule(std::string_view domain, std::string_view name) const {
+  const auto found = state_->operators_by_name.find(name);
+  return found != state_->operators_by_name.end() &&
+         std::any_of(found->second.begin(), found->second.end(), [&](const Operator* definition) {
+           return definition->domain == canonical_operator_domain(domain) && definition->shape;
+         });
+}
+
+std::vector<const Operator*> Registry::operators() const {
+  std::vector<const Operator*> result;
+  for (const auto& [name, definitions] : state_->operators_by_name) {
+    for (size_t i = 0; i < definitions.size(); ++i) {
+      if (!is_replaced(*definitions[i], std::span(definitions).subspan(i + 1))) result.push_back(definitions[i]);
+    }
+  }
+  std::stable_sort(result.begin(), result.end(), [](const Operator* a, const Operator* b) {
+    return std::tie(a->domain, a->name, a->opsets.first) < std::tie(b->domain, b->name, b->opsets.first);
+  });
+  return result;
+}
+
+std::vector<std::string> Registry::operator_keys() const {
+  std::vector<std::string> keys;
+  for (const Operator& definition : state_->operators) keys.push_back(definition.key());
+  std::sort(keys.begin(), keys.end());
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+const Analysis* Registry::find_analysis(std::string_view name) const {
+  for (const Analysis& definition : state_->analyses) {
+    if (definition.name == name) return &definition;
+  }
+  return nullptr;
+}
+
+std::vector<const Analysis*> Registry::analyses() const {
+  std::vector<const Analysis*> result;
+  for (const Analysis& definition : state_->analyses) result.push_back(&definition);
+  std::sort(result.begin(), result.end(), [](const Analysis* a, const Analysis* b) { return a->name < b->name; });
+  return result;
+}
+
+const std::vector<PluginInfo>& Registry::plugins() const { return state_->plugins; }
+const std::vector<Diagnostic>& Registry::warnings() const { return state_->warnings; }
+
+}  // namespace onnxray

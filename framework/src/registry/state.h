@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "onnxray/registry.h"
+
+namespace onnxray {
+
+/// Definitions are in deques, since builders and callers point at them. Each records its plugin, and is only ever
+/// appended, so that a plugin that fails halfway can be taken back.
+struct Registry::State {
+  std::deque<Operator> operators;
+  /// The definitions of each name in any domain. Where two overlap, the later has replaced the earlier.
+  std::unordered_map<std::string_view, std::vector<const Operator*>> operators_by_name;
+  std::vector<std::pair<std::string, int>> newest_opsets;
+  std::deque<Analysis> analyses;
+
+  std::vector<PluginInfo> plugins;
+  std::vector<Diagnostic> warnings;
+  std::string current_plugin = "host";
+
+  /// Calls `define` in the name of `plugin`. If it throws, what it defined is taken back, and an Error is thrown.
+  void enroll(PluginInfo plugin, const std::function<void()>& define);
+  [[nodiscard]] bool has_loaded(const std::string& path) const;
+  /// The error for something that the current plugin defines, though `owner` has.
+  [[nodiscard]] Error clash(std::string_view what, std::string_view owner) const;
+};
+
+}  // namespace onnxray

@@ -1,0 +1,120 @@
+#include "onnxray/diagnostics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace onnxray {
+namespace {
+
+struct CodePoint {
+  char32_t value = 0;
+  size_t length = 0;  ///< 0 if the bytes are not UTF-8
+};
+
+CodePoint leading_code_point(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1};
+  if (lead < 0xC2 || lead > 0xF4) return {};
+  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  if (text.size() < length) return {};
+  char32_t value = lead & (0x7FU >> length);
+  for (size_t i = 1; i < length; ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if ((byte & 0xC0U) != 0x80) return {};
+    value = (value << 6U) | (byte & 0x3FU);
+  }
+  const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
+  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
+  return value < least || value > 0x10FFFF || surrogate ? CodePoint{} : CodePoint{value, length};
+}
+
+/// C1 controls, line separators, and the marks that reorder the text around them.
+bool is_wide_control(char32_t code) {
+  return (code >= 0x80 && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string escaped_byte(char byte) {
+  switch (byte) {
+    case '\n': return "\\n";
+    case '\r': return "\\r";
+    case '\t': return "\\t";
+    default: return fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+  }
+}
+
+/// Levenshtein's, without regard to case.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t replaced = diagonal + (lower(letter) == lower(b[j]) ? 0 : 1);
+      diagonal = row[j + 1];
+      row[j + 1] = std::min({replaced, row[j] + 1, row[j + 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string Diagnostic::to_string() const {
+  std::string text = place.empty() ? printable(message) : printable(place) + ": " + printable(message);
+  for (const std::string& note : notes) text += "\n  note: " + printable(note);
+  return text;
+}
+
+Error::Error(std::string message) : Error(Diagnostic{"", std::move(message)}) {}
+Error::Error(std::string place, std::string message) : Error(Diagnostic{std::move(place), std::move(message)}) {}
+Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)), text_(diagnostic_.to_string()) {}
+
+Error Error::at(std::string place) const {
+  if (!diagnostic_.place.empty()) return *this;
+  return Error(Diagnostic{std::move(place), diagnostic_.message, diagnostic_.notes});
+}
+
+Error Error::with_note(std::string note) const {
+  Diagnostic longer = diagnostic_;
+  longer.notes.push_back(std::move(note));
+  return Error(std::move(longer));
+}
+
+std::string printable(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
+  std::string out;
+  while (!text.empty()) {
+    const auto [code, length] = leading_code_point(text);
+    if (length == 0 || code < ' ' || code == 0x7F) {
+      out += escaped_byte(text.front());
+    } else if (is_wide_control(code)) {
+      out += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
+    } else {
+      out += text.substr(0, length);
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return out;
+}
+
+std::string in_quotes(std::string_view text) { return '"' + printable(text) + '"'; }
+
+std::string did_you_mean(std::string_view name, const std::vector<std::string>& candidates) {
+  constexpr size_t compared = 200;  // the distance takes quadratic time
+  const std::string* nearest = nullptr;
+  size_t least = 0;
+  for (const std::string& candidate : candidates) {
+    const size_t distance = edit_distance(name.substr(0, compared), std::string_view(candidate).substr(0, compared));
+    if (nearest == nullptr || distance < least) {
+      nearest = &candidate;
+      least = distance;
+    }
+  }
+  return nearest == nullptr ? "" : "; did you mean " + in_quotes(*nearest) + "?";
+}
+
+}  // namespace onnxray

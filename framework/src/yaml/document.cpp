@@ -1,0 +1,184 @@
+#include "yaml/document.h"
+
+#include <fmt/format.h>
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <set>
+#include <sstream>
+
+#include "onnxray/files.h"
+
+namespace onnxray::yaml {
+namespace {
+
+constexpr uintmax_t largest_yaml_file = 1 << 20;
+
+/// Notes where the latest document that is not empty begins.
+struct DocumentFinder final : YAML::EventHandler {
+  std::optional<int> line;
+
+  void found(const YAML::Mark& mark) { line = line.value_or(mark.line + 1); }
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override { line.reset(); }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t, const std::string&) override {
+    found(mark);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+    found(mark);
+  }
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+    found(mark);
+  }
+  void OnMapEnd() override {}
+};
+
+/// YAML::Load ignores all after the first document, and YAML::LoadAll never ends on some texts.
+void refuse_further_documents(const std::string& text, const std::string& path) {
+  constexpr int most_documents = 8;
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  DocumentFinder finder;
+  for (int count = 0; parser.HandleNextDocument(finder); ++count) {
+    if (count == most_documents)
+      throw Error(path, "not valid YAML: there is a stray character outside any list or mapping");
+    if (count > 0 && finder.line) {
+      throw Error(fmt::format("{}:{}", path, *finder.line),
+                  "a second YAML document begins here; the file may hold only one");
+    }
+  }
+}
+
+/// yaml-cpp decodes UTF-16 and UTF-32 itself, but does not take a lone carriage return for the end of a line.
+std::string with_line_feeds(std::string text) {
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  return text;
+}
+
+}  // namespace
+
+Part::Part(const YAML::Node& node, std::shared_ptr<const std::string> file, int line)
+    : node_(std::make_shared<YAML::Node>(node)), file_(std::move(file)), line_(std::max(line, 1)) {}
+
+Part Part::load(const std::string& path) {
+  std::error_code unknown_size;
+  if (std::filesystem::file_size(path, unknown_size) > largest_yaml_file && !unknown_size) {
+    throw Error(path, "this is over 1 MiB, which is too large for a YAML pipeline or operator");
+  }
+  const std::string text = with_line_feeds(read_file(path));
+  try {
+    refuse_further_documents(text, path);
+    const YAML::Node root = YAML::Load(text);
+    return {root, std::make_shared<const std::string>(path), root.Mark().line + 1};
+  } catch (const YAML::DeepRecursion& error) {
+    throw Error(fmt::format("{}:{}", path, error.mark.line + 1), "lists or mappings are nested too deeply");
+  } catch (const YAML::Exception& error) {
+    Diagnostic problem{fmt::format("{}:{}", path, error.mark.line + 1), "not valid YAML: " + error.msg};
+    if (error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW || error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW) {
+      problem.notes.emplace_back(
+          "a bracket is not closed, or text with brackets or commas inside { } or [ ] lacks quotes");
+    }
+    if (text.find("\n\t") != std::string::npos) problem.notes.emplace_back("YAML is indented with spaces, not tabs");
+    throw Error(std::move(problem));
+  }
+}
+
+std::string Part::place() const { return fmt::format("{}:{}", *file_, line_); }
+
+void Part::fail(std::string message) const { throw Error(place(), std::move(message)); }
+
+void Part::fail_expecting(std::string_view expected) const {
+  constexpr size_t most_shown = 60;
+  const std::string found = node_->IsScalar()     ? in_quotes(node_->Scalar().substr(0, most_shown))
+                            : node_->IsMap()      ? "a mapping"
+                            : node_->IsSequence() ? "a list"
+                                                  : "nothing";
+  fail(fmt::format("expected {}, but found {}", expected, found));
+}
+
+std::vector<Part::Entry> Part::entries() const {
+  if (node_->IsNull()) return {};
+  if (!node_->IsMap()) fail_expecting("a mapping (key: value)");
+  std::vector<Entry> result;
+  std::set<std::string> seen;
+  for (const auto& entry : *node_) {
+    const Part key(entry.first, file_, entry.first.Mark().line + 1);
+    if (!seen.insert(key.text()).second) key.fail("the key " + in_quotes(key.text()) + " is given twice");
+    result.emplace_back(key.text(), Part(entry.second, file_, key.line_));
+  }
+  return result;
+}
+
+void Part::allow_keys(const std::vector<std::string>& keys) const {
+  for (const auto& [key, value] : entries()) {
+    if (std::find(keys.begin(), keys.end(), key) == keys.end())
+      value.fail("unknown key " + in_quotes(key) + did_you_mean(key, keys));
+  }
+}
+
+std::optional<Part> Part::find(std::string_view key) const {
+  for (const auto& [name, value] : entries()) {
+    if (name == key && !value.node_->IsNull()) return value;
+  }
+  return std::nullopt;
+}
+
+Part Part::required(std::string_view key) const {
+  if (std::optional<Part> value = find(key)) return *value;
+  fail("the key " + in_quotes(key) + " is missing or empty");
+}
+
+std::vector<Part::Entry> Part::entries(std::string_view key) const {
+  const std::optional<Part> value = find(key);
+  return value ? value->entries() : std::vector<Entry>();
+}
+
+std::vector<Part> Part::items(std::string_view key) const {
+  const std::optional<Part> value = find(key);
+  return value ? value->items() : std::vector<Part>();
+}
+
+std::vector<Part> Part::items() const {
+  if (node_->IsScalar()) return {*this};
+  if (node_->IsMap()) fail_expecting("a list (- item)");
+  std::vector<Part> result;
+  for (const auto& item : *node_) result.push_back({item, file_, item.IsNull() ? line_ : item.Mark().line + 1});
+  return result;
+}
+
+std::string Part::text() const {
+  if (!node_->IsScalar()) fail_expecting("a name or other text");
+  return node_->Scalar();
+}
+
+bool Part::boolean() const {
+  bool value = false;
+  if (!YAML::convert<bool>::decode(*node_, value)) fail_expecting("true or false");
+  return value;
+}
+
+int64_t Part::integer() const {
+  // Decimal only: yaml-cpp would read 010 as 8.
+  std::string_view digits = node_->Scalar();
+  if (digits.starts_with('+')) digits.remove_prefix(1);
+  int64_t value = 0;
+  const auto [stop, failure] = std::from_chars(digits.begin(), digits.end(), value);
+  if (failure != std::errc() || stop != digits.end()) fail_expecting("an integer");
+  return value;
+}
+
+double Part::real() const {
+  double value = 0;
+  if (!YAML::convert<double>::decode(*node_, value)) fail_expecting("a number");
+  return value;
+}
+
+std::string Part::path() const { return (std::filesystem::path(*file_).parent_path() / text()).string(); }
+
+}  // namespace onnxray::yaml
