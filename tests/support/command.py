@@ -1,0 +1,32 @@
+"""Runs the onnxray command, whose path is in the environment variable ONNXRAY."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+ONNXRAY = Path(os.environ.get("ONNXRAY", ROOT / "build/bin/onnxray")).resolve()
+BUILD = ONNXRAY.parents[1]
+
+
+def onnxray(
+    *words: object, status: int | None = 0, program: Path = ONNXRAY, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Runs the command and checks its exit status, unless `status` is None. `options` go to subprocess.run."""
+    done = subprocess.run([str(program), *map(str, words)], capture_output=True, text=True, timeout=120, **options)
+    assert status is None or done.returncode == status, f"exit status {done.returncode}: {done.stderr}"
+    return done
+
+
+def onnxray_json(*words: object) -> Any:
+    """What the command prints with --json."""
+    return json.loads(onnxray(*words, "--json").stdout)
+
+
+def refusal(*words: object) -> str:
+    """The message with which the command refuses."""
+    message = onnxray(*words, status=1).stderr
+    assert "error: " in message
+    return message
