@@ -5,11 +5,19 @@
 namespace onnxray::cli {
 
 Command analyze_command();
+Command info_command();
+Command why_command();
+Command plugins_command();
+Command ops_command();
 
 /// In the order of the help text.
 inline std::vector<Command> all_commands() {
   std::vector<Command> commands;
   commands.push_back(analyze_command());
+  commands.push_back(info_command());
+  commands.push_back(why_command());
+  commands.push_back(plugins_command());
+  commands.push_back(ops_command());
   return commands;
 }
 

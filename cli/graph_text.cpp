@@ -44,6 +44,16 @@ void add_node_rows(const Analyses& analyses, const Graph& graph, const std::stri
 
 }  // namespace
 
+std::vector<const Value*> defined_values(const Graph& graph) {
+  std::vector<const Value*> values(graph.inputs().begin(), graph.inputs().end());
+  for (const Value* weight : graph.initializers()) {
+    if (!weight->is_input()) values.push_back(weight);
+  }
+  for (const Node* node : graph.nodes()) values.insert(values.end(), node->outputs().begin(), node->outputs().end());
+  std::erase(values, nullptr);
+  return values;
+}
+
 std::string name_list(std::span<const Value* const> values) {
   std::string text;
   for (const Value* value : values) {

@@ -4,6 +4,11 @@
 
 namespace onnxray::cli {
 
+/// The inputs, the other initializers and the nodes' outputs of one graph.
+std::vector<const Value*> defined_values(const Graph& graph);
+
+/// `ai.onnx` for the default domain.
+inline std::string domain_name(const std::string& domain) { return domain.empty() ? "ai.onnx" : domain; }
 /// The names with commas between them, safe to print; `_` for an omitted value.
 std::string name_list(std::span<const Value* const> values);
 /// `Relu`, or `com.example:ScaledLinear`; safe to print.

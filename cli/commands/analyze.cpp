@@ -14,19 +14,10 @@ Json names_json(std::span<const Value* const> values) {
 
 Json values_json(const Analyses& analyses, const Graph& graph) {
   Json values = Json::object();
-  const auto add = [&](const Value& value) {
+  for (const Value* value : defined_values(graph)) {
     Json object = Json::object();
-    for (const auto& [name, result] : analyses.results()) result->value_json(value, object);
-    values.add(value.name(), std::move(object));
-  };
-  for (const Value* input : graph.inputs()) add(*input);
-  for (const Value* weight : graph.initializers()) {
-    if (!weight->is_input()) add(*weight);
-  }
-  for (const Node* node : graph.nodes()) {
-    for (const Value* output : node->outputs()) {
-      if (output != nullptr) add(*output);
-    }
+    for (const auto& [name, result] : analyses.results()) result->value_json(*value, object);
+    values.add(value->name(), std::move(object));
   }
   return values;
 }

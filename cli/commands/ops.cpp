@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands.h"
+#include "graph_text.h"
+#include "output.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+/// An operator over a run of opsets in which it has the same things.
+struct OperatorRow {
+  const Operator* definition;
+  OpsetRange opsets;
+  bool has_shape_rule;
+  std::vector<std::string> kernels;
+  std::vector<std::string> traits;
+
+  explicit OperatorRow(const Operator& op) : definition(&op), opsets(op.opsets), has_shape_rule(op.shape) {
+    opsets.first = std::max(opsets.first, 1);
+    if (op.kernel) kernels.emplace_back("reference");
+    if (op.deterministic) traits.emplace_back("deterministic");
+    if (op.view) traits.emplace_back("view");
+    if (!op.may_overwrite.empty()) traits.emplace_back("in place");
+    if (!op.shape_only_inputs.empty()) traits.emplace_back("reads only a shape");
+    if (op.gives_sizes) traits.emplace_back("gives sizes");
+  }
+
+  [[nodiscard]] bool continues(const OperatorRow& earlier) const {
+    return definition->key() == earlier.definition->key() && definition->plugin == earlier.definition->plugin &&
+           opsets.first - 1 == earlier.opsets.last && has_shape_rule == earlier.has_shape_rule &&
+           kernels == earlier.kernels && traits == earlier.traits;
+  }
+
+  [[nodiscard]] bool is_open() const { return opsets.last == OpsetRange().last; }
+
+  /// Opsets, shape rule, kernels and traits.
+  [[nodiscard]] std::vector<std::string> cells() const {
+    std::string range = std::to_string(opsets.first);
+    if (opsets.last != opsets.first) range += is_open() ? "+" : fmt::format("-{}", opsets.last);
+    return {range, has_shape_rule ? "yes" : "no", kernels.empty() ? "none" : fmt::to_string(fmt::join(kernels, ", ")),
+            fmt::to_string(fmt::join(traits, ", "))};
+  }
+};
+
+std::vector<OperatorRow> operator_rows(const Registry& registry, const std::string& filter) {
+  std::vector<OperatorRow> rows;
+  for (const Operator* definition : registry.operators()) {
+    if (definition->key().find(filter) == std::string::npos) continue;
+    OperatorRow row(*definition);
+    if (!rows.empty() && row.continues(rows.back())) {
+      rows.back().opsets.last = row.opsets.last;
+    } else {
+      rows.push_back(std::move(row));
+    }
+  }
+  if (rows.empty() && !filter.empty()) {
+    std::vector<std::string> names;
+    for (const Operator* definition : registry.operators()) names.push_back(definition->name);
+    throw Error("no operator matches " + in_quotes(filter) + did_you_mean(filter, names));
+  }
+  return rows;
+}
+
+void print_operators_json(const std::vector<OperatorRow>& rows) {
+  Json list = Json::array();
+  for (const OperatorRow& row : rows) {
+    list.push(Json::object()
+                  .add("domain", domain_name(row.definition->domain))
+                  .add("name", row.definition->name)
+                  .add("first_opset", row.opsets.first)
+                  .add("last_opset", row.is_open() ? Json() : Json(row.opsets.last))
+                  .add("shape_rule", row.has_shape_rule)
+                  .add("kernels", row.kernels)
+                  .add("traits", row.traits)
+                  .add("plugin", row.definition->plugin));
+  }
+  print_json(list);
+}
+
+void print_operators_markdown(const std::vector<OperatorRow>& rows) {
+  print(
+      "# Operators\n\n"
+      "`onnxray ops --markdown` writes this page from the registry. [Writing plugins](plugins.md) explains the "
+      "traits.\n"
+      "A trait may depend on the node: Dropout is deterministic unless it trains.\n");
+  const std::string* domain = nullptr;
+  for (const OperatorRow& row : rows) {
+    if (domain == nullptr || *domain != row.definition->domain) {
+      domain = &row.definition->domain;
+      print(fmt::format("\n## {}\n\n| Operator | Opsets | Shape rule | Kernels | Traits |\n|---|---|---|---|---|\n",
+                        printable(domain_name(*domain))));
+    }
+    print_line(fmt::format("| {} | {} |", printable(row.definition->name), fmt::join(row.cells(), " | ")));
+  }
+}
+
+void print_operators_table(const std::vector<OperatorRow>& rows) {
+  Table table({Style::Cyan, Style::Plain, Style::Plain, Style::Plain, Style::Plain, Style::Faint});
+  table.add({"operator", "opsets", "shape rule", "kernels", "traits", "plugin"});
+  for (const OperatorRow& row : rows) {
+    std::vector<std::string> cells = row.cells();
+    cells.insert(cells.begin(), printable(row.definition->key()));
+    cells.push_back(printable(row.definition->plugin));
+    table.add(std::move(cells));
+  }
+  table.print();
+}
+
+int run_ops(const Arguments& arguments) {
+  if (arguments.has("--json") && arguments.has("--markdown"))
+    throw UsageError{"--json and --markdown exclude each other"};
+  const std::vector<OperatorRow> rows = operator_rows(open_workspace(arguments).registry, arguments.text("FILTER"));
+  if (arguments.has("--json")) {
+    print_operators_json(rows);
+  } else if (arguments.has("--markdown")) {
+    print_operators_markdown(rows);
+  } else {
+    print_operators_table(rows);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command ops_command() {
+  return {"ops",
+          "List the operators, with their opsets, shape rules, kernels and traits",
+          Command::Takes::Plugins,
+          {option("FILTER", "", "Only those whose domain:name contains this"), flag("--json", "Print them as JSON"),
+           flag("--markdown", "Print them as a page of documentation")},
+          run_ops};
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "commands.h"
+#include "output.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+/// What one plugin has defined.
+struct Contribution {
+  std::vector<std::string> operators;
+  std::vector<std::string> passes;
+
+  Contribution(const Registry& registry, const PluginInfo& plugin) {
+    std::set<std::string> keys;
+    for (const Operator* definition : registry.operators()) {
+      if (definition->plugin == plugin.name) keys.insert(definition->key());
+    }
+    operators.assign(keys.begin(), keys.end());
+    for (const Analysis* analysis : registry.analyses()) {
+      if (analysis->plugin == plugin.name) passes.push_back(analysis->name);
+    }
+  }
+
+  [[nodiscard]] std::string to_string() const {
+    std::vector<std::string> parts = passes;
+    if (!operators.empty()) parts.push_back(count_of(static_cast<int64_t>(operators.size()), "operator"));
+    return fmt::to_string(fmt::join(parts, ", "));
+  }
+};
+
+Json option_specs_json(const std::vector<OptionSpec>& options) {
+  Json list = Json::array();
+  for (const auto& [name, fallback, help, choices] : options) {
+    list.push(
+        Json::object().add("name", name).add("default", to_string(fallback)).add("choices", choices).add("help", help));
+  }
+  return list;
+}
+
+Json plugins_json(const Registry& registry) {
+  Json plugins = Json::array();
+  for (const PluginInfo& plugin : registry.plugins()) {
+    const Contribution given(registry, plugin);
+    plugins.push(Json::object()
+                     .add("name", plugin.name)
+                     .add("path", plugin.path)
+                     .add("operators", given.operators)
+                     .add("passes", given.passes));
+  }
+  Json analyses = Json::array();
+  for (const Analysis* analysis : registry.analyses()) {
+    analyses.push(Json::object()
+                      .add("name", analysis->name)
+                      .add("description", analysis->description)
+                      .add("needs", analysis->needs)
+                      .add("uses", analysis->uses)
+                      .add("options", option_specs_json(analysis->options)));
+  }
+  return Json::object().add("plugins", std::move(plugins)).add("analyses", std::move(analyses));
+}
+
+void add_option_rows(const std::vector<OptionSpec>& options, Table& table) {
+  for (const auto& [name, fallback, help, choices] : options) {
+    const std::string values = choices.empty() ? to_string(fallback) : fmt::to_string(fmt::join(choices, " | "));
+    table.add({"", printable(fmt::format("  {}: {}", name, values))});
+    table.add({"", printable("    " + help)});
+  }
+}
+
+void print_plugins(const Registry& registry) {
+  Table plugins({Style::Cyan, Style::Plain, Style::Faint});
+  for (const PluginInfo& plugin : registry.plugins()) {
+    plugins.add(
+        {printable(plugin.name), printable(Contribution(registry, plugin).to_string()), printable(plugin.path)});
+  }
+  print_line(styled("plugins", Style::Bold));
+  plugins.print("  ");
+
+  Table analyses({Style::Cyan});
+  for (const Analysis* analysis : registry.analyses()) {
+    const std::string needs =
+        analysis->needs.empty() ? "" : fmt::format(" (needs {})", fmt::join(analysis->needs, ", "));
+    analyses.add({printable(analysis->name), printable(analysis->description + needs)});
+    add_option_rows(analysis->options, analyses);
+  }
+  print_line("\n" + styled("analyses", Style::Bold));
+  analyses.print("  ");
+}
+
+int run_plugins(const Arguments& arguments) {
+  const Registry& registry = open_workspace(arguments).registry;
+  if (arguments.has("--json")) {
+    print_json(plugins_json(registry));
+  } else {
+    print_plugins(registry);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command plugins_command() {
+  return {"plugins",
+          "List the plugins that are loaded, and their passes with options",
+          Command::Takes::Plugins,
+          {flag("--json", "Print them as JSON")},
+          run_plugins};
+}
+
+}  // namespace onnxray::cli
