@@ -9,11 +9,17 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(cmake/BuildSettings.cmake)
+include(cmake/AddPlugin.cmake)
 
 add_subdirectory(framework)
 add_subdirectory(analyses)
 add_subdirectory(plugins)
 add_subdirectory(cli)
+
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 
 if(ONNXRAY_BUILD_TESTS)
   enable_testing()

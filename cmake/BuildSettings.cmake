@@ -9,6 +9,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+# Compiling sources in batches makes a clean build several times shorter. -DCMAKE_UNITY_BUILD=OFF suits editing.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+endif()
+
 add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${ONNXRAY_WERROR}>:-Werror>)
 # Binding our own functions at link time saves the loader a symbol search for each of them.
 add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
@@ -34,8 +42,8 @@ endfunction()
 # A plugin of the sources in the current folder, which every host loads.
 function(onnxray_standard_plugin name)
   onnxray_sources(sources)
-  add_library(${name} MODULE ${sources})
-  target_link_libraries(${name} PRIVATE onnxray::onnxray fmt::fmt)
+  onnxray_add_plugin(${name} ${sources})
+  target_link_libraries(${name} PRIVATE fmt::fmt)
   set_target_properties(${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ONNXRAY_PLUGIN_DIR}
     INSTALL_RPATH "$ORIGIN/../..")

@@ -1,4 +1,7 @@
-# One doctest executable for each folder here that has C++ sources. Tests are not optimised, to build quickly.
+# Each folder here is one doctest executable for its C++ sources, and one run of pytest for its Python tests.
+# Tests are not optimised, to build quickly.
+
+set(ONNXRAY_TEST_PYTHON python3 CACHE STRING "A Python that has the packages in tests/requirements.txt")
 
 find_package(doctest REQUIRED)
 
@@ -10,17 +13,34 @@ target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 target_link_libraries(test_support PUBLIC onnxray::onnxray doctest::doctest fmt::fmt)
 set_target_properties(test_support PROPERTIES UNITY_BUILD OFF)
 
+# Each fixtures/NAME_plugin.cpp becomes tests/plugins/libNAME_plugin.so in the build folder.
+add_custom_target(test_fixtures)
+file(GLOB_RECURSE fixtures CONFIGURE_DEPENDS *_plugin.cpp)
+list(FILTER fixtures INCLUDE REGEX "/fixtures/[^/]+$")
+foreach(source IN LISTS fixtures)
+  cmake_path(GET source STEM name)
+  onnxray_add_plugin(${name} ${source})
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+  add_dependencies(test_fixtures ${name})
+endforeach()
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(folder IN LISTS folders)
   if(folder STREQUAL "support" OR NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
     continue()
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  # A `fixtures` folder holds sources that a test builds by itself, such as plugins.
   list(FILTER sources EXCLUDE REGEX "/fixtures/")
   if(sources)
     add_executable(test_${folder} ${sources})
     target_link_libraries(test_${folder} PRIVATE test_support)
     add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+  file(GLOB_RECURSE scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
+  if(scripts)
+    add_test(NAME ${folder}.py COMMAND ${ONNXRAY_TEST_PYTHON} -m pytest -q tests/${folder}
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${folder}.py PROPERTIES ENVIRONMENT ONNXRAY=$<TARGET_FILE:onnxray_cli>)
   endif()
 endforeach()

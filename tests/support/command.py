@@ -11,6 +11,11 @@ ONNXRAY = Path(os.environ.get("ONNXRAY", ROOT / "build/bin/onnxray")).resolve()
 BUILD = ONNXRAY.parents[1]
 
 
+def fixture_plugin(name: str) -> Path:
+    """The library that is built from a file fixtures/NAME_plugin.cpp."""
+    return BUILD / f"tests/plugins/lib{name}_plugin.so"
+
+
 def onnxray(
     *words: object, status: int | None = 0, program: Path = ONNXRAY, **options: Any
 ) -> subprocess.CompletedProcess[str]:

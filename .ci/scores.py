@@ -1,0 +1,62 @@
+"""Holds the command to its thresholds on the cases in ../shared. `scores.py WORD` runs the checks with that word."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+OTHER_ONNX_SETS = "onnx:simple onnx:pytorch-converted onnx:pytorch-operator"
+ALL_PASS = ["refused <= 0"]
+
+# The scorer's arguments, and bounds on its counts. `a per b` is a share. No case may ever be faulty.
+CHECKS = {
+    "shapes corpus/models corpus/deep": [*ALL_PASS, "exact per values >= 0.995", "dims over 80 characters <= 0"],
+    "shapes corpus/edges": [*ALL_PASS, "cases all exact >= 48"],
+    "shapes onnx:node": [*ALL_PASS, "exact >= 2090"],
+    f"shapes {OTHER_ONNX_SETS}": [],
+    "shapes examples/scaled_linear --pipeline examples/scaled_linear/pipeline.yaml": ["cases all exact >= 1"],
+    "lifetimes corpus/models examples/five_analyses": [*ALL_PASS, "in-place found per in-place chances >= 0.95"],
+    "lifetimes corpus/edges": ALL_PASS,
+    "requirements corpus/models corpus/edges": ["ruled out per failing sizes >= 0.85"],
+    "run onnx:node --backend reference": ["passed >= 1740"],
+    f"run {OTHER_ONNX_SETS} --backend reference": ["refused <= 5"],
+    "run corpus/models corpus/edges corpus/deep": ALL_PASS,
+    "plan corpus/models": [
+        *ALL_PASS,
+        "dynamic <= 0",
+        "ratio: arena / live <= 1.005",
+        "ratio: arena / plain peak <= 0.83",
+    ],
+    "plan corpus/edges": [],
+    "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.66", "ratio: nodes kept, bound <= 0.53"],
+    "prepare corpus/edges": [],
+}
+
+
+def holds(bound: str, counts: dict[str, float]) -> bool:
+    name, relation, limit = bound.rsplit(" ", 2)
+    part, _, whole = name.partition(" per ")
+    if part not in counts or (whole and not counts.get(whole)):
+        return False
+    value = counts[part] / (counts[whole] if whole else 1)
+    return value >= float(limit) if relation == ">=" else value <= float(limit)
+
+
+def check(arguments: str, bounds: list[str]) -> bool:
+    started = time.monotonic()
+    command = [sys.executable, "tools/score", str(ROOT / "build/bin/onnxray"), *arguments.split()]
+    output = subprocess.run(command, cwd=SHARED, stdout=subprocess.PIPE, text=True).stdout
+    print(f"score {arguments} ({time.monotonic() - started:.0f} s)\n{output}", end="", flush=True)
+    counts = json.loads(output.splitlines()[-1]) if output.endswith("}\n") else {}
+    missed = [bound for bound in ["cases >= 1", "faulty <= 0", *bounds] if not holds(bound, counts)]
+    for bound in missed:
+        print(f"MISSED: {bound}", flush=True)
+    return not missed
+
+
+if __name__ == "__main__":
+    results = [check(words, bounds) for words, bounds in CHECKS.items() if all(w in words for w in sys.argv[1:])]
+    sys.exit(0 if results and all(results) else 1)

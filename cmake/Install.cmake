@@ -1,0 +1,15 @@
+# The install tree, which can be moved: each part finds the others by a relative path. Plugins install themselves.
+
+include(CMakePackageConfigHelpers)
+
+set_target_properties(onnxray_cli PROPERTIES EXPORT_NAME cli)
+install(TARGETS onnxray onnxray_cli EXPORT onnxrayTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY framework/include/onnxray DESTINATION include)
+install(DIRECTORY config DESTINATION share/onnxray)
+install(FILES LICENSE README.md DESTINATION share/doc/onnxray)
+install(DIRECTORY docs DESTINATION share/doc/onnxray)
+
+install(EXPORT onnxrayTargets NAMESPACE onnxray:: DESTINATION lib/cmake/onnxray)
+write_basic_package_version_file(onnxrayConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/onnxrayConfig.cmake cmake/AddPlugin.cmake ${PROJECT_BINARY_DIR}/onnxrayConfigVersion.cmake
+  DESTINATION lib/cmake/onnxray)

@@ -1,0 +1,19 @@
+# `cpack` in the build folder makes a .deb and a tarball.
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The onnxray authors")
+set(CPACK_PACKAGE_DESCRIPTION "Proves the shape, role and lifetime of each value in a model, plans its memory,
+simplifies it and runs it. This has the command, the library, its plugins and its headers.")
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_PACKAGE_FILE_NAME onnxray-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_SOURCE_IGNORE_FILES "/[.]git" ${PROJECT_SOURCE_DIR}/build ${PROJECT_BINARY_DIR})
+set(CPACK_VERBATIM_VARIABLES ON)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # needs the packages dpkg-dev and file
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS pocl-opencl-icd)
+
+include(CPack)

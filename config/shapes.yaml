@@ -1,0 +1,2 @@
+# Types and shapes alone, as onnx's shape inference writes them.
+passes: [shape]

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it changes to the root of the checkout.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. Going on as if it had the equivalents of: $*" >&2
+    return
+  fi
+  for package; do
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo. As root, run: apt-get update && apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+}
+
+# Installs the packages, and builds into build/. The arguments go to CMake.
+build_onnxray() {
+  install_packages g++ cmake ninja-build ccache \
+    libprotobuf-dev protobuf-compiler libboost-dev libboost-graph-dev libyaml-cpp-dev libcli11-dev libfmt-dev \
+    nlohmann-json3-dev libdnnl-dev libstb-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd graphviz
+  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . -B build "$@"
+  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
