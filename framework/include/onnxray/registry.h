@@ -5,7 +5,10 @@
 
 namespace onnxray {
 
+class BackendBuilder;
+struct Backend;
 struct PluginDescriptor;
+struct SourceKernel;
 
 /// A plugin that a registry has loaded.
 struct PluginInfo {
@@ -24,6 +27,8 @@ class ONNXRAY_API Registry {
   Registry(Registry&& other) noexcept;
   Registry& operator=(Registry&& other) noexcept;
   ~Registry();
+  /// An independent registry with the same definitions.
+  [[nodiscard]] Registry clone() const;
 
   /// Loads a plugin library, which stays loaded. Throws Error, and registers nothing, if that fails.
   void load_plugin(const std::string& path);
@@ -40,6 +45,19 @@ class ONNXRAY_API Registry {
   void set_newest_opset(std::string_view domain, int version);
   /// Defines an analysis. Throws Error, naming both plugins, if it is defined already.
   AnalysisBuilder analysis(std::string_view name);
+  /// Defines a backend (backend.h). Throws Error, naming both plugins, if it is defined already.
+  BackendBuilder backend(std::string_view name);
+  /// Adds a kernel (source_kernel.h) for a backend, which need not be loaded.
+  void add_kernel(SourceKernel kernel);
+
+  /// The backend of that name. An installed one is loaded on the first request; where no `cpu` is installed,
+  /// `reference` stands for it. Throws Error if there is none.
+  const Backend& load_backend(std::string_view name);
+  /// Those that are defined or installed, sorted.
+  [[nodiscard]] std::vector<std::string> backend_names() const;
+  /// The last that was added for this backend and operator, or null.
+  [[nodiscard]] const SourceKernel* find_kernel(std::string_view backend, std::string_view domain,
+                                                std::string_view name, int opset) const;
 
   /// Null if there is none.
   [[nodiscard]] const Operator* find_operator(std::string_view domain, std::string_view name, int opset) const;

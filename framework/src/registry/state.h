@@ -3,7 +3,9 @@
 #include <deque>
 #include <unordered_map>
 
+#include "onnxray/backend.h"
 #include "onnxray/registry.h"
+#include "onnxray/source_kernel.h"
 
 namespace onnxray {
 
@@ -15,6 +17,8 @@ struct Registry::State {
   std::unordered_map<std::string_view, std::vector<const Operator*>> operators_by_name;
   std::vector<std::pair<std::string, int>> newest_opsets;
   std::deque<Analysis> analyses;
+  std::deque<Backend> backends;
+  std::deque<SourceKernel> kernels;
 
   std::vector<PluginInfo> plugins;
   std::vector<Diagnostic> warnings;

@@ -1,0 +1,101 @@
+#pragma once
+
+// For the author of a backend. A backend owns all that lies between a run's inputs and its outputs: rewrites, fusion,
+// layouts, device memory and threads. One named NAME is installed as lib/onnxray/backends/libonnxray_backend_NAME.so.
+
+#include <mutex>
+
+#include "onnxray/session.h"
+
+namespace onnxray {
+
+/// A model as a backend has made it ready.
+class ONNXRAY_API Executable {
+ public:
+  virtual ~Executable();
+
+  /// `inputs` has a datum for each graph input, which fits its declared type; None asks for its default, if it has one.
+  /// Returns a datum for each graph output, in memory that nothing else uses. Called from several threads at once.
+  [[nodiscard]] virtual std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const = 0;
+};
+
+/// What a backend is given to load. It outlives the Executable, and so does all that it refers to.
+class ONNXRAY_API BackendContext {
+ public:
+  BackendContext(const Registry& registry, const Model& model, SessionOptions options, bool only_checks);
+
+  /// The host's definitions, with those of the backend's own plugin, such as fused operators.
+  [[nodiscard]] const Registry& registry() const { return *registry_; }
+  /// Clone it to rewrite it.
+  [[nodiscard]] const Model& model() const { return *model_; }
+  [[nodiscard]] const SessionOptions& options() const { return options_; }
+  /// A declared option. T is the type of its default, one of OptionValue's.
+  template <class T> [[nodiscard]] const T& option(const std::string& name) const {
+    return std::get<T>(options_.backend_options.at(name));
+  }
+  /// Only refusals and warnings are wanted, so weights need not be read nor kernels built.
+  [[nodiscard]] bool only_checks() const { return only_checks_; }
+
+  /// Says, while loading, that a node cannot run and which condition it does not meet.
+  void refuse(Diagnostic refusal) { refusals_.push_back(std::move(refusal)); }
+  [[nodiscard]] const std::vector<Diagnostic>& refusals() const { return refusals_; }
+  /// Safe to call at any time, from any thread. Repeats are dropped.
+  void warn(Diagnostic warning);
+  [[nodiscard]] std::vector<Diagnostic> warnings() const;
+
+ private:
+  const Registry* registry_;
+  const Model* model_;
+  SessionOptions options_;
+  bool only_checks_;
+  std::vector<Diagnostic> refusals_;
+  mutable std::mutex warnings_lock_;
+  std::vector<Diagnostic> warnings_;
+};
+
+/// The error with which a backend refuses a model. It has every refusal.
+ONNXRAY_API Error refusal_error(std::string_view backend, const std::vector<Diagnostic>& refusals);
+
+/// Something that a backend can run on.
+struct Device {
+  std::string name;
+  std::string kind;  ///< `cpu`, `gpu`, ...
+  bool is_default = false;
+  /// For a person to read: the driver, memory and limits.
+  std::vector<std::pair<std::string, std::string>> properties = {};
+};
+
+/// All about a backend. BackendBuilder explains the fields.
+struct Backend {
+  using Loader = std::function<std::unique_ptr<Executable>(BackendContext&)>;
+  using Support = std::function<std::optional<std::string>(const Operator&)>;
+
+  std::string name;
+  std::string plugin;  ///< the one that registered it, or `host`
+  std::string description;
+  std::vector<OptionSpec> options;
+  Loader load;
+  Support supports;
+  std::function<std::vector<Device>()> devices;
+};
+
+/// Fills in the definition of a backend. `Registry::backend` returns one.
+class ONNXRAY_API BackendBuilder {
+ public:
+  explicit BackendBuilder(Backend& definition) : definition_(&definition) {}
+
+  BackendBuilder& description(std::string_view text);
+  /// An option whose type is that of its default: `false`, `int64_t{8}`, `0.5`, `"text"` or `TextMap{}`.
+  BackendBuilder& option(std::string_view name, OptionValue fallback, std::string_view help);
+  /// Makes a model ready, after refusing each node that cannot run. May return null if it refused any or only checks.
+  BackendBuilder& load(Backend::Loader loader);
+  /// For the table of operators: nothing if the backend has no kernel for one, otherwise its conditions, if any.
+  BackendBuilder& supports(Backend::Support describe);
+  /// Lists what `SessionOptions::device` can choose. It may throw an Error that says what to install.
+  BackendBuilder& devices(std::function<std::vector<Device>()> list);
+
+ private:
+  Backend* definition_;
+};
+
+}  // namespace onnxray

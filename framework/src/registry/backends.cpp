@@ -1,0 +1,124 @@
+// Backends, and the source kernels that are registered for them.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "registry/state.h"
+
+namespace onnxray {
+namespace {
+
+constexpr std::string_view backend_file_prefix = "libonnxray_backend_";
+
+/// The library of each installed backend, by name.
+std::map<std::string, std::string, std::less<>> installed_backends() {
+  std::map<std::string, std::string, std::less<>> paths;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(library_folder() + "/backends", absent)) {
+    const std::string stem = entry.path().stem().string();
+    if (entry.path().extension() == ".so" && stem.starts_with(backend_file_prefix)) {
+      paths[stem.substr(backend_file_prefix.size())] = entry.path().string();
+    }
+  }
+  return paths;
+}
+
+const Backend* backend_named(const std::deque<Backend>& backends, std::string_view name) {
+  const auto found = std::find_if(backends.begin(), backends.end(), [&](const Backend& b) { return b.name == name; });
+  return found == backends.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Registry Registry::clone() const {
+  Registry copy;
+  *copy.state_ = *state_;
+  copy.state_->operators_by_name.clear();
+  for (const Operator& definition : copy.state_->operators) {
+    copy.state_->operators_by_name[definition.name].push_back(&definition);
+  }
+  return copy;
+}
+
+BackendBuilder Registry::backend(std::string_view name) {
+  if (const Backend* other = backend_named(state_->backends, name)) {
+    throw state_->clash("the backend " + in_quotes(name), other->plugin);
+  }
+  Backend& definition = state_->backends.emplace_back();
+  definition.name = name;
+  definition.plugin = state_->current_plugin;
+  return BackendBuilder(definition);
+}
+
+const Backend& Registry::load_backend(std::string_view name) {
+  if (const Backend* known = backend_named(state_->backends, name)) return *known;
+  const auto installed = installed_backends();
+  const auto library = installed.find(name);
+  if (library == installed.end()) {
+    if (name == "cpu") return load_backend("reference");
+    const std::vector<std::string> names = backend_names();
+    throw Error(fmt::format("the backend {} is not installed", in_quotes(name)))
+        .with_note(names.empty() ? "there is none in " + library_folder() + "/backends"
+                                 : fmt::format("these are: {}", fmt::join(names, ", ")));
+  }
+  load_plugin(library->second);
+  if (const Backend* loaded = backend_named(state_->backends, name)) return *loaded;
+  throw Error(library->second, "this plugin does not define the backend " + in_quotes(name));
+}
+
+std::vector<std::string> Registry::backend_names() const {
+  auto all = installed_backends();
+  for (const Backend& definition : state_->backends) all.try_emplace(definition.name);
+  std::vector<std::string> names;
+  names.reserve(all.size());
+  for (const auto& [name, path] : all) names.push_back(name);
+  return names;
+}
+
+void Registry::add_kernel(SourceKernel kernel) {
+  if (kernel.backend.empty() || kernel.name.empty() || kernel.entry.empty() || !kernel.launch) {
+    throw Error("the kernel for " + in_quotes(kernel.name) + " needs a backend, an operator, an entry and a launch");
+  }
+  if (kernel.domain == "ai.onnx") kernel.domain.clear();
+  state_->kernels.push_back(std::move(kernel));
+}
+
+const SourceKernel* Registry::find_kernel(std::string_view backend, std::string_view domain, std::string_view name,
+                                          int opset) const {
+  if (domain == "ai.onnx") domain = "";
+  for (auto next = state_->kernels.rbegin(); next != state_->kernels.rend(); ++next) {
+    if (next->name == name && next->domain == domain && next->backend == backend && next->opsets.contains(opset)) {
+      return &*next;
+    }
+  }
+  return nullptr;
+}
+
+BackendBuilder& BackendBuilder::description(std::string_view text) {
+  definition_->description = text;
+  return *this;
+}
+
+BackendBuilder& BackendBuilder::option(std::string_view name, OptionValue fallback, std::string_view help) {
+  definition_->options.push_back({std::string(name), std::move(fallback), std::string(help)});
+  return *this;
+}
+
+BackendBuilder& BackendBuilder::load(Backend::Loader loader) {
+  definition_->load = std::move(loader);
+  return *this;
+}
+
+BackendBuilder& BackendBuilder::supports(Backend::Support describe) {
+  definition_->supports = std::move(describe);
+  return *this;
+}
+
+BackendBuilder& BackendBuilder::devices(std::function<std::vector<Device>()> list) {
+  definition_->devices = std::move(list);
+  return *this;
+}
+
+}  // namespace onnxray

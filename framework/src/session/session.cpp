@@ -1,0 +1,108 @@
+#include "onnxray/session.h"
+
+#include <fmt/format.h>
+
+#include "onnxray/backend.h"
+#include "session/input_check.h"
+#include "support/exceptions.h"
+
+namespace onnxray {
+namespace {
+
+SessionOptions options_for_backend(SessionOptions options, const Backend& backend) {
+  if (options.threads < 0) throw Error(fmt::format("a session cannot have {} threads", options.threads));
+  options.backend = backend.name;
+  try {
+    options.backend_options = complete_options(backend.options, options.backend_options);
+  } catch (const Error& error) {
+    throw error.at("backend " + in_quotes(backend.name));
+  }
+  return options;
+}
+
+std::unique_ptr<Executable> load_executable(const Backend& backend, BackendContext& context) {
+  if (!backend.load) throw Error("the backend " + in_quotes(backend.name) + " has no function to load a model");
+  try {
+    return backend.load(context);
+  } catch (...) {
+    throw current_error();
+  }
+}
+
+}  // namespace
+
+const Datum& Outputs::operator[](size_t index) const {
+  if (index >= items_.size()) throw Error(fmt::format("there is no output {}; the model has {}", index, items_.size()));
+  return items_[index].datum;
+}
+
+const Datum& Outputs::operator[](std::string_view name) const {
+  for (const NamedDatum& item : items_) {
+    if (item.name == name) return item.datum;
+  }
+  std::vector<std::string> names;
+  names.reserve(items_.size());
+  for (const NamedDatum& item : items_) names.push_back(item.name);
+  throw Error("the model has no output " + in_quotes(name) + did_you_mean(name, names));
+}
+
+struct Session::State {
+  State(const Registry& hosts, Model given, SessionOptions options)
+      : registry(hosts.clone()),
+        model(std::move(given)),
+        backend(registry.load_backend(options.backend)),
+        context(registry, model, options_for_backend(std::move(options), backend), false),
+        input_check(model.graph(), context.options().analysis),
+        executable(load_executable(backend, context)) {
+    if (!context.refusals().empty()) throw refusal_error(backend.name, context.refusals());
+    if (!executable) throw Error("the backend " + in_quotes(backend.name) + " did not load the model");
+  }
+
+  Registry registry;
+  Model model;
+  const Backend& backend;
+  BackendContext context;
+  InputCheck input_check;
+  std::unique_ptr<Executable> executable;
+};
+
+Session::Session(const Registry& registry, Model model, SessionOptions options)
+    : state_(std::make_unique<State>(registry, std::move(model), std::move(options))) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+Session Session::from_path(const std::string& path, SessionOptions options) {
+  return {Registry::standard(), Model::load(path), std::move(options)};
+}
+
+Session Session::from_bytes(std::string_view bytes, SessionOptions options) {
+  return {Registry::standard(), Model::from_bytes(bytes), std::move(options)};
+}
+
+Session::Verdict Session::check(const Registry& registry, const Model& model, SessionOptions options) {
+  Registry extended = registry.clone();
+  const Backend& backend = extended.load_backend(options.backend);
+  BackendContext context(extended, model, options_for_backend(std::move(options), backend), true);
+  load_executable(backend, context);
+  return {backend.name, context.refusals(), context.warnings()};
+}
+
+Outputs Session::run(const Inputs& inputs, RunObserver* observer) const {
+  std::vector<Datum> results = state_->executable->run(state_->input_check.arrange(inputs), observer);
+  const auto outputs = state_->model.graph().outputs();
+  if (results.size() != outputs.size()) {
+    throw Error(
+        fmt::format("the backend {} gave {} outputs for {}", in_quotes(backend()), results.size(), outputs.size()));
+  }
+  std::vector<NamedDatum> named;
+  named.reserve(results.size());
+  for (size_t i = 0; i < results.size(); ++i) named.push_back({outputs[i]->name(), std::move(results[i])});
+  return Outputs(std::move(named));
+}
+
+const Model& Session::model() const { return state_->model; }
+const std::string& Session::backend() const { return state_->backend.name; }
+std::vector<Diagnostic> Session::warnings() const { return state_->context.warnings(); }
+
+}  // namespace onnxray
