@@ -1,0 +1,14 @@
+#pragma once
+
+#include "onnxray/registry.h"
+#include "onnxray/results/constants.h"
+
+namespace onnxray::analyses {
+
+/// Whether equal inputs and captures give equal outputs. Looks into subgraphs and local functions.
+bool is_deterministic(const Registry& registry, const Node& node);
+
+/// Finds what is constant in every graph of the model.
+Constants find_constants(const Registry& registry, const Model& model);
+
+}  // namespace onnxray::analyses

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "onnxray/registry.h"
+#include "onnxray/results/constants.h"
+#include "onnxray/results/shapes.h"
+
+namespace onnxray::analyses {
+
+/// Groups the values that some runtime may keep in one storage: a view and its input, what passes through a subgraph
+/// or function, a container and its items, and all around an operator of which nothing is known.
+class Aliases {
+ public:
+  /// Each value starts alone. `shapes` may be null.
+  Aliases(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes);
+
+  /// Joins what the graph's own nodes may share. The graphs inside it must have been added.
+  void add(const Graph& graph);
+
+  /// A number below `Model::value_capacity` that stands for the value's group.
+  uint32_t group(const Value& value);
+  /// Whether the group has no constant, no initializer, and no value of a graph around `graph`.
+  bool is_local_to(const Value& value, const Graph& graph);
+
+ private:
+  struct Member {
+    uint32_t parent;
+    /// For a group: how deeply its outermost value is nested, or `outlives_runs`.
+    int depth;
+  };
+  static constexpr int outlives_runs = -1;
+
+  void join(const Value& a, const Value& b);
+  void join_all(const Node& node, Positions inputs);
+  void join_through_call(const Node& call);
+  [[nodiscard]] bool handles_containers(const Node& node) const;
+
+  const Registry& registry_;
+  const Model& model_;
+  const Shapes* shapes_;
+  std::vector<Member> members_;
+};
+
+}  // namespace onnxray::analyses

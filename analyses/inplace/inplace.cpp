@@ -1,0 +1,77 @@
+// The `inplace` analysis: which outputs can take over the storage of an input.
+
+#include <fmt/format.h>
+
+#include "common/constness.h"
+#include "inplace/find_reuses.h"
+#include "onnxray/json.h"
+#include "onnxray/plugin.h"
+
+namespace onnxray::analyses {
+namespace {
+
+constexpr std::string_view reuse_key = "onnx_light.inplace_reuse";
+
+class InPlaceReport final : public InPlace {
+ public:
+  InPlaceReport(InPlace found, const Model& model) : InPlace(std::move(found)), graphs_(model.graphs()) {}
+
+  void annotate(Model& model) const override {
+    for (const Graph* graph : graphs_) {
+      for (const Node* node : graph->nodes()) {
+        if (const auto& reuse = nodes[*node]) model.edit(*node).metadata().set(reuse_key, reuse->to_string());
+      }
+    }
+  }
+
+  [[nodiscard]] std::string describe(const Node& node) const override {
+    const auto& reuse = nodes[node];
+    return reuse ? "in place " + reuse->to_string() : "";
+  }
+
+  [[nodiscard]] std::vector<std::string> summary() const override {
+    size_t count = 0;
+    for (const Graph* graph : graphs_) {
+      for (const Node* node : graph->nodes()) count += nodes[*node] ? 1 : 0;
+    }
+    return {fmt::format("{} {} can run in place", count, count == 1 ? "node" : "nodes")};
+  }
+
+  void node_json(const Node& node, Json& object) const override {
+    Json list = Json::array();
+    if (const auto& reuse = nodes[node]) {
+      const char* kind = reuse->kind == Reuse::Kind::Equal ? "equal" : "greater";
+      list.push(Json::object().add("output", reuse->output).add("input", reuse->input).add("kind", kind));
+    }
+    object.add("inplace_reuse", std::move(list));
+  }
+
+ private:
+  std::vector<const Graph*> graphs_;
+};
+
+std::unique_ptr<AnalysisResult> analyze_reuse(AnalysisContext& context) {
+  const Model& model = context.model();
+  const auto* shapes = context.find<Shapes>();
+  const auto report = [&](const Constants& constants) {
+    const bool overwrite_inputs = context.option<bool>("overwrite_inputs");
+    return std::make_unique<InPlaceReport>(find_reuses(context.registry(), model, constants, shapes, overwrite_inputs),
+                                           model);
+  };
+  const auto* constants = context.find<Constants>();
+  return constants != nullptr ? report(*constants) : report(find_constants(context.registry(), model));
+}
+
+}  // namespace
+}  // namespace onnxray::analyses
+
+ONNXRAY_PLUGIN("inplace", registry) {
+  using namespace onnxray;
+  registry.analysis(InPlace::name)
+      .description("The nodes whose output can safely take over the storage of an input")
+      .uses(Shapes::name)
+      .uses(Constants::name)
+      .option("overwrite_inputs", false, "Let nodes write over the model's inputs, which the caller then gives up")
+      .annotation_keys({analyses::reuse_key})
+      .run(analyses::analyze_reuse);
+}
