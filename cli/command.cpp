@@ -51,6 +51,21 @@ Parameter positional(std::string name, std::string help) {
   return option(std::move(name), "", std::move(help)).required();
 }
 
+std::vector<Parameter> Command::all_parameters() const {
+  std::vector<Parameter> all;
+  if (takes == Takes::Model) all.push_back(positional("MODEL", "An ONNX file"));
+  if (takes == Takes::Models) all.push_back(repeated("MODEL", "", "An ONNX file, or several").required());
+  all.insert(all.end(), parameters.begin(), parameters.end());
+  if (takes == Takes::Model || takes == Takes::Models) {
+    all.push_back(repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=0:)"));
+  }
+  if (takes != Takes::Nothing) {
+    all.push_back(option("--pipeline", "FILE", "A YAML pipeline: plugins, operators, dimensions and passes"));
+    all.push_back(repeated("--plugin", "LIBRARY", "Load a plugin library"));
+  }
+  return all;
+}
+
 std::string Arguments::text(std::string_view key) const { return has(key) ? list(key).back() : std::string(); }
 
 const std::vector<std::string>& Arguments::list(std::string_view key) const {

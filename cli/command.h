@@ -27,6 +27,7 @@ struct Parameter {
   std::string fallback = {};
   std::vector<std::string> choices = {};
 
+  [[nodiscard]] std::string key() const { return names.substr(names.rfind(',') + 1); }
   [[nodiscard]] Parameter required() const;
   [[nodiscard]] Parameter with_default(std::string value) const;
   [[nodiscard]] Parameter one_of(std::vector<std::string> values) const;
@@ -58,8 +59,9 @@ class Arguments {
 };
 
 struct Command {
-  /// The shared parameters: none; `--pipeline` and `--plugin`; or those, `--dim` and MODEL. workspace.h reads them.
-  enum class Takes { Nothing, Plugins, Model };
+  /// The shared parameters: none; `--pipeline` and `--plugin`; or those, `--dim` and one MODEL or several.
+  /// workspace.h reads them.
+  enum class Takes { Nothing, Plugins, Model, Models };
 
   std::string name;
   std::string summary;
@@ -67,6 +69,9 @@ struct Command {
   std::vector<Parameter> parameters;
   /// Returns the exit status.
   int (*run)(const Arguments&);
+
+  /// Its own and the shared ones.
+  [[nodiscard]] std::vector<Parameter> all_parameters() const;
 };
 
 }  // namespace onnxray::cli

@@ -9,6 +9,7 @@ Command info_command();
 Command why_command();
 Command plugins_command();
 Command ops_command();
+Command completion_command();
 
 /// In the order of the help text.
 inline std::vector<Command> all_commands() {
@@ -18,6 +19,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(why_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
+  commands.push_back(completion_command());
   return commands;
 }
 

@@ -10,14 +10,6 @@
 namespace onnxray::cli {
 namespace {
 
-/// The proved type if shapes were inferred, otherwise the declared one.
-const Type& best_known_type(const Analyses& analyses, const Value& value) {
-  for (const auto& [name, result] : analyses.results()) {
-    if (name == Shapes::name) return static_cast<const Shapes*>(result)->type(value);
-  }
-  return value.declared_type();
-}
-
 void print_interface(const Analyses& analyses, const char* role, std::span<const Value* const> values) {
   Table table({Style::Faint, Style::Bold, Style::Cyan});
   for (const Value* value : values) {
@@ -43,6 +35,11 @@ void add_node_rows(const Analyses& analyses, const Graph& graph, const std::stri
 }
 
 }  // namespace
+
+const Type& best_known_type(const Analyses& analyses, const Value& value) {
+  const auto* shapes = computed<Shapes>(analyses);
+  return shapes != nullptr ? shapes->type(value) : value.declared_type();
+}
 
 std::vector<const Value*> defined_values(const Graph& graph) {
   std::vector<const Value*> values(graph.inputs().begin(), graph.inputs().end());

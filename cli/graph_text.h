@@ -4,6 +4,17 @@
 
 namespace onnxray::cli {
 
+/// The result of an analysis that has run, or null.
+template <class Result> const Result* computed(const Analyses& analyses) {
+  for (const auto& [name, result] : analyses.results()) {
+    if (name == Result::name) return static_cast<const Result*>(result);
+  }
+  return nullptr;
+}
+
+/// The proved type if shapes were inferred, otherwise the declared one.
+const Type& best_known_type(const Analyses& analyses, const Value& value);
+
 /// The inputs, the other initializers and the nodes' outputs of one graph.
 std::vector<const Value*> defined_values(const Graph& graph);
 

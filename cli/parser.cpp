@@ -12,23 +12,6 @@
 namespace onnxray::cli {
 namespace {
 
-std::vector<Parameter> all_parameters(const Command& command) {
-  std::vector<Parameter> parameters;
-  if (command.takes == Command::Takes::Model) parameters.push_back(positional("MODEL", "An ONNX file"));
-  parameters.insert(parameters.end(), command.parameters.begin(), command.parameters.end());
-  if (command.takes == Command::Takes::Model) {
-    parameters.push_back(
-        repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=0:)"));
-  }
-  if (command.takes != Command::Takes::Nothing) {
-    parameters.push_back(option("--pipeline", "FILE", "A YAML pipeline: plugins, operators, dimensions and passes"));
-    parameters.push_back(repeated("--plugin", "LIBRARY", "Load a plugin library"));
-  }
-  return parameters;
-}
-
-std::string key_of(const Parameter& parameter) { return parameter.names.substr(parameter.names.rfind(',') + 1); }
-
 void declare_parameter(CLI::App& app, const Parameter& parameter) {
   if (parameter.kind == Parameter::Kind::Flag) {
     app.add_flag(parameter.names, parameter.help)->disable_flag_override();
@@ -38,7 +21,11 @@ void declare_parameter(CLI::App& app, const Parameter& parameter) {
   std::string placeholder = parameter.placeholder;
   if (parameter.kind == Parameter::Kind::Repeated) {
     declared->take_all();
-    placeholder += " ...";
+    if (declared->get_positional()) {
+      declared->expected(1, -1)->allow_extra_args();
+    } else {
+      placeholder += " ...";
+    }
   }
   if (!parameter.choices.empty()) placeholder = CLI::detail::join(parameter.choices, "|");
   declared->type_name(placeholder)->required(parameter.is_required)->default_str(parameter.fallback);
@@ -47,16 +34,16 @@ void declare_parameter(CLI::App& app, const Parameter& parameter) {
 void check_choice(const Parameter& parameter, const std::string& value) {
   const auto& choices = parameter.choices;
   if (choices.empty() || std::find(choices.begin(), choices.end(), value) != choices.end()) return;
-  throw UsageError{key_of(parameter) + " cannot be " + in_quotes(value) + did_you_mean(value, choices)};
+  throw UsageError{parameter.key() + " cannot be " + in_quotes(value) + did_you_mean(value, choices)};
 }
 
 Arguments collect_arguments(const CLI::App& app, const Command& command) {
   Arguments::Values values;
-  for (const Parameter& parameter : all_parameters(command)) {
-    std::vector<std::string> given = app.get_option(key_of(parameter))->results();
+  for (const Parameter& parameter : command.all_parameters()) {
+    std::vector<std::string> given = app.get_option(parameter.key())->results();
     if (given.empty() && !parameter.fallback.empty()) given.push_back(parameter.fallback);
     for (const std::string& value : given) check_choice(parameter, value);
-    values.emplace(key_of(parameter), std::move(given));
+    values.emplace(parameter.key(), std::move(given));
   }
   return Arguments(std::move(values));
 }
@@ -75,8 +62,8 @@ const Command* named_command(const std::vector<Command>& commands, std::string_v
 /// CLI11 reports these too, but not with the nearest name.
 void refuse_extra_words(const CLI::App& app, const Command& command) {
   std::vector<std::string> names;
-  for (const Parameter& parameter : all_parameters(command)) {
-    if (parameter.names.starts_with('-')) names.push_back(key_of(parameter));
+  for (const Parameter& parameter : command.all_parameters()) {
+    if (parameter.names.starts_with('-')) names.push_back(parameter.key());
   }
   for (const std::string& word : app.remaining()) {
     if (word == "--") continue;
@@ -98,7 +85,7 @@ std::optional<Invocation> parse_command_line(const std::vector<Command>& command
   for (const Command& command : commands) {
     if (chosen != nullptr && chosen != &command) continue;
     CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->group("Commands")->allow_extras();
-    for (const Parameter& parameter : all_parameters(command)) declare_parameter(*subcommand, parameter);
+    for (const Parameter& parameter : command.all_parameters()) declare_parameter(*subcommand, parameter);
   }
   try {
     app.parse(argc, argv);

@@ -1,5 +1,7 @@
 #include "workspace.h"
 
+#include <filesystem>
+
 #include "output.h"
 
 namespace onnxray::cli {
@@ -23,6 +25,14 @@ DimRanges dim_arguments(const Arguments& arguments) {
 
 }  // namespace
 
+void refuse_model_as_output(const Arguments& arguments, const std::string& what) {
+  const std::string output = arguments.text("--output");
+  std::error_code absent;
+  if (output.ends_with(".onnx") || std::filesystem::equivalent(output, arguments.text("MODEL"), absent)) {
+    throw UsageError{"--output gets " + what + " here, but " + in_quotes(output) + " names a model"};
+  }
+}
+
 Workspace& open_workspace(const Arguments& arguments) {
   const DimRanges dims = dim_arguments(arguments);
   Workspace& workspace = keep(Workspace{Registry::standard(), Pipeline(), Model()});
@@ -35,7 +45,7 @@ Workspace& open_workspace(const Arguments& arguments) {
   for (const auto& [name, range] : dims) settings.dims[name] = range;
   settings.options["shape"].emplace("unknown_operators", "warn");
 
-  if (arguments.has("MODEL")) {
+  if (arguments.list("MODEL").size() == 1) {
     workspace.model = Model::load(arguments.text("MODEL"));
     print_warnings(workspace.model.warnings());
   }

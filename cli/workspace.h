@@ -10,11 +10,14 @@ namespace onnxray::cli {
 struct Workspace {
   Registry registry;  ///< the standard plugins, those of `--plugin`, and the pipeline's
   Pipeline pipeline;  ///< with `--dim` in its settings; unless it says otherwise, unknown operators only warn
-  Model model;        ///< empty for a command that takes none
+  Model model;        ///< empty unless exactly one was named
 };
 
 /// Loads it all and prints the warnings. It lasts until the process ends.
 Workspace& open_workspace(const Arguments& arguments);
+
+/// For a command that writes `what`, which is no model: throws UsageError if `--output` names a model.
+void refuse_model_as_output(const Arguments& arguments, const std::string& what);
 
 /// Keeps `object` until the process ends, which is quicker than taking a large one apart.
 template <class T> T& keep(T object) {

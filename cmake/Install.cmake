@@ -9,6 +9,9 @@ install(DIRECTORY config DESTINATION share/onnxray)
 install(FILES LICENSE README.md DESTINATION share/doc/onnxray)
 install(DIRECTORY docs DESTINATION share/doc/onnxray)
 
+file(GENERATE OUTPUT completion/onnxray CONTENT "eval \"$(onnxray completion bash)\"\n")
+install(FILES ${PROJECT_BINARY_DIR}/completion/onnxray DESTINATION share/bash-completion/completions)
+
 install(EXPORT onnxrayTargets NAMESPACE onnxray:: DESTINATION lib/cmake/onnxray)
 write_basic_package_version_file(onnxrayConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/onnxrayConfig.cmake cmake/AddPlugin.cmake ${PROJECT_BINARY_DIR}/onnxrayConfigVersion.cmake

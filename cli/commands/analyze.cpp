@@ -1,88 +1,77 @@
 #include "commands.h"
+#include "diagram/formats.h"
+#include "graph_json.h"
 #include "graph_text.h"
+#include "onnxray/files.h"
 #include "output.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
 namespace {
 
-Json names_json(std::span<const Value* const> values) {
-  Json names = Json::array();
-  for (const Value* value : values) names.push(value == nullptr ? Json() : Json(value->name()));
-  return names;
+/// `diagnostic`, with the model's path before its place.
+Diagnostic naming_model(Diagnostic diagnostic, const std::string& path) {
+  if (!diagnostic.place.starts_with(path))
+    diagnostic.place = path + (diagnostic.place.empty() ? "" : ": ") + diagnostic.place;
+  return diagnostic;
 }
 
-Json values_json(const Analyses& analyses, const Graph& graph) {
-  Json values = Json::object();
-  for (const Value* value : defined_values(graph)) {
-    Json object = Json::object();
-    for (const auto& [name, result] : analyses.results()) result->value_json(*value, object);
-    values.add(value->name(), std::move(object));
-  }
-  return values;
-}
-
-void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object);
-
-Json analyzed_node_json(const Analyses& analyses, const Node& node) {
-  Json object = Json::object();
-  object.add("index", node.index())
-      .add("name", node.name())
-      .add("domain", node.domain())
-      .add("op_type", node.op_type());
-  object.add("inputs", names_json(node.inputs())).add("outputs", names_json(node.outputs()));
-  for (const auto& [name, result] : analyses.results()) result->node_json(node, object);
-  if (const auto subgraphs = labelled_subgraphs(node); !subgraphs.empty()) {
-    Json list = Json::array();
-    for (const auto& [label, graph] : subgraphs) {
-      Json entry = Json::object().add("attribute", label);
-      add_graph_json(analyses, *graph, entry);
-      list.push(std::move(entry));
+/// Prints a line of JSON for each model, and goes on after one that is refused. The lines have the warnings.
+int analyze_several(const Workspace& workspace, const std::vector<std::string>& paths) {
+  int status = 0;
+  for (const std::string& path : paths) {
+    try {
+      const Model model = Model::load(path);
+      print_json(analyses_json(workspace.pipeline.analyze(workspace.registry, model), path));
+    } catch (const Error& error) {
+      print_json(Json::object().add("model", path).add("error", diagnostic_json(error.diagnostic())));
+      print_error(naming_model(error.diagnostic(), path));
+      status = 1;
     }
-    object.add("subgraphs", std::move(list));
+    finish_output();
   }
-  return object;
+  return status;
 }
 
-void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object) {
-  Json nodes = Json::array();
-  for (const Node* node : graph.nodes()) nodes.push(analyzed_node_json(analyses, *node));
-  object.add("inputs", names_json(graph.inputs())).add("outputs", names_json(graph.outputs()));
-  object.add("nodes", std::move(nodes)).add("values", values_json(analyses, graph));
-}
-
-Json analyses_json(const Analyses& analyses, const std::string& path) {
-  Json names = Json::array();
-  for (const auto& [name, result] : analyses.results()) names.push(name);
-  Json warnings = Json::array();
-  for (const auto* list : {&analyses.model().warnings(), &analyses.warnings()}) {
-    for (const auto& [place, message, notes] : *list) {
-      warnings.push(Json::object().add("place", place).add("message", message).add("notes", notes));
-    }
+std::string chosen_format(const Arguments& arguments) {
+  const bool several = arguments.list("MODEL").size() > 1;
+  std::string format = arguments.text("--format");
+  if (format.empty()) format = several || arguments.has("--json") ? "json" : "text";
+  if (arguments.has("--json") && format != "json") throw UsageError{"--json and --format exclude each other"};
+  if (several && (format != "json" || arguments.has("--output"))) {
+    throw UsageError{"several models give a line of JSON each; --output and other formats take one model"};
   }
-  Json object =
-      Json::object().add("model", path).add("analyses", std::move(names)).add("warnings", std::move(warnings));
-  for (const auto& [name, result] : analyses.results()) result->model_json(object);
-  add_graph_json(analyses, analyses.model().graph(), object);
-  return object;
+  return format;
 }
 
 int run_analyze(const Arguments& arguments) {
-  auto& [registry, pipeline, model] = open_workspace(arguments);
-  const Analyses& analyses = keep(pipeline.analyze(registry, model));
+  const std::string format = chosen_format(arguments);
+  const bool draws = format != "text" && format != "json";
+  const bool writes = arguments.has("--output");
+  const std::string output = arguments.text("--output");
+  if (arguments.has("--fold") && !draws) throw UsageError{"--fold needs --format dot, mermaid or svg"};
+  if (draws && writes) refuse_model_as_output(arguments, "a diagram");
+
+  Workspace& workspace = open_workspace(arguments);
+  if (arguments.list("MODEL").size() > 1) return analyze_several(workspace, arguments.list("MODEL"));
+  const Analyses& analyses = keep(workspace.pipeline.analyze(workspace.registry, workspace.model));
   print_warnings(analyses.warnings());
 
-  const bool writes = arguments.has("--output");
-  if (writes) {
-    analyses.annotate(model);
-    model.save(arguments.text("--output"));
+  if (draws) {
+    const std::string diagram = draw_graph(analyses, format, arguments.has("--fold"));
+    writes ? write_file(output, diagram) : print(diagram);
+    return 0;
   }
-  if (arguments.has("--json")) {
+  if (writes) {
+    analyses.annotate(workspace.model);
+    workspace.model.save(output);
+  }
+  if (format == "json") {
     print_json(analyses_json(analyses, arguments.text("MODEL")));
     return 0;
   }
   if (writes) {
-    print_line("wrote " + printable(arguments.text("--output")));
+    print_line("wrote " + printable(output));
   } else {
     print_graph(analyses);
     print_line("");
@@ -96,9 +85,11 @@ int run_analyze(const Arguments& arguments) {
 Command analyze_command() {
   return {"analyze",
           "Run the analyses, and print the annotated graph or write the annotated model",
-          Command::Takes::Model,
-          {option("-o,--output", "FILE", "Write the annotated model here, and print only a summary"),
-           flag("--json", "Print the results as JSON")},
+          Command::Takes::Models,
+          {option("-o,--output", "FILE", "Write the annotated model here and print a summary; or write the diagram"),
+           flag("--json", "Print the results as JSON, one line for each model"),
+           option("--format", "", "How to show the graph").one_of({"text", "json", "dot", "mermaid", "svg"}),
+           flag("--fold", "Leave shape arithmetic and literal constants out of a diagram")},
           run_analyze};
 }
 

@@ -1,0 +1,90 @@
+// Graphviz runs as a process: nothing links to it, and a layout that takes too long can be stopped.
+
+#include "diagram/graphviz.h"
+
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "onnxray/diagnostics.h"
+
+namespace onnxray::cli {
+namespace {
+
+[[noreturn]] void fail_to_run_dot(int code) {
+  throw Error("cannot run Graphviz's `dot`: " + std::generic_category().message(code));
+}
+
+/// A nameless file. Unlike a pipe, it never makes its writer wait for the reader.
+class ScratchFile {
+ public:
+  explicit ScratchFile(std::string_view content = "") : file_(std::tmpfile(), &std::fclose) {
+    if (!file_ || std::fwrite(content.data(), 1, content.size(), file_.get()) != content.size() ||
+        std::fseek(file_.get(), 0, SEEK_SET) != 0) {
+      fail_to_run_dot(errno);
+    }
+  }
+
+  [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
+
+  [[nodiscard]] std::string content() const {
+    std::string text;
+    std::array<char, 1 << 16> block{};
+    while (true) {
+      const ssize_t count = pread(descriptor(), block.data(), block.size(), static_cast<off_t>(text.size()));
+      if (count < 0) fail_to_run_dot(errno);
+      if (count == 0) return text;
+      text.append(block.data(), count);
+    }
+  }
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+}  // namespace
+
+std::optional<std::string> run_graphviz(std::string_view source, const std::string& format, int most_seconds) {
+  const ScratchFile input(source);
+  const ScratchFile output;
+  const ScratchFile messages;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input.descriptor(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, messages.descriptor(), STDERR_FILENO);
+  std::string program = "dot";
+  std::string format_option = "-T" + format;
+  const std::array<char*, 3> words = {program.data(), format_option.data(), nullptr};
+  pid_t child = 0;
+  const int failure = posix_spawnp(&child, program.c_str(), &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure == ENOENT) return std::nullopt;
+  if (failure != 0) fail_to_run_dot(failure);
+
+  const rlimit limit{static_cast<rlim_t>(most_seconds), static_cast<rlim_t>(most_seconds)};
+  prlimit(child, RLIMIT_CPU, &limit, nullptr);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail_to_run_dot(errno);
+  }
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    throw Error(fmt::format("Graphviz found no layout in {} seconds", most_seconds));
+  }
+  if (status != 0) {
+    const std::string said = messages.content();
+    throw Error("Graphviz failed: " + (said.empty() ? "it crashed" : said.substr(0, said.find('\n'))));
+  }
+  return output.content();
+}
+
+}  // namespace onnxray::cli

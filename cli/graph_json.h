@@ -1,0 +1,12 @@
+#pragma once
+
+#include "onnxray/analysis.h"
+#include "onnxray/json.h"
+
+namespace onnxray::cli {
+
+Json diagnostic_json(const Diagnostic& diagnostic);
+/// The graph with all that the analyses say of it. `path` names the model.
+Json analyses_json(const Analyses& analyses, const std::string& path);
+
+}  // namespace onnxray::cli
