@@ -1,0 +1,165 @@
+// Functions of one element.
+
+#include "common/activations.h"
+#include "onnx/math/elements.h"
+#include "onnx/math/groups.h"
+#include "onnx/math/numbers.h"
+
+namespace onnxray::ops::math {
+namespace {
+
+struct UnaryFunction {
+  const char* name;
+  int since;
+  double (*real)(double);
+  ElementMath::Unary symbolic = nullptr;
+  Whole (*whole)(Whole) = nullptr;  ///< without it, integers pass through doubles
+};
+
+template <class T> T sign_of(T x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
+
+constexpr UnaryFunction unary_functions[] = {
+    {"Abs", 1, std::fabs, &ElementMath::abs, magnitude},
+    {"Acos", 7, std::acos},
+    {"Acosh", 9, std::acosh},
+    {"Asin", 7, std::asin},
+    {"Asinh", 9, std::asinh},
+    {"Atan", 7, std::atan},
+    {"Atanh", 9, std::atanh},
+    {"BitwiseNot", 18, nullptr, nullptr, [](Whole x) { return ~x; }},
+    {"Ceil", 1, std::ceil, &ElementMath::ceil},
+    {"Cos", 7, std::cos},
+    {"Cosh", 9, std::cosh},
+    {"Erf", 9, std::erf},
+    {"Exp", 1, std::exp},
+    {"Floor", 1, std::floor, &ElementMath::floor},
+    {"HardSwish", 14, hard_swish},
+    {"Log", 1, std::log},
+    {"Mish", 18, mish},
+    {"Neg", 1, [](double x) { return -x; }, &ElementMath::negate, [](Whole x) { return -x; }},
+    {"Not", 1, nullptr, &ElementMath::logical_not, [](Whole x) -> Whole { return x == 0; }},
+    {"Reciprocal", 1, [](double x) { return 1 / x; }, &ElementMath::reciprocal},
+    {"Relu", 1, relu, &ElementMath::relu, [](Whole x) { return greater<Whole>(x, 0); }},
+    {"Round", 11, std::nearbyint, &ElementMath::round},
+    {"Sigmoid", 1, sigmoid},
+    {"Sign", 9, sign_of, &ElementMath::sign},
+    {"Sin", 7, std::sin},
+    {"Sinh", 9, std::sinh},
+    {"Softplus", 1, softplus},
+    {"Softsign", 1, softsign},
+    {"Sqrt", 1, std::sqrt, &ElementMath::sqrt},
+    {"Tan", 7, std::tan},
+    {"Tanh", 1, std::tanh},
+};
+
+/// A function of an element and up to two float attributes.
+struct Activation {
+  struct Parameter {
+    const char* name = nullptr;
+    float fallback = 0;
+  };
+
+  const char* name;
+  OpsetRange opsets;
+  double (*real)(double, double, double);
+  Parameter first;
+  Parameter second = {};
+};
+
+template <double (*Function)(double, double)> double of_alpha(double x, double alpha, double /*unused*/) {
+  return Function(x, alpha);
+}
+
+double shrink(double x, double bias, double limit) { return x < -limit ? x + bias : x > limit ? x - bias : 0; }
+
+constexpr Activation activations[] = {
+    {"Celu", {12}, of_alpha<celu>, {"alpha", 1}},
+    {"Elu", {1}, of_alpha<elu>, {"alpha", 1}},
+    {"HardSigmoid", {1}, hard_sigmoid, {"alpha", 0.2F}, {"beta", 0.5F}},
+    {"LeakyRelu", {1}, of_alpha<leaky_relu>, {"alpha", 0.01F}},
+    {"Selu", {1, 5}, selu, {"alpha", 1.6732F}, {"gamma", 1.0507F}},
+    {"Selu", {6}, selu, {"alpha", 1.67326319F}, {"gamma", 1.05070102F}},
+    {"Shrink", {9}, shrink, {"bias", 0}, {"lambd", 0.5F}},
+    {"Swish", {24}, of_alpha<swish>, {"alpha", 1}},
+    // Standard from opset 10, and experimental before.
+    {"ThresholdedRelu", {1}, of_alpha<thresholded_relu>, {"alpha", 1}},
+};
+
+template <class T, class Function> void map_numbers(KernelContext& node, Function function) {
+  std::vector<T> numbers = numbers_of<T>(node.input(0));
+  for (T& number : numbers) number = function(number);
+  store(node.output(0), numbers);
+}
+
+OperatorBuilder define_unary(Registry& registry, std::string_view name, OpsetRange opsets) {
+  return define(registry, name, opsets, 1, 1).may_overwrite({0});
+}
+
+void define_function(Registry& registry, const UnaryFunction& function) {
+  define_unary(registry, function.name, {function.since})
+      .typed_like(0)
+      .passes_on(function.symbolic != nullptr ? Positions{0} : Positions())
+      .shape([&function](ShapeContext& node) {
+        keep_shape(node);
+        if (function.symbolic != nullptr) follow_elements(node, function.symbolic);
+      })
+      .kernel([&function](KernelContext& node) {
+        const bool floating = is_floating(node.input(0).element_type());
+        if (!floating && function.whole != nullptr) return map_numbers<Whole>(node, function.whole);
+        if (function.real == nullptr) node.fail("the input must not be of a floating-point type");
+        map_numbers<double>(node, function.real);
+      });
+}
+
+void define_activation(Registry& registry, const Activation& activation) {
+  OperatorBuilder builder = define_unary(registry, activation.name, activation.opsets);
+  builder.attribute(activation.first.name, activation.first.fallback);
+  if (activation.second.name != nullptr) builder.attribute(activation.second.name, activation.second.fallback);
+  builder.typed_like(0).shape(keep_shape).kernel([&activation](KernelContext& node) {
+    const double first = node.attribute<float>(activation.first.name);
+    const double second = activation.second.name != nullptr ? node.attribute<float>(activation.second.name) : 0;
+    map_numbers<double>(node, [&](double x) { return activation.real(x, first, second); });
+  });
+}
+
+void run_gelu(KernelContext& node) {
+  const auto& approximate = node.attribute<std::string>("approximate");
+  if (approximate != "none" && approximate != "tanh")
+    node.fail("approximate must be none or tanh, not " + in_quotes(approximate));
+  map_numbers<double>(node, approximate == "tanh" ? gelu_tanh : gelu);
+}
+
+void infer_number_test(ShapeContext& node) {
+  node.set_type(0, ElementType::Bool);
+  keep_shape(node);
+}
+
+void run_is_inf(KernelContext& node) {
+  const bool negative = node.flag("detect_negative");
+  const bool positive = node.flag("detect_positive");
+  map_numbers<double>(node, [&](double x) { return std::isinf(x) && (x < 0 ? negative : positive); });
+}
+
+void run_is_nan(KernelContext& node) {
+  map_numbers<double>(node, [](double x) { return std::isnan(x); });
+}
+
+}  // namespace
+
+void register_unary(Registry& registry) {
+  for (const UnaryFunction& function : unary_functions) define_function(registry, function);
+  for (const Activation& activation : activations) define_activation(registry, activation);
+  define_unary(registry, "Gelu", {20})
+      .attribute("approximate", "none")
+      .typed_like(0)
+      .shape(keep_shape)
+      .kernel(run_gelu);
+  define_unary(registry, "IsInf", {10})
+      .attribute("detect_negative", 1)
+      .attribute("detect_positive", 1)
+      .shape(infer_number_test)
+      .kernel(run_is_inf);
+  define_unary(registry, "IsNaN", {9}).shape(infer_number_test).kernel(run_is_nan);
+}
+
+}  // namespace onnxray::ops::math
