@@ -1,6 +1,7 @@
 // Decides comparisons. All comes down to proving that a polynomial is not negative, by a short search that
 // replaces one atom at a time with a bound for it.
 
+#include "algebra/choice.h"
 #include "algebra/knowledge.h"
 #include "algebra/univariate.h"
 
@@ -55,15 +56,6 @@ bool implies(const Comparison& a, const Comparison& b) {
   if (b.kind != Comparison::Kind::NonNegative || a.kind == Comparison::Kind::NonZero) return false;
   return range_of(b.difference - a.difference).low >= 0 ||
          (a.kind == Comparison::Kind::Zero && range_of(b.difference + a.difference).low >= 0);
-}
-
-/// The comparisons of which one holds exactly where `comparison` does not.
-Condition negation(const Comparison& comparison) {
-  switch (comparison.kind) {
-    case Comparison::Kind::Zero: return ne(comparison.difference, 0);
-    case Comparison::Kind::NonZero: return eq(comparison.difference, 0);
-    default: return lt(comparison.difference, 0);
-  }
 }
 
 }  // namespace

@@ -1,0 +1,169 @@
+// The final form of the results: simplified by all that was learnt, readable, and named.
+
+#include <unordered_set>
+
+#include "algebra/polynomial.h"
+#include "algebra/syntax.h"
+#include "inference/engine.h"
+
+namespace onnxray::inference {
+namespace {
+
+constexpr size_t longest_inexact_text = 80;
+
+std::vector<const Value*> values_in_order(const Model& model) {
+  std::vector<const Value*> values;
+  values.reserve(model.value_capacity());
+  for (const Graph* graph : model.graphs()) {
+    values.insert(values.end(), graph->inputs().begin(), graph->inputs().end());
+    for (const Node* node : graph->nodes()) {
+      std::ranges::copy_if(node->outputs(), std::back_inserter(values),
+                           [](const Value* value) { return value != nullptr; });
+    }
+  }
+  return values;
+}
+
+std::span<const Dim> innermost_dims(const Type& type) {
+  if (type.inner) return innermost_dims(*type.inner);
+  return type.shape ? std::span<const Dim>(*type.shape) : std::span<const Dim>();
+}
+
+bool is_made_up(const Dim& dim) { return !dim.is_exact() && !dim.is_unknown(); }
+
+/// Whether a reader would take the name for a number or an expression.
+bool reads_as_expression(const std::string& name) {
+  try {
+    return Dim::parse(name).to_string() != name || !Dim::parse(name).is_symbol();
+  } catch (const Error&) {
+    return name.find_first_of("()+*/%{}") != std::string::npos;
+  }
+}
+
+/// `dim` with a name in place of each part that has one.
+Dim with_names(const Dim& dim, const std::unordered_map<Dim, Dim>& names) {
+  if (dim.is_exact()) return dim;
+  if (const auto found = names.find(dim); found != names.end()) return found->second;
+  return algebra::map_atoms(dim, [&](const algebra::AtomPtr& atom) {
+    Dim part = algebra::from_atom(atom);
+    if (const auto found = names.find(part); found != names.end()) return found->second;
+    if (atom->kind == algebra::AtomKind::Symbol) return part;
+    std::vector<Dim> arguments;
+    for (const Dim& argument : atom->arguments) arguments.push_back(with_names(argument, names));
+    return algebra::apply(atom->kind, std::move(arguments));
+  });
+}
+
+}  // namespace
+
+void Engine::finish() {
+  const std::vector<const Value*> values = values_in_order(model_);
+  for (const Value* value : values) {
+    Frame::Slot& slot = frame_.slots[*value];
+    if (slot.version == version_) continue;
+    if (&value->graph() != main_.graph) simplify(facts(value->graph()), slot.value);
+    // An input keeps the names that say what a caller may pass.
+    if (&value->graph() != main_.graph || !value->is_input()) simplify(*main_.facts, slot.value);
+  }
+  for (const Value* input : model_.graph().inputs()) {
+    const Type& declared = assumptions_.input_type(*input);
+    std::optional<Shape>& shape = frame_.slots[*input].value.type.shape;
+    if (input->is_fixed_initializer() || !declared.shape || !shape || shape->size() != declared.shape->size()) continue;
+    for (size_t axis = 0; axis < shape->size(); ++axis) {
+      const Dim& name = (*declared.shape)[axis];
+      const Dim size = name.is_symbol() ? assumptions_.find(name.to_string()) : Dim::unknown();
+      if (!size.is_unknown()) (*shape)[axis] = size;
+    }
+  }
+  if (symbols_.count() > 0) {
+    abbreviate(values);
+    name_symbols(values);
+  }
+  check_declarations(values);
+}
+
+// An expression helps a reader only if each name in it is a size of some value. Otherwise it gets a name of its own.
+void Engine::abbreviate(const std::vector<const Value*>& values) {
+  std::unordered_set<Dim> visible;
+  for (const Value* value : values) {
+    for (const Dim& dim : innermost_dims((*this)[*value].type)) {
+      if (is_made_up(dim) && dim.is_symbol()) visible.insert(dim);
+    }
+  }
+  const auto is_readable = [&](const Dim& dim) {
+    const auto is_visible = [&](const Dim& symbol) { return symbol.is_exact() || visible.contains(symbol); };
+    return !dim.is_unknown() && std::ranges::all_of(dim.symbols(), is_visible) &&
+           dim.to_string().size() <= longest_inexact_text;
+  };
+  std::unordered_map<Dim, Dim> names;
+  std::unordered_map<Dim, Dim> readable;
+  for (const Value* value : values) {
+    change_dims(frame_.slots[*value].value.type, [&](const Dim& dim) {
+      if (dim.is_exact() || dim.is_symbol()) return dim;
+      const auto [entry, is_new] = readable.try_emplace(dim, dim);
+      if (!is_new) return entry->second;
+      entry->second = with_names(dim, names);
+      if (is_readable(entry->second)) return entry->second;
+
+      const std::vector<Dim> symbols = dim.symbols();
+      const Loss* source = symbols_.origin(*std::ranges::find_if(symbols, is_made_up));
+      const Dim name =
+          symbols_.make(source != nullptr ? *source : Loss{value->producer(), "it has no short expression"},
+                        {0, Interval::no_high}, symbols_.repeats(dim));
+      const auto own = subgraph_facts_.find(&value->graph());
+      Facts& facts = own != subgraph_facts_.end() ? *own->second : *main_.facts;
+      facts.learn(le(name, facts.upper_bound(dim)));
+      visible.insert(name);
+      return entry->second = names[dim] = name;
+    });
+  }
+}
+
+void Engine::name_symbols(const std::vector<const Value*>& values) {
+  symbols_.forget_names();
+  for (const Value* value : values) {
+    const std::span<const Dim> dims = innermost_dims((*this)[*value].type);
+    const std::span<const Dim> declared = innermost_dims(value->declared_type());
+    for (size_t axis = 0; dims.size() == declared.size() && axis < dims.size(); ++axis) {
+      if (!is_made_up(dims[axis]) || !dims[axis].is_symbol() || !declared[axis].is_symbol()) continue;
+      const std::string name = declared[axis].to_string();
+      if (!name.empty() && name != "?" && !reads_as_expression(name)) symbols_.adopt_name(dims[axis], name);
+    }
+  }
+  for (const Value* value : values) {
+    for (const Dim& dim : innermost_dims((*this)[*value].type)) {
+      if (!is_made_up(dim) || symbols_.repeats(dim)) continue;
+      for (const Dim& symbol : dim.symbols()) symbols_.give_name(symbol);
+    }
+  }
+  symbols_.finish_names();
+}
+
+Type Engine::written(const Type& type) const {
+  Type declared = type;
+  const std::lock_guard lock(spelling_mutex_);
+  change_dims(declared, [&](const Dim& dim) {
+    const auto [entry, is_new] = spellings_.try_emplace(dim, Dim::unknown());
+    if (!is_new || symbols_.repeats(dim) || (!dim.is_symbol() && !algebra::can_spell(dim))) return entry->second;
+    std::string text = dim.to_string();
+    // An input's name is opaque, even if it reads like this expression.
+    while (!dim.is_symbol() && !assumptions_.find(text).is_unknown()) text.insert(0, 1, '(').push_back(')');
+    return entry->second = Dim::symbol(std::move(text));
+  });
+  return declared;
+}
+
+Type Engine::declaration(const Value& value) const {
+  const Type& type = (*this)[value].type;
+  // onnx's checker wants a shape for each of the model's outputs.
+  const bool keeps_own = type.is_tensor() && !type.shape && value.is_output() && &value.graph() == main_.graph &&
+                         value.declared_type().is_tensor() && value.declared_type().element_type == type.element_type;
+  if (keeps_own) return value.declared_type();
+  // A type without its element type is not valid in a file.
+  const Type* innermost = &type;
+  while (innermost->inner) innermost = innermost->inner.get();
+  if (innermost->element_type == ElementType::Unknown) return {};
+  return written(type);
+}
+
+}  // namespace onnxray::inference

@@ -1,0 +1,123 @@
+#include "inference/assumptions.h"
+
+#include <fmt/format.h>
+
+#include "algebra/polynomial.h"
+#include "algebra/syntax.h"
+
+namespace onnxray::inference {
+namespace {
+
+/// Input sizes up to this are ordinary, so nothing may be assumed that they break.
+constexpr int64_t ordinary_size = 4096;
+constexpr size_t max_limits = 32;
+
+}  // namespace
+
+Assumptions::Assumptions(const Model& model, const InferenceOptions& options) : options_(&options) {
+  std::vector<std::string> inputs;
+  for (const Value* input : model.graph().inputs()) {
+    if (!input->is_fixed_initializer()) collect(input_type(*input));
+    if (!options.input_types.empty()) inputs.push_back(input->name());
+  }
+  for (const auto& [name, type] : options.input_types) {
+    const Value* value = model.graph().find(name);
+    if (value == nullptr || !value->is_input()) {
+      throw Error("the model has no input " + in_quotes(name) + did_you_mean(name, inputs));
+    }
+  }
+  for (const auto& [name, range] : options.dims) {
+    const auto found = positions_.find(name);
+    if (found == positions_.end()) {
+      const Names known = names();
+      throw Error("no input has a dimension " + in_quotes(name) + did_you_mean(name, {known.begin(), known.end()}));
+    }
+    const Interval sizes{std::max<int64_t>(range.low, 0), range.high};
+    if (sizes.low > sizes.high) throw Error("the range of the dimension " + in_quotes(name) + " has no size in it");
+    set_range(found->second, sizes);
+  }
+}
+
+const Type& Assumptions::input_type(const Value& input) const {
+  const auto found = options_->input_types.find(input.name());
+  return found != options_->input_types.end() ? found->second : input.declared_type();
+}
+
+// Names inside a sequence or map are left out: models use one name for items of unlike sizes.
+void Assumptions::collect(const Type& type) {
+  if (type.kind == Type::Kind::Optional && type.inner) collect(*type.inner);
+  if (!type.shape) return;
+  for (const Dim& dim : *type.shape) {
+    for (const Dim& symbol : dim.symbols()) {
+      std::string name = symbol.to_string();
+      if (name.empty() || !positions_.emplace(name, dims_.size()).second) continue;
+      dims_.emplace_back(std::move(name), Interval{});
+      sizes_.emplace_back();
+      set_range(dims_.size() - 1, {1, Interval::no_high});
+    }
+  }
+}
+
+void Assumptions::set_range(size_t position, Interval range) {
+  dims_[position].second = range;
+  sizes_[position] = range.low == range.high ? Dim(range.low) : Dim::symbol(dims_[position].first, range);
+}
+
+Names Assumptions::names() const {
+  Names all;
+  for (const auto& [name, position] : positions_) all.insert(all.end(), name);
+  return all;
+}
+
+Dim Assumptions::find(std::string_view name) const {
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? Dim::unknown() : sizes_[found->second];
+}
+
+void Assumptions::allow_empty(std::string_view name) {
+  set_range(positions_.find(name)->second, {0, Interval::no_high});
+}
+
+bool Assumptions::breaks_only_when_huge(const Facts& facts, const Condition& limit) const {
+  if (limit.alternatives().size() != 1) return false;
+  const Dim& slack = limit.alternatives()[0].difference;
+  if (!slack.is_exact() || !algebra::can_spell(slack)) return false;
+  Facts ordinary = facts;
+  for (const Dim& symbol : slack.symbols()) {
+    if (!ordinary.learn(le(symbol, ordinary_size))) return false;
+  }
+  return ordinary.proves(limit);
+}
+
+bool Assumptions::assume_within(const Facts& facts, const Dim& value, Interval range) {
+  if (value.is_unknown()) return false;
+  std::vector<Condition> wanted;
+  for (const Condition& limit : {algebra::has_low(range) ? ge(value, range.low) : Condition(true),
+                                 algebra::has_high(range) ? le(value, range.high) : Condition(true)}) {
+    if (std::ranges::find(limits_, limit) != limits_.end() || facts.proves(limit)) continue;
+    if (limits_.size() >= max_limits || !breaks_only_when_huge(facts, limit)) return false;
+    wanted.push_back(limit);
+  }
+  limits_.insert(limits_.end(), wanted.begin(), wanted.end());
+  return true;
+}
+
+std::vector<std::string> Assumptions::texts() const {
+  std::vector<std::string> all;
+  for (const auto& [name, range] : dims_) {
+    const std::string spelled = algebra::spell(Dim::symbol(name));
+    all.push_back(fmt::format("{} {} {}", spelled, range.low == range.high ? "==" : ">=", range.low));
+    if (algebra::has_high(range) && range.low != range.high)
+      all.push_back(fmt::format("{} <= {}", spelled, range.high));
+  }
+  for (size_t i = 0; i < limits_.size(); ++i) {
+    const auto is_stricter = [&](const Condition& other) {
+      const Dim gap = limits_[i].alternatives()[0].difference - other.alternatives()[0].difference;
+      return &other != &limits_[i] && algebra::range_of(gap).low >= 0;
+    };
+    if (std::ranges::none_of(limits_, is_stricter)) all.push_back(limits_[i].to_string());
+  }
+  return all;
+}
+
+}  // namespace onnxray::inference

@@ -1,0 +1,49 @@
+// Shape rules and kernels on data that exist.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "inference/step.h"
+#include "onnxray/inference.h"
+#include "onnxray/kernel_context.h"
+#include "support/exceptions.h"
+
+namespace onnxray {
+
+std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
+  inference::Step step(node, definition);
+  std::vector<Inferred> known(node.inputs().size());
+  step.inputs.resize(known.size());
+  for (size_t i = 0; i < known.size(); ++i) {
+    if (node.input(i) == nullptr) continue;
+    known[i] = Inferred::of(i < inputs.size() ? inputs[i] : Datum());
+    step.inputs[i].value = &known[i];
+  }
+  step.run_rule();
+  std::vector<Type> types;
+  types.reserve(step.outputs.size());
+  for (Inferred& output : step.outputs) {
+    const auto is_negative = [](const Dim& dim) { return dim.is_integer() && dim.integer() < 0; };
+    if (output.type.shape && std::ranges::any_of(*output.type.shape, is_negative)) {
+      throw Error(node.place(), fmt::format("output {} would be {}", types.size(), output.type.to_string()));
+    }
+    types.push_back(std::move(output.type));
+  }
+  return types;
+}
+
+std::vector<Datum> evaluate(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
+  if (!definition.kernel) throw Error(node.place(), "the operator " + printable(definition.key()) + " has no kernel");
+  const std::vector<Type> types = output_types(node, definition, inputs);
+  std::vector<Datum> outputs(types.size());
+  try {
+    KernelContext context(node, definition, inputs, types, outputs);
+    definition.kernel(context);
+  } catch (...) {
+    throw current_error().at(node.place());
+  }
+  return outputs;
+}
+
+}  // namespace onnxray

@@ -1,0 +1,189 @@
+#include "inference/contents.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "inference/engine.h"
+#include "onnxray/kernel_context.h"
+#include "support/exceptions.h"
+
+namespace onnxray::inference {
+namespace {
+
+/// Floats seldom decide a shape, so fewer of them are computed.
+constexpr int64_t max_computed_floats = 1024;
+/// Runs the kernel. If it refuses, nothing is claimed: what runtimes do then is not specified.
+std::optional<std::vector<Datum>> try_kernel(Step& step, std::span<const Datum> inputs, std::span<const Type> types) {
+  std::vector<Datum> outputs(types.size());
+  try {
+    KernelContext context(step.node, step.definition, inputs, types, outputs);
+    step.definition.kernel(context);
+  } catch (const Error& error) {
+    if (step.node.subgraphs().empty()) step.engine->warn(step.node, error.diagnostic().message);
+    return std::nullopt;
+  } catch (...) {
+    throw current_error().at(step.node.place());
+  }
+  return outputs;
+}
+
+void pass_through_view(Step& step) {
+  const Inferred& source = *step.inputs[0].value;
+  Inferred& output = step.outputs[0];
+  if (!output.type.is_tensor() || output.type.element_type != source.type.element_type || output.content) return;
+  if (output.occurring.empty()) output.occurring = source.occurring;
+  const int64_t count = known_count(output.type);
+  if (count < 0 || count != known_count(source.type)) return;
+  if (source.content && source.type.shape == output.type.shape) {
+    output.content = source.content;
+  } else if (const Tensor* tensor = step.content(0)) {
+    output.content = StoredTensor::of(tensor->reshaped(sizes_of(*output.type.shape)));
+  } else if (output.elements.empty()) {
+    output.elements = step.elements(0, may_be_sizes(source.type)).value_or(std::vector<Fraction>());
+  }
+}
+
+bool is_worth_computing(const Step& step, int64_t budget) {
+  bool wanted = false;
+  bool affordable = true;
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    const Inferred& output = step.outputs[i];
+    if (step.node.output(i) == nullptr || output.content) continue;
+    if (!output.type.is_tensor() || !output.type.shape) return false;
+    const int64_t count = known_count(output.type);
+    const int64_t most = count >= 0 ? count : step.scope->facts->bounds(product(*output.type.shape)).high;
+    const bool only_data = count >= 0 && is_floating(output.type.element_type);
+    wanted = wanted || !only_data || count <= max_computed_floats;
+    // A size that depends on data and has no bound, as that of a split string, is in proportion to the input.
+    const bool proportionate = count < 0 && most == Interval::no_high && !product(*output.type.shape).is_exact();
+    affordable = affordable &&
+                 (most <= Inferred::max_elements || (budget > 0 && (proportionate || most <= max_content_elements)));
+  }
+  return wanted && affordable;
+}
+
+/// Returns false if an input is not known.
+bool compute_outputs(Step& step, int64_t& budget) {
+  const auto is_unknown = [](const Step::Input& input) { return input.value != nullptr && !input.value->content; };
+  if (std::ranges::any_of(step.inputs, is_unknown)) return false;
+  if (!is_worth_computing(step, budget) || !step.definition.is_deterministic(step.node)) return true;
+  std::vector<Datum> inputs(step.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (step.inputs[i].value == nullptr) continue;
+    const Tensor* tensor = step.content(i);
+    if (tensor == nullptr) return true;
+    inputs[i] = *tensor;
+  }
+  std::vector<Type> types;
+  for (const Inferred& output : step.outputs) types.push_back(output.type);
+  const std::optional<std::vector<Datum>> results = try_kernel(step, inputs, types);
+  for (size_t i = 0; results && i < results->size(); ++i) {
+    if (step.node.output(i) == nullptr || (*results)[i].kind() != Datum::Kind::Tensor) continue;
+    budget -= static_cast<int64_t>((*results)[i].tensor().bytes().size());
+    std::vector<Dim> occurring = std::move(step.outputs[i].occurring);
+    step.outputs[i] = Inferred::of((*results)[i]);
+    step.outputs[i].occurring = std::move(occurring);
+  }
+  return true;
+}
+
+/// Runs the kernel on the elements' numbers in place of the elements, which shows where each one goes.
+void follow_moved_elements(Step& step) {
+  std::vector<Type> types;
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    const Inferred& output = step.outputs[i];
+    const int64_t count = step.node.output(i) == nullptr ? 0 : known_count(output.type);
+    if (count < 0 || count > Inferred::max_elements || output.content || !output.elements.empty()) return;
+    types.push_back(Type::tensor(ElementType::Int64, output.type.shape));
+  }
+  std::vector<Datum> inputs(step.inputs.size());
+  std::vector<Fraction> pool = {Fraction{0}};
+  bool any_known = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Inferred* input = step.inputs[i].value;
+    if (input == nullptr) continue;
+    if (std::ranges::find(step.moved, i) == step.moved.end()) {
+      const Tensor* tensor = step.content(i);
+      if (tensor == nullptr) return;
+      inputs[i] = *tensor;
+      continue;
+    }
+    const int64_t count = known_count(input->type);
+    if (count < 0 || count > Inferred::max_elements) return;
+    Tensor numbers(ElementType::Int64, sizes_of(*input->type.shape));
+    std::iota(numbers.mutable_data<int64_t>().begin(), numbers.mutable_data<int64_t>().end(), pool.size());
+    inputs[i] = std::move(numbers);
+    const std::optional<std::vector<Fraction>> elements = step.elements(i, may_be_sizes(input->type));
+    any_known = any_known || elements.has_value();
+    if (elements) pool.insert(pool.end(), elements->begin(), elements->end());
+    if (!elements) pool.resize(pool.size() + count);
+  }
+  const std::optional<std::vector<Datum>> results = any_known ? try_kernel(step, inputs, types) : std::nullopt;
+  for (size_t i = 0; results && i < results->size(); ++i) {
+    if (step.node.output(i) == nullptr) continue;
+    const std::span<const int64_t> numbers = (*results)[i].tensor().data<int64_t>();
+    step.outputs[i].elements.reserve(numbers.size());
+    for (const int64_t number : numbers) step.outputs[i].elements.push_back(pool.at(number));
+  }
+}
+
+}  // namespace
+
+bool may_be_sizes(const Type& type) {
+  constexpr int64_t longest_shape = 8;
+  return (type.element_type == ElementType::Int64 || type.element_type == ElementType::Int32) && type.shape &&
+         type.shape->size() <= 1 && known_count(type) <= longest_shape;
+}
+
+void settle_elements(Inferred& value) {
+  std::vector<Fraction>& elements = value.elements;
+  const ElementType type = value.type.element_type;
+  const bool integral = is_integer(type) || type == ElementType::Bool;
+  if (elements.empty() && (!integral || value.content || known_count(value.type) != 0)) return;
+  const bool fit = known_count(value.type) == std::ssize(elements) && std::ssize(elements) <= Inferred::max_elements;
+  if (value.content || !fit || (!elements.empty() && std::ranges::all_of(elements, &Fraction::is_unknown))) {
+    elements = {};
+    return;
+  }
+  const auto is_number = [&](const Fraction& element) {
+    return element.numerator.is_integer() && element.denominator.is_integer() && !element.rounded &&
+           (!integral || element.denominator == 1);
+  };
+  if (!(integral || is_floating(type)) || !std::ranges::all_of(elements, is_number)) return;
+  Tensor tensor(type, sizes_of(*value.type.shape));
+  if (integral) {
+    std::vector<int64_t> numbers;
+    numbers.reserve(elements.size());
+    for (const Fraction& element : elements) numbers.push_back(element.numerator.integer());
+    tensor.assign(numbers);
+  } else {
+    std::vector<double> numbers;
+    numbers.reserve(elements.size());
+    for (const Fraction& element : elements) {
+      // A fraction does not know the sign of a zero.
+      if (element.numerator == 0) return;
+      numbers.push_back(static_cast<double>(element.numerator.integer()) /
+                        static_cast<double>(element.denominator.integer()));
+    }
+    tensor.assign(numbers);
+  }
+  value.content = StoredTensor::of(std::move(tensor));
+  elements = {};
+}
+
+void derive_contents(Step& step, int64_t& budget) {
+  // The kernel knows best how floats round, so only a rule's integers spare running it.
+  for (Inferred& output : step.outputs) {
+    if (!is_floating(output.type.element_type)) settle_elements(output);
+  }
+  if (step.gave_up || step.outputs.empty()) return;
+  if (!step.inputs.empty() && step.inputs[0].value != nullptr && step.definition.is_view(step.node)) {
+    pass_through_view(step);
+  }
+  if (step.definition.kernel && step.definition.shape && !compute_outputs(step, budget) && !step.moved.empty()) {
+    follow_moved_elements(step);
+  }
+  for (Inferred& output : step.outputs) settle_elements(output);
+}
+
+}  // namespace onnxray::inference

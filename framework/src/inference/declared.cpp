@@ -1,0 +1,125 @@
+// The shapes that a file declares are claims. They are checked, and used only where the options or a missing rule ask.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "inference/engine.h"
+
+namespace onnxray::inference {
+namespace {
+
+constexpr size_t most_stale_warnings = 5;
+
+bool lacks_rank(const Type& type) { return type.inner ? lacks_rank(*type.inner) : !type.shape; }
+
+}  // namespace
+
+/// A declared size in terms of the input dimensions; unknown if it is not in those terms.
+Dim Engine::parse_declared(const Dim& declared) {
+  if (declared.is_integer()) return declared.integer() >= 0 ? declared : Dim::unknown();
+  if (declared.is_unknown()) return declared;
+  const auto [entry, is_new] = parsed_names_.try_emplace(declared, Dim::unknown());
+  if (!is_new) return entry->second;
+  const std::string text = declared.to_string();
+  entry->second = assumptions_.find(text);
+  if (!entry->second.is_unknown()) return entry->second;
+  try {
+    entry->second = Dim::parse(text, [&](const std::string& name) { return assumptions_.find(name); });
+  } catch (const Error&) {
+    // It is an opaque name.
+  }
+  return entry->second;
+}
+
+Type Engine::believe(Scope& scope, const Node& node, const Type& declared) {
+  Type type = declared;
+  if (type.inner) {
+    // A name inside a container may stand for a size of each item.
+    change_dims(type, [](const Dim&) { return Dim::unknown(); });
+    return type;
+  }
+  if (!type.shape) return type;
+  for (Dim& dim : *type.shape) {
+    const Dim name = std::exchange(dim, parse_declared(dim));
+    if (!dim.is_unknown()) continue;
+    const bool shared = name.is_symbol() && !scope.repeats && call_ == nullptr;
+    const auto known = shared ? believed_names_.find(name) : believed_names_.end();
+    dim = known != believed_names_.end() ? known->second
+                                         : make_size(scope, {&node, "the model declares no more about it"});
+    if (shared) believed_names_.emplace(name, dim);
+  }
+  return type;
+}
+
+void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, bool lacks_rule) {
+  Frame::Slot& slot = scope.frame->slots[value];
+  Type& type = slot.value.type;
+  const bool trusting = options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust;
+  if (!trusting && type.shape && type.element_type != ElementType::Unknown) return;
+
+  const Type& declared = value.declared_type();
+  const auto is_unruled = [&](const Value* input) { return input != nullptr && scope.frame->slots[*input].unruled; };
+  const bool unruled = lacks_rule || slot.unruled || std::ranges::any_of(node.inputs(), is_unruled);
+  if (declared.kind != Type::Kind::Unknown) {
+    const ElementType element_type = type.element_type;
+    const bool stale = trusting && contradicts(*scope.facts, type, declared);
+    if (stale || ((unruled || trusting) && lacks_rank(type))) {
+      slot.value = {believe(scope, node, declared)};
+      if (!stale && type.is_tensor() && element_type != ElementType::Unknown) type.element_type = element_type;
+    } else if (trusting && type.shape && declared.shape) {
+      for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+        const Dim said = parse_declared((*declared.shape)[axis]);
+        if (!(*type.shape)[axis].is_exact() && !said.is_unknown()) (*type.shape)[axis] = said;
+      }
+    }
+    if (type.is_tensor() && type.element_type == ElementType::Unknown) type.element_type = declared.element_type;
+  }
+  slot.unruled = unruled && lacks_rank(type);
+}
+
+bool Engine::contradicts(const Facts& facts, const Type& proved, const Type& declared) {
+  if (proved.kind == Type::Kind::Unknown || declared.kind == Type::Kind::Unknown) return false;
+  if (declared.kind == Type::Kind::SparseTensor && proved.is_tensor()) return false;
+  if (proved.kind != declared.kind) return true;
+  if (proved.element_type != ElementType::Unknown && declared.element_type != ElementType::Unknown &&
+      proved.element_type != declared.element_type) {
+    return true;
+  }
+  if (proved.inner && declared.inner)
+    return proved.kind != Type::Kind::Map && contradicts(facts, *proved.inner, *declared.inner);
+  if (!proved.shape || !declared.shape) return false;
+  if (proved.shape->size() != declared.shape->size()) return true;
+  for (size_t axis = 0; axis < proved.shape->size(); ++axis) {
+    const Dim& size = (*proved.shape)[axis];
+    const Dim said = parse_declared((*declared.shape)[axis]);
+    if (size == said || size.is_unknown() || said.is_unknown()) continue;
+    const Truth equal = facts.decide(eq(size, said));
+    // A number cannot stand for a size that varies with the inputs.
+    if (equal == Truth::No || (equal == Truth::Unknown && said.is_integer() && size.is_exact())) return true;
+  }
+  return false;
+}
+
+void Engine::check_declarations(const std::vector<const Value*>& values) {
+  if (options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust) return;
+  size_t stale = 0;
+  for (const Value* value : values) {
+    const Type& proved = (*this)[*value].type;
+    if (value->producer() == nullptr || !contradicts(facts(value->graph()), proved, value->declared_type())) continue;
+    if (++stale > most_stale_warnings) continue;
+    const std::string problem =
+        fmt::format("{} is declared as {}, but is {}", in_quotes(value->name()),
+                    printable(value->declared_type().to_string()), printable(proved.to_string()));
+    if (options_.declared_shapes == InferenceOptions::DeclaredShapes::Error) {
+      throw Error(value->producer()->place(), problem);
+    }
+    warn(*value->producer(), problem + "; the declaration is replaced");
+  }
+  if (stale > most_stale_warnings) {
+    warnings_.push_back({"", fmt::format("{} more stale declarations are replaced", stale - most_stale_warnings)});
+  }
+}
+
+}  // namespace onnxray::inference

@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include "algebra/choice.h"
+#include "algebra/polynomial.h"
+#include "inference/engine.h"
+
+namespace onnxray {
+namespace {
+
+/// Returns false if `condition` cannot hold. `reason` is called only for a new requirement.
+template <class Reason> bool demand(inference::Step& step, const Condition& condition, Reason reason) {
+  if (condition.is_true() || step.engine == nullptr) return !condition.is_false();
+  const Truth truth = step.scope->facts->decide(condition);
+  if (truth != Truth::Unknown) return truth == Truth::Yes;
+  return step.engine->require(*step.scope, condition, step.node, reason());
+}
+
+std::string shown(const Dim& dim) { return printable(dim.to_string()); }
+std::string shown(const Shape& shape) { return printable(to_string(shape)); }
+
+/// Nothing if the two cannot be broadcast.
+std::optional<Dim> broadcast_sizes(inference::Step& step, const Dim& a, const Dim& b) {
+  if (a == b || b == 1) return a;
+  if (a == 1) return b;
+  const Dim joint = broadcast(a, b);
+  // An earlier broadcast that had the other among its arguments has demanded the same.
+  const algebra::Atom* atom = algebra::as_atom(joint);
+  if (atom != nullptr && atom->kind == algebra::AtomKind::Broadcast && (joint == a || joint == b)) return joint;
+  const auto reason = [&] { return fmt::format("the sizes {} and {} must broadcast", shown(a), shown(b)); };
+  if (!demand(step, eq(a, b) || eq(a, 1) || eq(b, 1), reason)) return std::nullopt;
+  return step.scope != nullptr ? step.scope->facts->simplify(joint) : joint;
+}
+
+}  // namespace
+
+ShapeContext::ShapeContext(inference::Step& step) : NodeContext(step.node, step.definition), step_(&step) {}
+
+Operand ShapeContext::input(size_t index) const {
+  if (!has_input(index)) fail(fmt::format("input {} is required", index));
+  return {*step_, index};
+}
+
+Inferred& ShapeContext::output(size_t index) {
+  return index < step_->outputs.size() ? step_->outputs[index] : step_->copies.emplace_front();
+}
+
+void ShapeContext::set_output(size_t index, ElementType type, Shape shape) {
+  set_output(index, Type::tensor(type, std::move(shape)));
+}
+
+void ShapeContext::set_output(size_t index, Type type) {
+  if (has_output(index)) output(index) = {std::move(type)};
+}
+
+void ShapeContext::set_output(size_t index, Inferred value) {
+  if (has_output(index)) output(index) = std::move(value);
+}
+
+void ShapeContext::set_type(size_t index, ElementType type) { set_output(index, Type::tensor(type)); }
+
+void ShapeContext::set_shape(size_t index, Shape shape) {
+  if (!has_output(index)) return;
+  Type& type = output(index).type;
+  type.kind = Type::Kind::Tensor;
+  type.shape = std::move(shape);
+}
+
+void ShapeContext::moves_elements(std::vector<size_t> inputs) { step_->moved = std::move(inputs); }
+
+void ShapeContext::require(const Condition& condition, std::string_view what) {
+  if (demand(*step_, condition, [&] { return std::string(what); })) return;
+  Error error(node().place(), std::string(what));
+  if (!condition.is_false()) error = error.with_note(printable(condition.to_string()) + " cannot hold");
+  for (size_t i = 0; i < std::min<size_t>(input_count(), 8); ++i) {
+    if (!has_input(i)) continue;
+    error = error.with_note(fmt::format("input {} {} is {}", i, in_quotes(node().input(i)->name()),
+                                        printable(input(i).type().to_string())));
+  }
+  throw error;  // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+Dim ShapeContext::require_equal(const Dim& a, const Dim& b, std::string_view what) {
+  if (a == b || b.is_unknown()) return a;
+  if (a.is_unknown()) return b;
+  if (!demand(*step_, eq(a, b), [&] { return fmt::format("{} must be equal", what); })) {
+    fail(fmt::format("{} must be equal, but are {} and {}", what, shown(a), shown(b)));
+  }
+  const auto weight = [](const Dim& dim) { return std::pair(!dim.is_exact(), algebra::size_of(dim)); };
+  return facts().simplify(weight(b) < weight(a) ? b : a);
+}
+
+Shape ShapeContext::require_equal(const Shape& a, const Shape& b, std::string_view what) {
+  if (a.size() != b.size()) fail(fmt::format("{} must be equal, but are {} and {}", what, shown(a), shown(b)));
+  Shape shape;
+  shape.reserve(a.size());
+  for (size_t axis = 0; axis < a.size(); ++axis) shape.push_back(require_equal(a[axis], b[axis], what));
+  return shape;
+}
+
+ElementType ShapeContext::require_same_type(const std::vector<size_t>& inputs) const {
+  ElementType common = ElementType::Unknown;
+  size_t first = 0;
+  for (const size_t index : inputs) {
+    const ElementType type = has_input(index) ? input(index).element_type() : ElementType::Unknown;
+    if (type == ElementType::Unknown || type == common) continue;
+    if (common != ElementType::Unknown) {
+      fail(fmt::format("inputs {} and {} must have one element type, but are {} and {}", first, index, name_of(common),
+                       name_of(type)));
+    }
+    common = type;
+    first = index;
+  }
+  return common;
+}
+
+Dim ShapeContext::broadcast(const Dim& a, const Dim& b) {
+  std::optional<Dim> size = broadcast_sizes(*step_, a, b);
+  if (!size) fail(fmt::format("the sizes {} and {} do not broadcast", shown(a), shown(b)));
+  return std::move(*size);
+}
+
+Shape ShapeContext::broadcast(const Shape& a, const Shape& b) {
+  Shape shape = a.size() >= b.size() ? a : b;
+  for (size_t back = 1; back <= std::min(a.size(), b.size()); ++back) {
+    std::optional<Dim> size = broadcast_sizes(*step_, a[a.size() - back], b[b.size() - back]);
+    if (!size) fail(fmt::format("the shapes {} and {} do not broadcast", shown(a), shown(b)));
+    shape[shape.size() - back] = std::move(*size);
+  }
+  return shape;
+}
+
+void ShapeContext::require_broadcastable(const Shape& shape, const Shape& target, std::string_view what) {
+  const auto reason = [&] { return fmt::format("{} must broadcast to {}", what, shown(target)); };
+  bool fits = shape.size() <= target.size();
+  for (size_t back = 1; fits && back <= shape.size(); ++back) {
+    const Dim& size = shape[shape.size() - back];
+    const Dim& wanted = target[target.size() - back];
+    fits = size == wanted || demand(*step_, eq(size, wanted) || eq(size, 1), reason);
+  }
+  if (!fits) fail(fmt::format("{}, but is {}", reason(), shown(shape)));
+}
+
+const Facts& ShapeContext::facts() const {
+  static const Facts none;
+  return step_->scope != nullptr ? *step_->scope->facts : none;
+}
+
+Dim ShapeContext::select(const Condition& condition, const Dim& yes, const Dim& no) const {
+  return algebra::choose(facts(), condition, yes, no);
+}
+
+bool ShapeContext::assume_within(const Dim& value, Interval range) {
+  if (value.is_integer()) return range.contains(value.integer());
+  return step_->engine != nullptr && step_->engine->assumptions().assume_within(facts(), value, range);
+}
+
+Dim ShapeContext::data_dependent(const Dim& at_most) {
+  if (step_->engine == nullptr) return Dim::unknown();
+  return step_->engine->make_size(*step_->scope, {&node(), "it depends on the data", true}, at_most);
+}
+
+Dim ShapeContext::unknown_size(std::string reason) {
+  if (step_->engine == nullptr) return Dim::unknown();
+  return step_->engine->make_size(*step_->scope, {&node(), std::move(reason)});
+}
+
+void ShapeContext::give_up(std::string reason) { throw inference::GaveUp{std::move(reason)}; }
+
+void ShapeContext::extends(size_t input, size_t axis) {
+  if (step_->engine != nullptr && has_input(input)) step_->engine->note_extension(*step_, input, axis);
+}
+
+void ShapeContext::warn(std::string message) {
+  if (step_->engine != nullptr) step_->engine->warn(node(), std::move(message));
+}
+
+SubgraphExit ShapeContext::infer_subgraph(const Graph& graph, SubgraphEntry entry) {
+  if (step_->engine == nullptr) give_up("subgraphs are not entered while a model runs");
+  return step_->engine->infer_subgraph(*step_, graph, std::move(entry));
+}
+
+bool ShapeContext::is_local(const Dim& dim) const {
+  return step_->engine != nullptr && step_->engine->symbols().has_newer(dim, step_->earlier_symbols);
+}
+
+Dim ShapeContext::per_iteration(Interval range) {
+  if (step_->engine == nullptr) return Dim::unknown();
+  const Loss origin{step_->engine->blamed(node()), "it may differ from one iteration to the next", true};
+  return step_->engine->symbols().make(origin, range, true);
+}
+
+}  // namespace onnxray

@@ -1,0 +1,66 @@
+#pragma once
+
+// One run of a shape rule: the state behind ShapeContext and Operand.
+
+#include <forward_list>
+
+#include "onnxray/operator.h"
+#include "onnxray/shape_context.h"
+
+namespace onnxray::inference {
+
+class Engine;
+struct Scope;
+
+/// Larger tensors are neither read nor computed during analysis.
+inline constexpr int64_t max_content_elements = 65536;
+
+/// Thrown by ShapeContext::give_up.
+struct GaveUp {
+  std::string reason;
+};
+
+struct Step {
+  struct Input {
+    Inferred* value = nullptr;  ///< null if it is omitted
+    /// It is of an enclosing graph, so what this graph learns about it must not be written there.
+    bool borrowed = false;
+    /// It differs from one iteration of a loop to the next.
+    bool repeats = false;
+  };
+
+  Step(const Node& node, const Operator& definition) : node(node), definition(definition) {}
+
+  /// Checks the signature and runs the rule. Throws Error at the node.
+  void run_rule();
+  /// The input in a form that may be changed.
+  Inferred& own(size_t index);
+  /// What is known of an input's elements; nothing if there are many, or their number is unknown.
+  /// With `name_unknowns`, unknown integers get symbols, which later readers share.
+  std::optional<std::vector<Fraction>> elements(size_t index, bool name_unknowns);
+  [[nodiscard]] const Tensor* content(size_t index) const;
+
+  const Node& node;
+  const Operator& definition;
+  /// Both are null while a model runs.
+  Engine* engine = nullptr;
+  Scope* scope = nullptr;
+  /// Symbols that were made up before this step.
+  size_t earlier_symbols = 0;
+
+  std::vector<Input> inputs;
+  std::vector<Inferred> outputs;
+  std::forward_list<Inferred> copies;
+  /// See ShapeContext::moves_elements.
+  std::vector<size_t> moved;
+  std::optional<std::string> gave_up;
+  /// Why subgraphs of the node cannot run.
+  std::vector<std::string> notes;
+};
+
+/// The number of elements of a tensor, if that is an integer; otherwise -1.
+int64_t known_count(const Type& type);
+/// The sizes of a shape that has only integers.
+Sizes sizes_of(const Shape& shape);
+
+}  // namespace onnxray::inference

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <set>
+#include <unordered_map>
+
+#include "onnxray/inference.h"
+
+namespace onnxray::inference {
+
+using Names = std::set<std::string, std::less<>>;
+
+/// The symbols that inference has made up, and their names.
+class Symbols {
+ public:
+  /// `reserved` are the model's own names, which no made-up symbol gets.
+  explicit Symbols(Names reserved = {}) : taken_(reserved), reserved_(std::move(reserved)) {}
+
+  /// `repeats`: it differs from one iteration of a loop to the next. `stem` starts its name; by default the operator's.
+  Dim make(Loss origin, Interval range, bool repeats, std::string stem = {});
+  [[nodiscard]] size_t count() const { return entries_.size(); }
+  /// Null for other symbols.
+  [[nodiscard]] const Loss* origin(const Dim& symbol) const;
+  /// Whether `dim` has a symbol other than the first `count`.
+  [[nodiscard]] bool has_newer(const Dim& dim, size_t count) const;
+  /// Whether `dim` has a symbol that repeats.
+  [[nodiscard]] bool repeats(const Dim& dim) const;
+
+  /// Many symbols are made up and dropped again, so the final names are given afresh: first by `adopt_name`, then by
+  /// `give_name`. Each does nothing for a symbol that has its final name.
+  void forget_names();
+  /// Does nothing if the name is taken.
+  void adopt_name(const Dim& symbol, const std::string& name);
+  void give_name(const Dim& symbol);
+  /// Names the symbols that are left.
+  void finish_names();
+
+ private:
+  struct Entry {
+    Dim symbol;
+    Loss origin;
+    std::string stem;
+    bool repeats;
+    bool named = false;
+  };
+
+  [[nodiscard]] const Entry* find(const Dim& symbol) const;
+  void name_by_stem(Entry& entry);
+
+  std::deque<Entry> entries_;
+  std::unordered_map<Dim, size_t> positions_;
+  std::unordered_map<std::string, size_t> next_numbers_;
+  Names taken_;
+  Names reserved_;
+};
+
+}  // namespace onnxray::inference
