@@ -1,0 +1,177 @@
+// Concat and Split.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/indexing.h"
+#include "onnx/tensor/groups.h"
+#include "onnx/tensor/movement.h"
+#include "onnx/tensor/rules.h"
+
+namespace onnxray::ops::tensors {
+namespace {
+
+/// The size of the parts on an axis along which they are not joined. ONNX Runtime lets an empty part differ there,
+/// and takes the size of the first part that is not empty.
+Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size_t axis) {
+  const Dim& first = (*parts[0])[axis];
+  if (std::ranges::all_of(parts, [&](const Shape* part) { return (*part)[axis] == first; })) return first;
+
+  const std::string what = fmt::format("the inputs' sizes on axis {}", axis);
+  const auto is_filled = [&](const Shape* part) { return node.facts().decide(is_empty(*part)) == Truth::No; };
+  const auto filled = std::ranges::find_if(parts, is_filled);
+  const Shape& model = filled != parts.end() ? **filled : *parts[0];
+  Dim size = model[axis];
+  for (const Shape* part : parts) {
+    if (filled != parts.end() && is_filled(part)) {
+      size = node.require_equal(size, (*part)[axis], what);
+    } else {
+      node.require(eq(size, (*part)[axis]) || is_empty(*part) || is_empty(model), what + " must be equal");
+    }
+  }
+  if (filled != parts.end()) return size;
+  for (size_t i = parts.size(); i-- > 0;) {
+    const Dim& own = (*parts[i])[axis];
+    if (!node.proves(eq(own, size))) size = node.select(is_empty(*parts[i]), size, own);
+  }
+  return size;
+}
+
+void infer_concat(ShapeContext& node) {
+  std::vector<size_t> inputs = first_axes(node.input_count());
+  node.set_type(0, node.require_same_type(inputs));
+  const auto ranked = std::ranges::find_if(inputs, [&](size_t input) { return node.input(input).has_rank(); });
+  const size_t rank = node.input(ranked == inputs.end() ? 0 : *ranked).rank();
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), rank);
+
+  std::vector<const Shape*> parts;
+  for (const size_t input : inputs) {
+    parts.push_back(&node.input(input).with_rank(rank).shape());
+    if (inputs.size() > 1) node.extends(input, axis);
+  }
+  Shape shape(rank);
+  for (const Shape* part : parts) shape[axis] += (*part)[axis];
+  for (size_t other = 0; other < rank; ++other) {
+    if (other != axis) shape[other] = shared_size(node, parts, other);
+  }
+  node.set_shape(0, std::move(shape));
+
+  for (const size_t input : inputs) {
+    const std::vector<Dim>& own = node.input(input).inferred().occurring;
+    if (own.empty() || node.facts().decide(is_empty(*parts[input])) != Truth::No) continue;
+    std::vector<Dim>& all = node.output(0).occurring;
+    for (const Dim& number : own) {
+      if (std::ssize(all) < Inferred::max_elements && std::ranges::find(all, number) == all.end())
+        all.push_back(number);
+    }
+  }
+  node.moves_elements(std::move(inputs));
+}
+
+void run_concat(KernelContext& node) {
+  Tensor y = node.output(0);
+  if (y.size() == 0) return;
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), y.rank());
+  const AxisSplit split(y.shape(), axis);
+  int64_t position = 0;
+  for (size_t input = 0; input < node.input_count(); ++input) {
+    const Tensor& part = node.input(input);
+    const int64_t block = part.shape()[axis] * split.inner;
+    if (part.size() != split.outer * block) node.fail(fmt::format("input {} is empty, and leaves a gap", input));
+    for (int64_t row = 0; row < split.outer; ++row)
+      y.copy_from(part, row * block, split.offset(row, position, 0), block);
+    position += part.shape()[axis];
+  }
+}
+
+/// The lengths that the node lists, if any.
+Shape listed_lengths(ShapeContext& node, const Dim& size) {
+  if (!node.has_input(1)) return as_dims(node.attribute<Sizes>("split", {}));
+  if (list_length(node.input(1))) return whole_numbers(node, node.input(1));
+  Shape lengths(node.output_count());
+  for (Dim& length : lengths) length = node.data_dependent(size);
+  return lengths;
+}
+
+Shape split_lengths(ShapeContext& node, const Dim& size) {
+  const auto count = static_cast<int64_t>(node.output_count());
+  Shape lengths = listed_lengths(node, size);
+  if (!lengths.empty()) {
+    if (std::ssize(lengths) != count)
+      node.fail(fmt::format("there are {} lengths for {} outputs", lengths.size(), count));
+    Dim total;
+    for (const Dim& length : lengths) {
+      node.require(ge(length, 0), "a length must not be negative");
+      total += length;
+    }
+    node.require_equal(total, size, "the sum of the lengths and the input's size");
+  } else if (node.has_attribute("num_outputs")) {
+    if (node.attribute<int64_t>("num_outputs") != count) node.fail("num_outputs is not the number of outputs");
+    lengths.assign(count, ceil_div(size, count));
+    lengths.back() = size - (count - 1) * lengths[0];
+    node.require(ge(lengths.back(), 0), "the input must be long enough for all parts but the last to be full");
+  } else {
+    node.require(divisible(size, count), "the input must split into equal parts");
+    lengths.assign(count, floor_div(size, count));
+  }
+  return lengths;
+}
+
+void infer_split(ShapeContext& node) {
+  Shape shape = node.input(0).shape();
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), shape.size());
+  const Shape lengths = split_lengths(node, shape[axis]);
+  for (size_t output = 0; output < lengths.size(); ++output) {
+    shape[axis] = lengths[output];
+    node.set_shape(output, shape);
+  }
+  node.moves_elements({0});
+}
+
+void run_split(KernelContext& node) {
+  const Tensor& x = node.input(0);
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), x.rank());
+  // An omitted output has no shape, but takes its share of the input.
+  const Sizes listed = node.has_input(1) ? node.input(1).to_vector<int64_t>() : node.attribute<Sizes>("split", {});
+  const int64_t even = ceil_div(x.shape()[axis], static_cast<int64_t>(node.output_count())).integer();
+  std::vector<Runs> runs;
+  for (size_t outer = 0; outer <= axis; ++outer) runs.push_back({{0, 0, x.shape()[outer]}});
+  for (size_t output = 0; output < node.output_count(); ++output) {
+    if (node.has_output(output)) {
+      const Tensor part = node.output(output);
+      runs[axis][0].count = part.shape()[axis];
+      copy_runs(x, runs, part);
+    }
+    runs[axis][0].from += listed.empty() ? even : listed[output];
+  }
+}
+
+}  // namespace
+
+void register_concat(Registry& registry) {
+  const auto concat = [&](OpsetRange opsets) {
+    return define(registry, "Concat", opsets)
+        .inputs(1, Operator::many)
+        .passes_on(Positions::all())
+        .shape(infer_concat)
+        .kernel(run_concat);
+  };
+  concat({1, 3}).attribute("axis", 1);
+  concat({4}).attributes({"axis"});
+
+  const auto split = [&](OpsetRange opsets) {
+    return define(registry, "Split", opsets)
+        .outputs(1, Operator::many)
+        .attribute("axis", 0)
+        .passes_on({0})
+        .shape(infer_split)
+        .kernel(run_split);
+  };
+  split({1, 1}).inputs(1, 2).size_inputs({1}).attributes({"split"});
+  split({2, 12}).inputs(1).attributes({"split"});
+  split({13, 17}).inputs(1, 2).size_inputs({1});
+  split({18}).inputs(1, 2).size_inputs({1}).attributes({"num_outputs"});
+}
+
+}  // namespace onnxray::ops::tensors

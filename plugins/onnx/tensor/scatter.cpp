@@ -1,0 +1,168 @@
+// Scatter, ScatterElements, ScatterND and TensorScatter. Each may write over its data.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "common/indexing.h"
+#include "onnx/tensor/groups.h"
+#include "onnx/tensor/movement.h"
+#include "onnx/tensor/rules.h"
+
+namespace onnxray::ops::tensors {
+namespace {
+
+enum class Combination { Replace, Add, Multiply, Maximum, Minimum };
+
+Combination combination_of(const NodeContext& node) {
+  const auto name = node.attribute<std::string>("reduction", "none");
+  if (name == "none") return Combination::Replace;
+  if (name == "add") return Combination::Add;
+  if (name == "mul") return Combination::Multiply;
+  if (name == "max") return Combination::Maximum;
+  if (name == "min") return Combination::Minimum;
+  node.fail(fmt::format("the reduction {} is none of none, add, mul, max and min", in_quotes(name)));
+}
+
+template <class T> T combined(Combination combination, T a, T b) {
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+  switch (combination) {
+    case Combination::Add: return static_cast<Wrapping>(a) + static_cast<Wrapping>(b);
+    case Combination::Multiply: return static_cast<Wrapping>(a) * static_cast<Wrapping>(b);
+    case Combination::Maximum: return std::max(a, b);
+    case Combination::Minimum: return std::min(a, b);
+    default: return b;
+  }
+}
+
+template <class T> void combine_blocks(Combination combination, const Tensor& updates, const Sizes& offsets, Tensor y) {
+  std::vector<T> result = y.to_vector<T>();
+  const std::vector<T> given = updates.to_vector<T>();
+  const size_t block = given.size() / offsets.size();
+  for (size_t i = 0; i < given.size(); ++i) {
+    T& element = result[offsets[i / block] + i % block];
+    element = combined(combination, element, given[i]);
+  }
+  y.assign(result);
+}
+
+/// Makes output 0 the data with `updates`, cut into as many blocks as there are `offsets`, written to those.
+void scatter_blocks(KernelContext& node, Tensor updates, const Sizes& offsets) {
+  Tensor y = node.output(0);
+  const ElementType type = y.element_type();
+  if (type == ElementType::String || updates.bytes().data() == y.bytes().data()) updates = updates.clone();
+  copy_input(node);
+  if (updates.size() == 0) return;
+  const Combination combination = combination_of(node);
+  if (combination == Combination::Replace) {
+    const int64_t block = updates.size() / std::ssize(offsets);
+    for (int64_t i = 0; i < std::ssize(offsets); ++i) y.copy_from(updates, i * block, offsets[i], block);
+  } else if (is_floating(type)) {
+    combine_blocks<double>(combination, updates, offsets, y);
+  } else if (type == ElementType::UInt64) {
+    combine_blocks<uint64_t>(combination, updates, offsets, y);
+  } else {
+    combine_blocks<int64_t>(combination, updates, offsets, y);
+  }
+}
+
+/// The output is like the data, whatever is known of the other inputs.
+void infer_like_data(ShapeContext& node, size_t updates) {
+  node.set_type(0, node.require_same_type({0, updates}));
+  if (node.input(0).has_rank()) node.set_shape(0, node.input(0).shape());
+  if (combination_of(node) == Combination::Replace) node.moves_elements({0, updates});
+}
+
+void infer_scatter_elements(ShapeContext& node) {
+  infer_like_data(node, 2);
+  const Shape& indices = require_element_indices(node);
+  node.require_equal(indices, node.input(2).with_rank(indices.size()).shape(), "the indices' and the updates' shapes");
+  node.set_shape(0, node.input(0).shape());
+}
+
+void run_scatter_elements(KernelContext& node) { scatter_blocks(node, node.input(2), element_offsets(node)); }
+
+void infer_scatter_nd(ShapeContext& node) {
+  infer_like_data(node, 2);
+  const Operand indices = node.input(1);
+  if (node.input(0).has_rank() && (!indices.has_rank() || !indices.with_min_rank(1)[-1].is_integer())) return;
+  const Shape addressed = addressed_shape(node, 0);
+  node.require_equal(node.input(2).with_rank(addressed.size()).shape(), addressed,
+                     "the updates' shape and that of what the indices address");
+}
+
+void run_scatter_nd(KernelContext& node) {
+  scatter_blocks(node, node.input(2), node.input(2).size() == 0 ? Sizes() : block_offsets(node, 0));
+}
+
+bool is_circular(const NodeContext& node) {
+  const auto& mode = node.attribute<std::string>("mode");
+  if (mode != "linear" && mode != "circular")
+    node.fail("the mode " + in_quotes(mode) + " is neither linear nor circular");
+  return mode == "circular";
+}
+
+void infer_tensor_scatter(ShapeContext& node) {
+  node.set_type(0, node.require_same_type({0, 1}));
+  is_circular(node);
+  const size_t rank = node.input(node.input(0).has_rank() ? 0 : 1).rank();
+  Shape shape = node.input(0).with_rank(rank).shape();
+  const Operand update = node.input(1).with_rank(rank);
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), rank);
+  if (axis == 0) node.fail("the axis must not be the batch's");
+  node.require(le(update[axis], shape[axis]), "the update must fit the cache");
+  for (size_t other = 0; other < rank; ++other) {
+    if (other != axis)
+      shape[other] = node.require_equal(shape[other], update[other], "the cache's and the update's sizes");
+  }
+  if (node.has_input(2)) node.require_equal(node.input(2).with_rank(1)[0], shape[0], "the write indices and the batch");
+  node.set_shape(0, std::move(shape));
+}
+
+void run_tensor_scatter(KernelContext& node) {
+  const Sizes& shape = node.input(0).shape();
+  const Tensor& update = node.input(1);
+  if (update.size() == 0) return copy_input(node);
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), shape.size());
+  const AxisSplit cache(shape, axis);
+  const int64_t length = update.shape()[axis];
+  const Sizes starts = node.has_input(2) ? node.input(2).to_vector<int64_t>() : Sizes(shape[0]);
+  const bool circular = is_circular(node);
+  Sizes offsets;
+  for (int64_t row = 0; row < cache.outer; ++row) {
+    const int64_t start = starts[row / (cache.outer / shape[0])];
+    if (!circular && (start < 0 || start > cache.length - length)) {
+      node.fail(fmt::format("{} positions from index {} do not fit a cache of {}", length, start, cache.length));
+    }
+    for (int64_t step = 0; step < length; ++step) {
+      offsets.push_back(cache.offset(row, (start % cache.length + cache.length + step) % cache.length, 0));
+    }
+  }
+  scatter_blocks(node, update, offsets);
+}
+
+}  // namespace
+
+void register_scatter(Registry& registry) {
+  const auto scatter = [&](std::string_view name, OpsetRange opsets) {
+    return define(registry, name, opsets).inputs(3).may_overwrite({0}).passes_on({0, 2});
+  };
+  const auto elements = [&](std::string_view name, OpsetRange opsets) {
+    return scatter(name, opsets).attribute("axis", 0).shape(infer_scatter_elements).kernel(run_scatter_elements);
+  };
+  elements("Scatter", {9});
+  elements("ScatterElements", {11, 15});
+  elements("ScatterElements", {16}).attribute("reduction", "none");
+  scatter("ScatterND", {11, 15}).shape(infer_scatter_nd).kernel(run_scatter_nd);
+  scatter("ScatterND", {16}).attribute("reduction", "none").shape(infer_scatter_nd).kernel(run_scatter_nd);
+  define(registry, "TensorScatter", {24})
+      .inputs(2, 3)
+      .attribute("axis", -2)
+      .attribute("mode", "linear")
+      .may_overwrite({0})
+      .shape(infer_tensor_scatter)
+      .kernel(run_tensor_scatter);
+}
+
+}  // namespace onnxray::ops::tensors
