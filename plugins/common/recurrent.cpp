@@ -221,6 +221,7 @@ void infer_recurrent(ShapeContext& node, Cell cell, const Shape& w, const Shape&
   const Dim& steps = x[batch_first ? 1 : 0];
   const Dim& batch = x[batch_first ? 0 : 1];
   const auto directions = static_cast<int64_t>(directions_of(node).size());
+  gate_functions(node, cell, directions);
   const Dim hidden = node.has_attribute("hidden_size") ? node.attribute<int64_t>("hidden_size") : r.at(2);
   node.require(ge(hidden, 1), "the hidden size must be positive");
   const Dim width = hidden * gate_count(cell);

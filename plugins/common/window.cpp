@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/choice.h"
 #include "common/indexing.h"
 
 namespace onnxray::ops {
@@ -12,12 +13,8 @@ namespace {
 enum class AutoPad { NotSet, Valid, SameUpper, SameLower };
 
 AutoPad auto_pad_of(const NodeContext& node) {
-  const auto name = node.attribute<std::string>("auto_pad", {});
-  if (name.empty() || name == "NOTSET") return AutoPad::NotSet;
-  if (name == "VALID") return AutoPad::Valid;
-  if (name == "SAME_UPPER") return AutoPad::SameUpper;
-  if (name == "SAME_LOWER") return AutoPad::SameLower;
-  node.fail(fmt::format("auto_pad is {}; it must be NOTSET, VALID, SAME_UPPER or SAME_LOWER", in_quotes(name)));
+  if (node.attribute<std::string>("auto_pad", {}).empty()) return AutoPad::NotSet;
+  return static_cast<AutoPad>(choice_of(node, "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
 }
 
 struct Sliding {
@@ -190,6 +187,12 @@ Window convolution_window(const NodeContext& node, const Sizes& input, const Siz
   Window window = explicit_window(sliding, input, kernel, output);
   if (!sliding.is_same()) return window;
   for (WindowAxis& axis : window) split_padding(axis, std::max<int64_t>(needed_padding(axis), 0), sliding.auto_pad);
+  return window;
+}
+
+Window block_window(const NodeContext& node, const Sizes& image, const Sizes& block) {
+  Window window = explicit_window(Sliding(node, image.size()), image, block, Sizes(image.size(), 1));
+  for (WindowAxis& axis : window) axis.places += (axis.pad_begin + axis.pad_end - needed_padding(axis)) / axis.stride;
   return window;
 }
 

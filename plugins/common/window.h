@@ -49,6 +49,8 @@ using Window = std::vector<WindowAxis>;
 
 // The windows for kernels, from the sizes that the functions above accepted and gave.
 Window convolution_window(const NodeContext& node, const Sizes& input, const Sizes& kernel, const Sizes& output);
+/// All places that a block has in the padded image, where no output shape tells their number.
+Window block_window(const NodeContext& node, const Sizes& image, const Sizes& block);
 Window pooling_window(const NodeContext& node, const Sizes& input, const Sizes& output);
 /// Its image is the node's output, and its places are the elements of the input.
 Window transposed_window(const NodeContext& node, const Sizes& input, const Sizes& kernel, const Sizes& output);

@@ -1,0 +1,18 @@
+#include "common/choice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace onnxray::ops {
+
+size_t choice_of(const NodeContext& node, std::string_view attribute, std::initializer_list<std::string_view> words) {
+  if (!node.has_attribute(attribute)) return 0;
+  const auto& word = node.attribute<std::string>(attribute);
+  const auto* found = std::find(words.begin(), words.end(), word);
+  if (found == words.end())
+    node.fail(fmt::format("{} is {}; it must be one of {}", attribute, in_quotes(word), fmt::join(words, ", ")));
+  return found - words.begin();
+}
+
+}  // namespace onnxray::ops
