@@ -64,6 +64,8 @@ class ONNXRAY_API AnalysisBuilder {
   AnalysisBuilder& option(std::string_view name, OptionValue fallback, std::string_view help);
   /// A string option that is one of `choices`; the first is the default.
   AnalysisBuilder& choice(std::string_view name, std::vector<std::string> choices, std::string_view help);
+  /// A string option that names a file or folder, and is empty by default.
+  AnalysisBuilder& path(std::string_view name, std::string_view help);
   AnalysisBuilder& run(AnalysisFunction function);
 
  private:

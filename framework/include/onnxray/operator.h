@@ -11,6 +11,7 @@ namespace onnxray {
 class KernelContext;
 class Node;
 class NodeContext;
+class RangeContext;
 class ShapeContext;
 class Value;
 
@@ -50,6 +51,7 @@ struct Handover {
 };
 
 using ShapeRule = std::function<void(ShapeContext&)>;
+using RangeRule = std::function<void(RangeContext&)>;
 using Kernel = std::function<void(KernelContext&)>;
 using NodeTest = std::function<bool(const NodeContext&)>;
 
@@ -71,6 +73,7 @@ struct ONNXRAY_API Operator {
   std::optional<size_t> typed_like;
   ShapeRule shape;
   Kernel kernel;
+  RangeRule ranges;
 
   NodeTest deterministic;
   NodeTest view;
@@ -111,6 +114,8 @@ class ONNXRAY_API OperatorBuilder {
   OperatorBuilder& shape(ShapeRule rule);
   /// The reference kernel, which runs on the host.
   OperatorBuilder& kernel(Kernel kernel);
+  /// Bounds the outputs' elements, given bounds on the inputs' (range_context.h). A view needs no such rule.
+  OperatorBuilder& ranges(RangeRule rule);
 
   /// Equal inputs give equal outputs, if that is so for the node's subgraphs; always, or where `test` passes.
   OperatorBuilder& deterministic(NodeTest test = {});

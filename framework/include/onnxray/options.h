@@ -22,6 +22,7 @@ struct OptionSpec {
   OptionValue fallback;  ///< the default, which also gives the type
   std::string help;
   std::vector<std::string> choices = {};  ///< if any, a string must be one of them
+  bool is_path = false;                   ///< in a pipeline file, it is relative to that file
 };
 
 /// `given`, with defaults for the rest of `specs`. Throws Error for an unknown option or a value that does not fit.

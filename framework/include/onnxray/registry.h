@@ -41,6 +41,8 @@ class ONNXRAY_API Registry {
   OperatorBuilder op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
   /// Defines an operator that may be defined already. For these opsets, the new definition holds.
   OperatorBuilder replace_op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
+  /// The definitions of an operator that the current plugin has made, for all opsets, so that it can add to them.
+  std::vector<OperatorBuilder> own_definitions(std::string_view domain, std::string_view name);
   /// States the newest version of a domain that its definitions were written for.
   void set_newest_opset(std::string_view domain, int version);
   /// Defines an analysis. Throws Error, naming both plugins, if it is defined already.

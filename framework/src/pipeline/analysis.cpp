@@ -46,6 +46,11 @@ AnalysisBuilder& AnalysisBuilder::choice(std::string_view name, std::vector<std:
   return *this;
 }
 
+AnalysisBuilder& AnalysisBuilder::path(std::string_view name, std::string_view help) {
+  definition_->options.push_back({std::string(name), std::string(), std::string(help), {}, true});
+  return *this;
+}
+
 AnalysisBuilder& AnalysisBuilder::run(AnalysisFunction function) {
   definition_->run = std::move(function);
   return *this;

@@ -77,6 +77,11 @@ OperatorBuilder& OperatorBuilder::kernel(Kernel kernel) {
   return *this;
 }
 
+OperatorBuilder& OperatorBuilder::ranges(RangeRule rule) {
+  definition_->ranges = std::move(rule);
+  return *this;
+}
+
 OperatorBuilder& OperatorBuilder::deterministic(NodeTest test) {
   definition_->deterministic = or_always(std::move(test));
   return *this;

@@ -62,6 +62,17 @@ OperatorBuilder Registry::replace_op(std::string_view domain, std::string_view n
   return OperatorBuilder(definition);
 }
 
+std::vector<OperatorBuilder> Registry::own_definitions(std::string_view domain, std::string_view name) {
+  std::vector<OperatorBuilder> builders;
+  const auto found = state_->operators_by_name.find(name);
+  if (found == state_->operators_by_name.end()) return builders;
+  for (const Operator* definition : found->second) {
+    if (definition->domain == canonical_operator_domain(domain) && definition->plugin == state_->current_plugin)
+      builders.emplace_back(const_cast<Operator&>(*definition));
+  }
+  return builders;
+}
+
 void Registry::set_newest_opset(std::string_view domain, int version) {
   state_->newest_opsets.emplace_back(canonical_operator_domain(domain), version);
 }

@@ -21,6 +21,7 @@ OptionValue read_option_value(const OptionSpec& spec, const yaml::Part& part) {
   if (std::holds_alternative<bool>(spec.fallback)) return part.boolean();
   if (std::holds_alternative<int64_t>(spec.fallback)) return part.integer();
   if (std::holds_alternative<double>(spec.fallback)) return part.real();
+  if (spec.is_path) return part.path();
   if (std::holds_alternative<std::string>(spec.fallback)) return checked_option(spec, part.text());
   TextMap map;
   for (const auto& [key, value] : part.entries()) map.emplace(key, value.text());
