@@ -7,6 +7,7 @@ namespace onnxray::cli {
 Command analyze_command();
 Command info_command();
 Command why_command();
+Command plan_command();
 Command plugins_command();
 Command ops_command();
 Command completion_command();
@@ -17,6 +18,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(analyze_command());
   commands.push_back(info_command());
   commands.push_back(why_command());
+  commands.push_back(plan_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
   commands.push_back(completion_command());

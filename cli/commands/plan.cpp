@@ -1,0 +1,151 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands.h"
+#include "onnxray/results/memory_plan.h"
+#include "onnxray/results/shapes.h"
+#include "output.h"
+#include "plan/fit.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+constexpr size_t most_plan_rows = 8;
+
+std::string ranges_text(const MemoryPlan& plan) {
+  std::vector<std::string> parts;
+  for (const auto& [name, range] : plan.ranges) {
+    parts.push_back(range.low == range.high           ? fmt::format("{} = {}", name, range.low)
+                    : range.high == Interval::no_high ? fmt::format("{} >= {}", name, range.low)
+                                                      : fmt::format("{} <= {} <= {}", range.low, name, range.high));
+  }
+  return printable(fmt::to_string(fmt::join(parts, ", ")));
+}
+
+void print_plan_totals(const MemoryPlan& plan) {
+  Table table({Style::Bold, Style::Cyan, Style::Faint});
+  if (plan.unbounded.empty()) {
+    table.add({"arena", format_bytes(plan.arena_bytes),
+               fmt::format("lower bound {}; {} in the file's order", format_bytes(plan.lower_bound),
+                           format_bytes(plan.file_order_bound))});
+    table.add({"inputs", format_bytes(plan.input_bytes)});
+    table.add(
+        {"other", format_bytes(plan.outside_bytes), "computed constants, shape arithmetic, containers and subgraphs"});
+  }
+  table.add({"weights", format_bytes(plan.weight_bytes)});
+  if (plan.unbounded.empty()) table.add({"total", format_bytes(plan.total_bytes())});
+  table.print();
+}
+
+void print_plan_peak(const MemoryPlan& plan, const Shapes& shapes) {
+  if (plan.peak_node == nullptr) return;
+  print_line(fmt::format("\n{} at {}", styled("peak", Style::Bold), plan.peak_node->place()));
+  Table table({Style::Cyan, Style::Plain, Style::Faint});
+  int64_t rest = 0;
+  for (size_t i = 0; i < plan.peak_values.size(); ++i) {
+    const Value& value = *plan.peak_values[i];
+    if (i >= most_plan_rows) {
+      rest += plan[value].bytes;
+    } else {
+      table.add({format_bytes(plan[value].bytes), printable(value.name()), printable(shapes.type(value).to_string())});
+    }
+  }
+  if (rest > 0) table.add({format_bytes(rest), count_of(plan.peak_values.size() - most_plan_rows, "smaller tensor")});
+  table.print("  ");
+}
+
+void print_plan_formula(const MemoryPlan& plan) {
+  if (plan.peak_formula.empty()) return;
+  print_line(fmt::format("\n{}{}{}:", styled("peak bytes", Style::Bold), plan.formula_is_exact ? "" : ", at least",
+                         plan.peak_formula.size() > 1 ? ", the largest of" : ""));
+  for (const Dim& term : plan.peak_formula) print_line("  " + printable(term.to_string()));
+}
+
+/// Says what the totals leave out.
+void print_plan_gaps(const MemoryPlan& plan, const Model& model) {
+  if (!plan.unbounded.empty()) {
+    print_line(fmt::format("\nFor an arena, limit {0}, as with --dim {1}=1 or --dim {1}=1:8.",
+                           printable(fmt::to_string(fmt::join(plan.unbounded, ", "))), printable(plan.unbounded[0])));
+    return;
+  }
+  std::vector<std::string> names;
+  size_t dynamic = 0;
+  size_t calls = 0;
+  for (const Node* node : plan.order) {
+    calls += model.find_function(*node) != nullptr ? 1 : 0;
+    for (const Value* value : node->outputs()) {
+      if (value == nullptr || plan[*value].kind != Placement::Kind::Dynamic) continue;
+      if (++dynamic <= most_plan_rows) names.push_back(printable(value->name()));
+    }
+  }
+  if (dynamic > 0) {
+    print_line(fmt::format("\nNot counted: {} without a usable bound ({}{}).", count_of(dynamic, "tensor"),
+                           fmt::join(names, ", "), dynamic > names.size() ? ", ..." : ""));
+  }
+  if (calls > 0) {
+    print_line(fmt::format("\nNot counted: the tensors inside {}, which `prepare` inlines.",
+                           count_of(calls, "function call")));
+  }
+}
+
+void print_fit(const Fit& fit, const std::string& dim, int64_t budget) {
+  const std::string next = !fit.next_size   ? "no larger size is in range"
+                           : fit.next_bytes ? fmt::format("{} takes {} more than that", *fit.next_size,
+                                                          format_bytes(*fit.next_bytes - budget))
+                                            : fmt::format("{} cannot be planned", *fit.next_size);
+  print_line(fmt::format("{} fits in {}; {}\n", styled(fmt::format("{} = {}", printable(dim), fit.size), Style::Bold),
+                         format_bytes(budget), next));
+}
+
+Json fit_json(const Fit& fit, const std::string& dim, int64_t budget) {
+  Json object = Json::object().add("dim", dim).add("value", fit.size).add("budget", budget);
+  object.add("next_value", fit.next_size ? Json(*fit.next_size) : Json());
+  object.add("next_total_bytes", fit.next_bytes ? Json(*fit.next_bytes) : Json());
+  return object;
+}
+
+int run_plan(const Arguments& arguments) {
+  if (arguments.has("--fit") != arguments.has("--budget")) throw UsageError{"--fit and --budget go together"};
+  const std::string dim = arguments.text("--fit");
+  const int64_t budget = arguments.has("--budget") ? parse_byte_count(arguments.text("--budget")) : 0;
+  auto& [registry, pipeline, model] = open_workspace(arguments);
+  std::optional<Fit> fit;
+  if (arguments.has("--fit")) {
+    fit = find_fit(registry, model, pipeline.settings, dim, budget);
+    pipeline.settings.dims[dim] = {fit->size, fit->size};
+  }
+  Analyses& analyses = keep(Analyses(registry, model, pipeline.settings));
+  const auto& plan = analyses.get<MemoryPlan>();
+  print_warnings(analyses.warnings());
+
+  if (arguments.has("--json")) {
+    Json object = Json::object();
+    if (fit) object.add("fit", fit_json(*fit, dim, budget));
+    plan.model_json(object);
+    print_json(object);
+    return 0;
+  }
+  if (fit) print_fit(*fit, dim, budget);
+  if (!plan.ranges.empty()) print_line("for " + ranges_text(plan) + "\n");
+  print_plan_totals(plan);
+  if (plan.unbounded.empty()) print_plan_peak(plan, analyses.get<Shapes>());
+  print_plan_formula(plan);
+  print_plan_gaps(plan, model);
+  return 0;
+}
+
+}  // namespace
+
+Command plan_command() {
+  return {"plan",
+          "Plan the memory of a run: an order of the nodes, and one arena for their tensors",
+          Command::Takes::Model,
+          {option("--fit", "DIM", "Find the largest size of this input dimension whose total is within the budget"),
+           option("--budget", "SIZE", "The bytes for --fit, weights included: 4096, 512MiB, 1.5GB"),
+           flag("--json", "Print the plan as JSON, with every buffer")},
+          run_plan};
+}
+
+}  // namespace onnxray::cli

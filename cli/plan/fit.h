@@ -1,0 +1,23 @@
+#pragma once
+
+#include "onnxray/pipeline.h"
+#include "onnxray/registry.h"
+
+namespace onnxray::cli {
+
+/// Reads `4096`, `512MiB`, `1.5 GB` or `8G` (binary). Throws UsageError for anything else.
+int64_t parse_byte_count(std::string_view text);
+
+struct Fit {
+  int64_t size;
+  /// The next size that the model accepts, and its total, which is over the budget. Absent if there is no such size.
+  std::optional<int64_t> next_size = {};
+  std::optional<int64_t> next_bytes = {};  ///< absent also if they are too many to count
+};
+
+/// The largest size of the input dimension `dim` whose plan has a total of at most `budget` bytes.
+/// Throws Error if none fits, or if the total depends on another dimension that has no upper limit.
+Fit find_fit(const Registry& registry, const Model& model, const AnalysisSettings& settings, const std::string& dim,
+             int64_t budget);
+
+}  // namespace onnxray::cli
