@@ -15,6 +15,14 @@ struct Fraction {
   [[nodiscard]] bool is_unknown() const { return numerator.is_unknown() || denominator.is_unknown(); }
 };
 
+/// How a sequence was cut from one tensor: along `axis`, whose size was `total`, into items of size `chunk` and a
+/// last one that may be shorter.
+struct Cut {
+  size_t axis;
+  Dim total;
+  Dim chunk;
+};
+
 /// All that inference has proved about a value.
 struct ONNXRAY_API Inferred {
   /// Tensors with more elements than this have no `elements`.
@@ -31,6 +39,8 @@ struct ONNXRAY_API Inferred {
   Dim length = Dim::unknown();
   /// Each item of a sequence whose length is a known small number, or the content of an optional; or none.
   std::vector<Inferred> items = {};
+  /// Null unless it is a sequence that was made so.
+  std::shared_ptr<const Cut> cut = {};
 
   static Inferred of(TensorPtr tensor);
   /// All about a datum that exists.

@@ -1,0 +1,76 @@
+// If.
+
+#include "control.h"
+#include "join.h"
+
+namespace onnxray::ops::control {
+namespace {
+
+void infer_only_branch(ShapeContext& node, const Graph& branch) {
+  SubgraphExit exit = node.infer_subgraph(branch, {.certain = true});
+  for (size_t i = 0; i < exit.outputs.size(); ++i) node.set_output(i, std::move(exit.outputs[i]));
+}
+
+void infer_if(ShapeContext& node) {
+  const Graph& then_branch = node.subgraph("then_branch");
+  const Graph& else_branch = node.subgraph("else_branch");
+  require_outputs(node, then_branch, node.output_count());
+  require_outputs(node, else_branch, node.output_count());
+  const Dim flag = node.input(0).integer();
+  const Condition taken = ne(flag, 0);
+  const Condition skipped = eq(flag, 0);
+
+  const SubgraphExit yes = node.proves(taken) ? SubgraphExit{} : node.infer_subgraph(then_branch, {.given = taken});
+  const SubgraphExit no = node.proves(skipped) ? SubgraphExit{} : node.infer_subgraph(else_branch, {.given = skipped});
+  if (node.proves(taken)) return infer_only_branch(node, then_branch);
+  if (node.proves(skipped)) return infer_only_branch(node, else_branch);
+  if (!yes.facts || !no.facts) {
+    node.require(yes.facts ? taken : skipped, yes.facts ? "the else branch cannot run" : "the then branch cannot run");
+    return infer_only_branch(node, yes.facts ? then_branch : else_branch);
+  }
+
+  const auto either = [&](const Dim& a, const Dim& b, bool is_size) -> Dim {
+    if (a == b || a.is_unknown() || b.is_unknown()) return a == b ? a : Dim::unknown();
+    if (!node.is_local(b) && yes.facts->proves(eq(a, b))) return b;
+    if (!node.is_local(a) && no.facts->proves(eq(a, b))) return a;
+    if (!node.is_local(a) && !node.is_local(b) && (flag.is_exact() || !is_size)) return node.select(taken, a, b);
+    return is_size ? node.data_dependent(max(yes.facts->upper_bound(a), no.facts->upper_bound(b))) : Dim::unknown();
+  };
+  bool ranks_differ = false;
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    Inferred joint = join(node, yes.outputs[i], no.outputs[i], either);
+    ranks_differ = ranks_differ || (yes.outputs[i].type.shape && no.outputs[i].type.shape && !joint.type.shape);
+    node.set_output(i, std::move(joint));
+  }
+  if (ranks_differ) node.give_up("the branches give unlike ranks, and either may run");
+}
+
+void run_if(KernelContext& node) {
+  const Graph& branch = node.subgraph(node.input(0).item<int64_t>() != 0 ? "then_branch" : "else_branch");
+  std::vector<Datum> results = node.run_subgraph(branch, {});
+  for (size_t i = 0; i < results.size(); ++i) node.set_output(i, std::move(results[i]));
+}
+
+std::vector<Handover> if_handovers(const NodeContext& node) {
+  std::vector<Handover> list;
+  for (const Graph* branch : node.node().subgraphs()) {
+    for (size_t i = 0; i < node.output_count(); ++i)
+      hand_over(list, at_or_null(branch->outputs(), i), node.node().output(i));
+  }
+  return list;
+}
+
+}  // namespace
+
+void register_branches(Registry& registry) {
+  registry.op("", "If")
+      .inputs(1)
+      .outputs(1, Operator::many)
+      .attributes({"then_branch", "else_branch"})
+      .deterministic()
+      .handovers(if_handovers)
+      .shape(infer_if)
+      .kernel(run_if);
+}
+
+}  // namespace onnxray::ops::control

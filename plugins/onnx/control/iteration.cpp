@@ -1,0 +1,203 @@
+#include "iteration.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/indexing.h"
+#include "join.h"
+
+namespace onnxray::ops::control {
+namespace {
+
+/// Each pass weakens something, so this is reached only by a long chain of values that are handed on in turn.
+constexpr int max_careful_passes = 6;
+
+bool same_dims(const Dim& a, const Dim& b) { return a == b || (a.is_unknown() && b.is_unknown()); }
+
+bool same_types(const Type& a, const Type& b) {
+  if (a.kind != b.kind || a.element_type != b.element_type || a.shape.has_value() != b.shape.has_value()) return false;
+  if (a.shape && !std::ranges::equal(*a.shape, *b.shape, same_dims)) return false;
+  return a.inner && b.inner ? same_types(*a.inner, *b.inner) : a.inner == b.inner;
+}
+
+bool same_knowledge(const Inferred& a, const Inferred& b) {
+  const auto same_elements = [](const Fraction& x, const Fraction& y) { return same_dims(x.numerator, y.numerator); };
+  return same_types(a.type, b.type) && a.content == b.content && same_dims(a.length, b.length) &&
+         std::ranges::equal(a.elements, b.elements, same_elements) &&
+         std::ranges::equal(a.items, b.items, same_knowledge);
+}
+
+Type without_shapes(Type type) {
+  if (type.inner) type.inner = std::make_shared<const Type>(without_shapes(*type.inner));
+  type.shape.reset();
+  return type;
+}
+
+}  // namespace
+
+Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried)
+    : node_(node), body_(body) {
+  entry.repeats = true;
+  const std::span<Inferred> state = std::span(entry.inputs).subspan(first_input, carried);
+  initial_.assign(state.begin(), state.end());
+  for (Inferred& value : state) {
+    value.occurring.clear();
+    value.cut.reset();
+  }
+  for (int pass = 1;; ++pass) {
+    exit_ = node.infer_subgraph(body, entry);
+    bool weakened = false;
+    for (size_t i = 0; can_run() && i < carried; ++i) weakened |= widen(state[i], exit_.outputs[i]);
+    if (!weakened) break;
+    if (pass < max_careful_passes) continue;
+    for (Inferred& value : state) value = {pass == max_careful_passes ? without_shapes(value.type) : Type{}};
+  }
+  invariant_.assign(state.begin(), state.end());
+}
+
+bool Iteration::widen(Inferred& input, const Inferred& output) {
+  if (input.type.kind == Type::Kind::Unknown) return false;
+  const auto keep_or_name = [&](const Dim& before, const Dim& after, bool is_size) {
+    if (is_size && std::ranges::find(varying_, before) != varying_.end()) return before;
+    if (before == after || exit_.facts->proves(eq(before, after))) return before;
+    return Dim::unknown();
+  };
+  Inferred joint = join(node_, input, output, keep_or_name);
+  // An empty container takes on the type of the body's items, whose made-up sizes differ from item to item.
+  if (joint.type.inner) joint.type = without_local_sizes(node_, joint.type);
+  if (!same_knowledge(input, joint)) joint.items.clear();
+  if (joint.type.kind == Type::Kind::Sequence && joint.length.is_unknown())
+    joint.length = varying_.emplace_back(node_.per_iteration());
+  for (size_t axis = 0; joint.type.shape && axis < joint.type.shape->size(); ++axis) {
+    if ((*joint.type.shape)[axis].is_unknown())
+      (*joint.type.shape)[axis] = varying_.emplace_back(node_.per_iteration());
+  }
+  const bool weakened = !same_knowledge(input, joint);
+  input = std::move(joint);
+  return weakened;
+}
+
+Inferred Iteration::final_value(size_t index, const Dim& trips) const {
+  const Inferred& initial = initial_[index];
+  if (!can_run() || trips == 0) return initial;
+  const Inferred& last = exit_.outputs[index];
+  const Inferred& before = invariant_[index];
+  const bool runs = node_.proves(gt(trips, 0));
+  const auto at_end = [&](const Dim& first, const Dim& after, bool) {
+    return first.is_unknown() || after.is_unknown() || node_.is_local(after) ? Dim::unknown()
+                                                                             : node_.select(gt(trips, 0), after, first);
+  };
+  // A present optional is its content, whose type the loop's output has.
+  const bool unwrapped = initial.type.kind == Type::Kind::Optional && last.type.kind != Type::Kind::Optional &&
+                         last.type.kind != Type::Kind::Unknown && initial.type.inner;
+  Inferred result = join(node_, runs ? last : unwrapped ? Inferred{*initial.type.inner} : initial, last, at_end);
+  if (result.type.inner) result.type = without_local_sizes(node_, result.type);
+
+  // A size that grows by the same amount in each iteration.
+  const auto grown = [&](const Dim& first, const Dim& input, const Dim& output) {
+    const Dim step = output - input;
+    return step.is_unknown() || node_.is_local(step) ? Dim::unknown() : first + trips * step;
+  };
+  if (result.type.kind == Type::Kind::Sequence && result.length.is_unknown()) {
+    result.length = grown(initial.length, before.length, last.length);
+  }
+  for (size_t axis = 0; result.type.shape && axis < result.type.shape->size(); ++axis) {
+    Dim& size = (*result.type.shape)[axis];
+    if (size.is_unknown() && before.type.shape) {
+      size = grown(initial.type.shape->at(axis), before.type.shape->at(axis), last.type.shape->at(axis));
+    }
+    if (size.is_unknown()) size = node_.data_dependent();
+  }
+  return result;
+}
+
+Type Iteration::stacked_type(size_t index, const Dim& trips, int64_t axis) const {
+  const Type& part = exit_.outputs[index].type;
+  if (part.kind == Type::Kind::Unknown) return Type::tensor(body_.outputs()[index]->declared_type().element_type);
+  if (!part.is_tensor()) node_.fail(fmt::format("output {} of the body must be a tensor, to be stacked", index));
+  if (!part.shape) return Type::tensor(part.element_type);
+  const bool runs = node_.proves(gt(trips, 0));
+  Shape shape;
+  for (const Dim& size : *part.shape) {
+    // Without an iteration, runtimes know only the sizes that are numbers.
+    const bool known = size.is_integer() || (runs && !node_.is_local(size));
+    shape.push_back(known ? size : node_.data_dependent(exit_.facts->upper_bound(size)));
+  }
+  shape.insert(shape.begin() + static_cast<ptrdiff_t>(node_.axis(axis, shape.size() + 1)), trips);
+  return Type::tensor(part.element_type, std::move(shape));
+}
+
+Tensor stack_iterations(const KernelContext& node, const std::vector<Tensor>& parts, int64_t axis, size_t output,
+                        const Value& body_output) {
+  if (!parts.empty()) {
+    const size_t position = node.axis(axis, parts[0].rank() + 1);
+    std::vector<Tensor> slices;
+    for (const Tensor& part : parts) {
+      if (part.shape() != parts[0].shape())
+        node.fail(fmt::format("output {} changes its shape between iterations", output));
+      slices.push_back(with_axis(part, position));
+    }
+    return concatenate(node, slices, position);
+  }
+  const Type& inferred = node.output_type(output);
+  const Type& declared = body_output.declared_type();
+  const ElementType type =
+      inferred.element_type != ElementType::Unknown ? inferred.element_type : declared.element_type;
+  if (type == ElementType::Unknown) node.fail(fmt::format("output {} has no type, as the body does not run", output));
+  Shape shape = inferred.shape ? *inferred.shape : declared.shape.value_or(Shape());
+  const auto position = static_cast<ptrdiff_t>(node.axis(axis, shape.size() + (inferred.shape ? 0 : 1)));
+  if (!inferred.shape) shape.insert(shape.begin() + position, 0);
+  Sizes sizes;
+  for (const Dim& dim : shape) sizes.push_back(dim.is_integer() ? std::max<int64_t>(dim.integer(), 0) : 0);
+  sizes[position] = 0;
+  return {type, std::move(sizes)};
+}
+
+Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, size_t axis) {
+  Sizes shape = parts.at(0).shape();
+  int64_t total = 0;
+  for (const Tensor& part : parts) {
+    if (part.rank() == shape.size()) shape[axis] = part.shape()[axis];
+    if (part.shape() != shape || part.element_type() != parts[0].element_type() ||
+        __builtin_add_overflow(total, shape[axis], &total)) {
+      node.fail(fmt::format("the tensors to join differ in type, or on another axis than {}", axis));
+    }
+  }
+  shape[axis] = total;
+  Tensor whole(parts[0].element_type(), shape);
+  if (whole.size() == 0) return whole;
+  const AxisSplit split(shape, axis);
+  int64_t along = 0;
+  for (const Tensor& part : parts) {
+    const int64_t run = part.shape()[axis] * split.inner;
+    for (int64_t i = 0; i < split.outer; ++i) whole.copy_from(part, i * run, split.offset(i, along, 0), run);
+    along += part.shape()[axis];
+  }
+  return whole;
+}
+
+Tensor take_slices(const Tensor& tensor, size_t axis, int64_t first, int64_t count) {
+  Sizes shape = tensor.shape();
+  shape[axis] = count;
+  Tensor part(tensor.element_type(), std::move(shape));
+  if (part.size() == 0) return part;
+  const AxisSplit split(tensor.shape(), axis);
+  const int64_t run = count * split.inner;
+  for (int64_t i = 0; i < split.outer; ++i) part.copy_from(tensor, split.offset(i, first, 0), i * run, run);
+  return part;
+}
+
+Tensor with_axis(const Tensor& tensor, size_t axis) {
+  Sizes shape = tensor.shape();
+  shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
+  return tensor.reshaped(std::move(shape));
+}
+
+Tensor without_axis(const Tensor& tensor, size_t axis) {
+  Sizes shape = tensor.shape();
+  shape.erase(shape.begin() + static_cast<ptrdiff_t>(axis));
+  return tensor.reshaped(std::move(shape));
+}
+
+}  // namespace onnxray::ops::control

@@ -1,0 +1,51 @@
+#pragma once
+
+// What Loop and Scan share: values that are carried around a body, and values that are stacked.
+
+#include "onnxray/kernel_context.h"
+#include "onnxray/shape_context.h"
+
+namespace onnxray::ops::control {
+
+/// A body whose inputs from `first_input` on are its outputs from 0 on of the iteration before.
+///
+/// What is known of them starts as what is known for the first iteration, and is weakened until the body keeps it.
+class Iteration {
+ public:
+  /// `entry.inputs` are those of the first iteration.
+  Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried);
+
+  /// Whether an iteration can succeed.
+  [[nodiscard]] bool can_run() const { return exit_.facts != nullptr; }
+  [[nodiscard]] const SubgraphExit& exit() const { return exit_; }
+  /// A carried value after `trips` iterations.
+  [[nodiscard]] Inferred final_value(size_t index, const Dim& trips) const;
+  /// The type of output `index` of the body, stacked along a new `axis` over `trips` iterations.
+  [[nodiscard]] Type stacked_type(size_t index, const Dim& trips, int64_t axis) const;
+
+ private:
+  /// Returns whether what is known of the value had to be weakened.
+  bool widen(Inferred& input, const Inferred& output);
+
+  ShapeContext& node_;
+  const Graph& body_;
+  std::vector<Inferred> initial_;
+  std::vector<Inferred> invariant_;
+  /// Each stands for one size of one carried value, whatever that is in an iteration.
+  std::vector<Dim> varying_;
+  SubgraphExit exit_;
+};
+
+/// Joins tensors of one shape along a new axis. `output` is their place at the node and `body_output` in its body,
+/// which give the type if there are none.
+Tensor stack_iterations(const KernelContext& node, const std::vector<Tensor>& parts, int64_t axis, size_t output,
+                        const Value& body_output);
+/// Joins tensors that differ at most on `axis`. Fails at `node` if they differ otherwise.
+Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, size_t axis);
+/// `count` slices of `tensor` along `axis`, from `first` on.
+Tensor take_slices(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
+/// `tensor` with a new axis of size 1, and without one.
+Tensor with_axis(const Tensor& tensor, size_t axis);
+Tensor without_axis(const Tensor& tensor, size_t axis);
+
+}  // namespace onnxray::ops::control

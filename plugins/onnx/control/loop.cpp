@@ -1,0 +1,126 @@
+// Loop. Where the node has no condition, the specification ignores the body's, but ONNX Runtime and onnx's own
+// evaluator stop on it. The kernel does as they do; the rule claims only what holds both ways.
+
+#include "control.h"
+#include "iteration.h"
+#include "join.h"
+
+namespace onnxray::ops::control {
+namespace {
+
+size_t carried_count(const NodeContext& node) { return std::max<size_t>(node.input_count(), 2) - 2; }
+
+/// The iteration's number and the condition are scalars, unless the body declares them as vectors.
+Sizes counter_shape(const Graph& body, size_t input) {
+  const std::optional<Shape>& declared = body.inputs()[input]->declared_type().shape;
+  return declared && declared->size() == 1 ? Sizes{1} : Sizes{};
+}
+
+const Graph& loop_body(const NodeContext& node) {
+  const Graph& body = node.subgraph("body");
+  if (body.inputs().size() < carried_count(node) + 2)
+    node.fail("the body must take a number, a condition and each carried value");
+  if (node.output_count() < carried_count(node)) node.fail("there must be an output for each carried value");
+  require_outputs(node, body, node.output_count() + 1);
+  return body;
+}
+
+/// The only element of a bool tensor, or unknown.
+Dim flag_of(const Inferred& value) {
+  if (value.content && value.content->size() == 1) return value.content->load().item<int64_t>();
+  return value.elements.size() == 1 ? value.elements[0].numerator : Dim::unknown();
+}
+
+Dim infer_trips(ShapeContext& node, const Iteration& loop, const Dim& limit, const Condition& starts) {
+  const Dim most = node.has_input(0) ? max(limit, 0) : Dim::unknown();
+  const Dim again = flag_of(loop.exit().outputs[0]);
+  Dim trips = Dim::unknown();
+  if (loop.exit().facts->proves(ne(again, 0))) trips = most;
+  if (node.has_input(1) && loop.exit().facts->proves(eq(again, 0))) trips = node.has_input(0) ? min(most, 1) : 1;
+  trips = node.select(starts, trips, 0);
+  if (!trips.is_unknown()) return trips;
+  trips = node.data_dependent(most);
+  if (node.proves(starts) && (!node.has_input(0) || node.proves(gt(limit, 0))))
+    node.require(gt(trips, 0), "the loop runs");
+  return trips;
+}
+
+void infer_loop(ShapeContext& node) {
+  const Graph& body = loop_body(node);
+  const size_t carried = carried_count(node);
+  const Dim limit = node.has_input(0) ? node.input(0).integer() : Dim(Interval::no_high);
+  const Condition starts = node.has_input(1) ? ne(node.input(1).integer(), 0) : Condition(true);
+
+  const Dim number = node.per_iteration();
+  const Sizes number_shape = counter_shape(body, 0);
+  SubgraphEntry entry{.given = node.has_input(0) ? lt(number, limit) : Condition(true),
+                      .certain = node.proves(starts) && node.proves(gt(limit, 0))};
+  entry.inputs.push_back({.type = Type::tensor(ElementType::Int64, Shape(number_shape.begin(), number_shape.end())),
+                          .elements = {{number}}});
+  entry.inputs.push_back(Inferred::of(Tensor::of<bool>(counter_shape(body, 1), {true})));
+  for (size_t i = 0; i < carried; ++i) entry.inputs.push_back(node.input(i + 2).inferred());
+  const Iteration loop(node, body, std::move(entry), 1, carried + 1);
+
+  if (!loop.can_run()) {
+    Condition idle = node.has_input(0) ? le(limit, 0) : Condition(false);
+    if (node.has_input(1)) idle |= eq(node.input(1).integer(), 0);
+    node.require(idle, "the body cannot run");
+  }
+  const Dim trips = loop.can_run() ? infer_trips(node, loop, limit, starts) : 0;
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    if (i < carried) node.set_output(i, loop.final_value(i + 1, trips));
+    if (i >= carried) node.set_output(i, loop.stacked_type(i + 1, trips, 0));
+  }
+}
+
+void run_loop(KernelContext& node) {
+  const Graph& body = loop_body(node);
+  const size_t carried = carried_count(node);
+  const int64_t limit = node.has_input(0) ? node.input(0).item<int64_t>() : Interval::no_high;
+  bool again = !node.has_input(1) || node.input(1).item<int64_t>() != 0;
+  std::vector<Datum> state(carried + 2);
+  for (size_t i = 2; i < state.size(); ++i) state[i] = node.input_datum(i);
+  state[1] = Tensor::of<bool>(counter_shape(body, 1), {true});
+  std::vector<std::vector<Tensor>> stacks(node.output_count() - carried);
+  for (int64_t number = 0; number < limit && again; ++number) {
+    state[0] = Tensor::of<int64_t>(counter_shape(body, 0), {number});
+    std::vector<Datum> results = node.run_subgraph(body, state);
+    again = results[0].tensor().item<int64_t>() != 0;
+    for (size_t i = 0; i <= carried; ++i) state[i + 1] = std::move(results[i]);
+    for (size_t i = 0; i < stacks.size(); ++i) stacks[i].push_back(results[1 + carried + i].tensor());
+  }
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    if (!node.has_output(i)) continue;
+    node.set_output(
+        i, i < carried ? state[i + 2] : stack_iterations(node, stacks[i - carried], 0, i, *body.outputs()[i + 1]));
+  }
+}
+
+std::vector<Handover> loop_handovers(const NodeContext& node) {
+  const Graph& body = node.subgraph("body");
+  std::vector<Handover> list;
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    const Value* result = at_or_null(body.outputs(), i + 1);
+    hand_over(list, result, node.node().output(i));
+    if (i >= carried_count(node)) continue;
+    hand_over(list, node.node().input(i + 2), at_or_null(body.inputs(), i + 2));
+    hand_over(list, node.node().input(i + 2), node.node().output(i));
+    hand_over(list, result, at_or_null(body.inputs(), i + 2));
+  }
+  return list;
+}
+
+}  // namespace
+
+void register_loop(Registry& registry) {
+  registry.op("", "Loop")
+      .inputs(0, Operator::many)
+      .outputs(1, Operator::many)
+      .attributes({"body"})
+      .deterministic()
+      .handovers(loop_handovers)
+      .shape(infer_loop)
+      .kernel(run_loop);
+}
+
+}  // namespace onnxray::ops::control
