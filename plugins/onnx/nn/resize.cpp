@@ -55,7 +55,13 @@ Dim scaled_size(ShapeContext& node, const Dim& size, const Fraction& scale) {
   return node.unknown_size("the scale is not known exactly; give constant scales, or sizes");
 }
 
-Shape sizes_by_scales(ShapeContext& node, Shape sizes) {
+/// Whether `size * scale` is sure to be whole.
+bool scales_evenly(const Dim& size, double scale) {
+  const double scaled = size.is_integer() ? static_cast<double>(size.integer()) * scale : scale;
+  return scaled == std::floor(scaled);
+}
+
+Shape sizes_by_scales(ShapeContext& node, Shape sizes, const ResizeMode& mode) {
   std::optional<std::vector<double>> scales = scales_in_attributes(node);
   std::vector<Fraction> fractions;
   if (!scales) {
@@ -68,8 +74,11 @@ Shape sizes_by_scales(ShapeContext& node, Shape sizes) {
     }
   }
   fractions.resize(sizes.size());
-  for (size_t i = 0; i < sizes.size(); ++i)
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (scales && mode.coordinates == ResizeMode::Coordinates::AlignCorners && !scales_evenly(sizes[i], scales->at(i)))
+      node.warn("where a size times its scale is not whole, ONNX Runtime aligns the corners otherwise");
     sizes[i] = scales ? scaled_size(node, sizes[i], scales->at(i)) : scaled_size(node, sizes[i], fractions[i]);
+  }
   return sizes;
 }
 
@@ -129,7 +138,11 @@ void infer_resize(ShapeContext& node) {
     const Shape wanted = sizes_in(node, resize_sizes_input, axes.size(), "sizes");
     sizes = mode.aspect == ResizeMode::Aspect::Stretch ? wanted : sizes_in_proportion(node, sizes, wanted, mode.aspect);
   } else if (decider || node.opset() < 9) {
-    sizes = sizes_by_scales(node, sizes);
+    if (mode.coordinates == ResizeMode::Coordinates::Crop)
+      node.warn(
+          "roi does not count toward the output's size, as in onnx and ONNX Runtime; the specification's text counts "
+          "it");
+    sizes = sizes_by_scales(node, sizes, mode);
   } else {
     for (Dim& size : sizes) size = node.unknown_size("it is unknown which of scales and sizes is empty");
   }

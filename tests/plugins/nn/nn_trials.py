@@ -1,0 +1,163 @@
+"""Compares single nodes with a peer. Many share one model, so that the command starts only twice."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from command import onnxray, onnxray_json
+from text_model import shapes
+
+onnxruntime.set_default_logger_severity(4)
+
+
+@dataclass
+class Fixed:
+    """An input that is an initializer. All sizes of the other inputs are symbolic."""
+
+    array: np.ndarray
+
+
+@dataclass
+class Trial:
+    op_type: str
+    inputs: list
+    attributes: dict = field(default_factory=dict)
+    outputs: int = 1
+    exact: bool = True  # whether each output size must be known in terms of the input sizes
+    domain: str = ""
+
+    def __str__(self):
+        inputs = [given.shape if isinstance(given, np.ndarray) else given for given in self.inputs]
+        return f"{self.op_type} {self.attributes} {inputs}"
+
+
+def integers(*numbers):
+    return Fixed(np.array(numbers, np.int64))
+
+
+def floats(*numbers):
+    return Fixed(np.array(numbers, np.float32))
+
+
+class Dice:
+    def __init__(self, seed):
+        self.random = np.random.default_rng(seed)
+
+    def number(self, low, high):
+        return int(self.random.integers(low, high + 1))
+
+    def numbers(self, count, low, high):
+        return [self.number(low, high) for _ in range(count)]
+
+    def pick(self, *options):
+        return options[self.number(0, len(options) - 1)]
+
+    def maybe(self, option):
+        return self.pick(option, None)
+
+    def tensor(self, *shape, low=-1, high=1, dtype=np.float32):
+        return np.asarray(self.random.uniform(low, high, shape)).astype(dtype)
+
+
+def build(trials, opset):
+    """The model, its input data, and the size that each dimension's name has in that data."""
+    graph, feeds, sizes = helper.make_graph([], "trials", [], []), {}, {}
+    for number, trial in enumerate(trials):
+        names = ["" if given is None else f"x{number}_{index}" for index, given in enumerate(trial.inputs)]
+        for name, given in zip(names, trial.inputs, strict=True):
+            if isinstance(given, Fixed):
+                graph.initializer.append(numpy_helper.from_array(given.array, name))
+            elif given is not None:
+                dims = {f"{name}_{axis}": size for axis, size in enumerate(given.shape)}
+                declared = [dim if size > 0 else 0 for dim, size in dims.items()]
+                graph.input.append(
+                    helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(given.dtype), declared)
+                )
+                feeds[name] = given
+                sizes.update(dims)
+        while names and not names[-1]:
+            names.pop()
+        outputs = [f"y{number}_{index}" for index in range(trial.outputs)]
+        graph.node.append(helper.make_node(trial.op_type, names, outputs, domain=trial.domain, **trial.attributes))
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
+    versions = {trial.domain: 1 for trial in trials} | {"": opset}
+    imports = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
+    return helper.make_model(graph, ir_version=10, opset_imports=imports), feeds, sizes
+
+
+def runtime(model, feeds):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+
+
+def reference(model, feeds):
+    return ReferenceEvaluator(model).run(None, feeds)
+
+
+def evaluate(expression, sizes):
+    functions = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
+    return eval(str(expression), {"__builtins__": functions}, sizes)
+
+
+def run_words(folder, model, feeds):
+    """Saves the model and its data, and gives the words that run it."""
+    onnx.save(model, folder / "model.onnx")
+    for index, (name, array) in enumerate(feeds.items()):
+        onnx.save_tensor(numpy_helper.from_array(array, name), folder / f"input_{index}.pb")
+    return "run", folder / "model.onnx", "--backend", "reference", "--inputs", folder, "--outputs", folder
+
+
+def run(folder, trials, opset):
+    model, feeds, _ = build(trials, opset)
+    onnxray(*run_words(folder, model, feeds))
+    return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(model.graph.output))]
+
+
+def is_claimed_rightly(trial, claim, shape, sizes):
+    if claim is None or len(claim) != len(shape):
+        return False
+    for dim, size in zip(claim, shape, strict=True):
+        try:
+            if evaluate(dim, sizes) != size:
+                return False
+        except (NameError, SyntaxError):
+            if trial.exact:
+                return False
+    return True
+
+
+def compare(folder, trials, opset, peer=runtime):
+    """Checks types, symbolic shapes, requirements and values against the peer, on the trials that it accepts."""
+    accepted, expected, refusals = [], [], []
+    for trial in trials:
+        try:
+            outputs = peer(*build([trial], opset)[:2])
+        except Exception as error:
+            refusals.append(f"{trial}: {error}")
+            continue
+        accepted.append(trial)
+        expected += [(trial, np.asarray(output)) for output in outputs]
+    assert len(accepted) >= math.ceil(len(trials) / 2), refusals[0]
+
+    computed = run(folder, accepted, opset)
+    sizes = build(accepted, opset)[2]
+    report = onnxray_json("analyze", folder / "model.onnx", "-o", folder / "annotated.onnx")
+    faults = [f"{need} is broken" for need in report["requirements"] if not evaluate(need["condition"], sizes)]
+    annotated = onnx.load(folder / "annotated.onnx")
+    claims = shapes(annotated)
+    for value, got, (trial, want) in zip(annotated.graph.output, computed, expected, strict=True):
+        claimed_type = helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+        if claimed_type != want.dtype or not is_claimed_rightly(trial, claims[value.name], want.shape, sizes):
+            faults.append(f"{trial}: claimed {claimed_type}{claims[value.name]} for {want.dtype}{want.shape}")
+        elif (got.dtype, got.shape) != (want.dtype, want.shape):
+            faults.append(f"{trial}: computed {got.dtype}{got.shape} for {want.dtype}{want.shape}")
+        elif not np.allclose(got, want, rtol=1e-3, atol=1e-4, equal_nan=True):
+            faults.append(f"{trial}: other elements in {value.name}")
+    assert not faults, "\n".join(faults)

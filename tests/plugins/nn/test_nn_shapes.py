@@ -1,0 +1,84 @@
+"""What the rules say where a run cannot tell: unknown sizes, requirements, and differences from ONNX Runtime."""
+
+import numpy as np
+import onnx
+import pytest
+from nn_trials import Fixed, Trial, build, evaluate, floats, integers, runtime
+
+from command import onnxray, onnxray_json
+from text_model import metadata, shapes
+
+
+def line(length):
+    return Fixed(np.ones((1, 1, length), np.float32))
+
+
+SAME = {"auto_pad": "SAME_UPPER"}
+CEILED = {"auto_pad": "VALID", "ceil_mode": 1}
+
+# A node, then its output's length by the specification and in ONNX Runtime, as in docs/runtime-differences.md.
+DIFFERENCES = [
+    (Trial("MaxPool", [line(1)], {"kernel_shape": [2], "strides": [2]}), 0, 1),
+    (Trial("MaxPool", [line(5)], {"kernel_shape": [2], "strides": [2], **CEILED}), 2, 3),
+    (Trial("MaxPool", [line(5)], {"kernel_shape": [2], "dilations": [2], **SAME}), 5, 4),
+    (Trial("ConvTranspose", [line(3), line(1)], {"strides": [2], **SAME}), 6, 5),
+    (Trial("Resize", [line(10), None, floats(1, 1, 0.7)]), 6, 7),
+    (
+        Trial(
+            "Resize",
+            [Fixed(np.ones((1, 1, 22, 11), np.float32)), None, None, integers(13, 13)],
+            {"axes": [2, 3], "keep_aspect_ratio_policy": "not_larger"},
+        ),
+        7,
+        6,
+    ),
+]
+
+
+@pytest.mark.parametrize(("trial", "specified", "in_runtime"), DIFFERENCES)
+def test_follows_the_specification_and_warns(model_file, trial, specified, in_runtime):
+    model = build([trial], 19)[0]
+    assert runtime(model, {})[0].shape[-1] == in_runtime
+    path = model_file(model)
+    assert "ONNX Runtime" in onnxray("analyze", path, "-o", path).stderr
+    assert shapes(onnx.load(path))["y0_0"][-1] == specified
+
+
+def test_a_scale_that_float_rounding_decides_gives_a_fresh_name(annotated):
+    model = annotated("g (float[h, w] x) => (float[] y) <float[2] s = {0.7, 0.5}> { y = Resize(x, , s) }")
+    height, width = shapes(model)["y"]
+    assert height.isidentifier() and height not in ("h", "w")
+    assert width == "w // 2"
+
+
+def test_unknown_scales_leave_the_other_axes(annotated):
+    model = annotated("g (float[n, 3, h] x, float[1] s) => (float[] y) { y = Resize <axes = [2]> (x, , s) }")
+    batch, channels, height = shapes(model)["y"]
+    assert (batch, channels) == ("n", 3) and height != "h"
+
+
+def test_weights_tell_the_rank_of_an_image(annotated):
+    model = annotated("g (float[] x, float[8, 3, 3, 3] w) => (float[] y) { y = Conv(x, w) }")
+    assert len(shapes(model)["y"]) == 4 and shapes(model)["y"][1] == 8
+
+
+def test_a_convolution_requires_room_for_its_kernel(model_file):
+    path = model_file("g (float[1, 1, n] x, float[1, 1, 4] w) => (float[] y) { y = Conv <dilations = [3]> (x, w) }")
+    assert [need["condition"] for need in onnxray_json("analyze", path)["requirements"]] == ["n >= 10"]
+
+
+def test_a_cache_may_start_empty(annotated):
+    model = annotated(
+        """g (float[1, 2, seq, 4] x, float[1, 2, past, 4] cache) => (float[] y, float[] keys, float[] values) {
+            y, keys, values = Attention(x, x, x, , cache, cache)
+        }""",
+        opset=23,
+    )
+    assert evaluate(shapes(model)["keys"][2], {"past": 5, "seq": 3}) == 8
+    assert "past >= 0" in metadata(model.graph)["onnxray.assumes"]
+
+
+@pytest.mark.parametrize(("training", "constant"), [(0, "1"), (1, None)])
+def test_dropout_is_constant_only_outside_training(annotated, training, constant):
+    model = annotated(f"g () => (float[] y) <float[2] x = {{1, 2}}, bool t = {{{training}}}> {{ y = Dropout(x, , t) }}")
+    assert metadata(model.graph.output[0]).get("onnx_light.constant") == constant
