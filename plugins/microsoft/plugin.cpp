@@ -1,3 +1,19 @@
-#include "onnxray/plugin.h"
+#include "families.h"
 
-ONNXRAY_PLUGIN("microsoft", registry) { registry.set_newest_opset("com.microsoft", 1); }
+ONNXRAY_PLUGIN("microsoft", registry) {
+  using namespace onnxray::ops::microsoft;
+  registry.set_newest_opset(domain, 1);
+  register_activations(registry);
+  register_attention(registry);
+  register_block_quantized(registry);
+  register_embedding(registry);
+  register_experts(registry);
+  register_group_query_attention(registry);
+  register_images(registry);
+  register_multi_head_attention(registry);
+  register_normalization(registry);
+  register_products(registry);
+  register_qlinear(registry);
+  register_quantized_lstm(registry);
+  register_rotary_embedding(registry);
+}

@@ -1,0 +1,107 @@
+#include "attention_steps.h"
+
+#include <fmt/format.h>
+
+#include "common/indexing.h"
+#include "operands.h"
+
+namespace onnxray::ops::microsoft {
+namespace {
+
+/// Whether a padding mask lets a query see a key: `test(batch, query, key)`.
+std::function<bool(int64_t, int64_t, int64_t)> padding_test(const Tensor& mask, const Sizes& scores) {
+  const Sizes& shape = mask.shape();
+  if (shape.size() == 1) {
+    const int64_t starts = shape[0] == 2 * scores[0] ? scores[0] : 0;
+    return [limits = mask.to_vector<int64_t>(), starts](int64_t batch, int64_t /*query*/, int64_t key) {
+      return key < limits[batch] && (starts == 0 || key >= limits[starts + batch]);
+    };
+  }
+  const Sizes strides = broadcast_strides(shape, shape.size());
+  const int64_t query_stride = shape.size() == 2 ? 0 : strides[shape.size() - 2];
+  const int64_t first_row = shape.size() == 4 ? scores[3] - scores[2] : 0;
+  return
+      [marks = mask.to_vector<int64_t>(), strides, query_stride, first_row](int64_t batch, int64_t query, int64_t key) {
+        return marks[batch * strides[0] + (first_row + query) * query_stride + key * strides.back()] > 0;
+      };
+}
+
+}  // namespace
+
+OperatorBuilder with_masking_attributes(OperatorBuilder definition) {
+  return definition.attribute("unidirectional", 0)
+      .attribute("mask_filter_value", -10000.0F)
+      .attributes({"num_heads", "scale"});
+}
+
+void require_padding_mask(ShapeContext& node, size_t input, const Shape& scores) {
+  if (!node.has_input(input) || !node.input(input).has_rank()) return;
+  const Shape& mask = node.input(input).shape();
+  const Dim& batch = scores[0];
+  switch (mask.size()) {
+    case 1:
+      return node.require(eq(mask[0], batch) || eq(mask[0], 2 * batch) || eq(mask[0], 3 * batch + 2),
+                          "a mask of lengths must have batch, 2 * batch or 3 * batch + 2 elements");
+    case 2: return node.require_broadcastable(mask, {batch, scores[3]}, "the mask");
+    case 3: return require_shape(node, input, {batch, scores[2], scores[3]}, "the mask");
+    case 4:
+      require_shape(node, input, {batch, 1, mask[3], mask[3]}, "the mask");
+      node.require(le(scores[2], scores[3]), "a square mask needs a key for each query");
+      return node.require(ge(mask[3], scores[3]), "the mask must cover all keys");
+    default: node.fail(fmt::format("the mask has rank {}; it must have from 1 to 4 axes", mask.size()));
+  }
+}
+
+void require_score_bias(ShapeContext& node, size_t input, const Shape& scores) {
+  if (!node.has_input(input)) return;
+  const Shape& bias = node.input(input).with_rank(4).shape();
+  node.require_broadcastable({bias[0], bias[1]}, {scores[0], scores[1]}, "the attention bias");
+  node.require_equal(bias[2], scores[2], "the attention bias's rows and the queries");
+  node.require_equal(bias[3], scores[3], "the attention bias's columns and the keys");
+}
+
+std::optional<double> score_scale(const NodeContext& node) {
+  const float scale = node.attribute<float>("scale", 0);
+  return scale == 0 ? std::nullopt : std::optional<double>(scale);
+}
+
+void mask_scores(AttentionScores& scores, const KernelContext& node, size_t mask, size_t bias, int64_t past) {
+  const Sizes& shape = scores.tensor().shape();
+  if (node.has_input(mask)) {
+    const auto is_visible = padding_test(node.input(mask), shape);
+    const double penalty = node.attribute<float>("mask_filter_value");
+    double* next = scores.tensor().mutable_data<double>().data();
+    for_each_index(shape, [&](const Sizes& at) { *next++ += is_visible(at[0], at[2], at[3]) ? 0 : penalty; });
+  }
+  if (node.has_input(bias)) scores.add_bias(node.input(bias));
+  if (node.flag("unidirectional") && shape[2] > 1) {
+    scores.keep_only(
+        [past](int64_t /*batch*/, int64_t query) {
+          return AttentionScores::Visible{0, past + query + 1};
+        },
+        std::numeric_limits<float>::lowest());
+  }
+}
+
+void write_into_cache(Tensor cache, const Tensor& fresh, const Sizes& starts) {
+  const Sizes& shape = cache.shape();
+  const int64_t count = fresh.shape()[2];
+  for (const int64_t start : starts) {
+    if (start < 0 || start > shape[2] - count) {
+      throw Error(fmt::format("{} new keys after {} past ones do not fit a cache of {}", count, start, shape[2]));
+    }
+  }
+  if (fresh.size() == 0) return;
+  for (int64_t head = 0; head < shape[0] * shape[1]; ++head) {
+    cache.copy_from(fresh, head * count * shape[3], (head * shape[2] + starts[head / shape[1]]) * shape[3],
+                    count * shape[3]);
+  }
+}
+
+Tensor converted(const Tensor& tensor, ElementType type) {
+  Tensor result(type, tensor.shape());
+  result.assign(tensor.to_vector<double>());
+  return result;
+}
+
+}  // namespace onnxray::ops::microsoft

@@ -1,0 +1,30 @@
+#pragma once
+
+// What this domain's attention operators share. Scores are [batch, heads, queries, keys], and caches are
+// [batch, heads, length, head size].
+
+#include "common/attention.h"
+#include "onnxray/plugin.h"
+
+namespace onnxray::ops::microsoft {
+
+/// Declares num_heads, scale, unidirectional and mask_filter_value.
+OperatorBuilder with_masking_attributes(OperatorBuilder definition);
+
+/// Requires that an input, if present, is a padding mask for scores of this shape: the keys' ends, their ends and
+/// starts, or marks for each key or for each query and key.
+void require_padding_mask(ShapeContext& node, size_t input, const Shape& scores);
+/// Requires that an input, if present, can be added to scores of this shape.
+void require_score_bias(ShapeContext& node, size_t input, const Shape& scores);
+
+/// The attribute `scale`, unless it is absent or 0.
+std::optional<double> score_scale(const NodeContext& node);
+/// Applies the padding mask and the bias in these inputs, and `unidirectional` for queries that follow `past` keys.
+void mask_scores(AttentionScores& scores, const KernelContext& node, size_t mask, size_t bias, int64_t past);
+
+/// Writes `fresh` into `cache`, for each batch entry from its position in `starts` on. Throws Error unless it fits.
+void write_into_cache(Tensor cache, const Tensor& fresh, const Sizes& starts);
+/// A copy of `tensor` in another element type.
+Tensor converted(const Tensor& tensor, ElementType type);
+
+}  // namespace onnxray::ops::microsoft

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "onnxray/plugin.h"
+
+namespace onnxray::ops::microsoft {
+
+inline constexpr std::string_view domain = "com.microsoft";
+
+/// Starts the definition of a deterministic operator with one output, which has the element type of input 0.
+inline OperatorBuilder define(Registry& registry, std::string_view name) {
+  return registry.op(domain, name).outputs(1).typed_like(0).deterministic();
+}
+
+void register_activations(Registry& registry);
+void register_attention(Registry& registry);
+void register_block_quantized(Registry& registry);
+void register_embedding(Registry& registry);
+void register_experts(Registry& registry);
+void register_group_query_attention(Registry& registry);
+void register_images(Registry& registry);
+void register_multi_head_attention(Registry& registry);
+void register_normalization(Registry& registry);
+void register_products(Registry& registry);
+void register_qlinear(Registry& registry);
+void register_quantized_lstm(Registry& registry);
+void register_rotary_embedding(Registry& registry);
+
+}  // namespace onnxray::ops::microsoft

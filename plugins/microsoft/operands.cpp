@@ -1,0 +1,83 @@
+#include "operands.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/indexing.h"
+
+namespace onnxray::ops::microsoft {
+
+void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view name) {
+  if (!node.has_input(input)) return;
+  const Shape& own = node.input(input).with_rank(shape.size()).shape();
+  if (own != shape) node.require_equal(own, shape, fmt::format("the shape of {} and the one that is needed", name));
+}
+
+void require_count(ShapeContext& node, size_t input, const Dim& count, std::string_view name) {
+  if (!node.has_input(input) || !node.input(input).has_rank()) return;
+  const Dim own = node.input(input).element_count();
+  if (own != count) node.require_equal(own, count, fmt::format("the size of {} and the one that is needed", name));
+}
+
+void require_rows(ShapeContext& node, size_t indices, const Dim& rows, const Condition& idle) {
+  if (!node.has_input(indices)) return;
+  for (const Dim& index : node.input(indices).inferred().occurring) {
+    node.require(idle || lt(index, rows), "the table must have a row for each index");
+  }
+}
+
+void require_type(const ShapeContext& node, size_t input, std::initializer_list<ElementType> types) {
+  if (!node.has_input(input)) return;
+  const ElementType own = node.input(input).element_type();
+  if (own == ElementType::Unknown || std::find(types.begin(), types.end(), own) != types.end()) return;
+  std::vector<std::string_view> names;
+  for (const ElementType type : types) names.push_back(name_of(type));
+  node.fail(fmt::format("input {} is {}; it must be {}", input, name_of(own), fmt::join(names, " or ")));
+}
+
+int64_t count_attribute(const NodeContext& node, std::string_view name) {
+  constexpr int64_t limit = int64_t{1} << 30;
+  const int64_t count = node.attribute<int64_t>(name);
+  if (count < 1 || count > limit) node.fail(fmt::format("{} is {}; it must be from 1 to {}", name, count, limit));
+  return count;
+}
+
+void keep_shape(ShapeContext& node) { node.set_shape(0, node.input(0).shape()); }
+
+void add_repeated(std::vector<double>& values, const KernelContext& node, size_t input) {
+  if (!node.has_input(input) || values.empty()) return;
+  const auto terms = node.input(input).to_vector<double>();
+  if (terms.empty()) node.fail(fmt::format("input {} is empty", input));
+  for (size_t at = 0; at < values.size(); ++at) values[at] += terms[at % terms.size()];
+}
+
+Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count) {
+  Sizes shape = tensor.shape();
+  if (count == shape[axis]) return tensor;
+  shape[axis] = count;
+  Tensor part(tensor.element_type(), shape);
+  if (part.size() == 0) return part;
+  const AxisSplit whole(tensor.shape(), axis);
+  for (int64_t before = 0; before < whole.outer; ++before) {
+    part.copy_from(tensor, whole.offset(before, first, 0), before * count * whole.inner, count * whole.inner);
+  }
+  return part;
+}
+
+void softmax_along(std::vector<double>& values, const Sizes& shape, size_t axis) {
+  if (values.empty()) return;
+  const AxisSplit split(shape, axis);
+  for (int64_t line = 0; line < split.outer * split.inner; ++line) {
+    double* first = values.data() + split.offset(line / split.inner, 0, line % split.inner);
+    const int64_t end = split.length * split.inner;
+    double largest = *first;
+    for (int64_t at = 0; at < end; at += split.inner) largest = std::max(largest, first[at]);
+    double total = 0;
+    for (int64_t at = 0; at < end; at += split.inner) total += first[at] = std::exp(first[at] - largest);
+    for (int64_t at = 0; at < end; at += split.inner) first[at] /= total;
+  }
+}
+
+}  // namespace onnxray::ops::microsoft

@@ -1,0 +1,38 @@
+#pragma once
+
+// Checks and steps that many of this domain's operators share. Each check passes if the input is omitted.
+
+#include "common/quantization.h"
+#include "onnxray/plugin.h"
+
+namespace onnxray::ops::microsoft {
+
+/// Requires that an input has this shape. `name` is the input's.
+void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view name);
+/// Requires that an input has so many elements, in whatever shape.
+void require_count(ShapeContext& node, size_t input, const Dim& count, std::string_view name);
+/// Requires that the numbers known to occur in an input are rows of a table, unless the run is `idle`.
+void require_rows(ShapeContext& node, size_t indices, const Dim& rows, const Condition& idle);
+/// Fails unless an input is of one of these element types.
+void require_type(const ShapeContext& node, size_t input, std::initializer_list<ElementType> types);
+/// An integer attribute that counts something. Fails unless it is from 1 to 2^30.
+int64_t count_attribute(const NodeContext& node, std::string_view name);
+/// The rule of an operator whose result has the shape of input 0.
+void keep_shape(ShapeContext& node);
+
+/// Adds an input to `values`, repeating it as often as it fits: a bias to each row.
+void add_repeated(std::vector<double>& values, const KernelContext& node, size_t input);
+/// The part of `tensor` that starts at `first` on `axis` and has `count` indices there.
+Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
+/// Replaces each line along `axis` by its softmax.
+void softmax_along(std::vector<double>& values, const Sizes& shape, size_t axis);
+
+/// The entries of a shape in another order: entry i is `shape[axes[i]]`.
+template <class Size> std::vector<Size> permuted(const std::vector<Size>& shape, const std::vector<size_t>& axes) {
+  std::vector<Size> result;
+  result.reserve(axes.size());
+  for (const size_t axis : axes) result.push_back(shape[axis]);
+  return result;
+}
+
+}  // namespace onnxray::ops::microsoft

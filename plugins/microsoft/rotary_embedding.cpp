@@ -1,0 +1,76 @@
+// RotaryEmbedding of [batch, length, hidden] or [batch, heads, length, head size].
+
+#include <fmt/format.h>
+
+#include "common/attention.h"
+#include "common/indexing.h"
+#include "families.h"
+#include "operands.h"
+
+namespace onnxray::ops::microsoft {
+namespace {
+
+void infer_rotary_embedding(ShapeContext& node) {
+  node.require_same_type({0, 2, 3});
+  keep_shape(node);
+  const Shape& x = node.input(0).shape();
+  if (x.size() != 3 && x.size() != 4)
+    node.fail(fmt::format("the input has rank {}; it must have 3 or 4 axes", x.size()));
+  const Shape& tables = node.input(2).with_rank(2).shape();
+  require_shape(node, 3, tables, "sin_cache");
+  const int64_t turned = node.attribute<int64_t>("rotary_embedding_dim");
+  if (turned < 0) node.fail("rotary_embedding_dim must not be negative");
+  if (turned > 0) {
+    const Dim head_size = x.size() == 4 ? x[3] : head_size_of(node, x[2], count_attribute(node, "num_heads"));
+    node.require(le(turned, head_size), "rotary_embedding_dim must be at most the head size");
+    node.require(ge(tables[1], turned / 2), "the tables must cover rotary_embedding_dim");
+  } else {
+    node.require(ge(tables[1], 1), "the tables must not be empty");
+    if (x.size() == 3) node.require(divisible(x[2], 2 * tables[1]), "the heads must be twice as wide as the tables");
+    if (x.size() == 4) node.require(ge(x[3], 2 * tables[1]), "the heads must be twice as wide as the tables");
+  }
+
+  if (!node.input(1).has_rank()) return;
+  const Dim& length = x[x.size() - 2];
+  const Condition idle = eq(product(x), 0);
+  if (node.input(1).rank() < 2) {
+    require_count(node, 1, 1, "an offset in position_ids");
+    node.require(idle || le(length, tables[0]), "the tables must have a row for each token");
+  } else {
+    require_shape(node, 1, {x[0], length}, "position_ids");
+    require_rows(node, 1, tables[0], idle);
+  }
+}
+
+void run_rotary_embedding(KernelContext& node) {
+  const Tensor& x = node.input(0);
+  Tensor output = node.output(0);
+  if (x.size() == 0) return;
+  const int64_t turned = node.attribute<int64_t>("rotary_embedding_dim");
+  const Sizes& tables = node.input(2).shape();
+  const Rotary rotary{node.input(2), node.input(3), turned > 0 ? turned / 2 : tables[1], node.flag("interleaved")};
+  Sizes positions = node.input(1).to_vector<int64_t>();
+  if (node.input(1).rank() < 2) {
+    const int64_t offset = positions[0];
+    if (offset < 0 || offset >= tables[0])
+      node.fail(fmt::format("position {} is outside the {} rows of the rotary tables", offset, tables[0]));
+    positions = strided_offsets({x.shape()[0], x.shape()[x.rank() - 2]}, {0, 1}, offset);
+  }
+  if (x.rank() == 4) return output.assign(rotary.apply(x, positions).to_vector<double>());
+  const int64_t heads = turned > 0 ? node.attribute<int64_t>("num_heads") : x.shape()[2] / (2 * tables[1]);
+  output.assign(merge_heads(rotary.apply(split_heads(x, heads), positions)).to_vector<double>());
+}
+
+}  // namespace
+
+void register_rotary_embedding(Registry& registry) {
+  define(registry, "RotaryEmbedding")
+      .inputs(4)
+      .attribute("interleaved", 0)
+      .attribute("rotary_embedding_dim", 0)
+      .attributes({"num_heads", "scale", "is_packed_batching"})
+      .shape(infer_rotary_embedding)
+      .kernel(run_rotary_embedding);
+}
+
+}  // namespace onnxray::ops::microsoft
