@@ -1,3 +1,12 @@
-#include "onnxray/plugin.h"
+#include "families.h"
 
-ONNXRAY_PLUGIN("onnx-ml", registry) { registry.set_newest_opset("ai.onnx.ml", 5); }
+ONNXRAY_PLUGIN("onnx-ml", registry) {
+  using namespace onnxray::ops::ml;
+  registry.set_newest_opset(domain, 5);
+  register_encoders(registry);
+  register_linear_models(registry);
+  register_maps(registry);
+  register_preprocessing(registry);
+  register_support_vectors(registry);
+  register_trees(registry);
+}
