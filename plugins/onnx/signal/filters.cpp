@@ -25,7 +25,7 @@ ElementType output_datatype(const NodeContext& node) {
   return element_type_from_number(node.attribute<int64_t>("output_datatype"));
 }
 
-void infer_window(ShapeContext& node) { node.set_output(0, output_datatype(node), {size_from(node, 0)}); }
+void infer_window(ShapeContext& node) { node.set_output(0, output_datatype(node), {node.input(0).integer()}); }
 
 void run_window(KernelContext& node, const CosineWindow& window) {
   Tensor y = node.output(0);
@@ -39,9 +39,9 @@ void run_window(KernelContext& node, const CosineWindow& window) {
 }
 
 void infer_mel_weight_matrix(ShapeContext& node) {
-  const Dim length = size_from(node, 1);
+  const Dim length = node.input(1).integer();
   node.require(ge(length, 0), "dft_length must not be negative");
-  node.set_output(0, output_datatype(node), {floor_div(length, 2) + 1, size_from(node, 0)});
+  node.set_output(0, output_datatype(node), {floor_div(length, 2) + 1, node.input(0).integer()});
 }
 
 /// The frequency bins of `count` points that are evenly spaced on the mel scale, from the lower edge on.

@@ -55,7 +55,7 @@ void infer_dft(ShapeContext& node) {
     return node.set_shape(0, std::move(shape));
   }
   Dim& size = shape[dft_axis(node, given_axis, shape.size())];
-  const Dim length = node.has_input(1) ? size_from(node, 1) : gives_real ? 2 * (size - 1) : size;
+  const Dim length = node.has_input(1) ? node.input(1).integer() : gives_real ? 2 * (size - 1) : size;
   if (node.has_input(1) || gives_real) node.require(ge(length, 1), "the transform's length must be positive");
   size = gives_half ? floor_div(length, 2) + 1 : length;
   node.set_shape(0, std::move(shape));
@@ -98,12 +98,12 @@ void infer_stft(ShapeContext& node) {
   };
   const Dim samples = size(1);
 
-  Dim frame = node.has_input(3) ? size_from(node, 3) : samples;
+  Dim frame = node.has_input(3) ? node.input(3).integer() : samples;
   if (node.has_input(2)) {
     const Dim& window = node.input(2).with_rank(1)[0];
     frame = node.has_input(3) ? node.require_equal(frame, window, "frame_length and the window's length") : window;
   }
-  const Dim step = size_from(node, 1);
+  const Dim step = node.input(1).integer();
   node.require(ge(step, 1), "frame_step must be positive");
   node.require(ge(frame, 1), "a frame must not be empty");
   node.require(le(frame, samples), "a frame must fit the signal");

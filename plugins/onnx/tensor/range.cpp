@@ -11,13 +11,10 @@ namespace onnxray::ops::tensors {
 namespace {
 
 void infer_integer_range(ShapeContext& node) {
-  const auto number = [&](size_t input) {
-    return node.input(input).has_rank() ? node.input(input).integer() : Dim::unknown();
-  };
-  const Dim start = number(0);
-  const Dim delta = number(2);
+  const Dim start = node.input(0).integer();
+  const Dim delta = node.input(2).integer();
   node.require(ne(delta, 0), "delta must not be 0");
-  const Dim steps = ceil_div(number(1) - start, delta);
+  const Dim steps = ceil_div(node.input(1).integer() - start, delta);
   if (steps.is_unknown()) return node.set_shape(0, {node.data_dependent()});
   const Dim count = node.facts().simplify(greatest(node, steps, 0));
   node.set_shape(0, {count});

@@ -142,8 +142,7 @@ void infer_top_k(ShapeContext& node) {
   node.set_type(1, ElementType::Int64);
   Shape shape = node.input(0).shape();
   Dim& size = shape[node.axis(node.attribute<int64_t>("axis"), shape.size())];
-  const Dim k = node.has_input(1) ? node.input(1).has_rank() ? node.input(1).integer() : node.data_dependent(size)
-                                  : Dim(node.attribute<int64_t>("k"));
+  const Dim k = node.has_input(1) ? node.input(1).integer() : Dim(node.attribute<int64_t>("k"));
   node.require(ge(k, 0), "k must not be negative");
   node.require(le(k, size), "k must not exceed the size of the axis");
   size = k;
