@@ -1,5 +1,7 @@
 #include "onnx/math/element_math.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -59,6 +61,16 @@ Dim root_of_monomial(const Dim& square) {
   return root * root == square ? root : Dim::unknown();
 }
 
+bool has_huge_terms(const Dim& dim) {
+  constexpr Interval modest{-(int64_t{1} << 34), int64_t{1} << 34};
+  if (dim.is_integer()) return false;
+  return std::ranges::any_of(std::array{2, 3}, [&](int size) {
+    Bindings sizes;
+    for (const Dim& symbol : dim.symbols()) sizes[symbol.to_string()] = size;
+    return !modest.contains(dim.evaluate(sizes).value_or(Interval::no_high));
+  });
+}
+
 }  // namespace
 
 // With p significant bits, rounding moves n/d by at most |n|/d / 2^p. For |n| < 2^p that is less than 1/d, the least
@@ -81,12 +93,11 @@ Fraction ElementMath::stored(Fraction exact) const {
   return exact;
 }
 
-// Arithmetic on the sizes of tensors that exist stays inside int64, unless a huge number takes part.
+// Arithmetic on the sizes of tensors that exist stays inside int64, unless its numbers grow huge, as in a hash.
 Fraction ElementMath::stored(Fraction exact, const Fraction& a, const Fraction& b) const {
-  const auto is_huge = [](const Dim& x) {
-    return x.is_integer() && !Interval{-(1L << 31), 1L << 31}.contains(x.integer());
-  };
-  if (type_ == ElementType::Int64 && !exact.is_unknown() && (is_huge(a.numerator) || is_huge(b.numerator)) &&
+  const auto is_large = [](const Dim& x) { return x.is_integer() && !Interval{-1024, 1024}.contains(x.integer()); };
+  if (type_ == ElementType::Int64 && !exact.is_unknown() && (is_large(a.numerator) || is_large(b.numerator)) &&
+      has_huge_terms(exact.numerator) &&
       !node_->assume_within(exact.numerator, {Interval::no_low + 1, Interval::no_high - 1})) {
     return {};
   }
@@ -158,6 +169,9 @@ Fraction ElementMath::multiply(const Fraction& a, const Fraction& b) const {
   if (is_number_in(b, {1, 1})) return a;
   if (is_integer(type_) && (a.numerator == 0 || b.numerator == 0)) return {0};
   if (!is_exact(a) || !is_exact(b)) return {};
+  // Integers that come from the data and may be negative are no sizes, so their product may well wrap.
+  const auto is_data = [&](const Dim& x) { return !x.is_integer() && !x.is_exact() && !node_->proves(ge(x, 0)); };
+  if (is_data(a.numerator) && is_data(b.numerator)) return {};
   return stored({a.numerator * b.numerator, a.denominator * b.denominator}, a, b);
 }
 
@@ -183,7 +197,6 @@ Fraction ElementMath::floored_remainder(const Fraction& a, const Fraction& b) co
 
 Fraction ElementMath::truncated_remainder(const Fraction& a, const Fraction& b) const {
   if (!can_divide_whole(a, b)) return {};
-  // ONNX Runtime computes this remainder of integers in doubles, which agrees for all sizes that can exist.
   return {a.numerator - b.numerator * truncated_quotient(a.numerator, b.numerator)};
 }
 

@@ -1,0 +1,134 @@
+// Bounds for reductions and matrix products.
+
+#include <cmath>
+
+#include "onnx/ranges/groups.h"
+
+namespace onnxray::ops {
+namespace {
+
+/// How many elements a reduction folds into one.
+ValueRange reduced_count(const RangeContext& node) {
+  const std::optional<Shape>& shape = node.input_type(0).shape;
+  if (!shape) return {0, ValueRange::unbounded};
+  if (node.has_input(1) && node.constant(1) == nullptr) {
+    ValueRange count{0, 1};
+    for (const Dim& size : *shape) count = count * hull(node.size_range(size), exactly(1));
+    return count;
+  }
+  const Sizes axes = node.has_input(1) ? node.constant(1)->to_vector<int64_t>() : node.attribute<Sizes>("axes", {});
+  Shape sizes = axes.empty() && node.attribute<int64_t>("noop_with_empty_axes", 0) == 0 ? *shape : Shape(shape->size(), 1);
+  for (const int64_t axis : axes) sizes[node.axis(axis, sizes.size())] = (*shape)[node.axis(axis, sizes.size())];
+  return node.size_range(product(sizes));
+}
+
+ValueRange logarithm(const ValueRange& x) { return {std::log(std::max(x.low, 0.0)), std::log(x.high)}; }
+
+ValueRange repeated_product(ValueRange x, ValueRange count) {
+  const double high = std::pow(x.magnitude(), x.magnitude() > 1 ? count.high : count.low);
+  return {x.low < 0 ? -high : std::pow(x.low, x.low > 1 ? count.low : count.high), high};
+}
+
+/// `x`, and what a reduction of no elements gives if that can happen.
+ValueRange or_if_empty(const ValueRange& x, const ValueRange& count, double result) {
+  return hull(x, count.low > 0 ? x : exactly(result));
+}
+
+RangeRule reduced_by(ValueRange (*formula)(ValueRange x, ValueRange count)) {
+  return [formula](RangeContext& node) { node.set_output(0, formula(node.input(0), reduced_count(node))); };
+}
+
+/// How many elements a running sum or product has taken in.
+ValueRange running_count(const RangeContext& node) {
+  const Tensor* axis = node.constant(1);
+  return {0, (axis != nullptr ? axis_size(node, 0, axis->item<int64_t>()) : sizes_from(node, 0, 0)).high};
+}
+
+ValueRange softmax_count(const RangeContext& node) {
+  const int64_t axis = node.attribute<int64_t>("axis");
+  return node.opset() < 13 ? sizes_from(node, 0, axis) : axis_size(node, 0, axis);
+}
+
+void bound_softmax(RangeContext& node) {
+  const int64_t axis = node.attribute<int64_t>("axis");
+  const std::optional<Shape>& shape = node.input_type(0).shape;
+  const bool on_last_axis = axis == -1 || (shape && axis == std::ssize(*shape) - 1);
+  node.set_output(0, {0, 1, on_last_axis ? 1 : ValueRange::unbounded});
+}
+
+void bound_log_softmax(RangeContext& node) {
+  node.set_output(0, {node.input(0).low - node.input(0).high - std::log(std::max(softmax_count(node).high, 1.0)), 0});
+}
+
+void bound_gemm(RangeContext& node) {
+  const ValueRange sums = product_range(node, node.flag("transA"), node.flag("transB"));
+  node.set_output(0, sums * exactly(node.attribute<float>("alpha")) + node.input(2) * exactly(node.attribute<float>("beta")));
+}
+
+/// How many products Einsum adds for each element. A letter counts with its largest size, as another may broadcast.
+ValueRange einsum_count(const RangeContext& node) {
+  std::string equation = node.attribute<std::string>("equation");
+  std::erase(equation, ' ');
+  const size_t arrow = std::min(equation.find("->"), equation.size());
+  const bool implicit = arrow == equation.size();
+  if (!implicit && equation.find('.') < arrow && equation.find('.', arrow) == std::string::npos) return {0, ValueRange::unbounded};
+  std::map<char, double> sizes;
+  for (size_t start = 0, input = 0; start < arrow; ++input) {
+    const std::string term = equation.substr(start, std::min(equation.find(',', start), arrow) - start);
+    for (size_t place = 0; place < term.size(); ++place) {
+      const char letter = term[place];
+      const bool summed = implicit ? std::ranges::count(equation, letter) > 1 : equation.find(letter, arrow) == std::string::npos;
+      const int64_t axis = static_cast<int64_t>(place) - (term.find('.') < place ? std::ssize(term) : 0);
+      if (letter != '.' && summed) sizes[letter] = std::max(sizes[letter], axis_size(node, input, axis).high);
+    }
+    start += term.size() + 1;
+  }
+  ValueRange count{0, 1};
+  for (const auto& [letter, size] : sizes) count = count * exactly(size);
+  return count;
+}
+
+void bound_einsum(RangeContext& node) {
+  ValueRange all = einsum_count(node);
+  for (size_t index = 0; index < node.input_count(); ++index) all = all * node.input(index);
+  node.set_output(0, all);
+}
+
+// Hadamard's bound: the product of the rows' lengths.
+void bound_det(RangeContext& node) {
+  const ValueRange size = axis_size(node, 0, -1);
+  node.set_output(0, repeated_product(up_to(std::sqrt(size.high) * node.input(0).magnitude()), size));
+}
+
+ValueRange centered_products(const RangeContext& node) {
+  return (node.input(0) - node.input(2)) * (node.input(1) - node.input(3));
+}
+
+}  // namespace
+
+void bound_sums(Registry& registry) {
+  using R = ValueRange;
+  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) { bound_by(registry, "", names, rule); };
+  bound({"ReduceSum"}, reduced_by([](R x, R count) { return count * x; }));
+  bound({"ReduceL1"}, reduced_by([](R x, R count) { return count * absolute(x); }));
+  bound({"ReduceL2"}, reduced_by([](R x, R count) { return root(count * square(x)); }));
+  bound({"ReduceSumSquare"}, reduced_by([](R x, R count) { return count * square(x); }));
+  bound({"ReduceLogSum"}, reduced_by([](R x, R count) { return logarithm(count * x); }));
+  bound({"ReduceLogSumExp"}, reduced_by([](R x, R count) { return x + logarithm(count); }));
+  bound({"ReduceMean"}, reduced_by([](R x, R count) { return or_if_empty(x, count, 0); }));
+  bound({"ReduceMax"}, reduced_by([](R x, R count) { return or_if_empty(x, count, -R::unbounded); }));
+  bound({"ReduceMin"}, reduced_by([](R x, R count) { return or_if_empty(x, count, R::unbounded); }));
+  bound({"ReduceProd"}, reduced_by(repeated_product));
+  bound({"CumSum"}, [](RangeContext& node) { node.set_output(0, running_count(node) * node.input(0)); });
+  bound({"CumProd"}, [](RangeContext& node) { node.set_output(0, repeated_product(node.input(0), running_count(node))); });
+  bound({"Softmax", "Hardmax"}, bound_softmax);
+  bound({"LogSoftmax"}, bound_log_softmax);
+  bound({"MatMul"}, [](RangeContext& node) { node.set_output(0, product_range(node, false, false)); });
+  bound({"Gemm"}, bound_gemm);
+  bound({"Einsum"}, bound_einsum);
+  bound({"Det"}, bound_det);
+  bound({"MatMulInteger"}, [](RangeContext& node) { node.set_output(0, axis_size(node, 0, -1) * centered_products(node)); });
+  bound({"ConvInteger"}, [](RangeContext& node) { node.set_output(0, with_zero(sizes_from(node, 1, 1) * centered_products(node))); });
+}
+
+}  // namespace onnxray::ops
