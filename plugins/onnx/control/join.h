@@ -2,6 +2,7 @@
 
 // What holds for a value that is one of two: after a branch, around a loop, or among the items of a sequence.
 
+#include "onnxray/operator.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::ops::control {
