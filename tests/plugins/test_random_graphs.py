@@ -1,0 +1,76 @@
+"""On random graphs, whatever the analysis claims holds in every run of ONNX Runtime that succeeds.
+
+ONNXRAY_SEEDS=FIRST:END tries other graphs.
+"""
+
+import os
+import re
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from random_graphs import NAMES, RandomGraph, peer
+
+from command import onnxray, onnxray_json
+from text_model import shapes
+
+SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:60").split(":")))
+FUNCTIONS = {"min": min, "max": max, "broadcast": lambda *sizes: next((size for size in sizes if size != 1), 1)}
+
+
+def evaluate(text, sizes):
+    """None where the text has a name that `sizes` lacks."""
+    try:
+        return eval(str(text), {"__builtins__": FUNCTIONS}, sizes)
+    except NameError:
+        return None
+
+
+def check_run(claimed, requirements, sizes, values):
+    """A name that inference made up stands for one size in each run."""
+    known = dict(sizes)
+    pairs = []
+    for name, value in values.items():
+        if claimed[name] is not None:
+            assert len(claimed[name]) == value.ndim, f"{name} is {value.shape} at {sizes}, not {claimed[name]}"
+            pairs += [(name, dim, size) for dim, size in zip(claimed[name], value.shape, strict=True)]
+    for _, dim, size in pairs:
+        if re.fullmatch(r"[^\W\d]\w*", str(dim)):
+            known.setdefault(dim, size)
+    for name, dim, size in pairs:
+        assert evaluate(dim, known) in (size, None), f"{name} is {values[name].shape} at {known}, not {claimed[name]}"
+    for requirement in requirements:
+        assert evaluate(requirement["condition"], known) is not False, f"{requirement} rules out {known}, which runs"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_shapes_and_requirements_hold_at_random_sizes(seed, tmp_path):
+    graph = RandomGraph(seed)
+    path = tmp_path / "model.onnx"
+    onnx.save(graph.model(), path)
+    lowest = seed % 2
+    used = [name for name in NAMES if any(name in shape for shape in graph.inputs.values())]
+    ranges = [word for name in used for word in ("--dim", f"{name}={lowest}:")]
+    requirements = onnxray_json("analyze", path, "-o", path, *ranges)["requirements"]
+    claimed = shapes(onnx.load(path))
+
+    check_run(claimed, requirements, graph.home, {name: graph.values[name] for name in claimed})
+    run = peer(graph.model(with_shapes=False))
+    for _ in range(60):
+        sizes = {name: graph.pick(size, size, lowest, 1, *range(2, 8)) for name, size in graph.home.items()}
+        if values := run(graph.feeds(sizes)):
+            check_run(claimed, requirements, sizes, values)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_reference_kernels_give_the_same_values(seed, tmp_path):
+    graph = RandomGraph(seed)
+    model = graph.model()
+    onnx.save(model, tmp_path / "model.onnx")
+    for i, name in enumerate(graph.inputs):
+        onnx.save_tensor(numpy_helper.from_array(graph.values[name], name), tmp_path / f"input_{i}.pb")
+    onnxray("run", tmp_path / "model.onnx", "--backend", "reference", "--inputs", tmp_path, "--outputs", tmp_path)
+    for i, output in enumerate(model.graph.output):
+        computed = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{i}.pb"))
+        np.testing.assert_allclose(computed, graph.values[output.name], 1e-5, 1e-5, err_msg=output.name, strict=True)
