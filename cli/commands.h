@@ -8,6 +8,7 @@ Command analyze_command();
 Command info_command();
 Command why_command();
 Command plan_command();
+Command report_command();
 Command plugins_command();
 Command ops_command();
 Command completion_command();
@@ -19,6 +20,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(info_command());
   commands.push_back(why_command());
   commands.push_back(plan_command());
+  commands.push_back(report_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
   commands.push_back(completion_command());

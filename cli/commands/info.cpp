@@ -1,55 +1,11 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "commands.h"
 #include "graph_text.h"
+#include "inventory.h"
 #include "output.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
 namespace {
-
-/// What the graphs and function bodies of a model hold; a body counts once, however often it is called.
-struct Inventory {
-  int64_t nodes = 0;
-  int64_t subgraphs = 0;
-  int64_t parameters = 0;
-  int64_t weight_bytes = 0;
-  std::map<std::string, int64_t> operators;
-
-  explicit Inventory(const Model& model) {
-    add(model);
-    for (const Function& function : model.functions()) add(*function.body);
-  }
-
-  void add(const Model& model) {
-    for (const Graph* graph : model.graphs()) {
-      subgraphs += graph->parent() == nullptr ? 0 : 1;
-      for (const Value* weight : graph->initializers()) add(*weight->initializer());
-      for (const Node* node : graph->nodes()) {
-        ++nodes;
-        ++operators[operator_name(*node)];
-        for (const Attribute& attribute : node->attributes()) {
-          if (const auto* tensor = std::get_if<TensorPtr>(&attribute.value)) add(**tensor);
-        }
-      }
-    }
-  }
-
-  void add(const StoredTensor& tensor) {
-    if (__builtin_add_overflow(parameters, tensor.size(), &parameters) ||
-        __builtin_add_overflow(weight_bytes, byte_size(tensor.element_type(), tensor.size()), &weight_bytes)) {
-      throw Error("the model's tensors claim more than 2^63 elements or bytes in all");
-    }
-  }
-
-  [[nodiscard]] std::vector<std::pair<std::string, int64_t>> most_used_first() const {
-    std::vector<std::pair<std::string, int64_t>> list(operators.begin(), operators.end());
-    std::stable_sort(list.begin(), list.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
-    return list;
-  }
-};
 
 std::vector<const Value*> feedable_inputs(const Graph& graph) {
   std::vector<const Value*> inputs(graph.inputs().begin(), graph.inputs().end());
@@ -98,19 +54,8 @@ Table interface_table(std::span<const Value* const> values) {
 }
 
 void print_info(const Model& model, const Inventory& inventory) {
-  std::vector<std::string> opsets;
-  for (const auto& [domain, version] : model.opsets())
-    opsets.push_back(fmt::format("{} {}", printable(domain_name(domain)), version));
-  std::string size = count_of(inventory.nodes, "node");
-  if (inventory.subgraphs > 0) size += ", " + count_of(inventory.subgraphs, "subgraph");
-  if (!model.functions().empty()) size += ", " + count_of(static_cast<int64_t>(model.functions().size()), "function");
-
   Table facts({Style::Bold});
-  if (!model.producer().empty()) facts.add({"producer", printable(model.producer())});
-  facts.add({"IR version", std::to_string(model.ir_version())});
-  facts.add({"opsets", fmt::to_string(fmt::join(opsets, ", "))});
-  facts.add({"graph", size});
-  facts.add({"weights", count_of(inventory.parameters, "parameter") + ", " + format_bytes(inventory.weight_bytes)});
+  for (const auto& [label, text] : model_facts(model, inventory)) facts.add({label, printable(text)});
   facts.print();
 
   print_section("inputs", interface_table(feedable_inputs(model.graph())));

@@ -1,0 +1,40 @@
+// The left side: dimensions to change, the requirements on them, and the summary.
+
+function showRequirements() {
+  const items = content.requirements.map(requirement => {
+    const met = isMet(requirement);
+    const text = element('code', {}, requirement.text);
+    return element(
+        'li',
+        {className: met === null ? '' :
+             met                 ? 'met' :
+                                   'broken',
+         title: requirement.reason},
+        requirement.node === null ? text : link({node: requirement.node}, text));
+  });
+  byId('requirements').replaceChildren(...(items.length ? items : [element(
+                                                                      'li', {className: 'faint'}, 'None found.')]));
+}
+
+function dimensionField(dim, index) {
+  const input = element('input', {type: 'number', required: true, min: dim.low, value: dim.size});
+  input.max = dim.high ?? Number.MAX_SAFE_INTEGER;
+  input.oninput = () => {
+    if (!input.validity.valid) return;
+    setSize(index, input.valueAsNumber);
+    byId('labels').value = 'numbers';
+    refresh();
+  };
+  return element('label', {}, element('code', {}, dim.name), input);
+}
+
+function showOverview() {
+  document.title = `${content.title} - onnxray`;
+  byId('title').textContent = content.title;
+  byId('dims').append(...dims.map(dimensionField));
+  byId('dims-section').hidden = dims.length === 0;
+  byId('facts').append(...definitions(content.facts));
+  byId('findings').append(...definitions(content.findings));
+  byId('warnings').append(...content.warnings.slice(0, 200).map(text => element('li', {}, text)));
+  byId('warnings-section').hidden = content.warnings.length === 0;
+}
