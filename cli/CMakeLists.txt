@@ -11,3 +11,10 @@ target_link_libraries(onnxray_cli PRIVATE onnxray::onnxray fmt::fmt CLI11::CLI11
 set_target_properties(onnxray_cli PROPERTIES OUTPUT_NAME onnxray INSTALL_RPATH "$ORIGIN/../lib")
 # CLI11 is slow to compile, so its one user is not rebuilt along with others.
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(ONNXRAY_STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+target_include_directories(onnxray_cli SYSTEM PRIVATE ${ONNXRAY_STB_INCLUDE_DIR})
+target_link_libraries(onnxray_cli PRIVATE onnxray_execution Boost::headers nlohmann_json::nlohmann_json)
+set_source_files_properties(data/stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -9,6 +9,8 @@ Command info_command();
 Command why_command();
 Command plan_command();
 Command report_command();
+Command run_command();
+Command check_command();
 Command plugins_command();
 Command ops_command();
 Command completion_command();
@@ -21,6 +23,8 @@ inline std::vector<Command> all_commands() {
   commands.push_back(why_command());
   commands.push_back(plan_command());
   commands.push_back(report_command());
+  commands.push_back(run_command());
+  commands.push_back(check_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
   commands.push_back(completion_command());

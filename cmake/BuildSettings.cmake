@@ -49,3 +49,15 @@ function(onnxray_standard_plugin name)
     INSTALL_RPATH "$ORIGIN/../..")
   install(TARGETS ${name} LIBRARY DESTINATION ${ONNXRAY_PLUGIN_DIR})
 endfunction()
+
+# The backend `name`, of the sources in the current folder. It is loaded only when it is asked for.
+function(onnxray_standard_backend name)
+  onnxray_sources(sources)
+  set(target onnxray_backend_${name})
+  onnxray_add_plugin(${target} ${sources})
+  target_link_libraries(${target} PRIVATE onnxray_execution)
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray/backends
+    INSTALL_RPATH "$ORIGIN/../..")
+  install(TARGETS ${target} LIBRARY DESTINATION lib/onnxray/backends)
+endfunction()

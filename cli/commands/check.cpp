@@ -1,0 +1,42 @@
+#include "commands.h"
+#include "onnxray/backend.h"
+#include "output.h"
+#include "run/backend_choice.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+Json findings_json(const std::vector<Diagnostic>& findings) {
+  Json list = Json::array();
+  for (const auto& [place, message, notes] : findings) {
+    list.push(Json::object().add("place", place).add("message", message).add("notes", notes));
+  }
+  return list;
+}
+
+int run_check(const Arguments& arguments) {
+  const auto& [registry, pipeline, model] = open_workspace(arguments);
+  const auto [backend, refusals, warnings] =
+      Session::check(registry, model, session_options(arguments, pipeline.settings));
+  print_warnings(warnings);
+  if (arguments.has("--json")) {
+    Json object = Json::object().add("backend", backend).add("refusals", findings_json(refusals));
+    print_json(object.add("warnings", findings_json(warnings)));
+  } else if (refusals.empty()) {
+    print_line("the backend " + in_quotes(backend) + " can run every node");
+  }
+  if (!refusals.empty()) throw refusal_error(backend, refusals);
+  return 0;
+}
+
+}  // namespace
+
+Command check_command() {
+  std::vector<Parameter> parameters = backend_parameters();
+  parameters.push_back(flag("--json", "Print the findings as JSON"));
+  return {"check", "List each node that a backend cannot run, and why, without running anything", Command::Takes::Model,
+          std::move(parameters), run_check};
+}
+
+}  // namespace onnxray::cli

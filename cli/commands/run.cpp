@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include "commands.h"
+#include "data/given_inputs.h"
+#include "data/random_inputs.h"
+#include "data/text_file.h"
+#include "output.h"
+#include "run/backend_choice.h"
+#include "run/compare.h"
+#include "run/profile.h"
+#include "run/progress.h"
+#include "run/results.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+/// A folder is meant to be complete, so what it lacks is made up only if a seed is given.
+Inputs inputs_for_run(const Arguments& arguments, const Workspace& workspace, const Model& model) {
+  const AnalysisSettings& settings = workspace.pipeline.settings;
+  Inputs given = given_inputs(arguments, model.graph(), settings.dims);
+  if (!lacks_inputs(model.graph(), given) || (arguments.has("--inputs") && !arguments.has("--seed"))) return given;
+  Analyses analyses(workspace.registry, model, settings);
+  Inputs all = with_random_inputs(model.graph(), analyses.get<Shapes>(), given, {.seed = seed_argument(arguments)});
+  Inputs made_up = all;
+  for (const auto& [name, datum] : given) made_up.erase(name);
+  print_warnings({{"", "using random data for " + describe_inputs(model.graph(), made_up)}});
+  return all;
+}
+
+/// One invocation of the command. Each part adds to the JSON, or prints its lines.
+class RunReport {
+ public:
+  RunReport(const Arguments& arguments, const Session& session, const Inputs& inputs)
+      : arguments_(arguments), session_(session), inputs_(inputs), is_json_(arguments.has("--json")) {
+    json_.add("backend", session.backend());
+  }
+
+  void results(const Outputs& outputs, const std::vector<std::string>& labels) {
+    const bool ranks = arguments_.has("--labels") || arguments_.has("--top") || arguments_.has("--probabilities");
+    if (arguments_.has("--outputs")) {
+      write_outputs(outputs, session_.model().graph(), arguments_.text("--outputs"), arguments_.text("--format"));
+    }
+    if (ranks) return ranking(outputs, labels);
+    if (is_json_) {
+      json_.add("outputs", outputs_json(outputs));
+    } else {
+      print_outputs(outputs);
+    }
+  }
+
+  void benchmark(double load_ms, double first_ms) {
+    const size_t wanted = arguments_.has("--runs") ? arguments_.integer("--runs", 1) : 0;
+    const auto [runs, median, fastest, slowest] = measure_latency(session_, inputs_, wanted);
+    Json times = Json::object().add("load_ms", load_ms).add("first_run_ms", first_ms).add("runs", runs);
+    json_.add("benchmark", std::move(times).add("median_ms", median).add("min_ms", fastest).add("max_ms", slowest));
+    line(fmt::format("{}: loaded in {:.1f} ms, first run {:.3f} ms", printable(session_.backend()), load_ms, first_ms));
+    line(fmt::format("median {:.3f} ms over {}, from {:.3f} to {:.3f} ms", median,
+                     count_of(static_cast<int64_t>(runs), "run"), fastest, slowest));
+  }
+
+  void compare(const Workspace& workspace) {
+    SessionOptions options = session_options(arguments_, workspace.pipeline.settings);
+    const double fallback_tolerance = options.precision == ElementType::Float ? 1e-3 : 3e-2;
+    options.backend = arguments_.text("--compare");
+    options.precision = ElementType::Float;
+    const Session baseline(workspace.registry, session_.model().clone(), std::move(options));
+    const double tolerance = arguments_.has("--tolerance") ? arguments_.number("--tolerance") : fallback_tolerance;
+    const size_t count = compare_sessions(session_, baseline, inputs_, tolerance);
+    json_.add("compared", Json::object().add("backend", baseline.backend()).add("values", count));
+    line(printable(fmt::format("{} agrees with {} on {}", session_.backend(), baseline.backend(),
+                               count_of(static_cast<int64_t>(count), "value"))));
+  }
+
+  void finish() const {
+    if (is_json_) print_json(json_);
+  }
+
+ private:
+  void line(const std::string& text) const {
+    if (!is_json_) print_line(text);
+  }
+
+  void ranking(const Outputs& outputs, const std::vector<std::string>& labels) {
+    const size_t count = arguments_.has("--top") ? arguments_.integer("--top", 1) : 5;
+    const bool probabilities = arguments_.has("--probabilities");
+    const auto rows = rank_classes(outputs, labels, count, probabilities);
+    Json all = Json::array();
+    Table table({Style::Faint, Style::Cyan});
+    for (size_t row = 0; row < rows.size(); ++row) {
+      Json best = Json::array();
+      for (const auto& [index, label, score] : rows[row]) {
+        best.push(Json::object().add("index", index).add("label", label).add("score", score));
+        table.add({rows.size() > 1 ? fmt::format("row {}", row) : "", printable(label),
+                   probabilities ? fmt::format("{:.4f}", score) : fmt::format("{:.4g}", score)});
+      }
+      all.push(std::move(best));
+    }
+    json_.add("top", std::move(all));
+    if (!is_json_) table.print();
+  }
+
+  const Arguments& arguments_;
+  const Session& session_;
+  const Inputs& inputs_;
+  bool is_json_;
+  Json json_ = Json::object();
+};
+
+Outputs run_with_progress(const Session& session, const Inputs& inputs) {
+  Progress progress("running");
+  return session.run(inputs, progress.observer());
+}
+
+int run_model(const Arguments& arguments) {
+  const double start_ms = now_ms();
+  Workspace& workspace = open_workspace(arguments);
+  SessionOptions options = session_options(arguments, workspace.pipeline.settings);
+  const Session& session = keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
+  const double load_ms = now_ms() - start_ms;
+  const Inputs inputs = inputs_for_run(arguments, workspace, session.model());
+  const auto labels = arguments.has("--labels") ? read_labels(arguments.text("--labels")) : std::vector<std::string>();
+
+  const double first_start_ms = now_ms();
+  const Outputs outputs = run_with_progress(session, inputs);
+  const double first_ms = now_ms() - first_start_ms;
+  print_warnings(session.warnings());
+
+  RunReport report(arguments, session, inputs);
+  report.results(outputs, labels);
+  if (arguments.has("--benchmark") || arguments.has("--runs")) report.benchmark(load_ms, first_ms);
+  if (arguments.has("--trace")) write_file(arguments.text("--trace"), trace(session, inputs).to_string() + '\n');
+  if (arguments.has("--compare")) report.compare(workspace);
+  report.finish();
+  return 0;
+}
+
+}  // namespace
+
+Command run_command() {
+  std::vector<Parameter> parameters = input_parameters();
+  for (Parameter& parameter : backend_parameters()) parameters.push_back(std::move(parameter));
+  parameters.insert(parameters.end(),
+                    {option("--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
+                     option("--format", "FORMAT", "Of those files").one_of({"pb", "npy", "json"}).with_default("pb"),
+                     flag("--json", "Print the results as JSON"),
+                     option("--labels", "FILE", "Print the best classes by these names, one to a line"),
+                     option("--top", "K", "How many classes to print; 5 by default"),
+                     flag("--probabilities", "Print the classes' probabilities in place of their scores"),
+                     option("--compare", "BACKEND", "Run on this backend too, and name the first node that differs"),
+                     option("--tolerance", "SHARE",
+                            "How far floats may differ, as a share of their tensor's largest; 0.001 by default"),
+                     flag("--benchmark", "Time repeated runs"),
+                     option("--runs", "N", "How many runs to time; by default, as many as take a second"),
+                     option("--trace", "FILE", "Write the time of each node, for ui.perfetto.dev")});
+  return {"run", "Run the model", Command::Takes::Model, std::move(parameters), run_model};
+}
+
+}  // namespace onnxray::cli

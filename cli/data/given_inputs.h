@@ -1,0 +1,20 @@
+#pragma once
+
+#include "command.h"
+#include "onnxray/session.h"
+
+namespace onnxray::cli {
+
+/// `--inputs`, `-i` and `--seed`, and how images are read.
+std::vector<Parameter> input_parameters();
+
+/// The inputs that those parameters give. Throws Error, naming the input and the file, for one that cannot be read.
+Inputs given_inputs(const Arguments& arguments, const Graph& graph, const DimRanges& dims);
+
+/// Reads each `input_N.pb`. It goes to the input whose name it carries, or else to the Nth that has no initializer.
+Inputs read_input_folder(const std::string& folder, const Graph& graph);
+
+/// `--seed`, or 0.
+uint64_t seed_argument(const Arguments& arguments);
+
+}  // namespace onnxray::cli

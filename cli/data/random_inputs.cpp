@@ -1,0 +1,146 @@
+#include "data/random_inputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "data/size_search.h"
+#include "execution/concrete.h"
+
+namespace onnxray::cli {
+namespace {
+
+bool is_lacking(const Value& input, const Inputs& given) {
+  return !given.contains(input.name()) && !input.initializer() && input.declared_type().kind != Type::Kind::Optional;
+}
+
+/// The symbol that stands for an axis of an input, or its fixed size.
+Dim input_dim(const Value& input, const Shapes& shapes, size_t axis) {
+  const auto& named = shapes.inference().input_dims();
+  const Dim& declared = input.declared_type().shape.value().at(axis);
+  const bool is_named = std::any_of(named.begin(), named.end(), [&](const auto& dim) {
+    return declared.is_symbol() && dim.first == declared.to_string();
+  });
+  return is_named ? declared : shapes.type(input).shape.value().at(axis);
+}
+
+size_t declared_rank(const Value& input) {
+  const Type& type = input.declared_type();
+  return type.is_tensor() && type.shape ? type.shape->size() : 0;
+}
+
+Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& given, const RandomChoice& choice) {
+  Bindings fixed;
+  for (const auto& [name, datum] : given) {
+    const Value* input = graph.find(name);
+    if (input == nullptr || datum.kind() != Datum::Kind::Tensor) continue;
+    for (size_t axis = 0; axis < std::min(declared_rank(*input), datum.tensor().rank()); ++axis) {
+      const Dim dim = input_dim(*input, shapes, axis);
+      if (dim.is_symbol()) fixed.emplace(dim.to_string(), datum.tensor().shape()[axis]);
+    }
+  }
+  const auto& named = shapes.inference().input_dims();
+  std::vector<FreeSize> free;
+  for (const Value* input : graph.inputs()) {
+    for (size_t axis = 0; is_lacking(*input, given) && axis < declared_rank(*input); ++axis) {
+      const Dim dim = input_dim(*input, shapes, axis);
+      const std::string name = dim.to_string();
+      const bool is_listed = std::any_of(free.begin(), free.end(), [&](const FreeSize& f) { return f.name == name; });
+      if (!dim.is_symbol() || fixed.contains(name) || is_listed) continue;
+      Interval range = shapes.facts(graph).bounds(shapes.type(*input).shape.value().at(axis));
+      const auto assumed = std::find_if(named.begin(), named.end(), [&](const auto& d) { return d.first == name; });
+      range.low = std::max(range.low, assumed == named.end() ? 1 : assumed->second.low);
+      if (assumed != named.end()) range.high = std::min(range.high, assumed->second.high);
+      range.low = std::min(range.low, range.high);
+      free.push_back({name, range, choice.preferred_size(axis, free.size())});
+    }
+  }
+  std::vector<Condition> conditions = choice.conditions;
+  for (const Requirement& requirement : shapes.inference().requirements()) conditions.push_back(requirement.condition);
+  if (std::optional<Bindings> sizes = find_sizes(free, conditions, std::move(fixed))) return std::move(*sizes);
+  throw Error("no input sizes were found that meet the model's requirements")
+      .with_note("`onnxray analyze` lists them; give sizes with --dim NAME=SIZE");
+}
+
+class RandomData {
+ public:
+  RandomData(const RandomChoice& choice, Bindings sizes)
+      : engine_(choice.seed), integers_(choice.integers), sizes_(std::move(sizes)) {}
+
+  Datum make(const Type& type) {
+    const Type inner = type.inner ? *type.inner : Type();
+    switch (type.kind) {
+      case Type::Kind::Optional: return make(inner);
+      case Type::Kind::Sequence: return Datum::sequence({make(inner), make(inner)});
+      case Type::Kind::Map: return Datum::map(distinct_keys(type.element_type), tensor(inner.element_type, {2}));
+      default: break;
+    }
+    Sizes shape;
+    for (const Dim& dim : type.shape.value_or(Shape{2, 3})) {
+      const int64_t size = dim.evaluate(sizes_).value_or(-1);
+      shape.push_back(size < 0 ? 2 : size);
+    }
+    return tensor(type.element_type, std::move(shape));
+  }
+
+ private:
+  static Tensor distinct_keys(ElementType type) {
+    return type == ElementType::String ? Tensor::of<std::string>({2}, {"a", "b"}) : Tensor::of<int64_t>({2}, {0, 1});
+  }
+
+  Tensor tensor(ElementType type, Sizes shape) {
+    Tensor made(type == ElementType::Unknown ? ElementType::Float : type, std::move(shape));
+    if (type == ElementType::Complex64 || type == ElementType::Complex128) return made;
+    if (type == ElementType::String) {
+      for (std::string& text : made.mutable_data<std::string>()) text = std::to_string(engine_() % 10);
+      return made;
+    }
+    // The standard fixes the engine's numbers, but not those of its distributions.
+    const bool is_real = is_floating(made.element_type());
+    std::vector<float> elements(made.size());
+    for (float& element : elements) {
+      element = is_real ? static_cast<float>(engine_() >> 40) * 0x1p-23F - 1
+                        : static_cast<float>(integers_.low + engine_() % (integers_.high - integers_.low + 1));
+    }
+    made.assign(elements);
+    return made;
+  }
+
+  std::mt19937_64 engine_;
+  Interval integers_;
+  Bindings sizes_;
+};
+
+}  // namespace
+
+bool lacks_inputs(const Graph& graph, const Inputs& given) {
+  return std::any_of(graph.inputs().begin(), graph.inputs().end(),
+                     [&](const Value* input) { return is_lacking(*input, given); });
+}
+
+Inputs with_random_inputs(const Graph& graph, const Shapes& shapes, Inputs given, const RandomChoice& choice) {
+  RandomData random(choice, choose_sizes(graph, shapes, given, choice));
+  for (const Value* input : graph.inputs()) {
+    if (!is_lacking(*input, given)) continue;
+    Type type = input->declared_type();
+    for (size_t axis = 0; axis < declared_rank(*input); ++axis)
+      type.shape.value()[axis] = input_dim(*input, shapes, axis);
+    given[input->name()] = random.make(type);
+  }
+  return given;
+}
+
+std::string describe_inputs(const Graph& graph, const Inputs& inputs) {
+  constexpr size_t most_shown = 4;
+  std::vector<std::string> parts;
+  for (const Value* input : graph.inputs()) {
+    const auto found = inputs.find(input->name());
+    if (found == inputs.end() || parts.size() == most_shown) continue;
+    parts.push_back(fmt::format("{}: {}", printable(input->name()), execution::describe(found->second)));
+  }
+  if (inputs.size() > parts.size()) parts.push_back(fmt::format("and {} more", inputs.size() - parts.size()));
+  return parts.empty() ? "no inputs" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace onnxray::cli

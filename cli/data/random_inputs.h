@@ -1,0 +1,31 @@
+#pragma once
+
+#include "onnxray/results/shapes.h"
+#include "onnxray/session.h"
+
+namespace onnxray::cli {
+
+/// How to make up inputs. The same choice gives the same data on every machine.
+struct RandomChoice {
+  uint64_t seed = 0;
+  /// The size to aim for, given a dimension's axis and its position among all that are free.
+  std::function<int64_t(size_t axis, size_t position)> preferred_size = [](size_t axis, size_t) {
+    return axis == 0 ? 1 : 16;
+  };
+  /// Integers are often indices or masks, which small ones suit.
+  Interval integers = {0, 1};
+  /// Sizes meet these, beside the model's requirements.
+  std::vector<Condition> conditions = {};
+};
+
+/// Whether a run lacks an input that has no default and is not optional.
+bool lacks_inputs(const Graph& graph, const Inputs& given);
+
+/// `given`, and random data for each input that a run lacks. Floats lie between -1 and 1.
+/// Throws Error if no sizes are found that the model accepts.
+Inputs with_random_inputs(const Graph& graph, const Shapes& shapes, Inputs given, const RandomChoice& choice);
+
+/// `x: float[1, 3], mask: bool[1]`, of the first few.
+std::string describe_inputs(const Graph& graph, const Inputs& inputs);
+
+}  // namespace onnxray::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "onnxray/condition.h"
+
+namespace onnxray::cli {
+
+/// A dimension that needs a size.
+struct FreeSize {
+  std::string name;
+  Interval range;
+  int64_t preferred;
+};
+
+/// `fixed`, and for each of `free` a size near the preferred one, such that no condition is false.
+/// Nothing if a limited search finds none.
+std::optional<Bindings> find_sizes(const std::vector<FreeSize>& free, const std::vector<Condition>& conditions,
+                                   Bindings fixed);
+
+}  // namespace onnxray::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "onnxray/json.h"
+#include "onnxray/session.h"
+
+namespace onnxray::cli {
+
+/// Creates the folder, and writes `output_N.FORMAT` for each output. `format` is `pb`, `npy` or `json`.
+void write_outputs(const Outputs& outputs, const Graph& graph, const std::string& folder, const std::string& format);
+
+/// A line for each output, with its first elements.
+void print_outputs(const Outputs& outputs);
+Json outputs_json(const Outputs& outputs);
+
+struct RankedClass {
+  size_t index;
+  std::string label;
+  double score;
+};
+
+/// For each row of the first output that has floats, the `count` classes with the highest scores.
+/// With `probabilities`, the scores go through a softmax, unless they are probabilities already.
+std::vector<std::vector<RankedClass>> rank_classes(const Outputs& outputs, const std::vector<std::string>& labels,
+                                                   size_t count, bool probabilities);
+
+}  // namespace onnxray::cli

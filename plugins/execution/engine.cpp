@@ -1,0 +1,202 @@
+#include "execution/engine.h"
+
+#include <algorithm>
+#include <list>
+
+#include "execution/concrete.h"
+
+namespace onnxray::execution {
+namespace {
+
+/// What sets one form of a model apart, for each graph input.
+struct FormOfInput {
+  bool takes_default = false;
+  Type type = {};  ///< in place of the declared one, unless unknown
+};
+
+/// One form of the model, compiled.
+struct Form {
+  std::string key;
+  std::vector<size_t> positions;  ///< of the program's inputs among the model's
+  std::unique_ptr<Program> program;
+  std::unique_ptr<Engine> engine;
+  std::shared_ptr<const ArenaLayout> layout;
+};
+
+/// All that a run at one set of sizes needs.
+struct Specialization {
+  std::vector<int64_t> signature;
+  std::shared_ptr<Form> form;
+  std::unique_ptr<Runner> runner;
+};
+
+enum class Generality { AsDeclared, SameRanks, SameSizes };
+
+std::vector<int64_t> signature_of(std::span<const Datum> inputs) {
+  std::vector<int64_t> signature;
+  for (const Datum& input : inputs) {
+    signature.push_back(-1 - static_cast<int64_t>(input.kind()));
+    if (input.kind() != Datum::Kind::Tensor) continue;
+    signature.push_back(static_cast<int64_t>(input.tensor().element_type()));
+    signature.insert(signature.end(), input.tensor().shape().begin(), input.tensor().shape().end());
+  }
+  return signature;
+}
+
+/// The tensor's type, with the declared dimension for each extent that is not 0.
+Type with_declared_names(const Tensor& tensor, const Type& declared) {
+  Shape shape(tensor.rank(), Dim::unknown());
+  if (declared.shape && declared.shape->size() == shape.size()) shape = *declared.shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (tensor.shape()[axis] == 0) shape[axis] = 0;
+  }
+  return Type::tensor(tensor.element_type(), std::move(shape));
+}
+
+class CompiledModel final : public Executable {
+ public:
+  CompiledModel(BackendContext& context, Compiler compiler) : context_(context), compiler_(std::move(compiler)) {}
+
+  void compile_first_form() {
+    const std::vector<Datum> none(graph().inputs().size());
+    std::vector<Diagnostic> refusals;
+    forms_.push_back(compile(describe_inputs(none, Generality::AsDeclared), refusals));
+    for (Diagnostic& refusal : refusals) context_.refuse(std::move(refusal));
+  }
+
+  [[nodiscard]] std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const override {
+    const std::shared_ptr<const Specialization> chosen = specialization(inputs);
+    const Form& form = *chosen->form;
+    if (form.positions.size() == inputs.size()) return chosen->runner->run(inputs, observer);
+    return chosen->runner->run(inputs_of(form, inputs), observer);
+  }
+
+ private:
+  static constexpr size_t kept_forms = 4;
+
+  [[nodiscard]] const Graph& graph() const { return context_.model().graph(); }
+
+  static std::vector<Datum> inputs_of(const Form& form, std::span<const Datum> inputs) {
+    std::vector<Datum> taken;
+    taken.reserve(form.positions.size());
+    for (const size_t position : form.positions) taken.push_back(inputs[position]);
+    return taken;
+  }
+
+  [[nodiscard]] std::vector<FormOfInput> describe_inputs(std::span<const Datum> inputs, Generality generality) const {
+    std::vector<FormOfInput> forms(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Value& input = *graph().inputs()[i];
+      forms[i].takes_default = inputs[i].kind() == Datum::Kind::None && input.initializer();
+      const bool is_optional = input.declared_type().kind == Type::Kind::Optional;
+      if (generality == Generality::AsDeclared || inputs[i].kind() != Datum::Kind::Tensor || is_optional) continue;
+      const Tensor& tensor = inputs[i].tensor();
+      forms[i].type =
+          generality == Generality::SameSizes ? type_of(tensor) : with_declared_names(tensor, input.declared_type());
+    }
+    return forms;
+  }
+
+  static std::string key_of(const std::vector<FormOfInput>& inputs) {
+    std::string key;
+    for (const FormOfInput& input : inputs) key += (input.takes_default ? "=" : input.type.to_string()) + ';';
+    return key;
+  }
+
+  [[nodiscard]] std::shared_ptr<Form> compile(const std::vector<FormOfInput>& inputs,
+                                              std::vector<Diagnostic>& refusals) const {
+    auto form = std::make_shared<Form>();
+    form->key = key_of(inputs);
+    Model model = context_.model().clone();
+    AnalysisSettings settings = context_.options().analysis;
+    settings.options["shape"]["unknown_operators"] = std::string("warn");
+    const std::vector<const Value*> ports(model.graph().inputs().begin(), model.graph().inputs().end());
+    bool is_altered = false;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto stated = settings.input_types.extract(ports[i]->name());
+      if (stated) model.edit(*ports[i]).declare_type(stated.mapped());
+      if (inputs[i].type.is_tensor()) model.edit(*ports[i]).declare_type(inputs[i].type);
+      if (inputs[i].takes_default) model.graph().fix_initializer(*ports[i]);
+      if (!inputs[i].takes_default) form->positions.push_back(i);
+      is_altered = is_altered || inputs[i].type.is_tensor();
+    }
+    if (is_altered) {  // the names may be gone, and what the file declares for inner values may no longer fit
+      settings.dims.clear();
+      settings.options["shape"].erase("declared_shapes");
+    }
+    if (compiler_.rewrite) compiler_.rewrite(model, settings);
+    form->program = std::make_unique<Program>(context_.registry(), std::move(model), std::move(settings));
+    form->engine = compiler_.compile(*form->program, refusals);
+    return form;
+  }
+
+  [[nodiscard]] std::shared_ptr<Form> form_for(const std::vector<FormOfInput>& inputs) const {
+    const std::string key = key_of(inputs);
+    const auto found = std::find_if(forms_.begin(), forms_.end(), [&](const auto& form) { return form->key == key; });
+    if (found != forms_.end()) return *found;
+    std::vector<Diagnostic> refusals;
+    std::shared_ptr<Form> form = compile(inputs, refusals);
+    if (!refusals.empty()) throw refusal_error(context_.options().backend, refusals);
+    if (forms_.size() == kept_forms) forms_.erase(forms_.begin() + 1);
+    return forms_.emplace_back(std::move(form));
+  }
+
+  [[nodiscard]] static std::shared_ptr<const Schedule> schedule(Form& form, const Bindings& sizes) {
+    if (form.layout) {
+      auto reused = std::make_shared<const Schedule>(*form.program, form.layout, sizes);
+      if (form.layout->suits(reused->arena_bytes())) return reused;
+    }
+    form.layout = std::make_shared<const ArenaLayout>(*form.program, *form.engine, sizes);
+    return std::make_shared<const Schedule>(*form.program, form.layout, sizes);
+  }
+
+  [[nodiscard]] Specialization specialize(std::span<const Datum> inputs) const {
+    for (const Generality generality : {Generality::AsDeclared, Generality::SameRanks, Generality::SameSizes}) {
+      std::shared_ptr<Form> form = form_for(describe_inputs(inputs, generality));
+      if (const auto sizes = form->program->input_sizes().bind(inputs_of(*form, inputs))) {
+        std::unique_ptr<Runner> runner = form->engine->specialize(schedule(*form, *sizes));
+        return {signature_of(inputs), std::move(form), std::move(runner)};
+      }
+    }
+    throw Error("the shape analysis contradicts the sizes of the inputs");
+  }
+
+  [[nodiscard]] std::shared_ptr<const Specialization> find_recent(const std::vector<int64_t>& signature) const {
+    const std::lock_guard guard(recent_lock_);
+    const auto found =
+        std::find_if(recent_.begin(), recent_.end(), [&](const auto& kept) { return kept->signature == signature; });
+    if (found == recent_.end()) return nullptr;
+    recent_.splice(recent_.begin(), recent_, found);
+    return recent_.front();
+  }
+
+  [[nodiscard]] std::shared_ptr<const Specialization> specialization(std::span<const Datum> inputs) const {
+    const std::vector<int64_t> signature = signature_of(inputs);
+    if (auto kept = find_recent(signature)) return kept;
+    const std::lock_guard compiling(compile_lock_);
+    if (auto kept = find_recent(signature)) return kept;
+    auto made = std::make_shared<const Specialization>(specialize(inputs));
+    const std::lock_guard guard(recent_lock_);
+    recent_.push_front(made);
+    if (recent_.size() > compiler_.kept_sizes) recent_.pop_back();
+    return made;
+  }
+
+  BackendContext& context_;
+  Compiler compiler_;
+  /// Guards the forms. A run at known sizes does not wait for it.
+  mutable std::mutex compile_lock_;
+  mutable std::vector<std::shared_ptr<Form>> forms_;
+  mutable std::mutex recent_lock_;
+  mutable std::list<std::shared_ptr<const Specialization>> recent_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> load(BackendContext& context, Compiler compiler) {
+  auto model = std::make_unique<CompiledModel>(context, std::move(compiler));
+  model->compile_first_form();
+  return model;
+}
+
+}  // namespace onnxray::execution

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "execution/schedule.h"
+
+namespace onnxray::execution {
+
+/// Runs one step by the reference kernels, on an arena in host memory. `operands` are as for `Interpreter::compute`.
+///
+/// Each output that has a place in the arena is there afterwards, and no other output points into the arena, except
+/// that a view has its input's memory.
+std::vector<Datum> run_on_host(const Schedule& schedule, const Node& step, std::span<const Datum> operands,
+                               std::byte* arena, RunObserver* observer);
+
+}  // namespace onnxray::execution

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "onnxray/kernel_context.h"
+#include "onnxray/registry.h"
+#include "onnxray/run_observer.h"
+
+namespace onnxray::execution {
+
+/// An Error that is not the data's fault: a kernel gave another output than its operator's shape rule said.
+class Disagreement : public Error {
+ public:
+  using Error::Error;
+};
+
+/// How one node is computed.
+struct NodeHooks {
+  /// Told about the nodes inside its subgraphs or function.
+  RunObserver* observer = nullptr;
+  /// Offers the memory for an output of this type, or None. The kernel may still give other memory.
+  std::function<Datum(const Value&, const Type&)> place = {};
+  /// Runs its subgraphs in place of the interpreter.
+  KernelContext::SubgraphRunner run_subgraph = {};
+  /// A view gets its input's memory, and its kernel is not called.
+  bool shares_views = true;
+};
+
+/// Runs nodes, subgraphs and local functions on the host: each by its shape rule and its reference kernel.
+/// It rests on no analysis, so it takes any sizes. Safe to use from several threads.
+class Interpreter {
+ public:
+  /// The registry and the model must outlive it, and the model must not change.
+  Interpreter(const Registry& registry, const Model& model);
+  ~Interpreter();
+
+  /// Null for a call or an unknown operator.
+  [[nodiscard]] const Operator* definition(const Node& node) const { return nodes_[node].definition; }
+  /// What the node reads: its inputs, null where omitted, and then its captures.
+  [[nodiscard]] std::span<const Value* const> operands(const Node& node) const;
+  /// Whether it has subgraphs or calls a function.
+  [[nodiscard]] bool is_compound(const Node& node) const { return nodes_[node].is_compound; }
+  /// Whether its only output is its first input under another shape.
+  [[nodiscard]] bool is_view(const Node& node) const { return nodes_[node].is_view; }
+  /// Adds a refusal for the node, or for each inside it, that has no reference kernel.
+  void check(const Node& node, std::vector<Diagnostic>& refusals) const;
+
+  /// A datum for each output, given one for each of `operands(node)`. Results may share memory with operands.
+  /// Throws Error at the node, which may be a Disagreement.
+  [[nodiscard]] std::vector<Datum> compute(const Node& node, std::span<const Datum> operands,
+                                           const NodeHooks& hooks = {}) const;
+  /// Runs the main graph in the file's order, and frees each value after its last use. None asks for a default.
+  [[nodiscard]] std::vector<Datum> run(std::vector<Datum> inputs, RunObserver* observer = nullptr) const;
+
+ private:
+  struct Call;
+  struct Entry {
+    const Operator* definition = nullptr;
+    bool is_compound = false;
+    bool is_view = false;
+    std::vector<const Value*> operands = {};  ///< only if it is compound
+    std::shared_ptr<const Call> call = {};
+  };
+  using Frame = std::unordered_map<const Value*, Datum>;
+
+  void enter(const Registry& registry, const Graph& graph);
+  [[nodiscard]] std::vector<Datum> run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame,
+                                             RunObserver* observer) const;
+  [[nodiscard]] std::vector<Datum> run_call(const Node& node, std::span<const Datum> operands,
+                                            RunObserver* observer) const;
+  [[nodiscard]] std::vector<Datum> run_kernel(const Node& node, std::span<const Datum> operands,
+                                              const NodeHooks& hooks) const;
+
+  const Model* model_;
+  NodeMap<Entry> nodes_;
+  /// The node of its own graph after which a value is dead; null for an output.
+  ValueMap<const Node*> last_user_;
+};
+
+/// Tells `observer` that the node has finished, and gives it the outputs that it wants.
+void report_outputs(RunObserver& observer, const Node& node, std::span<const Datum> outputs);
+
+}  // namespace onnxray::execution

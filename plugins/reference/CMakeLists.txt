@@ -1,0 +1,1 @@
+onnxray_standard_backend(reference)
