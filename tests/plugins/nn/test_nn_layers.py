@@ -3,11 +3,11 @@
 import numpy as np
 import onnx
 import pytest
-from nn_trials import Dice, Fixed, Trial, compare, reference, run, run_words, runtime
 from onnx import numpy_helper
 
 from command import onnxray
 from text_model import parse_model
+from trials import Dice, Fixed, Trial, compare, reference, run, run_words, runtime
 
 TRAINING = "ai.onnx.preview.training"
 

@@ -3,9 +3,9 @@
 import numpy as np
 import onnx
 import pytest
-from nn_trials import Fixed, Trial, build, floats, integers, run, run_words
 
 from command import refusal
+from trials import Fixed, Trial, build, floats, integers, run, run_words
 
 HUGE = 2**63 - 1
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from nn_trials import Dice, Trial, compare, floats, integers, reference, runtime
+
+from trials import Dice, Trial, compare, floats, integers, reference, runtime
 
 COORDINATES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric")
 

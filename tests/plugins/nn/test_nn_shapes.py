@@ -3,10 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from nn_trials import Fixed, Trial, build, evaluate, floats, integers, runtime
 
 from command import onnxray, onnxray_json
 from text_model import metadata, shapes
+from trials import Fixed, Trial, build, evaluate, floats, integers, runtime
 
 
 def line(length):

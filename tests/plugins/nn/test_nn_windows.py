@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from nn_trials import Dice, Fixed, Trial, compare, floats, integers, reference
+
+from trials import Dice, Fixed, Trial, compare, floats, integers, reference
 
 
 def window(dice, axes):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -30,6 +31,9 @@ class Trial:
     outputs: int = 1
     exact: bool = True  # whether each output size must be known in terms of the input sizes
     domain: str = ""
+    version: int = 1  # of that domain
+    tolerance: float = 1e-4
+    expected: list | None = None  # the outputs by the specification, where the peer has no kernel
 
     def __str__(self):
         inputs = [given.shape if isinstance(given, np.ndarray) else given for given in self.inputs]
@@ -85,7 +89,7 @@ def build(trials, opset):
         outputs = [f"y{number}_{index}" for index in range(trial.outputs)]
         graph.node.append(helper.make_node(trial.op_type, names, outputs, domain=trial.domain, **trial.attributes))
         graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
-    versions = {trial.domain: 1 for trial in trials} | {"": opset}
+    versions = {trial.domain: trial.version for trial in trials} | {"": opset}
     imports = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
     return helper.make_model(graph, ir_version=10, opset_imports=imports), feeds, sizes
 
@@ -95,6 +99,14 @@ def runtime(model, feeds):
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+
+
+def strict_runtime(model, feeds):
+    """A peer for trials that are all meant to be valid."""
+    try:
+        return runtime(model, feeds)
+    except Exception as error:
+        pytest.fail(f"{onnx.printer.to_text(model.graph)[:600]}: {error}")
 
 
 def reference(model, feeds):
@@ -133,12 +145,18 @@ def is_claimed_rightly(trial, claim, shape, sizes):
     return True
 
 
+def is_close(got, want, tolerance):
+    if want.dtype == object:
+        return np.array_equal(got, want)
+    return np.allclose(got, want, rtol=1e-3, atol=tolerance, equal_nan=True)
+
+
 def compare(folder, trials, opset, peer=runtime):
     """Checks types, symbolic shapes, requirements and values against the peer, on the trials that it accepts."""
     accepted, expected, refusals = [], [], []
     for trial in trials:
         try:
-            outputs = peer(*build([trial], opset)[:2])
+            outputs = trial.expected or peer(*build([trial], opset)[:2])
         except Exception as error:
             refusals.append(f"{trial}: {error}")
             continue
@@ -158,6 +176,6 @@ def compare(folder, trials, opset, peer=runtime):
             faults.append(f"{trial}: claimed {claimed_type}{claims[value.name]} for {want.dtype}{want.shape}")
         elif (got.dtype, got.shape) != (want.dtype, want.shape):
             faults.append(f"{trial}: computed {got.dtype}{got.shape} for {want.dtype}{want.shape}")
-        elif not np.allclose(got, want, rtol=1e-3, atol=1e-4, equal_nan=True):
+        elif not is_close(got, want, trial.tolerance):
             faults.append(f"{trial}: other elements in {value.name}")
     assert not faults, "\n".join(faults)
