@@ -64,7 +64,9 @@ ValueRange operator/(const ValueRange& a, const ValueRange& b) {
 ValueRange absolute(const ValueRange& x) { return {std::max({x.low, -x.high, 0.0}), x.magnitude()}; }
 ValueRange square(const ValueRange& x) { return absolute(x) * absolute(x); }
 ValueRange root(const ValueRange& x) { return {std::sqrt(std::max(x.low, 0.0)), std::sqrt(std::max(x.high, 0.0))}; }
-ValueRange lesser_of(const ValueRange& a, const ValueRange& b) { return {std::min(a.low, b.low), std::min(a.high, b.high)}; }
+ValueRange lesser_of(const ValueRange& a, const ValueRange& b) {
+  return {std::min(a.low, b.low), std::min(a.high, b.high)};
+}
 ValueRange greater_of(const ValueRange& a, const ValueRange& b) { return -lesser_of(-a, -b); }
 
 void bound_by(Registry& registry, std::string_view domain, std::initializer_list<std::string_view> names,
@@ -106,7 +108,9 @@ ValueRange product_range(const RangeContext& node, bool transposed_a, bool trans
   const ValueRange a = node.input(0);
   const ValueRange b = node.input(1);
   const ValueRange depth = axis_size(node, 0, transposed_a ? -2 : -1);
-  const auto is_fixed_matrix = [&](size_t input) { return node.constant(input) != nullptr && node.constant(input)->rank() == 2; };
+  const auto is_fixed_matrix = [&](size_t input) {
+    return node.constant(input) != nullptr && node.constant(input)->rank() == 2;
+  };
   ValueRange sums = is_fixed_matrix(1)   ? weighted_sum(node, a, 1, transposed_b ? 0 : 1, depth)
                     : is_fixed_matrix(0) ? weighted_sum(node, b, 0, transposed_a ? 1 : 0, depth)
                                          : depth * (a * b);
@@ -139,6 +143,8 @@ void bound_layer_normalization(RangeContext& node, bool centered) {
   node.set_output(centered ? 2 : 1, {0, 1 / std::sqrt(epsilon)});
 }
 
-ValueRange gated_range(const ValueRange& x, double lowest) { return {std::clamp(x.low, lowest, 0.0), std::max(x.high, 0.0)}; }
+ValueRange gated_range(const ValueRange& x, double lowest) {
+  return {std::clamp(x.low, lowest, 0.0), std::max(x.high, 0.0)};
+}
 
 }  // namespace onnxray::ops

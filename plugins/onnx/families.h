@@ -9,6 +9,8 @@ namespace onnxray::ops {
 void register_control(Registry& registry);
 void register_math(Registry& registry);
 void register_nn(Registry& registry);
+/// Adds range rules to the operators of the others, so it comes last.
+void register_ranges(Registry& registry);
 void register_signal(Registry& registry);
 void register_tensor(Registry& registry);
 void register_text(Registry& registry);

@@ -10,4 +10,5 @@ ONNXRAY_PLUGIN("onnx", registry) {
   register_tensor(registry);
   register_text(registry);
   register_training(registry);
+  register_ranges(registry);
 }

@@ -68,7 +68,6 @@ ValueRange power_of_inputs(const RangeContext& node) {
   if (y.low == y.high) {
     add_corners({x.low, x.high});
     if (x.contains(0)) add_corners({0.0, -0.0});
-    if (x.contains(-1)) add_corners({-1.0});
     return hull_of_numbers(corners);
   }
   add_corners({absolute(x).low, absolute(x).high});
@@ -89,7 +88,8 @@ ValueRange clipped_input(const RangeContext& node) {
     // Runtimes differ in whether an infinity is clipped to the largest finite number.
     return hull(exactly(widest), exactly(std::copysign(largest_of(node.output_type(0).element_type), widest)));
   };
-  return lesser_of(greater_of(node.input(0), limit(1, "min", -ValueRange::unbounded)), limit(2, "max", ValueRange::unbounded));
+  return lesser_of(greater_of(node.input(0), limit(1, "min", -ValueRange::unbounded)),
+                   limit(2, "max", ValueRange::unbounded));
 }
 
 ValueRange rectified_input(const RangeContext& node) {
@@ -128,15 +128,19 @@ void bound_dynamic_quantization(RangeContext& node) {
 }  // namespace
 
 void bound_elementwise(Registry& registry) {
-  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) { bound_by(registry, "", names, rule); };
-  bound({"Abs", "Asinh", "Atan", "Ceil", "Celu", "Cosh", "Elu", "Erf", "Exp", "Floor", "HardSigmoid", "LeakyRelu", "Log",
-         "Neg", "Relu", "Round", "Selu", "Sigmoid", "Sign", "Sinh", "Softplus", "Softsign", "Sqrt", "Tanh"},
+  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) {
+    bound_by(registry, "", names, rule);
+  };
+  bound({"Abs",  "Asinh",   "Atan",        "Ceil",      "Celu",     "Cosh",     "Elu",  "Erf",
+         "Exp",  "Floor",   "HardSigmoid", "LeakyRelu", "Log",      "Neg",      "Relu", "Round",
+         "Selu", "Sigmoid", "Sign",        "Sinh",      "Softplus", "Softsign", "Sqrt", "Tanh"},
         turning_at({0}));
   bound({"Acos", "Acosh", "Asin", "Atanh"}, turning_at({-1, 1}));
   bound({"Gelu"}, turning_at({-0.7517915247, -0.7524614221}));
   bound({"HardSwish"}, turning_at({-1.5}));
   bound({"Mish"}, turning_at({-1.1924312145}));
-  bound({"Swish"}, [](RangeContext& node) { bound_by_probing(node, {-1.2784645428 / node.attribute<float>("alpha")}); });
+  bound({"Swish"},
+        [](RangeContext& node) { bound_by_probing(node, {-1.2784645428 / node.attribute<float>("alpha")}); });
   bound({"Sin", "Cos"}, [](RangeContext& node) { node.set_output(0, up_to(1)); });
   bound({"Tan"}, [](RangeContext& node) {
     if (node.input(0).magnitude() < std::numbers::pi / 2) bound_by_probing(node, {});

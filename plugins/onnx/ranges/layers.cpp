@@ -18,7 +18,8 @@ void bound_max_pool(RangeContext& node) {
   const Sizes pads = node.attribute<Sizes>("pads", {});
   bool may_miss = std::ranges::any_of(node.attribute<Sizes>("dilations", {}), [](int64_t step) { return step > 1; }) ||
                   sizes_from(node, 0, 2).low == 0;
-  for (size_t index = 0; index < pads.size() && !kernel.empty(); ++index) may_miss |= pads[index] >= kernel[index % kernel.size()];
+  for (size_t index = 0; index < pads.size() && !kernel.empty(); ++index)
+    may_miss |= pads[index] >= kernel[index % kernel.size()];
   node.set_output(0, {may_miss ? -ValueRange::unbounded : node.input(0).low, node.input(0).high});
 }
 
@@ -55,7 +56,8 @@ void bound_batch_normalization(RangeContext& node) {
   const PerChannel mean(node, 3);
   const PerChannel variance(node, 4);
   const auto result = [&](size_t channel) {
-    return (node.input(0) - mean[channel]) / root(variance[channel] + exactly(epsilon)) * scale[channel] + bias[channel];
+    return (node.input(0) - mean[channel]) / root(variance[channel] + exactly(epsilon)) * scale[channel] +
+           bias[channel];
   };
   ValueRange all = result(0);
   for (size_t channel = 1; channel < std::max({scale.size(), bias.size(), mean.size(), variance.size()}); ++channel)
@@ -116,7 +118,9 @@ void bound_rotary_embedding(RangeContext& node) {
 }  // namespace
 
 void bound_layers(Registry& registry) {
-  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) { bound_by(registry, "", names, rule); };
+  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) {
+    bound_by(registry, "", names, rule);
+  };
   bound({"Conv"}, [](RangeContext& node) { node.set_output(0, convolution_range(node)); });
   bound({"ConvTranspose"}, bound_conv_transpose);
   bound({"MaxPool", "GlobalMaxPool"}, bound_max_pool);
@@ -126,11 +130,13 @@ void bound_layers(Registry& registry) {
   bound({"BatchNormalization"}, bound_batch_normalization);
   bound({"InstanceNormalization"}, [](RangeContext& node) { bound_normalization_over(node, sizes_from(node, 0, 2)); });
   bound({"GroupNormalization"}, [](RangeContext& node) {
-    bound_normalization_over(node, sizes_from(node, 0, 1) / exactly(static_cast<double>(node.attribute<int64_t>("num_groups"))));
+    bound_normalization_over(
+        node, sizes_from(node, 0, 1) / exactly(static_cast<double>(node.attribute<int64_t>("num_groups"))));
   });
   bound({"LayerNormalization"}, [](RangeContext& node) { bound_layer_normalization(node, true); });
   bound({"RMSNormalization"}, [](RangeContext& node) { bound_layer_normalization(node, false); });
-  bound({"MeanVarianceNormalization"}, [](RangeContext& node) { node.set_output(0, up_to(std::sqrt(sizes_from(node, 0, 0).high))); });
+  bound({"MeanVarianceNormalization"},
+        [](RangeContext& node) { node.set_output(0, up_to(std::sqrt(sizes_from(node, 0, 0).high))); });
   bound({"LpNormalization"}, [](RangeContext& node) { node.set_output(0, up_to(1)); });
   bound({"LRN"}, bound_lrn);
   bound({"GridSample", "Resize", "Upsample"}, bound_resampling);
@@ -138,7 +144,8 @@ void bound_layers(Registry& registry) {
   bound({"GRU", "LSTM", "RNN"}, bound_recurrent);
   bound({"Attention"}, bound_attention);
   bound({"RotaryEmbedding"}, bound_rotary_embedding);
-  bound({"BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"}, [](RangeContext& node) { node.set_output(0, up_to(1)); });
+  bound({"BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"},
+        [](RangeContext& node) { node.set_output(0, up_to(1)); });
 }
 
 }  // namespace onnxray::ops

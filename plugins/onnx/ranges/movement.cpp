@@ -10,14 +10,16 @@ RangeRule drawn_from(Positions inputs) {
   return [inputs](RangeContext& node) {
     std::optional<ValueRange> all;
     for (size_t index = 0; index < node.input_count(); ++index) {
-      if (inputs.contains(index) && node.has_input(index)) all = hull(all.value_or(node.input(index)), node.input(index));
+      if (inputs.contains(index) && node.has_input(index))
+        all = hull(all.value_or(node.input(index)), node.input(index));
     }
     node.set_output(0, all.value_or(exactly(0)));
   };
 }
 
 void bound_all_parts(RangeContext& node) {
-  for (size_t index = 0; index < node.output_count(); ++index) node.set_output(index, hull(node.input(0), node.input(0)));
+  for (size_t index = 0; index < node.output_count(); ++index)
+    node.set_output(index, hull(node.input(0), node.input(0)));
 }
 
 void bound_pad(RangeContext& node) {
@@ -30,7 +32,8 @@ void bound_scatter(RangeContext& node) {
   const auto reduction = node.attribute<std::string>("reduction", "none");
   if (reduction == "mul") return;
   const ValueRange updates = node.input(2);
-  node.set_output(0, reduction == "add" ? node.input(0) + with_zero(sizes_from(node, 2, 0) * updates) : hull(node.input(0), updates));
+  node.set_output(0, reduction == "add" ? node.input(0) + with_zero(sizes_from(node, 2, 0) * updates)
+                                        : hull(node.input(0), updates));
 }
 
 void bound_filled(RangeContext& node) {
@@ -46,16 +49,20 @@ void bound_indices(RangeContext& node, size_t output, int64_t axis) {
 }  // namespace
 
 void bound_movement(Registry& registry) {
-  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) { bound_by(registry, "", names, rule); };
-  bound({"Compress", "ConcatFromSequence", "DepthToSpace", "Expand", "Gather", "GatherElements", "GatherND", "Identity",
-         "Optional", "OptionalGetElement", "ReverseSequence", "SequenceAt", "SequenceEmpty", "SequenceErase", "Slice",
-         "SpaceToDepth", "SplitToSequence", "Tile", "Transpose", "Unique"},
+  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) {
+    bound_by(registry, "", names, rule);
+  };
+  bound({"Compress",        "ConcatFromSequence", "DepthToSpace",  "Expand",        "Gather",
+         "GatherElements",  "GatherND",           "Identity",      "Optional",      "OptionalGetElement",
+         "ReverseSequence", "SequenceAt",         "SequenceEmpty", "SequenceErase", "Slice",
+         "SpaceToDepth",    "SplitToSequence",    "Tile",          "Transpose",     "Unique"},
         drawn_from({0}));
   bound({"Concat", "SequenceConstruct"}, drawn_from(Positions::all()));
   bound({"Range", "SequenceInsert", "TensorScatter"}, drawn_from({0, 1}));
   bound({"OneHot"}, drawn_from({2}));
   bound({"Split"}, bound_all_parts);
-  bound({"CenterCropPad", "MaxUnpool", "Trilu"}, [](RangeContext& node) { node.set_output(0, with_zero(node.input(0))); });
+  bound({"CenterCropPad", "MaxUnpool", "Trilu"},
+        [](RangeContext& node) { node.set_output(0, with_zero(node.input(0))); });
   bound({"Pad"}, bound_pad);
   bound({"Scatter", "ScatterElements", "ScatterND"}, bound_scatter);
   bound({"ConstantOfShape"}, bound_filled);

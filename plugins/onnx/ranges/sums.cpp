@@ -1,6 +1,7 @@
 // Bounds for reductions and matrix products.
 
 #include <cmath>
+#include <map>
 
 #include "onnx/ranges/groups.h"
 
@@ -17,7 +18,8 @@ ValueRange reduced_count(const RangeContext& node) {
     return count;
   }
   const Sizes axes = node.has_input(1) ? node.constant(1)->to_vector<int64_t>() : node.attribute<Sizes>("axes", {});
-  Shape sizes = axes.empty() && node.attribute<int64_t>("noop_with_empty_axes", 0) == 0 ? *shape : Shape(shape->size(), 1);
+  Shape sizes =
+      axes.empty() && node.attribute<int64_t>("noop_with_empty_axes", 0) == 0 ? *shape : Shape(shape->size(), 1);
   for (const int64_t axis : axes) sizes[node.axis(axis, sizes.size())] = (*shape)[node.axis(axis, sizes.size())];
   return node.size_range(product(sizes));
 }
@@ -62,7 +64,8 @@ void bound_log_softmax(RangeContext& node) {
 
 void bound_gemm(RangeContext& node) {
   const ValueRange sums = product_range(node, node.flag("transA"), node.flag("transB"));
-  node.set_output(0, sums * exactly(node.attribute<float>("alpha")) + node.input(2) * exactly(node.attribute<float>("beta")));
+  node.set_output(
+      0, sums * exactly(node.attribute<float>("alpha")) + node.input(2) * exactly(node.attribute<float>("beta")));
 }
 
 /// How many products Einsum adds for each element. A letter counts with its largest size, as another may broadcast.
@@ -71,13 +74,15 @@ ValueRange einsum_count(const RangeContext& node) {
   std::erase(equation, ' ');
   const size_t arrow = std::min(equation.find("->"), equation.size());
   const bool implicit = arrow == equation.size();
-  if (!implicit && equation.find('.') < arrow && equation.find('.', arrow) == std::string::npos) return {0, ValueRange::unbounded};
+  if (!implicit && equation.find('.') < arrow && equation.find('.', arrow) == std::string::npos)
+    return {0, ValueRange::unbounded};
   std::map<char, double> sizes;
   for (size_t start = 0, input = 0; start < arrow; ++input) {
     const std::string term = equation.substr(start, std::min(equation.find(',', start), arrow) - start);
     for (size_t place = 0; place < term.size(); ++place) {
       const char letter = term[place];
-      const bool summed = implicit ? std::ranges::count(equation, letter) > 1 : equation.find(letter, arrow) == std::string::npos;
+      const bool summed =
+          implicit ? std::ranges::count(equation, letter) > 1 : equation.find(letter, arrow) == std::string::npos;
       const int64_t axis = static_cast<int64_t>(place) - (term.find('.') < place ? std::ssize(term) : 0);
       if (letter != '.' && summed) sizes[letter] = std::max(sizes[letter], axis_size(node, input, axis).high);
     }
@@ -108,7 +113,9 @@ ValueRange centered_products(const RangeContext& node) {
 
 void bound_sums(Registry& registry) {
   using R = ValueRange;
-  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) { bound_by(registry, "", names, rule); };
+  const auto bound = [&](std::initializer_list<std::string_view> names, const RangeRule& rule) {
+    bound_by(registry, "", names, rule);
+  };
   bound({"ReduceSum"}, reduced_by([](R x, R count) { return count * x; }));
   bound({"ReduceL1"}, reduced_by([](R x, R count) { return count * absolute(x); }));
   bound({"ReduceL2"}, reduced_by([](R x, R count) { return root(count * square(x)); }));
@@ -120,15 +127,18 @@ void bound_sums(Registry& registry) {
   bound({"ReduceMin"}, reduced_by([](R x, R count) { return or_if_empty(x, count, R::unbounded); }));
   bound({"ReduceProd"}, reduced_by(repeated_product));
   bound({"CumSum"}, [](RangeContext& node) { node.set_output(0, running_count(node) * node.input(0)); });
-  bound({"CumProd"}, [](RangeContext& node) { node.set_output(0, repeated_product(node.input(0), running_count(node))); });
+  bound({"CumProd"},
+        [](RangeContext& node) { node.set_output(0, repeated_product(node.input(0), running_count(node))); });
   bound({"Softmax", "Hardmax"}, bound_softmax);
   bound({"LogSoftmax"}, bound_log_softmax);
   bound({"MatMul"}, [](RangeContext& node) { node.set_output(0, product_range(node, false, false)); });
   bound({"Gemm"}, bound_gemm);
   bound({"Einsum"}, bound_einsum);
   bound({"Det"}, bound_det);
-  bound({"MatMulInteger"}, [](RangeContext& node) { node.set_output(0, axis_size(node, 0, -1) * centered_products(node)); });
-  bound({"ConvInteger"}, [](RangeContext& node) { node.set_output(0, with_zero(sizes_from(node, 1, 1) * centered_products(node))); });
+  bound({"MatMulInteger"},
+        [](RangeContext& node) { node.set_output(0, axis_size(node, 0, -1) * centered_products(node)); });
+  bound({"ConvInteger"},
+        [](RangeContext& node) { node.set_output(0, with_zero(sizes_from(node, 1, 1) * centered_products(node))); });
 }
 
 }  // namespace onnxray::ops
