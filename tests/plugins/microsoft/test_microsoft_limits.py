@@ -1,0 +1,121 @@
+"""What the rules demand of input sizes, and what is refused."""
+
+import numpy as np
+import pytest
+from microsoft_trials import int32, node, quantized, real, scale, whole, zero
+
+from command import onnxray_json, refusal
+from text_model import shapes
+from trials import build, evaluate, run_words
+
+X = real(1, 2, 8)
+BYTES = whole(np.uint8, 2, 1, 8)
+TABLE = real(4, 8)
+
+
+def group_query(last_key, total, **attributes):
+    past = real(1, 1, 2, 8)
+    return node(
+        "GroupQueryAttention",
+        X,
+        X,
+        X,
+        past,
+        past,
+        int32(last_key),
+        int32(total),
+        **{"num_heads": 1, "kv_num_heads": 1, "outputs": 3, **attributes},
+    )
+
+
+def packed_product(*rest, **attributes):
+    return node("MatMulNBits", real(1, 16), BYTES, real(2), *rest, **{"K": 16, "N": 2, "block_size": 16, **attributes})
+
+
+CASES = [
+    (group_query(9, 4), "seqlens_k"),
+    (group_query(-5, 4), "seqlens_k"),
+    (group_query(8, 9), "the past holds 2"),
+    (group_query(1, -1), "total_sequence_length"),
+    (group_query(3, 4, kv_num_heads=0), "kv_num_heads"),
+    (group_query(3, 4, num_heads=2**62), "num_heads"),
+    (group_query(3, 4, do_rotary=1), "input 7"),
+    (node("Attention", X, real(8, 24), num_heads=3), "heads"),
+    (node("Attention", X, real(8, 24), num_heads=1, qkv_hidden_sizes=[2**62] * 3), "qkv_hidden_sizes"),
+    (node("Attention", X, real(8, 24), None, int32(1, 1, 1), num_heads=1), "mask"),
+    (
+        node(
+            "Attention",
+            X,
+            real(8, 24),
+            None,
+            None,
+            real(2, 1, 1, 3, 8),
+            None,
+            int32(2),
+            num_heads=1,
+            past_present_share_buffer=1,
+        ),
+        "cache",
+    ),
+    (node("MultiHeadAttention", X, X, X, real(23), num_heads=1), "bias"),
+    (
+        node("MultiHeadAttention", X, X, X, None, None, None, X[None], X[None], int32(-1), num_heads=1),
+        "past_sequence_length",
+    ),
+    (node("RotaryEmbedding", X, np.array([[0, 4]]), real(4, 4), real(4, 4)), "position 4"),
+    (node("RotaryEmbedding", X, np.array([2**63 - 1]), real(4, 4), real(4, 4)), "position"),
+    (node("RotaryEmbedding", X, np.array([0]), TABLE, TABLE), "tables"),
+    (node("EmbedLayerNormalization", int32([0, -1]), None, TABLE, TABLE, None, real(8), real(8)), "index -1"),
+    (node("SkipLayerNormalization", X, X, real(7)), "gamma"),
+    (node("GroupNorm", X[None], real(8), real(8), groups=0, activation=0), "groups"),
+    (node("BiasGelu", X, real(3)), "bias"),
+    (node("FusedGemm", TABLE, TABLE, transB=1, activation="Sort"), "Sort"),
+    (packed_product(bits=64), "bits"),
+    (packed_product(block_size=0), "block_size"),
+    (packed_product(N=3), "size of B"),
+    (packed_product(K=2**62), "K is"),
+    (packed_product(None, np.full(16, 1, np.int32)), "g_idx"),
+    (node("GatherBlockQuantized", BYTES[:, 0], np.array([2]), real(2, 1), block_size=16), "index 2"),
+    (node("GatherBlockQuantized", BYTES[:, 0], np.array([0]), real(2, 1), block_size=-1), "block_size"),
+    (node("MatMulIntegerToFloat", BYTES, whole(np.uint8, 8, 2), scale(1), real(3)), "scale"),
+    (node("QLinearConcat", scale(1), zero(np.uint8), *quantized(np.uint8, 2), BYTES, axis=0), "scale"),
+    (node("QLinearSoftmax", *quantized(np.uint8, 2), scale(1), zero(np.uint8), axis=3, opset=13), "axis 3"),
+    (node("MoE", X, real(2, 2), real(2, 4, 8), None, real(2, 8, 4), k=3), "number of experts"),
+    (node("MoE", X, real(2, 2), real(2, 3, 8), None, real(2, 8, 4)), "weights"),
+]
+
+
+@pytest.mark.parametrize(("trial", "cause"), CASES, ids=[f"{trial.op_type}: {cause}" for trial, cause in CASES])
+def test_a_wild_node_is_refused(tmp_path, trial, cause):
+    message = refusal(*run_words(tmp_path, *build([trial], 21)[:2]))
+    assert f"({trial.op_type})" in message
+    assert cause in message
+
+
+def test_the_present_is_as_long_as_a_shared_buffer_or_the_total(annotated):
+    model = annotated("""
+        g (float[1, seq, 24] qkv, float[1, 1, past, 8] k, float[1, 1, past, 8] v, int32[1] last, bool[total] mask)
+            => (float[] y, float[] keys, float[] values) {
+          size = Shape(mask)
+          length = Cast<to = 6>(size)
+          y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(qkv, "", "", k, v, last, length)
+        }""")
+    length = shapes(model)["keys"][2]
+    assert [evaluate(length, {"seq": 1, "past": past, "total": 3}) for past in (0, 2, 9)] == [3, 3, 9]
+
+
+def test_a_past_may_be_empty(model_file):
+    path = model_file("""
+        g (float[1, 1, 8] x, float[1, 2, past, 4] k, float[1, 2, past, 4] v) => (float[] y, float[] keys, float[] values) {
+          y, keys, values = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", k, v)
+        }""")
+    assert "past >= 1" not in str(onnxray_json("analyze", path))
+
+
+def test_the_position_embedding_limits_the_length(model_file):
+    path = model_file("""
+        g (int32[batch, seq] ids, float[9, 4] words, float[512, 4] places, float[4] gamma) => (float[] y) {
+          y = com.microsoft.EmbedLayerNormalization(ids, "", words, places, "", gamma, gamma)
+        }""")
+    assert [need["condition"] for need in onnxray_json("analyze", path)["requirements"]] == ["seq <= 512"]
