@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/activations.h"
+#include "common/choice.h"
 #include "common/fusion.h"
 #include "common/indexing.h"
 #include "common/matmul.h"
@@ -172,11 +173,8 @@ void run_dynamic_quantize_matmul(KernelContext& node) {
 
 void infer_distances(ShapeContext& node) {
   node.require_same_type({0, 1});
-  const std::string& metric = node.attribute<std::string>("metric");
   const Shape& a = node.input(0).with_rank(2).shape();
   const Shape& b = node.input(1).with_rank(2).shape();
-  if (metric != "euclidean" && metric != "sqeuclidean")
-    node.fail(fmt::format("the metric {} is not supported", in_quotes(metric)));
   node.require_equal(a[1], b[1], "the lengths of A's and B's rows");
   node.set_shape(0, {a[0], b[0]});
 }
@@ -185,7 +183,7 @@ void run_distances(KernelContext& node) {
   const auto a = node.input(0).to_vector<double>();
   const auto b = node.input(1).to_vector<double>();
   const int64_t length = node.input(0).shape()[1];
-  const bool squared = node.attribute<std::string>("metric") == "sqeuclidean";
+  const bool squared = choice_of(node, "metric", {"sqeuclidean", "euclidean"}) == 0;
   Tensor output = node.output(0);
   std::vector<double> distances;
   for_each_index(output.shape(), [&](const Sizes& pair) {

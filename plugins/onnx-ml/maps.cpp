@@ -7,6 +7,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "common/choice.h"
 #include "families.h"
 #include "lists.h"
 #include "scores.h"
@@ -54,12 +55,12 @@ void run_dict_vectorizer(KernelContext& node) {
           node.output(0));
 }
 
-bool is_sparse_form(const NodeContext& node) { return choice(node, "map_form", {"DENSE", "SPARSE"}) == 1; }
+bool is_sparse_form(const NodeContext& node) { return choice_of(node, "map_form", {"DENSE", "SPARSE"}) == 1; }
 
 void infer_cast_map(ShapeContext& node) {
   constexpr std::array types = {ElementType::Float, ElementType::String, ElementType::Int64};
   map_value_type(node);
-  const ElementType type = types.at(choice(node, "cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"}));
+  const ElementType type = types.at(choice_of(node, "cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"}));
   if (!is_sparse_form(node)) return node.set_output(0, type, {1, node.data_dependent()});
   const int64_t length = node.attribute<int64_t>("max_map");
   if (length < 1) node.fail(fmt::format("max_map is {}; it must be positive", length));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/choice.h"
 #include "common/indexing.h"
 #include "families.h"
 #include "lists.h"
@@ -118,7 +119,7 @@ void infer_normalizer(ShapeContext& node) {
 }
 
 void run_normalizer(KernelContext& node) {
-  const size_t power = choice(node, "norm", {"MAX", "L1", "L2"});
+  const size_t power = choice_of(node, "norm", {"MAX", "L1", "L2"});
   auto values = node.input(0).to_vector<double>();
   const int64_t features = node.input(0).shape().back();
   for (size_t first = 0; first < values.size(); first += features) {

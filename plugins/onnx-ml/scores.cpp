@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "common/activations.h"
+#include "common/choice.h"
 #include "common/indexing.h"
 #include "lists.h"
 
@@ -52,22 +53,20 @@ Tensor class_labels(const NodeContext& node) {
   return required_list(node, {"classlabels_strings", "classlabels_ints", "classlabels_int64s"});
 }
 
-size_t choice(const NodeContext& node, std::string_view attribute, std::initializer_list<std::string_view> names) {
-  const auto& declared = node.definition().attributes;
-  const bool numbered = std::any_of(declared.begin(), declared.end(), [&](const Attribute& own) {
-    return own.name == attribute && std::holds_alternative<int64_t>(own.value);
-  });
-  const int64_t position =
-      numbered ? node.attribute<int64_t>(attribute)
-               : std::find(names.begin(), names.end(), node.attribute<std::string>(attribute)) - names.begin();
-  if (position < 0 || position >= std::ssize(names))
-    node.fail(fmt::format("{} must be one of {}", attribute, fmt::join(names, ", ")));
-  return position;
+size_t named_or_numbered(const NodeContext& node, std::string_view attribute,
+                         std::initializer_list<std::string_view> words, size_t fallback) {
+  const Attribute* given = node.node().find_attribute(attribute);
+  if (given == nullptr) return fallback;
+  const int64_t* number = std::get_if<int64_t>(&given->value);
+  if (number == nullptr) return choice_of(node, attribute, words);
+  if (*number < 0 || *number >= std::ssize(words))
+    node.fail(fmt::format("{} is {}; it must be from 0 to {}", attribute, *number, words.size() - 1));
+  return *number;
 }
 
 PostTransform post_transform(const NodeContext& node) {
   return static_cast<PostTransform>(
-      choice(node, "post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}));
+      named_or_numbered(node, "post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}, 0));
 }
 
 int64_t best_of(std::span<const double> scores) {

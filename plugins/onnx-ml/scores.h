@@ -26,8 +26,9 @@ Tensor class_labels(const NodeContext& node);
 /// Numbered as in TreeEnsemble.
 enum class PostTransform { None, Softmax, Logistic, SoftmaxZero, Probit };
 
-/// The position in `names` of a string attribute. An integer attribute is the position itself.
-size_t choice(const NodeContext& node, std::string_view attribute, std::initializer_list<std::string_view> names);
+/// The position in `words` of an attribute that is one of them or, as in TreeEnsemble, the position itself.
+size_t named_or_numbered(const NodeContext& node, std::string_view attribute,
+                         std::initializer_list<std::string_view> words, size_t fallback);
 PostTransform post_transform(const NodeContext& node);
 
 /// The position of the first of the largest scores.

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "common/activations.h"
+#include "common/choice.h"
 #include "families.h"
 #include "lists.h"
 #include "scores.h"
@@ -18,8 +19,9 @@ enum class SvmKernel { Linear, Polynomial, Radial, Sigmoid };
 
 /// The kernel function of each sample and each of `count` vectors; if `linear`, plain products with the coefficients.
 std::vector<double> similarities(const KernelContext& node, int64_t count, bool linear) {
-  const auto kind = linear ? SvmKernel::Linear
-                           : static_cast<SvmKernel>(choice(node, "kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"}));
+  const auto kind = linear
+                        ? SvmKernel::Linear
+                        : static_cast<SvmKernel>(choice_of(node, "kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"}));
   auto parameters = list<float>(node, "kernel_params");
   parameters.resize(3);
   const double gamma = parameters[0];

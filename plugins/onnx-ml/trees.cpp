@@ -31,7 +31,8 @@ int64_t target_count(const NodeContext& node, std::string_view ids) {
 }
 
 Forest::Aggregate aggregate_function(const NodeContext& node) {
-  return static_cast<Forest::Aggregate>(choice(node, "aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"}));
+  return static_cast<Forest::Aggregate>(
+      named_or_numbered(node, "aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"}, 1));
 }
 
 Tensor base_values(const NodeContext& node) { return optional_list(node, {"base_values", "base_values_as_tensor"}); }

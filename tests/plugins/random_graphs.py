@@ -3,10 +3,11 @@
 import random
 
 import numpy as np
-import onnx
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
+
+import onnx
+from onnx import TensorProto, helper, numpy_helper
 
 NAMES = ["a", "b", "c"]
 FAR = 2**63 - 1

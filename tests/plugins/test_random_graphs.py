@@ -7,12 +7,12 @@ import os
 import re
 
 import numpy as np
-import onnx
 import pytest
+
+import onnx
+from command import onnxray, onnxray_json
 from onnx import numpy_helper
 from random_graphs import NAMES, RandomGraph, peer
-
-from command import onnxray, onnxray_json
 from text_model import shapes
 
 SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:60").split(":")))

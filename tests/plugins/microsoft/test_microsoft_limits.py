@@ -99,7 +99,8 @@ def test_the_present_is_as_long_as_a_shared_buffer_or_the_total(annotated):
             => (float[] y, float[] keys, float[] values) {
           size = Shape(mask)
           length = Cast<to = 6>(size)
-          y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(qkv, "", "", k, v, last, length)
+          y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(
+              qkv, "", "", k, v, last, length)
         }""")
     length = shapes(model)["keys"][2]
     assert [evaluate(length, {"seq": 1, "past": past, "total": 3}) for past in (0, 2, 9)] == [3, 3, 9]
@@ -107,7 +108,8 @@ def test_the_present_is_as_long_as_a_shared_buffer_or_the_total(annotated):
 
 def test_a_past_may_be_empty(model_file):
     path = model_file("""
-        g (float[1, 1, 8] x, float[1, 2, past, 4] k, float[1, 2, past, 4] v) => (float[] y, float[] keys, float[] values) {
+        g (float[1, 1, 8] x, float[1, 2, past, 4] k, float[1, 2, past, 4] v)
+            => (float[] y, float[] keys, float[] values) {
           y, keys, values = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", k, v)
         }""")
     assert "past >= 1" not in str(onnxray_json("analyze", path))

@@ -5,11 +5,11 @@ import zlib
 
 import ml_dtypes
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
 
+import onnx
 from command import onnxray
+from onnx import helper, numpy_helper
 
 
 @pytest.fixture
