@@ -45,7 +45,7 @@ def zero(dtype, number=3):
 
 def quantized(dtype, *shape, step=0.0213):
     """A tensor with its scale and zero point."""
-    return whole(dtype, *shape), scale(step), zero(dtype, 120 if dtype == np.uint8 else -3)
+    return whole(dtype, *shape), scale(step), zero(dtype, -3 if np.iinfo(dtype).min < 0 else 120)
 
 
 def softmax(x, axis=-1):

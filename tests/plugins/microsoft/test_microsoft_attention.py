@@ -125,7 +125,7 @@ def test_multi_head_attention(tmp_path):
             scale=0.7,
         ),
         node("MultiHeadAttention", q, real(2, 2, 5, 4), real(2, 2, 5, 4), bias, num_heads=2),
-        node("MultiHeadAttention", q, k, v, None, None, real(1, 2, 3, 3), num_heads=2, outputs=4),
+        node("MultiHeadAttention", q, k, v, None, None, real(1, 2, 3, 3), num_heads=2, outputs=3),
         node("MultiHeadAttention", packed, None, None, bias, num_heads=2, expected=plain),
         node("MultiHeadAttention", q, packed[:, :, :, 1:], None, bias, num_heads=2, expected=plain),
     ]

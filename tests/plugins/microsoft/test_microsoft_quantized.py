@@ -32,7 +32,7 @@ def test_qlinear_family(tmp_path, dtype):
     mean = (x[0].astype(float) - x[2].array).mean((0, 2)) * x[1].array / result[0].array + result[1].array
     trials = [
         node("QLinearAdd", *x, *y, *result),
-        node("QLinearAdd", *x[:2], None, *y[:2], None, result[0]),
+        node("QLinearAdd", *x, *y, result[0]),
         node("QLinearMul", *x, *y, *result),
         node("QLinearSigmoid", *x, *shares),
         node("QLinearLeakyRelu", *x, *result, alpha=0.2),

@@ -81,7 +81,7 @@ def tree_samples(dtype=np.float32):
 @pytest.mark.parametrize("version", [1, 3])
 def test_tree_regressors_and_classifiers(tmp_path, version):
     x = tree_samples()
-    trials = [node("TreeEnsembleRegressor", x[5], n_targets=1, **numbered_trees("target", [0]))]
+    trials = [node("TreeEnsembleRegressor", x, n_targets=1, **numbered_trees("target", [0]))]
     for aggregate, transform in zip(["SUM", "AVERAGE", "MIN", "MAX"], TRANSFORMS, strict=True):
         common = {"base_values": numbers(3), "post_transform": transform}
         trials += [
