@@ -13,3 +13,13 @@ find_package(yaml-cpp REQUIRED)
 target_link_libraries(onnxray PRIVATE Boost::headers ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json yaml-cpp)
 set_source_files_properties(src/registry/loader.cpp PROPERTIES
   COMPILE_DEFINITIONS "BOOST_DLL_USE_STD_FS;ONNXRAY_VERSION=\"${PROJECT_VERSION}\"")
+
+find_package(Protobuf REQUIRED)
+set(schema ${CMAKE_CURRENT_BINARY_DIR}/schema.pb)
+add_custom_command(OUTPUT ${schema}.cc ${schema}.h
+  COMMAND protobuf::protoc --cpp_out=${CMAKE_CURRENT_BINARY_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}/src/io schema.proto
+  DEPENDS src/io/schema.proto VERBATIM)
+target_sources(onnxray PRIVATE ${schema}.cc ${schema}.h)
+set_source_files_properties(${schema}.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(onnxray SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(onnxray PRIVATE protobuf::libprotobuf-lite)

@@ -92,7 +92,7 @@ class ONNXRAY_API Node {
 
   /// Dense and unique in the model, subgraphs included.
   [[nodiscard]] size_t id() const { return fields_.id; }
-  /// Its position in its graph, as in the file.
+  /// Its position in `graph().nodes()`. That is the file's unless loading had to sort; ids keep the file's order.
   [[nodiscard]] size_t index() const;
   [[nodiscard]] const std::string& name() const { return fields_.name; }
   [[nodiscard]] const std::string& op_type() const { return fields_.op->op_type; }

@@ -87,6 +87,7 @@ struct NameSlot {
 struct GraphFields {
   uint32_t id = 0;
   uint32_t depth = 0;
+  bool removed = false;
   Store* store = nullptr;
   Graph* enclosing = nullptr;
   Node* parent = nullptr;
