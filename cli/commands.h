@@ -11,6 +11,7 @@ Command plan_command();
 Command report_command();
 Command run_command();
 Command check_command();
+Command precision_command();
 Command plugins_command();
 Command ops_command();
 Command completion_command();
@@ -25,6 +26,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(report_command());
   commands.push_back(run_command());
   commands.push_back(check_command());
+  commands.push_back(precision_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
   commands.push_back(completion_command());

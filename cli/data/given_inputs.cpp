@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include "data/image.h"
 #include "data/json_data.h"
 #include "data/npy.h"
 #include "data/text_file.h"
+#include "onnxray/input_folder.h"
 
 namespace onnxray::cli {
 namespace {
@@ -103,21 +103,6 @@ std::pair<const Value*, std::string> split_assignment(const std::string& word, c
   throw Error("the model has no input " + in_quotes(name) + did_you_mean(name, names));
 }
 
-/// The path of each `input_N.pb`, by N.
-std::map<size_t, std::string> numbered_input_files(const std::string& folder) {
-  std::map<size_t, std::string> files;
-  std::error_code failure;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, failure)) {
-    const std::string name = entry.path().filename().string();
-    if (!name.starts_with("input_")) continue;
-    size_t number = 0;
-    const auto [stop, no_number] = std::from_chars(name.data() + 6, name.data() + name.size(), number);
-    if (no_number == std::errc() && std::string_view(stop) == ".pb") files[number] = entry.path().string();
-  }
-  if (failure) throw Error(folder, "cannot read the folder of inputs: " + failure.message());
-  return files;
-}
-
 }  // namespace
 
 std::vector<Parameter> input_parameters() {
@@ -131,25 +116,6 @@ std::vector<Parameter> input_parameters() {
 }
 
 uint64_t seed_argument(const Arguments& arguments) { return arguments.has("--seed") ? arguments.integer("--seed") : 0; }
-
-Inputs read_input_folder(const std::string& folder, const Graph& graph) {
-  const std::vector<const Value*> needed = inputs_without_default(graph);
-  Inputs inputs;
-  for (const auto& [number, path] : numbered_input_files(folder)) {
-    const Value* input = number < needed.size() ? needed[number] : nullptr;
-    try {
-      if (const Value* named = input_named(graph, read_datum_name(path))) input = named;
-      if (input == nullptr)
-        throw Error(path, fmt::format("it names no input of the model, which takes {}", needed.size()));
-      if (!inputs.emplace(input->name(), read_datum(path, input->declared_type()).datum).second) {
-        throw Error(path, "an earlier file is for the same input");
-      }
-    } catch (const Error& error) {
-      throw input == nullptr ? error : about_input(error, *input);
-    }
-  }
-  return inputs;
-}
 
 Inputs given_inputs(const Arguments& arguments, const Graph& graph, const DimRanges& dims) {
   const ImageOptions images = image_options(arguments);

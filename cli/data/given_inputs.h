@@ -11,9 +11,6 @@ std::vector<Parameter> input_parameters();
 /// The inputs that those parameters give. Throws Error, naming the input and the file, for one that cannot be read.
 Inputs given_inputs(const Arguments& arguments, const Graph& graph, const DimRanges& dims);
 
-/// Reads each `input_N.pb`. It goes to the input whose name it carries, or else to the Nth that has no initializer.
-Inputs read_input_folder(const std::string& folder, const Graph& graph);
-
 /// `--seed`, or 0.
 uint64_t seed_argument(const Arguments& arguments);
 

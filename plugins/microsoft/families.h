@@ -23,6 +23,8 @@ void register_normalization(Registry& registry);
 void register_products(Registry& registry);
 void register_qlinear(Registry& registry);
 void register_quantized_lstm(Registry& registry);
+/// Adds range rules to the operators of the others, so it comes last.
+void register_ranges(Registry& registry);
 void register_rotary_embedding(Registry& registry);
 
 }  // namespace onnxray::ops::microsoft

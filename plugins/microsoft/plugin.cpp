@@ -16,4 +16,5 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_qlinear(registry);
   register_quantized_lstm(registry);
   register_rotary_embedding(registry);
+  register_ranges(registry);
 }

@@ -1,0 +1,2 @@
+onnxray_standard_plugin(onnxray_analysis_precision)
+target_link_libraries(onnxray_analysis_precision PRIVATE onnxray_analysis_common)

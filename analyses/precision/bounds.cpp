@@ -1,0 +1,263 @@
+// A node is a finding if its output may overflow even where its inputs do not. So a node that only hands on what
+// came too large is not, and each rule whose result is too large runs once more, on inputs cut to float16's range.
+
+#include "precision/bounds.h"
+
+#include <cmath>
+
+#include "common/walk.h"
+#include "onnxray/registry.h"
+#include "precision/census.h"
+#include "precision/rule_call.h"
+
+namespace onnxray::analyses {
+namespace {
+
+using Finding = Precision::Finding;
+
+class BoundFinder {
+ public:
+  BoundFinder(const Registry& registry, const Model& model, const ShapeInference& shapes)
+      : registry_(registry), model_(model), shapes_(shapes), contents_(model), has_losses_(model) {
+    bounds_.possible = ValueMap<ValueRange>(model);
+  }
+
+  Bounds find(const std::map<const Value*, ValueRange>& stated) && {
+    walk(model_.graph(), stated);
+    return std::move(bounds_);
+  }
+
+ private:
+  [[nodiscard]] ElementType type_of(const Value& value) const { return innermost_element_type(shapes_.type(value)); }
+  [[nodiscard]] bool is_float(const Value* value) const { return value != nullptr && is_floating(type_of(*value)); }
+  [[nodiscard]] bool overflows(const Value* value) const {
+    return is_float(value) && !fits_float16(bounds_.possible[*value]);
+  }
+
+  void walk(const Graph& graph, const std::map<const Value*, ValueRange>& given) {
+    for_each_defined(graph, [&](const Value& value) { bounds_.possible[value] = range_of_type(type_of(value)); });
+    for (const auto& [value, range] : given) {
+      if (&value->graph() == &graph) narrow(*value, is_float(value) ? stored_range(range, type_of(*value)) : range);
+    }
+    for (const Value* weight : graph.initializers()) {
+      const bool replaced = weight->is_input() && (graph.parent() != nullptr || given.contains(weight));
+      if (!replaced) take_content(*weight, weight->initializer(), weight->is_used());
+    }
+    for (const Node* node : graph.nodes()) visit(*node);
+  }
+
+  void narrow(const Value& value, const ValueRange& range) {
+    ValueRange& own = bounds_.possible[value];
+    const ValueRange both{std::max(own.low, range.low), std::min(own.high, range.high),
+                          std::min(own.line_sum, range.line_sum)};
+    if (both.low <= both.high) own = both;
+  }
+
+  void take_content(const Value& value, const TensorPtr& content, bool reports) {
+    Census census;
+    try {
+      census.add(content->load());
+    } catch (const Error& error) {
+      if (bounds_.warnings.empty())
+        bounds_.warnings.push_back(error.with_note("weights that cannot be read count as unbounded").diagnostic());
+      return;
+    }
+    contents_[value] = content;
+    if (census.total > 0 || content->size() == 0) bounds_.possible[value] = census.range().value_or(ValueRange{0, 0});
+    if (!is_float(&value)) return;
+    has_losses_[value] = census.oversized.count + census.vanishing.count > 0;
+    if (reports) report_losses(census, {{}, value.producer(), &value});
+  }
+
+  void report_losses(const Census& census, Finding finding) {
+    for (const auto& [kind, share] : {std::pair(Finding::Kind::OversizedConstant, census.oversized),
+                                      std::pair(Finding::Kind::VanishingConstant, census.vanishing)}) {
+      finding.kind = kind;
+      finding.magnitude = share.magnitude;
+      finding.lost = share.count;
+      finding.total = census.total;
+      if (share.count > 0) bounds_.findings.push_back(finding);
+    }
+  }
+
+  /// A runtime that computes in float16 may convert attributes such as an epsilon too.
+  void check_attributes(const Node& node) {
+    if (std::ranges::none_of(node.outputs(), [&](const Value* output) { return is_float(output); })) return;
+    for (const Attribute& attribute : node.attributes()) {
+      const auto* number = std::get_if<float>(&attribute.value);
+      if (number == nullptr) continue;
+      Census census;
+      census.add(*number);
+      report_losses(census, {{}, &node, nullptr, attribute.name});
+    }
+  }
+
+  void visit(const Node& node) {
+    const auto is_known = [&](const Value* output) { return output == nullptr || shapes_[*output].content; };
+    const bool known = std::ranges::all_of(node.outputs(), is_known);
+    const Operator* definition = registry_.find_operator(node);
+    if (has_subgraphs(node) && model_.find_function(node) == nullptr) {
+      visit_subgraphs(node, definition);
+    } else if (!known) {
+      check_attributes(node);
+      try {
+        if (!(definition != nullptr ? apply_rule(node, *definition) : follow_call(node))) note_lack_of_rule(node);
+      } catch (const Error& error) {
+        bounds_.warnings.push_back(error.at(node.place()).with_note("its outputs count as unbounded").diagnostic());
+        note_lack_of_rule(node);
+      }
+    }
+    const bool inherits =
+        std::ranges::any_of(node.inputs(), [&](const Value* input) { return input != nullptr && has_losses_[*input]; });
+    for_each_present(node.outputs(), [&](const Value& output) {
+      if (shapes_[output].content) return take_content(output, shapes_[output].content, !inherits);
+      narrow_by_elements(output);
+    });
+  }
+
+  void note_lack_of_rule(const Node& node) {
+    if (std::ranges::any_of(node.outputs(), [&](const Value* output) { return overflows(output); }))
+      bounds_.without_rule.push_back(&node);
+  }
+
+  /// Shape inference knows more about sizes than intervals do.
+  void narrow_by_elements(const Value& value) {
+    std::optional<ValueRange> all;
+    for (const Fraction& element : shapes_[value].elements) {
+      if (element.denominator != 1) return;
+      const ValueRange own = range_of_dim(shapes_, value.graph(), element.numerator);
+      all = hull(all.value_or(own), own);
+    }
+    if (all) narrow(value, *all);
+  }
+
+  [[nodiscard]] std::vector<std::optional<ValueRange>> run_rule(const Node& node, const Operator& definition,
+                                                                double limit) const {
+    std::vector<ValueRange> inputs;
+    std::vector<TensorPtr> contents;
+    for (const Value* input : node.inputs()) {
+      ValueRange range = input != nullptr ? bounds_.possible[*input] : ValueRange{};
+      if (is_float(input))
+        range = {std::clamp(range.low, -limit, limit), std::clamp(range.high, -limit, limit), range.line_sum};
+      inputs.push_back(range);
+      contents.push_back(input != nullptr ? contents_[*input] : nullptr);
+    }
+    return RuleCall(node, definition, shapes_, std::move(inputs), std::move(contents)).run();
+  }
+
+  /// Returns false if the rule is missing, or leaves all outputs open.
+  bool apply_rule(const Node& node, const Operator& definition) {
+    std::vector<std::optional<ValueRange>> ranges = run_rule(node, definition, ValueRange::unbounded);
+    if (std::ranges::none_of(ranges, [](const auto& range) { return range.has_value(); })) return false;
+    for (size_t index = 0; index < ranges.size(); ++index) {
+      if (ranges[index])
+        bounds_.possible[*node.output(index)] = stored_range(*ranges[index], type_of(*node.output(index)));
+    }
+    if (std::ranges::none_of(node.outputs(), [&](const Value* output) { return overflows(output); })) return true;
+    if (!inputs_fit(node)) ranges = run_rule(node, definition, largest_of(ElementType::Float16));
+    for (size_t index = 0; index < ranges.size(); ++index) {
+      const ValueRange range = ranges[index].value_or(ValueRange{});
+      if (overflows(node.output(index)) && !fits_float16(range))
+        report_overflow(node, *node.output(index), range.magnitude());
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool inputs_fit(const Node& node) const {
+    return std::ranges::none_of(node.inputs(), [&](const Value* input) { return overflows(input); });
+  }
+
+  void report_overflow(const Node& node, const Value& output, double magnitude) {
+    const auto kind = inputs_fit(node) ? Finding::Kind::FirstOverflow : Finding::Kind::PossibleOverflow;
+    bounds_.findings.push_back({kind, &node, &output, {}, magnitude});
+  }
+
+  /// What a loop hands from one iteration to the next stays unbounded.
+  void visit_subgraphs(const Node& node, const Operator* definition) {
+    const bool has_handovers = definition != nullptr && definition->handovers;
+    const std::vector<Handover> handovers =
+        has_handovers ? definition->handovers(NodeContext(node, *definition)) : std::vector<Handover>();
+    const auto received = [&] {
+      std::map<const Value*, ValueRange> ranges;
+      for (const auto& [from, to] : handovers) {
+        if (from == nullptr || to == nullptr) continue;
+        ValueRange& range = ranges.try_emplace(to, bounds_.possible[*from]).first->second;
+        range = hull(range, bounds_.possible[*from]);
+      }
+      return ranges;
+    };
+    // A value in a subgraph has no bounds before its graph is walked.
+    for (const Graph* graph : node.subgraphs()) walk(*graph, received());
+    for (const auto& [value, range] : received()) {
+      if (value->producer() == &node) narrow(*value, range);
+    }
+    if (!has_handovers) note_lack_of_rule(node);
+  }
+
+  /// Bounds the body of a local function anew for each call. What is found inside is reported at the call.
+  bool follow_call(const Node& call) {
+    if (model_.find_function(call) == nullptr) return false;
+    const Model body = model_.expand(call);
+    InferenceOptions options{.unknown_operators = InferenceOptions::UnknownOperators::Warn};
+    std::map<const Value*, ValueRange> arguments;
+    const auto skip = [](const Value&, const Value&) {};
+    const auto pass_in = [&](const Value& outer, const Value& inner) {
+      arguments[&inner] = bounds_.possible[outer];
+      options.input_types[inner.name()] = pass_sizes(outer, options.dims);
+    };
+    for_each_binding(call, body.graph(), pass_in, skip);
+    ShapeInference shapes(registry_, body, std::move(options));
+    shapes.infer_model();
+    const Bounds inside = BoundFinder(registry_, body, shapes).find(arguments);
+    for_each_binding(call, body.graph(), skip,
+                     [&](const Value& outer, const Value& inner) { narrow(outer, inside.possible[inner]); });
+    report_at_call(call, inside);
+    return inside.without_rule.empty();
+  }
+
+  /// The type of `argument`, with a name for each size that is no number. `dims` gets their ranges.
+  [[nodiscard]] Type pass_sizes(const Value& argument, DimRanges& dims) const {
+    Type type = shapes_.type(argument);
+    if (type.inner) return {};
+    for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
+      Dim& dim = (*type.shape)[axis];
+      if (dim.is_integer()) continue;
+      const Interval range = shapes_.facts(argument.graph()).bounds(dim);
+      const std::string name = "size" + std::to_string(dims.size());
+      dims[name] = {std::max<int64_t>(range.low, 0), range.high};
+      dim = Dim::symbol(name);
+    }
+    return type;
+  }
+
+  /// Keeps the largest finding of each kind.
+  void report_at_call(const Node& call, const Bounds& inside) {
+    std::map<Finding::Kind, Finding> largest;
+    for (const Finding& finding : inside.findings) {
+      Finding& kept = largest.try_emplace(finding.kind, finding).first->second;
+      if (finding.magnitude > kept.magnitude) kept = finding;
+    }
+    for (auto& [kind, finding] : largest) {
+      bounds_.findings.push_back({kind, &call, nullptr, {}, finding.magnitude, finding.lost, finding.total});
+    }
+    if (bounds_.warnings.empty()) bounds_.warnings = inside.warnings;
+  }
+
+  const Registry& registry_;
+  const Model& model_;
+  const ShapeInference& shapes_;
+  Bounds bounds_;
+  /// The numbers of the values that are fixed and could be read.
+  ValueMap<TensorPtr> contents_;
+  /// Constants with numbers that float16 loses. What is computed from one is not reported again.
+  ValueMap<bool> has_losses_;
+};
+
+}  // namespace
+
+Bounds find_bounds(const Registry& registry, const Model& model, const ShapeInference& shapes,
+                   const std::map<const Value*, ValueRange>& stated) {
+  return BoundFinder(registry, model, shapes).find(stated);
+}
+
+}  // namespace onnxray::analyses

@@ -1,0 +1,51 @@
+#include "precision/census.h"
+
+#include <cmath>
+
+#include "onnxray/results/precision.h"
+
+namespace onnxray::analyses {
+
+ElementType innermost_element_type(const Type& type) {
+  return type.inner ? innermost_element_type(*type.inner) : type.element_type;
+}
+
+ValueRange range_of_type(ElementType type) {
+  return is_integer(type) || type == ElementType::Bool ? ValueRange{lowest_of(type), largest_of(type)} : ValueRange{};
+}
+
+bool fits_float16(const ValueRange& range) { return range.magnitude() < Precision::overflow_limit; }
+
+void Census::add(double number) {
+  ++total;
+  low = number < low ? number : low;
+  high = number > high ? number : high;
+  const double size = std::fabs(number);
+  Share* lost = nullptr;
+  if (size >= Precision::overflow_limit && std::isfinite(size)) lost = &oversized;
+  if (size <= Precision::vanishing_limit && size > 0) lost = &vanishing;
+  if (lost != nullptr) *lost = {lost->count + 1, std::max(lost->magnitude, size)};
+}
+
+void Census::add(const Datum& datum) {
+  if (datum.kind() == Datum::Kind::Sequence) {
+    for (const Datum& item : datum.items()) add(item);
+  }
+  if (datum.kind() != Datum::Kind::Tensor) return;
+  const Tensor& tensor = datum.tensor();
+  const ElementType type = tensor.element_type();
+  if (!is_floating(type) && !is_integer(type) && type != ElementType::Bool) return;
+  // In pieces, so that a large weight is never copied as a whole.
+  constexpr int64_t piece = int64_t{1} << 16;
+  for (int64_t start = 0; start < tensor.size(); start += piece) {
+    const Tensor part =
+        Tensor::borrow(type, {std::min(piece, tensor.size() - start)}, tensor.bytes().data() + byte_size(type, start));
+    for (const double number : part.to_vector<double>()) add(number);
+  }
+}
+
+std::optional<ValueRange> Census::range() const {
+  return low <= high ? std::optional(ValueRange{low, high}) : std::nullopt;
+}
+
+}  // namespace onnxray::analyses

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "onnxray/datum.h"
+#include "onnxray/range_context.h"
+
+namespace onnxray::analyses {
+
+/// The type of the numbers in a tensor, or in the tensors of a sequence or optional.
+ElementType innermost_element_type(const Type& type);
+/// All that a type can hold.
+ValueRange range_of_type(ElementType type);
+/// Whether float16 holds every number in `range` without overflow.
+bool fits_float16(const ValueRange& range);
+
+/// What one pass over some numbers finds. NaN is left out.
+struct Census {
+  /// Some of the numbers: how many, and their largest magnitude.
+  struct Share {
+    int64_t count = 0;
+    double magnitude = 0;
+  };
+
+  void add(double number);
+  /// Adds the numbers of any real, integer or bool tensors in `datum`.
+  void add(const Datum& datum);
+
+  /// Absent if there are no numbers.
+  [[nodiscard]] std::optional<ValueRange> range() const;
+
+  double low = ValueRange::unbounded;
+  double high = -ValueRange::unbounded;
+  int64_t total = 0;
+  Share oversized;  ///< finite, but not in float16
+  Share vanishing;  ///< 0 only in float16
+};
+
+}  // namespace onnxray::analyses

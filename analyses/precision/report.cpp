@@ -1,0 +1,178 @@
+#include "precision/report.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "common/walk.h"
+#include "onnxray/json.h"
+#include "precision/census.h"
+
+namespace onnxray::analyses {
+namespace {
+
+using FindingKind = Precision::Finding::Kind;
+
+struct KindWords {
+  std::string_view key;
+  std::string_view label;
+  std::string_view counted;
+};
+
+/// In the order of the kinds.
+constexpr std::array<KindWords, 5> kind_words{{
+    {"seen_overflow", "seen to overflow float16", "seen to overflow"},
+    {"oversized_constant", "too large for float16", "oversized"},
+    {"first_overflow", "can be the first to overflow float16", "can overflow first"},
+    {"possible_overflow", "can overflow float16", "can overflow later"},
+    {"vanishing_constant", "vanishes in float16", "vanishing"},
+}};
+
+const KindWords& words_for(FindingKind kind) { return kind_words.at(static_cast<size_t>(kind)); }
+
+/// Four digits, rounded away from the range's inside, so that the printed range still holds.
+std::string end_text(double end, double outward) {
+  if (end == 0 || !std::isfinite(end) || (end == std::trunc(end) && std::fabs(end) < 1e6))
+    return fmt::format("{:g}", end + 0.0);
+  const double unit = std::pow(10.0, std::floor(std::log10(std::fabs(end))) - 3);
+  const double rounded = outward * std::ceil(outward * end / unit - 1e-9) * unit;
+  return fmt::format("{:.4g}", std::isfinite(rounded) ? rounded : end);
+}
+
+std::string range_text(const ValueRange& range) {
+  return fmt::format("[{}, {}]", end_text(range.low, -1), end_text(range.high, 1));
+}
+
+/// An end that is infinite is null.
+Json range_json(const ValueRange& range) { return Json::array().push(range.low).push(range.high); }
+
+std::string size_text(double magnitude) { return std::isinf(magnitude) ? "any size" : end_text(magnitude, 1); }
+
+/// Larger is more pressing, among findings of one kind.
+double urgency_of(const Precision::Finding& finding) {
+  if (finding.kind == FindingKind::VanishingConstant)
+    return static_cast<double>(finding.lost) / static_cast<double>(finding.total);
+  return finding.magnitude;
+}
+
+}  // namespace
+
+PrecisionReport::PrecisionReport(const AnalysisContext& context, const Shapes& shapes, Bounds bounds)
+    : registry_(&context.registry()), model_(&context.model()), shapes_(&shapes), settings_(context.settings()) {
+  possible = std::move(bounds.possible);
+  seen = ValueMap<std::optional<ValueRange>>(*model_);
+  findings = std::move(bounds.findings);
+  without_rule = std::move(bounds.without_rule);
+  arrange();
+}
+
+bool PrecisionReport::has_numbers(const Value& value) const {
+  const ElementType type = innermost_element_type(shapes_->type(value));
+  return is_floating(type) || is_integer(type);
+}
+
+std::string PrecisionReport::explain(const Finding& finding) const {
+  const std::string size = size_text(finding.magnitude);
+  if (finding.total > 0) {
+    std::string subject = finding.value != nullptr ? in_quotes(finding.value->name()) : "a constant in the function";
+    if (!finding.attribute.empty()) subject = "the attribute " + in_quotes(finding.attribute);
+    const std::string_view fate = finding.kind == FindingKind::OversizedConstant ? "infinite" : "0";
+    if (finding.total == 1)
+      return fmt::format("{}, of size {:.4g}, would be {} in float16", subject, finding.magnitude, fate);
+    return fmt::format("{} of the {} numbers of {}, of sizes up to {:.4g}, would be {} in float16", finding.lost,
+                       finding.total, subject, finding.magnitude, fate);
+  }
+  const std::string subject = finding.value != nullptr ? in_quotes(finding.value->name()) : "a value in the function";
+  if (finding.kind == FindingKind::SeenOverflow)
+    return fmt::format("{} reached {} in a sample run, past float16's 65504", subject, end_text(finding.magnitude, 1));
+  std::string text = finding.kind == FindingKind::FirstOverflow
+                         ? fmt::format("{} can reach {}, past float16's 65504", subject, size)
+                         : fmt::format("{} can reach {} from inputs that fit float16", subject, size);
+  if (finding.value != nullptr && seen[*finding.value]) text += "; seen " + range_text(*seen[*finding.value]);
+  return text;
+}
+
+void PrecisionReport::arrange() {
+  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
+    return a.kind != b.kind ? a.kind < b.kind : urgency_of(a) > urgency_of(b);
+  });
+  verdicts_ = NodeMap<std::optional<FindingKind>>(*model_);
+  for (Finding& finding : findings) {
+    finding.description = {finding.node != nullptr ? finding.node->place() : "", explain(finding)};
+    if (finding.node != nullptr && !verdicts_[*finding.node]) verdicts_[*finding.node] = finding.kind;
+  }
+}
+
+void PrecisionReport::annotate(Model& model) const {
+  for (const Graph* graph : model_->graphs()) {
+    for (const Node* node : graph->nodes()) {
+      if (const auto verdict = verdicts_[*node])
+        model.edit(*node).metadata().set(finding_key, std::string(words_for(*verdict).key));
+      for_each_present(node->outputs(), [&](const Value& output) {
+        const ValueRange& range = possible[output];
+        if (has_numbers(output) && (std::isfinite(range.low) || std::isfinite(range.high)))
+          model.edit(output).metadata().set(range_key, fmt::format("{}:{}", range.low, range.high));
+      });
+    }
+  }
+}
+
+std::string PrecisionReport::describe(const Node& node) const {
+  std::vector<std::string> parts;
+  for_each_present(node.outputs(), [&](const Value& output) {
+    if (!is_floating(innermost_element_type(shapes_->type(output)))) return;
+    parts.push_back("possible " + range_text(possible[output]));
+    if (seen[output]) parts.push_back("seen " + range_text(*seen[output]));
+  });
+  if (const auto verdict = verdicts_[node]) parts.emplace_back(words_for(*verdict).label);
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::vector<std::string> PrecisionReport::summary() const {
+  constexpr size_t most_shown = 5;
+  std::array<size_t, kind_words.size()> counts{};
+  for (const Finding& finding : findings) ++counts.at(static_cast<size_t>(finding.kind));
+  std::vector<std::string> parts;
+  for (size_t kind = 0; kind < counts.size(); ++kind) {
+    if (counts[kind] > 0) parts.push_back(fmt::format("{} {}", counts[kind], kind_words[kind].counted));
+  }
+  if (!without_rule.empty()) parts.push_back(fmt::format("{} without a range rule", without_rule.size()));
+  std::vector<std::string> lines{parts.empty() ? "nothing overflows or vanishes in float16 if the inputs fit it"
+                                               : fmt::format("in float16: {}", fmt::join(parts, ", "))};
+  for (size_t index = 0; index < std::min(findings.size(), most_shown); ++index)
+    lines.push_back(findings[index].description.to_string());
+  if (findings.size() > most_shown)
+    lines.push_back(fmt::format("and {} more, which `onnxray precision` lists", findings.size() - most_shown));
+  return lines;
+}
+
+void PrecisionReport::model_json(Json& object) const {
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    Json item = Json::object().add("kind", words_for(finding.kind).key);
+    if (finding.node != nullptr)
+      item.add("node", finding.node->name())
+          .add("op_type", finding.node->op_type())
+          .add("place", finding.description.place);
+    if (finding.value != nullptr) item.add("value", finding.value->name());
+    if (!finding.attribute.empty()) item.add("attribute", finding.attribute);
+    item.add("magnitude", finding.magnitude);
+    if (finding.total > 0) item.add("lost", finding.lost).add("total", finding.total);
+    list.push(std::move(item).add("message", finding.description.message));
+  }
+  Json places = Json::array();
+  for (const Node* node : without_rule) places.push(node->place());
+  object.add("precision", Json::object()
+                              .add("samples", sample_count)
+                              .add("findings", std::move(list))
+                              .add("without_rule", std::move(places)));
+}
+
+void PrecisionReport::value_json(const Value& value, Json& object) const {
+  if (!has_numbers(value)) return;
+  object.add("possible", range_json(possible[value]));
+  if (seen[value]) object.add("seen", range_json(*seen[value]));
+}
+
+}  // namespace onnxray::analyses

@@ -1,0 +1,141 @@
+#include "onnxray/results/precision.h"
+
+#include <fmt/format.h>
+
+#include "commands.h"
+#include "data/given_inputs.h"
+#include "data/random_inputs.h"
+#include "graph_text.h"
+#include "output.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+void add_precision_options(const Arguments& arguments, Options& options) {
+  auto& ranges = std::get<TextMap>(options.try_emplace("ranges", TextMap()).first->second);
+  for (const std::string& word : arguments.list("--range")) {
+    const size_t equals = word.rfind('=');
+    if (equals == std::string::npos || equals == 0)
+      throw UsageError{"--range takes NAME=LOW:HIGH, not " + in_quotes(word)};
+    ranges[word.substr(0, equals)] = word.substr(equals + 1);
+  }
+  if (arguments.has("--samples")) options["samples"] = arguments.text("--samples");
+}
+
+/// The analysis, with the sample that `--inputs`, `-i` and `--seed` give, if any.
+const Precision& with_given_sample(const Arguments& arguments, Analyses& analyses, std::vector<Diagnostic>& warnings) {
+  const auto& precision = analyses.get<Precision>();
+  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return precision;
+  const Graph& graph = analyses.model().graph();
+  Inputs inputs = given_inputs(arguments, graph, analyses.settings().dims);
+  if (arguments.has("--seed"))
+    inputs = with_random_inputs(graph, analyses.get<Shapes>(), inputs, {.seed = seed_argument(arguments)});
+  return *keep(precision.with_sample(inputs, warnings));
+}
+
+void print_precision_json(const Precision& precision, const Model& model) {
+  Json values = Json::array();
+  for (const Graph* graph : model.graphs()) {
+    for (const Value* value : defined_values(*graph)) {
+      Json object = Json::object().add("name", value->name());
+      precision.value_json(*value, object);
+      values.push(std::move(object));
+    }
+  }
+  Json all = Json::object();
+  precision.model_json(all);
+  print_json(all.add("values", std::move(values)));
+}
+
+void print_ranges(const Precision& precision, const Model& model) {
+  Table table({Style::Cyan, Style::Bold});
+  for (const Graph* graph : model.graphs()) {
+    for (const Node* node : graph->nodes()) {
+      std::string ranges = precision.describe(*node);
+      if (!ranges.empty()) table.add({name_list(node->outputs()), operator_name(*node), std::move(ranges)});
+    }
+  }
+  table.print();
+  print_line("");
+}
+
+/// Prints the lines under a title, up to `most` of them.
+void print_section(std::string_view title, const std::vector<std::string>& lines, size_t most) {
+  if (lines.empty()) return;
+  print_line(styled(title, Style::Bold));
+  for (size_t index = 0; index < std::min(lines.size(), most); ++index) print_line("  " + lines[index]);
+  if (lines.size() > most) print_line(fmt::format("  and {} more; --all lists them", lines.size() - most));
+  print_line("");
+}
+
+void print_findings(const Precision& precision, size_t most) {
+  using Kind = Precision::Finding::Kind;
+  constexpr std::pair<Kind, std::string_view> sections[] = {
+      {Kind::SeenOverflow, "Seen to overflow"},
+      {Kind::OversizedConstant, "Constants that are too large"},
+      {Kind::FirstOverflow, "Possible: the first layers that can overflow"},
+      {Kind::PossibleOverflow, "Possible: layers whose inputs have no bounds within float16 either"},
+      {Kind::VanishingConstant, "Constants that vanish"},
+  };
+  for (const auto& [kind, title] : sections) {
+    std::vector<std::string> lines;
+    for (const Precision::Finding& finding : precision.findings) {
+      if (finding.kind == kind) lines.push_back(finding.description.to_string());
+    }
+    print_section(title, lines, most);
+  }
+  std::vector<std::string> places;
+  for (const Node* node : precision.without_rule) places.push_back(printable(node->place()));
+  print_section("Not judged, for lack of a range rule", places, most);
+}
+
+/// The float inputs that nothing bounds, as they make most findings.
+void hint_at_open_inputs(const Precision& precision, Analyses& analyses) {
+  std::vector<const Value*> open;
+  for (const Value* input : analyses.model().graph().inputs()) {
+    const bool is_float = is_floating(analyses.get<Shapes>().type(*input).element_type);
+    if (is_float && precision.possible[*input].magnitude() == ValueRange::unbounded) open.push_back(input);
+  }
+  constexpr size_t most_named = 4;
+  if (open.empty()) return;
+  print_line(
+      fmt::format("nothing bounds {}{}; give --range NAME=LOW:HIGH",
+                  name_list(std::span(open).first(std::min(open.size(), most_named))),
+                  open.size() > most_named ? " and " + count_of(std::ssize(open) - most_named, "other input") : ""));
+}
+
+int run_precision(const Arguments& arguments) {
+  Workspace& workspace = open_workspace(arguments);
+  AnalysisSettings& settings = workspace.pipeline.settings;
+  add_precision_options(arguments, settings.options[std::string(Precision::name)]);
+  Analyses& analyses = keep(Analyses(workspace.registry, workspace.model, settings));
+  std::vector<Diagnostic> warnings;
+  const Precision& precision = with_given_sample(arguments, analyses, warnings);
+  warnings.insert(warnings.begin(), analyses.warnings().begin(), analyses.warnings().end());
+  print_warnings(warnings);
+  if (arguments.has("--json")) {
+    print_precision_json(precision, workspace.model);
+    return 0;
+  }
+  constexpr size_t most_shown = 10;
+  if (arguments.has("--all")) print_ranges(precision, workspace.model);
+  print_findings(precision, arguments.has("--all") ? SIZE_MAX : most_shown);
+  print_line(precision.summary().at(0));
+  hint_at_open_inputs(precision, analyses);
+  return 0;
+}
+
+}  // namespace
+
+Command precision_command() {
+  std::vector<Parameter> parameters = {
+      repeated("--range", "NAME=LOW:HIGH", "What an input's numbers can be; either end may be left out"),
+      option("--samples", "DIR", "Run each folder of input_N.pb files in DIR, and report the ranges seen"),
+      flag("--all", "Print the range of every layer, and every finding"), flag("--json", "Print the results as JSON")};
+  for (Parameter& parameter : input_parameters()) parameters.push_back(std::move(parameter));
+  return {"precision", "Find what would overflow or vanish in float16", Command::Takes::Model, std::move(parameters),
+          run_precision};
+}
+
+}  // namespace onnxray::cli
