@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "onnxray/backend.h"
 #include "output.h"
 
 namespace onnxray::cli {
@@ -24,6 +25,19 @@ DimRanges dim_arguments(const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::vector<Backend> all_backends(const Registry& registry) {
+  Registry& extended = keep(registry.clone());
+  std::vector<Backend> backends;
+  for (const std::string& name : registry.backend_names()) {
+    try {
+      backends.push_back(extended.load_backend(name));
+    } catch (const Error& error) {
+      print_warnings({error.diagnostic()});
+    }
+  }
+  return backends;
+}
 
 void refuse_model_as_output(const Arguments& arguments, const std::string& what) {
   const std::string output = arguments.text("--output");

@@ -16,6 +16,9 @@ struct Workspace {
 /// Loads it all and prints the warnings. It lasts until the process ends.
 Workspace& open_workspace(const Arguments& arguments);
 
+/// The backends that are defined or installed, by name. `registry` stays as it is. Warns of one that cannot be loaded.
+std::vector<Backend> all_backends(const Registry& registry);
+
 /// For a command that writes `what`, which is no model: throws UsageError if `--output` names a model.
 void refuse_model_as_output(const Arguments& arguments, const std::string& what);
 

@@ -1,9 +1,10 @@
 import itertools
+import shutil
 
 import onnx
 import pytest
 
-from command import onnxray
+from command import BUILD, ONNXRAY, onnxray
 from text_model import parse_model
 
 
@@ -30,3 +31,13 @@ def annotated(model_file):
         return onnx.load(path)
 
     return analyze
+
+
+@pytest.fixture
+def moved_build(tmp_path):
+    """A copy of the built command, library and plugins, to take parts away from."""
+    tree = tmp_path / "moved trée"
+    shutil.copytree(BUILD / "lib", tree / "lib")
+    (tree / "bin").mkdir()
+    shutil.copy(ONNXRAY, tree / "bin")
+    return tree

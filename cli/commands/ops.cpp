@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "graph_text.h"
+#include "onnxray/backend.h"
 #include "output.h"
 #include "workspace.h"
 
@@ -16,11 +17,11 @@ struct OperatorRow {
   OpsetRange opsets;
   bool has_shape_rule;
   std::vector<std::string> kernels;
+  std::vector<std::string> conditions;  ///< of those kernels, each after the name of its backend
   std::vector<std::string> traits;
 
   explicit OperatorRow(const Operator& op) : definition(&op), opsets(op.opsets), has_shape_rule(op.shape) {
     opsets.first = std::max(opsets.first, 1);
-    if (op.kernel) kernels.emplace_back("reference");
     if (op.deterministic) traits.emplace_back("deterministic");
     if (op.view) traits.emplace_back("view");
     if (!op.may_overwrite.empty()) traits.emplace_back("in place");
@@ -28,28 +29,39 @@ struct OperatorRow {
     if (op.gives_sizes) traits.emplace_back("gives sizes");
   }
 
+  void ask(const Backend& backend, const Registry& registry) {
+    std::optional<std::string> condition = backend.supports ? backend.supports(*definition) : std::nullopt;
+    if (registry.find_kernel(backend.name, definition->domain, definition->name, opsets.last) != nullptr)
+      condition = "";
+    if (condition) kernels.push_back(backend.name);
+    if (condition && !condition->empty()) conditions.push_back(backend.name + ": " + *condition);
+  }
+
   [[nodiscard]] bool continues(const OperatorRow& earlier) const {
     return definition->key() == earlier.definition->key() && definition->plugin == earlier.definition->plugin &&
            opsets.first - 1 == earlier.opsets.last && has_shape_rule == earlier.has_shape_rule &&
-           kernels == earlier.kernels && traits == earlier.traits;
+           kernels == earlier.kernels && conditions == earlier.conditions && traits == earlier.traits;
   }
 
   [[nodiscard]] bool is_open() const { return opsets.last == OpsetRange().last; }
 
-  /// Opsets, shape rule, kernels and traits.
+  /// Opsets, shape rule, kernels, traits and conditions.
   [[nodiscard]] std::vector<std::string> cells() const {
     std::string range = std::to_string(opsets.first);
     if (opsets.last != opsets.first) range += is_open() ? "+" : fmt::format("-{}", opsets.last);
-    return {range, has_shape_rule ? "yes" : "no", kernels.empty() ? "none" : fmt::to_string(fmt::join(kernels, ", ")),
-            fmt::to_string(fmt::join(traits, ", "))};
+    return {range, has_shape_rule ? "yes" : "no",
+            kernels.empty() ? "none" : printable(fmt::to_string(fmt::join(kernels, ", "))),
+            fmt::to_string(fmt::join(traits, ", ")), printable(fmt::to_string(fmt::join(conditions, "; ")))};
   }
 };
 
 std::vector<OperatorRow> operator_rows(const Registry& registry, const std::string& filter) {
+  const std::vector<Backend> backends = all_backends(registry);
   std::vector<OperatorRow> rows;
   for (const Operator* definition : registry.operators()) {
     if (definition->key().find(filter) == std::string::npos) continue;
     OperatorRow row(*definition);
+    for (const Backend& backend : backends) row.ask(backend, registry);
     if (!rows.empty() && row.continues(rows.back())) {
       rows.back().opsets.last = row.opsets.last;
     } else {
@@ -74,6 +86,7 @@ void print_operators_json(const std::vector<OperatorRow>& rows) {
                   .add("last_opset", row.is_open() ? Json() : Json(row.opsets.last))
                   .add("shape_rule", row.has_shape_rule)
                   .add("kernels", row.kernels)
+                  .add("conditions", row.conditions)
                   .add("traits", row.traits)
                   .add("plugin", row.definition->plugin));
   }
@@ -90,16 +103,17 @@ void print_operators_markdown(const std::vector<OperatorRow>& rows) {
   for (const OperatorRow& row : rows) {
     if (domain == nullptr || *domain != row.definition->domain) {
       domain = &row.definition->domain;
-      print(fmt::format("\n## {}\n\n| Operator | Opsets | Shape rule | Kernels | Traits |\n|---|---|---|---|---|\n",
-                        printable(domain_name(*domain))));
+      print(fmt::format(
+          "\n## {}\n\n| Operator | Opsets | Shape rule | Kernels | Traits | Conditions |\n|---|---|---|---|---|---|\n",
+          printable(domain_name(*domain))));
     }
     print_line(fmt::format("| {} | {} |", printable(row.definition->name), fmt::join(row.cells(), " | ")));
   }
 }
 
 void print_operators_table(const std::vector<OperatorRow>& rows) {
-  Table table({Style::Cyan, Style::Plain, Style::Plain, Style::Plain, Style::Plain, Style::Faint});
-  table.add({"operator", "opsets", "shape rule", "kernels", "traits", "plugin"});
+  Table table({Style::Cyan, Style::Plain, Style::Plain, Style::Plain, Style::Plain, Style::Plain, Style::Faint});
+  table.add({"operator", "opsets", "shape rule", "kernels", "traits", "conditions", "plugin"});
   for (const OperatorRow& row : rows) {
     std::vector<std::string> cells = row.cells();
     cells.insert(cells.begin(), printable(row.definition->key()));

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "commands.h"
+#include "onnxray/backend.h"
 #include "output.h"
 #include "workspace.h"
 
@@ -34,9 +35,23 @@ struct Contribution {
 
 Json option_specs_json(const std::vector<OptionSpec>& options) {
   Json list = Json::array();
-  for (const auto& [name, fallback, help, choices] : options) {
-    list.push(
-        Json::object().add("name", name).add("default", to_string(fallback)).add("choices", choices).add("help", help));
+  for (const OptionSpec& option : options) {
+    list.push(Json::object()
+                  .add("name", option.name)
+                  .add("default", to_string(option.fallback))
+                  .add("choices", option.choices)
+                  .add("help", option.help));
+  }
+  return list;
+}
+
+Json backends_json(const std::vector<Backend>& backends) {
+  Json list = Json::array();
+  for (const Backend& backend : backends) {
+    list.push(Json::object()
+                  .add("name", backend.name)
+                  .add("description", backend.description)
+                  .add("options", option_specs_json(backend.options)));
   }
   return list;
 }
@@ -64,10 +79,11 @@ Json plugins_json(const Registry& registry) {
 }
 
 void add_option_rows(const std::vector<OptionSpec>& options, Table& table) {
-  for (const auto& [name, fallback, help, choices] : options) {
-    const std::string values = choices.empty() ? to_string(fallback) : fmt::to_string(fmt::join(choices, " | "));
-    table.add({"", printable(fmt::format("  {}: {}", name, values))});
-    table.add({"", printable("    " + help)});
+  for (const OptionSpec& option : options) {
+    const std::string values =
+        option.choices.empty() ? to_string(option.fallback) : fmt::to_string(fmt::join(option.choices, " | "));
+    table.add({"", printable(fmt::format("  {}: {}", option.name, values))});
+    table.add({"", printable("    " + option.help)});
   }
 }
 
@@ -91,12 +107,23 @@ void print_plugins(const Registry& registry) {
   analyses.print("  ");
 }
 
+void print_backends(const std::vector<Backend>& backends) {
+  Table table({Style::Cyan});
+  for (const Backend& backend : backends) {
+    table.add({printable(backend.name), printable(backend.description)});
+    add_option_rows(backend.options, table);
+  }
+  print_line("\n" + styled("backends", Style::Bold));
+  table.print("  ");
+}
+
 int run_plugins(const Arguments& arguments) {
   const Registry& registry = open_workspace(arguments).registry;
   if (arguments.has("--json")) {
-    print_json(plugins_json(registry));
+    print_json(plugins_json(registry).add("backends", backends_json(all_backends(registry))));
   } else {
     print_plugins(registry);
+    print_backends(all_backends(registry));
   }
   return 0;
 }
@@ -105,7 +132,7 @@ int run_plugins(const Arguments& arguments) {
 
 Command plugins_command() {
   return {"plugins",
-          "List the plugins that are loaded, and their passes with options",
+          "List the plugins that are loaded, and the passes and backends with their options",
           Command::Takes::Plugins,
           {flag("--json", "Print them as JSON")},
           run_plugins};

@@ -69,22 +69,17 @@ function showPanel() {
   const hint = 'Click a node, or a point in a chart. Drag or scroll to move; hold Ctrl to zoom. ' +
       'In the search box, Enter goes to the next match.';
   const {node, value} = state.chosen ?? {};
-  byId('panel').replaceChildren(
-      ...(node !== undefined      ? nodePanel(node) :
-              value !== undefined ? valuePanel(value) :
-              searchText()        ? searchPanel() :
-                                    [element('div', {className: 'faint'}, hint)]));
+  const show = parts => byId('panel').replaceChildren(...parts);
+  if (node !== undefined) return show(nodePanel(node));
+  if (value !== undefined) return show(valuePanel(value));
+  return show(searchText() ? searchPanel() : [element('div', {className: 'faint'}, hint)]);
 }
 
 byId('search').oninput = () => {
   const wanted = searchText();
   const matches = text => text.toLowerCase().includes(wanted);
-  state.found = new Set(nodes.flatMap(
-      (node, id) => wanted && node &&
-              (matches(node.op) || matches(node.name) ||
-               node.outputs.some(output => output !== null && matches(values[output].name))) ?
-          [id] :
-          []));
+  const texts = node => [node.op, node.name, ...node.outputs.map(output => values[output]?.name ?? '')];
+  state.found = new Set([...nodes.keys()].filter(id => wanted && nodes[id] && texts(nodes[id]).some(matches)));
   choose(null, false);
 };
 byId('search').onkeydown = event => {

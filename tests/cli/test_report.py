@@ -1,0 +1,146 @@
+"""The report, in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from command import onnxray, onnxray_json, refusal
+from sample_models import BRANCHES, FIVE_ANALYSES, ODD_NAME_PRINTED, PATCHES, save_odd_names
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def report(browser, tmp_path):
+    """report(path, *words) opens the model's report. The page must raise no error and ask for nothing."""
+    problems = []
+    context = browser.new_context(viewport={"width": 1400, "height": 1100}, offline=True)
+
+    def show(path, *words, **options):
+        file = tmp_path / "report.html"
+        onnxray("report", path, "-o", file, *words, **options)
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("request", lambda request: request.url == file.as_uri() or problems.append(request.url))
+        page.goto(file.as_uri())
+        assert page.get_attribute("body", "data-ready"), problems
+        return page
+
+    yield show
+    context.close()
+    assert problems == []
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def peak(page):
+    return int(page.get_attribute("#peak", "title").split()[0])
+
+
+def test_shape_arithmetic_is_folded_until_asked_for(report):
+    page = report(FIVE_ANALYSES)
+    assert texts(page, ".node text") == ["Mul", "Add", "Relu", "Reshape"]
+    page.check("#unfold")
+    assert texts(page, ".node text") == ["Constant", "Mul", "Add", "Relu", "Shape", "Reshape"]
+    assert "int64[2]" in texts(page, ".shape")
+
+    def set_apart(colouring):
+        page.select_option("#colour", colouring)
+        fills = page.eval_on_selector_all(".node rect", "all => all.map(rect => getComputedStyle(rect).fill)")
+        return [name for name, fill in zip(texts(page, ".node text"), fills, strict=True) if fill != fills[2]]
+
+    assert set_apart("tag") == ["Shape"]
+    assert set_apart("constant") == ["Constant", "Mul"]
+    assert set_apart("inPlace") == ["Relu", "Reshape"]
+
+
+def test_a_dimension_changes_shapes_requirements_and_live_bytes(report, model_file):
+    path = model_file(PATCHES)
+    page = report(path, "--dim", "height=8")
+    assert "float[batch, height // 4, 24]" in texts(page, ".shape")
+    assert texts(page, "#requirements .met") == ["height % 4 == 0"]
+    assert peak(page) == 4 * (8 * 6) * 4  # two tensors of X's size, and their concatenation
+
+    page.get_by_label("batch").fill("5")
+    page.get_by_label("height").fill("40")
+    assert "float[5, 10, 24]" in texts(page, ".shape")
+    assert peak(page) == 4 * (5 * 40 * 6) * 4
+    assert peak(page) == onnxray_json("plan", path, "--dim", "batch=5", "--dim", "height=40")["arena_bytes"]
+
+    page.get_by_label("height").fill("41")
+    assert texts(page, "#requirements .broken") == ["height % 4 == 0"]
+
+
+def test_formulas_follow_python(report):
+    page = report(FIVE_ANALYSES)
+    for code in ["(d0 - 20) // 3", "(d0 - 20) % 3", "-d0 + 2*d1*d1 - 1", "min(d0, max(d1, 4)) - -3", "d0 // d1 // 2"]:
+        assert page.evaluate("code => Number(evaluateCode(code, [7, 3]))", code) == eval(code, {"d0": 7, "d1": 3})
+
+
+def test_the_starting_sizes_meet_the_requirements(report, model_file):
+    page = report(model_file(PATCHES.replace("24", "30")))
+    assert texts(page, "#requirements .met") == ["height % 5 == 0"]
+    assert page.is_visible("#arena")
+
+
+def test_sizes_that_the_model_refuses_are_an_error(model_file, tmp_path):
+    assert '"fold"' in refusal("report", model_file(PATCHES), "-o", tmp_path / "out.html", "--dim", "height=6")
+
+
+def test_search_reaches_the_far_end_of_a_long_graph(report, model_file):
+    chain = " ".join(f"v{i + 1} = Add(v{i}, v0)" for i in range(700))
+    page = report(model_file(f"g (float[n] v0) => (Y) {{ {chain} [needle] Y = LeakyRelu <alpha = 0.5> (v700) }}"))
+    assert page.locator(".node").count() < 200
+    page.fill("#search", "NEEDLE")
+    page.press("#search", "Enter")
+    assert texts(page, ".chosen text") == ["LeakyRelu"]
+    assert 0 < page.locator(".box.chosen").bounding_box()["y"] < 1100
+    assert "v700" in page.inner_text("#panel") and "0.5" in page.inner_text("#panel")
+
+    width = page.locator(".box.chosen").bounding_box()["width"]
+    page.click("#zoom-in")
+    assert page.locator(".box.chosen").bounding_box()["width"] > 1.2 * width
+
+
+def test_a_click_shows_a_node_inside_a_subgraph(report, model_file):
+    page = report(model_file(BRANCHES))
+    page.locator(".node.nested", has_text="Neg").click()
+    assert texts(page, "#panel h3") == ["Neg"]
+    assert texts(page, "#panel a") == ["If #0", "X", "b"]
+
+
+def test_light_and_dark(report):
+    page = report(FIVE_ANALYSES)
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    page.reload()
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    page.click("#theme")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == light
+
+
+def test_odd_names_stay_text(report, tmp_path):
+    page = report(save_odd_names(tmp_path / "odd.onnx"))
+    page.locator(".node", has_text="Relu").click()
+    assert texts(page, "#panel a") == ["in\\xff", ODD_NAME_PRINTED]
+    assert texts(page, "#dims code") == [ODD_NAME_PRINTED]
+    assert page.locator("#odd").count() == 0
+
+
+def test_without_graphviz_the_layout_is_plain(report, tmp_path):
+    page = report(FIVE_ANALYSES, env=os.environ | {"PATH": str(tmp_path)})
+    assert "graphviz" in page.inner_text("#warnings")
+    assert len({box.bounding_box()["y"] for box in page.locator(".node").all()}) == 4
+
+
+def test_a_model_without_nodes(report, model_file):
+    assert texts(report(model_file("g (float[n] X) => (X) {}")), ".box text") == ["X", "X"]
