@@ -10,6 +10,7 @@ Command why_command();
 Command plan_command();
 Command report_command();
 Command run_command();
+Command verify_command();
 Command check_command();
 Command precision_command();
 Command plugins_command();
@@ -25,6 +26,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(plan_command());
   commands.push_back(report_command());
   commands.push_back(run_command());
+  commands.push_back(verify_command());
   commands.push_back(check_command());
   commands.push_back(precision_command());
   commands.push_back(plugins_command());

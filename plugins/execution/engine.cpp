@@ -88,11 +88,11 @@ class CompiledModel final : public Executable {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Value& input = *graph().inputs()[i];
       forms[i].takes_default = inputs[i].kind() == Datum::Kind::None && input.initializer();
-      const bool is_optional = input.declared_type().kind == Type::Kind::Optional;
-      if (generality == Generality::AsDeclared || inputs[i].kind() != Datum::Kind::Tensor || is_optional) continue;
+      if (generality == Generality::AsDeclared || inputs[i].kind() != Datum::Kind::Tensor) continue;
       const Tensor& tensor = inputs[i].tensor();
       forms[i].type =
           generality == Generality::SameSizes ? type_of(tensor) : with_declared_names(tensor, input.declared_type());
+      if (input.declared_type().kind == Type::Kind::Optional) forms[i].type = Type::optional(type_of(tensor));
     }
     return forms;
   }
@@ -115,10 +115,11 @@ class CompiledModel final : public Executable {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const auto stated = settings.input_types.extract(ports[i]->name());
       if (stated) model.edit(*ports[i]).declare_type(stated.mapped());
-      if (inputs[i].type.is_tensor()) model.edit(*ports[i]).declare_type(inputs[i].type);
+      const bool is_retyped = inputs[i].type.kind != Type::Kind::Unknown;
+      if (is_retyped) model.edit(*ports[i]).declare_type(inputs[i].type);
       if (inputs[i].takes_default) model.graph().fix_initializer(*ports[i]);
       if (!inputs[i].takes_default) form->positions.push_back(i);
-      is_altered = is_altered || inputs[i].type.is_tensor();
+      is_altered = is_altered || is_retyped;
     }
     if (is_altered) {  // the names may be gone, and what the file declares for inner values may no longer fit
       settings.dims.clear();

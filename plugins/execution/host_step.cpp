@@ -18,7 +18,7 @@ Datum in_arena(const Schedule& schedule, const Value& value, ElementType type, S
 std::vector<Datum> run_on_host(const Schedule& schedule, const Node& step, std::span<const Datum> operands,
                                std::byte* arena, RunObserver* observer) {
   const bool is_view = schedule.layout().is_view(step);
-  NodeHooks hooks{.observer = observer, .shares_views = is_view};
+  NodeHooks hooks{.observer = observer, .sizes = &schedule.sizes(), .shares_views = is_view};
   if (!is_view) {
     hooks.place = [&](const Value& value, const Type& type) {
       std::optional<Sizes> shape = extents_of(type);
@@ -32,8 +32,9 @@ std::vector<Datum> run_on_host(const Schedule& schedule, const Node& step, std::
     if (value == nullptr) continue;
     Datum& output = outputs[i];
     if (!fits(output, schedule.type(*value))) {
-      throw Error(step.place(), "it gave " + describe(output) + " as " + in_quotes(value->name()) +
-                                    ", for which the shape analysis has " + schedule.type(*value).to_string());
+      throw UnplannedShape(step.place(), in_quotes(value->name()) + " is " + describe(output) +
+                                             ", but the model can succeed only if it is " +
+                                             schedule.type(*value).to_string());
     }
     Datum home;
     if (output.kind() == Datum::Kind::Tensor) {

@@ -4,6 +4,12 @@
 
 namespace onnxray::execution {
 
+/// A step gave another shape than was proved. A proof rests on what all nodes require, so the run was bound to fail.
+class UnplannedShape : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Runs one step by the reference kernels, on an arena in host memory. `operands` are as for `Interpreter::compute`.
 ///
 /// Each output that has a place in the arena is there afterwards, and no other output points into the arena, except

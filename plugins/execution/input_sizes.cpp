@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace onnxray::execution {
 namespace {
@@ -16,6 +17,15 @@ size_t find_outside_names(std::string_view text, std::string_view word) {
     if (!in_name && text.substr(i).starts_with(word)) return i;
   }
   return std::string_view::npos;
+}
+
+bool is_as_analyzed(const Tensor& tensor, const Type& type, const Bindings& sizes) {
+  if (type.kind == Type::Kind::Optional) return !type.inner || is_as_analyzed(tensor, *type.inner, sizes);
+  if (!type.is_tensor() || !type.shape || type.element_type != tensor.element_type()) return false;
+  // A name that only an optional input has is not bound, but was assumed to be at least 1.
+  return std::equal(
+      type.shape->begin(), type.shape->end(), tensor.shape().begin(), tensor.shape().end(),
+      [&](const Dim& dim, int64_t size) { return dim.evaluate(sizes).value_or(std::max<int64_t>(size, 1)) == size; });
 }
 
 }  // namespace
@@ -86,14 +96,9 @@ std::optional<Bindings> InputSizes::bind(std::span<const Datum> inputs) const {
     if (requirement.condition.evaluate(sizes) == false) throw broken(requirement, sizes);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Type& type = shapes_->type(*graph_->inputs()[i]);
-    if (inputs[i].kind() != Datum::Kind::Tensor || !type.is_tensor()) continue;
-    const Tensor& tensor = inputs[i].tensor();
-    if (!type.shape || type.element_type != tensor.element_type() ||
-        !std::equal(type.shape->begin(), type.shape->end(), tensor.shape().begin(), tensor.shape().end(),
-                    [&](const Dim& dim, int64_t size) { return dim.evaluate(sizes) == size; })) {
+    const bool is_tensor = inputs[i].kind() == Datum::Kind::Tensor;
+    if (is_tensor && !is_as_analyzed(inputs[i].tensor(), shapes_->type(*graph_->inputs()[i]), sizes))
       return std::nullopt;
-    }
   }
   return sizes;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "onnxray/results/shapes.h"
 
 namespace onnxray::execution {

@@ -45,8 +45,8 @@ struct Interpreter::Call {
   Interpreter interpreter;
 };
 
-Interpreter::Interpreter(const Registry& registry, const Model& model)
-    : model_(&model), nodes_(model), last_user_(model) {
+Interpreter::Interpreter(const Registry& registry, const Model& model, const Shapes* shapes)
+    : model_(&model), shapes_(shapes), nodes_(model), last_user_(model) {
   for (const Graph* graph : model.graphs()) enter(registry, *graph);
 }
 
@@ -155,21 +155,36 @@ std::vector<Datum> Interpreter::run_kernel(const Node& node, std::span<const Dat
     run_subgraph = [&](const Graph& graph, std::vector<Datum> arguments) {
       Frame captured;
       for (size_t i = inputs.size(); i < operands.size(); ++i) captured.emplace(entry.operands[i], operands[i]);
-      return run_graph(graph, std::move(arguments), std::move(captured), hooks.observer);
+      return run_graph(graph, std::move(arguments), std::move(captured), {hooks.observer, hooks.sizes});
     };
   }
-  KernelContext context(node, *entry.definition, inputs, types, outputs, std::move(run_subgraph));
+  const std::vector<Type> analyzed = analyzed_types(node, hooks.sizes);
+  KernelContext context(node, *entry.definition, inputs, analyzed.empty() ? types : analyzed, outputs,
+                        std::move(run_subgraph));
   entry.definition->kernel(context);
   check_kernel_outputs(node, types, outputs);
   return outputs;
 }
 
+std::vector<Type> Interpreter::analyzed_types(const Node& node, const Bindings* sizes) const {
+  std::vector<Type> types;
+  if (shapes_ == nullptr || !is_compound(node)) return types;
+  for (const Value* output : node.outputs()) {
+    Type& type = types.emplace_back(output != nullptr ? shapes_->type(*output) : Type());
+    if (!type.shape || sizes == nullptr) continue;
+    for (Dim& dim : *type.shape) {
+      if (const std::optional<int64_t> size = dim.evaluate(*sizes)) dim = *size;
+    }
+  }
+  return types;
+}
+
 std::vector<Datum> Interpreter::run(std::vector<Datum> inputs, RunObserver* observer) const {
-  return run_graph(model_->graph(), std::move(inputs), {}, observer);
+  return run_graph(model_->graph(), std::move(inputs), {}, {observer});
 }
 
 std::vector<Datum> Interpreter::run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame,
-                                          RunObserver* observer) const {
+                                          const NodeHooks& hooks) const {
   const auto ports = graph.inputs();
   if (inputs.size() > ports.size() || (inputs.size() < ports.size() && !ports[inputs.size()]->initializer())) {
     throw Error(fmt::format("the graph {} takes {} inputs, but is given {}", in_quotes(graph.name()), ports.size(),
@@ -178,22 +193,10 @@ std::vector<Datum> Interpreter::run_graph(const Graph& graph, std::vector<Datum>
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].kind() != Datum::Kind::None) frame[ports[i]] = std::move(inputs[i]);
   }
-  const auto read = [&](std::span<const Value* const> values) {
-    std::vector<Datum> data(values.size());
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (const auto found = frame.find(values[i]); found != frame.end()) {
-        data[i] = found->second;
-      } else if (values[i] != nullptr && values[i]->initializer()) {
-        data[i] = values[i]->initializer()->load();
-      }
-    }
-    return data;
-  };
-
-  const NodeHooks hooks{.observer = observer};
+  RunObserver* observer = hooks.observer;
   for (const Node* node : graph.nodes()) {
     if (observer != nullptr) observer->start(*node);
-    std::vector<Datum> outputs = compute(*node, read(operands(*node)), hooks);
+    std::vector<Datum> outputs = compute(*node, read_values(frame, operands(*node)), hooks);
     if (observer != nullptr) report_outputs(*observer, *node, outputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Value* output = node->output(i);
@@ -203,7 +206,19 @@ std::vector<Datum> Interpreter::run_graph(const Graph& graph, std::vector<Datum>
       if (operand != nullptr && last_user_[*operand] == node) frame.erase(operand);
     }
   }
-  return read(graph.outputs());
+  return read_values(frame, graph.outputs());
+}
+
+std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values) {
+  std::vector<Datum> data(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (const auto found = frame.find(values[i]); found != frame.end()) {
+      data[i] = found->second;
+    } else if (values[i] != nullptr && values[i]->initializer()) {
+      data[i] = values[i]->initializer()->load();
+    }
+  }
+  return data;
 }
 
 void report_outputs(RunObserver& observer, const Node& node, std::span<const Datum> outputs) {

@@ -4,6 +4,7 @@
 
 #include "onnxray/kernel_context.h"
 #include "onnxray/registry.h"
+#include "onnxray/results/shapes.h"
 #include "onnxray/run_observer.h"
 
 namespace onnxray::execution {
@@ -14,10 +15,18 @@ class Disagreement : public Error {
   using Error::Error;
 };
 
+/// The values that are alive in one run of a graph.
+using Frame = std::unordered_map<const Value*, Datum>;
+
+/// For each value, what the frame has, or else its initializer, or else None.
+std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values);
+
 /// How one node is computed.
 struct NodeHooks {
   /// Told about the nodes inside its subgraphs or function.
   RunObserver* observer = nullptr;
+  /// The input sizes of the run, if they are known.
+  const Bindings* sizes = nullptr;
   /// Offers the memory for an output of this type, or None. The kernel may still give other memory.
   std::function<Datum(const Value&, const Type&)> place = {};
   /// Runs its subgraphs in place of the interpreter.
@@ -30,8 +39,9 @@ struct NodeHooks {
 /// It rests on no analysis, so it takes any sizes. Safe to use from several threads.
 class Interpreter {
  public:
-  /// The registry and the model must outlive it, and the model must not change.
-  Interpreter(const Registry& registry, const Model& model);
+  /// All must outlive it, and the model must not change. `shapes` serve only to tell a kernel with subgraphs what its
+  /// outputs would be, as a loop that never runs cannot find out.
+  Interpreter(const Registry& registry, const Model& model, const Shapes* shapes = nullptr);
   ~Interpreter();
 
   /// Null for a call or an unknown operator.
@@ -61,17 +71,19 @@ class Interpreter {
     std::vector<const Value*> operands = {};  ///< only if it is compound
     std::shared_ptr<const Call> call = {};
   };
-  using Frame = std::unordered_map<const Value*, Datum>;
 
   void enter(const Registry& registry, const Graph& graph);
   [[nodiscard]] std::vector<Datum> run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame,
-                                             RunObserver* observer) const;
+                                             const NodeHooks& hooks) const;
   [[nodiscard]] std::vector<Datum> run_call(const Node& node, std::span<const Datum> operands,
                                             RunObserver* observer) const;
   [[nodiscard]] std::vector<Datum> run_kernel(const Node& node, std::span<const Datum> operands,
                                               const NodeHooks& hooks) const;
 
+  [[nodiscard]] std::vector<Type> analyzed_types(const Node& node, const Bindings* sizes) const;
+
   const Model* model_;
+  const Shapes* shapes_;
   NodeMap<Entry> nodes_;
   /// The node of its own graph after which a value is dead; null for an output.
   ValueMap<const Node*> last_user_;

@@ -33,7 +33,7 @@ Program::Program(const Registry& registry, Model model, AnalysisSettings setting
       analyses_(registry, model_, std::move(settings)),
       shapes_(analyses_.get<Shapes>()),
       input_sizes_(model_.graph(), shapes_),
-      interpreter_(registry, model_),
+      interpreter_(registry, model_, &shapes_),
       values_(model_) {
   index_types();
   for (const Value* weight : model_.graph().initializers()) {

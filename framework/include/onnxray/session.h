@@ -71,6 +71,8 @@ class ONNXRAY_API Session {
   /// Reads the inputs where they are, and does not change them.
   /// Throws Error, naming the input or node, if the data does not suit the model.
   [[nodiscard]] Outputs run(const Inputs& inputs, RunObserver* observer = nullptr) const;
+  /// What `run` does first: throws Error unless the inputs have the declared names, types and shapes.
+  void check_inputs(const Inputs& inputs) const;
 
   [[nodiscard]] const Model& model() const;
   /// The name of the backend that runs it.

@@ -101,6 +101,8 @@ Outputs Session::run(const Inputs& inputs, RunObserver* observer) const {
   return Outputs(std::move(named));
 }
 
+void Session::check_inputs(const Inputs& inputs) const { static_cast<void>(state_->input_check.arrange(inputs)); }
+
 const Model& Session::model() const { return state_->model; }
 const std::string& Session::backend() const { return state_->backend.name; }
 std::vector<Diagnostic> Session::warnings() const { return state_->context.warnings(); }

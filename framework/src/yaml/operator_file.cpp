@@ -5,6 +5,7 @@
 
 #include "registry/state.h"
 #include "yaml/document.h"
+#include "yaml/kernel_section.h"
 #include "yaml/signature.h"
 
 namespace onnxray::yaml {
@@ -170,6 +171,8 @@ void onnxray::Registry::load_operator_file(const std::string& path) {
   file.allow_keys({"domain", "name", "replace", "deterministic", "attributes", "inputs", "outputs", "opencl"});
   const yaml::SignatureReader reader(file);
   if (const std::optional<yaml::Part> opencl = file.find("opencl")) reader.check_opencl(*opencl);
-  state_->enroll({std::filesystem::path(path).filename().string(), failure ? path : resolved},
-                 [&] { yaml::define_operator(file, reader.signature(), *this); });
+  state_->enroll({std::filesystem::path(path).filename().string(), failure ? path : resolved}, [&] {
+    yaml::define_operator(file, reader.signature(), *this);
+    if (file.find("opencl")) add_kernel(yaml::read_kernel_section(file, "opencl", reader.signature()));
+  });
 }

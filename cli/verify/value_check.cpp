@@ -1,0 +1,88 @@
+#include "verify/value_check.h"
+
+#include <fmt/format.h>
+
+#include "execution/concrete.h"
+#include "verify/fingerprint.h"
+
+namespace onnxray::cli {
+namespace {
+
+/// A dim_param that is no expression is a name.
+Dim as_expression(const std::string& text) {
+  try {
+    return Dim::parse(text);
+  } catch (const Error&) {
+    return Dim::symbol(text);
+  }
+}
+
+}  // namespace
+
+ValueCheck::ValueCheck(const Model& model, const Claims& claims, Findings& findings)
+    : graph_(&model.graph()), claims_(&claims), findings_(&findings), first_contents_(model) {}
+
+bool ValueCheck::begin_run(std::span<const Datum> inputs) {
+  sizes_.clear();
+  for (size_t i = 0; i < inputs.size(); ++i) matches(claims_->types[*graph_->inputs()[i]], inputs[i], true);
+  return std::none_of(claims_->assumptions.begin(), claims_->assumptions.end(),
+                      [&](const Condition& assumed) { return assumed.evaluate(sizes_) == false; });
+}
+
+void ValueCheck::check(const Value& value, const Datum& datum) {
+  const auto place = [&] {
+    return value.producer() != nullptr ? value.producer()->place() : "value " + in_quotes(value.name());
+  };
+  const Type& type = claims_->types[value];
+  findings_->shapes += type.kind != Type::Kind::Unknown ? 1 : 0;
+  if (!matches(type, datum, true)) {
+    Diagnostic fault{place(), fmt::format("{} says that {} is {}, but it is {}", claims_->author,
+                                          in_quotes(value.name()), type.to_string(), execution::describe(datum))};
+    for (const Dim& dim : type.shape.value_or(Shape())) {
+      const auto parsed = expressions_.find(dim.to_string());
+      const std::optional<int64_t> size =
+          dim.is_symbol() && parsed != expressions_.end() ? parsed->second.evaluate(sizes_) : std::nullopt;
+      if (size) fault.notes.push_back(fmt::format("in this run, {} is {}", dim.to_string(), *size));
+    }
+    findings_->add(std::move(fault));
+  }
+  if (!claims_->constants[value] || value.producer() == nullptr) return;
+  ++findings_->constants;
+  const size_t content = fingerprint(datum);
+  if (std::exchange(first_contents_[value], content).value_or(content) != content) {
+    findings_->add({place(), fmt::format("{} says that {} is constant, but it has changed", claims_->author,
+                                         in_quotes(value.name()))});
+  }
+}
+
+// Models use one name for items of unlike sizes, so a name that first appears in a sequence is not bound.
+bool ValueCheck::matches(const Type& type, const Datum& datum, bool binds_names) {
+  if (type.kind == Type::Kind::Optional) {
+    return datum.kind() == Datum::Kind::None || !type.inner || matches(*type.inner, datum, binds_names);
+  }
+  Type plain = type;
+  plain.shape.reset();
+  if (!execution::fits(datum, plain)) return false;
+  if (type.kind == Type::Kind::Sequence && type.inner) {
+    return std::all_of(datum.items().begin(), datum.items().end(),
+                       [&](const Datum& item) { return matches(*type.inner, item, false); });
+  }
+  if (!type.is_tensor() || !type.shape) return true;
+  const Sizes& shape = datum.tensor().shape();
+  return std::equal(type.shape->begin(), type.shape->end(), shape.begin(), shape.end(),
+                    [&](const Dim& dim, int64_t size) { return matches(dim, size, binds_names); });
+}
+
+bool ValueCheck::matches(const Dim& dim, int64_t size, bool binds_names) {
+  if (dim.is_integer()) return dim.integer() == size || dim.integer() < 0;
+  const std::string text = dim.to_string();
+  if (dim.is_unknown() || text.empty() || text == "?" || text == "-1") return true;
+  auto parsed = expressions_.find(text);
+  if (parsed == expressions_.end()) parsed = expressions_.emplace(text, as_expression(text)).first;
+  if (const auto named = sizes_.find(text); named != sizes_.end()) return named->second == size;
+  if (const std::optional<int64_t> computed = parsed->second.evaluate(sizes_)) return *computed == size;
+  if (binds_names) sizes_.emplace(text, size);
+  return true;
+}
+
+}  // namespace onnxray::cli

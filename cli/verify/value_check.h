@@ -1,0 +1,31 @@
+#pragma once
+
+#include "onnxray/datum.h"
+#include "verify/claims.h"
+#include "verify/findings.h"
+
+namespace onnxray::cli {
+
+/// Holds one author's claims about types, shapes and constants against the values of runs.
+class ValueCheck {
+ public:
+  ValueCheck(const Model& model, const Claims& claims, Findings& findings);
+
+  /// Returns whether the run's inputs are within what the claims assume. If not, its values must not be checked.
+  bool begin_run(std::span<const Datum> inputs);
+  void check(const Value& value, const Datum& datum);
+
+ private:
+  bool matches(const Type& type, const Datum& datum, bool binds_names);
+  bool matches(const Dim& dim, int64_t size, bool binds_names);
+
+  const Graph* graph_;
+  const Claims* claims_;
+  Findings* findings_;
+  /// The sizes of the inputs' dimensions, and of each other name from the value that had it first.
+  Bindings sizes_;
+  std::map<std::string, Dim> expressions_;
+  ValueMap<std::optional<size_t>> first_contents_;
+};
+
+}  // namespace onnxray::cli

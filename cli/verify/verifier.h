@@ -1,0 +1,50 @@
+#pragma once
+
+#include "execution/input_sizes.h"
+#include "verify/lifetime_check.h"
+#include "verify/value_check.h"
+
+namespace onnxray::cli {
+
+/// Runs a model node by node, and holds against each run what its file says, what the analyses say, and what the
+/// definitions of its operators say.
+class Verifier {
+ public:
+  /// `annotated` is a clone of the analyzed model that has the annotations of `analyses`, which must outlive this.
+  Verifier(Analyses& analyses, const Model& annotated);
+
+  /// `inputs` has a datum for each graph input, or None for its default. Returns the outputs, or nothing if a false
+  /// claim ended the run. Throws Error if the model refuses the data.
+  std::optional<std::vector<Datum>> run(const std::vector<Datum>& inputs, RunObserver* observer);
+
+  [[nodiscard]] Findings& findings() { return findings_; }
+  /// What the file's annotations assume of the input sizes.
+  [[nodiscard]] const std::vector<Condition>& assumptions() const { return claims_.front().assumptions; }
+  /// Whether every node that has run so far gives the same outputs in each run.
+  [[nodiscard]] bool is_deterministic() const { return is_deterministic_; }
+
+ private:
+  using Frame = execution::Frame;
+
+  std::vector<Datum> run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame);
+  std::vector<Datum> run_node(const Node& node, std::span<const Datum> operands);
+  void check_value(const Value& value, const Datum& datum);
+
+  const Registry& registry_;
+  const Model& model_;
+  execution::Interpreter interpreter_;
+  execution::InputSizes input_sizes_;
+  bool may_overwrite_inputs_;
+  Findings findings_;
+  std::vector<Claims> claims_;
+  std::vector<ValueCheck> value_checks_;
+  bool is_deterministic_ = true;
+
+  // Of the run that is under way.
+  std::vector<size_t> authors_;  ///< those whose assumptions it meets
+  Bindings sizes_;
+  RunObserver* observer_ = nullptr;
+  std::optional<Diagnostic> fatal_;
+};
+
+}  // namespace onnxray::cli
