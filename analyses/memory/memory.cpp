@@ -11,6 +11,15 @@
 namespace onnxray::analyses {
 namespace {
 
+/// These differ from `Node::index` if loading had to sort the nodes. Ids keep the order of the file.
+NodeMap<size_t> positions_in_file(const Graph& graph) {
+  std::vector<const Node*> nodes(graph.nodes().begin(), graph.nodes().end());
+  std::sort(nodes.begin(), nodes.end(), [](const Node* a, const Node* b) { return a->id() < b->id(); });
+  NodeMap<size_t> positions(graph.model());
+  for (size_t i = 0; i < nodes.size(); ++i) positions[*nodes[i]] = i;
+  return positions;
+}
+
 class MemoryReport final : public MemoryPlan {
  public:
   MemoryReport(MemoryPlan plan, const Graph& graph) : MemoryPlan(std::move(plan)), graph_(&graph) {}
@@ -31,13 +40,14 @@ class MemoryReport final : public MemoryPlan {
   }
 
   void model_json(Json& object) const override {
+    const NodeMap<size_t> positions = positions_in_file(*graph_);
     Json indices = Json::array();
-    for (const Node* node : order) indices.push(node->index());
+    for (const Node* node : order) indices.push(positions[*node]);
     object.add("order", std::move(indices)).add("arena_bytes", arena_bytes);
     add_buffers(object);
     object.add("lower_bound", lower_bound).add("file_order_bound", file_order_bound);
     object.add("weight_bytes", weight_bytes).add("input_bytes", input_bytes).add("outside_bytes", outside_bytes);
-    object.add("total_bytes", total_bytes()).add("peak", peak_json());
+    object.add("total_bytes", total_bytes()).add("peak", peak_json(positions));
 
     Json limits = Json::object();
     for (const auto& [dim, range] : ranges) {
@@ -65,11 +75,11 @@ class MemoryReport final : public MemoryPlan {
     object.add("buffers", std::move(buffers)).add("dynamic", std::move(dynamic));
   }
 
-  [[nodiscard]] Json peak_json() const {
+  [[nodiscard]] Json peak_json(const NodeMap<size_t>& positions) const {
     if (peak_node == nullptr) return {};
     Json names = Json::array();
     for (const Value* value : peak_values) names.push(value->name());
-    return Json::object().add("node", peak_node->index()).add("place", peak_node->place()).add("values", names);
+    return Json::object().add("node", positions[*peak_node]).add("place", peak_node->place()).add("values", names);
   }
 
   [[nodiscard]] Json formula_json() const {

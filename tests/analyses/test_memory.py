@@ -144,3 +144,8 @@ def test_fit_says_why_it_has_no_answer(model_file):
     onnxray("plan", path, "--fit", "seq", status=2)
     for budget in ["lots", "1XB", "-1", "nan", "9999999PiB"]:
         onnxray("plan", path, "--fit", "seq", f"--budget={budget}", status=2)
+
+
+def test_the_order_counts_nodes_as_the_file_has_them(model_file):
+    plan = onnxray_json("plan", model_file("g (float[4] X) => (Y) { Y = Neg(b) a = Abs(X) b = Exp(a) }"))
+    assert plan["order"] == [1, 2, 0]
