@@ -73,7 +73,7 @@ bool has_huge_terms(const Dim& dim) {
 
 }  // namespace
 
-// With p significant bits, rounding moves n/d by at most |n|/d / 2^p. For |n| < 2^p that is less than 1/d, the least
+// With p significant bits, rounding moves n/d by less than |n|/d / 2^p. Up to |n| = 2^p that is below 1/d, the least
 // distance from n/d to another integer, so floor and ceiling stay. If d is a power of two, nothing is rounded at all.
 Fraction ElementMath::stored(Fraction exact) const {
   if (exact.is_unknown()) return {};
@@ -88,7 +88,7 @@ Fraction ElementMath::stored(Fraction exact) const {
   const Dim& below = exact.denominator;
   // Of these types, only float16 has so few exponents that a quotient of two int64 can vanish.
   if (type_ == ElementType::Float16 && !node_->proves(le(below, limit))) return {};
-  if (!node_->assume_within(exact.numerator, {1 - limit, limit - 1})) return {};
+  if (!node_->assume_within(exact.numerator, {-limit, limit})) return {};
   exact.rounded = exact.rounded || !below.is_integer() || !std::has_single_bit(static_cast<uint64_t>(below.integer()));
   return exact;
 }
