@@ -4,7 +4,7 @@
 
 #include "common/indexing.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 void infer_biased(ShapeContext& node) {
   node.require_same_type({0, 1});
   keep_shape(node);
-  if (node.has_input(1)) require_shape(node, 1, {node.input(0)[-1]}, "the bias");
+  if (node.has_input(1)) require_fit(node, 1, {node.input(0)[-1]}, "the bias");
 }
 
 std::vector<double> biased_input(const KernelContext& node) {
@@ -39,7 +39,7 @@ void run_quick_gelu(KernelContext& node) {
 void infer_bias_split_gelu(ShapeContext& node) {
   node.require_same_type({0, 1});
   Shape shape = node.input(0).with_rank(3).shape();
-  require_shape(node, 1, {shape[2]}, "the bias");
+  require_fit(node, 1, {shape[2]}, "the bias");
   node.require(divisible(shape[2], 2), "the last axis must split into halves");
   shape[2] = floor_div(shape[2], 2);
   node.set_shape(0, shape);
@@ -60,7 +60,7 @@ void run_bias_split_gelu(KernelContext& node) {
 void infer_bias_add(ShapeContext& node) {
   node.require_same_type({0, 2});
   infer_biased(node);
-  require_shape(node, 2, node.input(0).shape(), "skip");
+  require_fit(node, 2, node.input(0).shape(), "skip");
 }
 
 void run_bias_add(KernelContext& node) {

@@ -9,7 +9,7 @@
 #include "common/indexing.h"
 #include "common/matmul.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -50,7 +50,7 @@ void infer_self_attention(ShapeContext& node, const AttentionInputs& at) {
   const Shape& x = node.input(0).with_rank(3).shape();
   const Shape& w = node.input(1).with_rank(2).shape();
   node.require_equal(x[2], w[0], "the input's hidden size and the weights' rows");
-  require_shape(node, 2, {w[1]}, "the bias");
+  require_fit(node, 2, {w[1]}, "the bias");
   const auto widths = projected_widths(node, w[1]);
   const Dim head_size = head_size_of(node, widths[1], heads);
   head_size_of(node, widths[2], heads);
@@ -63,7 +63,7 @@ void infer_self_attention(ShapeContext& node, const AttentionInputs& at) {
   if (node.has_input(at.past)) {
     node.extends(at.past, 3);
     const Dim past = node.input(at.past).with_rank(5)[3];
-    require_shape(node, at.past, {2, x[0], heads, past, head_size}, "the past");
+    require_fit(node, at.past, {2, x[0], heads, past, head_size}, "the past");
     total += shares_buffer(node, at) ? node.input(at.past_length).integer() : past;
     capacity = shares_buffer(node, at) ? past : total;
   }

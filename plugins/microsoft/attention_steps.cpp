@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/indexing.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -43,9 +43,9 @@ void require_padding_mask(ShapeContext& node, size_t input, const Shape& scores)
       return node.require(eq(mask[0], batch) || eq(mask[0], 2 * batch) || eq(mask[0], 3 * batch + 2),
                           "a mask of lengths must have batch, 2 * batch or 3 * batch + 2 elements");
     case 2: return node.require_broadcastable(mask, {batch, scores[3]}, "the mask");
-    case 3: return require_shape(node, input, {batch, scores[2], scores[3]}, "the mask");
+    case 3: return require_fit(node, input, {batch, scores[2], scores[3]}, "the mask");
     case 4:
-      require_shape(node, input, {batch, 1, mask[3], mask[3]}, "the mask");
+      require_fit(node, input, {batch, 1, mask[3], mask[3]}, "the mask");
       node.require(le(scores[2], scores[3]), "a square mask needs a key for each query");
       return node.require(ge(mask[3], scores[3]), "the mask must cover all keys");
     default: node.fail(fmt::format("the mask has rank {}; it must have from 1 to 4 axes", mask.size()));

@@ -9,7 +9,7 @@
 #include "common/gemm.h"
 #include "common/indexing.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -150,9 +150,9 @@ void infer_gather_blocks(ShapeContext& node) {
 
   Shape blocks = shape;
   blocks[block_axis] = ceil_div(shape[block_axis], count_attribute(node, "block_size"));
-  require_shape(node, 2, blocks, "the scales");
+  require_fit(node, 2, blocks, "the scales");
   blocks.back() = ceil_div(blocks.back(), packing);
-  require_shape(node, 3, blocks, "the zero points");
+  require_fit(node, 3, blocks, "the zero points");
 
   const Shape& indices = node.input(1).shape();
   shape.insert(shape.erase(shape.begin() + gather_axis), indices.begin(), indices.end());

@@ -5,7 +5,7 @@
 #include "common/indexing.h"
 #include "common/normalization.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -27,10 +27,10 @@ void infer_embedding(ShapeContext& node, bool quantized) {
   for (const size_t table : {positions, segments}) {
     if (node.has_input(table)) node.require_equal(node.input(table).with_rank(2)[1], hidden, "the embeddings' widths");
   }
-  require_shape(node, segment_ids, tokens, "segment_ids");
-  require_shape(node, mask, tokens, "the mask");
-  require_shape(node, gamma, {hidden}, "gamma");
-  require_shape(node, beta, {hidden}, "beta");
+  require_fit(node, segment_ids, tokens, "segment_ids");
+  require_fit(node, mask, tokens, "the mask");
+  require_fit(node, gamma, {hidden}, "gamma");
+  require_fit(node, beta, {hidden}, "beta");
   const Dim& rows = node.input(positions).with_rank(2)[0];
   if (!quantized && node.has_input(position_ids)) {
     node.require_broadcastable(node.input(position_ids).with_rank(2).shape(), tokens, "position_ids");

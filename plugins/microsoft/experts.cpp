@@ -10,7 +10,7 @@
 #include "common/fusion.h"
 #include "common/gemm.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -48,18 +48,18 @@ void require_expert_layer(ShapeContext& node, const ExpertLayer& layer, const Di
   const int64_t packing = weights_per_element(node, layer);
   node.require_equal(node.input(layer.weights).with_rank(3).element_count() * packing, experts * outputs * inputs,
                      "the number of a layer's weights and the one that is needed");
-  require_shape(node, layer.bias, {experts, outputs}, "a layer's bias");
+  require_fit(node, layer.bias, {experts, outputs}, "a layer's bias");
   if (layer.scales == Operator::many) return;
   require_type(node, layer.weights, {ElementType::UInt8});
   require_type(node, layer.zero_points, {ElementType::UInt8});
   if (!node.input(layer.scales).has_rank()) return;
   if (node.input(layer.scales).rank() == 2) {
-    require_shape(node, layer.scales, {experts, outputs}, "a layer's scales");
-    require_shape(node, layer.zero_points, {experts, ceil_div(outputs, packing)}, "a layer's zero points");
+    require_fit(node, layer.scales, {experts, outputs}, "a layer's scales");
+    require_fit(node, layer.zero_points, {experts, ceil_div(outputs, packing)}, "a layer's zero points");
   } else {
     const Dim blocks = node.has_attribute("block_size") ? ceil_div(inputs, count_attribute(node, "block_size")) : 1;
-    require_shape(node, layer.scales, {experts, outputs, blocks}, "a layer's scales");
-    require_shape(node, layer.zero_points, {experts, outputs, ceil_div(blocks, packing)}, "a layer's zero points");
+    require_fit(node, layer.scales, {experts, outputs, blocks}, "a layer's scales");
+    require_fit(node, layer.zero_points, {experts, outputs, ceil_div(blocks, packing)}, "a layer's zero points");
   }
 }
 
@@ -72,8 +72,8 @@ void infer_experts(ShapeContext& node, const ExpertLayers& layers) {
   node.require(ge(hidden, 1), "the hidden size must be positive");
   node.require(le(count_attribute(node, "k"), experts), "k must be at most the number of experts");
   const Shape routes = {product(std::span(x).first(x.size() - 1)), experts};
-  require_shape(node, 1, routes, "router_probs");
-  require_shape(node, mixing_weights_input, routes, "router_weights");
+  require_fit(node, 1, routes, "router_probs");
+  require_fit(node, mixing_weights_input, routes, "router_weights");
   const Dim inner = floor_div(second[1] * second[2] * weights_per_element(node, layers[1]), hidden);
   require_expert_layer(node, layers[0], experts, is_fused_swiglu(node, layers) ? 2 * inner : inner, hidden);
   require_expert_layer(node, layers[1], experts, hidden, inner);

@@ -25,6 +25,7 @@ void register_qlinear(Registry& registry);
 void register_quantized_lstm(Registry& registry);
 /// Adds range rules to the operators of the others, so it comes last.
 void register_ranges(Registry& registry);
+void register_recurrent_states(Registry& registry);
 void register_rotary_embedding(Registry& registry);
 
 }  // namespace onnxray::ops::microsoft

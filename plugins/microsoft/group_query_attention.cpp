@@ -8,7 +8,7 @@
 #include "attention_steps.h"
 #include "common/indexing.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -59,8 +59,8 @@ void infer_group_query_attention(ShapeContext& node) {
   const Dim head_size = head_size_of(node, q[2], node.has_input(key) ? heads : heads + 2 * key_heads);
   if (node.has_input(key)) {
     const Shape fresh = {q[0], node.input(key).with_rank(3)[1], key_heads * head_size};
-    require_shape(node, key, fresh, "the keys");
-    require_shape(node, value, fresh, "the values");
+    require_fit(node, key, fresh, "the keys");
+    require_fit(node, value, fresh, "the values");
   }
   node.set_shape(0, {q[0], q[1], heads * head_size});
 
@@ -74,7 +74,7 @@ void infer_group_query_attention(ShapeContext& node) {
     if (!node.has_input(past)) continue;
     node.extends(past, 2);
     cache[2] = node.input(past_key).with_rank(4)[2];
-    require_shape(node, past, cache, "the past");
+    require_fit(node, past, cache, "the past");
   }
   require_count(node, last_keys, q[0], "seqlens_k");
   require_count(node, sinks, heads, "head_sink");

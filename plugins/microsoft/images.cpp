@@ -5,7 +5,7 @@
 #include "common/pooling.h"
 #include "families.h"
 #include "layout.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -15,7 +15,7 @@ void infer_fused_conv(ShapeContext& node, const ImageLayout& image, const ImageL
   const auto [x, w] = convolution_operands(node, 0, 1);
   const Shape shape = image.stored(convolution_shape(node, image.planar(x), weights.planar(w)));
   require_per_channel(node, 2, w[0]);
-  require_shape(node, 3, shape, "Z");
+  require_fit(node, 3, shape, "Z");
   node.set_shape(0, shape);
 }
 

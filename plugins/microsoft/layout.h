@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "common/indexing.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 

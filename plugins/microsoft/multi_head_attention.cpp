@@ -8,7 +8,7 @@
 #include "attention_steps.h"
 #include "common/indexing.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -22,7 +22,7 @@ std::array<Shape, 3> head_shapes(ShapeContext& node, int64_t heads) {
   using namespace mha_input;
   const auto unpack = [&](size_t input, int64_t parts) -> Shape {
     const Shape& packed = node.input(input).with_rank(5).shape();
-    require_shape(node, input, {packed[0], packed[1], heads, parts, packed[4]}, "the packed input");
+    require_fit(node, input, {packed[0], packed[1], heads, parts, packed[4]}, "the packed input");
     return {packed[0], heads, packed[1], packed[4]};
   };
   const auto split = [&](const Shape& own) -> Shape {
@@ -54,7 +54,7 @@ void infer_multi_head_attention(ShapeContext& node) {
   const Dim batch = node.require_equal(node.require_equal(q[0], k[0], "the batches of the queries and keys"), v[0],
                                        "the batches of the queries and values");
   node.require_equal(q[3], k[3], "the head sizes of the queries and keys");
-  require_shape(node, bias, {heads * (2 * q[3] + v[3])}, "the bias");
+  require_fit(node, bias, {heads * (2 * q[3] + v[3])}, "the bias");
 
   Dim total = node.require_equal(k[2], v[2], "the lengths of the keys and values");
   Dim capacity = total;
@@ -62,8 +62,8 @@ void infer_multi_head_attention(ShapeContext& node) {
     node.extends(past_key, 2);
     node.extends(past_value, 2);
     const Dim past = node.input(past_key).with_rank(4)[2];
-    require_shape(node, past_key, {batch, heads, past, k[3]}, "past_key");
-    require_shape(node, past_value, {batch, heads, past, v[3]}, "past_value");
+    require_fit(node, past_key, {batch, heads, past, k[3]}, "past_key");
+    require_fit(node, past_value, {batch, heads, past, v[3]}, "past_value");
     total += node.has_input(past_length) ? node.input(past_length).integer() : past;
     capacity = node.has_input(past_length) ? past : total;
   }

@@ -5,14 +5,10 @@
 #include "common/activations.h"
 #include "families.h"
 #include "layout.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
-
-void assign_if_wanted(KernelContext& node, size_t output, const std::vector<double>& values) {
-  if (node.has_output(output)) node.output(output).assign(values);
-}
 
 void infer_layer_norm(ShapeContext& node) {
   const ElementType stash = element_type_from_number(node.attribute<int64_t>("stash_type"));
@@ -38,8 +34,8 @@ void run_layer_norm(KernelContext& node, bool centered) {
   const Moments moments = (centered ? normalize_layers : normalize_rms)(values, shape, axis, epsilon);
   scale_and_shift(values, shape, node.input(1), optional_tensor(node, 2));
   node.output(0).assign(values);
-  if (centered) assign_if_wanted(node, 1, moments.mean);
-  assign_if_wanted(node, centered ? 2 : 1, moments.inverse_deviation(epsilon));
+  if (centered) store(node, 1, moments.mean);
+  store(node, centered ? 2 : 1, moments.inverse_deviation(epsilon));
 }
 
 void infer_skip_layer_norm(ShapeContext& node) {
@@ -54,8 +50,8 @@ void infer_skip_layer_norm(ShapeContext& node) {
     shape[last] = node.require_equal(shape[last], skip[-1], "the hidden sizes of the input and of skip");
     shape[last - 1] = node.require_equal(shape[last - 1], skip[-2], "the lengths of the input and of skip");
   }
-  require_shape(node, 2, {shape[last]}, "gamma");
-  for (const size_t input : {3, 4}) require_shape(node, input, {shape[last]}, "beta or the bias");
+  require_fit(node, 2, {shape[last]}, "gamma");
+  for (const size_t input : {3, 4}) require_fit(node, input, {shape[last]}, "beta or the bias");
   node.set_shape(0, shape);
   node.set_shape(3, shape);
   shape[last] = 1;
@@ -73,9 +69,9 @@ void run_skip_layer_norm(KernelContext& node, bool centered) {
   const Moments moments = (centered ? normalize_layers : normalize_rms)(values, shape, shape.size() - 1, epsilon);
   scale_and_shift(values, shape, node.input(2), centered ? optional_tensor(node, 3) : nullptr);
   node.output(0).assign(values);
-  assign_if_wanted(node, 1, moments.mean);
-  assign_if_wanted(node, 2, moments.inverse_deviation(epsilon));
-  assign_if_wanted(node, 3, sum);
+  store(node, 1, moments.mean);
+  store(node, 2, moments.inverse_deviation(epsilon));
+  store(node, 3, sum);
 }
 
 void infer_group_norm(ShapeContext& node) {
@@ -83,9 +79,9 @@ void infer_group_norm(ShapeContext& node) {
   const Shape& shape = node.input(0).with_rank(4).shape();
   const Dim& channels = shape[node.flag("channels_last") ? 3 : 1];
   node.require(divisible(channels, count_attribute(node, "groups")), "the groups must divide the channels");
-  require_shape(node, 1, {channels}, "gamma");
-  require_shape(node, 2, {channels}, "beta");
-  require_shape(node, 4, {channels}, "the bias");
+  require_fit(node, 1, {channels}, "gamma");
+  require_fit(node, 2, {channels}, "beta");
+  require_fit(node, 4, {channels}, "the bias");
   if (node.has_input(3) && node.input(3).has_rank()) {
     const Shape& skip = node.input(3).shape();
     node.require_broadcastable(skip, skip.size() == 2 ? Shape{shape[0], channels} : shape, "skip");

@@ -15,6 +15,7 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_products(registry);
   register_qlinear(registry);
   register_quantized_lstm(registry);
+  register_recurrent_states(registry);
   register_rotary_embedding(registry);
   register_ranges(registry);
 }

@@ -8,7 +8,7 @@
 #include "common/indexing.h"
 #include "common/matmul.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {

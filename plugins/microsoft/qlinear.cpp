@@ -6,7 +6,7 @@
 #include "common/activations.h"
 #include "common/indexing.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {

@@ -4,7 +4,7 @@
 #include "common/matmul.h"
 #include "common/recurrent.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -18,8 +18,8 @@ void infer_quantized_lstm(ShapeContext& node) {
   infer_recurrent(node, Cell::Lstm, {w[0], w[2], w[1]}, {r[0], r[2], r[1]});
   for (size_t parameter = 8; parameter < 12; ++parameter) {
     if (!node.input(parameter).has_rank()) continue;
-    require_shape(node, parameter, node.input(parameter).rank() == 1 ? Shape{w[0]} : Shape{w[0], w[2]},
-                  "a scale or zero point");
+    require_fit(node, parameter, node.input(parameter).rank() == 1 ? Shape{w[0]} : Shape{w[0], w[2]},
+                "a scale or zero point");
   }
 }
 

@@ -5,7 +5,7 @@
 #include "common/attention.h"
 #include "common/indexing.h"
 #include "families.h"
-#include "operands.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -17,7 +17,7 @@ void infer_rotary_embedding(ShapeContext& node) {
   if (x.size() != 3 && x.size() != 4)
     node.fail(fmt::format("the input has rank {}; it must have 3 or 4 axes", x.size()));
   const Shape& tables = node.input(2).with_rank(2).shape();
-  require_shape(node, 3, tables, "sin_cache");
+  require_fit(node, 3, tables, "sin_cache");
   const int64_t turned = node.attribute<int64_t>("rotary_embedding_dim");
   if (turned < 0) node.fail("rotary_embedding_dim must not be negative");
   if (turned > 0) {
@@ -37,7 +37,7 @@ void infer_rotary_embedding(ShapeContext& node) {
     require_count(node, 1, 1, "an offset in position_ids");
     node.require(idle || le(length, tables[0]), "the tables must have a row for each token");
   } else {
-    require_shape(node, 1, {x[0], length}, "position_ids");
+    require_fit(node, 1, {x[0], length}, "position_ids");
     require_rows(node, 1, tables[0], idle);
   }
 }

@@ -60,15 +60,14 @@ void run_binarizer(KernelContext& node) {
 void infer_feature_vectorizer(ShapeContext& node) {
   const Sizes& widths = list<int64_t>(node, "inputdimensions");
   require_length(node, "inputdimensions", widths.size(), node.input_count());
-  Dim rows = Dim::unknown();
   int64_t total = 0;
   for (size_t input = 0; input < widths.size(); ++input) {
     if (widths[input] < 0 || widths[input] > INT32_MAX) node.fail(fmt::format("inputdimensions has {}", widths[input]));
     total += widths[input];
-    if (!node.input(input).has_rank()) continue;
-    const Dim own = Samples<Dim>(node.input(input).with_min_rank(1).shape()).rows;
-    rows = rows.is_unknown() ? own : node.require_equal(rows, own, "the inputs' numbers of rows");
   }
+  // ONNX Runtime takes the rows from the first input, and lets the others have fewer.
+  const Operand first = node.input(0);
+  const Dim rows = first.has_rank() ? Samples<Dim>(first.with_min_rank(1).shape()).rows : Dim::unknown();
   node.set_output(0, ElementType::Float, {rows, total});
 }
 
@@ -80,6 +79,9 @@ void run_feature_vectorizer(KernelContext& node) {
   std::vector<double> joined(output.size());
   int64_t start = 0;
   for (size_t input = 0; input < widths.size(); ++input) {
+    const Sizes& shape = node.input(input).shape();
+    if (shape.empty() || Samples<int64_t>(shape).rows != result.rows)
+      node.fail(fmt::format("input {} must have {} rows, as the first has", input, result.rows));
     // Rows of another length than is stated are cut, or padded with zeros.
     const auto values = node.input(input).to_vector<double>();
     const int64_t length = std::ssize(values) / result.rows;

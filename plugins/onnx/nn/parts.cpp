@@ -29,10 +29,6 @@ OperatorBuilder define(Registry& registry, std::string_view name, OpsetRange ops
   return registry.op("", name, opsets).outputs(1).typed_like(0).deterministic();
 }
 
-void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view what) {
-  if (node.has_input(input)) node.require_equal(node.input(input).with_rank(shape.size()).shape(), shape, what);
-}
-
 Shape sizes_in(ShapeContext& node, size_t input, size_t count, std::string_view name) {
   const Operand given = node.input(input).with_rank(1);
   const bool has_length = given[0].is_integer();
@@ -42,16 +38,6 @@ Shape sizes_in(ShapeContext& node, size_t input, size_t count, std::string_view 
   while (sizes.size() < count) sizes.push_back(node.unknown_size(fmt::format("the elements of {} are unknown", name)));
   for (const Dim& size : sizes) node.require(ge(size, 0), "a size must not be negative");
   return sizes;
-}
-
-int64_t positive_attribute(const NodeContext& node, std::string_view name) {
-  const auto number = node.attribute<int64_t>(name);
-  if (number < 1) node.fail(fmt::format("{} is {}; it must be positive", name, number));
-  return number;
-}
-
-void store(KernelContext& node, size_t output, const std::vector<double>& elements) {
-  if (node.has_output(output)) node.output(output).assign(elements);
 }
 
 }  // namespace nn

@@ -3,6 +3,7 @@
 // The parts of the family of neural-network operators, and what they share.
 
 #include "common/indexing.h"
+#include "common/operands.h"
 #include "common/quantization.h"
 #include "onnxray/kernel_context.h"
 #include "onnxray/registry.h"
@@ -28,14 +29,7 @@ void register_unpooling(Registry& registry);
 /// A deterministic operator of ai.onnx with one output, whose element type is that of input 0.
 OperatorBuilder define(Registry& registry, std::string_view name, OpsetRange opsets = {});
 
-/// Requires that `input`, if present, has this shape.
-void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view what);
 /// The `count` elements of a vector of sizes, which are required not to be negative. `name` is the input's.
 Shape sizes_in(ShapeContext& node, size_t input, size_t count, std::string_view name);
-/// An integer attribute. Fails if it is below 1.
-int64_t positive_attribute(const NodeContext& node, std::string_view name);
-
-/// Sets an output from elements of any real type, unless the node omits it.
-void store(KernelContext& node, size_t output, const std::vector<double>& elements);
 
 }  // namespace onnxray::ops::nn

@@ -202,3 +202,23 @@ def test_rotary_embedding(tmp_path):
             ),
         ]
     check(tmp_path, trials)
+
+
+def test_layers_with_a_state(tmp_path):
+    trials = [
+        node(
+            "CausalConvWithState",
+            real(2, 3, 5),
+            real(3, 1, 4),
+            real(3),
+            real(2, 3, 3),
+            activation="silu",
+            ndim=1,
+            outputs=2,
+        )
+    ]
+    for queries, keys, values in (4, 2, 2), (2, 2, 4), (4, 1, 2), (1, 2, 4):
+        inputs = real(2, 3, queries * 3), real(2, 3, keys * 3), real(2, 3, values * 5), real(2, values, 3, 5)
+        gates = -positive(2, 3, values), real(2, 3, values)
+        trials.append(node("LinearAttention", *inputs, *gates, q_num_heads=queries, kv_num_heads=values, outputs=2))
+    check(tmp_path, trials)

@@ -2,13 +2,14 @@
 
 // Checks and steps that many of this domain's operators share. Each check passes if the input is omitted.
 
+#include "common/operands.h"
 #include "common/quantization.h"
 #include "onnxray/plugin.h"
 
 namespace onnxray::ops::microsoft {
 
 /// Requires that an input has this shape. `name` is the input's.
-void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view name);
+void require_fit(ShapeContext& node, size_t input, const Shape& shape, std::string_view name);
 /// Requires that an input has so many elements, in whatever shape.
 void require_count(ShapeContext& node, size_t input, const Dim& count, std::string_view name);
 /// Requires that the numbers known to occur in an input are rows of a table, unless the run is `idle`.

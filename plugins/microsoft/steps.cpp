@@ -1,4 +1,4 @@
-#include "operands.h"
+#include "steps.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 
 namespace onnxray::ops::microsoft {
 
-void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view name) {
+void require_fit(ShapeContext& node, size_t input, const Shape& shape, std::string_view name) {
   if (!node.has_input(input)) return;
   const Shape& own = node.input(input).with_rank(shape.size()).shape();
   if (own != shape) node.require_equal(own, shape, fmt::format("the shape of {} and the one that is needed", name));

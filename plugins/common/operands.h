@@ -1,0 +1,17 @@
+#pragma once
+
+// Small steps of many rules and kernels.
+
+#include "onnxray/kernel_context.h"
+#include "onnxray/shape_context.h"
+
+namespace onnxray::ops {
+
+/// Requires that `input`, if present, has this shape.
+void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view what);
+/// An integer attribute. Fails if it is below 1.
+int64_t positive_attribute(const NodeContext& node, std::string_view name);
+/// Sets an output from elements of any real type, unless the node omits it.
+void store(KernelContext& node, size_t output, const std::vector<double>& elements);
+
+}  // namespace onnxray::ops

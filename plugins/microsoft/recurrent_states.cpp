@@ -1,0 +1,11 @@
+#include "common/streaming.h"
+#include "families.h"
+
+namespace onnxray::ops::microsoft {
+
+void register_recurrent_states(Registry& registry) {
+  as_causal_conv(define(registry, "CausalConvWithState")).attribute("ndim", 1);
+  as_linear_attention(define(registry, "LinearAttention"), true);
+}
+
+}  // namespace onnxray::ops::microsoft
