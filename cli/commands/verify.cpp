@@ -7,6 +7,7 @@
 #include "data/difference.h"
 #include "data/given_inputs.h"
 #include "data/random_inputs.h"
+#include "onnxray/input_folder.h"
 #include "output.h"
 #include "run/backend_choice.h"
 #include "run/progress.h"
