@@ -63,7 +63,9 @@ class Sampler {
     const Sample left = expression(2);
     const Sample right = expression(below(2));
     const int kind = below(3);
-    Claim one{kind == 0 ? eq(left.dim, right.dim) : kind == 1 ? ne(left.dim, right.dim) : ge(left.dim, right.dim),
+    Claim one{kind == 0   ? eq(left.dim, right.dim)
+              : kind == 1 ? ne(left.dim, right.dim)
+                          : ge(left.dim, right.dim),
               [=](const Point& point) -> std::optional<bool> {
                 const auto x = left.at(point);
                 const auto y = right.at(point);

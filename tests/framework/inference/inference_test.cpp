@@ -1,0 +1,156 @@
+#include "onnxray/inference.h"
+
+#include <doctest/doctest.h>
+
+#include "onnxray/registry.h"
+#include "support/text_model.h"
+
+namespace onnxray::testing {
+namespace {
+
+const Registry& standard_operators() {
+  static const Registry registry = Registry::standard();
+  return registry;
+}
+
+struct Inference {
+  explicit Inference(std::string_view text, InferenceOptions options = {})
+      : model(parse_model(text)), shapes(standard_operators(), model, std::move(options)) {
+    shapes.infer_model();
+  }
+
+  [[nodiscard]] const Value& value(std::string_view name) const { return *model.graph().find(name); }
+  [[nodiscard]] std::string type(std::string_view name) const { return shapes.declaration(value(name)).to_string(); }
+  [[nodiscard]] std::vector<std::string> conditions() const {
+    std::vector<std::string> texts;
+    for (const Requirement& requirement : shapes.requirements()) texts.push_back(requirement.condition.to_string());
+    return texts;
+  }
+
+  Model model;
+  ShapeInference shapes;
+};
+
+std::string inference_error(std::string_view text, InferenceOptions options = {}) {
+  try {
+    Inference(text, std::move(options));
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+using Texts = std::vector<std::string>;
+using doctest::Contains;
+
+constexpr std::string_view pool_and_restore = R"(
+  main (float[1, 1, h] X) => (Y) <float[3] twice = {1, 1, 2}> {
+    half = MaxPool <kernel_shape = [2], strides = [2]> (X)
+    back = Resize(half, , twice)
+    [join] Y = Concat <axis = 1> (X, back)
+  })";
+
+constexpr std::string_view stale_declaration = R"(
+  main (float[n, 3] X) => (float[n, 4] Y) { Y = Relu(X) })";
+
+}  // namespace
+
+TEST_CASE("a requirement is stated once, with its node, and simplifies earlier shapes") {
+  const Inference found(pool_and_restore);
+  CHECK(found.conditions() == Texts{"h % 2 == 0"});
+  CHECK(found.shapes.requirements()[0].node->name() == "join");
+  CHECK(found.type("back") == "float[1, 1, h]");
+}
+
+TEST_CASE("a size that breaks a requirement is refused with it") {
+  const doctest::String message = inference_error(pool_and_restore, {.dims = {{"h", {37, 37}}}}).c_str();
+  CHECK(message == Contains("\"join\""));
+  CHECK(message == Contains("requires h % 2 == 0, but h = 37"));
+  CHECK(Inference(pool_and_restore, {.dims = {{"h", {36, 36}}}}).type("Y") == "float[1, 2, 36]");
+  CHECK(doctest::String(inference_error(pool_and_restore, {.dims = {{"hh", {1, 2}}}}).c_str()) ==
+        Contains("did you mean \"h\""));
+}
+
+TEST_CASE("only a dimension that the model extends may start empty") {
+  const Inference found(R"(
+    main (float[b, past] cache, float[b, seq] X) => (Y) {
+      fresh = Relu(X)
+      Y = Concat <axis = 1> (cache, fresh)
+    })");
+  CHECK(found.shapes.assumptions() == Texts{"b >= 1", "past >= 0", "seq >= 1"});
+}
+
+TEST_CASE("sizes that depend on data have names of their own, and bounds") {
+  const Inference found(R"(
+    main (float[n, nonzero_0] X) => (A, int64[2, hits] B) {
+      A = NonZero(X)
+      B = NonZero(X)
+    })");
+  CHECK(found.type("A") == "int64[2, nonzero_1]");
+  CHECK(found.type("B") == "int64[2, hits]");
+  const Dim count = found.shapes.type(found.value("A")).shape->at(1);
+  CHECK(found.shapes.facts(found.model.graph()).upper_bound(count).to_string() == "n*nonzero_0");
+  CHECK(found.shapes.origin(count)->depends_on_data);
+}
+
+TEST_CASE("nameless input dimensions are unrelated") {
+  const Inference found("main (float[?] A, float[?] B) => (P, Q) { P = Relu(A)  Q = Relu(B) }");
+  CHECK(found.type("P") != found.type("Q"));
+  CHECK(found.shapes.input_dims().empty());
+}
+
+TEST_CASE("an expression is told from an input's name that reads like it") {
+  const Inference found(R"(
+    main (float[a] A, float[b] B, float["a + b"] C) => (Y, Z) {
+      Y = Concat <axis = 0> (A, B)
+      Z = Concat <axis = 0> (C, C)
+    })");
+  CHECK(found.type("Y") == "float[(a + b)]");
+  CHECK(found.type("Z") == "float[2*{a + b}]");
+}
+
+TEST_CASE("a stale declaration is replaced, refused or trusted") {
+  using Declared = InferenceOptions::DeclaredShapes;
+  const Inference replaced(stale_declaration);
+  CHECK(replaced.type("Y") == "float[n, 3]");
+  CHECK(replaced.shapes.warnings().size() == 1);
+  CHECK(doctest::String(inference_error(stale_declaration, {.declared_shapes = Declared::Error}).c_str()) ==
+        Contains("is declared as float[n, 4], but is float[n, 3]"));
+  CHECK(Inference(stale_declaration, {.declared_shapes = Declared::Trust}).type("Y") == "float[n, 4]");
+}
+
+TEST_CASE("after an unknown operator, what the model declares is used") {
+  constexpr std::string_view text = R"(
+    main (float[n] X) => (Z) <float[n, k] known> {
+      hidden = my.Op(X)
+      known = Relu(hidden)
+      Z = Transpose(known)
+    })";
+  CHECK(doctest::String(inference_error(text).c_str()) == Contains("my:Op"));
+  CHECK(Inference(text, {.unknown_operators = InferenceOptions::UnknownOperators::Warn}).type("Z") == "float[k, n]");
+}
+
+TEST_CASE("an initializer that a caller may override decides no shape") {
+  const Inference found("main (float[6] X, int64[2] target = {2, 3}) => (Y) { Y = Reshape(X, target) }");
+  const Shape& shape = *found.shapes.type(found.value("Y")).shape;
+  REQUIRE(shape.size() == 2);
+  CHECK_FALSE(shape[0].is_exact());
+}
+
+TEST_CASE("each call of a function has its own attributes, and errors name the call") {
+  constexpr std::string_view functions = R"(
+    <domain: "local", opset_import: ["" : 21]>
+    Join <axis> (a, b) => (y) { y = Concat <axis: int = @axis> (a, b) })";
+  const Inference found(std::string(R"(
+    main (float[2, 3] X) => (P, Q) {
+      P = local.Join <axis = 0> (X, X)
+      Q = local.Join <axis = 1> (X, X)
+    })")
+                            .append(functions));
+  CHECK(found.type("P") == "float[4, 3]");
+  CHECK(found.type("Q") == "float[2, 6]");
+  const std::string broken = "main (float[2, 3] X, float[2, 4] W) => (P) { [call] P = local.Join <axis = 0> (X, W) }";
+  CHECK(doctest::String(inference_error(broken + std::string(functions)).c_str()) == Contains("\"call\""));
+}
+
+}  // namespace onnxray::testing
