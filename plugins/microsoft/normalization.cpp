@@ -135,7 +135,6 @@ void register_normalization(Registry& registry) {
         .shape(infer_layer_norm)
         .kernel([centered](KernelContext& node) { run_layer_norm(node, centered); });
   };
-  layer_norm("LayerNormalization", {1, 16}, true);
   layer_norm("SimplifiedLayerNormalization", {1}, false);
 
   const auto skip_layer_norm = [&](std::string_view name, bool centered) {

@@ -111,7 +111,6 @@ void register_ranges(Registry& registry) {
   bound({"GroupQueryAttention"}, bound_group_query_attention);
   bound({"Attention"}, bound_packed_attention);
   bound({"RotaryEmbedding"}, bound_rotation);
-  bound_by(registry, "", {"LayerNormalization"}, [](RangeContext& node) { bound_layer_normalization(node, true); });
   bound_by(registry, "", {"SimplifiedLayerNormalization"},
            [](RangeContext& node) { bound_layer_normalization(node, false); });
 }
