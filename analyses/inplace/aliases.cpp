@@ -46,25 +46,29 @@ void Aliases::join(const Value& a, const Value& b) {
   Member& absorbed = members_[group(b)];
   absorbed.parent = kept;
   members_[kept].depth = std::min(members_[kept].depth, absorbed.depth);
+  need(a, absorbed.last_needed);
 }
 
-void Aliases::add(const Graph& graph) {
-  for (const Node* node : graph.nodes()) {
-    const Operator* definition = registry_.find_operator(*node);
-    if (definition == nullptr && model_.find_function(*node) != nullptr && !handles_containers(*node)) {
-      join_through_call(*node);
-    } else if (definition != nullptr && definition->handovers) {
-      for (const auto& [from, to] : definition->handovers(NodeContext(*node, *definition))) {
-        if (from != nullptr && to != nullptr) join(*from, *to);
-      }
-    } else if (definition == nullptr || has_subgraphs(*node)) {
-      join_all(*node, Positions::all());
-    } else if (definition->view) {
-      // Also where the trait's test fails: whether Dropout copies may be decided only when it runs.
-      if (node->input(0) != nullptr && node->output(0) != nullptr) join(*node->input(0), *node->output(0));
-    } else if (!definition->passed_inputs.empty() && handles_containers(*node)) {
-      join_all(*node, definition->passed_inputs);
+void Aliases::need(const Value& value, size_t moment) {
+  size_t& last = members_[group(value)].last_needed;
+  last = std::max(last, moment);
+}
+
+void Aliases::add(const Node& node) {
+  const Operator* definition = registry_.find_operator(node);
+  if (definition == nullptr && model_.find_function(node) != nullptr && !handles_containers(node)) {
+    join_through_call(node);
+  } else if (definition != nullptr && definition->handovers) {
+    for (const auto& [from, to] : definition->handovers(NodeContext(node, *definition))) {
+      if (from != nullptr && to != nullptr) join(*from, *to);
     }
+  } else if (definition == nullptr || has_subgraphs(node)) {
+    join_all(node, Positions::all());
+  } else if (definition->view) {
+    // Also where the trait's test fails: whether Dropout copies may be decided only when it runs.
+    if (node.input(0) != nullptr && node.output(0) != nullptr) join(*node.input(0), *node.output(0));
+  } else if (!definition->passed_inputs.empty() && handles_containers(node)) {
+    join_all(node, definition->passed_inputs);
   }
 }
 
@@ -92,8 +96,9 @@ void Aliases::join_all(const Node& node, Positions inputs) {
 void Aliases::join_through_call(const Node& call) {
   const Model body = model_.expand(call);
   Aliases inside(registry_, body, find_constants(registry_, body), nullptr);
-  const std::vector<const Graph*> graphs = body.graphs();
-  std::for_each(graphs.rbegin(), graphs.rend(), [&](const Graph* graph) { inside.add(*graph); });
+  for (const Graph* graph : body.graphs()) {
+    for (const Node* node : graph->nodes()) inside.add(*node);
+  }
 
   std::unordered_map<uint32_t, const Value*> outer_by_group;
   const auto bind = [&](const Value& outer, const Value& inner) {

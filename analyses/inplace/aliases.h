@@ -13,8 +13,12 @@ class Aliases {
   /// Each value starts alone. `shapes` may be null.
   Aliases(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes);
 
-  /// Joins what the graph's own nodes may share. The graphs inside it must have been added.
-  void add(const Graph& graph);
+  /// Joins what the node may share.
+  void add(const Node& node);
+
+  /// Notes that the value's storage is needed at this moment. A group keeps the latest of its members' moments.
+  void need(const Value& value, size_t moment);
+  size_t last_needed(const Value& value) { return members_[group(value)].last_needed; }
 
   /// A number below `Model::value_capacity` that stands for the value's group.
   uint32_t group(const Value& value);
@@ -26,6 +30,7 @@ class Aliases {
     uint32_t parent;
     /// For a group: how deeply its outermost value is nested, or `outlives_runs`.
     int depth;
+    size_t last_needed = 0;
   };
   static constexpr int outlives_runs = -1;
 

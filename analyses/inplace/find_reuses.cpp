@@ -10,27 +10,29 @@ namespace {
 class ReuseFinder {
  public:
   ReuseFinder(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes)
-      : registry_(registry),
-        shapes_(shapes),
-        aliases_(registry, model, constants, shapes),
-        last_reader_(model.value_capacity()) {}
+      : registry_(registry), shapes_(shapes), aliases_(registry, model, constants, shapes) {}
 
   /// The graphs inside `graph` come first.
   void find(const Graph& graph, bool overwrite_inputs, InPlace& found) {
-    aliases_.add(graph);
+    size_t end = now_ + 1;
     for (const Node* node : graph.nodes()) {
-      for_each_read(*node, [&](const Value& value) { last_reader_[aliases_.group(value)] = node; });
+      for_each_read(*node, [&](const Value& value) { aliases_.need(value, end); });
+      ++end;
     }
-    const auto keep = [&](const Value& value) { last_reader_[aliases_.group(value)] = nullptr; };
+    const auto keep = [&](const Value& value) { aliases_.need(value, end); };
     for_each_present(graph.outputs(), keep);
     if (!overwrite_inputs) for_each_present(graph.inputs(), keep);
-    for (const Node* node : graph.nodes()) found.nodes[*node] = best_reuse(*node);
+    for (const Node* node : graph.nodes()) {
+      ++now_;
+      found.nodes[*node] = best_reuse(*node);
+      aliases_.add(*node);  // only now, or a view's own readers would keep its input alive
+    }
+    now_ = end;
   }
 
  private:
   bool dies_at(const Value* value, const Node& node) {
-    return value != nullptr && last_reader_[aliases_.group(*value)] == &node &&
-           aliases_.is_local_to(*value, node.graph());
+    return value != nullptr && aliases_.last_needed(*value) == now_ && aliases_.is_local_to(*value, node.graph());
   }
 
   /// Whether the value is, or may be, a tensor whose elements lie side by side.
@@ -60,8 +62,8 @@ class ReuseFinder {
   const Registry& registry_;
   const Shapes* shapes_;
   Aliases aliases_;
-  /// By group, for the graph at hand; null for what outlives the graph.
-  std::vector<const Node*> last_reader_;
+  /// Counts on from graph to graph, so the moments inside a subgraph are in the past for the graph around it.
+  size_t now_ = 0;
 };
 
 }  // namespace
