@@ -164,7 +164,7 @@ double sparse_mixer_share(std::span<const double> logits, const std::vector<bool
 }
 
 /// For each token and expert, the share of its result; 0 unless the expert is among the token's best k.
-std::vector<double> route_tokens(const KernelContext& node) {
+std::vector<double> route_tokens(const KernelContext& node, bool quantized) {
   const Sizes& shape = node.input(1).shape();
   const int64_t experts = shape[1];
   const auto logits = node.input(1).to_vector<double>();
@@ -172,6 +172,8 @@ std::vector<double> route_tokens(const KernelContext& node) {
   softmax_along(weights, shape, 1);
   if (node.has_input(mixing_weights_input)) weights = node.input(mixing_weights_input).to_vector<double>();
   const bool sparse = node.flag("use_sparse_mixer");
+  // QMoE takes the softmax of the chosen experts alone.
+  const bool normalize = node.flag("normalize_routing_weights") || (quantized && !node.has_input(mixing_weights_input));
   std::vector<double> shares(logits.size());
   for (int64_t first = 0; first < std::ssize(logits); first += experts) {
     const auto own = std::span(logits).subspan(first, experts);
@@ -185,7 +187,7 @@ std::vector<double> route_tokens(const KernelContext& node) {
       total += shares[first + best] = sparse ? sparse_mixer_share(own, taken, best) : weights[first + best];
       taken[best] = true;
     }
-    if (!node.flag("normalize_routing_weights") || sparse || total == 0) continue;
+    if (!normalize || sparse || total == 0) continue;
     for (int64_t expert = 0; expert < experts; ++expert) shares[first + expert] /= total;
   }
   return shares;
@@ -195,7 +197,7 @@ void run_experts(KernelContext& node, const ExpertLayers& layers) {
   const auto x = node.input(0).to_vector<double>();
   const int64_t hidden = node.input(0).shape().back();
   const Sizes& routes = node.input(1).shape();
-  const auto shares = route_tokens(node);
+  const auto shares = route_tokens(node, layers[0].scales != Operator::many);
   std::vector<double> y(x.size());
   for (int64_t expert = 0; !x.empty() && expert < routes[1]; ++expert) {
     Sizes tokens;

@@ -135,10 +135,12 @@ Tensor rotated_heads(const KernelContext& node, const Tensor& heads, const Cache
   if (heads.size() == 0) return heads;
   const Sizes tokens = {heads.shape()[0], heads.shape()[2]};
   Sizes positions = strided_offsets(tokens, {0, 1});
-  if (node.has_input(position_ids) && !use.is_prompt) {
-    const Tensor& given = node.input(position_ids);
-    if (given.size() < std::ssize(positions)) node.fail("position_ids must have an element for each token");
-    positions = given.to_vector<int64_t>();
+  if (node.has_input(position_ids)) {
+    // A prompt counts on from the first position alone.
+    const Sizes given = node.input(position_ids).to_vector<int64_t>();
+    if (given.size() < (use.is_prompt ? 1 : positions.size()))
+      node.fail("position_ids must have an element for each token");
+    positions = use.is_prompt ? strided_offsets(tokens, {0, 1}, std::min<int64_t>(given[0], INT32_MAX)) : given;
   } else {
     const Sizes starts = use.starts(tokens[1]);
     for (size_t at = 0; at < positions.size(); ++at) positions[at] += starts[at / tokens[1]];

@@ -22,6 +22,9 @@ class Fixed:
 
     array: np.ndarray
 
+    def __repr__(self):
+        return str(self.array.tolist() if self.array.size <= 8 else self.array.shape)
+
 
 @dataclass
 class Trial:
