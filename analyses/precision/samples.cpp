@@ -71,8 +71,10 @@ void PrecisionReport::note_seen_overflow(const Value& value, double magnitude) {
 std::unique_ptr<Precision> PrecisionReport::with_sample(const Inputs& sample, std::vector<Diagnostic>& warnings) const {
   auto report = std::make_unique<PrecisionReport>(*this);
   if (!session_) {
-    report->session_ = std::make_shared<Session>(*registry_, model_->clone(),
-                                                 SessionOptions{.backend = "reference", .analysis = settings_});
+    // Without its own analyses, the backend computes every node of the model as it stands.
+    const SessionOptions options{
+        .backend = "reference", .backend_options = {{"analyze", false}}, .analysis = settings_};
+    report->session_ = std::make_shared<Session>(*registry_, model_->clone(), options);
   }
   Watcher watcher(*report);
   for (const Value* input : model_->graph().inputs()) {

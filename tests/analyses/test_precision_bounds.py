@@ -18,7 +18,7 @@ class Spread(Dice):
     def data(self, *shape):
         """Numbers in a random range, many of them at its ends, where bounds are met."""
         low, high = sorted(self.random.choice([-6, -2, -1, -0.3, 0, 0.2, 1, 1.5, 4], 2, replace=False))
-        return np.clip(self.tensor(*shape, low=2 * low - high, high=2 * high - low), low, high).astype(np.float32)
+        return np.array(np.clip(self.tensor(*shape, low=2 * low - high, high=2 * high - low), low, high), np.float32)
 
     def weights(self, *shape):
         return self.pick(Fixed, np.asarray)(self.data(*shape))

@@ -92,7 +92,8 @@ def test_early_opsets_place_the_second_operand_at_an_axis(tmp_path):
         Trial("Clip", [a], {"max": 0.25}, expected=[np.minimum(a, np.float32(0.25))]),
     ]
     compare(tmp_path, trials, 6)
-    compare(tmp_path, [Trial("Cast", [a], {"to": "DOUBLE"}, expected=[a.astype(np.float64)])], 1)
+    (tmp_path / "first").mkdir()
+    compare(tmp_path / "first", [Trial("Cast", [a], {"to": "DOUBLE"}, expected=[a.astype(np.float64)])], 1)
 
 
 @pytest.mark.parametrize("opset", [11, 18])
