@@ -23,6 +23,8 @@ def run(tmp_path):
         graph = helper.make_graph([node], op, declared, [onnx.ValueInfoProto(name=name) for name in node.output])
         path = tmp_path / "model.onnx"
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]), path)
+        for stale in tmp_path.glob("*.pb"):
+            stale.unlink()
         for i, tensor in enumerate(tensors):
             onnx.save_tensor(tensor, tmp_path / f"input_{i}.pb")
         done = onnxray(
