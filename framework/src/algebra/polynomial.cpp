@@ -256,7 +256,7 @@ Dim map_atoms(const Dim& dim, const std::function<Dim(const AtomPtr&)>& replace)
     for (const AtomPtr& factor : term.factors) {
       replaced.push_back(replace(factor));
       const Atom* atom = as_atom(replaced.back());
-      changed = changed || atom == nullptr || !same(*atom, *factor);
+      changed = changed || atom == nullptr || !same(*atom, *factor) || atom->range != factor->range;
     }
   }
   if (!changed) return dim;
