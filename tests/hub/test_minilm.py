@@ -50,3 +50,13 @@ def test_the_annotated_model_is_valid_and_gives_the_same_outputs(original, annot
     onnx.checker.check_model(annotated_path, full_check=True)
     before, after = (onnxruntime.InferenceSession(path).run(None, tokens(2, 9)) for path in (original, annotated_path))
     np.testing.assert_allclose(after[0], before[0], atol=1e-5)
+
+
+def test_a_run_matches_onnx_runtime(original, tmp_path):
+    inputs = tokens(2, 5)
+    for name, array in inputs.items():
+        np.save(tmp_path / f"{name}.npy", array)
+    words = [word for name in inputs for word in ("-i", f"{name}={tmp_path}/{name}.npy")]
+    onnxray("run", original, *words, "--outputs", tmp_path, "--format", "npy")
+    expected = onnxruntime.InferenceSession(original).run(None, inputs)[0]
+    np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=1e-4)

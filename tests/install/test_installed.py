@@ -71,6 +71,10 @@ def test_node_by_node(examples):
     ]
 
 
+def test_run_model(examples):
+    assert run(examples / "run_model/run_model").splitlines() == ["Y = 3", "Y = 0 7"]
+
+
 def test_scaled_linear_passes_its_own_tests(examples):
     assert "0 tests failed out of 2" in run("ctest", "--output-on-failure", cwd=examples / "scaled_linear")
 
