@@ -1,6 +1,9 @@
 #include "report/sizes.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "data/size_search.h"
 
 namespace onnxray::cli {
 namespace {
@@ -19,50 +22,24 @@ int64_t usual_size(const Model& model, const std::string& name) {
   return 128;
 }
 
-size_t count_broken(const std::vector<Requirement>& requirements, const Bindings& sizes) {
-  return std::count_if(requirements.begin(), requirements.end(),
-                       [&](const Requirement& requirement) { return requirement.condition.evaluate(sizes) == false; });
-}
-
-/// Moves one dimension to a near size that breaks fewer requirements, if there is one.
-bool improve_size(const std::vector<Requirement>& requirements, Bindings& sizes, const std::string& name,
-                  Interval range, int64_t direction) {
-  constexpr int64_t farthest = 2048;
-  const size_t broken = count_broken(requirements, sizes);
-  int64_t& size = sizes[name];
-  const int64_t before = size;
-  for (int64_t step = 1; broken > 0 && step <= farthest && size != (direction > 0 ? range.high : range.low); ++step) {
-    size += direction;
-    if (count_broken(requirements, sizes) < broken) return true;
-  }
-  size = before;
-  return false;
-}
-
 }  // namespace
 
 Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges& given) {
-  Bindings sizes;
-  std::vector<std::pair<std::string, Interval>> free;
+  Bindings fixed;
+  Bindings usual;
+  std::vector<FreeSize> free;
   for (const auto& [name, range] : shapes.inference().input_dims()) {
     const auto limit = given.find(name);
     if (limit != given.end() && limit->second.high != Interval::no_high) {
-      sizes[name] = limit->second.high;
+      usual[name] = fixed[name] = limit->second.high;
     } else {
-      sizes[name] = std::clamp(usual_size(model, name), range.low, range.high);
-      free.emplace_back(name, range);
+      usual[name] = std::clamp(usual_size(model, name), range.low, range.high);
+      free.push_back({name, range, usual[name]});
     }
   }
-  const std::vector<Requirement> requirements = shapes.inference().requirements();
-  // Growing comes first: `total == past + seq or total == 1` should not end with a total of 1.
-  const auto improve_any = [&](int64_t direction) {
-    return std::any_of(free.begin(), free.end(), [&](const auto& dim) {
-      return improve_size(requirements, sizes, dim.first, dim.second, direction);
-    });
-  };
-  while (improve_any(+1) || improve_any(-1)) {
-  }
-  return sizes;
+  std::vector<Condition> conditions;
+  for (const Requirement& requirement : shapes.inference().requirements()) conditions.push_back(requirement.condition);
+  return find_sizes(free, conditions, fixed).value_or(usual);
 }
 
 }  // namespace onnxray::cli

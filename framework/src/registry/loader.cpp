@@ -1,10 +1,13 @@
 // Finding plugin libraries and loading them with Boost.DLL.
 
 #include <fmt/format.h>
+#include <link.h>
 
 #include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
+#include <cstdio>
+#include <cstring>
 #include <filesystem>
 
 #include "onnxray/plugin.h"
@@ -23,7 +26,21 @@ std::string resolved_library_path(const std::string& path) {
   return resolved.string();
 }
 
+/// The system's loader would map what is missing, and crash on it. A library ends with its table of sections.
+bool is_cut_short(const std::string& path) {
+  std::error_code no_plain_file;
+  const uintmax_t size = std::filesystem::file_size(path, no_plain_file);
+  std::FILE* file = no_plain_file ? nullptr : std::fopen(path.c_str(), "rbe");
+  if (file == nullptr) return false;
+  ElfW(Ehdr) header{};
+  const bool is_elf =
+      std::fread(&header, sizeof header, 1, file) == 1 && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
+  std::fclose(file);
+  return is_elf && header.e_ehsize == sizeof header && header.e_shoff > size;
+}
+
 const PluginDescriptor& open_plugin_library(const std::string& path) {
+  if (is_cut_short(path)) throw Error(path, "cannot load the plugin: the file is truncated");
   namespace mode = boost::dll::load_mode;
   // Never unloaded: definitions, results and exceptions all point into its code.
   const auto never_unload = static_cast<mode::type>(RTLD_NODELETE);
