@@ -110,7 +110,8 @@ std::vector<double> convolve(const NodeContext& node, const Tensor& x, const Ten
       }
       sums.assign(filters * count, 0);
       gemm(Matrix::of(weights.data() + block % groups * filters * rows, filters, rows),
-           Matrix::of(columns.data(), rows, count), sums.data());
+           Matrix::of(columns.data(), rows, count), sums.data(),
+           x.element_type() == ElementType::Float ? Summation::Float : Summation::Double);
       const double* sum = sums.data();
       for (int64_t filter = 0; filter < filters; ++filter) {
         double* target = y.data() + (block * filters + filter) * places + first;

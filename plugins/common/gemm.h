@@ -17,8 +17,12 @@ struct Matrix {
   int64_t column_stride;
 };
 
+/// How products are summed. `Float` rounds after each step, in order and in blocks of 128, as the float32 kernels of
+/// runtimes do. That matters where the sum is quantized next: one step's difference grows through the later layers.
+enum class Summation { Double, Float };
+
 /// Adds the product of `a` and `b` to the dense row-major `c`, which has a.rows by b.columns elements and overlaps
 /// neither. `b` has a.columns rows.
-void gemm(const Matrix& a, const Matrix& b, double* c);
+void gemm(const Matrix& a, const Matrix& b, double* c, Summation summation = Summation::Double);
 
 }  // namespace onnxray::ops

@@ -168,6 +168,12 @@ def test_quantization_rounds_as_onnx_runtime(tmp_path):
     assert_exactly(tmp_path, trials, 21)
 
 
+def test_float_convolution_rounds_after_each_step(tmp_path):
+    # Each of the small products is lost in float32, though their sum would not be.
+    x = np.float32([1, 2**-24, 2**-24, 2**-24]).reshape(1, 4, 1, 1).repeat(8, axis=3)
+    assert_exactly(tmp_path, [Trial("Conv", [x, np.ones((2, 4, 1, 1), np.float32)], expected=[x[:, [0, 0]]])], 21)
+
+
 def test_casts(tmp_path):
     texts = np.array(["1e-5", "+INF", "-inf", "NaN", "314.15926"], object)
     trials = [
