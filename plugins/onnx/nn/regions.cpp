@@ -51,7 +51,7 @@ struct AlignedBins {
     const float start = from * mode.scale - shift;
     const float extent = (to * mode.scale - shift) - start;
     const float width = (mode.half_pixel ? extent : std::max(extent, 1.0F)) / static_cast<float>(count);
-    if (!(std::fabs(width) < 0x1p24)) node.fail("a region is not finite, or far larger than any image");
+    if (!(std::fabs(extent) < 0x1p22)) node.fail("a region is not finite, or far larger than any image");
     samples = mode.samples > 0 ? mode.samples : std::max<int64_t>(std::llround(std::ceil(width)), 0);
     const auto last = static_cast<double>(size - 1);
     for (int64_t next = 0; next < count * samples && size > 0; ++next) {

@@ -68,6 +68,8 @@ void infer_col2im(ShapeContext& node) {
   const Shape block = sizes_in(node, 2, axes, "block_shape");
   node.require_equal(x[2], product(convolved_sizes(node, image, block)), "the input's columns and the blocks");
   node.require(divisible(x[1], product(block)), "the elements of a block must divide the input's rows");
+  if (axes != 2 && window_attribute(node, "pads", 2 * axes, 0) != Sizes(2 * axes))
+    node.warn("with pads and other than 2 spatial axes, ONNX Runtime gives other elements");
   node.set_shape(0, image_shape(x[0], floor_div(x[1], product(block)), image));
 }
 

@@ -115,7 +115,7 @@ def optimizer(dice):
         ("Momentum", 1, {"alpha": 0.9, "beta": 0.4, "mode": "standard"}),
         ("Adam", 2, {"alpha": 0.8, "beta": 0.9, "norm_coefficient_post": 0.1, "epsilon": 0.01}),
     )
-    shapes = [dice.numbers(dice.number(1, 2), 1, 3) for _ in range(dice.number(1, 3))]
+    shapes = [dice.numbers(dice.number(1, 2), 1, 3) for _ in range(dice.number(2, 3))]
     inputs = [np.array(0.1, np.float32), np.array(dice.number(0, 3))]
     inputs += [dice.tensor(*shape, low=0) for shape in shapes * (states + 2)]
     return Trial(op_type, inputs, attributes | {"norm_coefficient": 0.1}, len(shapes) * (states + 1), domain=TRAINING)

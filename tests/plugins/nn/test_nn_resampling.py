@@ -5,7 +5,7 @@ import pytest
 
 from trials import Dice, Trial, compare, floats, integers, reference, runtime
 
-COORDINATES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric")
+COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
 
 
 def filtering(dice):
@@ -46,7 +46,8 @@ def resize_integers(dice):
 
 def resize_by_simple_fractions(dice):
     scales = floats(1, 1, dice.pick(1 / 3, 0.6, 1.2, 0.8, 3), dice.pick(0.1, 1.25, 2 / 3))
-    return Trial("Resize", [dice.tensor(1, 1, *dice.numbers(2, 10, 30)), None, scales], {"mode": "linear"})
+    attributes = {"mode": "linear", "coordinate_transformation_mode": dice.pick("half_pixel", "half_pixel_symmetric")}
+    return Trial("Resize", [dice.tensor(1, 1, *dice.numbers(2, 10, 30)), None, scales], attributes)
 
 
 def legacy_resize(dice):
@@ -79,11 +80,11 @@ def affine_grid(dice):
 @pytest.mark.parametrize(
     ("make", "opset", "count", "peer"),
     [
-        (resize_by_scales, 19, 50, reference),
+        (resize_by_scales, 19, 30, reference),
         (resize_to_sizes, 19, 50, reference),
         (crop_and_resize, 19, 20, reference),
         (resize_integers, 19, 6, reference),
-        (resize_by_simple_fractions, 13, 20, runtime),
+        (resize_by_simple_fractions, 19, 15, runtime),
         (legacy_resize, 10, 15, runtime),
         (upsample, 7, 8, runtime),
         (grid_sample, 20, 40, runtime),

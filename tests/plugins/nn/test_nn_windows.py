@@ -141,7 +141,6 @@ def suppression(dice):
         (pool, 19, 90),
         (global_pool, 21, 12),
         (max_unpool, 22, 10),
-        (col2im, 18, 15),
         (roi_align, 16, 20),
         (max_roi_pool, 21, 10),
         (suppression, 11, 25),
@@ -150,6 +149,11 @@ def suppression(dice):
 def test_agrees_with_onnx_runtime(tmp_path, make, opset, count):
     dice = Dice(1)
     compare(tmp_path, [make(dice) for _ in range(count)], opset)
+
+
+def test_col2im_agrees_with_the_reference(tmp_path):
+    dice = Dice(1)
+    compare(tmp_path, [col2im(dice) for _ in range(15)], 18, reference)
 
 
 def test_causal_convolution_carries_its_state(tmp_path):
