@@ -103,7 +103,11 @@ void run_quantized_pool(KernelContext& node, bool global) {
   const Window window = global ? global_window(sizes) : pooling_window(node, sizes, spatial(shape));
   const auto means = average_pool(window, dequantize(image, node.input(1), optional_tensor(node, 2)), shape,
                                   !global && node.flag("count_include_pad"));
-  quantize(layout.stored(means, shape), node.input(3), optional_tensor(node, 4), output);
+  if (global) {
+    quantize(layout.stored(means, shape), node.input(3), optional_tensor(node, 4), output);
+  } else {
+    quantize_rounding_last(node, layout.stored(means, shape), 3);
+  }
 }
 
 }  // namespace

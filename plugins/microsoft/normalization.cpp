@@ -1,4 +1,4 @@
-// Layer and group normalizations. ONNX Runtime puts two of them in the default domain.
+// Layer and group normalizations. ONNX Runtime puts one of them in the default domain.
 
 #include "common/normalization.h"
 
@@ -10,32 +10,24 @@
 namespace onnxray::ops::microsoft {
 namespace {
 
-void infer_layer_norm(ShapeContext& node) {
-  const ElementType stash = element_type_from_number(node.attribute<int64_t>("stash_type"));
-  node.set_type(0, node.require_same_type({1, 2}));
-  node.set_type(1, stash);
-  node.set_type(2, stash);
+void infer_simplified_layer_norm(ShapeContext& node) {
+  node.set_type(1, element_type_from_number(node.attribute<int64_t>("stash_type")));
   Shape shape = node.input(0).shape();
   node.set_shape(0, shape);
-  for (const size_t input : {1, 2}) {
-    if (!node.has_input(input) || !node.input(input).has_rank()) continue;
-    node.require_broadcastable(node.input(input).shape(), shape, input == 1 ? "the scale" : "the bias");
-  }
+  if (node.input(1).has_rank()) node.require_broadcastable(node.input(1).shape(), shape, "the scale");
   std::fill(shape.begin() + node.axis(node.attribute<int64_t>("axis"), shape.size()), shape.end(), 1);
   node.set_shape(1, shape);
-  node.set_shape(2, shape);
 }
 
-void run_layer_norm(KernelContext& node, bool centered) {
+void run_simplified_layer_norm(KernelContext& node) {
   const Sizes& shape = node.input(0).shape();
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), shape.size());
   const double epsilon = node.attribute<float>("epsilon");
   auto values = node.input(0).to_vector<double>();
-  const Moments moments = (centered ? normalize_layers : normalize_rms)(values, shape, axis, epsilon);
-  scale_and_shift(values, shape, node.input(1), optional_tensor(node, 2));
+  const Moments moments = normalize_rms(values, shape, axis, epsilon);
+  scale_and_shift(values, shape, node.input(1), nullptr);
   node.output(0).assign(values);
-  if (centered) store(node, 1, moments.mean);
-  store(node, centered ? 2 : 1, moments.inverse_deviation(epsilon));
+  store(node, 1, moments.inverse_deviation(epsilon));
 }
 
 void infer_skip_layer_norm(ShapeContext& node) {
@@ -123,19 +115,17 @@ void run_group_norm(KernelContext& node) {
 }  // namespace
 
 void register_normalization(Registry& registry) {
-  const auto layer_norm = [&](std::string_view name, OpsetRange opsets, bool centered) {
-    registry.op("", name, opsets)
-        .inputs(2, centered ? 3 : 2)
-        .outputs(1, centered ? 3 : 2)
-        .attribute("axis", -1)
-        .attribute("epsilon", 1e-5F)
-        .attribute("stash_type", 1)
-        .deterministic()
-        .may_overwrite({0})
-        .shape(infer_layer_norm)
-        .kernel([centered](KernelContext& node) { run_layer_norm(node, centered); });
-  };
-  layer_norm("SimplifiedLayerNormalization", {1}, false);
+  registry.op("", "SimplifiedLayerNormalization")
+      .inputs(2)
+      .outputs(1, 2)
+      .attribute("axis", -1)
+      .attribute("epsilon", 1e-5F)
+      .attribute("stash_type", 1)
+      .typed_like(1)
+      .deterministic()
+      .may_overwrite({0})
+      .shape(infer_simplified_layer_norm)
+      .kernel(run_simplified_layer_norm);
 
   const auto skip_layer_norm = [&](std::string_view name, bool centered) {
     define(registry, name)

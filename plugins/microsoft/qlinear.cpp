@@ -90,7 +90,7 @@ Kernel qlinear_binary(std::function<double(double, double)> function) {
     auto values = real_input(node, 0, shape);
     const auto others = real_input(node, 3, shape);
     for (size_t at = 0; at < values.size(); ++at) values[at] = function(values[at], others[at]);
-    set_quantized_output(node, std::move(values), 6);
+    quantize_rounding_last(node, std::move(values), 6);
   };
 }
 

@@ -66,6 +66,13 @@ Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count) 
   return part;
 }
 
+void quantize_rounding_last(KernelContext& node, std::vector<double> values, size_t scale) {
+  const auto step = node.input(scale).item<double>();
+  const double zero = node.has_input(scale + 1) ? node.input(scale + 1).item<double>() : 0;
+  for (double& value : values) value = value / step + zero;
+  quantize(std::move(values), Tensor::of<float>({}, {1}), nullptr, node.output(0));
+}
+
 void softmax_along(std::vector<double>& values, const Sizes& shape, size_t axis) {
   if (values.empty()) return;
   const AxisSplit split(shape, axis);

@@ -25,6 +25,9 @@ void keep_shape(ShapeContext& node);
 void add_repeated(std::vector<double>& values, const KernelContext& node, size_t input);
 /// The part of `tensor` that starts at `first` on `axis` and has `count` indices there.
 Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
+/// Quantizes `values` into output 0 by the input `scale` and the zero point after it, but rounds only after adding
+/// that, as some of ONNX Runtime's kernels do. With an odd zero point, halves then round the other way.
+void quantize_rounding_last(KernelContext& node, std::vector<double> values, size_t scale);
 /// Replaces each line along `axis` by its softmax.
 void softmax_along(std::vector<double>& values, const Sizes& shape, size_t axis);
 

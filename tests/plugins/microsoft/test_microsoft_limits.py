@@ -73,7 +73,7 @@ CASES = [
     (node("FusedGemm", TABLE, TABLE, transB=1, activation="Sort"), "Sort"),
     (packed_product(bits=64), "bits"),
     (packed_product(block_size=0), "block_size"),
-    (packed_product(N=3), "size of B"),
+    (packed_product(N=3), "the size of"),
     (packed_product(K=2**62), "K is"),
     (packed_product(None, np.full(16, 1, np.int32)), "g_idx"),
     (node("GatherBlockQuantized", BYTES[:, 0], np.array([2]), real(2, 1), block_size=16), "index 2"),

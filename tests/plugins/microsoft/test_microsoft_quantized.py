@@ -66,6 +66,26 @@ def test_qlinear_family(tmp_path, dtype):
 
 
 @eight_bits
+def test_halves_round_exactly_as_in_onnx_runtime(tmp_path, dtype):
+    def small(*shape, step=0.5):
+        return whole(dtype, *shape, low=0, high=15), scale(step), zero(dtype, 1)
+
+    x, y, result = small(2, 5, 4, 4), small(4, 4, step=0.25), small()[1:]
+    weights = Fixed(whole(np.int8, 2, 5, 1, 1, low=-2, high=2)), scale(0.5), zero(np.int8, 0)
+    trials = [
+        node("QLinearAdd", *x, *y, *result),
+        node("QLinearMul", *x, *y, *result),
+        node("QLinearLeakyRelu", *y, *result),
+        node("QLinearConcat", *result, *y, *y, axis=0),
+        node("QLinearWhere", real(4, 4) > 0, *x, *y, *result),
+        node("QLinearAveragePool", *x, *result, kernel_shape=[1, 2]),
+        node("QLinearGlobalAveragePool", *small(4, 8, 1, 2), *result, channels_last=0),
+        node("QLinearConv", *x, *weights, *result),
+    ]
+    check(tmp_path, trials)
+
+
+@eight_bits
 def test_quantized_products(tmp_path, dtype):
     trials = []
     for columns, bias in product([(), (5,)], [None, real(5)]):
@@ -165,13 +185,13 @@ def test_gather_block_quantized(tmp_path):
     indices = np.array([[0, -1, 2], [2, 1, 0]])
     trials = []
     for bits, has_zeros in product([4, 8], [False, True]):
-        zeros = Fixed(whole(np.uint8, 4, (3 * bits + 7) // 8)) if has_zeros else None
+        zeros = Fixed(whole(np.uint8, 4, bits // 4)) if has_zeros else None
         trials.append(
             node(
                 "GatherBlockQuantized",
-                Fixed(whole(np.uint8, 4, 6 * bits)),
+                Fixed(whole(np.uint8, 4, 4 * bits)),
                 indices,
-                Fixed(real(4, 3)),
+                Fixed(real(4, 2)),
                 zeros,
                 bits=bits,
                 block_size=16,

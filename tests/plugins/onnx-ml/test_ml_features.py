@@ -62,6 +62,7 @@ def test_label_encoder(tmp_path, version):
             np.array([np.nan, 1.5, -0.0, 2], np.float32),
             keys_floats=[1.5, np.nan, 0.0],
             values_int64s=[1, 2, 3],
+            expected=[np.array([2, 1, 3, -1])],  # ONNX Runtime finds no NaN in version 2
         ),
     ]
     if version == 4:

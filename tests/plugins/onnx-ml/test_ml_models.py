@@ -6,6 +6,8 @@ from ml_trials import TRANSFORMS, check, dice, node, numbered_trees, numbers
 
 from onnx import numpy_helper
 
+from trials import compare, reference
+
 LABELS = [{"classlabels_ints": [7, 3, 5, 9]}, {"classlabels_strings": ["a", "b", "c", "d"]}]
 
 
@@ -91,7 +93,7 @@ def test_tree_regressors_and_classifiers(tmp_path, version):
                 n_targets=3,
                 aggregate_function=aggregate,
                 **common,
-                **numbered_trees("target", [0, 2]),
+                **numbered_trees("target", [0, 1, 2]),
             ),
             node(
                 "TreeEnsembleClassifier",
@@ -102,7 +104,7 @@ def test_tree_regressors_and_classifiers(tmp_path, version):
                 **numbered_trees("class", [0, 1, 2]),
             ),
         ]
-    for low, extra in [(0, {}), (-1, {}), (-1, {"post_transform": "LOGISTIC", "base_values": [0.1]})]:
+    for extra in {}, {"post_transform": "LOGISTIC", "base_values": [0.1]}:
         trials.append(
             node(
                 "TreeEnsembleClassifier",
@@ -110,7 +112,7 @@ def test_tree_regressors_and_classifiers(tmp_path, version):
                 outputs=2,
                 classlabels_int64s=[4, 2],
                 **extra,
-                **numbered_trees("class", [0], low),
+                **numbered_trees("class", [0]),
             )
         )
     if version == 3:
@@ -139,7 +141,7 @@ def test_tree_ensemble(tmp_path):
                 version=5,
                 n_targets=2,
                 aggregate_function=aggregate,
-                post_transform=aggregate,
+                post_transform=3 if aggregate == 1 else 0,
                 tree_roots=[0, 2, 4, 6],
                 nodes_featureids=dice.numbers(8, 0, 2),
                 leaf_targetids=dice.numbers(12, 0, 1),
@@ -152,3 +154,10 @@ def test_tree_ensemble(tmp_path):
             )
         )
     check(tmp_path, trials)
+
+
+def test_a_forest_of_two_classes_gives_probabilities(tmp_path):
+    """ONNX Runtime 1.26 gives the first class a negative one, so onnx's reference is the peer."""
+    x = np.nan_to_num(tree_samples())
+    trees = numbered_trees("class", [0], low=0)
+    compare(tmp_path, [node("TreeEnsembleClassifier", x, outputs=2, classlabels_int64s=[0, 1], **trees)], 21, reference)
