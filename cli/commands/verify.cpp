@@ -50,11 +50,16 @@ class Verification {
       if (!attempt(given)) throw refusal_.value();
     }
     const Inputs kept = lacks_inputs(graph_, given) ? given : Inputs();
+    Inputs earlier;
     for (size_t run = 0; run < static_cast<size_t>(arguments_.integer("--runs")); ++run) {
       for (size_t tries = 0; tries < most_attempts; ++tries) {
         RandomChoice choice = choice_for_attempt(seed_argument(arguments_), run, tries);
         choice.conditions = verifier_.assumptions();
-        if (attempt(with_random_inputs(graph_, analyses_.get<Shapes>(), kept, choice))) break;
+        choice.earlier = earlier;
+        Inputs inputs = with_random_inputs(graph_, analyses_.get<Shapes>(), kept, choice);
+        if (!attempt(inputs)) continue;
+        earlier = std::move(inputs);
+        break;
       }
     }
     if (runs_.empty()) run_recorded_inputs();

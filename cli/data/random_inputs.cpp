@@ -30,16 +30,22 @@ size_t declared_rank(const Value& input) {
   return type.is_tensor() && type.shape ? type.shape->size() : 0;
 }
 
-Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& given, const RandomChoice& choice) {
-  Bindings fixed;
+Bindings sizes_in(const Graph& graph, const Shapes& shapes, const Inputs& given) {
+  Bindings sizes;
   for (const auto& [name, datum] : given) {
     const Value* input = graph.find(name);
     if (input == nullptr || datum.kind() != Datum::Kind::Tensor) continue;
     for (size_t axis = 0; axis < std::min(declared_rank(*input), datum.tensor().rank()); ++axis) {
       const Dim dim = input_dim(*input, shapes, axis);
-      if (dim.is_symbol()) fixed.emplace(dim.to_string(), datum.tensor().shape()[axis]);
+      if (dim.is_symbol()) sizes.emplace(dim.to_string(), datum.tensor().shape()[axis]);
     }
   }
+  return sizes;
+}
+
+Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& given, const RandomChoice& choice) {
+  Bindings fixed = sizes_in(graph, shapes, given);
+  const Bindings earlier = sizes_in(graph, shapes, choice.earlier);
   const auto& named = shapes.inference().input_dims();
   std::vector<FreeSize> free;
   for (const Value* input : graph.inputs()) {
@@ -53,7 +59,8 @@ Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& gi
       range.low = std::max(range.low, assumed == named.end() ? 1 : assumed->second.low);
       if (assumed != named.end()) range.high = std::min(range.high, assumed->second.high);
       range.low = std::min(range.low, range.high);
-      free.push_back({name, range, choice.preferred_size(axis, free.size())});
+      const int64_t least = earlier.contains(name) ? earlier.at(name) + 1 : 0;
+      free.push_back({name, range, std::max(least, choice.preferred_size(axis, free.size()))});
     }
   }
   std::vector<Condition> conditions = choice.conditions;

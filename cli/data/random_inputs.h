@@ -12,6 +12,8 @@ struct RandomChoice {
   std::function<int64_t(size_t axis, size_t position)> preferred_size = [](size_t axis, size_t) {
     return axis == 0 ? 1 : 16;
   };
+  /// Each size aims to be larger than it is in these.
+  Inputs earlier = {};
   /// Integers are often indices or masks, which small ones suit.
   Interval integers = {0, 1};
   /// Sizes meet these, beside the model's requirements.

@@ -104,6 +104,6 @@ def test_an_annotated_file_is_run_at_the_sizes_that_it_assumes(model_file):
 
 
 def test_a_model_that_refuses_random_data_asks_for_some(model_file):
-    path = model_file("main (float[91] X, int64[2] to) => (float[] Y) { Y = Reshape(X, to) }")
+    path = model_file("main (float[91] X, int64[2] to) => (float[] Y) { Y = Reshape <allowzero = 1> (X, to) }")
     assert "--inputs" in refusal("verify", path)
     assert "all hold" in onnxray("verify", path, "-i", "to=7,13").stdout

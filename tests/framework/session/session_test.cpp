@@ -161,7 +161,7 @@ TEST_CASE("a tensor in a sequence, or out of a branch, survives the reuse of its
 
 TEST_CASE("a loop that never runs gives an empty output of the right shape") {
   const Session session = reference_session(R"(
-    main (float[n] X, int64 count) => (Y) {
+    main (float[3] X, int64 count) => (Y) {
       Y = Loop <body = b (int64 i, bool go) => (bool on, row) { on = Identity(go)  row = Neg(X) }> (count, )
     })");
   for (const int64_t count : {0, 2}) {
