@@ -17,18 +17,25 @@
 namespace onnxray::cli {
 namespace {
 
-/// The first run has the smallest sizes, where broadcasting and empty tensors lurk. The others have sizes that differ
-/// from each other, so that a claim that mixes two up is caught. Later attempts try other integers, then larger sizes.
-RandomChoice choice_for_attempt(uint64_t seed, size_t run, size_t attempt) {
+constexpr size_t most_attempts = 20;
+
+/// The first run has the smallest sizes, where broadcasting and empty tensors lurk. In the others they differ from each
+/// other, so that a claim that mixes two up is caught. A model may need more than its known requirements, so later
+/// attempts try other integers, with sizes that are all equal, of which one is the sum of two others, or that are
+/// large.
+RandomChoice choice_for_attempt(uint64_t seed, size_t run, size_t attempt, const Inputs& earlier) {
   static constexpr std::array<Interval, 5> integers = {{{0, 1}, {1, 1}, {1, 3}, {0, 0}, {2, 2}}};
-  const auto scale = static_cast<int64_t>(attempt / integers.size());
+  const size_t round = attempt / 4;
+  const size_t pattern = attempt % 4;
+  const auto size = [=](size_t axis, size_t position) -> size_t {
+    if (pattern == 0 && run == 0) return round * round * round;
+    if (pattern == 0) return 1 + run + position % 4 * (run % 2 + 1) + (axis == 0 ? 0 : 2 * run + 8 * round);
+    const bool is_sum = pattern > 1 && position == 2 * round + pattern - 2;
+    return (run + 1) * (is_sum ? 2 : 1);
+  };
   return {.seed = seed + 100 * run + attempt,
-          .preferred_size =
-              [=](size_t axis, size_t position) {
-                if (run == 0) return scale;
-                const auto step = static_cast<int64_t>(run + position % 4 * (run % 2 + 1));
-                return axis == 0 ? 1 + step : 1 + step + 2 * static_cast<int64_t>(run) + 32 * scale;
-              },
+          .preferred_size = size,
+          .earlier = attempt == 0 ? earlier : Inputs(),
           .integers = integers[(run / 2 + attempt) % integers.size()]};
 }
 
@@ -44,7 +51,6 @@ class Verification {
   }
 
   void run_all() {
-    constexpr size_t most_attempts = 10;
     const Inputs given = given_inputs(arguments_, graph_, analyses_.settings().dims);
     if (!given.empty() && !lacks_inputs(graph_, given)) {
       if (!attempt(given)) throw refusal_.value();
@@ -53,9 +59,9 @@ class Verification {
     Inputs earlier;
     for (size_t run = 0; run < static_cast<size_t>(arguments_.integer("--runs")); ++run) {
       for (size_t tries = 0; tries < most_attempts; ++tries) {
-        RandomChoice choice = choice_for_attempt(seed_argument(arguments_), run, tries);
+        RandomChoice choice = choice_for_attempt(seed_argument(arguments_), run, tries, earlier);
         choice.conditions = verifier_.assumptions();
-        choice.earlier = earlier;
+
         Inputs inputs = with_random_inputs(graph_, analyses_.get<Shapes>(), kept, choice);
         if (!attempt(inputs)) continue;
         earlier = std::move(inputs);
