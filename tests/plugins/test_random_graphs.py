@@ -3,8 +3,11 @@
 ONNXRAY_SEEDS=FIRST:END tries other graphs.
 """
 
+import faulthandler
+import multiprocessing
 import os
 import re
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -44,28 +47,44 @@ def check_run(claimed, requirements, sizes, values):
         assert evaluate(requirement["condition"], known) is not False, f"{requirement} rules out {known}, which runs"
 
 
+def graph_and_runs(seed, count):
+    """A graph, and its values in the runs that succeed. With an even seed, sizes may be 0."""
+    graph = RandomGraph(seed)
+    model = graph.model(with_shapes=False)
+    runs = [(graph.home, {output.name: graph.values[output.name] for output in model.graph.output})]
+    run = peer(model)
+    for _ in range(count):
+        sizes = {name: graph.pick(size, size, seed % 2, 1, *range(2, 8)) for name, size in graph.home.items()}
+        if values := run(graph.feeds(sizes)):
+            runs.append((sizes, values))
+    return graph, runs
+
+
+def observed(seed, count):
+    """`graph_and_runs` in a process of its own, as ONNX Runtime crashes on some empty tensors."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), faulthandler.disable) as pool:
+        try:
+            return pool.submit(graph_and_runs, seed, count).result()
+        except BrokenProcessPool:
+            pytest.skip("ONNX Runtime crashed")
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_shapes_and_requirements_hold_at_random_sizes(seed, tmp_path):
-    graph = RandomGraph(seed)
+    graph, runs = observed(seed, 60)
     path = tmp_path / "model.onnx"
     onnx.save(graph.model(), path)
-    lowest = seed % 2
     used = [name for name in NAMES if any(name in shape for shape in graph.inputs.values())]
-    ranges = [word for name in used for word in ("--dim", f"{name}={lowest}:")]
+    ranges = [word for name in used for word in ("--dim", f"{name}={seed % 2}:")]
     requirements = onnxray_json("analyze", path, "-o", path, *ranges)["requirements"]
     claimed = shapes(onnx.load(path))
-
-    check_run(claimed, requirements, graph.home, {name: graph.values[name] for name in claimed})
-    run = peer(graph.model(with_shapes=False))
-    for _ in range(60):
-        sizes = {name: graph.pick(size, size, lowest, 1, *range(2, 8)) for name, size in graph.home.items()}
-        if values := run(graph.feeds(sizes)):
-            check_run(claimed, requirements, sizes, values)
+    for sizes, values in runs:
+        check_run(claimed, requirements, sizes, values)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_reference_kernels_give_the_same_values(seed, tmp_path):
-    graph = RandomGraph(seed)
+    graph, _ = observed(seed, 0)
     model = graph.model()
     onnx.save(model, tmp_path / "model.onnx")
     for i, name in enumerate(graph.inputs):

@@ -15,6 +15,16 @@ template <class Rule> void map_occurring(ShapeContext& node, size_t input, Rule 
   }
 }
 
+constexpr size_t most_pairs = 8;
+
+/// Whether broadcasting pairs each element of one tensor with each of the other, as it does a row and a column.
+bool meet_in_all_pairs(const Shape& a, const Shape& b) {
+  for (size_t back = 1; back <= std::min(a.size(), b.size()); ++back) {
+    if (a[a.size() - back] != 1 && b[b.size() - back] != 1) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Sizes> small_sizes(const Shape& shape) {
@@ -86,6 +96,12 @@ void follow_occurring(ShapeContext& node, ElementMath::Binary rule) {
     map_occurring(node, side,
                   [&](const Fraction& x) { return side == 0 ? (math.*rule)(x, scalar) : (math.*rule)(scalar, x); });
   }
+  const std::vector<Dim>& left = node.input(0).inferred().occurring;
+  const std::vector<Dim>& right = node.input(1).inferred().occurring;
+  const size_t pairs = left.size() * right.size();
+  if (pairs == 0 || pairs > most_pairs || !node.output(0).occurring.empty()) return;
+  if (!meet_in_all_pairs(node.input(0).shape(), node.input(1).shape())) return;
+  for (const Dim& y : right) map_occurring(node, 0, [&](const Fraction& x) { return (math.*rule)(x, Fraction{y}); });
 }
 
 }  // namespace onnxray::ops::math

@@ -20,7 +20,8 @@ void set_elements(ShapeContext& node, std::vector<Fraction> elements);
 void follow_elements(ShapeContext& node, ElementMath::Unary rule);
 /// Folds the elements of all inputs by `rule`, with broadcasting.
 void follow_elements(ShapeContext& node, ElementMath::Binary rule);
-/// Applies `rule` to the integers that occur in one of two inputs, if the other has a single element.
+/// Applies `rule` to the integers that occur in one of two inputs, if the other has a single element,
+/// or to those of both, if each element of one meets each of the other.
 void follow_occurring(ShapeContext& node, ElementMath::Binary rule);
 
 }  // namespace onnxray::ops::math

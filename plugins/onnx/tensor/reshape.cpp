@@ -41,12 +41,15 @@ Dim remaining_size(ShapeContext& node, Shape input, Shape others) {
 }
 
 void require_same_count(ShapeContext& node, Shape input, Shape output) {
-  const Condition empty = is_empty(cancel_common_sizes(input, output));
-  if (node.facts().decide(empty) == Truth::No) {
-    node.require_equal(product(input), product(output), "the element counts of the input and the target");
-  } else {
-    node.require(eq(product(input), product(output)) || empty, "the target must hold as many elements as the input");
+  const Dim had = product(input);
+  const Dim wanted = product(output);
+  if (had == wanted) return;
+  if (had.is_integer() && wanted.is_integer()) {
+    node.fail(fmt::format("the input {} and the target {} have {} and {} elements", printable(to_string(input)),
+                          printable(to_string(output)), had.integer(), wanted.integer()));
   }
+  const Condition empty = is_empty(cancel_common_sizes(input, output));
+  node.require(eq(product(input), product(output)) || empty, "the target must hold as many elements as the input");
 }
 
 /// One Reshape node whose input has a known rank.
@@ -143,7 +146,7 @@ void infer_reshape(ShapeContext& node) {
   Shape target = node.has_input(1) ? node.input(1).with_rank(1).integers() : as_dims(node.attribute<Sizes>("shape"));
   const bool zero_copies = node.attribute<int64_t>("allowzero", 0) == 0;
   const auto open = std::ranges::count(target, Dim(-1));
-  if (open > 1) node.fail(fmt::format("the target {} has more than one -1", to_string(target)));
+  if (open > 1) node.fail(fmt::format("the target {} has more than one -1", printable(to_string(target))));
   for (const Dim& entry : target) {
     if (entry != -1) node.require(ge(entry, open == 1 ? 0 : -1), "only one size of the target may be negative, as -1");
   }

@@ -21,6 +21,23 @@ std::vector<Dim> integers_in(const Operand& operand) {
   return found;
 }
 
+/// It is not known which of `axes` an integer in the index tuples addresses, so it must fit one of them.
+void require_tuples_within(ShapeContext& node, std::span<const Dim> axes) {
+  // ONNX Runtime does not look at the indices into empty data.
+  const Condition unused = is_empty(node.input(1).shape()) || is_empty(node.input(0).shape());
+  if (std::ranges::all_of(axes, &Dim::is_integer) && node.input(1).content() != nullptr) return;
+  for (const Dim& index : integers_in(node.input(1))) {
+    Condition below_end = unused;
+    Condition above_start = unused;
+    for (const Dim& size : axes) {
+      below_end |= lt(index, size);
+      above_start |= ge(index, -size);
+    }
+    node.require(below_end, "the indices must lie within the data");
+    node.require(above_start, "the indices must lie within the data");
+  }
+}
+
 }  // namespace
 
 Dim least(const ShapeContext& node, const Dim& a, const Dim& b) {
@@ -125,9 +142,7 @@ Shape addressed_shape(ShapeContext& node, int64_t batch_axes) {
   node.require(le(indices.back(), std::ssize(data) - batch_axes), "an index must not have more axes than the data");
   const Dim length = node.facts().simplify(indices.back());
   if (!length.is_integer()) node.give_up("the rank depends on the indices' last size, " + length.to_string());
-  if (length == 1 && node.facts().decide(is_empty(data)) == Truth::No) {
-    require_indices_within(node, node.input(1), data[batch_axes]);
-  }
+  require_tuples_within(node, std::span(data).subspan(batch_axes, length.integer()));
   Shape shape(indices.begin(), indices.end() - 1);
   shape.insert(shape.end(), data.begin() + batch_axes + length.integer(), data.end());
   return shape;

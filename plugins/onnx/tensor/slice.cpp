@@ -58,6 +58,11 @@ Dim overlap(const ShapeContext& node, const Dim& from, const Dim& to, const Dim&
   return greatest(node, node.proves(ge(from, 0)) ? from_start : least(node, from_start, upper), 0);
 }
 
+/// How many elements a positive `step` takes of `covered` ones.
+Dim stepped(const Dim& covered, const Dim& step) {
+  return step == beyond_any_axis ? min(covered, 1) : ceil_div(covered, step);
+}
+
 Dim slice_length(ShapeContext& node, const Dim& size, const Dim& start, const Dim& end, Dim step) {
   node.require(ne(step, 0), "a step must not be 0");
   if (step.is_integer()) step = std::clamp(step.integer(), -beyond_any_axis, beyond_any_axis);
@@ -65,15 +70,15 @@ Dim slice_length(ShapeContext& node, const Dim& size, const Dim& start, const Di
   const Dim stop = slice_position(node, end, size);
   const Truth forward = node.facts().decide(ge(step, 1));
   if (first.is_unknown() || stop.is_unknown() || (forward == Truth::Unknown && !step.is_exact())) {
-    return node.data_dependent(step.is_integer() ? ceil_div(size, std::abs(step.integer())) : size);
+    return node.data_dependent(step.is_integer() ? stepped(size, std::abs(step.integer())) : size);
   }
   // A backward slice that starts before the first element still takes that one.
   const auto covered_backward = [&] { return overlap(node, stop + 1, greatest(node, first, 0) + 1, size); };
-  if (forward == Truth::Yes) return ceil_div(overlap(node, first, stop, size), step);
+  if (forward == Truth::Yes) return stepped(overlap(node, first, stop, size), step);
   if (end == std::numeric_limits<int64_t>::max() || end == std::numeric_limits<int32_t>::max()) {
     node.warn("a backward slice to the largest integer is empty; ONNX Runtime takes it to the first element instead");
   }
-  if (forward == Truth::No) return ceil_div(covered_backward(), -step);
+  if (forward == Truth::No) return stepped(covered_backward(), -step);
   return ceil_div(node.select(ge(step, 1), overlap(node, first, stop, size), covered_backward()), max(step, -step));
 }
 

@@ -79,6 +79,18 @@ REQUIREMENTS = [
         graph("float[n] x, float[6] w", "s = Shape(x) i = Slice(p, z, s) y = Gather(w, i)", z=[0], p=range(2, 20)),
         ["n <= 4"],
     ),
+    (
+        graph(
+            "float[b, total] mask, float[n] x",
+            COUNTING + "rows = Shape<end=1>(mask) width = Shape<start=1>(mask) b = Squeeze(rows) "
+            "each = Range(zero, b, one) column = Unsqueeze(each, last) starts = Mul(column, width) "
+            "i = Add(r, starts) flat = Reshape(mask, last) y = Gather(flat, i)",
+            zero=0,
+            one=1,
+            last=[-1],
+        ),
+        ["total >= n"],
+    ),
     (graph("float[n] x", "y = Gather(x, i)", i=[1, -4]), ["n >= 4"]),
     (graph("float[n, 3] x", "y = Reshape(x, t)", t=[-1, 4]), ["n % 4 == 0"]),
     (graph("float[1, 1, n, 2] x", "y = SpaceToDepth<blocksize=2>(x)"), ["n % 2 == 0"]),
