@@ -22,8 +22,8 @@ struct Load {
   }
 };
 
-/// Sizes of all magnitudes, within what the model accepts for each dimension by itself.
-std::vector<Bindings> probe_sizes(const MemoryPlan& plan, const Facts& facts) {
+/// Sizes of all magnitudes, within what the model accepts for each dimension by itself. The first are the least.
+std::vector<Bindings> spread_sizes(const MemoryPlan& plan, const Facts& facts) {
   constexpr size_t count = 32;
   constexpr int magnitudes = 7;
   std::vector<Bindings> probes(count);
@@ -38,6 +38,26 @@ std::vector<Bindings> probe_sizes(const MemoryPlan& plan, const Facts& facts) {
     }
   }
   return probes;
+}
+
+/// Those of them that meet the model's requirements, if need be with one dimension at its least; all, if none does.
+std::vector<Bindings> probe_sizes(const MemoryPlan& plan, const Facts& facts,
+                                  const std::vector<Requirement>& required) {
+  const auto is_accepted = [&](const Bindings& sizes) {
+    return std::none_of(required.begin(), required.end(),
+                        [&](const Requirement& one) { return one.condition.evaluate(sizes) == false; });
+  };
+  std::vector<Bindings> spread = spread_sizes(plan, facts);
+  std::vector<Bindings> accepted;
+  for (const Bindings& sizes : spread) {
+    Bindings tried = sizes;
+    for (auto least = spread[0].begin(); least != spread[0].end() && !is_accepted(tried); ++least) {
+      tried = sizes;
+      tried[least->first] = least->second;
+    }
+    if (is_accepted(tried)) accepted.push_back(std::move(tried));
+  }
+  return accepted.empty() ? spread : accepted;
 }
 
 /// Each buffer's load. Few sizes are distinct, so buffers share them.
@@ -106,12 +126,14 @@ std::vector<Load> crests(const Timeline& line, const BufferLoads& loads, size_t 
 
 }  // namespace
 
-void find_peak_formula(const Storage& storage, const Timeline& line, const Measurer& measurer, const Facts& facts,
+void find_peak_formula(const Storage& storage, const Timeline& line, const Measurer& measurer, const Shapes& shapes,
                        MemoryPlan& plan) {
   constexpr size_t most_readable_terms = 6;
   const auto is_bound = [](const auto& entry) { return entry.second.low == entry.second.high; };
   if (std::all_of(plan.ranges.begin(), plan.ranges.end(), is_bound)) return;
-  const std::vector<Bindings> probes = probe_sizes(plan, facts);
+  if (storage.buffers.empty()) return;
+  const Facts& facts = shapes.facts(storage.buffers[0].value->graph());
+  const std::vector<Bindings> probes = probe_sizes(plan, facts, shapes.inference().requirements());
   const BufferLoads loads(storage, measurer, probes);
   if (loads.all_fixed()) return;
   std::vector<Load> candidates = crests(line, loads, probes.size());

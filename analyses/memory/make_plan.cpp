@@ -106,7 +106,7 @@ MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes&
   count_footprint(registry, model, measurer, plan);
   plan.ranges = shapes.inference().input_dims();
   plan.unbounded = measurer.unbounded();
-  find_peak_formula(storage, layout.line, measurer, shapes.facts(graph), plan);
+  find_peak_formula(storage, layout.line, measurer, shapes, plan);
   return plan;
 }
 

@@ -136,7 +136,13 @@ class FirstFit {
 
 std::vector<Indices> plain_orders(const std::vector<Lease>& hulls) {
   const auto length = [](const Lease& hull) { return int64_t{hull.last} - hull.first + 1; };
-  return {sorted_leases(hulls, [&](const Lease& hull) { return -hull.bytes; }),
+  uint32_t end = 0;
+  for (const Lease& hull : hulls) end = std::max(end, hull.last);
+  // Results that pile up, such as a cache, go to the bottom in the order in which they are made.
+  const auto results_then_size = [&](const Lease& hull) {
+    return hull.last == end ? std::pair(0, int64_t{hull.first}) : std::pair(1, -hull.bytes);
+  };
+  return {sorted_leases(hulls, results_then_size), sorted_leases(hulls, [&](const Lease& hull) { return -hull.bytes; }),
           sorted_leases(hulls, [&](const Lease& hull) { return std::pair(-int64_t{hull.last}, hull.first); }),
           sorted_leases(hulls, [&](const Lease& hull) { return -static_cast<double>(hull.bytes) * length(hull); }),
           sorted_leases(hulls, [&](const Lease& hull) { return std::pair(hull.first, -length(hull)); })};
