@@ -54,8 +54,7 @@ void Aliases::need(const Value& value, size_t moment) {
   last = std::max(last, moment);
 }
 
-void Aliases::add(const Node& node) {
-  const Operator* definition = registry_.find_operator(node);
+void Aliases::add(const Node& node, const Operator* definition) {
   if (definition == nullptr && model_.find_function(node) != nullptr && !handles_containers(node)) {
     join_through_call(node);
   } else if (definition != nullptr && definition->handovers) {
@@ -97,7 +96,7 @@ void Aliases::join_through_call(const Node& call) {
   const Model body = model_.expand(call);
   Aliases inside(registry_, body, find_constants(registry_, body), nullptr);
   for (const Graph* graph : body.graphs()) {
-    for (const Node* node : graph->nodes()) inside.add(*node);
+    for (const Node* node : graph->nodes()) inside.add(*node, registry_.find_operator(*node));
   }
 
   std::unordered_map<uint32_t, const Value*> outer_by_group;

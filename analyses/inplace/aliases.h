@@ -13,8 +13,8 @@ class Aliases {
   /// Each value starts alone. `shapes` may be null.
   Aliases(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes);
 
-  /// Joins what the node may share.
-  void add(const Node& node);
+  /// Joins what the node may share. `definition` is its operator's, or null.
+  void add(const Node& node, const Operator* definition);
 
   /// Notes that the value's storage is needed at this moment. A group keeps the latest of its members' moments.
   void need(const Value& value, size_t moment);

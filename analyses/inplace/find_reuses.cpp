@@ -24,8 +24,9 @@ class ReuseFinder {
     if (!overwrite_inputs) for_each_present(graph.inputs(), keep);
     for (const Node* node : graph.nodes()) {
       ++now_;
-      found.nodes[*node] = best_reuse(*node);
-      aliases_.add(*node);  // only now, or a view's own readers would keep its input alive
+      const Operator* definition = registry_.find_operator(*node);
+      found.nodes[*node] = best_reuse(*node, definition);
+      aliases_.add(*node, definition);  // only now, or a view's own readers would keep its input alive
     }
     now_ = end;
   }
@@ -41,8 +42,7 @@ class ReuseFinder {
     return (type.is_tensor() || type.kind == Type::Kind::Unknown) && type.element_type != ElementType::String;
   }
 
-  std::optional<Reuse> best_reuse(const Node& node) {
-    const Operator* definition = registry_.find_operator(node);
+  std::optional<Reuse> best_reuse(const Node& node, const Operator* definition) {
     if (definition == nullptr || node.output(0) == nullptr) return {};
     if (definition->is_view(node)) {
       return dies_at(node.input(0), node) && has_bytes(*node.input(0)) ? std::optional(Reuse()) : std::nullopt;

@@ -54,7 +54,7 @@ class PeakSearch {
   enum class Way { Later, Earlier };
 
   static constexpr int64_t effort_per_task = 600;
-  static constexpr int64_t most_effort = 4'000'000;
+  static constexpr int64_t most_effort = 1'000'000;
   static constexpr size_t most_buffers_tried = 16;
   static constexpr int most_rounds = 24;
   static constexpr uint32_t farthest_move = 256;

@@ -109,16 +109,23 @@ class FirstFit {
 
   int64_t lowest_offset(uint32_t block, const std::vector<int64_t>& offsets) {
     barred_.clear();
+    int64_t offset = 0;
     for (const uint32_t own : leases_of_[block]) {
       for (const IndexLists* side : {&earlier_, &later_}) {
         for (const uint32_t other : (*side)[own]) {
-          const int64_t offset = offsets[leases_[other].block];
-          if (offset != unplaced) barred_.emplace_back(offset - leases_[own].bytes, offset + leases_[other].bytes);
+          const int64_t start = offsets[leases_[other].block];
+          const int64_t low = start - leases_[own].bytes;
+          const int64_t high = start + leases_[other].bytes;
+          if (start == unplaced || high <= offset) continue;
+          if (low < offset) {
+            offset = high;  // most neighbours are passed like this, and need no sorting
+          } else {
+            barred_.emplace_back(low, high);
+          }
         }
       }
     }
     std::sort(barred_.begin(), barred_.end());
-    int64_t offset = 0;
     for (const auto& [low, high] : barred_) {
       if (offset <= low) break;
       offset = std::max(offset, high);
@@ -164,7 +171,7 @@ void promote_misfits(Indices& order, const Packing& packing, const std::vector<L
 }  // namespace
 
 Packing pack(const std::vector<Lease>& leases, size_t block_count, int64_t lower_bound) {
-  constexpr size_t most_effort = 1'000'000;
+  constexpr size_t most_effort = 500'000;
   constexpr size_t most_rounds = 200;
 
   const std::vector<Lease> hulls = hulls_of(leases, block_count);

@@ -66,8 +66,13 @@ class AcceptedSizes {
   std::vector<Requirement> requirements_;
 };
 
-int64_t total_bytes_at(const Registry& registry, const Model& model, AnalysisSettings settings, const std::string& dim,
-                       int64_t size) {
+struct Demand {
+  int64_t bytes;
+  size_t dynamic = 0;  ///< the tensors that these bytes leave out
+};
+
+Demand demand_at(const Registry& registry, const Model& model, AnalysisSettings settings, const std::string& dim,
+                 int64_t size) {
   settings.dims[dim] = {size, size};
   Analyses analyses(registry, model, std::move(settings));
   const auto& plan = analyses.get<MemoryPlan>();
@@ -75,7 +80,13 @@ int64_t total_bytes_at(const Registry& registry, const Model& model, AnalysisSet
     throw Error("--fit", fmt::format("the memory also grows with {}", fmt::join(plan.unbounded, ", ")))
         .with_note(fmt::format("give a size or a range, as with --dim {}=1", plan.unbounded.front()));
   }
-  return plan.total_bytes();
+  Demand demand{plan.total_bytes()};
+  for (const Node* node : plan.order) {
+    demand.dynamic += std::count_if(node->outputs().begin(), node->outputs().end(), [&](const Value* value) {
+      return value != nullptr && plan[*value].kind == Placement::Kind::Dynamic;
+    });
+  }
+  return demand;
 }
 
 }  // namespace
@@ -100,9 +111,10 @@ Fit find_fit(const Registry& registry, const Model& model, const AnalysisSetting
   const auto [low, high] = accepted.range();
   const std::optional<int64_t> smallest = low <= high ? accepted.first(low, high) : std::nullopt;
   if (!smallest) throw Error("--fit", "the model accepts no size of " + in_quotes(dim));
-  if (const int64_t least = total_bytes_at(registry, model, settings, dim, *smallest); least > budget) {
+  const Demand least = demand_at(registry, model, settings, dim, *smallest);
+  if (least.bytes > budget) {
     throw Error(fmt::format("nothing fits in {}: {} = {} takes {} already", format_bytes(budget), dim, *smallest,
-                            format_bytes(least)));
+                            format_bytes(least.bytes)));
   }
 
   // Doubles the size until one is too large, then halves the gap, so the answer and the next size are both tried.
@@ -114,7 +126,9 @@ Fit find_fit(const Registry& registry, const Model& model, const AnalysisSetting
     if (!size || *size == fit.size) break;
     std::optional<int64_t> bytes;
     try {
-      bytes = total_bytes_at(registry, model, settings, dim, *size);
+      // A tensor that has outgrown the plan's largest bound is no longer counted, but has not gone away.
+      const Demand demand = demand_at(registry, model, settings, dim, *size);
+      if (demand.dynamic <= least.dynamic) bytes = demand.bytes;
     } catch (const Error&) {  // too large to count, or refused for a reason that no requirement states
       bytes.reset();
     }

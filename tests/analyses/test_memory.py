@@ -149,3 +149,9 @@ def test_fit_says_why_it_has_no_answer(model_file):
 def test_the_order_counts_nodes_as_the_file_has_them(model_file):
     plan = onnxray_json("plan", model_file("g (float[4] X) => (Y) { Y = Neg(b) a = Abs(X) b = Exp(a) }"))
     assert plan["order"] == [1, 2, 0]
+
+
+def test_fit_never_gains_by_leaving_a_tensor_out(model_file):
+    path = model_file("g (bool[n] X) => (Y) { Y = NonZero(X) }")
+    plan = onnxray_json("plan", path, "--fit", "n", "--budget", "8GiB")
+    assert plan["dynamic"] == [] and plan["fit"]["value"] == 2**30 // 8
