@@ -28,19 +28,31 @@ Analyses symbolic_analyses(const Workspace& workspace) {
   return analyses;
 }
 
-/// The shapes and the memory plan at `sizes`. Null, with a warning, if the model refuses them.
-std::unique_ptr<Analyses> bound_analyses(const Workspace& workspace, const Bindings& sizes,
-                                         std::vector<Diagnostic>& warnings) {
-  AnalysisSettings settings = workspace.pipeline.settings;
-  for (const auto& [name, size] : sizes) settings.dims[name] = {size, size};
-  auto analyses = std::make_unique<Analyses>(workspace.registry, workspace.model, std::move(settings));
-  try {
-    analyses->get<MemoryPlan>();
-    return analyses;
-  } catch (const Error& error) {
-    warnings.push_back(error.with_note("so the report has no memory plan; --dim sets its sizes").diagnostic());
-    return nullptr;
+/// The sizes that the page starts with, and the shapes and the memory plan at those.
+struct Start {
+  Bindings sizes;
+  std::unique_ptr<Analyses> analyses;  ///< null if the model refuses the sizes
+};
+
+Start find_start(const Workspace& workspace, const Shapes& shapes, std::vector<Diagnostic>& warnings) {
+  const AnalysisSettings& given = workspace.pipeline.settings;
+  Bindings sizes;
+  Diagnostic refusal;
+  // Sizes that meet all known requirements can still be refused. Small ones are the likeliest to work.
+  for (const int64_t largest : {Interval::no_high, int64_t{16}, int64_t{1}}) {
+    sizes = typical_sizes(workspace.model, shapes, given.dims, largest);
+    AnalysisSettings settings = given;
+    for (const auto& [name, size] : sizes) settings.dims[name] = {size, size};
+    auto analyses = std::make_unique<Analyses>(workspace.registry, workspace.model, std::move(settings));
+    try {
+      analyses->get<MemoryPlan>();
+      return {sizes, std::move(analyses)};
+    } catch (const Error& error) {
+      refusal = error.with_note("so the report has no memory plan; --dim sets its sizes").diagnostic();
+    }
   }
+  warnings.push_back(refusal);
+  return {sizes, nullptr};
 }
 
 /// The page with its data. In JSON, `<` is only ever inside a string, where an escape keeps it from ending the script.
@@ -67,9 +79,9 @@ int run_report(const Arguments& arguments) {
   if (!settings.dims.empty()) Analyses(workspace.registry, workspace.model, settings).get<Shapes>();
 
   Analyses analyses = symbolic_analyses(workspace);
-  const Bindings sizes = typical_sizes(workspace.model, analyses.get<Shapes>(), settings.dims);
+  const auto& shapes = analyses.get<Shapes>();
   std::vector<Diagnostic> warnings = analyses.warnings();
-  const std::unique_ptr<Analyses> bound = bound_analyses(workspace, sizes, warnings);
+  const Start start = find_start(workspace, shapes, warnings);
   Json folded = layout_json(analyses, true, warnings);
   Json whole = layout_json(analyses, false, warnings);
   print_warnings(warnings);
@@ -77,7 +89,7 @@ int run_report(const Arguments& arguments) {
   warnings.insert(warnings.begin(), workspace.model.warnings().begin(), workspace.model.warnings().end());
   const std::filesystem::path path = arguments.text("MODEL");
   const std::string title = (path.parent_path().filename() / path.filename()).string();
-  Json content = report_content({title, analyses, sizes, bound.get(), std::move(warnings)});
+  Json content = report_content({title, analyses, start.sizes, start.analyses.get(), std::move(warnings)});
   content.add("folded", std::move(folded)).add("whole", std::move(whole));
   write_file(arguments.text("--output"), page_with(content));
   print_line("wrote " + printable(arguments.text("--output")));

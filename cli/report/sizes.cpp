@@ -8,8 +8,9 @@
 namespace onnxray::cli {
 namespace {
 
-/// One sample, images of 224 by 224, and 128 of anything else.
-int64_t usual_size(const Model& model, const std::string& name) {
+/// One sample, an empty cache, images of 224 by 224, and 128 of anything else.
+int64_t usual_size(const Model& model, const std::string& name, bool is_cache) {
+  if (is_cache) return 0;
   for (const Value* input : model.graph().inputs()) {
     const Shape shape = input->declared_type().shape.value_or(Shape());
     const auto is_named = [&](const Dim& dim) { return dim.is_symbol() && dim.to_string() == name; };
@@ -24,7 +25,7 @@ int64_t usual_size(const Model& model, const std::string& name) {
 
 }  // namespace
 
-Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges& given) {
+Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges& given, int64_t largest) {
   Bindings fixed;
   Bindings usual;
   std::vector<FreeSize> free;
@@ -33,8 +34,11 @@ Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges
     if (limit != given.end() && limit->second.high != Interval::no_high) {
       usual[name] = fixed[name] = limit->second.high;
     } else {
-      usual[name] = std::clamp(usual_size(model, name), range.low, range.high);
-      free.push_back({name, range, usual[name]});
+      const int64_t proved = shapes.facts(model.graph()).bounds(Dim::symbol(name, range)).high;
+      const Interval possible = {range.low, std::clamp(proved, range.low, range.high)};
+      const bool is_cache = range.low == 0 && limit == given.end();
+      usual[name] = std::clamp(std::min(usual_size(model, name, is_cache), largest), possible.low, possible.high);
+      free.push_back({name, possible, usual[name]});
     }
   }
   std::vector<Condition> conditions;

@@ -5,7 +5,7 @@
 namespace onnxray::cli {
 
 /// A typical size for each named input dimension, which meets the model's requirements if such are found.
-/// A dimension with an upper limit in `given` takes that limit.
-Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges& given);
+/// A dimension with an upper limit in `given` takes that limit; the search for others starts at `largest` or below.
+Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges& given, int64_t largest);
 
 }  // namespace onnxray::cli

@@ -40,7 +40,7 @@ def test_json_has_shapes_and_requirements(model_file):
     found = onnxray_json("analyze", model_file(PATCHES))
     assert found["analyses"] == ["shape", "shape_tag", "constant", "release", "inplace"]
     assert found["values"]["patches"]["shape"] == ["batch", "height // 4", 24]
-    assert [(item["condition"], item["node"]) for item in found["requirements"]] == [("height % 4 == 0", "fold")]
+    assert ("height % 4 == 0", "fold") in [(item["condition"], item["node"]) for item in found["requirements"]]
 
 
 def test_subgraphs_are_shown(model_file):

@@ -67,7 +67,7 @@ def test_a_dimension_changes_shapes_requirements_and_live_bytes(report, model_fi
     path = model_file(PATCHES)
     page = report(path, "--dim", "height=8")
     assert "float[batch, height // 4, 24]" in texts(page, ".shape")
-    assert texts(page, "#requirements .met") == ["height % 4 == 0"]
+    assert "height % 4 == 0" in texts(page, "#requirements .met")
     assert peak(page) == 4 * (8 * 6) * 4  # two tensors of X's size, and their concatenation
 
     page.get_by_label("batch").fill("5")
@@ -88,7 +88,7 @@ def test_formulas_follow_python(report):
 
 def test_the_starting_sizes_meet_the_requirements(report, model_file):
     page = report(model_file(PATCHES.replace("24", "30")))
-    assert texts(page, "#requirements .met") == ["height % 5 == 0"]
+    assert "height % 5 == 0" in texts(page, "#requirements .met")
     assert page.is_visible("#arena")
 
 

@@ -2,34 +2,27 @@
 
 import json
 import shutil
-import subprocess
 import sys
 
 import onnx
 import pytest
 
-from command import BUILD, ROOT, onnxray
+from command import BUILD, ROOT, onnxray, run_program
 from text_model import metadata, shapes
-
-
-def run(*words, **options):
-    done = subprocess.run([*map(str, words)], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    run_program("cmake", "--install", BUILD, "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved tree")
 
 
 @pytest.fixture(scope="module")
 def examples(prefix):
     sources = shutil.copytree(ROOT / "examples", prefix.parent / "examples")
-    run("cmake", "-S", sources, "-B", sources / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", sources / "build", "--parallel", 2)
+    run_program("cmake", "-S", sources, "-B", sources / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run_program("cmake", "--build", sources / "build", "--parallel", 2)
     return sources / "build"
 
 
@@ -42,7 +35,7 @@ def test_nothing_points_back_at_the_checkout(prefix):
 
 
 def test_five_analyses(examples, tmp_path):
-    assert run(examples / "five_analyses/five_analyses", tmp_path / "out.onnx").splitlines() == [
+    assert run_program(examples / "five_analyses/five_analyses", tmp_path / "out.onnx").splitlines() == [
         "two = Constant: float[], weight, constant",
         "const_prod = Mul: float[4], weight, constant",
         "  releases two",
@@ -64,7 +57,7 @@ def test_five_analyses(examples, tmp_path):
 
 
 def test_node_by_node(examples):
-    assert run(examples / "node_by_node/node_by_node").splitlines() == [
+    assert run_program(examples / "node_by_node/node_by_node").splitlines() == [
         "registered com.example:PairUp",
         "pairs is float[rows // 2, 8]",
         "Y is float[8, rows // 2]",
@@ -72,15 +65,15 @@ def test_node_by_node(examples):
 
 
 def test_run_model(examples):
-    assert run(examples / "run_model/run_model").splitlines() == ["Y = 3", "Y = 0 7"]
+    assert run_program(examples / "run_model/run_model").splitlines() == ["Y = 3", "Y = 0 7"]
 
 
 def test_scaled_linear_passes_its_own_tests(examples):
-    assert "0 tests failed out of 2" in run("ctest", "--output-on-failure", cwd=examples / "scaled_linear")
+    assert "0 tests failed out of 2" in run_program("ctest", "--output-on-failure", cwd=examples / "scaled_linear")
 
 
 def test_the_tutorial_makes_the_example_model(tmp_path):
-    run(sys.executable, ROOT / "examples/scaled_linear/make_model.py", cwd=tmp_path)
+    run_program(sys.executable, ROOT / "examples/scaled_linear/make_model.py", cwd=tmp_path)
     made, kept = (onnx.load(folder / "model.onnx") for folder in (tmp_path, ROOT / "examples/scaled_linear"))
     assert onnx.printer.to_text(made) == onnx.printer.to_text(kept)
 

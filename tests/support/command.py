@@ -35,3 +35,10 @@ def refusal(*words: object) -> str:
     message = onnxray(*words, status=1).stderr
     assert "error: " in message
     return message
+
+
+def run_program(*words: object, **options: Any) -> str:
+    """The output of another program, which must succeed."""
+    done = subprocess.run([*map(str, words)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return str(done.stdout)

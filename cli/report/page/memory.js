@@ -16,15 +16,13 @@ function liveBytes() {
   for (const buffer of plan.buffers) {
     // The plan may overwrite an input that is only as large at its own sizes.
     const overwrites = 'overwrites' in buffer && (planned || sameCount(buffer.value, buffer.overwrites));
-    let storage = storages.get(overwrites ? buffer.overwrites : buffer.views);
+    let storage = storages.get(buffer.views);
     if (!storage) {
       const bytes = planned ? buffer.bytes : evaluate(buffer.formula);
       if (bytes === null) ++unknown;
-      storage = {
-        first: buffer.first,
-        last: 0,
-        bytes: Math.ceil(Math.max(bytes ?? 0, 0) / plan.alignment) * plan.alignment
-      };
+      const aligned = Math.ceil(Math.max(bytes ?? 0, 0) / plan.alignment) * plan.alignment;
+      // At the step that overwrites it, the input stands for both.
+      storage = {first: buffer.first + (overwrites ? 1 : 0), last: 0, bytes: aligned};
     }
     storage.last = Math.max(storage.last, buffer.last);
     storages.set(buffer.value, storage);
