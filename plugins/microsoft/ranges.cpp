@@ -62,6 +62,20 @@ void bound_matmul_nbits(RangeContext& node) {
   node.set_output(0, axis_size(node, 0, -1) * (node.input(0) * steps * node.input(2)) + node.input(5));
 }
 
+void bound_integer_product(RangeContext& node) {
+  const ValueRange a = (node.input(0) - node.input(4)) * node.input(2);
+  const ValueRange b = (node.input(1) - node.input(5)) * node.input(3);
+  node.set_output(0, axis_size(node, 0, -1) * (a * b) + node.input(6));
+}
+
+// Quantizing moves each element by at most one step.
+void bound_dynamic_product(RangeContext& node) {
+  const ValueRange given = with_zero(node.input(0));
+  const ValueRange a = given + up_to((given.high - given.low) / 255);
+  const ValueRange b = (node.input(1) - node.input(3)) * node.input(2);
+  node.set_output(0, axis_size(node, 0, -1) * (a * b) + node.input(4));
+}
+
 // Attention averages its values, which may be packed with the keys or the queries.
 void bound_multi_head_attention(RangeContext& node) {
   const ValueRange given = hull(hull(node.input(0), node.input(1)), node.input(2));
@@ -106,6 +120,8 @@ void register_ranges(Registry& registry) {
     set_activated(node, scaled_product(node) + node.input(2) * exactly(node.attribute<float>("beta")));
   });
   bound({"FusedMatMul", "TransposeMatMul"}, bound_fused_matmul);
+  bound({"MatMulIntegerToFloat"}, bound_integer_product);
+  bound({"DynamicQuantizeMatMul"}, bound_dynamic_product);
   bound({"MatMulNBits"}, bound_matmul_nbits);
   bound({"MultiHeadAttention"}, bound_multi_head_attention);
   bound({"GroupQueryAttention"}, bound_group_query_attention);

@@ -66,6 +66,8 @@ def layer_trials(dice):
     for op, gates in (("RNN", 1), ("GRU", 3), ("LSTM", 4)):
         inputs = [data(4, 2, 3), data(1, 2 * gates, 3), data(1, 2 * gates, 2), None, None, data(1, 2, 2)]
         yield Trial(op, inputs, {"hidden_size": 2}, outputs=3 if op == "LSTM" else 2)
+    yield Trial("DFT", [data(1, 8, 2)], {"inverse": dice.number(0, 1)})
+    yield Trial("STFT", [data(1, 16, 1), Fixed(np.array(2)), dice.maybe(data(8)), Fixed(np.array(8))])
     yield Trial("Attention", [data(1, 2, 3, 4) for _ in range(3)])
     yield Trial("RotaryEmbedding", [data(1, 2, 3, 4), data(1, 3, 2), data(1, 3, 2)])
 
@@ -73,7 +75,12 @@ def layer_trials(dice):
 def microsoft_trials(dice):
     data, weights = dice.data, dice.weights
     rows = lambda: data(2, 9, 4)  # noqa: E731
+    levels = lambda *shape: dice.tensor(*shape, low=0, high=255, dtype=np.uint8)  # noqa: E731
     for op, inputs, attributes in [
+        ("DynamicQuantizeMatMul", [rows(), levels(4, 3), data(1), levels(1)], {}),
+        ("MatMulIntegerToFloat", [levels(9, 4), levels(4, 3), data(1), data(3), levels(1), levels(3), data(3)], {}),
+        ("MatMulNBits", [data(9, 16), Fixed(levels(3, 1, 8)), Fixed(data(3))], {"K": 16, "N": 3, "block_size": 16}),
+        ("RotaryEmbedding", [data(1, 2, 3, 4), integers(0), data(3, 2), data(3, 2)], {}),
         ("BiasGelu", [rows(), weights(4)], {}),
         ("FastGelu", [rows()], {}),
         ("QuickGelu", [rows()], {}),

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "onnx/ranges/groups.h"
 
@@ -105,6 +106,20 @@ void bound_det(RangeContext& node) {
   node.set_output(0, repeated_product(up_to(std::sqrt(size.high) * node.input(0).magnitude()), size));
 }
 
+// Each part of a result is at most the sum of the magnitudes of all parts of the signal. An inverse may count those of
+// half a spectrum twice, but then divides by the length.
+void bound_dft(RangeContext& node) {
+  node.set_output(0, sizes_from(node, 0, 0) * up_to(2 * node.input(0).magnitude()));
+}
+
+void bound_stft(RangeContext& node) {
+  const ValueRange length = node.has_input(2)   ? axis_size(node, 2, 0)
+                            : node.has_input(3) ? node.input(3)
+                                                : axis_size(node, 0, 1);
+  const ValueRange terms = node.has_input(2) ? node.input(0) * node.input(2) : node.input(0);
+  node.set_output(0, length * up_to(std::numbers::sqrt2 * terms.magnitude()));
+}
+
 ValueRange centered_products(const RangeContext& node) {
   return (node.input(0) - node.input(2)) * (node.input(1) - node.input(3));
 }
@@ -134,6 +149,8 @@ void bound_sums(Registry& registry) {
   bound({"MatMul"}, [](RangeContext& node) { node.set_output(0, product_range(node, false, false)); });
   bound({"Gemm"}, bound_gemm);
   bound({"Einsum"}, bound_einsum);
+  bound({"DFT"}, bound_dft);
+  bound({"STFT"}, bound_stft);
   bound({"Det"}, bound_det);
   bound({"MatMulInteger"},
         [](RangeContext& node) { node.set_output(0, axis_size(node, 0, -1) * centered_products(node)); });

@@ -8,8 +8,9 @@ namespace onnxray {
 
 /// Bounds on the elements of every tensor, and what would go wrong if floats were stored as float16.
 ///
-/// A possible range holds for every run whose inputs keep to the stated ranges and leave defaults as they are, until
-/// a NaN arises, and up to the error of a kernel's own sums and approximations. A seen range only says what happened.
+/// A possible range holds for every run whose inputs keep to the stated ranges and assumed sizes, and leave defaults as
+/// they are, until a NaN arises, and up to the error of a kernel's own sums and approximations. A seen range only says
+/// what happened.
 struct Precision : AnalysisResult {
   static constexpr std::string_view name = "precision";
   /// From this magnitude on, a number rounds to infinity in float16, whose largest is 65504.
