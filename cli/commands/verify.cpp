@@ -56,19 +56,24 @@ class Verification {
       if (!attempt(given)) throw refusal_.value();
     }
     const Inputs kept = lacks_inputs(graph_, given) ? given : Inputs();
+    const auto wanted = static_cast<size_t>(arguments_.integer("--runs"));
     Inputs earlier;
-    for (size_t run = 0; run < static_cast<size_t>(arguments_.integer("--runs")); ++run) {
+    for (size_t run = 0; run < wanted; ++run) {
       for (size_t tries = 0; tries < most_attempts; ++tries) {
         RandomChoice choice = choice_for_attempt(seed_argument(arguments_), run, tries, earlier);
         choice.conditions = verifier_.assumptions();
 
         Inputs inputs = with_random_inputs(graph_, analyses_.get<Shapes>(), kept, choice);
-        if (!attempt(inputs)) continue;
+        if (!attempt(inputs, true)) continue;
         earlier = std::move(inputs);
         break;
       }
     }
     if (runs_.empty()) run_recorded_inputs();
+    if (runs_.size() < wanted && !runs_.empty()) {
+      print_warnings(
+          {{"", "fewer runs were made than asked for, as the model refused random data", {refusal_.value().what()}}});
+    }
     if (!runs_.empty()) return;
     throw refusal_.value_or(Error("nothing was run"))
         .with_note("the model refused all random data; give it some with --inputs DIR or -i NAME=DATA");
@@ -105,7 +110,7 @@ class Verification {
   }
 
   /// Returns whether the model accepted the inputs.
-  bool attempt(const Inputs& inputs) {
+  bool attempt(const Inputs& inputs, bool made_up = false) {
     std::vector<Datum> arranged;
     for (const Value* input : graph_.inputs()) {
       const auto found = inputs.find(input->name());
@@ -115,7 +120,7 @@ class Verification {
     try {
       session_.check_inputs(inputs);
       Progress progress("verifying");
-      expected = verifier_.run(arranged, progress.observer());
+      expected = verifier_.run(arranged, made_up, progress.observer());
     } catch (const Error& error) {
       if (!refusal_) refusal_ = error;
       return false;

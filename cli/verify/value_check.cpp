@@ -29,30 +29,31 @@ bool ValueCheck::begin_run(std::span<const Datum> inputs) {
                       [&](const Condition& assumed) { return assumed.evaluate(sizes_) == false; });
 }
 
-void ValueCheck::check(const Value& value, const Datum& datum) {
-  const auto place = [&] {
-    return value.producer() != nullptr ? value.producer()->place() : "value " + in_quotes(value.name());
-  };
+std::optional<Diagnostic> ValueCheck::check(const Value& value, const Datum& datum) {
+  if (claims_->constants[value] && value.producer() != nullptr) {
+    ++findings_->constants;
+    const size_t content = fingerprint(datum);
+    if (std::exchange(first_contents_[value], content).value_or(content) != content) {
+      findings_->add({value.producer()->place(), fmt::format("{} says that {} is constant, but it has changed",
+                                                             claims_->author, in_quotes(value.name()))});
+    }
+  }
   const Type& type = claims_->types[value];
   findings_->shapes += type.kind != Type::Kind::Unknown ? 1 : 0;
-  if (!matches(type, datum, true)) {
-    Diagnostic fault{place(), fmt::format("{} says that {} is {}, but it is {}", claims_->author,
-                                          in_quotes(value.name()), type.to_string(), execution::describe(datum))};
-    for (const Dim& dim : type.shape.value_or(Shape())) {
-      const auto parsed = expressions_.find(dim.to_string());
-      const std::optional<int64_t> size =
-          dim.is_symbol() && parsed != expressions_.end() ? parsed->second.evaluate(sizes_) : std::nullopt;
-      if (size) fault.notes.push_back(fmt::format("in this run, {} is {}", dim.to_string(), *size));
-    }
-    findings_->add(std::move(fault));
+  return matches(type, datum, true) ? std::nullopt : std::optional(type_fault(value, datum));
+}
+
+Diagnostic ValueCheck::type_fault(const Value& value, const Datum& datum) const {
+  const Type& type = claims_->types[value];
+  Diagnostic fault{value.producer() != nullptr ? value.producer()->place() : "value " + in_quotes(value.name()),
+                   fmt::format("{} says that {} is {}, but it is {}", claims_->author, in_quotes(value.name()),
+                               type.to_string(), execution::describe(datum))};
+  for (const Dim& dim : type.shape.value_or(Shape())) {
+    const std::optional<int64_t> size =
+        dim.is_symbol() ? as_expression(dim.to_string()).evaluate(sizes_) : std::nullopt;
+    if (size) fault.notes.push_back(fmt::format("in this run, {} is {}", dim.to_string(), *size));
   }
-  if (!claims_->constants[value] || value.producer() == nullptr) return;
-  ++findings_->constants;
-  const size_t content = fingerprint(datum);
-  if (std::exchange(first_contents_[value], content).value_or(content) != content) {
-    findings_->add({place(), fmt::format("{} says that {} is constant, but it has changed", claims_->author,
-                                         in_quotes(value.name()))});
-  }
+  return fault;
 }
 
 // Models use one name for items of unlike sizes, so a name that first appears in a sequence is not bound.

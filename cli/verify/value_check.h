@@ -13,9 +13,13 @@ class ValueCheck {
 
   /// Returns whether the run's inputs are within what the claims assume. If not, its values must not be checked.
   bool begin_run(std::span<const Datum> inputs);
-  void check(const Value& value, const Datum& datum);
+  /// Returns what is wrong with the value's claimed type, if anything. Other faults go to the findings.
+  [[nodiscard]] std::optional<Diagnostic> check(const Value& value, const Datum& datum);
+  /// The sizes that names have so far in this run.
+  [[nodiscard]] Bindings& sizes() { return sizes_; }
 
  private:
+  [[nodiscard]] Diagnostic type_fault(const Value& value, const Datum& datum) const;
   bool matches(const Type& type, const Datum& datum, bool binds_names);
   bool matches(const Dim& dim, int64_t size, bool binds_names);
 

@@ -5,6 +5,9 @@
 namespace onnxray::cli {
 namespace {
 
+/// The position of its claims.
+constexpr size_t the_file = 0;
+
 bool overwrites_inputs(const AnalysisSettings& settings) {
   const auto options = settings.options.find("inplace");
   if (options == settings.options.end()) return false;
@@ -33,15 +36,16 @@ class RandomnessWatcher final : public RunObserver {
 Verifier::Verifier(Analyses& analyses, const Model& annotated)
     : registry_(analyses.registry()),
       model_(analyses.model()),
-      interpreter_(registry_, model_, &analyses.get<Shapes>()),
-      input_sizes_(model_.graph(), analyses.get<Shapes>()),
+      shapes_(analyses.get<Shapes>()),
+      interpreter_(registry_, model_, &shapes_),
+      input_sizes_(model_.graph(), shapes_),
       may_overwrite_inputs_(overwrites_inputs(analyses.settings())) {
   claims_.emplace_back(model_, "the file", findings_.faults);
   claims_.emplace_back(annotated, "the analysis", findings_.faults);
   for (const Claims& claims : claims_) value_checks_.emplace_back(model_, claims, findings_);
 }
 
-std::optional<std::vector<Datum>> Verifier::run(const std::vector<Datum>& inputs, RunObserver* observer) {
+std::optional<std::vector<Datum>> Verifier::run(const std::vector<Datum>& inputs, bool made_up, RunObserver* observer) {
   std::vector<Datum> complete = inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorPtr& fallback = model_.graph().inputs()[i]->initializer();
@@ -53,6 +57,7 @@ std::optional<std::vector<Datum>> Verifier::run(const std::vector<Datum>& inputs
     if (value_checks_[author].begin_run(complete)) authors_.push_back(author);
   }
   observer_ = observer;
+  is_made_up_ = made_up;
   if (observer != nullptr) observer->begin(model_.graph().nodes().size());
 
   // Claims are about runs that succeed, so what a run that fails has shown is void.
@@ -68,8 +73,19 @@ std::optional<std::vector<Datum>> Verifier::run(const std::vector<Datum>& inputs
   }
 }
 
+bool Verifier::depends_on_data(const Value& value) const {
+  const std::optional<Shape>& shape = shapes_.type(value).shape;
+  return !shape || !std::all_of(shape->begin(), shape->end(), [&](const Dim& dim) { return input_sizes_.decide(dim); });
+}
+
 void Verifier::check_value(const Value& value, const Datum& datum) {
-  for (const size_t author : authors_) value_checks_[author].check(value, datum);
+  for (const size_t author : authors_) {
+    std::optional<Diagnostic> fault = value_checks_[author].check(value, datum);
+    if (!fault) continue;
+    const bool is_interface = author == the_file && value.is_output() && value.graph().parent() == nullptr;
+    if (is_made_up_ && is_interface && depends_on_data(value)) throw Error(std::move(*fault));
+    findings_.add(std::move(*fault));
+  }
 }
 
 std::vector<Datum> Verifier::run_node(const Node& node, std::span<const Datum> operands) {
@@ -80,7 +96,11 @@ std::vector<Datum> Verifier::run_node(const Node& node, std::span<const Datum> o
     Frame captured;
     for (size_t i = node.inputs().size(); i < operands.size(); ++i)
       captured[interpreter_.operands(node)[i]] = operands[i];
-    return run_graph(graph, std::move(arguments), std::move(captured));
+    // Other tools let a name that first appears in a subgraph stand for another size in each iteration.
+    Bindings outer_sizes = value_checks_[the_file].sizes();
+    std::vector<Datum> results = run_graph(graph, std::move(arguments), std::move(captured));
+    value_checks_[the_file].sizes() = std::move(outer_sizes);
+    return results;
   };
   std::vector<Datum> outputs =
       interpreter_.compute(node, operands, {.observer = &watcher, .sizes = &sizes_, .run_subgraph = run_subgraph});

@@ -15,7 +15,10 @@ class Verifier {
 
   /// `inputs` has a datum for each graph input, or None for its default. Returns the outputs, or nothing if a false
   /// claim ended the run. Throws Error if the model refuses the data.
-  std::optional<std::vector<Datum>> run(const std::vector<Datum>& inputs, RunObserver* observer);
+  ///
+  /// Where data decides an output's shape, the declared one tells what data the model is meant for. Inputs that are
+  /// `made_up` and give another shape are refused; other inputs prove the declaration false.
+  std::optional<std::vector<Datum>> run(const std::vector<Datum>& inputs, bool made_up, RunObserver* observer);
 
   [[nodiscard]] Findings& findings() { return findings_; }
   /// What the file's annotations assume of the input sizes.
@@ -28,10 +31,12 @@ class Verifier {
 
   std::vector<Datum> run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame);
   std::vector<Datum> run_node(const Node& node, std::span<const Datum> operands);
+  [[nodiscard]] bool depends_on_data(const Value& value) const;
   void check_value(const Value& value, const Datum& datum);
 
   const Registry& registry_;
   const Model& model_;
+  const Shapes& shapes_;
   execution::Interpreter interpreter_;
   execution::InputSizes input_sizes_;
   bool may_overwrite_inputs_;
@@ -43,6 +48,7 @@ class Verifier {
   // Of the run that is under way.
   std::vector<size_t> authors_;  ///< those whose assumptions it meets
   Bindings sizes_;
+  bool is_made_up_ = false;
   RunObserver* observer_ = nullptr;
   std::optional<Diagnostic> fatal_;
 };

@@ -107,3 +107,9 @@ def test_a_model_that_refuses_random_data_asks_for_some(model_file):
     path = model_file("main (float[91] X, int64[2] to) => (float[] Y) { Y = Reshape <allowzero = 1> (X, to) }")
     assert "--inputs" in refusal("verify", path)
     assert "all hold" in onnxray("verify", path, "-i", "to=7,13").stdout
+
+
+def test_a_declared_output_shape_that_data_decides_is_held_against_given_data_only(model_file):
+    path = model_file("main (float[2] X, int64[1] times) => (float[18] Y) { Y = Tile(X, times) }")
+    assert "fewer runs" in onnxray("verify", path, "-i", "X=1,2", "-i", "times=9").stderr
+    assert 'says that "Y" is float[18], but it is float[4]' in refusal("verify", path, "-i", "X=1,2", "-i", "times=2")
