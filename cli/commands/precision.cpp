@@ -90,12 +90,18 @@ void print_findings(const Precision& precision, size_t most) {
   print_section("Not judged, for lack of a range rule", places, most);
 }
 
-/// The float inputs that nothing bounds, as they make most findings.
+/// Names the inputs that nothing bounds, as they make most findings. Integers matter only if some become floats.
 void hint_at_open_inputs(const Precision& precision, Analyses& analyses) {
+  const auto type_of = [&](const Value& value) { return analyses.get<Shapes>().type(value).element_type; };
+  const bool integers_matter = std::ranges::any_of(precision.findings, [&](const Precision::Finding& finding) {
+    const Value* source = finding.node != nullptr ? finding.node->input(0) : nullptr;
+    return finding.kind == Precision::Finding::Kind::FirstOverflow && source != nullptr && is_integer(type_of(*source));
+  });
   std::vector<const Value*> open;
   for (const Value* input : analyses.model().graph().inputs()) {
-    const bool is_float = is_floating(analyses.get<Shapes>().type(*input).element_type);
-    if (is_float && precision.possible[*input].magnitude() == ValueRange::unbounded) open.push_back(input);
+    const ElementType type = type_of(*input);
+    const bool matters = is_floating(type) || (integers_matter && is_integer(type));
+    if (matters && precision.possible[*input].magnitude() >= largest_of(type)) open.push_back(input);
   }
   constexpr size_t most_named = 4;
   if (open.empty()) return;

@@ -113,6 +113,12 @@ def test_sample_outside_its_range_is_warned_of(model_file):
     assert "Seen to overflow" in done.stdout
 
 
+def test_inputs_that_lack_a_range_are_named(model_file):
+    model = "g (int64[2] mask, float[2] x) => (y) { f = Cast<to = 1>(mask) y = Mul(f, x) }"
+    assert "nothing bounds mask, x;" in onnxray("precision", model_file(model)).stdout
+    assert "nothing bounds x;" in onnxray("precision", model_file(model), "--range", "mask=0:1").stdout
+
+
 def test_pipeline_with_samples(tmp_path, model_file):
     write_sample(tmp_path / "data/a", -1, 0)
     write_sample(tmp_path / "data/b", 0, 2)
