@@ -75,6 +75,8 @@ void infer_experts(ShapeContext& node, const ExpertLayers& layers) {
   require_fit(node, 1, routes, "router_probs");
   require_fit(node, mixing_weights_input, routes, "router_weights");
   const Dim inner = floor_div(second[1] * second[2] * weights_per_element(node, layers[1]), hidden);
+  // Products of several symbols would make requirements that nobody can read; a run checks them with its sizes.
+  if (!inner.is_integer()) return;
   require_expert_layer(node, layers[0], experts, is_fused_swiglu(node, layers) ? 2 * inner : inner, hidden);
   require_expert_layer(node, layers[1], experts, hidden, inner);
   require_expert_layer(node, layers[2], experts, inner, hidden);

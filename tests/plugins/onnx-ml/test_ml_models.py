@@ -5,7 +5,6 @@ import pytest
 from ml_trials import TRANSFORMS, check, dice, node, numbered_trees, numbers
 
 from onnx import numpy_helper
-
 from trials import compare, reference
 
 LABELS = [{"classlabels_ints": [7, 3, 5, 9]}, {"classlabels_strings": ["a", "b", "c", "d"]}]
