@@ -34,11 +34,12 @@ Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges
     if (limit != given.end() && limit->second.high != Interval::no_high) {
       usual[name] = fixed[name] = limit->second.high;
     } else {
-      const int64_t proved = shapes.facts(model.graph()).bounds(Dim::symbol(name, range)).high;
-      const Interval possible = {range.low, std::clamp(proved, range.low, range.high)};
       const bool is_cache = range.low == 0 && limit == given.end();
-      usual[name] = std::clamp(std::min(usual_size(model, name, is_cache), largest), possible.low, possible.high);
-      free.push_back({name, possible, usual[name]});
+      int64_t size = std::clamp(std::min(usual_size(model, name, is_cache), largest), range.low, range.high);
+      // The search goes upwards first, which is in vain from past a limit.
+      while (size / 2 > range.low && shapes.facts(model.graph()).proves(lt(Dim::symbol(name, range), size))) size /= 2;
+      usual[name] = size;
+      free.push_back({name, range, size});
     }
   }
   std::vector<Condition> conditions;

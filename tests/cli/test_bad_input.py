@@ -87,8 +87,11 @@ def test_a_failed_write_leaves_what_was_there(tmp_path, words):
         ("operators: [absent.yaml]", 1, "absent.yaml"),
         ("passes: " + "[" * 5000, 1, ""),
         ("passes: &all [*all]", 1, "a list"),
+        ("```yaml\npasses: [shape]\n```", 1, "Markdown"),
+        ("dims:\n  a:\u00a01\n  b: 2", 3, "no-break space"),
+        ("dims:\n\ta: 1", 2, "tabs"),
     ],
-    ids=range(15),
+    ids=lambda value: str(value)[:20],
 )
 def test_a_mistake_in_a_pipeline_has_its_line(tmp_path, text, line, cause):
     pipeline = tmp_path / "pipeline.yaml"

@@ -85,6 +85,10 @@ Part Part::load(const std::string& path) {
           "a bracket is not closed, or text with brackets or commas inside { } or [ ] lacks quotes");
     }
     if (text.find("\n\t") != std::string::npos) problem.notes.emplace_back("YAML is indented with spaces, not tabs");
+    if (text.find("\xC2\xA0") != std::string::npos)
+      problem.notes.emplace_back("the file has a no-break space (U+00A0)");
+    if (text.find("```") != std::string::npos)
+      problem.notes.emplace_back("the ``` lines of Markdown do not belong in it");
     throw Error(std::move(problem));
   }
 }
