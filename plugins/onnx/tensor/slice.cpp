@@ -69,17 +69,15 @@ Dim slice_length(ShapeContext& node, const Dim& size, const Dim& start, const Di
   const Dim first = slice_position(node, start, size);
   const Dim stop = slice_position(node, end, size);
   const Truth forward = node.facts().decide(ge(step, 1));
-  if (first.is_unknown() || stop.is_unknown() || (forward == Truth::Unknown && !step.is_exact())) {
+  if (first.is_unknown() || stop.is_unknown() || forward == Truth::Unknown) {
     return node.data_dependent(step.is_integer() ? stepped(size, std::abs(step.integer())) : size);
   }
-  // A backward slice that starts before the first element still takes that one.
-  const auto covered_backward = [&] { return overlap(node, stop + 1, greatest(node, first, 0) + 1, size); };
   if (forward == Truth::Yes) return stepped(overlap(node, first, stop, size), step);
   if (end == std::numeric_limits<int64_t>::max() || end == std::numeric_limits<int32_t>::max()) {
     node.warn("a backward slice to the largest integer is empty; ONNX Runtime takes it to the first element instead");
   }
-  if (forward == Truth::No) return stepped(covered_backward(), -step);
-  return ceil_div(node.select(ge(step, 1), overlap(node, first, stop, size), covered_backward()), max(step, -step));
+  // A backward slice that starts before the first element still takes that one.
+  return stepped(overlap(node, stop + 1, greatest(node, first, 0) + 1, size), -step);
 }
 
 /// The first and last element of a forward slice of a constant arithmetic series, such as a buffer of positions.
