@@ -133,8 +133,8 @@ class MermaidWriter final : public DiagramWriter {
       const auto is_alphanumeric = [&](size_t at) {
         return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
       };
-      const bool is_plain = c >= 0x80 || is_alphanumeric(i) || c == ' ' || c == ',' || c == '/' ||
-                            (c == '_' && is_alphanumeric(i - 1) && is_alphanumeric(i + 1));
+      const bool is_plain = c >= 0x80 || is_alphanumeric(i) || c == ' ' || c == ',' || c == '/' || c == '[' ||
+                            c == ']' || (c == '_' && is_alphanumeric(i - 1) && is_alphanumeric(i + 1));
       out += is_plain ? std::string(1, text[i]) : fmt::format("#{};", c);
     }
     return out.empty() ? " " : out;

@@ -45,7 +45,7 @@ def test_svg_keeps_odd_names_as_text(tmp_path):
 def test_mermaid_keeps_odd_names_as_text(tmp_path):
     lines = onnxray("analyze", save_odd_names(tmp_path / "odd.onnx"), "--format", "mermaid").stdout.splitlines()
     assert lines[0] == "flowchart TD"
-    labels = [found[1] for line in lines if (found := re.fullmatch(r'  n\d+ -->\|"([\w ,/#;]*)"\| n\d+', line))]
+    labels = [found[1] for line in lines if (found := re.fullmatch(r'  n\d+ -->\|"([\w ,/#;\[\]]*)"\| n\d+', line))]
     decoded = [re.sub(r"#(\d+);", lambda entity: chr(int(entity[1])), label) for label in labels]
     assert decoded == [f"float[{ODD_NAME_PRINTED}]"] * 3
 
