@@ -183,7 +183,11 @@ def slice_axis(g):
 def concat(g):
     x, rank, axis = g.tensor()
     peers = [name for name in g.data if g.values[name].ndim == rank]
-    return g.add("Concat", x, *g.random.choices(peers, k=g.pick(1, 1, 2)), axis=axis)
+    parts = [x, *g.random.choices(peers, k=g.pick(1, 1, 2))]
+    whole = g.add("Concat", *parts, axis=axis)
+    if g.values[whole].size != sum(g.values[part].size for part in parts):
+        raise LookupError("ONNX Runtime leaves the place of an empty part of another shape unwritten")
+    return whole
 
 
 def split(g):
@@ -215,6 +219,10 @@ def filled(g):
 
 def positions(g):
     return g.add("Range", *[g.scalar(size) for size in (g.size(0, 0, 1, -2), g.size(), g.size(1, 1, 1, 2, -1))])
+
+
+def end_of_range(g):
+    return g.add("Gather", positions(g), [g.pick(0, -1)])
 
 
 def float_range(g):
@@ -275,5 +283,6 @@ def resize(g):
 
 
 SIZE_STEPS = [extent] * 4 + [arithmetic] * 3 + [element_count, division, division, sign_change, choice, through_floats]
+SIZE_STEPS += [end_of_range]
 DATA_STEPS = [reshape, slice_axis, concat, gather, view, combine] * 2
 DATA_STEPS += [split_axis, split, pad, repeat, filled, float_range, select, reduce, window, resize]

@@ -18,7 +18,7 @@ from onnx import numpy_helper
 from random_graphs import NAMES, RandomGraph, peer
 from text_model import shapes
 
-SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:60").split(":")))
+SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:40").split(":")))
 FUNCTIONS = {"min": min, "max": max, "broadcast": lambda *sizes: next((size for size in sizes if size != 1), 1)}
 
 

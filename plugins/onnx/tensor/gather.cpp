@@ -8,6 +8,16 @@
 namespace onnxray::ops::tensors {
 namespace {
 
+/// Follows `positions[0]` and `positions[-1]` of a Range of symbolic length, from which decoders compute sizes.
+void follow_ends_of_range(ShapeContext& node) {
+  const Node* source = node.node().input(0)->producer();
+  const std::vector<Dim>& ends = node.input(0).inferred().occurring;
+  if (ends.size() != 2 || source == nullptr || !source->domain().empty() || source->op_type() != "Range") return;
+  const std::optional<Sizes> indices = node.input(1).known_integers();
+  if (indices == Sizes{0}) node.output(0).elements = {{ends.front()}};
+  if (indices == Sizes{-1}) node.output(0).elements = {{ends.back()}};
+}
+
 void infer_gather(ShapeContext& node) {
   require_index_type(node, 1);
   Shape shape = node.input(0).shape();
@@ -17,6 +27,7 @@ void infer_gather(ShapeContext& node) {
   shape.insert(shape.erase(shape.begin() + axis), indices.begin(), indices.end());
   node.set_shape(0, std::move(shape));
   node.moves_elements({0});
+  follow_ends_of_range(node);
 }
 
 void run_gather(KernelContext& node) {

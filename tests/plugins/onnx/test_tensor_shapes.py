@@ -43,6 +43,7 @@ EXACT = [
     (graph("float[n, 2] x", "y = Tile(x, t)", t=[3, 0]), ["3*n", 0]),
     (graph("float[n] x", "s = Shape(x) o = ConstantOfShape<value=int64[1]{1}>(s) y = NonZero(o)"), [1, "n"]),
     (graph("float[n] x", "s = Size(x) y = Range(zero, s, three)", zero=0, three=3), ["(n + 2) // 3"]),
+    (graph("float[n] x", COUNTING + "l = Gather(r, i) y = ConstantOfShape(l)", zero=0, one=1, i=[-1]), ["n - 1"]),
     (graph("float[1, n, 1] x", "y = STFT(x, step, , size)", step=4, size=8), [1, "(n - 4) // 4", 5, 2]),
     (graph("float[b, n, 1] x", "y = DFT<onesided=1>(x)"), ["b", "(n + 2) // 2", 2]),
 ]
