@@ -87,6 +87,16 @@ bool check_repetition(const execution::Interpreter& interpreter, const Node& nod
   return true;
 }
 
+/// Two runs of a random operator may agree by chance; many do not.
+bool is_random(const execution::Interpreter& interpreter, const Node& node, std::span<const Datum> inputs,
+               const Tensor& seen) {
+  constexpr int trials = 64;
+  for (int trial = 0; !interpreter.definition(node)->is_deterministic(node) && trial < trials; ++trial) {
+    if (fingerprint(interpreter.compute(node, inputs)[0]) != fingerprint(seen)) return true;
+  }
+  return false;
+}
+
 void check_in_place(const execution::Interpreter& interpreter, const Node& node, std::span<const Datum> inputs,
                     const Tensor& expected, size_t position, Findings& findings) {
   if (inputs[position].kind() != Datum::Kind::Tensor) return;
@@ -105,7 +115,8 @@ void check_in_place(const execution::Interpreter& interpreter, const Node& node,
     return Datum(Tensor::borrow(expected.element_type(), expected.shape(), storage.bytes().data()));
   };
   const std::vector<Datum> outputs = interpreter.compute(node, shared, {.place = place, .shares_views = false});
-  if (const std::optional<std::string> how = difference(outputs[0], expected, 1e-6)) {
+  const std::optional<std::string> how = difference(outputs[0], expected, 1e-6);
+  if (how && !is_random(interpreter, node, inputs, expected)) {
     findings.add(
         {node.place(), fmt::format("the operator is said to run in place over input {}, but then {}", position, *how)});
   }

@@ -48,6 +48,11 @@ Diagnostic ValueCheck::type_fault(const Value& value, const Datum& datum) const 
   Diagnostic fault{value.producer() != nullptr ? value.producer()->place() : "value " + in_quotes(value.name()),
                    fmt::format("{} says that {} is {}, but it is {}", claims_->author, in_quotes(value.name()),
                                type.to_string(), execution::describe(datum))};
+  constexpr size_t most_items_shown = 4;
+  for (size_t i = 0; datum.kind() == Datum::Kind::Sequence && i < std::min(datum.items().size(), most_items_shown);
+       ++i) {
+    fault.notes.push_back(fmt::format("item {} is {}", i, execution::describe(datum.items()[i])));
+  }
   for (const Dim& dim : type.shape.value_or(Shape())) {
     const std::optional<int64_t> size =
         dim.is_symbol() ? as_expression(dim.to_string()).evaluate(sizes_) : std::nullopt;

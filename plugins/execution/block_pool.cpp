@@ -12,8 +12,11 @@
 namespace onnxray::execution {
 
 struct BlockPool::Shelf {
+  struct Free {
+    void operator()(std::byte* data) const { std::free(data); }
+  };
   struct Block {
-    std::unique_ptr<std::byte, decltype([](std::byte* data) { std::free(data); })> data;
+    std::unique_ptr<std::byte, Free> data;
     int64_t bytes = 0;
   };
 
