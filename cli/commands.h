@@ -8,6 +8,7 @@ Command analyze_command();
 Command info_command();
 Command why_command();
 Command plan_command();
+Command prepare_command();
 Command report_command();
 Command run_command();
 Command verify_command();
@@ -24,6 +25,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(info_command());
   commands.push_back(why_command());
   commands.push_back(plan_command());
+  commands.push_back(prepare_command());
   commands.push_back(report_command());
   commands.push_back(run_command());
   commands.push_back(verify_command());

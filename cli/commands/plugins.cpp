@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "onnxray/backend.h"
+#include "onnxray/rewrite.h"
 #include "output.h"
 #include "workspace.h"
 
@@ -14,6 +15,7 @@ namespace {
 struct Contribution {
   std::vector<std::string> operators;
   std::vector<std::string> passes;
+  std::vector<std::string> rewrites;
 
   Contribution(const Registry& registry, const PluginInfo& plugin) {
     std::set<std::string> keys;
@@ -24,10 +26,14 @@ struct Contribution {
     for (const Analysis* analysis : registry.analyses()) {
       if (analysis->plugin == plugin.name) passes.push_back(analysis->name);
     }
+    for (const Rewrite* rewrite : registry.rewrites()) {
+      if (rewrite->plugin == plugin.name) rewrites.push_back(rewrite->name);
+    }
   }
 
   [[nodiscard]] std::string to_string() const {
     std::vector<std::string> parts = passes;
+    if (!rewrites.empty()) parts.push_back(count_of(std::ssize(rewrites), "rewrite"));
     if (!operators.empty()) parts.push_back(count_of(static_cast<int64_t>(operators.size()), "operator"));
     return fmt::to_string(fmt::join(parts, ", "));
   }
@@ -64,7 +70,8 @@ Json plugins_json(const Registry& registry) {
                      .add("name", plugin.name)
                      .add("path", plugin.path)
                      .add("operators", given.operators)
-                     .add("passes", given.passes));
+                     .add("passes", given.passes)
+                     .add("rewrites", given.rewrites));
   }
   Json analyses = Json::array();
   for (const Analysis* analysis : registry.analyses()) {
@@ -75,7 +82,18 @@ Json plugins_json(const Registry& registry) {
                       .add("uses", analysis->uses)
                       .add("options", option_specs_json(analysis->options)));
   }
-  return Json::object().add("plugins", std::move(plugins)).add("analyses", std::move(analyses));
+  Json rewrites = Json::array();
+  for (const Rewrite* rewrite : registry.rewrites()) {
+    rewrites.push(Json::object()
+                      .add("name", rewrite->name)
+                      .add("description", rewrite->description)
+                      .add("default", rewrite->is_default)
+                      .add("options", option_specs_json(rewrite->options)));
+  }
+  return Json::object()
+      .add("plugins", std::move(plugins))
+      .add("analyses", std::move(analyses))
+      .add("rewrites", std::move(rewrites));
 }
 
 void add_option_rows(const std::vector<OptionSpec>& options, Table& table) {
@@ -105,6 +123,15 @@ void print_plugins(const Registry& registry) {
   }
   print_line("\n" + styled("analyses", Style::Bold));
   analyses.print("  ");
+
+  Table rewrites({Style::Cyan});
+  for (const Rewrite* rewrite : registry.rewrites()) {
+    rewrites.add(
+        {printable(rewrite->name), printable(rewrite->description + (rewrite->is_default ? "" : " (on request)"))});
+    add_option_rows(rewrite->options, rewrites);
+  }
+  print_line("\n" + styled("rewrites", Style::Bold));
+  rewrites.print("  ");
 }
 
 void print_backends(const std::vector<Backend>& backends) {

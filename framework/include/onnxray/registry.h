@@ -6,8 +6,10 @@
 namespace onnxray {
 
 class BackendBuilder;
+class RewriteBuilder;
 struct Backend;
 struct PluginDescriptor;
+struct Rewrite;
 struct SourceKernel;
 
 /// A plugin that a registry has loaded.
@@ -47,6 +49,8 @@ class ONNXRAY_API Registry {
   void set_newest_opset(std::string_view domain, int version);
   /// Defines an analysis. Throws Error, naming both plugins, if it is defined already.
   AnalysisBuilder analysis(std::string_view name);
+  /// Defines a rewrite (rewrite.h). Throws Error, naming both plugins, if a pass has that name already.
+  RewriteBuilder rewrite(std::string_view name);
   /// Defines a backend (backend.h). Throws Error, naming both plugins, if it is defined already.
   BackendBuilder backend(std::string_view name);
   /// Adds a kernel (source_kernel.h) for a backend, which need not be loaded.
@@ -77,6 +81,10 @@ class ONNXRAY_API Registry {
   [[nodiscard]] const Analysis* find_analysis(std::string_view name) const;
   /// Sorted by name.
   [[nodiscard]] std::vector<const Analysis*> analyses() const;
+  /// Null if there is none.
+  [[nodiscard]] const Rewrite* find_rewrite(std::string_view name) const;
+  /// In the order in which they were defined.
+  [[nodiscard]] std::vector<const Rewrite*> rewrites() const;
   /// In the order in which they were loaded.
   [[nodiscard]] const std::vector<PluginInfo>& plugins() const;
   /// Why a standard plugin could not be loaded. The others work without it.

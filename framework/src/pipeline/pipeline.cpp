@@ -1,5 +1,6 @@
 #include "onnxray/pipeline.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "pipeline/availability.h"
@@ -32,7 +33,11 @@ Interval parse_dim_range(std::string_view text) {
 Analyses Pipeline::analyze(const Registry& registry, const Model& model) const {
   Analyses analyses(registry, model, settings);
   if (passes) {
-    for (const std::string& name : *passes) analyses.get(name);
+    for (const std::string& name : *passes) {
+      if (registry.find_rewrite(name) == nullptr) analyses.get(name);
+    }
+    const auto is_rewrite = [&](const std::string& name) { return registry.find_rewrite(name) != nullptr; };
+    if (std::ranges::any_of(*passes, is_rewrite)) analyses.warn({"", "only `prepare` runs the pipeline's rewrites"});
     return analyses;
   }
   for (const std::string_view name : standard_passes) {

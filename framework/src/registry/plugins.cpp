@@ -12,6 +12,7 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
   const size_t operator_count = operators.size();
   const size_t opset_count = newest_opsets.size();
   const size_t analysis_count = analyses.size();
+  const size_t rewrite_count = rewrites.size();
   const size_t backend_count = backends.size();
   const size_t kernel_count = kernels.size();
   const size_t plugin_count = plugins.size();
@@ -25,6 +26,7 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
     for (const Operator& definition : operators) operators_by_name[definition.name].push_back(&definition);
     newest_opsets.resize(opset_count);
     analyses.resize(analysis_count);
+    rewrites.resize(rewrite_count);
     backends.resize(backend_count);
     kernels.resize(kernel_count);
     plugins.resize(plugin_count);

@@ -80,6 +80,7 @@ void Registry::set_newest_opset(std::string_view domain, int version) {
 AnalysisBuilder Registry::analysis(std::string_view name) {
   if (const Analysis* other = find_analysis(name))
     throw state_->clash("the analysis " + in_quotes(name), other->plugin);
+  if (const Rewrite* other = find_rewrite(name)) throw state_->clash("the pass " + in_quotes(name), other->plugin);
   Analysis& definition = state_->analyses.emplace_back();
   definition.name = name;
   definition.plugin = state_->current_plugin;

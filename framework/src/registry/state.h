@@ -5,6 +5,7 @@
 
 #include "onnxray/backend.h"
 #include "onnxray/registry.h"
+#include "onnxray/rewrite.h"
 #include "onnxray/source_kernel.h"
 
 namespace onnxray {
@@ -17,6 +18,7 @@ struct Registry::State {
   std::unordered_map<std::string_view, std::vector<const Operator*>> operators_by_name;
   std::vector<std::pair<std::string, int>> newest_opsets;
   std::deque<Analysis> analyses;
+  std::deque<Rewrite> rewrites;
   std::deque<Backend> backends;
   std::deque<SourceKernel> kernels;
 

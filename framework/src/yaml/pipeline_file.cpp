@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "onnxray/pipeline.h"
+#include "onnxray/rewrite.h"
 #include "pipeline/availability.h"
 #include "pipeline/option_checks.h"
 #include "yaml/document.h"
@@ -40,10 +41,12 @@ Options read_options(const std::vector<OptionSpec>& specs, const yaml::Part& par
 /// The options that a pass takes. Fails at `part` if there is no such pass, or it cannot run.
 const std::vector<OptionSpec>& options_of_pass(const Registry& registry, const std::string& name,
                                                const yaml::Part& part) {
+  if (const Rewrite* rewrite = registry.find_rewrite(name)) return rewrite->options;
   const Analysis* analysis = registry.find_analysis(name);
   if (analysis == nullptr && std::count(standard_passes.begin(), standard_passes.end(), name) == 0) {
     std::vector<std::string> names;
     for (const Analysis* known : registry.analyses()) names.push_back(known->name);
+    for (const Rewrite* known : registry.rewrites()) names.push_back(known->name);
     part.fail("unknown pass " + in_quotes(name) + did_you_mean(name, names));
   }
   if (std::string problem = why_unavailable(registry, name); !problem.empty()) part.fail(std::move(problem));

@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands.h"
+#include "output.h"
+#include "prepare/equivalence.h"
+#include "workspace.h"
+
+namespace onnxray::cli {
+namespace {
+
+int64_t nodes_in_all_graphs(const Model& model) {
+  int64_t count = 0;
+  for (const Graph* graph : model.graphs()) count += std::ssize(graph->nodes());
+  return count;
+}
+
+/// The pipeline's rewrites, or else the default ones.
+std::vector<std::string> listed_rewrites(const Workspace& workspace) {
+  std::vector<std::string> names;
+  const auto& passes = workspace.pipeline.passes;
+  for (const std::string& name : passes.value_or(std::vector<std::string>())) {
+    if (workspace.registry.find_rewrite(name) != nullptr) names.push_back(name);
+  }
+  if (!names.empty() || (passes && passes->empty())) return names;
+  names = default_rewrites(workspace.registry);
+  if (names.empty()) throw Error("no rewrites are installed");
+  return names;
+}
+
+std::vector<std::string> chosen_rewrites(const Arguments& arguments, Workspace& workspace) {
+  std::vector<std::string> names = listed_rewrites(workspace);
+  for (const std::string& name : arguments.list("--skip")) {
+    if (workspace.registry.find_rewrite(name) == nullptr) {
+      throw UsageError{"--skip: there is no rewrite " + in_quotes(name) + did_you_mean(name, names)};
+    }
+    std::erase(names, name);
+  }
+  if (arguments.has("--no-fold-constants")) {
+    for (const char* name : {"fold_constants", "fold_shapes", "shrink_shapes"}) std::erase(names, name);
+  }
+  if (arguments.has("--discard-shapes")) {
+    std::erase(names, "discard_shapes");
+    names.insert(names.begin(), "discard_shapes");
+    workspace.pipeline.settings.options["declare_shapes"]["intermediates"] = false;
+  }
+  return names;
+}
+
+/// Runs the analyses that the pipeline lists on the new model.
+void annotate_prepared(Workspace& workspace, const RewriteReport& report) {
+  Pipeline pipeline = workspace.pipeline;
+  if (!pipeline.passes) return;
+  std::erase_if(*pipeline.passes, [&](const auto& name) { return workspace.registry.find_rewrite(name) != nullptr; });
+  if (pipeline.passes->empty()) return;
+  pipeline.settings.dims = report.dims;
+  pipeline.analyze(workspace.registry, workspace.model).annotate(workspace.model);
+  record_assumptions(report, workspace.model);
+}
+
+Json rewrites_json(const RewriteReport& report) {
+  Json list = Json::array();
+  for (const RewriteReport::Line& line : report.lines) {
+    list.push(
+        Json::object().add("name", line.rewrite).add("changes", line.changes).add("nodes_removed", line.nodes_removed));
+  }
+  return list;
+}
+
+void print_rewrites(const RewriteReport& report) {
+  Table table({Style::Cyan});
+  for (const RewriteReport::Line& line : report.lines) {
+    if (line.changes == 0) continue;
+    const std::string nodes = count_of(std::abs(line.nodes_removed), "node");
+    table.add({printable(line.rewrite), count_of(static_cast<int64_t>(line.changes), "change"),
+               line.nodes_removed == 0 ? "" : nodes + (line.nodes_removed > 0 ? " removed" : " added")});
+  }
+  table.print("  ");
+  if (!report.assumptions.empty())
+    print_line(printable(fmt::format("assumes {}", fmt::join(report.assumptions, ", "))));
+}
+
+int run_prepare(const Arguments& arguments) {
+  Workspace& workspace = open_workspace(arguments);
+  Model& model = workspace.model;
+  const AnalysisSettings& settings = workspace.pipeline.settings;
+  const std::vector<std::string> names = chosen_rewrites(arguments, workspace);
+  const bool verifies = arguments.has("--verify");
+  const Model original = verifies ? model.clone() : Model();
+  const int64_t before = nodes_in_all_graphs(model);
+
+  const RewriteReport report = rewrite_model(workspace.registry, model, names, settings);
+  print_warnings(report.warnings);
+  std::vector<std::string> runs;
+  if (verifies) runs = check_equivalence(arguments, workspace.registry, original, settings, model, report);
+  annotate_prepared(workspace, report);
+  const std::string path = arguments.text("--output");
+  model.save(path);
+
+  const int64_t after = nodes_in_all_graphs(model);
+  if (arguments.has("--json")) {
+    Json object = Json::object().add("output", path).add("nodes_before", before).add("nodes_after", after);
+    print_json(object.add("rewrites", rewrites_json(report)).add("assumes", report.assumptions).add("verified", runs));
+    return 0;
+  }
+  print_line(fmt::format("wrote {}: {}, from {}", printable(path), count_of(after, "node"), count_of(before, "node")));
+  print_rewrites(report);
+  for (const std::string& run : runs) print_line("the outputs agree with " + run);
+  return 0;
+}
+
+}  // namespace
+
+Command prepare_command() {
+  std::vector<Parameter> parameters = {
+      option("-o,--output", "FILE", "Write the prepared model here").required(),
+      flag("--no-fold-constants", "Leave constants and shape arithmetic as they are"),
+      flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
+      repeated("--skip", "REWRITE", "Leave this rewrite out"),
+      flag("--json", "Print the summary as JSON"),
+      flag("--verify", "Run the model before and after, and write it only if the outputs agree")};
+  std::ranges::move(equivalence_parameters(), std::back_inserter(parameters));
+  return {"prepare", "Bind dimensions, fold constants and simplify the model", Command::Takes::Model,
+          std::move(parameters), run_prepare};
+}
+
+}  // namespace onnxray::cli

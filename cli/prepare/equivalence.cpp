@@ -1,0 +1,141 @@
+#include "prepare/equivalence.h"
+
+#include <algorithm>
+#include <array>
+
+#include "data/difference.h"
+#include "data/given_inputs.h"
+#include "data/random_inputs.h"
+#include "run/backend_choice.h"
+#include "run/progress.h"
+
+namespace onnxray::cli {
+namespace {
+
+bool draws_randomly(const Registry& registry, const Model& model, const Node& node) {
+  const Operator* definition = registry.find_operator(node);
+  if (definition != nullptr && !definition->is_deterministic(node)) return true;
+  const auto any_draws = [&](const Model& owner, const Graph& graph) {
+    return std::ranges::any_of(graph.nodes(),
+                               [&](const Node* inner) { return draws_randomly(registry, owner, *inner); });
+  };
+  if (model.find_function(node) != nullptr) {
+    const Model body = model.expand(node);
+    if (any_draws(body, body.graph())) return true;
+  }
+  return std::ranges::any_of(node.subgraphs(), [&](const Graph* graph) { return any_draws(model, *graph); });
+}
+
+/// The values of the main graph that differ from run to run.
+ValueMap<bool> random_values(const Registry& registry, const Model& model) {
+  ValueMap<bool> is_random(model);
+  const auto varies = [&](const Value* value) { return value != nullptr && is_random[*value]; };
+  for (const Node* node : model.graph().nodes()) {
+    const bool random = std::ranges::any_of(node->inputs(), varies) || std::ranges::any_of(node->captures(), varies) ||
+                        draws_randomly(registry, model, *node);
+    for (const Value* output : node->outputs()) {
+      if (output != nullptr) is_random[*output] = random;
+    }
+  }
+  return is_random;
+}
+
+/// The smallest sizes first; then sizes that differ from each other, so that two that were mixed up show.
+RandomChoice equivalence_choice(uint64_t seed, size_t run, size_t attempt) {
+  static constexpr std::array<Interval, 3> integers = {{{0, 1}, {1, 1}, {0, 0}}};
+  const auto scale = static_cast<int64_t>(attempt / integers.size());
+  return {.seed = seed + 100 * run + attempt,
+          .preferred_size =
+              [=](size_t axis, size_t position) {
+                if (run == 0) return scale;
+                return axis == 0 ? 2 : static_cast<int64_t>(3 + 2 * position) + 32 * scale;
+              },
+          .integers = integers[attempt % integers.size()]};
+}
+
+class EquivalenceCheck {
+ public:
+  EquivalenceCheck(const Registry& registry, Session before, Session after, double tolerance)
+      : before_(std::move(before)),
+        after_(std::move(after)),
+        is_random_(random_values(registry, before_.model())),
+        tolerance_(tolerance) {}
+
+  /// Returns whether the original accepted the inputs.
+  bool attempt(const Inputs& inputs) {
+    const Graph& graph = before_.model().graph();
+    Outputs expected;
+    try {
+      expected = before_.run(inputs, Progress("running the original").observer());
+    } catch (const Error& error) {
+      if (!refusal) refusal = error;
+      return false;
+    }
+    runs.push_back(describe_inputs(graph, inputs));
+    try {
+      const Outputs outputs = after_.run(inputs, Progress("running the prepared model").observer());
+      for (size_t i = 0; i < expected.size(); ++i) {
+        const Value& output = *graph.outputs()[i];
+        const auto how = is_random_[output] ? std::nullopt : difference(outputs[i], expected[i], tolerance_);
+        if (how) throw Error("output " + in_quotes(output.name()), *how);
+      }
+    } catch (const Error& error) {
+      throw error.with_note("the prepared model differs from the original, with " + runs.back())
+          .with_note("nothing was written");
+    }
+    return true;
+  }
+
+  std::vector<std::string> runs;
+  std::optional<Error> refusal;
+
+ private:
+  Session before_;
+  Session after_;
+  ValueMap<bool> is_random_;
+  double tolerance_;
+};
+
+}  // namespace
+
+std::vector<Parameter> equivalence_parameters() {
+  std::vector<Parameter> parameters = input_parameters();
+  for (const Parameter& parameter : backend_parameters()) {
+    // The tuned backends apply rewrites of their own to both models.
+    parameters.push_back(parameter.names == "--backend" ? parameter.with_default("reference") : parameter);
+  }
+  parameters.push_back(
+      option("--tolerance", "SHARE", "With --verify: the error allowed, as a share of the largest value")
+          .with_default("0.001"));
+  return parameters;
+}
+
+std::vector<std::string> check_equivalence(const Arguments& arguments, const Registry& registry, const Model& original,
+                                           const AnalysisSettings& settings, const Model& rewritten,
+                                           const RewriteReport& report) {
+  constexpr size_t random_runs = 2;
+  constexpr size_t most_attempts = 6;
+  AnalysisSettings remaining = settings;
+  remaining.dims = report.dims;
+  EquivalenceCheck check(registry, {registry, original.clone(), session_options(arguments, settings)},
+                         {registry, rewritten.clone(), session_options(arguments, remaining)},
+                         arguments.number("--tolerance"));
+  const Graph& graph = original.graph();
+  const Inputs given = given_inputs(arguments, graph, settings.dims);
+  if (!lacks_inputs(graph, given)) {
+    if (!check.attempt(given)) throw check.refusal.value();
+    return check.runs;
+  }
+  Analyses analyses(registry, original, settings);
+  for (size_t run = 0; run < random_runs; ++run) {
+    for (size_t attempt = 0; attempt < most_attempts; ++attempt) {
+      const RandomChoice choice = equivalence_choice(seed_argument(arguments), run, attempt);
+      if (check.attempt(with_random_inputs(graph, analyses.get<Shapes>(), given, choice))) break;
+    }
+  }
+  if (!check.runs.empty()) return check.runs;
+  throw check.refusal.value().with_note(
+      "the model refused all random data; give it some with --inputs DIR or -i NAME=DATA");
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,22 @@
+# What `onnxray prepare` does by default. Copy it to reorder rewrites, leave some out or set their options.
+passes:
+  - inline_functions
+  - bind_dims
+  - replace_deprecated: {raise_opset: true}
+  - fold_if
+  - fold_shapes
+  - fold_constants: {max_bytes: 1048576}
+  - remove_no_ops
+  - shrink_shapes
+  - merge_reshapes
+  - merge_transposes
+  - merge_initializers
+  - merge_nodes
+  - fuse_conv_pad
+  - fuse_conv_batch_norm
+  - fuse_group_norm
+  - fuse_layer_norm
+  - fuse_rms_norm
+  - fuse_gelu
+  - remove_dead
+  - declare_shapes: {intermediates: true}

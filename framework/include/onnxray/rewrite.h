@@ -1,0 +1,109 @@
+#pragma once
+
+#include "onnxray/analysis.h"
+#include "onnxray/inference.h"
+
+namespace onnxray {
+
+class RewriteContext;
+namespace detail {
+class Rewriter;
+}
+
+/// All about a pass that changes the graph. RewriteBuilder explains the fields.
+struct Rewrite {
+  std::string name;
+  std::string plugin;  ///< the one that registered it, or `host`
+  std::string description;
+  std::vector<OptionSpec> options;
+  bool is_default = false;
+  bool runs_last = false;
+  std::function<void(RewriteContext&)> run;
+};
+
+/// Fills in the definition of a rewrite. `Registry::rewrite` returns one.
+class ONNXRAY_API RewriteBuilder {
+ public:
+  explicit RewriteBuilder(Rewrite& definition) : definition_(&definition) {}
+
+  /// One line for `onnxray plugins`.
+  RewriteBuilder& description(std::string_view text);
+  /// An option whose type is that of its default, as for an analysis.
+  RewriteBuilder& option(std::string_view name, OptionValue fallback, std::string_view help);
+  /// It runs unless a pipeline lists its rewrites, after those that were registered before it.
+  RewriteBuilder& by_default();
+  /// It runs once, when the others have nothing left to do.
+  RewriteBuilder& runs_last();
+  RewriteBuilder& run(std::function<void(RewriteContext&)> function);
+
+ private:
+  Rewrite* definition_;
+};
+
+/// What a rewrite sees while it runs.
+///
+/// A rewrite keeps the model's results for every run that succeeded before. It also keeps the content of each value
+/// that it leaves in the graph, and makes a new value for anything else. So what was proved stays true across edits.
+class ONNXRAY_API RewriteContext {
+ public:
+  RewriteContext(detail::Rewriter& rewriter, const Rewrite& definition);
+
+  [[nodiscard]] const Registry& registry() const;
+  [[nodiscard]] Model& model() const;
+
+  /// What is proved about a value. Nothing is about a node's output that is newer than the last inference.
+  /// The reference holds until the rewrite returns.
+  [[nodiscard]] const Inferred& operator[](const Value& value) const;
+  /// The last inference. Ask it only about values that are older than it.
+  [[nodiscard]] const ShapeInference& shapes() const;
+  /// Has shapes inferred again before the next rewrite, and not only before the next round.
+  void refresh_shapes();
+
+  /// Counts one change. Rewrites are run in rounds until none counts any.
+  void count_change() { ++changes_; }
+  [[nodiscard]] size_t changes() const { return changes_; }
+
+  /// A declared option. T is the type of its default, one of OptionValue's.
+  template <class T> [[nodiscard]] const T& option(std::string_view name) const {
+    return std::get<T>(option_value(name));
+  }
+  /// A warning that was given before is dropped.
+  void warn(Diagnostic warning);
+
+ private:
+  [[nodiscard]] const OptionValue& option_value(std::string_view name) const;
+
+  detail::Rewriter* rewriter_;
+  Options options_;
+  size_t changes_ = 0;
+};
+
+/// What the rewrites did to a model.
+struct RewriteReport {
+  struct Line {
+    std::string rewrite;
+    size_t changes = 0;
+    int64_t nodes_removed = 0;  ///< negative if it added some
+  };
+  /// One for each rewrite, in their order.
+  std::vector<Line> lines;
+  /// The new model equals the old one for input sizes that meet these conditions.
+  std::vector<std::string> assumptions;
+  /// The range that was assumed for each named dimension that the inputs still have.
+  DimRanges dims;
+  std::vector<Diagnostic> warnings;
+};
+
+/// The names of the rewrites that run by default, in their order.
+ONNXRAY_API std::vector<std::string> default_rewrites(const Registry& registry);
+
+/// Runs the named rewrites in rounds, erases annotations, and records the assumptions in the graph's metadata.
+/// Dimensions that `settings` leave open are assumed as by the shape analysis: give `0:` for one that may be empty.
+/// Throws Error for an unknown name or a model that cannot run; the model may then be partly rewritten.
+ONNXRAY_API RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
+                                        const AnalysisSettings& settings = {});
+
+/// Writes the report's assumptions into the model again, as after annotating it.
+ONNXRAY_API void record_assumptions(const RewriteReport& report, Model& model);
+
+}  // namespace onnxray

@@ -1,0 +1,144 @@
+#include "rewrite/rewriter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "onnxray/registry.h"
+#include "support/exceptions.h"
+
+namespace onnxray {
+namespace detail {
+namespace {
+
+/// Real models settle in three or four. The limit ends rewrites that undo each other.
+constexpr int most_rounds = 12;
+
+int64_t count_nodes(const Model& model) {
+  int64_t count = 0;
+  for (const Graph* graph : model.graphs()) count += std::ssize(graph->nodes());
+  return count;
+}
+
+/// A subgraph may use a name that an outer graph defines later. Once values move or merge, that would hide one.
+void rename_shadows(Model& model) {
+  for (const Graph* graph : model.graphs()) {
+    if (graph->parent() == nullptr) continue;
+    const auto rename = [&](const Value* value) {
+      if (value != nullptr && graph->parent()->graph().find(value->name()) != nullptr) {
+        model.edit(*value).rename(model.fresh_name(value->name()));
+      }
+    };
+    std::ranges::for_each(graph->inputs(), rename);
+    std::ranges::for_each(graph->initializers(), rename);
+    for (const Node* node : graph->nodes()) std::ranges::for_each(node->outputs(), rename);
+  }
+}
+
+}  // namespace
+
+Rewriter::Rewriter(const Registry& registry, Model& model, const AnalysisSettings& settings)
+    : registry(registry), model(model), settings(settings) {
+  report_.dims = settings.dims;
+}
+
+RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
+  erase_annotations(registry, model);
+  rename_shadows(model);
+  for (const Rewrite* rewrite : rewrites) report_.lines.push_back({rewrite->name});
+  const auto run_round = [&](bool last) {
+    bool changed = false;
+    for (size_t i = 0; i < rewrites.size(); ++i) {
+      if (rewrites[i]->runs_last == last) changed |= apply(*rewrites[i], report_.lines[i]);
+    }
+    wants_fresh_shapes |= changed;
+    return changed;
+  };
+  for (int round = 1; run_round(false); ++round) {
+    if (round < most_rounds) continue;
+    warn({"", fmt::format("the rewrites had not settled after {} rounds", most_rounds)});
+    break;
+  }
+  run_round(true);
+  if (has_inferred_) report_.dims = remaining_dims();
+  record_assumptions(report_, model);
+  return std::move(report_);
+}
+
+bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
+  if (std::exchange(wants_fresh_shapes, false)) shapes_.reset();
+  try {
+    const int64_t nodes_before = count_nodes(model);
+    RewriteContext context(*this, rewrite);
+    if (rewrite.run) rewrite.run(context);
+    line.changes += context.changes();
+    line.nodes_removed += nodes_before - count_nodes(model);
+    return context.changes() != 0;
+  } catch (...) {
+    throw current_error().at("rewrite " + in_quotes(rewrite.name));
+  }
+}
+
+// The first inference settles each dimension's range. A later one could not: what showed a cache to be one may be gone.
+const ShapeInference& Rewriter::shapes() {
+  if (shapes_) return *shapes_;
+  ShapeInference shapes(registry, model,
+                        {.dims = has_inferred_ ? remaining_dims() : settings.dims,
+                         .unknown_operators = InferenceOptions::UnknownOperators::Warn,
+                         .input_types = settings.input_types});
+  shapes.infer_model();
+  if (!std::exchange(has_inferred_, true)) {
+    for (const auto& [name, range] : shapes.input_dims()) report_.dims[name] = range;
+    for (const Diagnostic& warning : shapes.warnings()) warn(warning);
+  }
+  for (std::string& assumption : shapes.assumptions()) {
+    if (std::ranges::count(report_.assumptions, assumption) == 0) report_.assumptions.push_back(std::move(assumption));
+  }
+  inferred_values_ = model.value_capacity();
+  new_initializers_.clear();
+  return shapes_.emplace(std::move(shapes));
+}
+
+DimRanges Rewriter::remaining_dims() const {
+  DimRanges dims;
+  const ShapeInference inputs_only(registry, model, {.input_types = settings.input_types});
+  for (const auto& [name, range] : inputs_only.input_dims()) {
+    if (const auto assumed = report_.dims.find(name); assumed != report_.dims.end()) dims.insert(*assumed);
+  }
+  return dims;
+}
+
+const Inferred& Rewriter::known(const Value& value) {
+  static const Inferred nothing;
+  const ShapeInference& inferred = shapes();
+  const Inferred& found = value.id() < inferred_values_ ? inferred[value] : nothing;
+  if (found.content || !value.is_fixed_initializer()) return found;
+  const auto [entry, is_new] = new_initializers_.try_emplace(&value);
+  if (is_new) entry->second = Inferred::of(value.initializer());
+  return entry->second;
+}
+
+void Rewriter::warn(Diagnostic warning) {
+  if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(std::move(warning));
+}
+
+}  // namespace detail
+
+RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
+                            const AnalysisSettings& settings) {
+  std::vector<const Rewrite*> rewrites;
+  for (const std::string& name : names) {
+    if (rewrites.emplace_back(registry.find_rewrite(name)) != nullptr) continue;
+    std::vector<std::string> known;
+    for (const Rewrite* rewrite : registry.rewrites()) known.push_back(rewrite->name);
+    throw Error("the rewrite " + in_quotes(name) + " is not installed" + did_you_mean(name, known));
+  }
+  return detail::Rewriter(registry, model, settings).run(rewrites);
+}
+
+void record_assumptions(const RewriteReport& report, Model& model) {
+  if (report.assumptions.empty()) return;
+  model.graph().metadata().set("onnxray.assumes", fmt::to_string(fmt::join(report.assumptions, " and ")));
+}
+
+}  // namespace onnxray

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "onnxray/rewrite.h"
+
+namespace onnxray::detail {
+
+/// Runs rewrites on one model, and keeps what is known about it while they do.
+class Rewriter {
+ public:
+  Rewriter(const Registry& registry, Model& model, const AnalysisSettings& settings);
+
+  RewriteReport run(const std::vector<const Rewrite*>& rewrites);
+
+  const ShapeInference& shapes();
+  const Inferred& known(const Value& value);
+  void warn(Diagnostic warning);
+
+  const Registry& registry;
+  Model& model;
+  const AnalysisSettings& settings;
+  bool wants_fresh_shapes = false;
+
+ private:
+  /// Returns whether it changed anything.
+  bool apply(const Rewrite& rewrite, RewriteReport::Line& line);
+  [[nodiscard]] DimRanges remaining_dims() const;
+
+  RewriteReport report_;
+  std::optional<ShapeInference> shapes_;
+  bool has_inferred_ = false;
+  size_t inferred_values_ = 0;
+  std::unordered_map<const Value*, Inferred> new_initializers_;
+};
+
+}  // namespace onnxray::detail

@@ -1,0 +1,135 @@
+// Rewrites that keep one of several equal things. They compare within each graph.
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <unordered_map>
+
+#include "editing.h"
+#include "rewrites.h"
+
+namespace onnxray::rewrites {
+namespace {
+
+template <class T> std::string_view bytes_of(std::span<const T> items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
+}
+
+size_t mixed(size_t hash, size_t part) { return (hash ^ part) * 0x9E3779B97F4A7C15U + (hash >> 29U); }
+
+size_t hash_of_bytes(std::string_view bytes) {
+  // Weights that differ do so almost everywhere, so the ends and the middle of a large one tell enough.
+  constexpr size_t sample = 4096;
+  const std::hash<std::string_view> hash;
+  if (bytes.size() <= 3 * sample) return hash(bytes);
+  return mixed(mixed(hash(bytes.substr(0, sample)), hash(bytes.substr(bytes.size() / 2, sample))),
+               hash(bytes.substr(bytes.size() - sample)));
+}
+
+/// Bit for bit, so that 0 and -0 differ and a NaN equals itself.
+bool same_content(const TensorPtr& a, const TensorPtr& b) {
+  if (a == b) return true;
+  if (a->element_type() != b->element_type() || a->shape() != b->shape()) return false;
+  const Tensor* first = try_load(a);
+  const Tensor* second = try_load(b);
+  if (first == nullptr || second == nullptr) return false;
+  if (a->element_type() == ElementType::String) {
+    return std::ranges::equal(first->data<std::string>(), second->data<std::string>());
+  }
+  return bytes_of(first->bytes()) == bytes_of(second->bytes());
+}
+
+/// The bytes of a number, a string or a list of numbers; nothing for other kinds.
+std::optional<std::string_view> plain_bytes(const AttributeValue& value) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) return bytes_of<int64_t>({integer, 1});
+  if (const auto* real = std::get_if<float>(&value)) return bytes_of<float>({real, 1});
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* integers = std::get_if<Integers>(&value)) return bytes_of<int64_t>(*integers);
+  if (const auto* reals = std::get_if<std::vector<float>>(&value)) return bytes_of<float>(*reals);
+  return std::nullopt;
+}
+
+bool same_attribute(const AttributeValue& a, const AttributeValue& b) {
+  using Texts = std::vector<std::string>;
+  if (a.index() != b.index()) return false;
+  if (const auto* tensor = std::get_if<TensorPtr>(&a)) return same_content(*tensor, std::get<TensorPtr>(b));
+  if (const auto* texts = std::get_if<Texts>(&a)) return *texts == std::get<Texts>(b);
+  return plain_bytes(a) && plain_bytes(a) == plain_bytes(b);
+}
+
+size_t hash_of_node(const Node& node) {
+  size_t hash = hash_of_bytes(node.op_type());
+  for (const Value* input : node.inputs()) hash = mixed(hash, input == nullptr ? 0 : input->id() + 1);
+  for (const Attribute& attribute : node.attributes()) {
+    const auto* stored = std::get_if<TensorPtr>(&attribute.value);
+    const Tensor* tensor = stored == nullptr ? nullptr : try_load(*stored);
+    hash += hash_of_bytes(tensor != nullptr ? bytes_of(tensor->bytes()) : plain_bytes(attribute.value).value_or(""));
+  }
+  return hash;
+}
+
+bool computes_the_same(const Node& a, const Node& b) {
+  const auto is_omitted = [](const Value* value) { return value == nullptr; };
+  return &a.graph() == &b.graph() && a.op_type() == b.op_type() && a.domain() == b.domain() &&
+         a.overload() == b.overload() && std::ranges::equal(a.inputs(), b.inputs()) &&
+         std::ranges::equal(a.outputs(), b.outputs(), {}, is_omitted, is_omitted) &&
+         a.attributes().size() == b.attributes().size() &&
+         std::ranges::all_of(a.attributes(), [&](const Attribute& attribute) {
+           const Attribute* other = b.find_attribute(attribute.name);
+           return other != nullptr && same_attribute(attribute.value, other->value);
+         });
+}
+
+void merge_equal_weights(RewriteContext& context, const std::vector<const Value*>& weights) {
+  std::unordered_map<size_t, std::vector<const Value*>> kept;
+  for (const Value* weight : weights) {
+    const Tensor* tensor = try_load(weight->initializer());
+    if (tensor == nullptr) continue;
+    std::vector<const Value*>& candidates = kept[hash_of_bytes(bytes_of(tensor->bytes()))];
+    const auto equal = std::ranges::find_if(
+        candidates, [&](const Value* other) { return same_content(other->initializer(), weight->initializer()); });
+    if (equal == candidates.end() || weight->is_output()) {
+      candidates.push_back(weight);
+      continue;
+    }
+    context.model().edit(*weight).replace_uses_with(**equal);
+    context.model().edit(weight->graph()).remove(*weight);
+    context.count_change();
+  }
+}
+
+}  // namespace
+
+void merge_initializers(RewriteContext& context) {
+  for (const Graph* graph : context.model().graphs()) {
+    // A weight with a shape of its own is never read.
+    std::map<std::pair<ElementType, Sizes>, std::vector<const Value*>> groups;
+    for (const Value* weight : graph->initializers()) {
+      if (!weight->is_fixed_initializer() || !weight->is_used()) continue;
+      groups[{weight->initializer()->element_type(), weight->initializer()->shape()}].push_back(weight);
+    }
+    for (const auto& [kind, weights] : groups) {
+      if (weights.size() > 1) merge_equal_weights(context, weights);
+    }
+  }
+}
+
+void merge_nodes(RewriteContext& context) {
+  std::unordered_map<size_t, std::vector<const Node*>> kept;
+  for_each_node(context, [&](const Node& node) {
+    const Operator* definition = context.registry().find_operator(node);
+    if (definition == nullptr || node.outputs().empty() || !node.subgraphs().empty()) return false;
+    const auto is_returned = [](const Value* output) { return output != nullptr && output->is_output(); };
+    std::vector<const Node*>& candidates = kept[hash_of_node(node)];
+    for (const Node* earlier : candidates) {
+      if (earlier->is_removed() || !computes_the_same(*earlier, node) || !definition->is_deterministic(node)) continue;
+      // Two outputs of a graph need a node each, and an Identity is no cheaper than another.
+      if (node.op_type() == "Identity" && std::ranges::any_of(node.outputs(), is_returned)) return false;
+      return bypass(context.model(), node, {earlier->outputs().begin(), earlier->outputs().end()});
+    }
+    candidates.push_back(&node);
+    return false;
+  });
+}
+
+}  // namespace onnxray::rewrites

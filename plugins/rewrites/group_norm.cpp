@@ -1,0 +1,80 @@
+// Reshape, InstanceNormalization, Reshape, and a scale and shift for each channel, into GroupNormalization.
+
+#include "editing.h"
+#include "rewrites.h"
+
+namespace onnxray::rewrites {
+namespace {
+
+/// The form of opset 18 is deprecated, and onnx's checker refuses it.
+constexpr int first_opset_with_group_norm = 21;
+
+/// The numbers of a constant that, broadcast against `shape`, varies along the channels only.
+std::optional<std::vector<double>> per_channel(const RewriteContext& context, const Value* value, const Shape& shape) {
+  const TensorPtr stored = stored_constant(context, value);
+  if (!stored || stored->shape().size() > shape.size() || stored->shape().size() + 1 < shape.size())
+    return std::nullopt;
+  const int64_t channels = stored->shape()[stored->shape().size() + 1 - shape.size()];
+  if (shape[1] != channels || stored->size() != channels) return std::nullopt;
+  return constant_reals(context, value);
+}
+
+bool fuse_groups(RewriteContext& context, const Node& norm) {
+  if (!is_op(context, &norm, "InstanceNormalization") || norm.opset() < first_opset_with_group_norm) return false;
+  const Node* split = made_by(context, norm.input(0), "Reshape");
+  const Node* last = only_reader(context, norm.output(0), "Reshape");
+  if (split == nullptr || last == nullptr || !same_shape(context, norm, split->input(0), last->output(0))) return false;
+  const Value* x = split->input(0);
+  const Shape& shape = *shape_of(context, x);
+  const Shape* grouped = shape_of(context, norm.input(0));
+  const ElementType type = element_type_of(context, x);
+  const auto group_scale = constant_reals(context, norm.input(1));
+  const auto group_bias = constant_reals(context, norm.input(2));
+  if (grouped == nullptr || grouped->size() < 3 || shape.size() < 3 || !shape[1].is_integer() || !group_scale ||
+      !group_bias || !same_size(context, norm, shape[0], (*grouped)[0]) ||
+      (type != ElementType::Float && type != ElementType::Float16)) {
+    return false;
+  }
+  constexpr int64_t most_channels = int64_t{1} << 20;
+  const int64_t channels = shape[1].integer();
+  const int64_t groups = std::ssize(*group_scale);
+  if (groups == 0 || channels == 0 || channels > most_channels || channels % groups != 0 || (*grouped)[1] != groups ||
+      std::ssize(*group_bias) != groups) {
+    return false;
+  }
+
+  std::vector<double> scale;
+  std::vector<double> bias;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    scale.push_back((*group_scale)[channel / (channels / groups)]);
+    bias.push_back((*group_bias)[channel / (channels / groups)]);
+  }
+  // Takes in the next node if it is this operator with a number for each channel, and gives those.
+  const auto absorb = [&](std::string_view op_type, double neutral) {
+    const Node* next = only_reader(context, last->output(0), op_type);
+    const auto numbers =
+        next == nullptr ? std::nullopt : per_channel(context, other_input(*next, last->output(0)), shape);
+    if (numbers) last = next;
+    return numbers.value_or(std::vector<double>(channels, neutral));
+  };
+  const std::vector<double> factors = absorb("Mul", 1);
+  const std::vector<double> shifts = absorb("Add", 0);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    scale[channel] *= factors[channel];
+    bias[channel] = bias[channel] * factors[channel] + shifts[channel];
+  }
+  Model& model = context.model();
+  become(model, *last, "GroupNormalization",
+         {x, add_constant(model, *last, "scale", tensor_of_reals(type, {channels}, scale)),
+          add_constant(model, *last, "bias", tensor_of_reals(type, {channels}, bias))},
+         {{"epsilon", attribute_or(norm, "epsilon", 1e-5F)}, {"num_groups", groups}});
+  return true;
+}
+
+}  // namespace
+
+void fuse_group_norm(RewriteContext& context) {
+  for_each_node(context, [&](const Node& node) { return fuse_groups(context, node); });
+}
+
+}  // namespace onnxray::rewrites

@@ -1,0 +1,82 @@
+// Rewrites that put a body in the place of the node that runs it.
+
+#include <algorithm>
+
+#include "editing.h"
+#include "rewrites.h"
+
+namespace onnxray::rewrites {
+namespace {
+
+/// Whether each node of `body` means the same under the opsets of `model`.
+bool fits_opsets(const RewriteContext& context, const Model& body, const Model& model) {
+  for (const Graph* graph : body.graphs()) {
+    for (const Node* node : graph->nodes()) {
+      const auto imported = model.opsets().find(node->domain());
+      if (imported == model.opsets().end() || imported->second == node->opset()) continue;
+      if (body.find_function(*node) != nullptr) continue;
+      const Operator* own = context.registry().find_operator(*node);
+      if (own == nullptr || !own->opsets.contains(imported->second)) return false;
+    }
+  }
+  return true;
+}
+
+bool has_initializers(const Model& model) {
+  return std::ranges::any_of(model.graphs(), [](const Graph* graph) { return !graph->initializers().empty(); });
+}
+
+bool inline_call(RewriteContext& context, const Node& call) {
+  Model& model = context.model();
+  const Function* function = model.find_function(call);
+  if (function == nullptr) return false;
+  const Model body = model.expand(call);
+  if (!fits_opsets(context, body, model)) {
+    context.warn({"function " + in_quotes(function->name), "it is not inlined: its opsets are not the model's"});
+    return false;
+  }
+  std::vector<const Value*> arguments(call.inputs().begin(), call.inputs().end());
+  arguments.resize(function->body->graph().inputs().size());
+  for (const Value* captured : call.captures()) arguments.push_back(captured);
+  if (has_initializers(body)) allow_initializers(model);
+  return bypass(model, call, model.edit(call.graph()).inline_graph(body.graph(), arguments, call));
+}
+
+/// Identity takes sequences and optionals only in later opsets than If gives them.
+bool can_forward(const RewriteContext& context, const Node& node) {
+  constexpr int first_opset_with_any_identity = 16;
+  return node.opset() >= first_opset_with_any_identity || std::ranges::all_of(node.outputs(), [&](const Value* output) {
+           return output == nullptr || !output->is_output() || context[*output].type.is_tensor();
+         });
+}
+
+}  // namespace
+
+void inline_functions(RewriteContext& context) {
+  if (context.model().functions().empty()) return;
+  // Each sweep brings in the calls of the next level.
+  while (true) {
+    const size_t before = context.changes();
+    for_each_node(context, [&](const Node& node) { return inline_call(context, node); });
+    if (context.changes() == before) break;
+  }
+  if (context.changes() != 0) context.refresh_shapes();
+}
+
+void fold_if(RewriteContext& context) {
+  for_each_node(context, [&](const Node& node) {
+    if (!is_op(context, &node, "If") || !can_forward(context, node)) return false;
+    const std::optional<Integers> condition = known_integers(context, node.input(0));
+    if (!condition || condition->size() != 1) return false;
+    const auto* branch = attribute_or<Graph*>(node, condition->front() != 0 ? "then_branch" : "else_branch", nullptr);
+    if (branch == nullptr || !branch->inputs().empty() || branch->outputs().size() != node.outputs().size()) {
+      return false;
+    }
+    Model& model = context.model();
+    if (!branch->initializers().empty()) allow_initializers(model);
+    context.refresh_shapes();
+    return bypass(model, node, model.edit(node.graph()).inline_graph(*branch, {}, node));
+  });
+}
+
+}  // namespace onnxray::rewrites

@@ -1,0 +1,118 @@
+#include "matching.h"
+
+#include <algorithm>
+
+namespace onnxray::rewrites {
+
+bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type) {
+  if (node == nullptr || node->op_type() != op_type || !node->domain().empty() || node->output(0) == nullptr) {
+    return false;
+  }
+  const Operator* definition = context.registry().find_operator(*node);
+  // A node in a branch that never runs may be malformed without inference refusing the model.
+  return definition != nullptr && node->inputs().size() >= definition->min_inputs &&
+         node->inputs().size() <= definition->max_inputs &&
+         std::ranges::count(node->inputs().first(definition->min_inputs), nullptr) == 0;
+}
+
+const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type) {
+  const bool matches = value != nullptr && value->output_index() == 0 && is_op(context, value->producer(), op_type);
+  return matches ? value->producer() : nullptr;
+}
+
+bool is_read_once(const Value* value) { return value != nullptr && value->uses().size() == 1 && !value->is_output(); }
+
+const Node* only_reader(const RewriteContext& context, const Value* value, std::string_view op_type) {
+  if (!is_read_once(value)) return nullptr;
+  const Node* reader = value->uses()[0].node;
+  return &reader->graph() == &value->graph() && is_op(context, reader, op_type) ? reader : nullptr;
+}
+
+const Value* other_input(const Node& node, const Value* value) { return node.input(node.input(0) == value ? 1 : 0); }
+
+const Shape* shape_of(const RewriteContext& context, const Value* value) {
+  if (value == nullptr) return nullptr;
+  const Type& type = context[*value].type;
+  return type.is_tensor() && type.shape ? &*type.shape : nullptr;
+}
+
+ElementType element_type_of(const RewriteContext& context, const Value* value) {
+  return value != nullptr && context[*value].type.is_tensor() ? context[*value].type.element_type
+                                                              : ElementType::Unknown;
+}
+
+bool holds_at(const RewriteContext& context, const Node& node, const Condition& condition) {
+  return condition.is_true() || context.shapes().facts(node.graph()).proves(condition);
+}
+
+bool same_size(const RewriteContext& context, const Node& node, const Dim& a, const Dim& b) {
+  return a == b || (!a.is_integer() && !b.is_integer() && holds_at(context, node, eq(a, b)));
+}
+
+bool same_shape(const RewriteContext& context, const Node& node, const Value* a, const Value* b) {
+  const Shape* first = shape_of(context, a);
+  const Shape* second = shape_of(context, b);
+  return first != nullptr && second != nullptr && std::ranges::equal(*first, *second, [&](const Dim& x, const Dim& y) {
+           return same_size(context, node, x, y);
+         });
+}
+
+const Tensor* try_load(const TensorPtr& tensor) {
+  try {
+    return tensor ? &tensor->load() : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+TensorPtr stored_constant(const RewriteContext& context, const Value* value) {
+  if (value != nullptr && value->is_fixed_initializer()) return value->initializer();
+  return made_by(context, value, "Constant") != nullptr ? context[*value].content : nullptr;
+}
+
+std::optional<std::vector<double>> constant_reals(const RewriteContext& context, const Value* value) {
+  const TensorPtr stored = stored_constant(context, value);
+  const Tensor* tensor = stored && is_floating(stored->element_type()) ? try_load(stored) : nullptr;
+  if (tensor == nullptr) return std::nullopt;
+  return tensor->to_vector<double>();
+}
+
+std::optional<double> constant_scalar(const RewriteContext& context, const Value* value, const Value* partner) {
+  const TensorPtr stored = stored_constant(context, value);
+  if (!stored || stored->size() != 1) return std::nullopt;
+  const Shape* shape = shape_of(context, partner);
+  if (stored->shape().size() > (shape == nullptr ? 0 : shape->size())) return std::nullopt;
+  const bool is_number = is_floating(stored->element_type()) || is_integer(stored->element_type());
+  const Tensor* tensor = is_number ? try_load(stored) : nullptr;
+  return tensor == nullptr ? std::nullopt : std::optional(tensor->item<double>());
+}
+
+std::optional<Integers> known_integers(const RewriteContext& context, const Value* value) {
+  if (value == nullptr) return std::nullopt;
+  const TensorPtr& content = context[*value].content;
+  const bool suits = content && content->size() <= Inferred::max_elements &&
+                     (is_integer(content->element_type()) || content->element_type() == ElementType::Bool);
+  const Tensor* tensor = suits ? try_load(content) : nullptr;
+  if (tensor == nullptr) return std::nullopt;
+  return tensor->to_vector<int64_t>();
+}
+
+std::optional<std::vector<Dim>> known_sizes(const RewriteContext& context, const Value* value) {
+  if (const auto integers = known_integers(context, value)) return std::vector<Dim>(integers->begin(), integers->end());
+  const ElementType type = element_type_of(context, value);
+  if ((!is_integer(type) && type != ElementType::Bool) || context[*value].elements.empty()) return std::nullopt;
+  std::vector<Dim> sizes;
+  for (const Fraction& element : context[*value].elements) {
+    if (element.is_unknown() || element.denominator != 1) return std::nullopt;
+    sizes.push_back(element.numerator);
+  }
+  return sizes;
+}
+
+std::optional<Integers> listed_integers(const RewriteContext& context, const Node& node, std::string_view attribute,
+                                        size_t input) {
+  if (node.input(input) != nullptr) return known_integers(context, node.input(input));
+  return attribute_or(node, attribute, Integers());
+}
+
+}  // namespace onnxray::rewrites

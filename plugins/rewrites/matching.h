@@ -1,0 +1,54 @@
+#pragma once
+
+// Questions that rewrites ask about the graph. A null value or node is allowed wherever a pointer is taken.
+
+#include "onnxray/registry.h"
+#include "onnxray/rewrite.h"
+
+namespace onnxray::rewrites {
+
+using Integers = std::vector<int64_t>;
+
+/// Whether it is this operator of the default domain, in a form that is known.
+bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type);
+/// The node that computes `value` as its first output, if it is this operator.
+const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type);
+/// Whether one input of one node reads it, and no graph returns it.
+bool is_read_once(const Value* value);
+/// That node, if it is this operator and in the value's graph.
+const Node* only_reader(const RewriteContext& context, const Value* value, std::string_view op_type);
+/// The input of a binary node that is not `value`.
+const Value* other_input(const Node& node, const Value* value);
+
+/// The attribute, or `fallback` if it is absent or of another type.
+template <class T> T attribute_or(const Node& node, std::string_view name, T fallback) {
+  const Attribute* attribute = node.find_attribute(name);
+  const T* value = attribute == nullptr ? nullptr : std::get_if<T>(&attribute->value);
+  return value == nullptr ? std::move(fallback) : *value;
+}
+
+/// Null if the rank is not known.
+const Shape* shape_of(const RewriteContext& context, const Value* value);
+ElementType element_type_of(const RewriteContext& context, const Value* value);
+/// Whether `condition` holds whenever `node` runs.
+bool holds_at(const RewriteContext& context, const Node& node, const Condition& condition);
+bool same_size(const RewriteContext& context, const Node& node, const Dim& a, const Dim& b);
+bool same_shape(const RewriteContext& context, const Node& node, const Value* a, const Value* b);
+
+/// Null if the tensor is, or if its data is absent.
+const Tensor* try_load(const TensorPtr& tensor);
+/// The tensor of a fixed initializer or a Constant node, or null.
+TensorPtr stored_constant(const RewriteContext& context, const Value* value);
+/// The elements of such a constant of a floating-point type, if they can be read.
+std::optional<std::vector<double>> constant_reals(const RewriteContext& context, const Value* value);
+/// The number in a constant of one element, if broadcasting it against `partner` adds no axis.
+std::optional<double> constant_scalar(const RewriteContext& context, const Value* value, const Value* partner);
+/// The elements of a small integer or bool tensor, if they are the same in every run.
+std::optional<Integers> known_integers(const RewriteContext& context, const Value* value);
+/// The same in terms of dimensions, if all are known.
+std::optional<std::vector<Dim>> known_sizes(const RewriteContext& context, const Value* value);
+/// A list that older opsets give as an attribute and newer ones as an input. Empty if there is neither.
+std::optional<Integers> listed_integers(const RewriteContext& context, const Node& node, std::string_view attribute,
+                                        size_t input);
+
+}  // namespace onnxray::rewrites

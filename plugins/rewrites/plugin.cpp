@@ -1,0 +1,41 @@
+#include "onnxray/plugin.h"
+
+#include "rewrites.h"
+
+ONNXRAY_PLUGIN("rewrites", registry) {
+  using namespace onnxray::rewrites;
+  const auto add = [&](std::string_view name, void (*run)(onnxray::RewriteContext&), std::string_view description) {
+    return registry.rewrite(name).description(description).run(run);
+  };
+  constexpr int64_t mebibyte = int64_t{1} << 20;
+
+  add("discard_shapes", discard_shapes, "Drops the declared shapes of intermediate values");
+  add("inline_functions", inline_functions, "Replaces calls of local functions with their bodies").by_default();
+  add("bind_dims", bind_dims, "Writes the sizes that were given into the inputs").by_default();
+  add("replace_deprecated", replace_deprecated, "Upsample into Resize, Scatter into ScatterElements")
+      .option("raise_opset", true, "Move a model on to opset 11 if it has one of them and can be converted")
+      .by_default();
+  add("fold_if", fold_if, "Replaces an If whose condition is proved with that branch").by_default();
+  add("fold_shapes", fold_shapes, "Replaces shape arithmetic whose value is proved with a constant").by_default();
+  add("fold_constants", fold_constants, "Computes nodes whose inputs are all constant")
+      .option("max_bytes", mebibyte, "The most that a result may take, unless it replaces constants as large")
+      .by_default();
+  add("remove_no_ops", remove_no_ops, "Removes Identity, Dropout and other nodes that change nothing").by_default();
+  add("shrink_shapes", shrink_shapes, "Shortens shape arithmetic over dimensions that stay symbolic").by_default();
+  add("merge_reshapes", merge_reshapes, "Merges chains of Reshape, Flatten, Squeeze and Unsqueeze").by_default();
+  add("merge_transposes", merge_transposes, "Merges chains of Transpose").by_default();
+  add("merge_initializers", merge_initializers, "Keeps one of several equal initializers").by_default();
+  add("merge_nodes", merge_nodes, "Keeps one of several nodes that compute the same").by_default();
+  add("fuse_conv_pad", fuse_conv_pad, "A Pad with zeros into the Conv behind it").by_default();
+  add("fuse_conv_batch_norm", fuse_conv_batch_norm, "BatchNormalization into the Conv before it").by_default();
+  add("fuse_group_norm", fuse_group_norm, "Reshape, InstanceNormalization, Reshape into GroupNormalization")
+      .by_default();
+  add("fuse_layer_norm", fuse_layer_norm, "Its spelled-out form into LayerNormalization").by_default();
+  add("fuse_rms_norm", fuse_rms_norm, "Its spelled-out form into RMSNormalization").by_default();
+  add("fuse_gelu", fuse_gelu, "Its spelled-out forms, with Erf or Tanh, into Gelu").by_default();
+  add("remove_dead", remove_dead, "Removes nodes, initializers and functions that nothing uses").by_default();
+  add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
+      .option("intermediates", true, "Also those of values that are no output of the model")
+      .runs_last()
+      .by_default();
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+// Every rewrite. plugin.cpp says what each does.
+
+#include "onnxray/rewrite.h"
+
+namespace onnxray::rewrites {
+
+void bind_dims(RewriteContext& context);
+void discard_shapes(RewriteContext& context);
+void declare_shapes(RewriteContext& context);
+
+void inline_functions(RewriteContext& context);
+void fold_if(RewriteContext& context);
+void replace_deprecated(RewriteContext& context);
+
+void fold_shapes(RewriteContext& context);
+void shrink_shapes(RewriteContext& context);
+void fold_constants(RewriteContext& context);
+
+void remove_no_ops(RewriteContext& context);
+void remove_dead(RewriteContext& context);
+void merge_initializers(RewriteContext& context);
+void merge_nodes(RewriteContext& context);
+void merge_reshapes(RewriteContext& context);
+void merge_transposes(RewriteContext& context);
+
+void fuse_conv_pad(RewriteContext& context);
+void fuse_conv_batch_norm(RewriteContext& context);
+void fuse_group_norm(RewriteContext& context);
+void fuse_layer_norm(RewriteContext& context);
+void fuse_rms_norm(RewriteContext& context);
+void fuse_gelu(RewriteContext& context);
+
+}  // namespace onnxray::rewrites

@@ -1,0 +1,114 @@
+// Shortens the computation of sizes that stay symbolic.
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "editing.h"
+#include "reshape_target.h"
+#include "rewrites.h"
+
+namespace onnxray::rewrites {
+namespace {
+
+constexpr int first_opset_with_shape_range = 15;
+
+bool is_computed(const RewriteContext& context, const Value* value) {
+  return value != nullptr && value->producer() != nullptr && !stored_constant(context, value);
+}
+
+bool fix_reshape_target(RewriteContext& context, const Node& node) {
+  if (!is_op(context, &node, "Reshape") || !is_computed(context, node.input(1))) return false;
+  const std::optional<Integers> target = constant_target(context, node, node.input(0));
+  if (!target) return false;
+  become(context.model(), node, "Reshape", {node.input(0), add_integers(context.model(), node, "shape", *target)});
+  return true;
+}
+
+/// A 1 in an Expand's target keeps the input's size.
+bool fix_expand_target(RewriteContext& context, const Node& node) {
+  if (!is_op(context, &node, "Expand") || !is_computed(context, node.input(1))) return false;
+  const Shape* from = shape_of(context, node.input(0));
+  const Shape* to = shape_of(context, node.output(0));
+  if (from == nullptr || to == nullptr || to->size() < from->size()) return false;
+  Integers target;
+  const size_t added = to->size() - from->size();
+  for (const Dim& size : *to) {
+    const bool is_kept = target.size() >= added && same_size(context, node, (*from)[target.size() - added], size);
+    if (!is_kept && !size.is_integer()) return false;
+    target.push_back(is_kept ? 1 : size.integer());
+  }
+  redirect(context.model(), node, 1, add_integers(context.model(), node, "shape", target));
+  return true;
+}
+
+/// Finds, for each small integer tensor of one graph, an earlier one with the same elements or a shorter way to it.
+class SizeSharing {
+ public:
+  SizeSharing(RewriteContext& context, const Graph& graph) : context_(context), graph_(graph) {}
+
+  void run() {
+    const std::vector<const Node*> nodes(graph_.nodes().begin(), graph_.nodes().end());
+    for (const Node* node : nodes) {
+      if (node->is_removed() || node->outputs().size() != 1 || !is_computed(context_, node->output(0))) continue;
+      if (context_[*node->output(0)].elements.empty() || node->output(0)->is_output()) continue;
+      const std::optional<std::vector<Dim>> sizes = known_sizes(context_, node->output(0));
+      if (sizes && (reuse_earlier(*node, *sizes) || read_from_input(*node, *sizes))) context_.count_change();
+    }
+  }
+
+ private:
+  bool reuse_earlier(const Node& node, const std::vector<Dim>& sizes) {
+    const Value* value = node.output(0);
+    size_t hash = 0;
+    for (const Dim& size : sizes) hash = hash * 31 + size.hash();
+    std::vector<const Value*>& candidates = earlier_[hash];
+    std::erase_if(candidates, [](const Value* earlier) { return earlier->producer()->is_removed(); });
+    const Type& type = context_[*value].type;
+    for (const Value* earlier : candidates) {
+      const Type& other = context_[*earlier].type;
+      if (other.element_type == type.element_type && type.shape && other.shape == type.shape &&
+          known_sizes(context_, earlier) == sizes) {
+        return bypass(context_.model(), node, {earlier});
+      }
+    }
+    candidates.push_back(value);
+    return false;
+  }
+
+  /// Sizes that stand side by side in an input's shape take one node, however they were computed.
+  bool read_from_input(const Node& node, const std::vector<Dim>& sizes) {
+    const Shape* own = shape_of(context_, node.output(0));
+    if (own == nullptr || own->size() != 1 || element_type_of(context_, node.output(0)) != ElementType::Int64) {
+      return false;
+    }
+    if (!node.domain().empty() || (node.op_type() == "Shape" && node.input(0)->producer() == nullptr)) return false;
+    for (const Value* input : graph_.inputs()) {
+      const Shape* shape = shape_of(context_, input);
+      if (shape == nullptr) continue;
+      const int64_t start = std::ranges::search(*shape, sizes).begin() - shape->begin();
+      const bool is_whole = sizes.size() == shape->size();
+      if (start == std::ssize(*shape) || (!is_whole && node.opset() < first_opset_with_shape_range)) continue;
+      std::vector<Attribute> range;
+      if (!is_whole) range = {{"start", start}, {"end", start + std::ssize(sizes)}};
+      become(context_.model(), node, "Shape", {input}, std::move(range));
+      return true;
+    }
+    return false;
+  }
+
+  RewriteContext& context_;
+  const Graph& graph_;
+  std::unordered_map<size_t, std::vector<const Value*>> earlier_;
+};
+
+}  // namespace
+
+void shrink_shapes(RewriteContext& context) {
+  for_each_node(
+      context, [&](const Node& node) { return fix_reshape_target(context, node) || fix_expand_target(context, node); });
+  for (const Graph* graph : context.model().graphs()) {
+    if (graph->parent() == nullptr || !graph->parent()->is_removed()) SizeSharing(context, *graph).run();
+  }
+}
+
+}  // namespace onnxray::rewrites
