@@ -29,7 +29,7 @@ install_packages() {
 
 # Installs the packages, and builds into build/. The arguments go to CMake.
 build_onnxray() {
-  install_packages g++ cmake ninja-build ccache \
+  install_packages g++ make cmake ninja-build ccache \
     libprotobuf-dev protobuf-compiler libboost-dev libboost-graph-dev libyaml-cpp-dev libcli11-dev libfmt-dev \
     nlohmann-json3-dev libdnnl-dev libstb-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd graphviz \
     libre2-dev pkg-config libturbojpeg0-dev libwebp-dev libtiff-dev libopenjp2-7-dev
