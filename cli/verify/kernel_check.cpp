@@ -108,7 +108,8 @@ void check_in_place(const execution::Interpreter& interpreter, const Node& node,
   const Positions& allowed = interpreter.definition(node)->may_overwrite;
   std::vector<Datum> shared(inputs.begin(), inputs.end());
   for (size_t i = 0; i < shared.size(); ++i) {
-    if (node.input(i) == node.input(position) && allowed.contains(i)) shared[i] = storage;
+    const bool is_twin = shared.size() == 2 && node.input(i) == node.input(position) && allowed.contains(i);
+    if (i == position || is_twin) shared[i] = storage;
   }
   const auto place = [&](const Value& value, const Type& /*type*/) {
     if (&value != node.output(0)) return Datum();

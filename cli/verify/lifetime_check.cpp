@@ -41,6 +41,12 @@ std::optional<std::string> LifetimeCheck::objection(const Node& node, const Oper
     return fmt::format("it is {} and the output {}", execution::describe(input), execution::describe(output));
   }
   const Value& storage = *owner(node.input(reuse.input));
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    // Mul(x, x) reads both operands of an element before it writes it; Sum(x, y, x) may go input by input.
+    const bool is_harmless = i == reuse.input || definition->shape_only_inputs.contains(i) ||
+                             (node.inputs().size() == 2 && definition->may_overwrite.contains(i));
+    if (!is_harmless && owner(node.input(i)) == &storage) return fmt::format("input {} has the same storage", i);
+  }
   if (&storage.graph() != graph_) return "its storage belongs to an outer graph";
   if (storage.initializer() || claims_->constants[storage]) return "its storage is a constant's";
   if (storage.is_input() && !(may_overwrite_inputs_ && graph_->parent() == nullptr))

@@ -32,6 +32,15 @@ AnalysisSettings planning_settings(const Program& program, const Bindings& sizes
   return settings;
 }
 
+/// Whether a tensor has as many elements as another, in no more bytes.
+bool always_fits(const Type& type, const Dim& bytes, const Type& other, const Dim& other_bytes, const Facts& facts) {
+  if (!type.shape || !other.shape) return false;
+  if (*type.shape != *other.shape && !facts.proves(eq(product(*type.shape), product(*other.shape)))) return false;
+  const bool are_dense = bytes == type.byte_size() && other_bytes == other.byte_size();
+  return are_dense ? bit_width(type.element_type) <= bit_width(other.element_type)
+                   : bytes == other_bytes || facts.proves(le(bytes, other_bytes));
+}
+
 }  // namespace
 
 ArenaLayout::ArenaLayout(const Program& program, const StorageRules& rules, const Bindings& sizes)
@@ -87,11 +96,8 @@ void ArenaLayout::assign_buffers(const Program& program, const StorageRules& rul
     const Value* input = step.input(planned.input);
     if (planned.kind != Placement::Kind::InPlace || input == nullptr || buffer(*input) == no_buffer) return no_buffer;
     const Type& from = shapes.type(*input);
-    const Type& to = shapes.type(*step.output(0));
-    const bool is_safe = buffers_[buffer(*input)].last == position && from.shape && to.shape &&
-                         rules.may_overwrite(step, planned.input) &&
-                         facts.proves(eq(product(*from.shape), product(*to.shape))) &&
-                         facts.proves(le(bytes, rules.bytes(*input, from)));
+    const bool is_safe = buffers_[buffer(*input)].last == position && rules.may_overwrite(step, planned.input) &&
+                         always_fits(shapes.type(*step.output(0)), bytes, from, rules.bytes(*input, from), facts);
     return is_safe ? buffer(*input) : no_buffer;
   };
 
