@@ -116,6 +116,8 @@ bool Prover::nonnegative_by_bounding(const AtomPtr& atom, const Split& split, bo
   if (atom->kind == AtomKind::FloorDiv) {
     const Dim& dividend = atom->arguments[0];
     const Dim& divisor = atom->arguments[1];
+    const auto is_natural = [&] { return search_nonnegative(dividend) && search_nonnegative(divisor); };
+    if (rising && atom->range.low < 0 && holds_at(0, 1) && is_natural()) return true;
     if (divisor.is_integer()) {
       if (holds_at(rising ? dividend - divisor + 1 : dividend, divisor.integer())) return true;
     } else if (range_of(divisor).low >= 0) {

@@ -9,7 +9,7 @@
 namespace onnxray::inference {
 namespace {
 
-constexpr size_t longest_inexact_text = 80;
+constexpr size_t longest_text = 80;
 
 std::vector<const Value*> values_in_order(const Model& model) {
   std::vector<const Value*> values;
@@ -93,7 +93,7 @@ void Engine::abbreviate(const std::vector<const Value*>& values) {
   const auto is_readable = [&](const Dim& dim) {
     const auto is_visible = [&](const Dim& symbol) { return symbol.is_exact() || visible.contains(symbol); };
     return !dim.is_unknown() && std::ranges::all_of(dim.symbols(), is_visible) &&
-           dim.to_string().size() <= longest_inexact_text;
+           dim.to_string().size() <= longest_text;
   };
   std::unordered_map<Dim, Dim> names;
   std::unordered_map<Dim, Dim> readable;
@@ -146,6 +146,10 @@ Type Engine::written(const Type& type) const {
     const auto [entry, is_new] = spellings_.try_emplace(dim, Dim::unknown());
     if (!is_new || symbols_.repeats(dim) || (!dim.is_symbol() && !algebra::can_spell(dim))) return entry->second;
     std::string text = dim.to_string();
+    if (text.size() > longest_text && !dim.is_symbol()) {
+      std::string compact = algebra::spell_compactly(dim);
+      if (compact.size() <= longest_text) text = std::move(compact);
+    }
     // An input's name is opaque, even if it reads like this expression.
     while (!dim.is_symbol() && !assumptions_.find(text).is_unknown()) text.insert(0, 1, '(').push_back(')');
     return entry->second = Dim::symbol(std::move(text));

@@ -45,7 +45,7 @@ using doctest::Contains;
 
 constexpr std::string_view pool_and_restore = R"(
   main (float[1, 1, h] X) => (Y) <float[3] twice = {1, 1, 2}> {
-    half = MaxPool <kernel_shape = [2], strides = [2]> (X)
+    half = MaxPool <kernel_shape = [1], strides = [2]> (X)
     back = Resize(half, , twice)
     [join] Y = Concat <axis = 1> (X, back)
   })";
@@ -107,6 +107,36 @@ TEST_CASE("an expression is told from an input's name that reads like it") {
     })");
   CHECK(found.type("Y") == "float[(a + b)]");
   CHECK(found.type("Z") == "float[2*{a + b}]");
+}
+
+TEST_CASE("indices made from ranges must fit the data") {
+  const std::string indices = R"(
+    main (float[b, n] X, bool[b, total] M) => (Y)
+      <int64 zero = {0}, int64 one = {1}, int64[1] last = {-1}> {
+      shape = Shape(X)  mask_shape = Shape(M)
+      rows = Gather(shape, zero)  columns = Gather(shape, one)  stride = Gather(mask_shape, one)
+      each_row = Range(zero, rows, one)  row = Unsqueeze(each_row, last)  column = Range(zero, columns, one)
+  )";
+  const Inference flat(indices + R"(
+      start = Mul(row, stride)  index = Add(start, column)  all = Reshape(M, last)  Y = Gather(all, index) })");
+  CHECK(flat.conditions() == Texts{"total >= n"});
+  const Inference paired(indices + R"(
+      r = Expand(row, shape)  c = Expand(column, shape)  r1 = Unsqueeze(r, last)  c1 = Unsqueeze(c, last)
+      index = Concat <axis = -1> (r1, c1)  Y = GatherND(M, index) })");
+  CHECK(paired.conditions() == Texts{"total >= n"});
+}
+
+TEST_CASE("a long size is written compactly, and keeps its value") {
+  const Inference found(R"(
+    main (float[1, 2, height, width] X) => (Y) {
+      a = MaxPool <kernel_shape = [1, 1], strides = [2, 2]> (X)  fa = Flatten(a)
+      b = MaxPool <kernel_shape = [1, 1], strides = [2, 2]> (a)  fb = Flatten(b)
+      c = MaxPool <kernel_shape = [1, 1], strides = [2, 2]> (b)  fc = Flatten(c)
+      Y = Concat <axis = 1> (fa, fb, fc)
+    })");
+  const std::string text = found.shapes.declaration(found.value("Y")).shape->at(1).to_string();
+  CHECK(text.size() <= 80);
+  CHECK(Dim::parse(text).evaluate({{"height", 9}, {"width", 4}}) == 2 * (5 * 2 + 3 * 1 + 2 * 1));
 }
 
 TEST_CASE("a stale declaration is replaced, refused or trusted") {
