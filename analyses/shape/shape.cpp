@@ -138,6 +138,8 @@ InferenceOptions inference_options(const AnalysisContext& context) {
   const auto& declared = context.option<std::string>("declared_shapes");
   if (declared == "error") options.declared_shapes = InferenceOptions::DeclaredShapes::Error;
   if (declared == "trust") options.declared_shapes = InferenceOptions::DeclaredShapes::Trust;
+  options.limits = {context.option<int64_t>("visits_per_node"), context.option<int64_t>("folded_bytes"),
+                    context.option<int64_t>("expression_size")};
   return options;
 }
 
@@ -152,12 +154,19 @@ std::unique_ptr<AnalysisResult> infer_shapes(AnalysisContext& context) {
 }  // namespace onnxray
 
 ONNXRAY_PLUGIN("shape", registry) {
+  const onnxray::InferenceLimits limits;
   registry.analysis(onnxray::Shapes::name)
       .description("The type and symbolic shape of every value, and the input sizes that the model requires")
       .choice("unknown_operators", {"error", "warn"},
               "For a node without a shape rule: fail, or go on with what the model declares, as the command does")
       .choice("declared_shapes", {"replace", "error", "trust"},
               "For a declared shape that contradicts a proof: warn and replace it, fail, or believe the file")
+      .option("visits_per_node", limits.visits_per_node,
+              "How often nested loops and calls may have a node inferred, on average")
+      .option("folded_bytes", limits.folded_bytes,
+              "Past this many bytes of computed constants, only short ones are computed")
+      .option("expression_size", limits.expression_size,
+              "A size with a larger expression gets a fresh name; at most 400")
       .annotation_keys({onnxray::assumes_key})
       .run(onnxray::infer_shapes);
 }

@@ -12,6 +12,17 @@ namespace inference {
 class Engine;
 }
 
+/// How much work a model may cause.
+struct InferenceLimits {
+  /// How often a node may be inferred, on average. Each loop is inferred a few times, and a function once per call.
+  /// Past this, and two million times in all, the model is refused.
+  int64_t visits_per_node = 64;
+  /// Once constant tensors of this many bytes have been computed, only short ones still are.
+  int64_t folded_bytes = int64_t{32} << 20;
+  /// A size whose expression has more names, numbers and operations gets a fresh name. The algebra holds up to 400.
+  int64_t expression_size = 400;
+};
+
 struct InferenceOptions {
   /// For a node without a shape rule: throw, or warn and go on with what the model declares.
   enum class UnknownOperators { Error, Warn };
@@ -24,6 +35,7 @@ struct InferenceOptions {
   DeclaredShapes declared_shapes = DeclaredShapes::Replace;
   /// Types to use for graph inputs, by name, in place of the declared ones.
   std::map<std::string, Type, std::less<>> input_types = {};
+  InferenceLimits limits = {};
 };
 
 /// A condition on input sizes that every successful run meets.

@@ -35,6 +35,8 @@ struct ONNXRAY_API Inferred {
   std::vector<Fraction> elements = {};
   /// Integers that are sure to occur in the tensor unless it is empty, such as the two ends of a Range.
   std::vector<Dim> occurring = {};
+  /// The same for each position of a short last axis, as in a list of coordinates; or none.
+  std::vector<std::vector<Dim>> columns = {};
   /// The number of items of a sequence; 0 or 1 for an optional.
   Dim length = Dim::unknown();
   /// Each item of a sequence whose length is a known small number, or the content of an optional; or none.

@@ -10,6 +10,12 @@ namespace onnxray {
 struct Facts::Store {
   explicit Store(std::shared_ptr<algebra::Knowledge> known) : knowledge(std::move(known)), prover(*knowledge) {}
 
+  std::unique_lock<std::mutex> begin_question() {
+    std::unique_lock lock(mutex);
+    prover.renew_budget();
+    return lock;
+  }
+
   std::shared_ptr<algebra::Knowledge> knowledge;
   std::mutex mutex;
   algebra::Prover prover;
@@ -40,7 +46,7 @@ bool Facts::learn(const Condition& condition) {
 
 Truth Facts::decide(const Condition& condition) const {
   if (condition.alternatives().empty()) return condition.is_true() ? Truth::Yes : Truth::No;
-  const std::lock_guard lock(store_->mutex);
+  const auto lock = store_->begin_question();
   const Dim& key = condition.alternatives()[0].difference;
   for (auto [entry, end] = store_->decided.equal_range(key); entry != end; ++entry) {
     if (entry->second.first == condition) return entry->second.second;
@@ -53,7 +59,7 @@ Truth Facts::decide(const Condition& condition) const {
 
 Dim Facts::simplify(const Dim& dim) const {
   if (dim.is_integer() || dim.is_unknown()) return dim;
-  const std::lock_guard lock(store_->mutex);
+  const auto lock = store_->begin_question();
   const auto [entry, is_new] = store_->simplified.try_emplace(dim, dim);
   if (is_new) {
     const Dim simpler = algebra::without_stand_ins(store_->prover.normal(dim));
@@ -63,7 +69,7 @@ Dim Facts::simplify(const Dim& dim) const {
 }
 
 Condition Facts::simplify(const Condition& condition) const {
-  const std::lock_guard lock(store_->mutex);
+  const auto lock = store_->begin_question();
   const Condition normal = store_->prover.normal(condition);
   Condition simpler(normal.is_true());
   for (const Comparison& alternative : normal.alternatives()) {
@@ -74,12 +80,12 @@ Condition Facts::simplify(const Condition& condition) const {
 
 Interval Facts::bounds(const Dim& dim) const {
   if (dim.is_integer()) return {dim.integer(), dim.integer()};
-  const std::lock_guard lock(store_->mutex);
+  const auto lock = store_->begin_question();
   return store_->prover.bounds(store_->prover.normal(dim));
 }
 
 Dim Facts::upper_bound(const Dim& dim) const {
-  const std::lock_guard lock(store_->mutex);
+  const auto lock = store_->begin_question();
   return algebra::without_stand_ins(store_->prover.exact_bound(store_->prover.normal(dim), true));
 }
 

@@ -20,7 +20,8 @@ std::span<const std::shared_ptr<const Clause>> Knowledge::clauses_of(const Atom&
   if (clauses.empty()) return {};
   const auto found = clauses.find(symbol.shared_from_this());
   if (found == clauses.end()) return {};
-  return found->second;
+  constexpr size_t most_read = 64;
+  return std::span(found->second).last(std::min(found->second.size(), most_read));
 }
 
 std::vector<Condition> Knowledge::conditions_on(const Atom& symbol) const {

@@ -27,6 +27,7 @@ struct Knowledge {
   /// Under each of its symbols.
   AtomMap<std::vector<std::shared_ptr<const Clause>>> clauses;
 
+  /// The latest ones, as a symbol such as `batch` may be in any number.
   [[nodiscard]] std::span<const std::shared_ptr<const Clause>> clauses_of(const Atom& symbol) const;
   /// The conditions on `symbol` alone.
   [[nodiscard]] std::vector<Condition> conditions_on(const Atom& symbol) const;
@@ -49,6 +50,10 @@ class Prover {
  public:
   explicit Prover(const Knowledge& knowledge) : knowledge_(&knowledge) {}
 
+  /// Starts a new question. Each has a budget of work, past which answers are cautious.
+  void renew_budget() { work_left_ = work_per_question; }
+  [[nodiscard]] int64_t work_done() const { return work_per_question - work_left_; }
+
   /// In normal_form.cpp. These take any expression.
   Dim normal(const Dim& dim);
   /// A normal and equivalent condition without the alternatives that are refuted; true or false if it is decided.
@@ -65,6 +70,10 @@ class Prover {
   Dim exact_bound(const Dim& dim, bool upper, int depth = 0);
 
  private:
+  static constexpr int64_t work_per_question = 20'000;
+  /// Charges a step on `dim`, and returns false if the budget is spent.
+  bool spend(const Dim& dim) { return (work_left_ -= static_cast<int64_t>(size_of(dim))) >= 0; }
+
   Dim normal_atom(const AtomPtr& atom);
   std::vector<Dim> without_idle_arguments(AtomKind kind, std::vector<Dim> arguments);
   Dim apply_equations(const Dim& dim);
@@ -85,6 +94,7 @@ class Prover {
   std::unordered_map<Dim, Interval> univariate_ranges_;
   int depth_ = 0;
   int fuel_ = 0;
+  int64_t work_left_ = work_per_question;
 };
 
 /// `dim` as a part for each symbol that has terms of its own, and last the remaining terms and the constant.

@@ -9,6 +9,7 @@ namespace {
 
 /// Clauses can narrow one another without end, as `a < b` and `b < a` do. Past this, they are only stored.
 constexpr int max_consequences = 512;
+constexpr int64_t max_learning_work = 60'000;
 
 bool has_unknown(const Condition& condition) {
   return std::ranges::any_of(condition.alternatives(),
@@ -37,12 +38,15 @@ class Learner {
 
   bool learn(const Condition& condition) {
     pending_.push_back(condition);
+    int64_t work = 0;
     for (int steps = 0; !pending_.empty(); ++steps) {
-      const Condition next = Prover(knowledge_).normal(pending_.front());
+      Prover prover(knowledge_);
+      const Condition next = work > max_learning_work ? pending_.front() : prover.normal(pending_.front());
+      work += prover.work_done();
       pending_.pop_front();
       if (next.is_false()) return false;
       if (next.is_true() || has_unknown(next)) continue;
-      if (steps > max_consequences || !absorb(next)) store(next);
+      if (steps > max_consequences || work > max_learning_work || !absorb(next)) store(next);
     }
     return true;
   }

@@ -28,6 +28,24 @@ std::optional<Condition> as_choice_of_argument(const Dim& difference) {
   return std::nullopt;
 }
 
+/// `min(a, b) >= c` needs both, so if one holds it says only the other. `max(a, b) >= c` needs either.
+template <class Holds> std::optional<Condition> as_condition_on_arguments(const Dim& difference, Holds holds) {
+  if (terms_of(difference).size() != 1) return std::nullopt;
+  const Term& term = terms_of(difference)[0];
+  const Atom& atom = *term.factors[0];
+  if (term.factors.size() != 1 || (atom.kind != AtomKind::Min && atom.kind != AtomKind::Max)) return std::nullopt;
+  const bool needs_all = (atom.kind == AtomKind::Min) == (term.coefficient > 0);
+  Condition open(false);
+  size_t open_count = 0;
+  for (const Dim& argument : atom.arguments) {
+    const Dim part = term.coefficient * argument + constant_of(difference);
+    if (needs_all && holds(part)) continue;
+    open |= ge(part, 0);
+    ++open_count;
+  }
+  return !needs_all || open_count == 1 ? std::optional(open) : std::nullopt;
+}
+
 }  // namespace
 
 Dim Prover::normal(const Dim& dim) {
@@ -37,7 +55,7 @@ Dim Prover::normal(const Dim& dim) {
   const Atom* atom = as_atom(dim);
   Dim result = atom != nullptr ? normal_atom(atom->shared_from_this())
                                : map_atoms(dim, [&](const AtomPtr& factor) { return normal(from_atom(factor)); });
-  if (!result.is_unknown()) result = shorten_univariate_parts(apply_equations(result));
+  if (!result.is_unknown() && spend(result)) result = shorten_univariate_parts(apply_equations(result));
   --depth_;
   if (result.is_unknown()) result = dim;
   normal_forms_.emplace(dim, result);
@@ -99,7 +117,17 @@ Condition Prover::restated(const Comparison& comparison) {
   if (comparison.kind == Comparison::Kind::NonZero) {
     if (nonnegative(difference)) return gt(difference, 0);
     if (nonnegative(-difference)) return lt(difference, 0);
-  } else if (comparison.kind == Comparison::Kind::Zero) {
+  } else if (comparison.kind == Comparison::Kind::NonNegative) {
+    const auto holds = [&](const Dim& part) { return nonnegative(part); };
+    if (std::optional<Condition> plain = as_condition_on_arguments(difference, holds)) return *plain;
+  } else {
+    const Atom* atom = terms_of(difference).size() == 1 ? terms_of(difference)[0].factors[0].get() : nullptr;
+    if (atom != nullptr && (atom->kind == AtomKind::Min || atom->kind == AtomKind::Max) &&
+        atom->range == Interval{0, 1}) {
+      // An indicator is at an end of its range.
+      if (nonnegative(difference)) return le(difference, 0);
+      if (nonnegative(-difference)) return ge(difference, 0);
+    }
     if (std::optional<Condition> choice = as_choice_of_argument(difference)) return *choice;
     const std::vector<AtomPtr> factors = common_factors(difference);
     if (!factors.empty() && as_atom(difference) == nullptr) {

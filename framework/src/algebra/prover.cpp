@@ -9,7 +9,6 @@ namespace onnxray::algebra {
 namespace {
 
 constexpr int search_steps = 48;
-/// A symbol such as `batch` may be in any number of clauses; the search reads the latest.
 constexpr size_t searched_clauses = 16;
 
 /// The differences that `condition` states to be at least 0.
@@ -70,7 +69,7 @@ bool Prover::nonnegative(const Dim& dim) {
 
 bool Prover::search_nonnegative(const Dim& dim) {
   const Interval range = range_of(dim);
-  if (range.low >= 0 || range.high < 0 || dim.is_unknown() || --fuel_ < 0) return range.low >= 0;
+  if (range.low >= 0 || range.high < 0 || dim.is_unknown() || --fuel_ < 0 || !spend(dim)) return range.low >= 0;
 
   std::vector<AtomPtr> symbols;
   collect_symbols(dim, symbols);
@@ -145,8 +144,7 @@ bool Prover::is_stated(const Condition& condition) const {
                                [&](const Comparison& asked) { return implies(stated, asked); });
   };
   for (const AtomPtr& symbol : symbols) {
-    const auto clauses = knowledge_->clauses_of(*symbol);
-    for (const auto& clause : clauses.last(std::min(clauses.size(), 4 * searched_clauses))) {
+    for (const auto& clause : knowledge_->clauses_of(*symbol)) {
       if (std::ranges::all_of(clause->condition.alternatives(), leads_to_condition)) return true;
     }
   }

@@ -17,7 +17,7 @@ constexpr size_t max_limits = 32;
 Assumptions::Assumptions(const Model& model, const InferenceOptions& options) : options_(&options) {
   std::vector<std::string> inputs;
   for (const Value* input : model.graph().inputs()) {
-    if (!input->is_fixed_initializer()) collect(input_type(*input));
+    if (!input->is_fixed_initializer()) collect(input_type(*input), false);
     if (!options.input_types.empty()) inputs.push_back(input->name());
   }
   for (const auto& [name, type] : options.input_types) {
@@ -28,6 +28,7 @@ Assumptions::Assumptions(const Model& model, const InferenceOptions& options) : 
   }
   for (const auto& [name, range] : options.dims) {
     const auto found = positions_.find(name);
+    if (found == positions_.end() && item_names_.contains(name)) continue;
     if (found == positions_.end()) {
       const Names known = names();
       throw Error("no input has a dimension " + in_quotes(name) + did_you_mean(name, {known.begin(), known.end()}));
@@ -44,13 +45,14 @@ const Type& Assumptions::input_type(const Value& input) const {
 }
 
 // Names inside a sequence or map are left out: models use one name for items of unlike sizes.
-void Assumptions::collect(const Type& type) {
-  if (type.kind == Type::Kind::Optional && type.inner) collect(*type.inner);
+void Assumptions::collect(const Type& type, bool in_container) {
+  if (type.inner) collect(*type.inner, in_container || type.kind != Type::Kind::Optional);
   if (!type.shape) return;
   for (const Dim& dim : *type.shape) {
     for (const Dim& symbol : dim.symbols()) {
       std::string name = symbol.to_string();
-      if (name.empty() || !positions_.emplace(name, dims_.size()).second) continue;
+      if (in_container) item_names_.insert(name);
+      if (in_container || name.empty() || !positions_.emplace(name, dims_.size()).second) continue;
       dims_.emplace_back(std::move(name), Interval{});
       sizes_.emplace_back();
       set_range(dims_.size() - 1, {1, Interval::no_high});

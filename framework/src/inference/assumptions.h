@@ -26,7 +26,7 @@ class Assumptions {
   [[nodiscard]] std::vector<std::string> texts() const;
 
  private:
-  void collect(const Type& type);
+  void collect(const Type& type, bool in_container);
   void set_range(size_t position, Interval range);
   [[nodiscard]] bool breaks_only_when_huge(const Facts& facts, const Condition& limit) const;
 
@@ -34,6 +34,7 @@ class Assumptions {
   std::vector<std::pair<std::string, Interval>> dims_;
   std::vector<Dim> sizes_;
   std::map<std::string, size_t, std::less<>> positions_;
+  Names item_names_;
   std::vector<Condition> limits_;
 };
 

@@ -11,9 +11,6 @@
 namespace onnxray::inference {
 namespace {
 
-constexpr int64_t max_content_bytes = int64_t{32} << 20;
-/// Each loop is inferred a few times, so the work grows exponentially with their nesting.
-constexpr int64_t visits_per_node = 64;
 constexpr int64_t spare_visits = 2'000'000;
 
 /// The graph input that `value` is, or is made from by a few nodes that only move its elements; or null.
@@ -53,8 +50,9 @@ void Engine::start_pass() {
   believed_names_.clear();
   spellings_.clear();
   call_ = nullptr;
-  content_budget_ = max_content_bytes;
-  visits_left_ = spare_visits + visits_per_node * static_cast<int64_t>(model_.node_capacity());
+  content_budget_ = options_.limits.folded_bytes;
+  visits_left_ = spare_visits + std::clamp<int64_t>(options_.limits.visits_per_node, 0, int64_t{1} << 30) *
+                                    static_cast<int64_t>(model_.node_capacity());
 
   for (const auto& [domain, version] : model_.opsets()) {
     const int newest = registry_.newest_opset(domain).value_or(version);

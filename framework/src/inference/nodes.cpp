@@ -91,7 +91,8 @@ void Engine::complete_sizes(Scope& scope, const Node& node, Type& type) {
   for (Dim& dim : *type.shape) {
     if (dim.is_unknown()) {
       dim = make_size(scope, {&node, "the operator's rule cannot work it out"});
-    } else if (!dim.is_exact() && algebra::size_of(dim) > max_inexact_size) {
+    } else if (static_cast<int64_t>(algebra::size_of(dim)) > std::max<int64_t>(options_.limits.expression_size, 1) ||
+               (!dim.is_exact() && algebra::size_of(dim) > max_inexact_size)) {
       dim = make_size(scope, {&node, "its expression grew too large"}, scope.facts->upper_bound(dim));
     } else if (algebra::range_of(dim).low < 0 && !scope.facts->proves(ge(dim, 0)) &&
                !require(scope, ge(dim, 0), node, "the output's sizes must not be negative")) {
@@ -108,7 +109,8 @@ void Engine::complete_sizes(Scope& scope, const Node& node, Inferred& value) {
 
 void Engine::infer_node(Scope& scope, const Node& node) {
   if (--visits_left_ < 0) {
-    throw Abort{Error(blamed(node)->place(), "loops or functions are nested too deeply to infer their shapes")};
+    throw Abort{Error(blamed(node)->place(), "loops or functions are nested too deeply to infer their shapes")
+                    .with_note("the shape pass's option visits_per_node raises the limit")};
   }
   if (!losses_.empty() && call_ == nullptr) losses_.erase(&node);
   const Operator* definition = registry_.find_operator(node);

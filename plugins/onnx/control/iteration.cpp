@@ -43,6 +43,7 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
   initial_.assign(state.begin(), state.end());
   for (Inferred& value : state) {
     value.occurring.clear();
+    value.columns.clear();
     value.cut.reset();
   }
   for (int pass = 1;; ++pass) {

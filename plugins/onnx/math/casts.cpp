@@ -32,6 +32,7 @@ void infer_conversion(ShapeContext& node, ElementType target) {
   if (target != input.type.element_type) return follow_elements(node, &ElementMath::convert);
   node.output(0).elements = input.elements;
   node.output(0).occurring = input.occurring;
+  node.output(0).columns = input.columns;
 }
 
 /// Reads all of `text` but for blanks around it and a plus sign.

@@ -66,6 +66,11 @@ void infer_concat(ShapeContext& node) {
         all.push_back(number);
     }
   }
+  const auto is_column = [&](const Shape* part) { return part->back() == 1; };
+  if (axis + 1 == rank && !node.output(0).occurring.empty() && std::ranges::all_of(parts, is_column) &&
+      std::ranges::all_of(parts, [&](const Shape* part) { return *part == *parts[0]; })) {
+    for (const size_t input : inputs) node.output(0).columns.push_back(node.input(input).inferred().occurring);
+  }
   node.moves_elements(std::move(inputs));
 }
 

@@ -21,11 +21,18 @@ std::vector<Dim> integers_in(const Operand& operand) {
   return found;
 }
 
-/// It is not known which of `axes` an integer in the index tuples addresses, so it must fit one of them.
+/// Where it is not known which of `axes` an integer in the index tuples addresses, it must fit one of them.
 void require_tuples_within(ShapeContext& node, std::span<const Dim> axes) {
   // ONNX Runtime does not look at the indices into empty data.
   const Condition unused = is_empty(node.input(1).shape()) || is_empty(node.input(0).shape());
   if (std::ranges::all_of(axes, &Dim::is_integer) && node.input(1).content() != nullptr) return;
+  const std::vector<std::vector<Dim>>& columns = node.input(1).inferred().columns;
+  for (size_t i = 0; columns.size() == axes.size() && i < axes.size(); ++i) {
+    for (const Dim& index : columns[i]) {
+      node.require(lt(index, axes[i]) || unused, "the indices must lie within the data");
+      node.require(ge(index, -axes[i]) || unused, "the indices must lie within the data");
+    }
+  }
   for (const Dim& index : integers_in(node.input(1))) {
     Condition below_end = unused;
     Condition above_start = unused;

@@ -86,6 +86,12 @@ TEST_CASE("facts decide only what follows") {
   CHECK_FALSE(facts_of({"n <= 3"}).learn(condition_of("n % 4 == 0")));
 }
 
+TEST_CASE("a condition on an indicator is the condition behind it") {
+  const Dim flag = indicator(condition_of("n > m"));
+  CHECK(Facts().simplify(ne(flag, 0)) == condition_of("n > m"));
+  CHECK(Facts().simplify(eq(flag, 0)) == condition_of("n <= m"));
+}
+
 TEST_CASE("a copy of facts learns alone") {
   const Facts outer = facts_of({"n >= 2"});
   Facts inner = outer;
