@@ -14,6 +14,7 @@ include(cmake/AddPlugin.cmake)
 add_subdirectory(framework)
 add_subdirectory(analyses)
 add_subdirectory(plugins)
+add_subdirectory(gpu-opencl)
 add_subdirectory(cli)
 
 include(cmake/Install.cmake)

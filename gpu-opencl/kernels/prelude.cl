@@ -1,0 +1,40 @@
+// What every built-in kernel is compiled after. IS_CPU is 1 on a CPU device, and 0 on others.
+
+#define INLINE static inline __attribute__((always_inline))
+
+// The parameter for a Fault. FAIL() makes the run end with its message; the kernel itself goes on.
+#define FAULT volatile global int *fault_word, int fault_code
+#define FAIL() atomic_cmpxchg(fault_word, 0, fault_code)
+
+// KernelCall::type expands one of these.
+#define DECLARE_PLAIN(T, stored)                                \
+  typedef stored T;                                             \
+  typedef stored T##_value;                                     \
+  INLINE T load_##T(global const T* p, long i) { return p[i]; } \
+  INLINE void store_##T(global T* p, long i, T value) { p[i] = value; }
+
+#define DECLARE_FLOAT(T, stored)                                                     \
+  DECLARE_PLAIN(T, stored)                                                           \
+  INLINE float16 load16_##T(global const T* p, long i) { return vload16(0, p + i); } \
+  INLINE void store16_##T(global T* p, long i, float16 value) { vstore16(value, 0, p + i); }
+
+#define DECLARE_HALF(T, stored)                                                                                  \
+  typedef stored T;                                                                                              \
+  typedef float T##_value;                                                                                       \
+  INLINE float load_##T(global const T* p, long i) { return vload_half(i, (global const half*)p); }              \
+  INLINE void store_##T(global T* p, long i, float value) { vstore_half(value, i, (global half*)p); }            \
+  INLINE float16 load16_##T(global const T* p, long i) { return vload_half16(0, (global const half*)(p + i)); } \
+  INLINE void store16_##T(global T* p, long i, float16 value) { vstore_half16(value, 0, (global half*)(p + i)); }
+
+#define ROUNDED_TO_BFLOAT(value, bits) ((value) != (value) ? 0x7FC0 : ((bits) + 0x7FFF + (((bits) >> 16) & 1)) >> 16)
+#define DECLARE_BFLOAT(T, stored)                                                                                \
+  typedef stored T;                                                                                              \
+  typedef float T##_value;                                                                                       \
+  INLINE float load_##T(global const T* p, long i) { return as_float((uint)p[i] << 16); }                        \
+  INLINE void store_##T(global T* p, long i, float value) { p[i] = ROUNDED_TO_BFLOAT(value, as_uint(value)); }   \
+  INLINE float16 load16_##T(global const T* p, long i) {                                                         \
+    return as_float16(convert_uint16(vload16(0, p + i)) << 16);                                                  \
+  }                                                                                                              \
+  INLINE void store16_##T(global T* p, long i, float16 value) {                                                  \
+    vstore16(convert_ushort16(ROUNDED_TO_BFLOAT(value, as_uint16(value))), 0, p + i);                            \
+  }

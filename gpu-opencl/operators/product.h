@@ -1,0 +1,32 @@
+#pragma once
+
+// The tuned matrix product, for all operators that are lowered to one.
+
+#include "runtime/step.h"
+
+namespace onnxray::opencl {
+
+/// Matrices inside a tensor of any float type. All numbers count elements.
+struct Matrices {
+  Operand tensor;
+  int64_t row_stride;
+  int64_t column_stride;
+  Sizes batch_strides = {};  ///< one for each axis of the batch; 0 where it is broadcast
+  int64_t offset = 0;
+};
+
+/// `c = alpha * a * b` for each index of `batch`. `a` is rows by depth, and `b` is depth by columns.
+struct Product {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Matrices a;
+  Matrices b;  ///< packed once if it is a constant input
+  Matrices c;  ///< its column stride is 1
+  Sizes batch = {};
+  float alpha = 1;
+};
+
+void multiply(Step& step, const Product& product);
+
+}  // namespace onnxray::opencl
