@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "onnxray/results/memory_plan.h"
 
@@ -112,24 +113,33 @@ void ArenaLayout::assign_buffers(const Program& program, const StorageRules& rul
       Dim bytes = rules.bytes(*output, shapes.type(*output));
       if (bytes.is_unknown()) continue;
       const Placement planned = plan != nullptr ? (*plan)[*output] : Placement();
+      const uint32_t reused = output == step.output(0) ? overwritten(step, position, planned, bytes) : no_buffer;
+      const bool is_exact = program.has_exact_type(*output);
       uint32_t& chosen = buffer_of_[*output];
-      if (output == step.output(0)) chosen = overwritten(step, position, planned, bytes);
-      if (chosen != no_buffer) {
-        buffers_[chosen].last = storage_end[*output];
+      if (reused != no_buffer &&
+          (!is_exact || bytes == sizes_[buffers_[reused].size] || storage_end[*output] == position)) {
+        chosen = reused;
+        buffers_[reused].last = storage_end[*output];
         continue;
       }
-      if (!program.has_exact_type(*output)) {
+      if (!is_exact) {
         bytes = facts.upper_bound(bytes);
         if (bytes.evaluate(sizes).value_or(Interval::no_high) > largest_reserve) continue;
       }
       const auto [size, is_new] = size_indices.try_emplace(bytes, sizes_.size());
       if (is_new) sizes_.push_back(bytes);
       chosen = buffers_.size();
+      if (reused != no_buffer) {
+        const Buffer& wider = buffers_[reused];
+        buffers_.push_back({position + 1, storage_end[*output], wider.planned_offset, size->second, wider.base});
+        continue;
+      }
+
       // What the plan left out goes on top, the largest first.
       const int64_t offset = planned.in_arena()
                                  ? planned.offset
                                  : Interval::no_high - std::max<int64_t>(bytes.evaluate(sizes).value_or(0), 0);
-      buffers_.push_back({position, storage_end[*output], offset, size->second});
+      buffers_.push_back({position, storage_end[*output], offset, size->second, chosen});
     }
   }
 }
@@ -138,18 +148,20 @@ void ArenaLayout::assign_buffers(const Program& program, const StorageRules& rul
 void ArenaLayout::stack_buffers() {
   bottom_up_.resize(buffers_.size());
   std::iota(bottom_up_.begin(), bottom_up_.end(), 0);
-  std::stable_sort(bottom_up_.begin(), bottom_up_.end(),
-                   [&](uint32_t a, uint32_t b) { return buffers_[a].planned_offset < buffers_[b].planned_offset; });
+  std::stable_sort(bottom_up_.begin(), bottom_up_.end(), [&](uint32_t a, uint32_t b) {
+    return std::tie(buffers_[a].planned_offset, buffers_[a].base) <
+           std::tie(buffers_[b].planned_offset, buffers_[b].base);
+  });
   std::map<size_t, uint32_t> skyline = {{0, no_buffer}};
   const auto split = [&](size_t position) {
     return skyline.try_emplace(position, std::prev(skyline.upper_bound(position))->second).first;
   };
   for (const uint32_t index : bottom_up_) {
-    Buffer& dropped = buffers_[index];
+    const Buffer& dropped = buffers_[index];
     const auto end = split(dropped.last + 1);
     const auto begin = split(dropped.first);
     for (auto top = begin; top != end; ++top) {
-      if (top->second != no_buffer) dropped.rests_on.push_back(top->second);
+      if (top->second != no_buffer) buffers_[dropped.base].rests_on.push_back(top->second);
     }
     begin->second = index;
     skyline.erase(std::next(begin), end);
@@ -168,7 +180,7 @@ std::pair<std::vector<ArenaLayout::Extent>, int64_t> ArenaLayout::place(const Bi
   int64_t arena_bytes = 0;
   for (const uint32_t index : bottom_up_) {
     Extent& extent = extents[index];
-    extent.bytes = bytes[buffers_[index].size];
+    extent = {extents[buffers_[index].base].offset, bytes[buffers_[index].size]};
     for (const uint32_t under : buffers_[index].rests_on) {
       extent.offset = std::max(extent.offset, extents[under].offset + extents[under].bytes);
     }

@@ -59,7 +59,9 @@ class ArenaLayout {
     size_t last;
     int64_t planned_offset;
     uint32_t size;  ///< an index in `sizes_`
-    std::vector<uint32_t> rests_on = {};
+    /// Itself; or, for what is left of a buffer once a narrower tensor is written over it, the one whose offset it has.
+    uint32_t base;
+    std::vector<uint32_t> rests_on = {};  ///< that of a base has those of its remainders too
   };
 
   void find_lifetimes(const Program& program, const StorageRules& rules, ValueMap<size_t>& storage_end);

@@ -131,6 +131,19 @@ TEST_CASE("tensors lie where the memory plan has them, in the same memory on eac
   CHECK(first.places["b"] == first.places["a"]);
 }
 
+TEST_CASE("a narrower tensor that is written in place frees the rest of the buffer") {
+  const Session session = reference_session(R"(
+    main (float[n, 8] X) => (Y) { a = Neg(X)  b = Cast <to = 3> (a)  Y = Cast <to = 1> (b) })");
+  for (const int64_t n : {8, 16}) {
+    RunRecord record;
+    const Outputs outputs = session.run({{"X", counting({n, 8})}}, &record);
+    CHECK(floats_of(outputs["Y"]).back() == 1 - 8 * n);
+    CHECK(record.places["b"] == record.places["a"]);
+    const std::ptrdiff_t gap = record.places["Y"] - record.places["b"];
+    CHECK((gap == 8 * n || gap == -32 * n));
+  }
+}
+
 TEST_CASE("outputs outlive later runs and the session, and share nothing with inputs") {
   Tensor input = counting({2});
   Outputs kept;
