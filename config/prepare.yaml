@@ -7,6 +7,7 @@ passes:
   - fold_shapes
   - fold_constants: {max_bytes: 1048576}
   - remove_no_ops
+  - remove_expands
   - shrink_shapes
   - merge_reshapes
   - merge_transposes

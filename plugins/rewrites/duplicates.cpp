@@ -1,7 +1,6 @@
 // Rewrites that keep one of several equal things. They compare within each graph.
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <unordered_map>
 
@@ -58,7 +57,7 @@ bool same_attribute(const AttributeValue& a, const AttributeValue& b) {
 }
 
 size_t hash_of_node(const Node& node) {
-  size_t hash = hash_of_bytes(node.op_type());
+  size_t hash = mixed(hash_of_bytes(node.op_type()), std::hash<const Graph*>()(&node.graph()));
   for (const Value* input : node.inputs()) hash = mixed(hash, input == nullptr ? 0 : input->id() + 1);
   for (const Attribute& attribute : node.attributes()) {
     const auto* stored = std::get_if<TensorPtr>(&attribute.value);
@@ -115,17 +114,22 @@ void merge_initializers(RewriteContext& context) {
 }
 
 void merge_nodes(RewriteContext& context) {
+  // A graph's output may need an Identity, which the model must import and which takes only tensors in old opsets.
+  const auto must_stay = [&](const Value* output) {
+    return output != nullptr && output->is_output() &&
+           (!context.model().opsets().contains("") || !context[*output].type.is_tensor() ||
+            output->producer()->op_type() == "Identity");
+  };
   std::unordered_map<size_t, std::vector<const Node*>> kept;
   for_each_node(context, [&](const Node& node) {
     const Operator* definition = context.registry().find_operator(node);
     if (definition == nullptr || node.outputs().empty() || !node.subgraphs().empty()) return false;
-    const auto is_returned = [](const Value* output) { return output != nullptr && output->is_output(); };
+    if (!definition->is_deterministic(node)) return false;
     std::vector<const Node*>& candidates = kept[hash_of_node(node)];
     for (const Node* earlier : candidates) {
-      if (earlier->is_removed() || !computes_the_same(*earlier, node) || !definition->is_deterministic(node)) continue;
-      // Two outputs of a graph need a node each, and an Identity is no cheaper than another.
-      if (node.op_type() == "Identity" && std::ranges::any_of(node.outputs(), is_returned)) return false;
-      return bypass(context.model(), node, {earlier->outputs().begin(), earlier->outputs().end()});
+      if (earlier->is_removed() || !computes_the_same(*earlier, node)) continue;
+      return std::ranges::none_of(node.outputs(), must_stay) &&
+             bypass(context.model(), node, {earlier->outputs().begin(), earlier->outputs().end()});
     }
     candidates.push_back(&node);
     return false;

@@ -19,6 +19,7 @@ void shrink_shapes(RewriteContext& context);
 void fold_constants(RewriteContext& context);
 
 void remove_no_ops(RewriteContext& context);
+void remove_expands(RewriteContext& context);
 void remove_dead(RewriteContext& context);
 void merge_initializers(RewriteContext& context);
 void merge_nodes(RewriteContext& context);

@@ -10,7 +10,14 @@
 namespace onnxray::rewrites {
 namespace {
 
+constexpr int first_opset_with_integer_concat = 4;
 constexpr int first_opset_with_shape_range = 15;
+
+size_t hash_of_sizes(const std::vector<Dim>& sizes) {
+  size_t hash = 0;
+  for (const Dim& size : sizes) hash = hash * 31 + size.hash();
+  return hash;
+}
 
 bool is_computed(const RewriteContext& context, const Value* value) {
   return value != nullptr && value->producer() != nullptr && !stored_constant(context, value);
@@ -52,36 +59,64 @@ class SizeSharing {
       if (node->is_removed() || node->outputs().size() != 1 || !is_computed(context_, node->output(0))) continue;
       if (context_[*node->output(0)].elements.empty() || node->output(0)->is_output()) continue;
       const std::optional<std::vector<Dim>> sizes = known_sizes(context_, node->output(0));
-      if (sizes && (reuse_earlier(*node, *sizes) || read_from_input(*node, *sizes))) context_.count_change();
+      if (!sizes) continue;
+      if (reuse_earlier(*node, *sizes) || read_from_input(*node, *sizes) || join_from_parts(*node, *sizes)) {
+        context_.count_change();
+      }
     }
   }
 
  private:
   bool reuse_earlier(const Node& node, const std::vector<Dim>& sizes) {
     const Value* value = node.output(0);
-    size_t hash = 0;
-    for (const Dim& size : sizes) hash = hash * 31 + size.hash();
-    std::vector<const Value*>& candidates = earlier_[hash];
-    std::erase_if(candidates, [](const Value* earlier) { return earlier->producer()->is_removed(); });
-    const Type& type = context_[*value].type;
-    for (const Value* earlier : candidates) {
-      const Type& other = context_[*earlier].type;
-      if (other.element_type == type.element_type && type.shape && other.shape == type.shape &&
-          known_sizes(context_, earlier) == sizes) {
-        return bypass(context_.model(), node, {earlier});
-      }
-    }
-    candidates.push_back(value);
+    if (const Value* earlier = find_earlier(context_[*value].type, sizes))
+      return bypass(context_.model(), node, {earlier});
+    earlier_[hash_of_sizes(sizes)].push_back(value);
     return false;
+  }
+
+  const Value* find_earlier(const Type& type, const std::vector<Dim>& sizes) {
+    std::vector<const Value*>& candidates = earlier_[hash_of_sizes(sizes)];
+    std::erase_if(candidates, [](const Value* earlier) { return earlier->producer()->is_removed(); });
+    const auto found = std::ranges::find_if(candidates, [&](const Value* earlier) {
+      const Type& other = context_[*earlier].type;
+      return other.element_type == type.element_type && type.shape && other.shape == type.shape &&
+             known_sizes(context_, earlier) == sizes;
+    });
+    return found == candidates.end() ? nullptr : *found;
+  }
+
+  /// A list of sizes, as a node of the default domain gives it.
+  [[nodiscard]] bool is_size_list(const Node& node) const {
+    const Shape* shape = shape_of(context_, node.output(0));
+    return shape != nullptr && shape->size() == 1 && node.domain().empty() &&
+           element_type_of(context_, node.output(0)) == ElementType::Int64;
+  }
+
+  /// A list that takes several nodes takes one Concat if each of its sizes is a number or at hand.
+  bool join_from_parts(const Node& node, const std::vector<Dim>& sizes) {
+    const auto goes_with_it = [&](const Value* input) { return is_computed(context_, input) && is_read_once(input); };
+    if (!is_size_list(node) || sizes.size() < 2 || node.op_type() == "Concat" || node.op_type() == "Shape" ||
+        node.opset() < first_opset_with_integer_concat || std::ranges::none_of(node.inputs(), goes_with_it)) {
+      return false;
+    }
+    std::vector<ValueRef> parts;
+    for (const Dim& size : sizes) {
+      const Value* part =
+          size.is_integer() ? nullptr : find_earlier(Type::tensor(ElementType::Int64, Shape{1}), {size});
+      if (part == nullptr && !size.is_integer()) return false;
+      parts.emplace_back(part);
+    }
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      if (sizes[i].is_integer()) parts[i] = add_integers(context_.model(), node, "size", {sizes[i].integer()});
+    }
+    become(context_.model(), node, "Concat", parts, {{"axis", 0}});
+    return true;
   }
 
   /// Sizes that stand side by side in an input's shape take one node, however they were computed.
   bool read_from_input(const Node& node, const std::vector<Dim>& sizes) {
-    const Shape* own = shape_of(context_, node.output(0));
-    if (own == nullptr || own->size() != 1 || element_type_of(context_, node.output(0)) != ElementType::Int64) {
-      return false;
-    }
-    if (!node.domain().empty() || (node.op_type() == "Shape" && node.input(0)->producer() == nullptr)) return false;
+    if (!is_size_list(node) || (node.op_type() == "Shape" && node.input(0)->producer() == nullptr)) return false;
     for (const Value* input : graph_.inputs()) {
       const Shape* shape = shape_of(context_, input);
       if (shape == nullptr) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace onnxray::detail {
 
@@ -142,12 +143,12 @@ void discard_value(Value& value) {
 
 void check_attributes(const Graph& graph, const Node* node, std::span<const Attribute> attributes) {
   std::vector<std::string_view> names;
-  std::vector<const Graph*> subgraphs;
+  std::set<const Graph*> subgraphs;
   for (const Attribute& attribute : attributes) {
     names.push_back(attribute.name);
     for_each_graph(attribute.value, [&](const Graph* inner) {
       if (inner == nullptr || fields(*inner).enclosing != &graph || fields(*inner).removed ||
-          (inner->parent() != nullptr && inner->parent() != node) || std::ranges::count(subgraphs, inner) != 0) {
+          (inner->parent() != nullptr && inner->parent() != node) || !subgraphs.insert(inner).second) {
         throw Error(fmt::format("the attribute {} needs a graph of its own, from add_subgraph of the node's graph",
                                 in_quotes(attribute.name)));
       }

@@ -1,5 +1,7 @@
 #include "io/model_writer.h"
 
+#include <algorithm>
+
 #include "schema.pb.h"
 
 namespace onnxray::io {
@@ -106,7 +108,8 @@ void ModelWriter::write_initializers(int field, const Graph& graph, bool sparse)
 // The file's entries keep their order, and new ones follow, so that writing a second time changes nothing.
 void ModelWriter::write_descriptions(int field, const Graph& graph, bool lists_its_ends) {
   const detail::GraphFields& own = detail::fields(graph);
-  std::vector<bool> described(own.store->values.size());
+  last_described_.resize(std::max(last_described_.size(), own.store->values.size()));
+  const uint32_t list = ++description_lists_;
   for (const auto& [value, source] : own.descriptions) {
     if (value == nullptr) {
       // It would be taken for the description of a value that has got its name since.
@@ -117,19 +120,19 @@ void ModelWriter::write_descriptions(int field, const Graph& graph, bool lists_i
     const bool was_discarded = state.redeclared && state.type.kind == Type::Kind::Unknown;
     if (state.removed || (was_discarded && !has_extra_fields(source, *value))) continue;
     write_value_info(field, *value, source);
-    described[value->id()] = true;
+    last_described_[value->id()] = list;
   }
   const auto describe = [&](const Value* value, bool needs_entry) {
-    if (described[value->id()] || (!needs_entry && types_.write(value->declared_type()).empty())) return;
+    if (last_described_[value->id()] == list || (!needs_entry && types_.write(value->declared_type()).empty())) return;
     write_value_info(field, *value, {});
-    described[value->id()] = true;
+    last_described_[value->id()] = list;
   };
   for (const Value* input : graph.inputs()) {
     if (!lists_its_ends) describe(input, false);
-    described[input->id()] = true;
+    last_described_[input->id()] = list;
   }
   if (lists_its_ends) {
-    for (const Value* output : graph.outputs()) described[output->id()] = true;
+    for (const Value* output : graph.outputs()) last_described_[output->id()] = list;
   }
   for (const Value* initializer : graph.initializers()) describe(initializer, false);
   for (const Node* node : graph.nodes()) {

@@ -30,6 +30,9 @@ class ModelWriter {
   MessageWriter& out_;
   DataPlacement* placement_;
   TypeWriter types_;
+  /// By value id: the number of the last list of descriptions that the value is in.
+  std::vector<uint32_t> last_described_;
+  uint32_t description_lists_ = 0;
 };
 
 }  // namespace onnxray::io

@@ -1,0 +1,32 @@
+"""On random graphs, the prepared model gives the original's values in every run of ONNX Runtime that succeeds."""
+
+import numpy as np
+import onnx
+import pytest
+
+from command import onnxray
+from random_graphs import NAMES, peer
+from test_random_graphs import SEEDS, observed
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_results_stay_at_random_sizes(seed, tmp_path):
+    graph, runs = observed(seed, 20)
+    model = graph.model()
+    kept = graph.data[len(graph.inputs) :][1::2] + graph.sizes[-1:]
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in dict.fromkeys(kept))
+    onnx.save(model, tmp_path / "in.onnx")
+    used = [name for name in NAMES if any(name in shape for shape in graph.inputs.values())]
+    bound = {name: graph.home[name] for name in used[: seed % 3]}
+    dims = [f"--dim={name}={bound.get(name, f'{seed % 2}:')}" for name in used]
+    assert "settled" not in onnxray("prepare", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *dims).stderr
+
+    before, after = peer(model), peer(onnx.load(tmp_path / "out.onnx"))
+    for sizes, _ in runs:
+        feeds = graph.feeds(sizes)
+        if bound.items() <= sizes.items() and (wanted := before(feeds)):
+            got = after(feeds)
+            assert got is not None, f"the prepared model fails at {sizes}"
+            for name, value in wanted.items():
+                np.testing.assert_allclose(got[name], value, 1e-5, 1e-5, err_msg=f"{name} at {sizes}", strict=True)
