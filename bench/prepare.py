@@ -12,8 +12,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import onnx
 import onnxslim
+
+import onnx
 
 
 def measure(simplify: Callable[[Path, Path], object], model: Path, runs: int) -> tuple[float, int]:

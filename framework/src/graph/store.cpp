@@ -152,7 +152,6 @@ void check_attributes(const Graph& graph, const Node* node, std::span<const Attr
         throw Error(fmt::format("the attribute {} needs a graph of its own, from add_subgraph of the node's graph",
                                 in_quotes(attribute.name)));
       }
-      subgraphs.push_back(inner);
     });
     const auto* tensor = std::get_if<TensorPtr>(&attribute.value);
     const auto* tensors = std::get_if<std::vector<TensorPtr>>(&attribute.value);

@@ -1,5 +1,4 @@
 import pytest
-
 from preparing import ops, prepare, with_weights
 
 STATISTICS = dict.fromkeys(["scale", "shift", "mean", "variance"], (4,))
@@ -101,7 +100,7 @@ TANH = "c = Pow(x, three) k = Mul(c, small) s = Add(x, k) a = Mul(s, slope) e = 
     ],
 )
 def test_gelu(tmp_path, opset, body, fused):
-    text = f"""g (float[n, 8] x) => (float[n, 8] y) <float root = {{1.4142135}}, float one = {{1}}, float half = {{0.5}},
-        float three = {{3}}, float small = {{0.044715}}, float slope = {{0.7978846}}>
+    text = f"""g (float[n, 8] x) => (float[n, 8] y) <float root = {{1.4142135}}, float one = {{1}},
+        float half = {{0.5}}, float three = {{3}}, float small = {{0.044715}}, float slope = {{0.7978846}}>
         {{ {body} }}"""
     assert (ops(prepare(tmp_path, text, opset=opset)) == "Gelu") == fused

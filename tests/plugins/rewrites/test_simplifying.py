@@ -1,6 +1,6 @@
 import pytest
-
 from preparing import constant, ops, prepare, with_weights
+
 from text_model import metadata, parse_model, shapes
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] back = {-1},
@@ -181,7 +181,8 @@ def test_deprecated_operators_are_replaced_with_all_that_changes_on_the_way(tmp_
     text = f"""g (float[n, 1, m, 2] x) => (float[?, ?, ?, ?] y)
         <float[4] scales = {{1, 1, 2, 2.5}}, int64[1, 1, 1, 1] at = {{1}}, float[1, 1, 1, 1] new = {{9}}> {{
         a = Upsample <mode = "{mode}"> (x, scales)  b = Clip <max = 0.5> (a)
-        c = Pad <pads = [0, 0, 1, 0, 0, 0, 0, 1], value = 0.25> (b)  d = Slice <starts = [1], ends = [9], axes = [3]> (c)
+        c = Pad <pads = [0, 0, 1, 0, 0, 0, 0, 1], value = 0.25> (b)
+        d = Slice <starts = [1], ends = [9], axes = [3]> (c)
         e, where = TopK <k = 3> (d)  y = Scatter <axis = 3> (e, at, new)
     }}"""
     model = prepare(tmp_path, text, opset=9)
