@@ -17,6 +17,7 @@ class ONNXRAY_API Json {
  public:
   using Array = std::vector<Json>;
   using Object = std::vector<std::pair<std::string, Json>>;
+  using Content = std::variant<std::monostate, bool, int64_t, double, std::string, Array, Object>;
 
   /// null
   Json();
@@ -47,13 +48,14 @@ class ONNXRAY_API Json {
   Json& add(std::string_view key, Json value) &;
   Json&& add(std::string_view key, Json value) && { return std::move(add(key, std::move(value))); }
 
+  [[nodiscard]] const Content& content() const { return value_; }
   /// One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
   [[nodiscard]] std::string to_string() const;
 
  private:
   void write(std::string& out) const;
 
-  std::variant<std::monostate, bool, int64_t, double, std::string, Array, Object> value_;
+  Content value_;
 };
 
 }  // namespace onnxray
