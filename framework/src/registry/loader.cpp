@@ -49,9 +49,9 @@ const PluginDescriptor& open_plugin_library(const std::string& path) {
     library.load(path, mode::rtld_now | mode::rtld_local | never_unload);
   } catch (const std::system_error& failure) {
     const std::string_view cause = failure.what();
-    const size_t own_words = cause.find("dlerror: ");
+    const size_t own_words = cause.find(": ", cause.find("dlerror"));
     const std::string_view detail =
-        own_words == std::string_view::npos ? cause : cause.substr(own_words + 9, cause.rfind("):") - own_words - 9);
+        own_words == std::string_view::npos ? cause : cause.substr(own_words + 2, cause.rfind("):") - own_words - 2);
     const Error error(path, fmt::format("cannot load the plugin: {}", detail));
     if (detail.find("undefined symbol") == std::string_view::npos) throw Error(error);
     throw error.with_note(fmt::format("if it was built for another version than {}, rebuild it", version()));
