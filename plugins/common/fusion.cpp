@@ -30,6 +30,9 @@ FusedActivation FusedActivation::of(const NodeContext& node) {
       {"Softplus", {Kind::Softplus}},
       {"ParametricSoftplus", {Kind::ParametricSoftplus, 1, 1}},
       {"Softsign", {Kind::Softsign}},
+      {"Gelu", {Kind::Gelu}},
+      {"FastGelu", {Kind::FastGelu}},
+      {"QuickGelu", {Kind::QuickGelu, 1.702F}},
   });
   const auto name = node.attribute<std::string>("activation", "");
   const auto found = std::find_if(known.begin(), known.end(), [&](const auto& entry) { return entry.first == name; });
@@ -60,6 +63,9 @@ double FusedActivation::operator()(double x) const {
     case Kind::Softplus: return softplus(x);
     case Kind::ParametricSoftplus: return alpha * softplus(beta * x);
     case Kind::Softsign: return softsign(x);
+    case Kind::Gelu: return gelu(x);
+    case Kind::FastGelu: return gelu_tanh(x);
+    case Kind::QuickGelu: return swish(x, alpha);
   }
   return x;
 }

@@ -27,6 +27,9 @@ struct FusedActivation {
     Softplus,
     ParametricSoftplus,
     Softsign,
+    Gelu,
+    FastGelu,   ///< Gelu by tanh
+    QuickGelu,  ///< x * sigmoid(alpha * x)
   };
 
   /// Reads `activation`, and its parameters from `activation_params` or else `activation_alpha` and the like.

@@ -33,7 +33,8 @@ class Engine : public StorageRules {
 struct Compiler {
   /// Fuses and lowers, if wanted. Inputs and outputs keep their order. The arena is planned for the result, so fuse
   /// here and not later, into operators that the backend's plugin defines with a shape rule and traits.
-  std::function<void(Model&, const AnalysisSettings&)> rewrite = {};
+  /// It adds to the settings what it has assumed.
+  std::function<void(Model&, AnalysisSettings&)> rewrite = {};
   /// Adds a refusal for each step that cannot run. May return null if it did, or if the context only checks.
   std::function<std::unique_ptr<Engine>(const Program&, std::vector<Diagnostic>& refusals)> compile;
   /// For how many sets of input sizes a runner is kept.

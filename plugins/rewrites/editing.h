@@ -20,6 +20,12 @@ const Value& add_constant(Model& model, const Node& user, std::string_view role,
 const Value& add_integers(Model& model, const Node& user, std::string_view role, const Integers& integers);
 Tensor tensor_of_reals(ElementType type, Sizes shape, const std::vector<double>& reals);
 
+/// An operator of ONNX Runtime's domain, which the model then imports.
+inline OpName runtime_operator(Model& model, std::string_view op_type) {
+  if (!model.opsets().contains("com.microsoft")) model.set_opset("com.microsoft", 1);
+  return {"com.microsoft", op_type};
+}
+
 /// `Node::become` and `Node::set_input`.
 void become(Model& model, const Node& node, const OpName& op, const std::vector<ValueRef>& inputs,
             std::vector<Attribute> attributes = {});

@@ -72,7 +72,7 @@ std::vector<const Value*> candidates_for_x(const RewriteContext& context, const 
 
 bool fuse_around(RewriteContext& context, const Node& curve) {
   const bool is_exact = is_op(context, &curve, "Erf");
-  if ((!is_exact && !is_op(context, &curve, "Tanh")) || curve.opset() < first_opset_with_gelu) return false;
+  if ((!is_exact && !is_op(context, &curve, "Tanh")) || !may_fuse(context, curve, first_opset_with_gelu)) return false;
   const ElementType type = element_type_of(context, curve.output(0));
   const Node* last = only_reader(context, curve.output(0), "Add");
   if (last == nullptr || (type != ElementType::Float && type != ElementType::Float16)) return false;
@@ -90,7 +90,11 @@ bool fuse_around(RewriteContext& context, const Node& curve) {
       std::optional<Cubic> half = Cubic{1};
       for (const Value* factor : factors) half = multiplied(half, as_cubic(context, factor, x));
       if (half != Cubic{0, 0.5} || !is_close(as_cubic(context, curve.input(0), x), argument, type)) continue;
-      become(context.model(), *last, "Gelu", {x}, {{"approximate", std::string(is_exact ? "none" : "tanh")}});
+      if (curve.opset() >= first_opset_with_gelu) {
+        become(context.model(), *last, "Gelu", {x}, {{"approximate", std::string(is_exact ? "none" : "tanh")}});
+      } else {
+        become(context.model(), *last, runtime_operator(context.model(), is_exact ? "Gelu" : "FastGelu"), {x});
+      }
       return true;
     }
   }

@@ -117,7 +117,9 @@ bool fuse_normalization(RewriteContext& context, const Node& node, const RootMea
   }
   std::vector<ValueRef> inputs = {input, scale};
   if (const Value* bias = has_bias ? absorb("Add") : nullptr) inputs.emplace_back(bias);
-  become(model, *last, has_bias ? "LayerNormalization" : "RMSNormalization", inputs,
+  const char* uncentered_op =
+      node.opset() >= first_opset_with_rms_norm ? "RMSNormalization" : "SimplifiedLayerNormalization";
+  become(model, *last, has_bias ? "LayerNormalization" : uncentered_op, inputs,
          {{"axis", -static_cast<int64_t>(found.axes)}, {"epsilon", found.epsilon}});
   return true;
 }
@@ -126,7 +128,8 @@ bool fuse_normalization(RewriteContext& context, const Node& node, const RootMea
 
 void fuse_layer_norm(RewriteContext& context) {
   for_each_node(context, [&](const Node& node) {
-    const auto found = node.opset() >= first_opset_with_layer_norm ? match_normalized(context, node) : std::nullopt;
+    const auto found =
+        may_fuse(context, node, first_opset_with_layer_norm) ? match_normalized(context, node) : std::nullopt;
     const Value* input = found ? uncentered(context, *found) : nullptr;
     return input != nullptr && fuse_normalization(context, node, *found, input);
   });
@@ -134,7 +137,8 @@ void fuse_layer_norm(RewriteContext& context) {
 
 void fuse_rms_norm(RewriteContext& context) {
   for_each_node(context, [&](const Node& node) {
-    const auto found = node.opset() >= first_opset_with_rms_norm ? match_normalized(context, node) : std::nullopt;
+    const auto found =
+        may_fuse(context, node, first_opset_with_rms_norm) ? match_normalized(context, node) : std::nullopt;
     return found && uncentered(context, *found) == nullptr && fuse_normalization(context, node, *found, found->x);
   });
 }

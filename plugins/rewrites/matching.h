@@ -20,6 +20,12 @@ const Node* only_reader(const RewriteContext& context, const Value* value, std::
 /// The input of a binary node that is not `value`.
 const Value* other_input(const Node& node, const Value* value);
 
+/// Whether an operator that is standard from `opset` on may replace the node, if need be as one of ONNX Runtime's.
+/// The rewrite has the option `runtime_operators`.
+inline bool may_fuse(const RewriteContext& context, const Node& node, int opset) {
+  return node.opset() >= opset || context.option<bool>("runtime_operators");
+}
+
 /// The attribute, or `fallback` if it is absent or of another type.
 template <class T> T attribute_or(const Node& node, std::string_view name, T fallback) {
   const Attribute* attribute = node.find_attribute(name);

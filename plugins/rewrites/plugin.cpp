@@ -7,6 +7,7 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   const auto add = [&](std::string_view name, void (*run)(onnxray::RewriteContext&), std::string_view description) {
     return registry.rewrite(name).description(description).run(run);
   };
+  constexpr std::string_view older_opsets = "Where the opset lacks the operator, use that of ONNX Runtime";
   constexpr int64_t mebibyte = int64_t{1} << 20;
 
   add("discard_shapes", discard_shapes, "Drops the declared shapes of intermediate values");
@@ -31,9 +32,15 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("fuse_conv_batch_norm", fuse_conv_batch_norm, "BatchNormalization into the Conv before it").by_default();
   add("fuse_group_norm", fuse_group_norm, "Reshape, InstanceNormalization, Reshape into GroupNormalization")
       .by_default();
-  add("fuse_layer_norm", fuse_layer_norm, "Its spelled-out form into LayerNormalization").by_default();
-  add("fuse_rms_norm", fuse_rms_norm, "Its spelled-out form into RMSNormalization").by_default();
-  add("fuse_gelu", fuse_gelu, "Its spelled-out forms, with Erf or Tanh, into Gelu").by_default();
+  add("fuse_layer_norm", fuse_layer_norm, "Its spelled-out form into LayerNormalization")
+      .option("runtime_operators", false, older_opsets)
+      .by_default();
+  add("fuse_rms_norm", fuse_rms_norm, "Its spelled-out form into RMSNormalization")
+      .option("runtime_operators", false, older_opsets)
+      .by_default();
+  add("fuse_gelu", fuse_gelu, "Its spelled-out forms, with Erf or Tanh, into Gelu")
+      .option("runtime_operators", false, older_opsets)
+      .by_default();
   add("remove_dead", remove_dead, "Removes nodes, initializers and functions that nothing uses").by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")

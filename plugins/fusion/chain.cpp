@@ -1,0 +1,184 @@
+#include "fusion/chain.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace onnxray::fusion {
+
+using namespace rewrites;
+
+std::vector<const Node*> main_nodes(const RewriteContext& context) {
+  const auto nodes = context.model().graph().nodes();
+  return {nodes.begin(), nodes.end()};
+}
+
+bool is_runtime_op(const RewriteContext& context, const Node* node, std::string_view op_type) {
+  return node != nullptr && node->op_type() == op_type && node->domain() == "com.microsoft" &&
+         node->output(0) != nullptr && context.registry().find_operator(*node) != nullptr;
+}
+
+bool is_ranked_float(const RewriteContext& context, const Value* value) {
+  return rewrites::element_type_of(context, value) == ElementType::Float && shape_of(context, value) != nullptr;
+}
+
+bool is_constant(const RewriteContext& context, const Value* value, int steps) {
+  if (stored_constant(context, value)) return true;
+  const Node* node = value == nullptr || steps == 0 ? nullptr : value->producer();
+  const Operator* definition = node == nullptr ? nullptr : context.registry().find_operator(*node);
+  return definition != nullptr && definition->kernel && definition->is_deterministic(*node) &&
+         node->subgraphs().empty() && std::ranges::all_of(node->inputs(), [&](const Value* input) {
+           return input == nullptr || is_constant(context, input, steps - 1);
+         });
+}
+
+std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* value) {
+  const Shape* shape = shape_of(context, value);
+  if (shape == nullptr || !is_constant(context, value)) return std::nullopt;
+  Sizes sizes;
+  for (const Dim& size : *shape) {
+    if (!size.is_integer() || size.integer() < 1) return std::nullopt;
+    sizes.push_back(size.integer());
+  }
+  return sizes;
+}
+
+OpName fused_operator(Model& model, std::string_view op_type) {
+  if (!model.opsets().contains(domain)) model.set_opset(domain, 1);
+  return {domain, op_type};
+}
+
+Chain::Chain(RewriteContext& context, const Node& start, size_t axis, int64_t channels)
+    : context_(&context), first_(&start), last_(&start), axis_(axis), scale_(channels, 1), shift_(channels, 0) {}
+
+const Node* Chain::next(std::string_view op_type) const {
+  const Node* reader = only_reader(*context_, last_->output(0), op_type);
+  // Before opset 7, arithmetic broadcast along an axis of its own.
+  return reader != nullptr && reader->find_attribute("broadcast") == nullptr ? reader : nullptr;
+}
+
+std::optional<std::vector<double>> Chain::per_channel(const Value* value) const {
+  const TensorPtr stored = stored_constant(*context_, value);
+  const size_t rank = shape_of(*context_, first_->output(0))->size();
+  if (!stored || stored->shape().size() > rank) return std::nullopt;
+  const size_t lacking = rank - stored->shape().size();
+  const bool is_along = axis_ >= lacking && stored->shape()[axis_ - lacking] == stored->size();
+  if (stored->size() != 1 && !(is_along && stored->size() == scale_.size())) return std::nullopt;
+  std::optional<std::vector<double>> elements = constant_reals(*context_, value);
+  if (elements) elements->resize(scale_.size(), double{elements->front()});
+  return elements;
+}
+
+bool Chain::add_bias(const Value* bias) {
+  if (bias == nullptr) return true;
+  const auto terms = constant_reals(*context_, bias);
+  if (!terms || terms->size() != shift_.size()) return false;
+  std::ranges::transform(shift_, *terms, shift_.begin(), std::plus());
+  return true;
+}
+
+bool Chain::add_batch_normalization(const Node& node) {
+  constexpr int first_opset_without_is_test = 7;
+  const bool has_statistics = std::ranges::any_of(node.outputs().subspan(1), std::identity());
+  if (axis_ != 1 || has_statistics || attribute_or<int64_t>(node, "training_mode", 0) != 0 ||
+      attribute_or<int64_t>(node, "spatial", 1) == 0 || node.opset() < first_opset_without_is_test) {
+    return false;
+  }
+  std::vector<std::vector<double>> parameters;  // scale, bias, mean, variance
+  for (const Value* input : node.inputs().subspan(1)) {
+    auto elements = constant_reals(*context_, input);
+    if (!elements || elements->size() != scale_.size()) return false;
+    parameters.push_back(std::move(*elements));
+  }
+  const double epsilon = attribute_or(node, "epsilon", 1e-5F);
+  std::vector<double> factors(scale_.size());
+  for (size_t c = 0; c < factors.size(); ++c) factors[c] = parameters[0][c] / std::sqrt(parameters[3][c] + epsilon);
+  if (!std::ranges::all_of(factors, [](double factor) { return std::isfinite(factor); })) return false;
+  for (size_t c = 0; c < factors.size(); ++c) {
+    scale_[c] *= factors[c];
+    shift_[c] = (shift_[c] - parameters[2][c]) * factors[c] + parameters[1][c];
+  }
+  return true;
+}
+
+bool Chain::take_shift() {
+  const Node* sum = next("Add");
+  const auto terms = sum == nullptr ? std::nullopt : per_channel(other_input(*sum, last_->output(0)));
+  if (!terms) return false;
+  std::ranges::transform(shift_, *terms, shift_.begin(), std::plus());
+  take(*sum);
+  return true;
+}
+
+bool Chain::take_scale() {
+  if (const Node* norm = next("BatchNormalization"); norm != nullptr && add_batch_normalization(*norm)) {
+    take(*norm);
+    return true;
+  }
+  const Node* product = next("Mul");
+  const auto factors = product == nullptr ? std::nullopt : per_channel(other_input(*product, last_->output(0)));
+  if (!factors || !std::ranges::all_of(*factors, [](double factor) { return std::isfinite(factor); })) return false;
+  std::ranges::transform(scale_, *factors, scale_.begin(), std::multiplies());
+  std::ranges::transform(shift_, *factors, shift_.begin(), std::multiplies());
+  take(*product);
+  return true;
+}
+
+void Chain::take_shifts() {
+  while (take_shift()) continue;
+}
+
+void Chain::take_scales_and_shifts() {
+  while (take_shift() || take_scale()) continue;
+}
+
+void Chain::take_residual() {
+  const Node* sum = next("Add") != nullptr ? next("Add") : next("Sum");
+  if (sum == nullptr || sum->inputs().size() != 2) return;
+  const Value* other = other_input(*sum, last_->output(0));
+  if (!same_shape(*context_, *sum, other, last_->output(0))) return;
+  residual_ = other;
+  take(*sum);
+}
+
+void Chain::take_activation() {
+  const Value* result = last_->output(0);
+  const Node* reader = is_read_once(result) ? result->uses()[0].node : nullptr;
+  if (reader == nullptr || &reader->graph() != &result->graph() || reader->input(0) != result ||
+      context_->registry().find_operator(*reader) == nullptr) {
+    return;
+  }
+  if (is_runtime_op(*context_, reader, "BiasGelu") && residual_ == nullptr && per_channel(reader->input(1)) &&
+      add_bias(reader->input(1))) {
+    activation_ = Activation{"Gelu"};
+  } else {
+    activation_ =
+        activation_of(*reader, [&](const Value& value) { return constant_scalar(*context_, &value, result); });
+  }
+  if (activation_) take(*reader);
+}
+
+const Value* Chain::vector_of(const std::vector<double>& elements, std::string_view role) const {
+  return &add_constant(context_->model(), *last_, role,
+                       tensor_of_reals(ElementType::Float, {std::ssize(elements)}, elements));
+}
+
+const Value* Chain::scale(bool needed) const {
+  return needed || std::ranges::count(scale_, 1) != std::ssize(scale_) ? vector_of(scale_, "scale") : nullptr;
+}
+
+const Value* Chain::shift(bool needed) const {
+  return needed || std::ranges::count(shift_, 0) != std::ssize(shift_) ? vector_of(shift_, "shift") : nullptr;
+}
+
+void Chain::finish(std::string_view op_type, const std::vector<ValueRef>& inputs,
+                   std::vector<Attribute> attributes) const {
+  if (activation_) {
+    attributes.push_back({"activation", activation_->name});
+    attributes.push_back({"activation_params", activation_->parameters});
+  }
+  Model& model = context_->model();
+  model.edit(*last_).set_name(std::string(first_->name()));
+  become(model, *last_, fused_operator(model, op_type), inputs, std::move(attributes));
+}
+
+}  // namespace onnxray::fusion

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "fusion/fusion.h"
+#include "rewrites/editing.h"
+
+namespace onnxray::fusion {
+
+/// The nodes of the main graph as they are now, for a loop that changes it.
+std::vector<const Node*> main_nodes(const RewriteContext& context);
+/// Whether it is this operator of ONNX Runtime's domain.
+bool is_runtime_op(const RewriteContext& context, const Node* node, std::string_view op_type);
+/// Whether it is a float tensor of known rank.
+bool is_ranked_float(const RewriteContext& context, const Value* value);
+/// Whether it is a stored constant, or computed from such in a few steps.
+bool is_constant(const RewriteContext& context, const Value* value, int steps = 4);
+/// The sizes of a constant that is not empty.
+std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* value);
+/// A fused operator, whose domain the model then imports.
+OpName fused_operator(Model& model, std::string_view op_type);
+
+/// Follows a node's result through the nodes that a fused operator can do as well. Each `take_` moves on past those
+/// of its kind that come next and alone read the result so far.
+class Chain {
+ public:
+  /// The result of `start` is a tensor of known rank, with `channels` elements on `axis`.
+  Chain(RewriteContext& context, const Node& start, size_t axis, int64_t channels);
+
+  [[nodiscard]] const Node& last() const { return *last_; }
+  /// The only reader of the result so far, if it is this operator.
+  [[nodiscard]] const Node* next(std::string_view op_type) const;
+  void take(const Node& node) { last_ = &node; }
+
+  /// The elements of a constant that has one for each channel or one for all, and broadcasts along the axis.
+  [[nodiscard]] std::optional<std::vector<double>> per_channel(const Value* value) const;
+  /// Adds a constant vector, or null, to the shift. False if it is none.
+  bool add_bias(const Value* bias);
+  /// Folds it into the scale and shift. False if it is in training or has parameters that are not constant.
+  bool add_batch_normalization(const Node& node);
+
+  void take_shifts();
+  void take_scales_and_shifts();
+  void take_residual();
+  void take_activation();
+
+  /// New constants; null for a scale or shift that does nothing, unless it is `needed`.
+  [[nodiscard]] const Value* scale(bool needed = false) const;
+  [[nodiscard]] const Value* shift(bool needed = false) const;
+  [[nodiscard]] const Value* residual() const { return residual_; }
+
+  /// Turns the last node into the fused operator, under the name of the first, and removes the others.
+  void finish(std::string_view op_type, const std::vector<ValueRef>& inputs, std::vector<Attribute> attributes) const;
+
+ private:
+  bool take_shift();
+  bool take_scale();
+  [[nodiscard]] const Value* vector_of(const std::vector<double>& elements, std::string_view role) const;
+
+  RewriteContext* context_;
+  const Node* first_;
+  const Node* last_;
+  size_t axis_;
+  std::vector<double> scale_;
+  std::vector<double> shift_;
+  const Value* residual_ = nullptr;
+  std::optional<Activation> activation_;
+};
+
+}  // namespace onnxray::fusion

@@ -1,0 +1,59 @@
+#pragma once
+
+// Fusions for backends. They change the main graph only, and only computations in float. A backend that asks for one
+// needs a kernel for its operator, as these have no reference kernels. Inputs in brackets may be omitted, and those
+// with a star are constants that are not empty. `activation` is read by `ops::FusedActivation::of`.
+//
+//   Conv(X, W*, [scale*], [shift*], [residual])     activation(conv(X, W) * scale + shift + residual)
+//     Of 1 or 2 spatial axes, with Conv's attributes. The scale and shift have an element for each filter, and the
+//     residual has the result's shape. With `channels_last`, X, the residual and the result are laid out so.
+//   Linear(X, W*, [bias*], [residual])              activation(X @ W + bias + residual)
+//     W is [K, N], or [N, K] if `transposed`. X has any rank from 1 on.
+//   IntegerLinear(X, W*, [bias*], [residual], [x_zero], [w_zero*], x_scale, w_scale*)
+//     The same of (X - x_zero) * x_scale and (W - w_zero) * w_scale, of 8 bits. W's parameters may be per column.
+//   ScaleShift(X, scale*, shift*)                   activation(X * scale + shift), with vectors along `axis`
+//   Attention(Q, K, V, [mask])                      softmax(Q @ transpose(K) * scale + mask) @ V
+//     Q, K, V and the result are [batch, heads, length, size], but stored as [batch, length, heads, size] where their
+//     entry in `heads_second` is 0. K and V may have fewer heads. The mask broadcasts to [batch, heads, queries, keys].
+//     With `zero_nan`, weights that are NaN become 0.
+
+#include "onnxray/registry.h"
+#include "onnxray/rewrite.h"
+
+namespace onnxray::fusion {
+
+inline constexpr std::string_view domain = "onnxray.fused";
+
+/// An activation function, as the attributes `activation` and `activation_params` name it.
+struct Activation {
+  std::string name;
+  std::vector<float> parameters = {};
+};
+
+/// The function that a node applies to each element of its first input: Relu, Clip, LeakyRelu, Sigmoid, HardSigmoid,
+/// HardSwish, Tanh, Gelu, FastGelu or QuickGelu. `scalar` gives the number in an input that is a constant.
+std::optional<Activation> activation_of(const Node& node,
+                                        const std::function<std::optional<double>(const Value&)>& scalar);
+
+/// Defines the operators above.
+void define_operators(Registry& registry);
+
+// The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.
+
+/// x * Sigmoid(x) into ONNX Runtime's QuickGelu, which the others take as an activation.
+void fuse_swish(RewriteContext& context);
+void fuse_attention(RewriteContext& context);
+void fuse_conv(RewriteContext& context);
+void fuse_linear(RewriteContext& context);
+void fuse_integer_linear(RewriteContext& context);
+/// BatchNormalization, with the constant factors, terms and activation behind it.
+void fuse_scale_shift(RewriteContext& context);
+
+/// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
+/// It adds the ranges that it has assumed to `settings`. Does nothing if a plugin has redefined a standard operator.
+void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own);
+
+/// Whether the definition is one of the standard plugins', so that its meaning is known.
+bool is_standard(const Operator& definition);
+
+}  // namespace onnxray::fusion

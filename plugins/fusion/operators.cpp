@@ -1,0 +1,83 @@
+// The shape rules of the fused operators.
+
+#include <algorithm>
+
+#include "common/convolution.h"
+#include "fusion/fusion.h"
+
+namespace onnxray::fusion {
+namespace {
+
+void set_with_residual(ShapeContext& node, size_t residual, Shape shape) {
+  if (node.has_input(residual)) {
+    shape = node.require_equal(shape, node.input(residual).shape(), "the shapes of the result and the residual");
+  }
+  node.set_output(0, ElementType::Float, std::move(shape));
+}
+
+void infer_fused_conv(ShapeContext& node) {
+  auto [x, w] = ops::convolution_operands(node, 0, 1);
+  const bool is_channels_last = node.flag("channels_last");
+  if (is_channels_last) std::rotate(x.begin() + 1, x.end() - 1, x.end());
+  Shape y = ops::convolution_shape(node, x, w);
+  for (const size_t input : {2, 3}) ops::require_per_channel(node, input, w[0]);
+  if (is_channels_last) std::rotate(y.begin() + 1, y.begin() + 2, y.end());
+  set_with_residual(node, 4, std::move(y));
+}
+
+void infer_linear(ShapeContext& node) {
+  Shape shape = node.input(0).with_min_rank(1).shape();
+  const Operand w = node.input(1).with_rank(2);
+  const int64_t depth_axis = node.flag("transposed") ? 1 : 0;
+  node.require_equal(shape.back(), w[depth_axis], "the input's columns and the weights' rows");
+  shape.back() = w[1 - depth_axis];
+  ops::require_per_channel(node, 2, shape.back());
+  set_with_residual(node, 3, std::move(shape));
+}
+
+void infer_scale_shift(ShapeContext& node) {
+  const Operand x = node.input(0);
+  for (const size_t input : {1, 2}) ops::require_per_channel(node, input, x[node.attribute<int64_t>("axis")]);
+  node.set_output(0, ElementType::Float, x.shape());
+}
+
+void infer_fused_attention(ShapeContext& node) {
+  const auto& heads_second = node.attribute<Sizes>("heads_second");
+  const auto arranged = [&](Shape shape, size_t index) {
+    if (heads_second.at(index) == 0) std::swap(shape[1], shape[2]);
+    return shape;
+  };
+  const auto operand = [&](size_t index) { return arranged(node.input(index).with_rank(4).shape(), index); };
+  const Shape q = operand(0);
+  const Shape k = operand(1);
+  const Shape v = operand(2);
+  for (const Shape* other : {&k, &v}) {
+    node.require_equal(q[0], (*other)[0], "the batch sizes");
+    if (q[1] != (*other)[1]) node.require(divisible(q[1], (*other)[1]), "each head must serve equally many queries");
+  }
+  node.require_equal(q[3], k[3], "the head sizes of the queries and keys");
+  node.require_equal(k[2], v[2], "the lengths of the keys and values");
+  if (node.has_input(3)) node.require_broadcastable(node.input(3).shape(), {q[0], q[1], q[2], k[2]}, "the mask");
+  node.set_output(0, ElementType::Float, arranged({q[0], q[1], q[2], v[3]}, 3));
+}
+
+}  // namespace
+
+void define_operators(Registry& registry) {
+  const auto define = [&](std::string_view name, size_t least, size_t most, void (*rule)(ShapeContext&)) {
+    return registry.op(domain, name).inputs(least, most).outputs(1).deterministic().shape(rule);
+  };
+  const auto activated = [](OperatorBuilder op) { return op.attributes({"activation", "activation_params"}); };
+  ops::with_convolution_attributes(activated(define("Conv", 2, 5, infer_fused_conv)))
+      .attribute("channels_last", 0)
+      .may_overwrite({4});
+  activated(define("Linear", 2, 4, infer_linear)).attribute("transposed", 0).may_overwrite({3});
+  activated(define("IntegerLinear", 2, 8, infer_linear)).attribute("transposed", 0).may_overwrite({3});
+  activated(define("ScaleShift", 3, 3, infer_scale_shift)).attribute("axis", 1).may_overwrite({0});
+  define("Attention", 3, 4, infer_fused_attention)
+      .attribute("scale", 1.0F)
+      .attribute("zero_nan", 0)
+      .attributes({"heads_second"});
+}
+
+}  // namespace onnxray::fusion

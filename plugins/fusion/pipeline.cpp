@@ -1,0 +1,37 @@
+#include "fusion/fusion.h"
+
+namespace onnxray::fusion {
+namespace {
+
+/// Whether a node has a name that the rewrites know, but another plugin's meaning.
+bool has_redefined_operator(const Registry& registry, const Model& model) {
+  for (const Graph* graph : model.graphs()) {
+    for (const Node* node : graph->nodes()) {
+      if (!node->domain().empty() && node->domain() != "com.microsoft") continue;
+      const Operator* definition = registry.find_operator(*node);
+      if (definition != nullptr && !is_standard(*definition)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_standard(const Operator& definition) { return definition.plugin == "onnx" || definition.plugin == "microsoft"; }
+
+void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own) {
+  if (has_redefined_operator(registry, model)) return;
+  for (const Function& function : model.functions()) {
+    if (has_redefined_operator(registry, *function.body)) return;
+  }
+  AnalysisSettings for_rewrites{.dims = settings.dims, .input_types = settings.input_types};
+  std::vector<std::string> names = {"inline_functions", "fold_if", "fold_constants", "remove_no_ops", "fuse_conv_pad"};
+  for (const char* name : {"fuse_layer_norm", "fuse_rms_norm", "fuse_gelu"}) {
+    for_rewrites.options[name]["runtime_operators"] = true;
+    names.emplace_back(name);
+  }
+  names.push_back(own);
+  settings.dims = rewrite_model(registry, model, names, for_rewrites).dims;
+}
+
+}  // namespace onnxray::fusion

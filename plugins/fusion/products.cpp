@@ -1,0 +1,133 @@
+// Conv, MatMul and BatchNormalization, each with what follows it.
+
+#include <algorithm>
+#include <array>
+
+#include "fusion/chain.h"
+
+namespace onnxray::fusion {
+namespace {
+
+using namespace rewrites;
+
+/// What is computed from constants alone is better left to be computed once.
+bool reads_data(const RewriteContext& context, const Node& node) {
+  return shape_of(context, node.input(0)) != nullptr && shape_of(context, node.output(0)) != nullptr &&
+         !is_constant(context, node.input(0));
+}
+
+/// A backend may pad its input in memory, so huge paddings are left alone.
+bool has_modest_window(const Node& conv) {
+  constexpr int64_t limit = 4096;
+  const auto is_modest = [](int64_t size) { return size <= limit; };
+  return std::ranges::all_of(attribute_or(conv, "pads", Sizes()), is_modest) &&
+         std::ranges::all_of(attribute_or(conv, "dilations", Sizes()), is_modest) &&
+         std::ranges::all_of(attribute_or(conv, "strides", Sizes()), is_modest);
+}
+
+void fuse_one_conv(RewriteContext& context, const Node& node) {
+  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
+  if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
+  // The results of a quantized layer are rounded next, and ties depend on the order of summation.
+  if (made_by(context, node.input(1), "DequantizeLinear") != nullptr) return;
+  Chain chain(context, node, 1, w->front());
+  if (!chain.add_bias(node.input(2))) return;
+  std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
+  const Value* residual = node.input(3);
+  if (node.find_attribute("activation") == nullptr && residual == nullptr) {
+    chain.take_scales_and_shifts();
+    chain.take_residual();
+    chain.take_activation();
+    residual = chain.residual();
+  } else {
+    constexpr std::array<std::string_view, 7> known = {"",        "Relu",        "Clip", "LeakyRelu",
+                                                       "Sigmoid", "HardSigmoid", "Tanh"};
+    if (std::ranges::count(known, attribute_or<std::string>(node, "activation", "")) == 0) return;
+    if (residual != nullptr && !same_shape(context, node, residual, node.output(0))) return;
+  }
+  chain.finish("Conv", {node.input(0), node.input(1), chain.scale(), chain.shift(), residual}, std::move(attributes));
+}
+
+void fuse_one_linear(RewriteContext& context, const Node& node) {
+  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
+  if (!w || w->size() != 2 || attribute_or<int64_t>(node, "transA", 0) != 0 || attribute_or(node, "alpha", 1.0F) != 1) {
+    return;
+  }
+  const int64_t transposed = attribute_or<int64_t>(node, "transB", 0) != 0 ? 1 : 0;
+  Chain chain(context, node, shape_of(context, node.output(0))->size() - 1, (*w)[1 - transposed]);
+  if (const Value* bias = node.input(2)) {
+    if (attribute_or(node, "beta", 1.0F) != 1 || !chain.per_channel(bias) || !chain.add_bias(bias)) return;
+  }
+  chain.take_shifts();
+  chain.take_residual();
+  chain.take_activation();
+  chain.finish("Linear", {node.input(0), node.input(1), chain.shift(), chain.residual()}, {{"transposed", transposed}});
+}
+
+bool has_one_element(const RewriteContext& context, const Value* value) {
+  const Shape* shape = shape_of(context, value);
+  return shape != nullptr && shape->size() <= 1 && product(*shape) == 1;
+}
+
+/// MatMulInteger, Cast, and a product with the two scales, as dynamic quantization writes them.
+void fuse_one_integer_linear(RewriteContext& context, const Node& node) {
+  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
+  if (!w || w->size() != 2 || (node.input(2) != nullptr && !has_one_element(context, node.input(2)))) return;
+  const auto is_per_column = [&](const Value* parameter) {
+    const std::optional<Sizes> sizes = weight_sizes(context, parameter);
+    return sizes && (sizes->empty() || *sizes == Sizes{1} || *sizes == Sizes{w->back()});
+  };
+  if (node.input(3) != nullptr && !is_per_column(node.input(3))) return;
+  Chain chain(context, node, shape_of(context, node.output(0))->size() - 1, w->back());
+  const Node* cast = chain.next("Cast");
+  if (cast == nullptr || !is_ranked_float(context, cast->output(0))) return;
+  chain.take(*cast);
+  const Node* scaled = chain.next("Mul");
+  const Node* scales = scaled == nullptr ? nullptr : made_by(context, other_input(*scaled, cast->output(0)), "Mul");
+  if (scales == nullptr) return;
+  const Value* w_scale = scales->input(is_per_column(scales->input(1)) ? 1 : 0);
+  const Value* x_scale = other_input(*scales, w_scale);
+  if (!is_per_column(w_scale) || !has_one_element(context, x_scale)) return;
+  chain.take(*scaled);
+  chain.take_shifts();
+  chain.take_residual();
+  chain.take_activation();
+  chain.finish(
+      "IntegerLinear",
+      {node.input(0), node.input(1), chain.shift(), chain.residual(), node.input(2), node.input(3), x_scale, w_scale},
+      {});
+}
+
+void fuse_one_scale_shift(RewriteContext& context, const Node& node) {
+  const std::optional<Sizes> channels = weight_sizes(context, node.input(1));
+  if (!channels || channels->size() != 1 || shape_of(context, node.input(0))->size() < 2) return;
+  Chain chain(context, node, 1, channels->front());
+  if (!chain.add_batch_normalization(node)) return;
+  chain.take_scales_and_shifts();
+  chain.take_activation();
+  chain.finish("ScaleShift", {node.input(0), chain.scale(true), chain.shift(true)}, {});
+}
+
+void fuse_each(RewriteContext& context, std::string_view op_type, void (*fuse)(RewriteContext&, const Node&)) {
+  const bool is_integer = op_type == "MatMulInteger";
+  for (const Node* node : main_nodes(context)) {
+    if (node->is_removed() || !(is_op(context, node, op_type) || is_runtime_op(context, node, op_type))) continue;
+    if (reads_data(context, *node) && (is_integer || is_ranked_float(context, node->input(0)))) fuse(context, *node);
+  }
+}
+
+}  // namespace
+
+void fuse_conv(RewriteContext& context) {
+  for (const char* op_type : {"Conv", "FusedConv"}) fuse_each(context, op_type, fuse_one_conv);
+}
+
+void fuse_linear(RewriteContext& context) {
+  for (const char* op_type : {"MatMul", "Gemm"}) fuse_each(context, op_type, fuse_one_linear);
+}
+
+void fuse_integer_linear(RewriteContext& context) { fuse_each(context, "MatMulInteger", fuse_one_integer_linear); }
+
+void fuse_scale_shift(RewriteContext& context) { fuse_each(context, "BatchNormalization", fuse_one_scale_shift); }
+
+}  // namespace onnxray::fusion
