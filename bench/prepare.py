@@ -12,9 +12,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import onnxslim
-
 import onnx
+import onnxslim
 
 
 def measure(simplify: Callable[[Path, Path], object], model: Path, runs: int) -> tuple[float, int]:

@@ -1,11 +1,11 @@
 """What the precision analysis finds, and how it is asked."""
 
 import numpy as np
-import pytest
-
 import onnx
-from command import ROOT, onnxray, onnxray_json, refusal
+import pytest
 from onnx import numpy_helper
+
+from command import ROOT, onnxray, onnxray_json, refusal
 from text_model import metadata, parse_model
 
 

@@ -1,9 +1,9 @@
 """Each range rule's bounds must hold in runs of ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 
-import onnx
 from command import onnxray_json
 from trials import Dice, Fixed, Trial, build, floats, integers, runtime
 

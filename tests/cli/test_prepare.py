@@ -1,6 +1,6 @@
+import onnx
 import pytest
 
-import onnx
 from command import ROOT, fixture_plugin, onnxray, onnxray_json, refusal
 from text_model import metadata, shapes
 

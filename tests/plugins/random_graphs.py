@@ -3,11 +3,10 @@
 import random
 
 import numpy as np
-import onnxruntime
-from onnxruntime.capi import onnxruntime_pybind11_state as runtime
-
 import onnx
+import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
 NAMES = ["a", "b", "c"]
 FAR = 2**63 - 1

@@ -1,6 +1,7 @@
 """Every operator that onnx defines has a shape rule and a reference kernel, in each version."""
 
 import onnx
+
 from command import onnxray_json
 
 

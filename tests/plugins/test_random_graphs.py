@@ -10,11 +10,11 @@ import re
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
-import pytest
-
 import onnx
-from command import onnxray, onnxray_json
+import pytest
 from onnx import numpy_helper
+
+from command import onnxray, onnxray_json
 from random_graphs import NAMES, RandomGraph, peer
 from text_model import shapes
 

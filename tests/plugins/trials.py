@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
+from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-import onnx
 from command import onnxray, onnxray_json
-from onnx import helper, numpy_helper
 from text_model import shapes
 
 onnxruntime.set_default_logger_severity(4)

@@ -1,11 +1,11 @@
 import os
 
 import numpy as np
-import pytest
-
 import onnx
-from command import onnxray, refusal
+import pytest
 from onnx import TensorProto, numpy_helper
+
+from command import onnxray, refusal
 from text_model import parse_model, shapes
 
 WEIGHTS = np.arange(400, dtype=np.float32)

@@ -8,11 +8,11 @@ import signal
 import zipfile
 
 import numpy as np
-import pytest
-
 import onnx
-from command import onnxray, refusal
+import pytest
 from onnx import TensorProto, helper, numpy_helper
+
+from command import onnxray, refusal
 from text_model import metadata, parse_model
 
 UNKNOWN_FIELD = b"\xc2\x3e\x03new"  # number 1000

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 from microsoft_trials import check, dice, node, positive, quantized, real, scale, whole, zero
-
 from onnx import TensorProto, helper
+
 from trials import Fixed
 
 eight_bits = pytest.mark.parametrize("dtype", [np.uint8, np.int8])

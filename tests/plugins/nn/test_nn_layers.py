@@ -1,11 +1,11 @@
 """Normalizations, recurrent cells, attention, losses and optimizers with random attributes."""
 
 import numpy as np
-import pytest
-
 import onnx
-from command import onnxray
+import pytest
 from onnx import numpy_helper
+
+from command import onnxray
 from text_model import parse_model
 from trials import Dice, Fixed, Trial, compare, reference, run, run_words, runtime
 

@@ -1,9 +1,9 @@
 """Attributes and data that make no sense are refused at the node."""
 
 import numpy as np
+import onnx
 import pytest
 
-import onnx
 from command import refusal
 from trials import Fixed, Trial, build, floats, integers, run, run_words
 

@@ -1,9 +1,9 @@
 """What the rules say where a run cannot tell: unknown sizes, requirements, and differences from ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 
-import onnx
 from command import onnxray, onnxray_json
 from text_model import metadata, shapes
 from trials import Fixed, Trial, build, evaluate, floats, integers, runtime

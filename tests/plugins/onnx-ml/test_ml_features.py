@@ -1,10 +1,10 @@
 import numpy as np
+import onnx
 import pytest
 from ml_trials import check, dice, node, numbers
-
-import onnx
-from command import onnxray
 from onnx import TensorProto, helper, numpy_helper
+
+from command import onnxray
 from trials import Fixed, run_words, runtime
 
 WORDS = np.array([["b", "x"], ["a", "c"]], object)

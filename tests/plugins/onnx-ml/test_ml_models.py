@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 from ml_trials import TRANSFORMS, check, dice, node, numbered_trees, numbers
-
 from onnx import numpy_helper
+
 from trials import compare, reference
 
 LABELS = [{"classlabels_ints": [7, 3, 5, 9]}, {"classlabels_strings": ["a", "b", "c", "d"]}]

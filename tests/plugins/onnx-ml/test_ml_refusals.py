@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from ml_trials import dice, node, numbered_trees
+from onnx import numpy_helper
 
 from command import refusal
-from onnx import numpy_helper
 from trials import build, run_words
 
 X = dice.tensor(2, 3)

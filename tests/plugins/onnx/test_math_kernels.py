@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from command import refusal
-from onnx import TensorProto
 from trials import Dice, Fixed, Trial, build, compare, integers, reference, run, run_words, runtime
 
 BIG = 2**62 + 1

@@ -3,11 +3,11 @@
 import itertools
 
 import numpy as np
-import pytest
-
 import onnx
-from command import onnxray_json
+import pytest
 from onnx import TensorProto, helper, numpy_helper
+
+from command import onnxray_json
 from text_model import shapes
 from trials import Dice, evaluate, runtime
 

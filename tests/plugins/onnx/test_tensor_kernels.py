@@ -5,11 +5,11 @@ import zlib
 
 import ml_dtypes
 import numpy as np
-import pytest
-
 import onnx
-from command import onnxray
+import pytest
 from onnx import helper, numpy_helper
+
+from command import onnxray
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 """Prepares a model, and holds the result against onnx's checker and against the original in ONNX Runtime."""
 
 import numpy as np
+import onnx
 import onnxruntime
 
-import onnx
 from command import onnxray
 from text_model import graphs, parse_model
 

@@ -1,9 +1,9 @@
 """On random graphs, the prepared model gives the original's values in every run of ONNX Runtime that succeeds."""
 
 import numpy as np
+import onnx
 import pytest
 
-import onnx
 from command import onnxray
 from random_graphs import NAMES, peer
 from test_random_graphs import SEEDS, observed
