@@ -16,6 +16,7 @@ Command check_command();
 Command precision_command();
 Command plugins_command();
 Command ops_command();
+Command devices_command();
 Command completion_command();
 
 /// In the order of the help text.
@@ -33,6 +34,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(precision_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
+  commands.push_back(devices_command());
   commands.push_back(completion_command());
   return commands;
 }

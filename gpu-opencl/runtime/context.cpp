@@ -1,0 +1,119 @@
+#include "runtime/context.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+namespace onnxray::opencl {
+namespace {
+
+/// Kernels that nothing uses are dropped beyond this number. Only macros that follow sizes make so many.
+constexpr size_t most_kernels = 512;
+
+std::string mebibytes(int64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20)); }
+
+Error compile_error(cl_program program, cl_device_id device, const std::string& entry) {
+  std::istringstream log(queried_text(
+      [&](auto... rest) { return clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, rest...); }));
+  Diagnostic problem{"", fmt::format("the OpenCL kernel {} does not compile", in_quotes(entry))};
+  for (std::string line; std::getline(log, line);) {
+    if (!line.empty()) problem.notes.push_back(line);
+  }
+  return Error(problem);
+}
+
+std::string binary_of(cl_program program) {
+  size_t size = 0;
+  if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr) != CL_SUCCESS) return {};
+  std::string binary(size, '\0');
+  char* target = binary.data();
+  return clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(target), &target, nullptr) == CL_SUCCESS ? binary : "";
+}
+
+}  // namespace
+
+Buffer::Buffer(Context& context, int64_t bytes, const void* content)
+    : context_(&context), bytes_(std::max<int64_t>(bytes, 1)) {
+  const DeviceInfo& device = context.device();
+  if (bytes_ > device.largest_buffer) {
+    throw Error(fmt::format("out of device memory: a tensor takes {}, and {} allows at most {} in one buffer",
+                            mebibytes(bytes_), in_quotes(device.name), mebibytes(device.largest_buffer)));
+  }
+  if (context.allocated_ + bytes_ > device.memory) {
+    throw Error(fmt::format("out of device memory: {} more are needed, and {} of the {} of {} are in use",
+                            mebibytes(bytes_), mebibytes(context.allocated_), mebibytes(device.memory),
+                            in_quotes(device.name)));
+  }
+  const bool copies = content != nullptr && bytes > 0;
+  cl_int status = CL_SUCCESS;
+  handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_WRITE | (copies ? CL_MEM_COPY_HOST_PTR : 0), bytes_,
+                               copies ? const_cast<void*>(content) : nullptr, &status));
+  if (status != CL_SUCCESS) check(status, "allocate " + mebibytes(bytes_));
+  context.allocated_ += bytes_;
+}
+
+Buffer::Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes)
+    : whole_(std::move(whole)), bytes_(bytes) {
+  const cl_buffer_region region{static_cast<size_t>(offset), static_cast<size_t>(bytes)};
+  cl_int status = CL_SUCCESS;
+  handle_.reset(clCreateSubBuffer(whole_->handle(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  check(status, "take a part of the arena");
+}
+
+Buffer::~Buffer() {
+  if (context_ != nullptr) context_->allocated_ -= bytes_;
+}
+
+Context::Context(DeviceInfo device, ElementType precision) : device_(std::move(device)), precision_(precision) {
+  cl_int status = CL_SUCCESS;
+  handle_.reset(clCreateContext(nullptr, 1, &device_.id, nullptr, nullptr, &status));
+  check(status, "open " + in_quotes(device_.name));
+}
+
+Owned<cl_program> Context::build(const std::string& source, const std::string& entry) {
+  const char* options =
+      device_.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
+  const std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{}", device_.platform, device_.name, device_.driver, options, source);
+  const auto builds = [&](const Owned<cl_program>& program) {
+    return program && clBuildProgram(program.get(), 1, &device_.id, options, nullptr, nullptr) == CL_SUCCESS;
+  };
+  cl_int status = CL_SUCCESS;
+  if (const std::optional<std::string> binary = binaries_.load(key)) {
+    const size_t size = binary->size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
+    Owned<cl_program> program(clCreateProgramWithBinary(handle(), 1, &device_.id, &size, &bytes, nullptr, &status));
+    if (builds(program)) return program;
+  }
+  const char* text = source.c_str();
+  Owned<cl_program> program(clCreateProgramWithSource(handle(), 1, &text, nullptr, &status));
+  check(status, "create a program");
+  if (!builds(program)) throw compile_error(program.get(), device_.id, entry);
+  binaries_.store(key, binary_of(program.get()));
+  return program;
+}
+
+std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source, const std::string& entry) {
+  std::string key = entry + '\n' + source;
+  const std::lock_guard guard(kernels_lock_);
+  if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
+  if (kernels_.size() >= most_kernels) std::erase_if(kernels_, [](auto& kept) { return kept.second.use_count() == 1; });
+
+  auto made = std::make_shared<CompiledKernel>();
+  made->program = build(source, entry);
+  made->entry = entry;
+  cl_int status = CL_SUCCESS;
+  const Owned<cl_kernel> probe(clCreateKernel(made->program.get(), entry.c_str(), &status));
+  if (status == CL_INVALID_KERNEL_NAME) throw Error("the OpenCL source has no kernel " + in_quotes(entry));
+  check(status, "create a kernel");
+  size_t group = 0;
+  cl_uint parameters = 0;
+  check(clGetKernelWorkGroupInfo(probe.get(), device_.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(group), &group, nullptr),
+        "query a kernel");
+  check(clGetKernelInfo(probe.get(), CL_KERNEL_NUM_ARGS, sizeof(parameters), &parameters, nullptr), "query a kernel");
+  made->largest_group = static_cast<int64_t>(group);
+  made->parameters = parameters;
+  return kernels_[std::move(key)] = std::move(made);
+}
+
+}  // namespace onnxray::opencl

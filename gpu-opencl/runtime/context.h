@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <unordered_map>
+
+#include "runtime/binary_cache.h"
+#include "runtime/devices.h"
+
+namespace onnxray::opencl {
+
+class Context;
+
+/// Device memory: an allocation, or a part of one.
+class Buffer {
+ public:
+  /// Copies `content` if there is one. Throws Error if the device cannot hold it.
+  Buffer(Context& context, int64_t bytes, const void* content = nullptr);
+  /// `offset` is a multiple of the device's alignment.
+  Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
+
+  [[nodiscard]] cl_mem handle() const { return handle_.get(); }
+  [[nodiscard]] int64_t bytes() const { return bytes_; }
+
+ private:
+  Context* context_ = nullptr;
+  std::shared_ptr<const Buffer> whole_;
+  int64_t bytes_;
+  Owned<cl_mem> handle_;
+};
+
+using BufferPtr = std::shared_ptr<const Buffer>;
+
+/// A function of a program that has been built.
+struct CompiledKernel {
+  Owned<cl_program> program;
+  std::string entry;
+  int64_t largest_group = 0;
+  size_t parameters = 0;
+};
+
+/// One session's use of a device. Safe to use from several threads.
+class Context {
+ public:
+  /// `precision` is the type in which float tensors are stored.
+  Context(DeviceInfo device, ElementType precision);
+
+  [[nodiscard]] const DeviceInfo& device() const { return device_; }
+  [[nodiscard]] cl_context handle() const { return handle_.get(); }
+  /// The type in which the device holds tensors of `type`.
+  [[nodiscard]] ElementType stored(ElementType type) const { return type == ElementType::Float ? precision_ : type; }
+
+  /// From memory, from disk, or from the compiler. Throws Error with the compiler's log.
+  [[nodiscard]] std::shared_ptr<const CompiledKernel> kernel(const std::string& source, const std::string& entry);
+
+ private:
+  friend Buffer;
+
+  [[nodiscard]] Owned<cl_program> build(const std::string& source, const std::string& entry);
+
+  DeviceInfo device_;
+  ElementType precision_;
+  Owned<cl_context> handle_;
+  std::atomic<int64_t> allocated_ = 0;
+  std::mutex kernels_lock_;
+  std::unordered_map<std::string, std::shared_ptr<const CompiledKernel>> kernels_;
+  BinaryCache binaries_;
+};
+
+}  // namespace onnxray::opencl

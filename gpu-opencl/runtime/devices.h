@@ -1,0 +1,35 @@
+#pragma once
+
+// Finding and choosing a device.
+
+#include "onnxray/backend.h"
+#include "runtime/api.h"
+#include "runtime/step.h"
+
+namespace onnxray::opencl {
+
+struct DeviceInfo {
+  cl_device_id id;
+  std::string name;
+  std::string kind;
+  std::string platform;
+  std::string driver;
+  DeviceTraits traits;
+  Sizes largest_group_sizes;
+  int64_t memory;
+  int64_t largest_buffer;
+  int64_t alignment;  ///< of a sub-buffer's origin, in bytes
+  bool divides_exactly;
+};
+
+/// The one with this index, kind or part of a name. An empty `wish` stands for ONNXRAY_DEVICE, or else the first GPU,
+/// or else the first device. ONNXRAY_OPENCL_KERNELS, `cpu` or `gpu`, overrides its class.
+/// Throws Error, with what there is or what to install, if there is none.
+DeviceInfo choose_device(std::string wish);
+
+std::vector<Device> describe_devices();
+
+/// Empty if it is not set.
+std::string environment_variable(const char* name);
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,36 @@
+#pragma once
+
+// What a Step reads, and what it records.
+
+#include "runtime/context.h"
+
+namespace onnxray::opencl {
+
+class Weights;
+
+struct StepSetting {
+  Context& context;
+  Weights& weights;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  std::function<Tensor(size_t)> content;  ///< of an input
+};
+
+struct RecordedLaunch {
+  std::shared_ptr<const CompiledKernel> kernel;
+  std::vector<Argument> arguments;  ///< tables have become operands
+  Sizes items;
+  Sizes group;
+};
+
+/// The work of one node at one set of sizes.
+struct Plan {
+  std::vector<RecordedLaunch> launches;
+  Sizes scratch_bytes;
+  /// It packs constants, which need not stay on the device.
+  bool runs_once = false;
+  /// Of each output, with the model's element type.
+  std::vector<std::pair<ElementType, Sizes>> outputs;
+};
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,151 @@
+#include "runtime/queue.h"
+
+#include <algorithm>
+#include <array>
+
+namespace onnxray::opencl {
+namespace {
+
+constexpr cl_int no_fault = 0;
+
+std::array<size_t, 3> as_range(const Sizes& sizes) {
+  std::array<size_t, 3> range = {1, 1, 1};
+  std::copy(sizes.begin(), sizes.end(), range.begin());
+  return range;
+}
+
+}  // namespace
+
+Queue::Queue(Context& context) : context_(&context), fault_word_(context, sizeof(no_fault), &no_fault) {
+  cl_int status = CL_SUCCESS;
+  handle_.reset(clCreateCommandQueue(context.handle(), context.device().id, 0, &status));
+  check(status, "create a command queue");
+}
+
+Queue::~Queue() { clFinish(handle_.get()); }
+
+BufferPtr Queue::take(int64_t bytes) {
+  Spare* tightest = nullptr;
+  Spare* too_small = nullptr;
+  for (Spare& spare : spares_) {
+    if (spare.buffer.use_count() > 1) continue;
+    const int64_t size = spare.buffer->bytes();
+    if (size >= bytes && (tightest == nullptr || size < tightest->buffer->bytes())) tightest = &spare;
+    if (size < bytes && (too_small == nullptr || size > too_small->buffer->bytes())) too_small = &spare;
+  }
+  if (tightest == nullptr) {
+    if (too_small != nullptr) spares_.erase(spares_.begin() + (too_small - spares_.data()));
+    spares_.push_back({std::make_shared<Buffer>(*context_, bytes), true});
+    tightest = &spares_.back();
+  }
+  tightest->was_taken = true;
+  return tightest->buffer;
+}
+
+BufferPtr Queue::upload(const Tensor& tensor) {
+  const std::span<const std::byte> bytes = tensor.bytes();
+  BufferPtr buffer = take(std::ssize(bytes));
+  if (bytes.empty()) return buffer;
+  uploading_.push_back(tensor);
+  check(clEnqueueWriteBuffer(handle_.get(), buffer->handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr,
+                             nullptr),
+        "copy a tensor to the device");
+  return buffer;
+}
+
+Tensor Queue::download(const Buffer& buffer, ElementType type, Sizes shape) {
+  Tensor tensor(type, std::move(shape));
+  const std::span<std::byte> bytes = tensor.mutable_bytes();
+  if (!bytes.empty()) {
+    check(clEnqueueReadBuffer(handle_.get(), buffer.handle(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr,
+                              nullptr),
+          "copy a tensor from the device");
+  }
+  finish();
+  return tensor;
+}
+
+void Queue::copy(const Rows& from, const Rows& to, int64_t row_bytes, int64_t rows) {
+  if (row_bytes == 0 || rows == 0) return;
+  check(clEnqueueCopyBufferRect(handle_.get(), from.buffer.handle(), to.buffer.handle(),
+                                as_range({from.offset, 0, 0}).data(), as_range({to.offset, 0, 0}).data(),
+                                as_range({row_bytes, rows}).data(), from.pitch, 0, to.pitch, 0, 0, nullptr, nullptr),
+        "copy a tensor on the device");
+}
+
+cl_kernel Queue::own(const std::shared_ptr<const CompiledKernel>& kernel) {
+  OwnKernel& kept = kernels_[kernel.get()];
+  if (kept.source.expired()) {
+    cl_int status = CL_SUCCESS;
+    kept.handle.reset(clCreateKernel(kernel->program.get(), kernel->entry.c_str(), &status));
+    check(status, "create a kernel");
+    kept.source = kernel;
+  }
+  return kept.handle.get();
+}
+
+cl_int Queue::watch_for(const Fault& fault, const Node& node) {
+  faults_.emplace_back(&node, fault.message);
+  return static_cast<cl_int>(faults_.size());
+}
+
+void Queue::enqueue(const Plan& plan, const Node& node, const Binder& bind) {
+  std::vector<BufferPtr> scratch;
+  scratch.reserve(plan.scratch_bytes.size());
+  for (const int64_t bytes : plan.scratch_bytes) scratch.push_back(take(bytes));
+  const auto memory_of = [&](const Operand& operand) -> cl_mem {
+    if (operand.home == Operand::Home::None) return nullptr;
+    if (operand.home == Operand::Home::Own) return operand.buffer->handle();
+    return operand.home == Operand::Home::Scratch ? scratch[operand.index]->handle() : bind(operand)->handle();
+  };
+  for (const RecordedLaunch& launch : plan.launches) {
+    cl_kernel kernel = own(launch.kernel);
+    cl_uint position = 0;
+    const auto pass = [&](const auto& value) {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
+      const cl_int status = clSetKernelArg(kernel, position++, sizeof(value), &value);
+      if (status == CL_SUCCESS) return;
+      check(status, "set argument " + std::to_string(position) + " of " + in_quotes(launch.kernel->entry));
+    };
+    for (const Argument& argument : launch.arguments) {
+      if (const auto* operand = std::get_if<Operand>(&argument.value)) pass(memory_of(*operand));
+      if (const auto* integer = std::get_if<int64_t>(&argument.value)) pass(*integer);
+      if (const auto* real = std::get_if<float>(&argument.value)) pass(*real);
+      if (const auto* fault = std::get_if<Fault>(&argument.value)) {
+        pass(fault_word_.handle());
+        pass(watch_for(*fault, node));
+      }
+    }
+    check(clEnqueueNDRangeKernel(handle_.get(), kernel, launch.items.size(), nullptr, as_range(launch.items).data(),
+                                 launch.group.empty() ? nullptr : as_range(launch.group).data(), 0, nullptr, nullptr),
+          "launch a kernel");
+  }
+}
+
+void Queue::finish() {
+  cl_int code = no_fault;
+  if (!faults_.empty()) {
+    check(
+        clEnqueueReadBuffer(handle_.get(), fault_word_.handle(), CL_TRUE, 0, sizeof(code), &code, 0, nullptr, nullptr),
+        "finish the run");
+  }
+  check(clFinish(handle_.get()), "finish the run");
+  uploading_.clear();
+  if (code != no_fault) throw Error(faults_.at(code - 1).first->place(), faults_.at(code - 1).second);
+  faults_.clear();
+}
+
+void Queue::reset() noexcept {
+  if (!faults_.empty()) {
+    clEnqueueWriteBuffer(handle_.get(), fault_word_.handle(), CL_FALSE, 0, sizeof(no_fault), &no_fault, 0, nullptr,
+                         nullptr);
+  }
+  clFinish(handle_.get());
+  uploading_.clear();
+  faults_.clear();
+  std::erase_if(spares_, [](const Spare& spare) { return !spare.was_taken; });
+  for (Spare& spare : spares_) spare.was_taken = false;
+  std::erase_if(kernels_, [](const auto& kept) { return kept.second.source.expired(); });
+}
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,80 @@
+#include "runtime/source_kernels.h"
+
+#include <fmt/format.h>
+
+#include "runtime/kernel_text.h"
+
+namespace onnxray::opencl {
+namespace {
+
+bool is_narrow_float(ElementType type) { return type == ElementType::Float16 || type == ElementType::BFloat16; }
+
+void convert_floats(Step& step, const Operand& from, const Operand& to) {
+  step.kernel("convert.cl", "convert")
+      .type("X", from.type)
+      .type("Y", to.type)
+      .arguments({from, to, to.size()})
+      .over_elements({to.size()});
+}
+
+std::string text_of(const SourceKernel& kernel, const Launch& launch) {
+  std::string text;
+  for (const auto& [name, type] : launch.types) {
+    text += fmt::format("#define {} {}\n", name, spelled(is_narrow_float(type) ? ElementType::Float : type));
+  }
+  for (const auto& [name, value] : launch.macros) text += fmt::format("#define {} {}\n", name, value);
+  text += "#line 1 \"";
+  for (const char letter : printable(kernel.file.empty() ? kernel.entry + ".cl" : kernel.file)) {
+    if (letter == '"' || letter == '\\') text += '\\';
+    text += letter;
+  }
+  return text + "\"\n" + kernel.source;
+}
+
+/// The node's inputs or outputs as the kernel sees them.
+struct SeenOperands {
+  void add(Step& step, const Operand& stored) {
+    const bool is_narrow = is_narrow_float(stored.type);
+    const Operand& seen = operands.emplace_back(is_narrow ? step.scratch(ElementType::Float, stored.shape) : stored);
+    types.push_back(seen ? Type::tensor(seen.type, Shape(seen.shape.begin(), seen.shape.end())) : Type());
+  }
+  [[nodiscard]] Operand at(size_t index) const { return index < operands.size() ? operands[index] : Operand(); }
+
+  std::vector<Operand> operands;
+  std::vector<Type> types;
+};
+
+void plan_source_kernel(const SourceKernel& kernel, Step& step) {
+  SeenOperands inputs;
+  SeenOperands outputs;
+  for (size_t i = 0; i < step.input_count(); ++i) {
+    inputs.add(step, step.input(i));
+    if (is_narrow_float(step.input(i).type)) convert_floats(step, step.input(i), inputs.at(i));
+  }
+  for (size_t i = 0; i < step.output_count(); ++i) outputs.add(step, step.output(i));
+
+  const Launch launch = kernel.launch(LaunchContext(step.node(), step.definition(), inputs.types, outputs.types));
+  std::vector<Argument> arguments;
+  for (const Launch::Argument& argument : launch.arguments) {
+    if (const auto* input = std::get_if<Launch::Input>(&argument)) arguments.emplace_back(inputs.at(input->index));
+    if (const auto* output = std::get_if<Launch::Output>(&argument)) arguments.emplace_back(outputs.at(output->index));
+    if (const auto* integer = std::get_if<int64_t>(&argument)) arguments.emplace_back(*integer);
+    if (const auto* real = std::get_if<float>(&argument)) arguments.emplace_back(*real);
+    if (const auto* table = std::get_if<Sizes>(&argument)) arguments.emplace_back(*table);
+  }
+  step.launch(text_of(kernel, launch), kernel.entry, arguments, launch.global, launch.local);
+
+  for (size_t i = 0; i < step.output_count(); ++i) {
+    if (is_narrow_float(step.output(i).type)) convert_floats(step, outputs.at(i), step.output(i));
+  }
+}
+
+}  // namespace
+
+Implementation implementation_of(const SourceKernel& kernel) {
+  return {.plan = [&kernel](Step& step) { plan_source_kernel(kernel, step); },
+          .types = Types::Packed,
+          .refuses = [&kernel](const Query& node) { return kernel.refuses ? kernel.refuses(node) : Refusal(); }};
+}
+
+}  // namespace onnxray::opencl

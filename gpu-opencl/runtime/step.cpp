@@ -1,0 +1,155 @@
+#include "runtime/step.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/kernel_text.h"
+#include "runtime/queue.h"
+#include "runtime/weights.h"
+
+namespace onnxray::opencl {
+
+KernelCall& KernelCall::type(std::string_view name, ElementType type) {
+  preamble_ += type_declaration(name, type);
+  return *this;
+}
+
+KernelCall& KernelCall::bits(std::string_view name, ElementType type) {
+  const int width = bit_width(type);
+  const char* stored = width <= 8 ? "uchar" : (width == 16 ? "ushort" : (width == 32 ? "uint" : "ulong"));
+  preamble_ += fmt::format("typedef {} {};\n", stored, name);
+  return *this;
+}
+
+KernelCall& KernelCall::define(std::string_view name, std::string_view text) {
+  preamble_ += fmt::format("#define {} {}\n", name, text);
+  return *this;
+}
+
+KernelCall& KernelCall::define(std::string_view name, int64_t number) { return define(name, std::to_string(number)); }
+
+KernelCall& KernelCall::arguments(const std::vector<Argument>& more) {
+  arguments_.insert(arguments_.end(), more.begin(), more.end());
+  return *this;
+}
+
+// PoCL compiles a kernel anew for each size of work-group, so these do not follow the number of items.
+void KernelCall::over_elements(Sizes items) {
+  Sizes group(items.size(), 1);
+  group.at(0) = std::min<int64_t>(64, step_->device().largest_group);
+  over_groups(std::move(items), std::move(group));
+}
+
+void KernelCall::over_tasks(Sizes items) {
+  if (!step_->device().is_cpu) return over_elements(std::move(items));
+  Sizes group(items.size(), 1);
+  over_groups(std::move(items), std::move(group));
+}
+
+void KernelCall::over_groups(Sizes items, Sizes group) {
+  group.resize(items.size(), 1);
+  for (size_t axis = 0; axis < items.size(); ++axis) {
+    items[axis] = (items[axis] + group[axis] - 1) / group[axis] * group[axis];
+  }
+  const std::string source = fmt::format("#define IS_CPU {:d}\n{}{}{}", step_->device().is_cpu,
+                                         kernel_file("prelude.cl"), preamble_, kernel_text(file_, entry_));
+  step_->launch(source, entry_, arguments_, std::move(items), std::move(group));
+}
+
+const DeviceTraits& Step::device() const { return setting_->context.device().traits; }
+
+Operand Step::input(size_t index) const {
+  return index < setting_->inputs.size() ? setting_->inputs[index] : Operand();
+}
+
+Operand Step::output(size_t index) const {
+  return index < setting_->outputs.size() ? setting_->outputs[index] : Operand();
+}
+
+Tensor Step::known(size_t index) const {
+  if (!has_input(index)) fail(fmt::format("input {} is missing", index));
+  return is_constant(index) ? setting_->weights.content(*node().input(index)) : setting_->content(index);
+}
+
+bool Step::is_constant(size_t index) const { return has_input(index) && setting_->weights.has(*node().input(index)); }
+
+Operand Step::scratch(ElementType type, Sizes shape) {
+  plan_->scratch_bytes.push_back(byte_size(type, element_count(shape)));
+  return {type, std::move(shape), Operand::Home::Scratch, plan_->scratch_bytes.size() - 1};
+}
+
+Operand Step::upload(const Tensor& table) {
+  return {table.element_type(), table.shape(), Operand::Home::Own, 0,
+          std::make_shared<Buffer>(setting_->context, std::ssize(table.bytes()), table.bytes().data())};
+}
+
+Operand Step::derived(const std::vector<Operand>& sources, std::string_view key, ElementType type, Sizes shape,
+                      const std::function<void(const Operand&)>& fill) {
+  std::string name = fmt::format("{} {} {}", key, name_of(type), fmt::join(shape, " "));
+  for (const Operand& source : sources) {
+    if (source && (source.home != Operand::Home::Input || !is_constant(source.index))) {
+      Operand target = scratch(type, std::move(shape));
+      fill(target);
+      return target;
+    }
+    name += source ? fmt::format(",{}", node().input(source.index)->id()) : ",";
+  }
+  Operand target{type, std::move(shape), Operand::Home::Own};
+  target.buffer = setting_->weights.kept(name, [&] {
+    target.buffer = std::make_shared<Buffer>(setting_->context, byte_size(type, target.size()));
+    Plan once;
+    once.runs_once = true;
+    Plan* const outer = std::exchange(plan_, &once);
+    fill(target);
+    plan_ = outer;
+    std::map<size_t, BufferPtr> originals;
+    Queue queue(setting_->context);
+    queue.enqueue(once, node(), [&](const Operand& source) {
+      BufferPtr& original = originals[source.index];
+      if (!original) original = setting_->weights.copy(*node().input(source.index));
+      return original;
+    });
+    queue.finish();
+    return target.buffer;
+  });
+  return target;
+}
+
+void Step::launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments,
+                  Sizes items, Sizes group) {
+  if (items.empty() || items.size() > 3 || *std::min_element(items.begin(), items.end()) < 0) {
+    fail(fmt::format("the work items are [{}]; they take one to three sizes, none negative", fmt::join(items, ", ")));
+  }
+  if (element_count(items) == 0) return;
+  RecordedLaunch recorded{setting_->context.kernel(source, entry), arguments, std::move(items), std::move(group)};
+  bool fits = recorded.group.empty() || recorded.group.size() == recorded.items.size();
+  for (size_t axis = 0; fits && axis < recorded.group.size(); ++axis) {
+    const int64_t size = recorded.group[axis];
+    fits = size > 0 && size <= setting_->context.device().largest_group_sizes[axis] && recorded.items[axis] % size == 0;
+  }
+  if (!fits || element_count(recorded.group) > recorded.kernel->largest_group) {
+    fail(fmt::format("the work-group [{}] of {} must divide the work items [{}], and have at most {} of them",
+                     fmt::join(recorded.group, ", "), in_quotes(entry), fmt::join(recorded.items, ", "),
+                     recorded.kernel->largest_group));
+  }
+  size_t count = 0;
+  for (Argument& argument : recorded.arguments) {
+    count += std::holds_alternative<Fault>(argument.value) ? 2 : 1;
+    if (const auto* table = std::get_if<Sizes>(&argument.value)) {
+      argument = upload(Tensor::of<int64_t>({std::ssize(*table)}, *table));
+    } else if (auto* operand = std::get_if<Operand>(&argument.value)) {
+      const bool is_weight = operand->home == Operand::Home::Input && is_constant(operand->index);
+      if (!is_weight || plan_->runs_once) continue;
+      operand->buffer = setting_->weights.buffer(*node().input(operand->index));
+      operand->home = Operand::Home::Own;
+    }
+  }
+  if (count != recorded.kernel->parameters) {
+    fail(fmt::format("the kernel {} has {} parameters, but is given {} arguments", in_quotes(entry),
+                     recorded.kernel->parameters, count));
+  }
+  plan_->launches.push_back(std::move(recorded));
+}
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,41 @@
+#include "runtime/weights.h"
+
+namespace onnxray::opencl {
+
+Tensor converted(const Tensor& tensor, ElementType type) {
+  if (tensor.element_type() == type) return tensor;
+  Tensor result(type, tensor.shape());
+  result.assign(tensor.to_vector<float>());
+  return result;
+}
+
+bool Weights::has(const Value& value) const {
+  if (value.graph().parent() != nullptr) return value.is_fixed_initializer() && !value.is_input();
+  return program_->stage(value) == execution::Stage::Constant && program_->has_exact_type(value);
+}
+
+Tensor Weights::content(const Value& value) const {
+  constexpr int64_t small = 1 << 16;
+  if (value.initializer()) return value.initializer()->load();
+  const bool is_small = program_->shapes().type(value).byte_size().evaluate({}).value_or(0) <= small;
+  return is_small ? program_->constant(value).tensor() : program_->compute_constant(value).tensor();
+}
+
+BufferPtr Weights::copy(const Value& value) const {
+  const Tensor original = content(value);
+  const Tensor stored = converted(original, context_->stored(original.element_type()));
+  return std::make_shared<Buffer>(*context_, std::ssize(stored.bytes()), stored.bytes().data());
+}
+
+BufferPtr Weights::buffer(const Value& value) {
+  return kept(std::to_string(value.id()), [&] { return copy(value); });
+}
+
+BufferPtr Weights::kept(const std::string& key, const std::function<BufferPtr()>& make) {
+  const std::lock_guard guard(lock_);
+  if (const auto found = buffers_.find(key); found != buffers_.end()) return found->second;
+  BufferPtr made = make();
+  return buffers_[key] = std::move(made);
+}
+
+}  // namespace onnxray::opencl
