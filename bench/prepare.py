@@ -6,6 +6,7 @@ Both go from file to file. onnxray is timed as a whole process, onnxslim inside 
 """
 
 import argparse
+import contextlib
 import subprocess
 import tempfile
 import time
@@ -42,7 +43,8 @@ def main() -> None:
         subprocess.run([options.onnxray, "prepare", model, "-o", output], check=True, stdout=subprocess.DEVNULL)
 
     def slim(model: Path, output: Path) -> None:
-        onnxslim.slim(str(model), str(output))
+        with contextlib.redirect_stdout(None):
+            onnxslim.slim(str(model), str(output))
 
     print("| Model | Nodes | Kept | Seconds | Kept by onnxslim | Its seconds | Times as fast |")
     print("|---|---|---|---|---|---|---|")

@@ -9,6 +9,7 @@ passes:
   - remove_no_ops
   - remove_expands
   - shrink_shapes
+  - unflatten_gemm
   - merge_reshapes
   - merge_transposes
   - merge_initializers

@@ -24,6 +24,7 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("remove_no_ops", remove_no_ops, "Removes Identity, Dropout and other nodes that change nothing").by_default();
   add("remove_expands", remove_expands, "Removes an Expand whose reader broadcasts anyway").by_default();
   add("shrink_shapes", shrink_shapes, "Shortens shape arithmetic over dimensions that stay symbolic").by_default();
+  add("unflatten_gemm", unflatten_gemm, "Reshape, Gemm, Reshape into MatMul and Add").by_default();
   add("merge_reshapes", merge_reshapes, "Merges chains of Reshape, Flatten, Squeeze and Unsqueeze").by_default();
   add("merge_transposes", merge_transposes, "Merges chains of Transpose").by_default();
   add("merge_initializers", merge_initializers, "Keeps one of several equal initializers").by_default();

@@ -24,6 +24,7 @@ void remove_dead(RewriteContext& context);
 void merge_initializers(RewriteContext& context);
 void merge_nodes(RewriteContext& context);
 void merge_reshapes(RewriteContext& context);
+void unflatten_gemm(RewriteContext& context);
 void merge_transposes(RewriteContext& context);
 
 void fuse_conv_pad(RewriteContext& context);

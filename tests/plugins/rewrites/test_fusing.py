@@ -104,3 +104,19 @@ def test_gelu(tmp_path, opset, body, fused):
         float half = {{0.5}}, float three = {{3}}, float small = {{0.044715}}, float slope = {{0.7978846}}>
         {{ {body} }}"""
     assert (ops(prepare(tmp_path, text, opset=opset)) == "Gelu") == fused
+
+
+@pytest.mark.parametrize(
+    ("gemm", "target", "left"),
+    [
+        ("Gemm(rows, w, b)", "-1, 2, 4", "MatMul Add"),
+        ("Gemm(rows, w)", "-1, 2, 4", "MatMul"),
+        ("Gemm <transB = 1> (rows, w, b)", "-1, 2, 4", "Reshape Gemm Reshape"),
+        ("Gemm(rows, w, b)", "2, -1, 4", "Reshape Gemm Reshape"),
+    ],
+)
+def test_a_gemm_over_flattened_axes(tmp_path, gemm, target, left):
+    text = f"""g (float[n, 2, 4] x) => (float[?, ?, 4] y) <int64[2] flat = {{-1, 4}}, int64[3] target = {{{target}}}> {{
+        rows = Reshape(x, flat)  product = {gemm}  y = Reshape(product, target)
+    }}"""
+    assert ops(prepare(tmp_path, with_weights(text, w=(4, 4), b=(4,)))) == left
