@@ -41,7 +41,7 @@ MODELS = {
         """s = Shape(w)  trips = Gather(s, zero)
         y = Loop(trips, yes, x) <body = b (int64 i, bool go, float[] all) => (bool again, float[] more) {
           again = Identity(go)  part = Relu(x)  more = Concat <axis = 0> (all, part) }>""",
-        ["n*(m + 1)", 2],
+        ["(m + 1)*n", 2],
     ),
     "a loop that doubles": (
         """y = Loop(three, yes, x) <body = b (int64 i, bool go, float[] all) => (bool again, float[] more) {
