@@ -14,6 +14,9 @@ constexpr size_t least_band = 60;
 constexpr size_t most_band = 200;
 constexpr size_t most_lines_across = 4;
 constexpr size_t most_arrows_into_box = 64;
+/// Long arrows are what makes Graphviz slow. A band's may pass this many boxes in all; further ones come from tags.
+constexpr size_t short_arrow = 12;
+constexpr size_t most_boxes_passed = 1500;
 constexpr double band_gap = 30;
 
 /// The first box of each band, and the number of boxes.
@@ -114,13 +117,15 @@ class BandLayout {
     bands_[band].edge_values.push_back(value.id());
   }
 
+  size_t add_tag(const Value& value) {
+    return add_vertex(bands_.size() - 1, {"far", value.id(), "^ " + shortened(value.name(), 24)});
+  }
+
   /// The vertex in the last band that stands for a value of an earlier one.
   size_t add_entry(const Diagram::Arrow& arrow, size_t first_above) {
     const size_t band = bands_.size() - 1;
     const size_t value = arrow.value->id();
-    if (arrow.from < first_above || bands_[band].crossings.size() == most_lines_across) {
-      return add_vertex(band, {"far", value, "^ " + shortened(arrow.value->name(), 24)});
-    }
+    if (arrow.from < first_above || bands_[band].crossings.size() == most_lines_across) return add_tag(*arrow.value);
     const size_t exit = add_vertex(band - 1, {"joint", value}, Sketch::Row::Last);
     add_edge(band - 1, vertex_of_[arrow.from], exit, *arrow.value, false);
     const size_t entry = add_vertex(band, {"joint", value}, Sketch::Row::First);
@@ -133,6 +138,7 @@ class BandLayout {
     bands_.emplace_back();
     sketches_.emplace_back();
     std::map<const Value*, size_t> sources;
+    size_t boxes_passed = 0;
     auto arrow = arrows.begin();
     for (size_t i = first; i < end; ++i) {
       std::vector<std::tuple<size_t, const Value*, bool>> reads;
@@ -140,7 +146,11 @@ class BandLayout {
         if (reads.size() == most_arrows_into_box) continue;  // the panel lists them all
         const auto [source, is_new] = sources.emplace(arrow->value, vertex_of_[arrow->from]);
         if (is_new && arrow->from < first) source->second = add_entry(*arrow, first_above);
-        reads.emplace_back(source->second, arrow->value, is_new);
+        const size_t length = bands_[band].items.size() - source->second;
+        boxes_passed += length > short_arrow ? length : 0;
+        const bool is_cut = length > short_arrow && boxes_passed > most_boxes_passed;
+        if (is_cut) source->second = add_tag(*arrow->value);
+        reads.emplace_back(source->second, arrow->value, is_new || is_cut);
       }
       const auto& [kind, graph, node, value] = diagram_.boxes[i];
       vertex_of_[i] = add_vertex(band, node != nullptr ? Band::Item{"node", node->id(), shortened(node->op_type(), 32)}

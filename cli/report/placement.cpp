@@ -80,7 +80,7 @@ void place_sketches(std::vector<Sketch>& sketches) {
     if (is_new) all_sources += entry->first;
     twins.push_back(entry->second);
   }
-  const auto output = run_graphviz(all_sources, "plain", 20 + static_cast<int>(first_with_source.size()));
+  const auto output = run_graphviz(all_sources, "plain", 10 + static_cast<int>(first_with_source.size()));
   if (!output) throw Error(std::string(graphviz_missing));
   std::istringstream lines(*output);
   for (size_t i = 0; i < sketches.size(); ++i) {

@@ -88,8 +88,10 @@ def test_an_operator_in_yaml_gives_its_shape():
 
 
 @pytest.mark.parametrize("pipeline", sorted((ROOT / "config").glob("*.yaml")), ids=lambda path: path.name)
-def test_the_ready_pipelines_run(pipeline):
-    assert onnxray_json("analyze", FIVE_ANALYSES, "--pipeline", pipeline)["values"]["Z"]["shape"] == [3, 4]
+def test_the_ready_pipelines_run(pipeline, tmp_path):
+    command = "prepare" if pipeline.stem == "prepare" else "analyze"
+    onnxray(command, FIVE_ANALYSES, "--pipeline", pipeline, "-o", tmp_path / "out.onnx")
+    assert shapes(onnx.load(tmp_path / "out.onnx"))["Z"] == [3, 4]
 
 
 def test_the_default_pipeline_is_the_default():

@@ -70,13 +70,13 @@ def test_a_dimension_changes_shapes_requirements_and_live_bytes(report, model_fi
     assert "height % 4 == 0" in texts(page, "#requirements .met")
     assert peak(page) == 4 * (8 * 6) * 4  # two tensors of X's size, and their concatenation
 
-    page.get_by_label("batch").fill("5")
-    page.get_by_label("height").fill("40")
+    page.get_by_role("spinbutton", name="batch").fill("5")
+    page.get_by_role("spinbutton", name="height").fill("40")
     assert "float[5, 10, 24]" in texts(page, ".shape")
     assert peak(page) == 4 * (5 * 40 * 6) * 4
     assert peak(page) == onnxray_json("plan", path, "--dim", "batch=5", "--dim", "height=40")["arena_bytes"]
 
-    page.get_by_label("height").fill("41")
+    page.get_by_role("spinbutton", name="height").fill("41")
     assert texts(page, "#requirements .broken") == ["height % 4 == 0"]
 
 
