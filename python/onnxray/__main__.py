@@ -1,0 +1,3 @@
+from onnxray_command import main
+
+main()

@@ -1,0 +1,124 @@
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._failures import surfacing
+from ._graph import Graph, graph_from
+from ._model import Model, ModelLike, Path
+from ._registry import Registry
+from ._settings import Dims, PassOptions, settle
+from ._types import Diagnostic
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A condition on input sizes that every successful run meets, as "height % 4 == 0"."""
+
+    condition: str
+    node: str
+    place: str = field(repr=False)
+    reason: str
+
+
+@dataclass(frozen=True)
+class Analysis(Graph):
+    """The main graph with all that was proved."""
+
+    requirements: tuple[Requirement, ...]
+    assumes: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
+    details: dict[str, Any] = field(repr=False)
+    """What other analyses say of the model, under the keys of `analyze --json`."""
+    model: Model = field(repr=False, compare=False)
+    """A copy of the model with the annotations."""
+
+
+@surfacing
+def analyze(
+    model: ModelLike,
+    *,
+    dims: Dims | None = None,
+    passes: Iterable[str] | None = None,
+    options: PassOptions | None = None,
+    pipeline: Path | None = None,
+    registry: Registry | None = None,
+) -> Analysis:
+    """Runs the `passes`: by default those of the `pipeline` file, or else the five standard analyses."""
+    definitions, steps = settle(registry, dims, options, pipeline)
+    if passes is not None:
+        steps.passes = [passes] if isinstance(passes, str) else list(passes)
+    draft = Model(model)._draft()
+    analyses = steps.analyze(definitions.native, draft._native)
+    graph, found = graph_from(analyses.graph()), analyses.findings()
+    analyses.annotate(draft._native)
+    return Analysis(
+        **vars(graph),
+        requirements=tuple(Requirement(**fields) for fields in found.pop("requirements", ())),
+        assumes=tuple(found.pop("assumes", ())),
+        warnings=(*definitions.native.warnings(), *draft._native.warnings(), *analyses.warnings()),
+        details=found,
+        model=draft,
+    )
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A value's place in the arena, and the value whose place it shares or takes over."""
+
+    offset: int
+    bytes: int
+    view_of: str | None = None
+    overwrites: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An order for the nodes, and one arena for their tensors."""
+
+    order: tuple[int, ...] = field(repr=False)
+    """Each node of the main graph, by its index in the file."""
+    buffers: dict[str, Buffer] = field(repr=False)
+    arena_bytes: int
+    lower_bound: int
+    """The most bytes that are alive at once in this order."""
+    weight_bytes: int
+    total_bytes: int
+    dynamic: tuple[str, ...] = field(repr=False)
+    """The values whose size has no usable bound. They are not counted."""
+    unbounded: tuple[str, ...]
+    """The input dimensions that need an upper limit."""
+    peak_formula: str | None
+    """The bytes alive at the peak, over the input dimensions; None if all that matter are bound."""
+    warnings: tuple[Diagnostic, ...]
+    details: dict[str, Any] = field(repr=False)
+    """The rest of `plan --json`."""
+
+
+@surfacing
+def plan(
+    model: ModelLike,
+    *,
+    dims: Dims | None = None,
+    options: PassOptions | None = None,
+    pipeline: Path | None = None,
+    registry: Registry | None = None,
+) -> Plan:
+    """Plans the memory of a run. `dims` should give each input dimension a size or an upper limit."""
+    definitions, steps = settle(registry, dims, options, pipeline)
+    steps.passes = ["memory"]
+    native = Model(model)._readable()
+    analyses = steps.analyze(definitions.native, native)
+    found = analyses.findings()
+    return Plan(
+        order=tuple(found.pop("order")),
+        buffers={name: Buffer(**fields) for name, fields in found.pop("buffers").items()},
+        arena_bytes=found.pop("arena_bytes"),
+        lower_bound=found.pop("lower_bound"),
+        weight_bytes=found.pop("weight_bytes"),
+        total_bytes=found.pop("total_bytes"),
+        dynamic=tuple(found.pop("dynamic")),
+        unbounded=tuple(found.pop("unbounded")),
+        peak_formula=found.pop("peak_formula"),
+        warnings=(*native.warnings(), *analyses.warnings()),
+        details=found,
+    )

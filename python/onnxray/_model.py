@@ -1,0 +1,115 @@
+from __future__ import annotations
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+
+from . import _core
+from ._graph import Graph, graph_from
+from ._types import Error, Type
+
+if TYPE_CHECKING:
+    import onnx
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+@runtime_checkable
+class Serializable(Protocol):
+    """An onnx.ModelProto, without the need to import onnx."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+class _MappedFile(NamedTuple):
+    """A file whose weights a model reads in place. Reading a page that was cut off would end the process."""
+
+    path: str
+    status: os.stat_result
+
+    @staticmethod
+    def at(path: str) -> _MappedFile | None:
+        smallest_mapped = 256 * 1024
+        status = os.stat(path)
+        return _MappedFile(os.path.abspath(path), status) if status.st_size >= smallest_mapped else None
+
+    def check(self) -> None:
+        try:
+            now = os.stat(self.path)
+        except OSError:
+            return
+        changed = (now.st_size, now.st_mtime_ns) != (self.status.st_size, self.status.st_mtime_ns)
+        if changed and os.path.samestat(now, self.status):
+            raise Error("the file was overwritten while the model was in use; load it again", self.path)
+
+
+class Model:
+    """An ONNX model, which never changes. Loading it once saves doing so in each call.
+
+    `source` is a path, bytes or an onnx.ModelProto. Only a path gives access to external data.
+    """
+
+    _native: _core.Model
+    _file: _MappedFile | None = None
+
+    def __init__(self, source: ModelLike) -> None:
+        if isinstance(source, Model):
+            self._native, self._file = source._native, source._file
+        elif isinstance(source, str | os.PathLike):
+            self._native = _core.Model.load(os.fsencode(source))
+            self._file = _MappedFile.at(os.fsdecode(source))
+        elif isinstance(source, bytes | bytearray | memoryview):
+            self._native = _core.Model.from_bytes(bytes(source))
+        elif isinstance(source, Serializable):
+            self._native = _core.Model.from_bytes(source.SerializeToString())
+        else:
+            raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
+
+    @property
+    def inputs(self) -> dict[str, Type]:
+        """The declared type of each input that has no default."""
+        return {name: type for name, type, has_default in self._native.ports(True) if not has_default}
+
+    @property
+    def outputs(self) -> dict[str, Type]:
+        """The declared type of each output."""
+        return {name: type for name, type, _ in self._native.ports(False)}
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        """The main graph, with the declared types."""
+        return graph_from(self._native.graph())
+
+    def save(self, path: Path) -> None:
+        """Writes the whole file or none of it. External data that `path` could not reach is copied beside it."""
+        self._readable().save(os.fsencode(path))
+
+    def to_bytes(self) -> bytes:
+        """References to external data stay as they are."""
+        return self._readable().to_bytes()
+
+    def to_proto(self) -> onnx.ModelProto:
+        """Needs the package onnx."""
+        import onnx
+
+        return onnx.load_from_string(self.to_bytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<onnxray.Model from {self.inputs} to {self.outputs}>"
+
+    def _readable(self) -> _core.Model:
+        if self._file is not None:
+            self._file.check()
+        return self._native
+
+    def _draft(self) -> Model:
+        """A copy that may be changed until it is handed out."""
+        draft = Model(self)
+        draft._native = self._readable().clone()
+        return draft
+
+
+ModelLike: TypeAlias = Model | Path | bytes | bytearray | memoryview | Serializable

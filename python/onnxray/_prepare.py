@@ -1,0 +1,69 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from . import _core
+from ._failures import surfacing
+from ._model import Model, ModelLike, Path
+from ._registry import Registry
+from ._settings import Dims, PassOptions, settle
+from ._types import Diagnostic, Error
+
+
+class Rewrite(NamedTuple):
+    """What one rewrite did."""
+
+    name: str
+    changes: int
+    nodes_removed: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    model: Model
+    rewrites: tuple[Rewrite, ...]
+    """Those that changed something."""
+    assumes: tuple[str, ...]
+    """The new model equals the old one for input sizes that meet these conditions."""
+    warnings: tuple[Diagnostic, ...]
+
+
+@surfacing
+def prepare(
+    model: ModelLike,
+    *,
+    dims: Dims | None = None,
+    skip: Iterable[str] = (),
+    options: PassOptions | None = None,
+    pipeline: Path | None = None,
+    registry: Registry | None = None,
+) -> Prepared:
+    """Binds dimensions, folds constants and simplifies a copy of the model.
+
+    It runs the rewrites of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that the
+    file lists then annotate the result.
+    """
+    definitions, steps = settle(registry, dims, options, pipeline)
+    known = definitions.native
+    listed = steps.passes
+    names = [name for name in listed or () if _core.is_rewrite(known, name)]
+    analyses = [name for name in listed or () if name not in names]
+    if not names and listed != []:
+        names = _core.default_rewrites(known)
+    skipped = [skip] if isinstance(skip, str) else list(skip)
+    for name in skipped:
+        if not _core.is_rewrite(known, name):
+            raise Error(f"there is no rewrite {_core.in_quotes(name)}", notes=[f"these run: {', '.join(names)}"])
+
+    draft = Model(model)._draft()
+    report = _core.rewrite(known, draft._native, [name for name in names if name not in skipped], steps)
+    if analyses:
+        steps.passes = analyses
+        steps.analyze(known, draft._native).annotate(draft._native)
+        report.record_assumptions(draft._native)
+    return Prepared(
+        model=draft,
+        rewrites=tuple(Rewrite(name, changes, removed) for name, changes, removed in report.lines() if changes),
+        assumes=tuple(report.assumptions),
+        warnings=(*draft._native.warnings(), *report.warnings),
+    )

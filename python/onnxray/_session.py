@@ -1,0 +1,117 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+from . import _core
+from ._data import decode, encode
+from ._failures import surfacing
+from ._model import Model, ModelLike, Path
+from ._registry import Definitions, Registry
+from ._settings import Dims, Options, plain_options, settle
+from ._types import Diagnostic, ElementTypeLike, Error, Type, element_type_name
+
+
+class SessionOptions(TypedDict, total=False):
+    """A backend ignores what does not apply to it."""
+
+    backend: str
+    """The default, "cpu", is the fastest set of CPU kernels that is installed."""
+    threads: int
+    """The most that one run may use; 0 for as many as there are cores."""
+    device: str | int
+    """One of the backend's devices, by index, kind or a part of its name."""
+    fallback: bool
+    """Nodes that the device cannot run are run on the host instead of being refused."""
+    precision: ElementTypeLike
+    """The type in which float tensors may be stored between nodes."""
+    backend_options: Options
+    dims: Dims | None
+    pipeline: Path | None
+    registry: Registry | None
+
+
+class _Setup(NamedTuple):
+    definitions: Definitions
+    options: _core.SessionOptions
+
+
+def _set_up(given: SessionOptions) -> _Setup:
+    for name in given.keys() - SessionOptions.__optional_keys__:
+        raise TypeError(f"unknown option {name!r}; there are: {', '.join(SessionOptions.__annotations__)}")
+    definitions, pipeline = settle(given.get("registry"), given.get("dims"), file=given.get("pipeline"))
+    options = _core.SessionOptions.of(
+        given.get("backend", "cpu"),
+        given.get("threads", 0),
+        str(given.get("device", "")),
+        bool(given.get("fallback", False)),
+        element_type_name(given.get("precision", "float")),
+        plain_options(given.get("backend_options", {})),
+        pipeline,
+    )
+    return _Setup(definitions, options)
+
+
+class Session:
+    """A model that is ready to run, at any input sizes and from several threads at once."""
+
+    @surfacing
+    def __init__(self, model: ModelLike, **options: Unpack[SessionOptions]) -> None:
+        """Raises Error, with all that `check` lists, if the backend cannot run the model."""
+        self.model = Model(model)
+        self._definitions, chosen = _set_up(options)
+        native = self.model._readable()
+        self._native = _core.Session.open(self._definitions.native, native, chosen)
+        self._input_types = {name: type for name, type, _ in native.ports(True)}
+        self._output_names = [name for name, _, _ in native.ports(False)]
+
+    @classmethod
+    def from_path(cls, path: Path, **options: Unpack[SessionOptions]) -> Session:
+        return cls(path, **options)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, **options: Unpack[SessionOptions]) -> Session:
+        return cls(data, **options)
+
+    @property
+    def inputs(self) -> dict[str, Type]:
+        """The declared type of each input that has no default."""
+        return self.model.inputs
+
+    @property
+    def outputs(self) -> dict[str, Type]:
+        return self.model.outputs
+
+    @property
+    def backend(self) -> str:
+        return self._native.backend()
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return self._native.warnings()
+
+    @surfacing
+    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The outputs by name, in the graph's order. The GIL is released meanwhile.
+
+        A tensor is an array, which is read in place if it is dense; or numbers in lists, which take the declared type.
+        A sequence is a list, a map is a dict, and an absent optional is None.
+        """
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"the inputs go in a dict, by name: {', '.join(self.inputs)}")
+        self.model._readable()
+        outputs = self._native.run({name: self._encode(name, data) for name, data in inputs.items()})
+        return dict(zip(self._output_names, decode(outputs), strict=True))
+
+    def _encode(self, name: str, data: Any) -> Any:
+        try:
+            return encode(data, self._input_types.get(name) or Type())
+        except (Error, TypeError, ValueError, OverflowError) as error:
+            raise Error(str(error), f"input {_core.in_quotes(name)}") from None
+
+
+@surfacing
+def check(model: ModelLike, **options: Unpack[SessionOptions]) -> list[Diagnostic]:
+    """Each node that the backend cannot run, and why. Nothing is run."""
+    definitions, chosen = _set_up(options)
+    return _core.Session.check(definitions.native, Model(model)._readable(), chosen)

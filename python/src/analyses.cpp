@@ -1,0 +1,190 @@
+// Models, and what pipelines do with them.
+
+#include <algorithm>
+
+#include "bindings.h"
+#include "onnxray/json.h"
+#include "onnxray/pipeline.h"
+#include "onnxray/registry.h"
+#include "onnxray/results/shapes.h"
+#include "onnxray/rewrite.h"
+
+namespace onnxray::python {
+namespace {
+
+struct JsonObject {
+  nb::object operator()(std::monostate) const { return nb::none(); }
+  template <class T> nb::object operator()(const T& plain) const { return nb::cast(plain); }
+  nb::object operator()(const Json::Array& items) const {
+    nb::list list;
+    for (const Json& item : items) list.append(std::visit(*this, item.content()));
+    return list;
+  }
+  nb::object operator()(const Json::Object& members) const {
+    nb::dict dict;
+    for (const auto& [key, member] : members) dict[to_python(key)] = std::visit(*this, member.content());
+    return dict;
+  }
+};
+
+/// Copies a graph, with what the results say of it, into tuples and dicts.
+struct GraphCopier {
+  std::span<const Analyses::Named> results = {};
+
+  template <class Hook, class... Subject> nb::object findings(Hook hook, const Subject&... subject) const {
+    Json object = Json::object();
+    for (const Analyses::Named& named : results) (named.result->*hook)(subject..., object);
+    return std::visit(JsonObject(), object.content());
+  }
+
+  [[nodiscard]] const Type& best_type(const Value& value) const {
+    const auto shapes = std::ranges::find(results, Shapes::name, &Analyses::Named::name);
+    return shapes != results.end() ? static_cast<const Shapes*>(shapes->result)->type(value) : value.declared_type();
+  }
+
+  [[nodiscard]] nb::tuple copy(const Node& node) const {
+    nb::list subgraphs;
+    for (const Graph* subgraph : node.subgraphs()) subgraphs.append(copy(*subgraph));
+    return nb::make_tuple(node.name(), node.domain(), node.op_type(), names_of(node.inputs()), names_of(node.outputs()),
+                          subgraphs, findings(&AnalysisResult::node_json, node));
+  }
+
+  [[nodiscard]] nb::tuple copy(const Graph& graph) const {
+    nb::dict values;
+    const auto add = [&](std::span<const Value* const> defined) {
+      for (const Value* value : defined) {
+        if (value == nullptr) continue;
+        values[to_python(value->name())] =
+            nb::make_tuple(plain_type(best_type(*value)), findings(&AnalysisResult::value_json, *value));
+      }
+    };
+    add(graph.inputs());
+    add(graph.initializers());
+    nb::list nodes;
+    for (const Node* node : graph.nodes()) {
+      add(node->outputs());
+      nodes.append(copy(*node));
+    }
+    return nb::make_tuple(graph.name(), names_of(graph.inputs()), names_of(graph.outputs()), nodes, values);
+  }
+};
+
+/// The name, the declared type, and whether it has a default, of each input that a caller may pass, or each output.
+nb::list ports_of(const Model& model, bool inputs) {
+  nb::list ports;
+  for (const Value* value : inputs ? model.graph().inputs() : model.graph().outputs()) {
+    if (inputs && value->is_fixed_initializer()) continue;
+    ports.append(nb::make_tuple(value->name(), plain_type(value->declared_type()), value->initializer() != nullptr));
+  }
+  return ports;
+}
+
+const Value& value_named(const Model& model, const std::string& name) {
+  if (const Value* value = model.graph().find(name)) return *value;
+  throw Error("the main graph has no value " + in_quotes(name));
+}
+
+void bind_model(nb::module_& module) {
+  const auto from_bytes = [](const nb::bytes& data) {
+    const std::string_view bytes(data.c_str(), data.size());
+    const nb::gil_scoped_release released;
+    return Model::from_bytes(bytes);
+  };
+  const auto to_bytes = [](const Model& model) {
+    const std::string bytes = model.to_bytes();
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  const auto load = [](const std::string& path) { return Model::load(path); };
+  const auto save = [](const Model& model, const std::string& path) { model.save(path); };
+  nb::class_<Model>(module, "Model")
+      .def_static("load", load, WithoutGil())
+      .def_static("from_bytes", from_bytes)
+      .def("save", save, WithoutGil())
+      .def("to_bytes", to_bytes)
+      .def("clone", &Model::clone, WithoutGil())
+      .def("ports", ports_of)
+      .def("graph", [](const Model& model) { return GraphCopier().copy(model.graph()); })
+      .def("warnings", &Model::warnings);
+}
+
+void bind_pipeline(nb::module_& module) {
+  const auto set_dim = [](Pipeline& pipeline, const std::string& name, const std::string& range) {
+    pipeline.settings.dims[name] = parse_dim_range(range);
+  };
+  const auto set_options = [](Pipeline& pipeline, const std::string& pass, const nb::dict& given, bool overrides) {
+    Options& options = pipeline.settings.options[pass];
+    for (const auto& [name, value] : options_from(given)) {
+      if (overrides || !options.contains(name)) options[name] = value;
+    }
+  };
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def(nb::init<>())
+      .def_static("load", &Pipeline::load)
+      .def_rw("passes", &Pipeline::passes)
+      .def("set_dim", set_dim)
+      .def("set_options", set_options)
+      .def("analyze", &Pipeline::analyze, nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), WithoutGil());
+
+  nb::class_<Analyses>(module, "Analyses")
+      .def("graph", [](const Analyses& all) { return GraphCopier{all.results()}.copy(all.model().graph()); })
+      .def("findings",
+           [](const Analyses& all) { return GraphCopier{all.results()}.findings(&AnalysisResult::model_json); })
+      .def("annotate", &Analyses::annotate, WithoutGil())
+      .def("warnings", &Analyses::warnings);
+}
+
+void bind_rewrites(nb::module_& module) {
+  const auto rewrite = [](const Registry& registry, Model& model, const std::vector<std::string>& names,
+                          Pipeline& pipeline) {
+    RewriteReport report = rewrite_model(registry, model, names, pipeline.settings);
+    pipeline.settings.dims = report.dims;
+    return report;
+  };
+  const auto lines = [](const RewriteReport& report) {
+    nb::list list;
+    for (const auto& line : report.lines) list.append(nb::make_tuple(line.rewrite, line.changes, line.nodes_removed));
+    return list;
+  };
+  nb::class_<RewriteReport>(module, "RewriteReport")
+      .def("lines", lines)
+      .def("record_assumptions", record_assumptions)
+      .def_ro("assumptions", &RewriteReport::assumptions)
+      .def_ro("warnings", &RewriteReport::warnings);
+  module.def("rewrite", rewrite, WithoutGil());
+  module.def("default_rewrites", default_rewrites);
+  module.def("is_rewrite",
+             [](const Registry& registry, const std::string& name) { return registry.find_rewrite(name) != nullptr; });
+}
+
+void bind_inference(nb::module_& module) {
+  const auto start = [](const Registry& registry, const Model& model, const Pipeline& pipeline) {
+    return ShapeInference(registry, model, {.dims = pipeline.settings.dims});
+  };
+  const auto seed = [](ShapeInference& shapes, const Model& model, const std::string& name, const Type& type) {
+    shapes.seed(value_named(model, name), type);
+  };
+  const auto infer = [](ShapeInference& shapes, const Model& model, size_t index) {
+    if (index >= model.graph().nodes().size()) throw nb::index_error("there is no such node");
+    shapes.infer(*model.graph().nodes()[index]);
+  };
+  const auto type = [](const ShapeInference& shapes, const Model& model, const std::string& name) {
+    return plain_type(shapes.type(value_named(model, name)));
+  };
+  nb::class_<ShapeInference>(module, "ShapeInference")
+      .def_static("start", start, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>())
+      .def("seed", seed)
+      .def("infer", infer)
+      .def("type", type)
+      .def("warnings", &ShapeInference::warnings);
+}
+
+}  // namespace
+
+void bind_analyses(nb::module_& module) {
+  bind_model(module);
+  bind_pipeline(module);
+  bind_rewrites(module);
+  bind_inference(module);
+}
+
+}  // namespace onnxray::python

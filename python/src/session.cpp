@@ -1,0 +1,40 @@
+#include "onnxray/session.h"
+
+#include "bindings.h"
+#include "onnxray/pipeline.h"
+
+namespace onnxray::python {
+namespace {
+
+SessionOptions session_options(const std::string& backend, int threads, const std::string& device, bool fallback,
+                               ElementType precision, const nb::dict& own, const Pipeline& pipeline) {
+  return {backend, threads, device, fallback, precision, options_from(own), pipeline.settings};
+}
+
+Session open_session(const Registry& registry, const Model& model, const SessionOptions& options) {
+  return {registry, model.clone(), options};
+}
+
+std::vector<Diagnostic> refusals_of(const Registry& registry, const Model& model, const SessionOptions& options) {
+  return Session::check(registry, model, options).refusals;
+}
+
+std::vector<Datum> run_session(const Session& session, const Inputs& inputs) {
+  std::vector<Datum> outputs;
+  for (const NamedDatum& output : session.run(inputs)) outputs.push_back(output.datum);
+  return outputs;
+}
+
+}  // namespace
+
+void bind_session(nb::module_& module) {
+  nb::class_<SessionOptions>(module, "SessionOptions").def_static("of", session_options);
+  nb::class_<Session>(module, "Session")
+      .def_static("open", open_session, WithoutGil())
+      .def_static("check", refusals_of, WithoutGil())
+      .def("run", run_session, WithoutGil())
+      .def("backend", &Session::backend)
+      .def("warnings", &Session::warnings);
+}
+
+}  // namespace onnxray::python

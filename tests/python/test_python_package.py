@@ -1,0 +1,121 @@
+"""The package as a user meets it: imported with others, installed from a wheel, and in the manual."""
+
+import doctest
+import importlib.util
+import itertools
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from command import BUILD, ROOT, run_program
+from sample_models import FIVE_ANALYSES, SCALED_LINEAR
+from text_model import parse_model
+
+WITH_THE_OTHERS = """
+model = onnx.shape_inference.infer_shapes(onnxray.infer_shapes(onnx.load(sys.argv[1])))
+inputs = {"X": numpy.ones((3, 4), numpy.float32)}
+theirs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)[0]
+print((onnxray.Session(model).run(inputs)["Z"] == theirs).all())
+"""
+
+AS_INSTALLED = """
+import sys, onnxray
+relu, linear = sys.argv[1:]
+print(onnxray.analyze(relu).values["Y"].type)
+for backend in ("cpu", "opencl"):
+    print(onnxray.Session.from_path(relu, backend=backend).run({"X": [-1, 2]})["Y"].tolist())
+registry = onnxray.Registry()
+registry.add_operator("com.example", "ScaledLinear",
+                      shape=lambda node: node.set_output(0, "float", [node.input(0).shape[0], node.input(1).shape[1]]))
+print(onnxray.analyze(linear, registry=registry).values["Y"].type)
+print(all(sys.prefix in line for line in open("/proc/self/maps") if "libonnxray" in line))
+"""
+
+
+@pytest.mark.parametrize("order", itertools.permutations(["onnx", "onnxruntime", "onnxray"]), ids=",".join)
+def test_any_import_order(order):
+    words = [sys.executable, "-c", f"import {', '.join(order)}, numpy, sys{WITH_THE_OTHERS}", FIVE_ANALYSES]
+    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(BUILD / "python")})
+    assert (done.returncode, done.stdout) == (0, "True\n"), done.stderr
+
+
+def test_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+    assert failed == 0 and attempted > 20
+
+
+def test_the_stub_has_all_that_is_compiled():
+    from onnxray import _core
+
+    stub = {}
+    exec("from __future__ import annotations\n" + stub_text(), stub)
+    for name, compiled in vars(_core).items():
+        if not name.startswith("_"):
+            assert name in stub or name in stub["__annotations__"]
+        if isinstance(compiled, type):
+            assert public(vars(compiled)) == public([*vars(stub[name]), *stub[name].__annotations__]), name
+
+
+def stub_text():
+    text = (ROOT / "python/onnxray/_core.pyi").read_text()
+    return text.replace("from ._types", "from onnxray").replace("int | Dim", "int")
+
+
+def public(names):
+    return {name for name in names if not name.startswith("_")}
+
+
+def test_the_example_embeds_sentences(capsys):
+    try:
+        example = runpy.run_path(str(ROOT / "examples/embed_sentences/embed.py"))
+    except LocalEntryNotFoundError:
+        pytest.skip("the model hub cannot be reached")
+    same, related, unrelated = (float(line.split()[0]) for line in capsys.readouterr().out.splitlines())
+    assert same == 1 and related > unrelated + 0.3
+    peer = onnxruntime.InferenceSession(hf_hub_download(example["REPOSITORY"], "onnx/model.onnx"))
+    ids = example["ids"]
+    (expected,) = peer.run(None, {"input_ids": ids, "attention_mask": example["mask"], "token_type_ids": 0 * ids})
+    np.testing.assert_allclose(example["outputs"]["last_hidden_state"], expected, atol=1e-4)
+
+
+def install(folder, *words):
+    """Makes a virtual environment that has NumPy and what pip installs from `words`, and gives its bin folder."""
+    run_program(sys.executable, "-m", "venv", "--without-pip", folder)
+    run_program(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-deps", *words)
+    (packages,) = folder.glob("lib/python*/site-packages")
+    for part in Path(importlib.util.find_spec("numpy").origin).parents[1].glob("numpy*"):
+        (packages / part.name).symlink_to(part)
+    return folder / "bin"
+
+
+def check_installation(programs, folder):
+    onnx.save(parse_model("g (float[n] X) => (Y) { Y = Relu(X) }"), folder / "relu.onnx")
+    printed = run_program(programs / "python", "-I", "-c", AS_INSTALLED, "relu.onnx", SCALED_LINEAR, cwd=folder)
+    assert printed.splitlines() == ["float[n]", "[0.0, 2.0]", "[0.0, 2.0]", "float[N, 3]", "True"]
+    assert "1 of 1 values exact" in run_program(programs / "onnxray", "analyze", "relu.onnx", cwd=folder)
+    assert subprocess.run([programs / "python", "-m", "onnxray", "nonsense"], capture_output=True).returncode == 2
+    (package,) = programs.parent.glob("lib/python*/site-packages/onnxray")
+    assert (package / "py.typed").is_file() and (package / "_core.pyi").is_file()
+
+
+def test_a_wheel_of_this_build(tmp_path):
+    settings = [f"cmake.source-dir={Path(__file__).with_name('prebuilt')}", f"cmake.define.BUILT={BUILD}"]
+    words = ["wheel", "--no-build-isolation", "--no-deps", "-w", tmp_path, *(f"-C{item}" for item in settings), ROOT]
+    run_program(sys.executable, "-m", "pip", *words)
+    (wheel,) = tmp_path.glob("onnxray-*.whl")
+    check_installation(install(tmp_path / "venv", wheel), tmp_path)
+
+
+@pytest.mark.skipif(not os.environ.get("ONNXRAY_SLOW_TESTS"), reason="builds everything again; set ONNXRAY_SLOW_TESTS")
+def test_pip_installs_from_git(tmp_path):
+    check_installation(install(tmp_path / "venv", f"git+{ROOT.as_uri()}"), tmp_path)
