@@ -6,7 +6,7 @@ from ._failures import surfacing
 from ._graph import Graph, graph_from
 from ._model import Model, ModelLike, Path
 from ._registry import Registry
-from ._settings import Dims, PassOptions, settle
+from ._settings import Dims, PassOptions, known_names, settle
 from ._types import Diagnostic
 
 
@@ -46,7 +46,7 @@ def analyze(
     """Runs the `passes`: by default those of the `pipeline` file, or else the five standard analyses."""
     definitions, steps = settle(registry, dims, options, pipeline)
     if passes is not None:
-        steps.passes = [passes] if isinstance(passes, str) else list(passes)
+        steps.passes = known_names("analysis", passes, definitions.native.analysis_names())
     draft = Model(model)._draft()
     analyses = steps.analyze(definitions.native, draft._native)
     graph, found = graph_from(analyses.graph()), analyses.findings()

@@ -49,7 +49,7 @@ def as_array(data: Any, element_type: str | None) -> NDArray[Any]:
     # Python's own integers compare exactly, whatever the widths.
     exact = np.asarray(data, dtype=object)
     with np.errstate(invalid="ignore"):
-        array = (exact if element_type == "uint64" else given).astype(dtype)
+        array = (exact if given.dtype.kind == "f" or element_type == "uint64" else given).astype(dtype)
     changed = exact[array.astype(object) != exact]
     if changed.size:
         raise Error(f"{changed[0]} is no {element_type}")

@@ -6,8 +6,8 @@ from . import _core
 from ._failures import surfacing
 from ._model import Model, ModelLike, Path
 from ._registry import Registry
-from ._settings import Dims, PassOptions, settle
-from ._types import Diagnostic, Error
+from ._settings import Dims, PassOptions, known_names, settle
+from ._types import Diagnostic
 
 
 class Rewrite(NamedTuple):
@@ -46,14 +46,11 @@ def prepare(
     definitions, steps = settle(registry, dims, options, pipeline)
     known = definitions.native
     listed = steps.passes
-    names = [name for name in listed or () if _core.is_rewrite(known, name)]
+    names = [name for name in listed or () if name in known.rewrite_names()]
     analyses = [name for name in listed or () if name not in names]
     if not names and listed != []:
         names = _core.default_rewrites(known)
-    skipped = [skip] if isinstance(skip, str) else list(skip)
-    for name in skipped:
-        if not _core.is_rewrite(known, name):
-            raise Error(f"there is no rewrite {_core.in_quotes(name)}", notes=[f"these run: {', '.join(names)}"])
+    skipped = known_names("rewrite", skip, known.rewrite_names())
 
     draft = Model(model)._draft()
     report = _core.rewrite(known, draft._native, [name for name in names if name not in skipped], steps)

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _core
@@ -37,9 +37,19 @@ def settle(
         except Error as error:
             raise Error(error.message, f"dimension {_core.in_quotes(name)}") from None
     for name, own in (options or {}).items():
+        known_names("pass", name, definitions.native.analysis_names() + definitions.native.rewrite_names())
         pipeline.set_options(name, plain_options(own), True)
     pipeline.set_options("shape", {"unknown_operators": "warn"}, False)
     return Settings(definitions, pipeline)
+
+
+def known_names(what: str, given: str | Iterable[str], known: list[str]) -> list[str]:
+    """One name or several, as a list. Refuses one that is not known."""
+    names = [given] if isinstance(given, str) else list(given)
+    for name in names:
+        if name not in known:
+            raise Error(f"there is no {what} {_core.in_quotes(name)}{_core.did_you_mean(name, known)}")
+    return names
 
 
 def _range_text(size: int | tuple[int, int | None] | str) -> str:

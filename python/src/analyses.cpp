@@ -152,8 +152,6 @@ void bind_rewrites(nb::module_& module) {
       .def_ro("warnings", &RewriteReport::warnings);
   module.def("rewrite", rewrite, WithoutGil());
   module.def("default_rewrites", default_rewrites);
-  module.def("is_rewrite",
-             [](const Registry& registry, const std::string& name) { return registry.find_rewrite(name) != nullptr; });
 }
 
 void bind_inference(nb::module_& module) {

@@ -39,6 +39,8 @@ NB_MODULE(_core, module) {
 
   module.attr("version") = std::string(version());
   module.def("in_quotes", [](const std::string& text) { return in_quotes(text); });
+  module.def("did_you_mean",
+             [](const std::string& name, const std::vector<std::string>& known) { return did_you_mean(name, known); });
   module.def("diagnostic_text", [](const Diagnostic& diagnostic) { return diagnostic.to_string(); });
   module.def("type_text", [](const Type& type) { return printable(type.to_string()); });
   module.def("element_type_named",

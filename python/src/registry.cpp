@@ -4,6 +4,7 @@
 
 #include "callbacks.h"
 #include "onnxray/backend.h"
+#include "onnxray/rewrite.h"
 #include "onnxray/source_kernel.h"
 
 namespace onnxray::python {
@@ -93,6 +94,13 @@ void add_kernel_source(Registry& registry, const std::string& backend, const std
   registry.add_kernel(std::move(kernel));
 }
 
+template <class Pass> std::vector<std::string> pass_names(const std::vector<const Pass*>& passes) {
+  std::vector<std::string> names;
+  names.reserve(passes.size());
+  for (const Pass* pass : passes) names.push_back(pass->name);
+  return names;
+}
+
 nb::list list_devices(const Registry& registry, const std::string& name) {
   Registry extended = registry.clone();
   const Backend& backend = extended.load_backend(name);
@@ -117,6 +125,8 @@ void bind_registry(nb::module_& module) {
       .def("has_shape_rule", [](const Registry& registry, const std::string& domain,
                                 const std::string& name) { return registry.has_shape_rule(domain, name); })
       .def("operator_keys", &Registry::operator_keys)
+      .def("analysis_names", [](const Registry& registry) { return pass_names(registry.analyses()); })
+      .def("rewrite_names", [](const Registry& registry) { return pass_names(registry.rewrites()); })
       .def("backend_names", &Registry::backend_names)
       .def("devices", list_devices)
       .def("warnings", &Registry::warnings);

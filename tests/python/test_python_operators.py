@@ -112,7 +112,8 @@ def test_node_by_node(registry):
     inference = onnxray.ShapeInference(SCALED_LINEAR, registry=registry)
     assert inference.type("Y").shape is None
     inference.seed("X", Type.tensor(np.float32, ["rows", 4]))
-    assert inference.infer(inference.nodes[0]) == [Type.tensor("float", ["rows", 3])]
+    assert inference.infer(inference.nodes[0]) == [Type.tensor("float", ["rows", 4])]
+    assert inference.infer(1) == [Type.tensor("float", ["rows", 3])]
     with pytest.raises(onnxray.Error, match="no value"):
         inference.seed("absent", Type())
     nested = onnxray.ShapeInference(ONE_NODE, registry=defining(lambda node: nested.infer(0)))
@@ -244,7 +245,7 @@ def test_a_python_kernel_for_a_yaml_operator(registry):
 
     registry.load_operator_file(SCALED_LINEAR.with_name("operator.yaml"))
     registry.add_kernel("com.example", "ScaledLinear", kernel)
-    assert onnxray.Session(SCALED_LINEAR, registry=registry).run(LINEAR_INPUTS)["Y"].tolist() == [[14, 36, 58]]
+    assert onnxray.Session(SCALED_LINEAR, registry=registry).run(LINEAR_INPUTS)["Y"].tolist() == [[22, 44, 66]]
 
 
 def opencl_session(launch, **others):

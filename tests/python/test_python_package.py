@@ -41,7 +41,7 @@ print(all(sys.prefix in line for line in open("/proc/self/maps") if "libonnxray"
 """
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["onnx", "onnxruntime", "onnxray"]), ids=",".join)
+@pytest.mark.parametrize("order", [*itertools.permutations(["onnx", "onnxruntime", "onnxray"])], ids=",".join)
 def test_any_import_order(order):
     words = [sys.executable, "-c", f"import {', '.join(order)}, numpy, sys{WITH_THE_OTHERS}", FIVE_ANALYSES]
     done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(BUILD / "python")})
