@@ -17,7 +17,6 @@ from pathlib import Path
 
 import onnx
 from onnx import helper
-
 from shape_peers import PEERS
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import onnx
 from huggingface_hub import hf_hub_download
+from shape_peers import PEERS
 
 from claims import judge, observe, tally, without_shapes
-from shape_peers import PEERS
 from speech_models import SPEECH_MODELS
 
 

@@ -18,6 +18,8 @@ if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
 endif()
 
 add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${ONNXRAY_WERROR}>:-Werror>)
+# g++ 12 reports this for checked uses of std::optional.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 # Binding our own functions at link time saves the loader a symbol search for each of them.
 add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
 

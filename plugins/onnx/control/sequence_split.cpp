@@ -22,10 +22,12 @@ void infer_split_to_sequence(ShapeContext& node) {
   };
   if (!node.has_input(1)) return node.set_output(0, Inferred{.type = Type::sequence(part(1)), .length = whole[axis]});
 
-  // ONNX Runtime drops the axis for a scalar split too, which the specification does not.
   const Operand split = node.input(1);
-  if (!node.flag("keepdims") && (!split.has_rank() || split.rank() == 0)) {
-    node.warn("keepdims is ignored, as split is given; ONNX Runtime may drop the axis");
+  if (!node.flag("keepdims") && split.rank() == 0 && !node.proves(ne(split.integer(), 1))) {
+    node.warn("the specification ignores keepdims where split is given, but ONNX Runtime drops the axis");
+    node.require(gt(split.integer(), 0), "the size of a part must be positive");
+    node.output(0).length = ceil_div(whole[axis], split.integer());
+    node.give_up("runtimes disagree on whether the items keep the axis; leave split out");
   }
   node.set_output(0, Type::sequence(part(Dim::unknown())));
   if (split.rank() == 0) {
@@ -54,7 +56,9 @@ void run_split_to_sequence(KernelContext& node) {
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), whole.rank());
   const int64_t total = whole.shape()[axis];
   Sizes sizes = node.has_input(1) ? node.input(1).to_vector<int64_t>() : Sizes{1};
-  if (!node.has_input(1) || node.input(1).rank() == 0) {
+  const bool evenly = !node.has_input(1) || node.input(1).rank() == 0;
+  const bool drops_axis = evenly && sizes[0] == 1 && !node.flag("keepdims");
+  if (evenly) {
     const int64_t chunk = sizes[0];
     sizes.assign(total / chunk, chunk);
     if (total % chunk != 0) sizes.push_back(total % chunk);
@@ -63,7 +67,7 @@ void run_split_to_sequence(KernelContext& node) {
   int64_t first = 0;
   for (const int64_t size : sizes) {
     const Tensor part = take_slices(whole, axis, first, size);
-    items.emplace_back(node.has_input(1) || node.flag("keepdims") ? part : without_axis(part, axis));
+    items.emplace_back(drops_axis ? without_axis(part, axis) : part);
     first += size;
   }
   node.set_output(0, Datum::sequence(std::move(items)));

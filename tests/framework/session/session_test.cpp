@@ -56,7 +56,7 @@ struct RunRecord final : RunObserver {
 };
 
 // Y = [-2x, x] for each row x, with shape arithmetic, a view, a constant, and nodes that run in place.
-constexpr std::string_view doubling_model = R"(
+constexpr std::string_view session_model = R"(
   main (float[n, 2, m] X) => (Y) <int64[1] rest = {-1}, float one = {1}> {
     two = Add(one, one)
     rows = Shape <end = 1> (X)
@@ -90,7 +90,7 @@ TEST_CASE("a session runs from bytes, over the caller's memory, which it leaves 
 }
 
 TEST_CASE("a session takes other sizes on each call, empty ones too") {
-  const Session session = reference_session(doubling_model);
+  const Session session = reference_session(session_model);
   for (const auto& [n, m] : std::vector<std::pair<int, int>>{{1, 1}, {3, 5}, {2, 0}, {1, 1}, {40, 9}, {2, 1}}) {
     const Outputs outputs = session.run({{"X", counting({n, 2, m})}});
     CHECK(outputs["Y"].tensor().shape() == Sizes{n, 4 * m});
@@ -107,7 +107,7 @@ TEST_CASE("an empty input is not simplified as if it had a row") {
 
 TEST_CASE("constants and shape arithmetic are not run as nodes") {
   RunRecord record;
-  static_cast<void>(reference_session(doubling_model).run({{"X", counting({3, 2, 5})}}, &record));
+  static_cast<void>(reference_session(session_model).run({{"X", counting({3, 2, 5})}}, &record));
   std::sort(record.operators.begin(), record.operators.end());
   CHECK(record.operators == std::vector<std::string>{"Concat", "Flatten", "Mul", "Neg", "Reshape"});
 }
@@ -199,7 +199,7 @@ TEST_CASE("an input of unknown rank takes any") {
 }
 
 TEST_CASE("threads share a session at changing sizes") {
-  const Session session = reference_session(doubling_model);
+  const Session session = reference_session(session_model);
   std::atomic<int> right = 0;
   {
     std::vector<std::jthread> threads;

@@ -81,12 +81,14 @@ MODELS = {
     "a scan backward": (
         """start = Gather(w, zero)
         total, y = Scan(start, x) <num_scan_inputs = 1, scan_input_directions = [1], scan_output_axes = [1],
-          body = b (float[] sum, float[] row) => (float[] next, float[] out) { next = Add(sum, row)  out = Neg(next) }>""",
+          body = b (float[] sum, float[] row) => (float[] next, float[] out) {
+            next = Add(sum, row)  out = Neg(next) }>""",
         [2, "n"],
     ),
     "a sequence that a loop fills": (
         """s = Shape(w)  trips = Gather(s, zero)  empty = SequenceEmpty()
-        full = Loop(trips, yes, empty) <body = b (int64 i, bool go, seq(float[]) old) => (bool again, seq(float[]) new) {
+        full = Loop(trips, yes, empty) <body = b (int64 i, bool go, seq(float[]) old)
+          => (bool again, seq(float[]) new) {
           again = Identity(go)  new = SequenceInsert(old, x) }>
         y = ConcatFromSequence <axis = 0> (full)""",
         ["m*n", 2],
@@ -103,7 +105,8 @@ MODELS = {
     ),
     "a map over a split": (
         """rows = SplitToSequence <keepdims = 0> (x)
-        sums = SequenceMap(rows, w) <body = b (float[2] row, float[m, 2] all) => (float[m, 2] sum) { sum = Add(row, all) }>
+        sums = SequenceMap(rows, w) <body = b (float[2] row, float[m, 2] all) => (float[m, 2] sum) {
+          sum = Add(row, all) }>
         y = ConcatFromSequence <axis = 0, new_axis = 1> (sums)""",
         ["n", "m", 2],
     ),
@@ -160,6 +163,14 @@ def test_only_a_body_that_is_sure_to_run_makes_requirements(model_file):
 
 def test_a_size_that_differs_between_iterations_has_no_name(annotated):
     assert shapes(annotated(model_of(MODELS["a loop that doubles"][0])))["more"] == [None, 2]
+
+
+def test_a_split_into_ones_without_keepdims_runs_as_in_the_runtime_and_has_no_rank(annotated, tmp_path):
+    model = model_of("s = SplitToSequence <keepdims = 0> (x, one)  z = SequenceAt(s, zero)  y = Relu(z)")
+    assert shapes(annotated(model))["z"] is None
+    feeds = {"x": np.ones((3, 2), "f"), "w": np.ones((1, 2), "f"), "flag": np.array(True)}
+    onnxray(*run_words(tmp_path, model, feeds))
+    assert tuple(onnx.load_tensor(tmp_path / "output_0.pb").dims) == runtime(model, feeds)[0].shape
 
 
 def test_branches_of_unlike_rank_give_no_rank(annotated):
