@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+from . import _shutdown
 from ._types import Error
 
 Parameters = ParamSpec("Parameters")
@@ -50,10 +51,11 @@ def guarded(callback: Callable[Parameters, Result]) -> Callable[Parameters, Resu
 
 
 def surfacing(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Decorates a function in which the framework may call back."""
+    """Decorates a function in which the framework may call back or release the GIL."""
 
     @functools.wraps(function)
     def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        _shutdown.enter()
         outer = _raised.by_callbacks
         raised: list[BaseException] = []
         _raised.by_callbacks = raised
@@ -68,6 +70,7 @@ def surfacing(function: Callable[Parameters, Result]) -> Callable[Parameters, Re
                 raised[0].add_note(f"at {error.place}")
         finally:
             _raised.by_callbacks = outer
+            _shutdown.leave()
         if _is_bug(raised):
             raise raised.pop()
         return result

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from . import _core
+from ._failures import surfacing
 from ._graph import Graph, graph_from
 from ._types import Error, Type
 
@@ -52,6 +53,7 @@ class Model:
     _native: _core.Model
     _file: _MappedFile | None = None
 
+    @surfacing
     def __init__(self, source: ModelLike) -> None:
         if isinstance(source, Model):
             self._native, self._file = source._native, source._file
@@ -80,6 +82,7 @@ class Model:
         """The main graph, with the declared types."""
         return graph_from(self._native.graph())
 
+    @surfacing
     def save(self, path: Path) -> None:
         """Writes the whole file or none of it. External data that `path` could not reach is copied beside it."""
         self._readable().save(os.fsencode(path))

@@ -27,6 +27,18 @@ theirs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, input
 print((onnxray.Session(model).run(inputs)["Z"] == theirs).all())
 """
 
+WITH_DAEMONS = """
+import onnxray, sys, threading
+session, running = onnxray.Session(sys.argv[1]), threading.Event()
+def serve():
+    while session.run({"X": [[1, 2, 3, 4]] * 3}):
+        running.set()
+for _ in range(3):
+    threading.Thread(target=serve, daemon=True).start()
+running.wait()
+print("done")
+"""
+
 AS_INSTALLED = """
 import sys, onnxray
 relu, linear = sys.argv[1:]
@@ -41,11 +53,19 @@ print(all(sys.prefix in line for line in open("/proc/self/maps") if "libonnxray"
 """
 
 
+def run_script(text):
+    return run_program(
+        sys.executable, "-c", text, FIVE_ANALYSES, env=os.environ | {"PYTHONPATH": str(BUILD / "python")}
+    )
+
+
 @pytest.mark.parametrize("order", [*itertools.permutations(["onnx", "onnxruntime", "onnxray"])], ids=",".join)
 def test_any_import_order(order):
-    words = [sys.executable, "-c", f"import {', '.join(order)}, numpy, sys{WITH_THE_OTHERS}", FIVE_ANALYSES]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(BUILD / "python")})
-    assert (done.returncode, done.stdout) == (0, "True\n"), done.stderr
+    assert run_script(f"import {', '.join(order)}, numpy, sys{WITH_THE_OTHERS}") == "True\n"
+
+
+def test_python_ends_cleanly_while_daemon_threads_run():
+    assert run_script(WITH_DAEMONS) == "done\n"
 
 
 def test_the_manual(tmp_path, monkeypatch):
