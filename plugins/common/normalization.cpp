@@ -28,6 +28,12 @@ Moments normalize_blocks(std::vector<double>& x, const Sizes& shape, size_t axis
 
 }  // namespace
 
+bool uses_batch_moments(const NodeContext& node) {
+  if (node.opset() >= 14) return node.flag("training_mode");
+  if (node.opset() < 7) return !node.flag("is_test");
+  return node.has_output(1) || node.has_output(2) || node.has_output(3) || node.has_output(4);
+}
+
 std::vector<double> Moments::inverse_deviation(double epsilon) const {
   std::vector<double> result = variance;
   for (double& element : result) element = 1 / std::sqrt(element + epsilon);

@@ -2,9 +2,13 @@
 
 // The steps of the normalizations. They work on the elements of a tensor, row by row.
 
+#include "onnxray/node_context.h"
 #include "onnxray/tensor.h"
 
 namespace onnxray::ops {
+
+/// Whether a BatchNormalization uses the batch's own moments, rather than the running ones.
+bool uses_batch_moments(const NodeContext& node);
 
 /// One entry for each set of elements that is normalized together.
 struct Moments {

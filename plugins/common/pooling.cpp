@@ -1,6 +1,7 @@
 #include "common/pooling.h"
 
 #include "common/indexing.h"
+#include "common/operands.h"
 
 namespace onnxray::ops {
 
@@ -12,6 +13,10 @@ Window global_window(const Sizes& sizes) {
     window.push_back(
         {.image = size, .places = 1, .taps = size, .stride = 1, .dilation = 1, .pad_begin = 0, .pad_end = 0});
   return window;
+}
+
+double pooling_power(const NodeContext& node) {
+  return node.opset() < 2 ? node.attribute<float>("p") : static_cast<double>(positive_attribute(node, "p"));
 }
 
 void for_each_pool(const Window& window, int64_t planes, const PoolVisitor& visit) {

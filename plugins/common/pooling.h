@@ -11,6 +11,9 @@ Shape globally_pooled_shape(const Shape& x);
 /// The window that covers a whole image with these spatial sizes.
 Window global_window(const Sizes& sizes);
 
+/// The `p` of LpPool and GlobalLpPool.
+double pooling_power(const NodeContext& node);
+
 /// Takes the offset of an output element, and the offsets in the input of the elements in its window, row by row.
 /// The third argument is the number of taps in the window that lie in the image or its padding.
 using PoolVisitor = std::function<void(int64_t, const Sizes&, double)>;

@@ -12,37 +12,6 @@
 namespace onnxray::ops {
 namespace {
 
-namespace recurrent_input {
-constexpr size_t bias = 3;
-constexpr size_t lengths = 4;
-constexpr size_t hidden = 5;
-constexpr size_t cell = 6;
-constexpr size_t peepholes = 7;
-}  // namespace recurrent_input
-
-int64_t gate_count(Cell cell) { return cell == Cell::Plain ? 1 : cell == Cell::Gru ? 3 : 4; }
-
-bool is_batch_first(const NodeContext& node) { return node.attribute<int64_t>("layout", 0) != 0; }
-
-/// For each direction, whether it goes backward.
-std::vector<bool> directions_of(const NodeContext& node) {
-  const auto name = node.attribute<std::string>("direction", "forward");
-  if (name == "forward") return {false};
-  if (name == "reverse") return {true};
-  if (name == "bidirectional") return {false, true};
-  node.fail(fmt::format("direction is {}; it must be forward, reverse or bidirectional", in_quotes(name)));
-}
-
-struct GateFunction {
-  std::string_view name;
-  double (*function)(double x, double alpha, double beta);
-  size_t parameters = 0;
-  double alpha = 1;
-  double beta = 0;
-
-  double operator()(double x) const { return function(x, alpha, beta); }
-};
-
 GateFunction gate_function(const NodeContext& node, std::string_view name) {
   static constexpr std::array<GateFunction, 11> known = {{
       {"relu", [](double x, double, double) { return relu(x); }},
@@ -62,28 +31,6 @@ GateFunction gate_function(const NodeContext& node, std::string_view name) {
     if (std::equal(name.begin(), name.end(), gate.name.begin(), gate.name.end(), same_letter)) return gate;
   }
   node.fail(fmt::format("{} is no activation of a recurrent cell", in_quotes(name)));
-}
-
-/// The activations of each direction.
-std::vector<std::vector<GateFunction>> gate_functions(const NodeContext& node, Cell cell, size_t directions) {
-  std::vector<std::string_view> usual = {"sigmoid", "tanh", "tanh"};
-  if (cell == Cell::Gru) usual.pop_back();
-  if (cell == Cell::Plain) usual = {"tanh"};
-  const auto names = node.attribute<std::vector<std::string>>("activations", {});
-  if (!names.empty() && names.size() < directions * usual.size())
-    node.fail(fmt::format("activations has {} names, but {} are needed", names.size(), directions * usual.size()));
-  const auto alphas = node.attribute<std::vector<float>>("activation_alpha", {});
-  const auto betas = node.attribute<std::vector<float>>("activation_beta", {});
-  auto alpha = alphas.begin();
-  auto beta = betas.begin();
-  std::vector<std::vector<GateFunction>> functions(directions);
-  for (size_t next = 0; next < directions * usual.size(); ++next) {
-    GateFunction gate = gate_function(node, names.empty() ? usual[next % usual.size()] : names[next]);
-    if (gate.parameters > 0 && alpha != alphas.end()) gate.alpha = *alpha++;
-    if (gate.parameters > 1 && beta != betas.end()) gate.beta = *beta++;
-    functions[next / usual.size()].push_back(gate);
-  }
-  return functions;
 }
 
 /// One direction's part of an input whose first axis is the direction; zeros if it is omitted.
@@ -209,6 +156,39 @@ void store_recurrent_output(KernelContext& node, size_t index, const Tensor& com
 }
 
 }  // namespace
+
+int64_t gate_count(Cell cell) { return cell == Cell::Plain ? 1 : cell == Cell::Gru ? 3 : 4; }
+
+bool is_batch_first(const NodeContext& node) { return node.attribute<int64_t>("layout", 0) != 0; }
+
+std::vector<bool> directions_of(const NodeContext& node) {
+  const auto name = node.attribute<std::string>("direction", "forward");
+  if (name == "forward") return {false};
+  if (name == "reverse") return {true};
+  if (name == "bidirectional") return {false, true};
+  node.fail(fmt::format("direction is {}; it must be forward, reverse or bidirectional", in_quotes(name)));
+}
+
+std::vector<std::vector<GateFunction>> gate_functions(const NodeContext& node, Cell cell, size_t directions) {
+  std::vector<std::string_view> usual = {"sigmoid", "tanh", "tanh"};
+  if (cell == Cell::Gru) usual.pop_back();
+  if (cell == Cell::Plain) usual = {"tanh"};
+  const auto names = node.attribute<std::vector<std::string>>("activations", {});
+  if (!names.empty() && names.size() < directions * usual.size())
+    node.fail(fmt::format("activations has {} names, but {} are needed", names.size(), directions * usual.size()));
+  const auto alphas = node.attribute<std::vector<float>>("activation_alpha", {});
+  const auto betas = node.attribute<std::vector<float>>("activation_beta", {});
+  auto alpha = alphas.begin();
+  auto beta = betas.begin();
+  std::vector<std::vector<GateFunction>> functions(directions);
+  for (size_t next = 0; next < directions * usual.size(); ++next) {
+    GateFunction gate = gate_function(node, names.empty() ? usual[next % usual.size()] : names[next]);
+    if (gate.parameters > 0 && alpha != alphas.end()) gate.alpha = *alpha++;
+    if (gate.parameters > 1 && beta != betas.end()) gate.beta = *beta++;
+    functions[next / usual.size()].push_back(gate);
+  }
+  return functions;
+}
 
 OperatorBuilder with_recurrent_attributes(OperatorBuilder definition) {
   return definition.attribute("direction", "forward")

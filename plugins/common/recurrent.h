@@ -11,6 +11,33 @@ namespace onnxray::ops {
 
 enum class Cell { Plain, Gru, Lstm };
 
+namespace recurrent_input {
+constexpr size_t bias = 3;
+constexpr size_t lengths = 4;
+constexpr size_t hidden = 5;
+constexpr size_t cell = 6;
+constexpr size_t peepholes = 7;
+}  // namespace recurrent_input
+
+int64_t gate_count(Cell cell);
+bool is_batch_first(const NodeContext& node);
+/// For each direction, whether it goes backward.
+std::vector<bool> directions_of(const NodeContext& node);
+
+/// An activation of a cell. Its name is in lower case.
+struct GateFunction {
+  std::string_view name;
+  double (*function)(double x, double alpha, double beta);
+  size_t parameters = 0;
+  double alpha = 1;
+  double beta = 0;
+
+  double operator()(double x) const { return function(x, alpha, beta); }
+};
+
+/// The activations of each direction.
+std::vector<std::vector<GateFunction>> gate_functions(const NodeContext& node, Cell cell, size_t directions);
+
 /// Declares the attributes that all three have in every opset.
 OperatorBuilder with_recurrent_attributes(OperatorBuilder definition);
 

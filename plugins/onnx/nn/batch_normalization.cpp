@@ -6,13 +6,6 @@
 namespace onnxray::ops::nn {
 namespace {
 
-/// Whether the batch's own moments are used, rather than the running ones.
-bool uses_batch_moments(const NodeContext& node) {
-  if (node.opset() >= 14) return node.flag("training_mode");
-  if (node.opset() < 7) return !node.flag("is_test");
-  return node.has_output(1) || node.has_output(2) || node.has_output(3) || node.has_output(4);
-}
-
 void infer_batch_normalization(ShapeContext& node) {
   if (node.opset() >= 14 && !node.flag("training_mode") && (node.has_output(1) || node.has_output(2)))
     node.fail("the running mean and variance are outputs only in training_mode");

@@ -58,7 +58,7 @@ void pool_maximum(KernelContext& node, const Window& window) {
 
 void pool_norm(KernelContext& node, const Window& window) {
   Tensor y = node.output(0);
-  const double p = node.opset() < 2 ? node.attribute<float>("p") : static_cast<double>(positive_attribute(node, "p"));
+  const double p = pooling_power(node);
   const auto x = node.input(0).to_vector<double>();
   std::vector<double> norms(y.size());
   for_each_pool(window, y.size() == 0 ? 0 : count_of(y.shape(), 0, 2), [&](int64_t at, const Sizes& offsets, double) {

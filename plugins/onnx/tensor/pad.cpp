@@ -4,23 +4,13 @@
 
 #include <algorithm>
 
+#include "common/padding.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
 
 namespace onnxray::ops::tensors {
 namespace {
-
-enum class PadMode { Constant, Reflect, Edge, Wrap };
-
-PadMode pad_mode_of(const NodeContext& node) {
-  const auto& mode = node.attribute<std::string>("mode");
-  if (mode == "constant") return PadMode::Constant;
-  if (mode == "reflect") return PadMode::Reflect;
-  if (mode == "edge") return PadMode::Edge;
-  if (mode == "wrap") return PadMode::Wrap;
-  node.fail(fmt::format("the mode {} is none of constant, reflect, edge and wrap", in_quotes(mode)));
-}
 
 const Sizes& pads_attribute(const NodeContext& node) {
   return node.attribute<Sizes>(node.opset() < 2 ? "paddings" : "pads");
@@ -59,23 +49,13 @@ void infer_pad(ShapeContext& node) {
   if (node.has_input(1)) node.moves_elements(node.has_input(2) ? std::vector<size_t>{0, 2} : std::vector<size_t>{0});
 }
 
-/// Which of `length` elements stands at `position`, which lies outside of them.
-int64_t source_of_padding(PadMode mode, int64_t position, int64_t length) {
-  if (mode == PadMode::Edge || length == 1) return std::clamp<int64_t>(position, 0, length - 1);
-  const int64_t period = mode == PadMode::Wrap ? length : 2 * (length - 1);
-  const int64_t phase = (position % period + period) % period;
-  return phase < length ? phase : period - phase;
-}
-
 /// What is copied on an axis that goes from `size` to `padded`, with `before` added in front. Negative pads crop first.
 Runs padded_runs(PadMode mode, int64_t size, int64_t padded, int64_t before) {
-  if (before <= -size || before >= padded) return {};
-  const Run kept{std::max<int64_t>(-before, 0), std::max<int64_t>(before, 0),
-                 std::min(size + before, padded) - std::max<int64_t>(before, 0)};
-  Runs runs{kept};
-  for (int64_t to = 0; to < padded && mode != PadMode::Constant && kept.count > 0; ++to) {
-    if (to >= kept.to && to < kept.to + kept.count) continue;
-    runs.push_back({kept.from + source_of_padding(mode, to - kept.to, kept.count), to, 1});
+  const KeptPart kept(size, padded, before);
+  if (kept.count == 0) return {};
+  Runs runs{{kept.from, kept.to, kept.count}};
+  for (int64_t to = 0; to < padded && mode != PadMode::Constant; ++to) {
+    if (to < kept.to || to >= kept.to + kept.count) runs.push_back({kept.source(mode, to), to, 1});
   }
   return runs;
 }

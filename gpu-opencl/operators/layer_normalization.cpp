@@ -1,0 +1,116 @@
+// The normalizations of the last axes, with the fused ones of com.microsoft.
+
+#include <algorithm>
+
+#include "operators/normalization.h"
+#include "operators/operators.h"
+
+namespace onnxray::opencl {
+namespace {
+
+/// A scale or shift as whole blocks, which are repeated.
+Operand in_whole_blocks(Step& step, const Operand& given, const LayerNorm& norm, ElementType type) {
+  if (!given) return given;
+  const View view = View::stretched(given, norm.x.rank());
+  Sizes shape = norm.x.shape;
+  for (size_t axis = 0; axis < norm.axis && (view.strides[axis] == 0 || shape[axis] == 1); ++axis) shape[axis] = 1;
+  if (given.size() == element_count(shape) && given.type == type) return given;
+  Operand whole = step.scratch(type, shape);
+  copy_view(step, shape, view, View::of(whole));
+  return whole;
+}
+
+void plan_layer_normalization(Step& step) {
+  const bool centered = step.definition().name == "LayerNormalization";
+  const Operand x = step.input(0);
+  normalize_layers(step, {.x = x,
+                          .axis = axis_in(step, x.rank()),
+                          .centered = centered,
+                          .epsilon = step.attribute<float>("epsilon"),
+                          .scale = step.input(1),
+                          .shift = step.input(2),
+                          .y = step.output(0),
+                          .mean = centered ? step.output(1) : Operand(),
+                          .inverse_deviation = step.output(centered ? 2 : 1)});
+}
+
+void plan_skip_layer_normalization(Step& step) {
+  const bool centered = step.definition().name == "SkipLayerNormalization";
+  const Operand x = step.input(0);
+  normalize_layers(step, {.x = x,
+                          .axis = x.rank() - 1,
+                          .centered = centered,
+                          .epsilon = step.attribute<float>("epsilon"),
+                          .skip = step.input(1).size() > 0 ? step.input(1) : Operand(),
+                          .bias = step.input(centered ? 4 : 3),
+                          .scale = step.input(2),
+                          .shift = centered ? step.input(3) : Operand(),
+                          .y = step.output(0),
+                          .sum = step.output(3),
+                          .mean = step.output(1),
+                          .inverse_deviation = step.output(2)});
+}
+
+void plan_embed_layer_normalization(Step& step) {
+  enum : size_t { ids, segment_ids, words, positions, segments, gamma, beta, mask, position_ids };
+  const Operand y = step.output(0);
+  const Operand sum = step.scratch(ElementType::Float, y.shape);
+  const int64_t tokens = step.input(ids).size();
+  const Operand places = step.input(position_ids);
+  const auto rows_of = [&](size_t table) { return step.has_input(table) ? step.input(table).shape[0] : 0; };
+  over_spans(step,
+             step.kernel("embedding.cl", "add_embeddings")
+                 .type("T", y.type)
+                 .type("I", step.input(ids).type)
+                 .type("S", type_or(step.input(segment_ids), ElementType::Int32))
+                 .type("P", type_or(places, ElementType::Int32))
+                 .arguments({step.input(ids), step.input(words), rows_of(words), step.input(segment_ids), step.input(segments),
+                             rows_of(segments), places, step.input(positions), rows_of(positions),
+                             Walk(step.input(ids).shape, {places ? View::stretched(places, 2).strides : Sizes{0, 1}}).table(),
+                             sum, tokens, y.shape[2], Fault{"an index is outside the rows of its embedding"}}),
+             tokens, y.shape[2]);
+  normalize_layers(step, {.x = sum,
+                          .axis = 2,
+                          .epsilon = step.attribute<float>("epsilon"),
+                          .scale = step.input(gamma),
+                          .shift = step.input(beta),
+                          .y = y});
+  if (step.has_output(2)) copy_all(step, sum, step.output(2));
+
+  const Operand lengths = step.output(1);
+  if (!lengths) return;
+  if (!step.has_input(mask)) return fill_with(step, lengths, scalar_of(step, lengths.type, 0));
+  fold_lines(step, step.input(mask), {step.input(mask).shape, 1}, {"0", "a + b", "x == 1"}, lengths);
+}
+
+}  // namespace
+
+void normalize_layers(Step& step, const LayerNorm& norm) {
+  const ops::AxisSplit lines = lines_over(norm.x.shape, norm.axis, norm.x.rank());
+  const ElementType parameter_type = type_or(norm.scale, norm.x.type);
+  const Operand scale = in_whole_blocks(step, norm.scale, norm, parameter_type);
+  const Operand shift = in_whole_blocks(step, norm.shift, norm, parameter_type);
+  const auto blocks_in = [&](const Operand& tensor) {
+    return std::max<int64_t>(tensor.size() / std::max<int64_t>(lines.length, 1), 1);
+  };
+  over_lines(step,
+             step.kernel("normalization.cl", "normalize_layers")
+                 .type("X", norm.x.type)
+                 .type("P", parameter_type)
+                 .type("Y", type_or(norm.y, norm.x.type))
+                 .type("M", type_or(norm.mean, type_or(norm.inverse_deviation, ElementType::Float)))
+                 .define("ADDS", norm.skip || norm.bias ? 1 : 0)
+                 .arguments({norm.x, norm.skip, blocks_in(norm.skip), norm.bias, scale, blocks_in(scale), shift, blocks_in(shift),
+                             norm.centered, norm.epsilon, norm.y, norm.sum, norm.mean, norm.inverse_deviation}),
+             lines);
+}
+
+void add_layer_normalizations(Implementations& table) {
+  for (const auto* name : {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"})
+    table.add("", name, {.plan = plan_layer_normalization, .in_place = true});
+  for (const auto* name : {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"})
+    table.add("com.microsoft", name, {.plan = plan_skip_layer_normalization, .in_place = true});
+  table.add("com.microsoft", "EmbedLayerNormalization", {.plan = plan_embed_layer_normalization, .types = Types::Computable});
+}
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,173 @@
+// Operators that copy elements to places which the sizes decide.
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/padding.h"
+#include "operators/operators.h"
+#include "operators/strided.h"
+
+namespace onnxray::opencl {
+namespace {
+
+/// The axes that a list names; the first `count` if it is empty.
+std::vector<size_t> listed_or_first_axes(const Step& step, const Sizes& listed, size_t count) {
+  if (!listed.empty()) return step.axes(listed, step.input(0).rank());
+  std::vector<size_t> axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+void plan_transpose(Step& step) {
+  const Operand x = step.input(0);
+  const auto listed = step.attribute<Sizes>("perm", {});
+  std::vector<size_t> order = listed_or_first_axes(step, listed, x.rank());
+  if (listed.empty()) std::ranges::reverse(order);
+  permute(step, x, order, step.output(0));
+}
+
+void plan_depth_to_space(Step& step) {
+  const Operand x = step.input(0);
+  const Operand y = step.output(0);
+  const auto block = step.attribute<int64_t>("blocksize");
+  if (step.attribute<std::string>("mode", "DCR") == "DCR")
+    return permute(step, x.reshaped({x.shape[0], block, block, y.shape[1], x.shape[2], x.shape[3]}), {0, 3, 4, 1, 5, 2}, y);
+  permute(step, x.reshaped({x.shape[0], y.shape[1], block, block, x.shape[2], x.shape[3]}), {0, 1, 4, 2, 5, 3}, y);
+}
+
+void plan_space_to_depth(Step& step) {
+  const Operand y = step.output(0);
+  const auto block = step.attribute<int64_t>("blocksize");
+  const Sizes blocks = {y.shape[0], y.shape[1] / block / block, y.shape[2], block, y.shape[3], block};
+  permute(step, step.input(0).reshaped(blocks), {0, 3, 5, 1, 2, 4}, y);
+}
+
+void plan_concat(Step& step) {
+  View to = View::of(step.output(0));
+  const size_t axis = axis_in(step, to.tensor.rank());
+  for (size_t input = 0; input < step.input_count(); ++input) {
+    const Operand part = step.input(input);
+    Sizes shape = to.tensor.shape;
+    shape[axis] = part.shape[axis];
+    if (part.size() != element_count(shape)) step.fail("input " + std::to_string(input) + " is empty, and leaves a gap");
+    copy_view(step, shape, View::of(part), to);
+    to.offset += shape[axis] * to.strides[axis];
+  }
+}
+
+void plan_split(Step& step) {
+  View from = View::of(step.input(0));
+  const size_t axis = axis_in(step, from.tensor.rank());
+  const Sizes listed = integers_of(step, 1, "split");
+  const auto count = static_cast<int64_t>(step.output_count());
+  const int64_t even = (from.tensor.shape[axis] + count - 1) / count;
+  for (size_t output = 0; output < step.output_count(); ++output) {
+    if (const Operand part = step.output(output)) copy_view(step, part.shape, from, View::of(part));
+    from.offset += (listed.empty() ? even : listed[output]) * from.strides[axis];
+  }
+}
+
+void plan_slice(Step& step) {
+  View from = View::of(step.input(0));
+  const Operand y = step.output(0);
+  const Sizes starts = integers_of(step, 1, "starts");
+  const Sizes steps = integers_of(step, 4, "steps");
+  const std::vector<size_t> axes = listed_or_first_axes(step, integers_of(step, 3, "axes"), starts.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t size = from.tensor.shape[axes[i]];
+    from.offset += std::clamp<int64_t>(starts[i] + (starts[i] < 0 ? size : 0), 0, size - 1) * from.strides[axes[i]];
+    if (!steps.empty() && y.shape[axes[i]] > 1) from.strides[axes[i]] *= steps[i];
+  }
+  copy_view(step, y.shape, from, View::of(y));
+}
+
+void plan_expand(Step& step) {
+  const Operand y = step.output(0);
+  copy_view(step, y.shape, View::stretched(step.input(0), y.rank()), View::of(y));
+}
+
+void plan_tile(Step& step) {
+  const Operand x = step.input(0);
+  const Operand y = step.output(0);
+  Sizes once;
+  Sizes repeated;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    once.insert(once.end(), {1, x.shape[axis]});
+    repeated.insert(repeated.end(), {y.shape[axis] / x.shape[axis], x.shape[axis]});
+  }
+  copy_view(step, repeated, View::stretched(x.reshaped(once), once.size()), View::of(y.reshaped(repeated)));
+}
+
+/// Puts input 0 into output 0 with `before` elements of `value` in front on each axis; negative numbers crop.
+void pad_with_value(Step& step, const Sizes& before, const Operand& value) {
+  View from = View::of(step.input(0));
+  View to = View::of(step.output(0));
+  Sizes kept(before.size());
+  for (size_t axis = 0; axis < before.size(); ++axis) {
+    const ops::KeptPart part(from.tensor.shape[axis], to.tensor.shape[axis], before[axis]);
+    kept[axis] = part.count;
+    from.offset += part.from * from.strides[axis];
+    to.offset += part.to * to.strides[axis];
+  }
+  if (kept != to.tensor.shape) fill_with(step, to.tensor, value);
+  copy_view(step, kept, from, to);
+}
+
+void plan_pad(Step& step) {
+  const Operand x = step.input(0);
+  const Operand y = step.output(0);
+  const Sizes pads = integers_of(step, 1, step.opset() < 2 ? "paddings" : "pads");
+  const std::vector<size_t> axes = listed_or_first_axes(step, integers_of(step, 3, "axes"), pads.size() / 2);
+  Sizes before(x.rank());
+  for (size_t i = 0; i < axes.size(); ++i) before[axes[i]] = pads[i];
+
+  const ops::PadMode mode = ops::pad_mode_of(step);
+  if (mode == ops::PadMode::Constant) {
+    const Operand value = step.has_input(2) ? step.input(2) : scalar_of(step, y.type, step.attribute<float>("value", 0));
+    if (value.size() != 1) step.fail("constant_value must be one element");
+    return pad_with_value(step, before, value);
+  }
+  std::vector<Sizes> sources(x.rank());
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    const ops::KeptPart part(x.shape[axis], y.shape[axis], before[axis]);
+    if (part.count == 0) step.fail("there must be an element to pad with");
+    for (int64_t index = 0; index < y.shape[axis]; ++index) sources[axis].push_back(part.source(mode, index));
+  }
+  remap(step, x, sources, y);
+}
+
+void plan_center_crop_pad(Step& step) {
+  const Operand x = step.input(0);
+  Sizes before = step.output(0).shape;
+  for (size_t axis = 0; axis < x.rank(); ++axis) before[axis] = (before[axis] - x.shape[axis]) / 2;
+  pad_with_value(step, before, scalar_of(step, x.type, 0));
+}
+
+void plan_dropout(Step& step) {
+  const bool trains = step.opset() < 7 ? !step.flag("is_test") : step.has_input(2) && step.known(2).item<int64_t>() != 0;
+  if (trains && (step.has_input(1) ? step.known(1).item<double>() : step.attribute<float>("ratio", 0.5F)) != 0)
+    step.fail("the opencl backend does not drop elements at random, as training does");
+  if (const Operand y = step.output(0)) copy_all(step, step.input(0), y);
+  if (const Operand mask = step.output(1)) fill_with(step, mask, scalar_of(step, mask.type, 1));
+}
+
+}  // namespace
+
+void add_movement(Implementations& table) {
+  const auto add = [&](std::string_view name, void (*plan)(Step&), Positions host_inputs = {}) {
+    table.add("", name, {.plan = plan, .types = Types::Movable, .host_inputs = host_inputs});
+  };
+  add("Transpose", plan_transpose);
+  add("DepthToSpace", plan_depth_to_space);
+  add("SpaceToDepth", plan_space_to_depth);
+  add("Concat", plan_concat);
+  add("Split", plan_split, {1});
+  add("Slice", plan_slice, {1, 2, 3, 4});
+  add("Expand", plan_expand, {1});
+  add("Tile", plan_tile, {1, 2});
+  add("Pad", plan_pad, {1, 3});
+  add("CenterCropPad", plan_center_crop_pad, {1});
+  add("Dropout", plan_dropout, {1, 2});
+}
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,178 @@
+#include "operators/strided.h"
+
+#include <algorithm>
+
+namespace onnxray::opencl {
+namespace {
+
+/// About how many elements one task on a CPU takes.
+constexpr int64_t span_elements = 4096;
+constexpr int64_t transposed_tile = 16;
+
+int64_t parts_of(int64_t count, int64_t part) { return (count + part - 1) / part; }
+
+std::string_view row_type(ElementType type) {
+  const int bits = bit_width(type);
+  return bits == 8 ? "uchar16" : bits == 16 ? "ushort16" : bits == 32 ? "uint16" : "ulong16";
+}
+
+/// The axis that is contiguous in the source, where another one is so in the target.
+std::optional<size_t> transposed_axis(const Walk& rest, const Walk::Axis& columns) {
+  if (columns.strides[0] == 1 || columns.strides[1] != 1) return {};
+  const auto found = std::ranges::find(rest.axes, 1, [](const Walk::Axis& axis) { return axis.strides[0]; });
+  if (found == rest.axes.end()) return {};
+  return found - rest.axes.begin();
+}
+
+void copy_transposed(Step& step, const View& from, const View& to, const Walk& rest, const Walk::Axis& rows,
+                     const Walk::Axis& columns) {
+  // A task on a CPU takes a block of tiles; a work-group elsewhere takes one tile.
+  const bool is_cpu = step.device().is_cpu;
+  const int64_t width = is_cpu ? std::min<int64_t>(columns.size, 64) : transposed_tile;
+  const int64_t height = is_cpu ? span_elements / width / transposed_tile * transposed_tile : transposed_tile;
+  const int64_t blocks = rest.count() * parts_of(rows.size, height) * parts_of(columns.size, width);
+  KernelCall call = step.kernel("copy.cl", is_cpu ? "transpose_in_registers" : "transpose_in_local_memory");
+  call.bits("T", to.tensor.type)
+      .define("ROW", row_type(to.tensor.type))
+      .arguments({from.tensor, from.offset, to.tensor, to.offset, rest.table(), rows.size, columns.size,
+                  columns.strides[0], rows.strides[1], height, width});
+  is_cpu ? call.over_tasks({blocks}) : call.over_groups({blocks * width, height}, {width, height});
+}
+
+}  // namespace
+
+Walk::Walk(const Sizes& shape, const std::vector<Sizes>& strides) {
+  for (size_t at = 0; at < shape.size(); ++at) {
+    if (shape[at] == 1) continue;
+    Axis axis{shape[at]};
+    bool continues = !axes.empty();
+    for (size_t tensor = 0; tensor < strides.size(); ++tensor) {
+      axis.strides.at(tensor) = strides[tensor].empty() ? 0 : strides[tensor][at];
+      continues = continues && axes.back().strides[tensor] == axis.strides[tensor] * axis.size;
+    }
+    if (continues) axis.size *= take_last().size;
+    axes.push_back(axis);
+  }
+}
+
+Walk::Axis Walk::take(size_t axis) {
+  if (axis >= axes.size()) return {};
+  const Axis taken = axes[axis];
+  axes.erase(axes.begin() + static_cast<std::ptrdiff_t>(axis));
+  return taken;
+}
+
+int64_t Walk::count() const {
+  Sizes sizes;
+  for (const Axis& axis : axes) sizes.push_back(axis.size);
+  return element_count(sizes);
+}
+
+Sizes Walk::table() const {
+  Sizes numbers = {std::ssize(axes)};
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    numbers.push_back(axis->size);
+    numbers.insert(numbers.end(), axis->strides.begin(), axis->strides.end());
+  }
+  return numbers;
+}
+
+void over_spans(const Step& step, KernelCall& call, int64_t rows, int64_t columns) {
+  if (rows == 0 || columns == 0) return;
+  call.define("SPAN", span_elements);
+  if (!step.device().is_cpu) return call.over_elements({rows * columns});
+  call.over_tasks({parts_of(columns, span_elements), parts_of(rows, parts_of(span_elements, columns))});
+}
+
+void copy_view(Step& step, const Sizes& shape, const View& from, const View& to) {
+  if (element_count(shape) == 0) return;
+  if (from.tensor.type != to.tensor.type) return compute(step, shape, to, {"a", from});
+  Walk walk(shape, {from.strides, to.strides});
+  const Walk::Axis columns = walk.take_last();
+  const DeviceTraits& device = step.device();
+  if (const auto axis = transposed_axis(walk, columns);
+      axis && (device.is_cpu || device.largest_group >= transposed_tile * transposed_tile)) {
+    const Walk::Axis rows = walk.take(*axis);
+    return copy_transposed(step, from, to, walk, rows, columns);
+  }
+  const int64_t rows = walk.count();
+  over_spans(step,
+             step.kernel("copy.cl", "copy_rows")
+                 .bits("T", to.tensor.type)
+                 .arguments({from.tensor, from.offset, to.tensor, to.offset, walk.table(), rows, columns.size,
+                             columns.strides[0], columns.strides[1]}),
+             rows, columns.size);
+}
+
+void copy_all(Step& step, const Operand& from, const Operand& to) {
+  copy_view(step, {to.size()}, {from, {1}}, {to, {1}});
+}
+
+void permute(Step& step, const Operand& from, const std::vector<size_t>& order, const Operand& to) {
+  const Sizes own = ops::strides_of(from.shape);
+  Sizes shape;
+  View source{from};
+  for (const size_t axis : order) {
+    shape.push_back(from.shape[axis]);
+    source.strides.push_back(own[axis]);
+  }
+  copy_view(step, shape, source, View::of(to.reshaped(shape)));
+}
+
+Operand permuted(Step& step, const Operand& from, const std::vector<size_t>& order) {
+  Sizes shape;
+  std::vector<size_t> long_axes;
+  for (const size_t axis : order) {
+    shape.push_back(from.shape[axis]);
+    if (shape.back() != 1) long_axes.push_back(axis);
+  }
+  if (std::ranges::is_sorted(long_axes)) return from.reshaped(shape);
+  Operand result = step.scratch(from.type, shape);
+  permute(step, from, order, result);
+  return result;
+}
+
+Operand scalar_of(Step& step, ElementType type, double value) {
+  Tensor scalar(type, {});
+  if (value != 0) scalar.assign(std::vector{value});
+  return step.upload(scalar);
+}
+
+void fill_with(Step& step, const Operand& to, const Operand& value) {
+  copy_view(step, {to.size()}, {value, {0}}, {to, {1}});
+}
+
+void compute(Step& step, const Sizes& shape, const View& to, const Formula& formula) {
+  const View& a = formula.a;
+  const View& b = formula.b.tensor ? formula.b : a;
+  Walk walk(shape, {a.strides, b.strides, to.strides});
+  const Walk::Axis columns = walk.take_last();
+  over_spans(step,
+             step.kernel("copy.cl", "compute")
+                 .type("A", a.tensor.type)
+                 .type("B", b.tensor.type)
+                 .type("Y", to.tensor.type)
+                 .define("FORMULA", formula.text)
+                 .arguments({a.tensor, a.offset, b.tensor, b.offset, to.tensor, to.offset, formula.p, walk.table(),
+                             walk.count(), columns.size, columns.strides[0], columns.strides[1], columns.strides[2]}),
+             walk.count(), columns.size);
+}
+
+void remap(Step& step, const Operand& x, const std::vector<Sizes>& sources, const Operand& y, const Operand& filler) {
+  if (y.rank() == 0) return copy_all(step, x, y);
+  const Sizes strides = ops::strides_of(x.shape);
+  Sizes table;
+  for (size_t axis = sources.size(); axis-- > 0;) {
+    table.push_back(y.shape[axis]);
+    for (const int64_t source : sources[axis]) table.push_back(source < 0 ? -1 : source * strides[axis]);
+  }
+  const int64_t rows = ops::count_of(y.shape, 0, y.rank() - 1);
+  over_spans(step, step.kernel("copy.cl", "remap").bits("T", y.type).arguments({x, filler, y, table, y.rank(), rows}),
+             rows, y.shape.back());
+}
+
+Sizes integers_of(const Step& step, size_t input, std::string_view attribute) {
+  return step.has_input(input) ? step.known(input).to_vector<int64_t>() : step.attribute<Sizes>(attribute, {});
+}
+
+}  // namespace onnxray::opencl
