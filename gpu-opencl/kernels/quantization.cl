@@ -13,11 +13,7 @@ INLINE Steps steps_at(global const Q* p, long i, global const float* values) {
   return values[p[i * CODE_BITS / 8] >> (i * CODE_BITS % 8) & ((1 << CODE_BITS) - 1)];
 }
 #else
-#if Q_HIGHEST > 65535
-typedef long Steps;
-#else
-typedef int Steps;
-#endif
+typedef WHOLE Steps;
 #define steps_at(p, i, values) ((Steps)load_Q(p, i))
 #endif
 

@@ -38,7 +38,7 @@ void plan_dequantize(Step& step) {
   const bool decodes = !is_among(x.type, Types::Computable);
   over_parameters(step,
                   step.kernel("quantization.cl", "dequantize")
-                      .type("Q", carrier_of(x.type))
+                      .type("Q", carrier_of(x.type)).define("WHOLE", bit_width(x.type) > 16 ? "long" : "int")
                       .type("T", step.output(0).type)
                       .define("CODE_BITS", decodes ? bit_width(x.type) : 0)
                       .arguments({x, step.output(0), decodes ? decoding_table(step, x.type) : Operand()}),
@@ -52,7 +52,7 @@ void quantize_into(Step& step, const Operand& scale, const Operand& zero, Elemen
   const Operand whole = bits < 8 ? step.scratch(ElementType::UInt8, y.shape) : y;
   over_parameters(step,
                   step.kernel("quantization.cl", "quantize")
-                      .type("Q", carrier_of(y.type))
+                      .type("Q", carrier_of(y.type)).define("WHOLE", "int")
                       .type("T", x.type)
                       .define("CODE_BITS", bits < 8 ? bits : 0)
                       .define("SIGNIFICAND_BITS", significand_bits(precision))

@@ -1,0 +1,53 @@
+#include "lines.cl"
+
+DECLARE_CHUNKS(S)
+DECLARE_CHUNKS(B)
+DECLARE_CHUNKS(T)
+
+#define SHOW(at_stage, i, value) \
+  if (SHOWS && stage == at_stage) write_T(shown, i, ROOM(i), value)
+
+// A line is the scores of one query. operators/attention.h explains the parameters.
+kernel void weigh_scores(global S* scores, long heads, long queries, long first_query, global const B* bias,
+                         long bias_batch, long bias_head, long bias_query, float cap, long covered,
+                         global const long* lengths, long causal, long past, global const long* pasts, long window,
+                         global const K* sinks, global T* shown, long shown_head, long stage, LINES) {
+  BEGIN_LINE;
+  const long query = first_query + line.outer % queries;
+  const long head = line.outer / queries % heads, batch = line.outer / queries / heads;
+  if (bias) bias += batch * bias_batch + head * bias_head + query * bias_query;
+  if (SHOWS) shown += (batch * heads + head) * shown_head + query * line.length;
+  long end = lengths ? clamp(lengths[batch], 0L, covered) : covered;
+  if (causal) end = min(end, (pasts ? pasts[batch] : past) + query + 1);
+  const long begin = window < 0 ? 0 : max(end - window, 0L);
+
+  const float sink = sinks ? load_K(sinks, head) : -INFINITY;
+  Chunk peak = max(sink, -FLT_MAX);
+  EACH_CHUNK(i) {
+    Chunk score = READ(S, scores, i);
+    SHOW(0, i, score);
+    if (CAPS) score = cap * tanh(score / cap);
+    SHOW(1, i, score);
+    if (bias && i < covered) score += read_B(bias, i, covered - i);
+    score = POSITIONS(i) >= (int)begin && POSITIONS(i) < (int)end ? score : (Chunk)(-INFINITY);
+    SHOW(2, i, score);
+    WRITE(S, scores, i, score);
+    peak = LARGER(peak, score);
+  }
+  JOIN(peak, LARGER);
+  Chunk total = 0;
+  EACH_CHUNK(i) {
+    const Chunk weight = exp_of_negative(READ(S, scores, i) - peak);
+    total += within(ROOM(i), weight, 0);
+    WRITE(S, scores, i, weight);
+  }
+  JOIN(total, PLUS);
+  total += exp_of_negative(sink - peak);
+  // A query that sees no key gets zeros.
+  const Chunk factor = total == 0 ? (Chunk)0 : 1 / total;
+  EACH_CHUNK(i) {
+    const Chunk weight = READ(S, scores, i) * factor;
+    SHOW(3, i, weight);
+    WRITE(S, scores, i, weight);
+  }
+}

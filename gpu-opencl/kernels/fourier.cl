@@ -1,0 +1,15 @@
+// Joins `radix` transforms of `done` samples each into one. `roots` has the `length` roots of unity.
+kernel void fourier_pass(global const float* x, global float* y, global const float* roots, long count, long length,
+                         long done, long radix) {
+  const long i = get_global_id(0);
+  if (i >= count) return;
+  const long bin = i % length, joined = done * radix;
+  const long first = i - bin + bin / joined * done + bin % done, gap = length / radix;
+  const long turn = bin % joined * (length / joined);
+  float2 total = 0;
+  for (long part = 0, root = 0; part < radix; ++part, root += turn - (root + turn < length ? 0 : length)) {
+    const float2 a = vload2(first + part * gap, x), b = vload2(root, roots);
+    total += (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+  }
+  vstore2(total, i, y);
+}
