@@ -3,15 +3,16 @@
 #include "walk.cl"
 
 // `limits` has the end of each batch entry's keys, and then perhaps the start of each.
-kernel void penalize_padding(global const I* limits, long has_starts, float penalty, global float* y, long batch, long keys) {
+kernel void penalize_padding(global const I* limits, long has_starts, float penalty, global float* y, long batch,
+                             long keys) {
   const long i = get_global_id(0), entry = i / keys, key = i % keys;
   if (entry >= batch) return;
   y[i] = key < load_I(limits, entry) && (!has_starts || key >= load_I(limits, batch + entry)) ? 0 : penalty;
 }
 
 // Where each batch entry's new tokens start in the cache, and where its keys end. A prompt is padded at its end.
-kernel void find_cache_use(global const I* last_keys, long batch, long fresh, long total, long held, global long* starts,
-                           global long* ends, FAULT) {
+kernel void find_cache_use(global const I* last_keys, long batch, long fresh, long total, long held,
+                           global long* starts, global long* ends, FAULT) {
   const long entry = get_global_id(0);
   if (entry >= batch) return;
   const long last = load_I(last_keys, entry), start = total == fresh ? 0 : last + 1 - fresh;
@@ -21,8 +22,9 @@ kernel void find_cache_use(global const I* last_keys, long batch, long fresh, lo
   ends[entry] = fits ? last + 1 : 0;
 }
 
-kernel void fill_cache(global const T* past, long held, global const T* fresh, long fresh_start, global const long* strides,
-                       long count, global const long* starts, global T* cache, long rows, long heads, long capacity, long size) {
+kernel void fill_cache(global const T* past, long held, global const T* fresh, long fresh_start,
+                       global const long* strides, long count, global const long* starts, global T* cache, long rows,
+                       long heads, long capacity, long size) {
   EACH_SPAN(span, rows, size) {
     const long head = span.row / capacity, position = span.row % capacity, token = position - starts[head / heads];
     global T* to = cache + span.row * size;
@@ -30,8 +32,9 @@ kernel void fill_cache(global const T* past, long held, global const T* fresh, l
       EACH_COLUMN(i, span) to[i] = 0;
       continue;
     }
-    global const T* from = token < 0 ? past + (head * held + position) * size
-                                     : fresh + fresh_start + head / heads * strides[0] + head % heads * strides[1] + token * strides[2];
+    global const T* from =
+        token < 0 ? past + (head * held + position) * size
+                  : fresh + fresh_start + head / heads * strides[0] + head % heads * strides[1] + token * strides[2];
     COPY_SPAN(from, to, span)
   }
 }

@@ -49,7 +49,7 @@ kernel void transpose_in_registers(global const T* x, long x_start, global T* y,
       ROW tile[16], next[16];
 #pragma unroll
       for (int i = 0; i < 16; ++i) tile[i] = vload16(0, from + i * x_step);
-      // Each round rotates the eight bits of an element's position by one, so four exchange its row and column.
+        // Each round rotates the eight bits of an element's position by one, so four exchange its row and column.
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
 #pragma unroll

@@ -1,5 +1,6 @@
 // Dense matrices, one after another. Sums wrap, so the sign of T does not matter.
-kernel void multiply_integers(global const T* a, global const T* b, global T* c, long count, long rows, long columns, long depth) {
+kernel void multiply_integers(global const T* a, global const T* b, global T* c, long count, long rows, long columns,
+                              long depth) {
   const long i = get_global_id(0);
   if (i >= count) return;
   a += i / columns * depth;

@@ -8,7 +8,8 @@ kernel void add_embeddings(global const I* ids, global const T* words, long word
   EACH_SPAN(span, tokens, hidden) {
     const long word = load_I(ids, span.row), segment = segment_ids ? load_S(segment_ids, span.row) : 0;
     const long at = locate(walk, span.row).s0, position = places ? load_P(places, at) : at;
-    if ((ulong)word >= word_rows || (ulong)position >= position_rows || (segment_ids && (ulong)segment >= segment_rows)) {
+    if ((ulong)word >= word_rows || (ulong)position >= position_rows ||
+        (segment_ids && (ulong)segment >= segment_rows)) {
       FAIL();
       return;
     }

@@ -47,21 +47,23 @@ INLINE Line line_of(LINES) {
 typedef float16 Chunk;
 typedef int16 Integers;
 #define PLACES ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
-#define DECLARE_CHUNKS(T)                                                                    \
-  INLINE Chunk read_##T(global const T* p, long at, long room) {                             \
-    if (room >= 16) return load16_##T(p, at);                                                \
-    float part[16] = {0};                                                                    \
-    _Pragma("clang loop unroll(disable) vectorize(disable)") for (long k = 0; k < room; ++k) part[k] = load_##T(p, at + k);    \
-    return vload16(0, part);                                                                 \
-  }                                                                                          \
-  INLINE void write_##T(global T* p, long at, long room, Chunk value) {                      \
-    if (room >= 16) {                                                                        \
-      store16_##T(p, at, value);                                                             \
-      return;                                                                                \
-    }                                                                                        \
-    float part[16];                                                                          \
-    vstore16(value, 0, part);                                                                \
-    _Pragma("clang loop unroll(disable) vectorize(disable)") for (long k = 0; k < room; ++k) store_##T(p, at + k, part[k]);    \
+#define DECLARE_CHUNKS(T)                                                                              \
+  INLINE Chunk read_##T(global const T* p, long at, long room) {                                       \
+    if (room >= 16) return load16_##T(p, at);                                                          \
+    float part[16] = {0};                                                                              \
+    _Pragma("clang loop unroll(disable) vectorize(disable)") for (long k = 0; k < room; ++k) part[k] = \
+        load_##T(p, at + k);                                                                           \
+    return vload16(0, part);                                                                           \
+  }                                                                                                    \
+  INLINE void write_##T(global T* p, long at, long room, Chunk value) {                                \
+    if (room >= 16) {                                                                                  \
+      store16_##T(p, at, value);                                                                       \
+      return;                                                                                          \
+    }                                                                                                  \
+    float part[16];                                                                                    \
+    vstore16(value, 0, part);                                                                          \
+    _Pragma("clang loop unroll(disable) vectorize(disable)") for (long k = 0; k < room; ++k)           \
+        store_##T(p, at + k, part[k]);                                                                 \
   }
 
 // `value`, with `filler` for the elements beyond the end.
@@ -74,14 +76,15 @@ INLINE Chunk exp_of_negative(Chunk x) {
   const Chunk shifted = x * M_LOG2E_F + 12583039.0f;  // 1.5 * 2^23 + 127: the low bits become the biased exponent
   const Chunk n = shifted - 12583039.0f;
   const Chunk r = (x - n * 0.693359375f) + n * 2.12194440e-4f;
-  const Chunk series = 1 + r * (1 + r * (1.0f / 2 + r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720))))));
+  const Chunk series =
+      1 + r * (1 + r * (1.0f / 2 + r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720))))));
   return x < -87.0f ? (Chunk)0 : series * as_float16(as_uint16(shifted) << 23);
 }
 #else
 typedef float Chunk;
 typedef int Integers;
 #define PLACES 0
-#define DECLARE_CHUNKS(T)                                                                \
+#define DECLARE_CHUNKS(T)                                                                  \
   INLINE Chunk read_##T(global const T* p, long at, long room) { return load_##T(p, at); } \
   INLINE void write_##T(global T* p, long at, long room, Chunk value) { store_##T(p, at, value); }
 #define within(room, value, filler) (value)
@@ -98,17 +101,17 @@ typedef int Integers;
 #define LARGER(a, b) ((b) > (a) ? (b) : (a))
 
 #if LANES > 1
-#define JOIN(value, OP)                                                \
-  shared[LANE] = value;                                                \
-  for (int gap = LANES / 2; gap > 0; gap /= 2) {                       \
-    barrier(CLK_LOCAL_MEM_FENCE);                                      \
+#define JOIN(value, OP)                                                  \
+  shared[LANE] = value;                                                  \
+  for (int gap = LANES / 2; gap > 0; gap /= 2) {                         \
+    barrier(CLK_LOCAL_MEM_FENCE);                                        \
     if (LANE < gap) shared[LANE] = OP(shared[LANE], shared[LANE + gap]); \
-  }                                                                    \
-  barrier(CLK_LOCAL_MEM_FENCE);                                        \
-  value = shared[0];                                                   \
+  }                                                                      \
+  barrier(CLK_LOCAL_MEM_FENCE);                                          \
+  value = shared[0];                                                     \
   barrier(CLK_LOCAL_MEM_FENCE)
 #elif WIDTH == 16 && !ACROSS
-#define JOIN(value, OP)                        \
+#define JOIN(value, OP)                       \
   value = OP(value, value.s89abcdef01234567); \
   value = OP(value, value.s45670123cdef89ab); \
   value = OP(value, value.s23016745ab89efcd); \

@@ -3,9 +3,9 @@
 
 #include "walk.cl"
 
-#define PARAMETERS                                                                                                   \
-  global const S *restrict scales, long scale_varies, global const Q *restrict zeros, long zero_varies, long outer, long length, \
-      long inner, long block
+#define PARAMETERS                                                                                                  \
+  global const S *restrict scales, long scale_varies, global const Q *restrict zeros, long zero_varies, long outer, \
+      long length, long inner, long block
 
 #if CODE_BITS
 typedef float Steps;
@@ -22,20 +22,20 @@ typedef WHOLE Steps;
   const Steps zero = zeros ? steps_at(zeros, (parameter)*zero_varies, values) : 0
 
 // Runs `statement` with the `scale` and `zero` of each element `at`.
-#define EACH_ELEMENT(statement)                                                                         \
-  const long columns = inner == 1 ? length : inner;                                                     \
-  EACH_SPAN(span, outer* length* inner / columns, columns) {                                            \
-    if (block == 0 && inner > 1) {                                                                      \
-      PARAMETERS_AT(span.row % length);                                                                 \
+#define EACH_ELEMENT(statement)                                                                            \
+  const long columns = inner == 1 ? length : inner;                                                        \
+  EACH_SPAN(span, outer* length* inner / columns, columns) {                                               \
+    if (block == 0 && inner > 1) {                                                                         \
+      PARAMETERS_AT(span.row % length);                                                                    \
       for (long at = span.row * columns + span.first; at < span.row * columns + span.end; ++at) statement; \
-      continue;                                                                                         \
-    }                                                                                                   \
-    EACH_COLUMN(i, span) {                                                                              \
-      const long at = span.row * columns + i;                                                           \
-      const long parameter = block == 0 ? i : blocked_parameter(at, length, inner, block);              \
-      PARAMETERS_AT(parameter);                                                                         \
-      statement;                                                                                        \
-    }                                                                                                   \
+      continue;                                                                                            \
+    }                                                                                                      \
+    EACH_COLUMN(i, span) {                                                                                 \
+      const long at = span.row * columns + i;                                                              \
+      const long parameter = block == 0 ? i : blocked_parameter(at, length, inner, block);                 \
+      PARAMETERS_AT(parameter);                                                                            \
+      statement;                                                                                           \
+    }                                                                                                      \
   }
 
 INLINE long blocked_parameter(long at, long length, long inner, long block) {
@@ -43,9 +43,8 @@ INLINE long blocked_parameter(long at, long length, long inner, long block) {
   return (row / length * ((length - 1) / block + 1) + row % length / block) * inner + at % inner;
 }
 
-kernel void dequantize(global const Q* restrict x, global T* restrict y, global const float* values, PARAMETERS) {
-  EACH_ELEMENT(store_T(y, at, (float)(steps_at(x, at, values) - zero) * scale))
-}
+kernel void dequantize(global const Q* restrict x, global T* restrict y, global const float* values,
+                       PARAMETERS){EACH_ELEMENT(store_T(y, at, (float)(steps_at(x, at, values) - zero) * scale))}
 
 // Rounds to the type in which the division is to be done.
 INLINE float narrowed(float x) {
@@ -68,6 +67,7 @@ INLINE int quantized(float x, float scale, float zero, float lowest, float highe
   return as_int(bounded + 0x1.8p23f) - as_int(0x1.8p23f) + (int)zero;
 }
 
-kernel void quantize(global const T* restrict x, global Q* restrict y, global const float* values, float lowest, float highest, PARAMETERS) {
+kernel void quantize(global const T* restrict x, global Q* restrict y, global const float* values, float lowest,
+                     float highest, PARAMETERS) {
   EACH_ELEMENT(store_Q(y, at, quantized(load_T(x, at), scale, zero, lowest, highest)))
 }

@@ -50,13 +50,15 @@ INLINE float clipped(float x, float limit) {
 #define LSTM_GATE(gate) ACTIVATE(0, SUM(gate) + (peepholes ? load_T(peepholes, (gate)*hidden + unit) * c[unit] : 0))
 
 // `room` has 7 * hidden floats for each work-group.
-kernel void run_through_time(global const float* projected, global const T* r, global const T* bias, global const I* lengths,
-                             global const T* first_h, global const T* first_c, global const T* peepholes, global T* y,
-                             global T* last_h, global T* last_c, global float* room, global const float* functions, long steps,
-                             long batch, long directions, long hidden, long batch_first, long last_goes_back, float limit,
-                             long couples_gates, long resets_first, FAULT) {
+kernel void run_through_time(global const float* projected, global const T* r, global const T* bias,
+                             global const I* lengths, global const T* first_h, global const T* first_c,
+                             global const T* peepholes, global T* y, global T* last_h, global T* last_c,
+                             global float* room, global const float* functions, long steps, long batch, long directions,
+                             long hidden, long batch_first, long last_goes_back, float limit, long couples_gates,
+                             long resets_first, FAULT) {
   const long entry = get_group_id(0) / directions, direction = get_group_id(0) % directions, width = GATES * hidden;
-  global float *h = room + get_group_id(0) * 7 * hidden, *c = h + hidden, *reset = c + hidden, *recurrent = reset + hidden;
+  global float *h = room + get_group_id(0) * 7 * hidden, *c = h + hidden, *reset = c + hidden,
+               *recurrent = reset + hidden;
   r += direction * width * hidden;
   functions += direction * 9;
   if (bias) bias += direction * 2 * width;
@@ -75,7 +77,8 @@ kernel void run_through_time(global const float* projected, global const T* r, g
   }
   for (long count = 0; count < length; ++count) {
     const long time = last_goes_back && direction == directions - 1 ? length - 1 - count : count;
-    global const float* input = projected + ((batch_first ? entry * steps + time : time * batch + entry) * directions + direction) * width;
+    global const float* input =
+        projected + ((batch_first ? entry * steps + time : time * batch + entry) * directions + direction) * width;
     MEET();
     EACH_UNIT(row, is_split ? 2 * hidden : width) recurrent[row] = FROM_STATE(row, h);
     MEET();
@@ -88,7 +91,8 @@ kernel void run_through_time(global const float* projected, global const T* r, g
       h[unit] = ACTIVATE(0, SUM(0));
 #elif GATES == 3
       const float update = ACTIVATE(0, SUM(0));
-      const float recalled = is_split ? FROM_STATE(2 * hidden + unit, reset) : reset[unit] * recurrent[2 * hidden + unit];
+      const float recalled =
+          is_split ? FROM_STATE(2 * hidden + unit, reset) : reset[unit] * recurrent[2 * hidden + unit];
       h[unit] = (1 - update) * ACTIVATE(1, FROM_INPUT(2) + recalled) + update * h[unit];
 #else
       const float admit = LSTM_GATE(0), forget = couples_gates ? 1 - admit : LSTM_GATE(2);

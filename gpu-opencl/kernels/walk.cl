@@ -34,10 +34,10 @@ INLINE Span first_span(long rows, long columns) {
 #define EACH_COLUMN(i, span) for (long i = span.first; i < span.end; ++i)
 
 // Copies the span's columns of a contiguous row.
-#define COPY_SPAN(from, to, span)                                                   \
-  {                                                                                 \
-    long i = span.first;                                                            \
+#define COPY_SPAN(from, to, span)                                                            \
+  {                                                                                          \
+    long i = span.first;                                                                     \
     for (; IS_CPU && i + 16 <= span.end; i += 16) vstore16(vload16(0, from + i), 0, to + i); \
-    _Pragma("nounroll") for (; i < span.end; ++i)(to)[i] = (from)[i];               \
+    _Pragma("nounroll") for (; i < span.end; ++i)(to)[i] = (from)[i];                        \
   }
 #endif

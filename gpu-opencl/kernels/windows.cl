@@ -2,23 +2,24 @@
 
 #include "walk.cl"
 
-#define WINDOWS                                                                                                 \
+#define WINDOWS                                                                                               \
   global const X *xs, global Y *y, long planes, long plane_size, global const long *depth_reach, long depths, \
-      long depth_step, global const long *height_reach, long heights, long height_step,                         \
+      long depth_step, global const long *height_reach, long heights, long height_step,                       \
       global const long *width_reach, long widths, long width_step
 
-#define BEGIN_ROW(span)                                               \
-  const long plane = span.row / heights / depths;                     \
+#define BEGIN_ROW(span)                                                \
+  const long plane = span.row / heights / depths;                      \
   const long3 deep = vload3(span.row / heights % depths, depth_reach); \
   const long3 high = vload3(span.row % heights, height_reach)
 
 // Loops over the offsets `at` of a window, with `wide` for its last axis.
-#define EACH_TAP(at)                                                                                             \
-  for (long d = 0; d < deep.s1; ++d)                                                                             \
-    for (long h = 0; h < high.s1; ++h)                                                                           \
-      _Pragma("clang loop unroll(disable) vectorize(disable)")                                                   \
-      for (long w = 0, at = plane * plane_size + deep.s0 + d * depth_step + high.s0 + h * height_step + wide.s0; \
-           w < wide.s1; ++w, at += width_step)
+#define EACH_TAP(at)                                                                                            \
+  for (long d = 0; d < deep.s1; ++d)                                                                            \
+    for (long h = 0; h < high.s1; ++h)                                                                          \
+  _Pragma("clang loop unroll(disable) vectorize(disable)") for (long w = 0, at = plane * plane_size + deep.s0 + \
+                                                                                 d * depth_step + high.s0 +     \
+                                                                                 h * height_step + wide.s0;     \
+                                                                w < wide.s1; ++w, at += width_step)
 
 kernel void sum_windows(WINDOWS, float p, global const Y* bias, long channels) {
   EACH_SPAN(span, planes * depths * heights, widths) {
@@ -54,7 +55,8 @@ kernel void max_pool(WINDOWS, global long* indices, long by_columns, global cons
       if (!indices) continue;
       if (by_columns && found >= 0) {
         const long row = found / image[2];
-        found = plane * plane_size + (found % image[2] * image[1] + row % image[1]) * image[0] + row / image[1] % image[0];
+        found =
+            plane * plane_size + (found % image[2] * image[1] + row % image[1]) * image[0] + row / image[1] % image[0];
       }
       indices[span.row * widths + i] = found;
     }

@@ -21,7 +21,8 @@ void plan_softmax(Step& step) {
 }
 
 /// Launches a kernel of along_axis.cl that has a work item for each line of input 0.
-void over_each_line(Step& step, std::string_view entry, const ops::AxisSplit& lines, const std::vector<Argument>& more) {
+void over_each_line(Step& step, std::string_view entry, const ops::AxisSplit& lines,
+                    const std::vector<Argument>& more) {
   const Operand x = step.input(0);
   const int64_t count = lines.outer * lines.inner;
   KernelCall call = step.kernel("along_axis.cl", entry);
@@ -49,7 +50,8 @@ void plan_top_k(Step& step) {
   const size_t axis = axis_in(step, x.rank());
   const Sizes shape = step.output(step.has_output(0) ? 0 : 1).shape;
   const Operand indices = step.has_output(1) ? step.output(1) : step.scratch(ElementType::Int64, shape);
-  over_each_line(step, "top_k", {x.shape, axis}, {step.output(0), indices, shape[axis], step.attribute<int64_t>("largest", 1)});
+  over_each_line(step, "top_k", {x.shape, axis},
+                 {step.output(0), indices, shape[axis], step.attribute<int64_t>("largest", 1)});
 }
 
 void plan_loss(Step& step) {
@@ -84,7 +86,8 @@ void plan_loss(Step& step) {
 void add_along_axis(Implementations& table) {
   for (const auto* name : {"Softmax", "LogSoftmax"}) table.add("", name, {.plan = plan_softmax, .in_place = true});
   table.add("", "Hardmax", {.plan = plan_hardmax, .in_place = true});
-  for (const auto* name : {"ArgMax", "ArgMin"}) table.add("", name, {.plan = plan_arg_extreme, .types = Types::Computable});
+  for (const auto* name : {"ArgMax", "ArgMin"})
+    table.add("", name, {.plan = plan_arg_extreme, .types = Types::Computable});
   for (const auto* name : {"CumSum", "CumProd"})
     table.add("", name, {.plan = plan_accumulation, .types = Types::Computable, .host_inputs = {1}});
   table.add("", "TopK", {.plan = plan_top_k, .types = Types::Computable, .host_inputs = {1}});

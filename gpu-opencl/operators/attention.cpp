@@ -14,7 +14,8 @@ namespace {
 Matrices grouped_matrices(const View& view, int64_t group, bool is_shared) {
   const Sizes& strides = view.strides;
   return {view.tensor, strides[2], strides[3],
-          is_shared ? Sizes{strides[0], strides[1], 0} : Sizes{strides[0], strides[1] * group, strides[1]}, view.offset};
+          is_shared ? Sizes{strides[0], strides[1], 0} : Sizes{strides[0], strides[1] * group, strides[1]},
+          view.offset};
 }
 
 /// The bias as floats, with an element for each of `keys` in each row.
@@ -44,8 +45,8 @@ void weigh_scores(Step& step, const Attention& attention, const View& bias, cons
       .define("CAPS", attention.soft_cap > 0 ? 1 : 0)
       .define("SHOWS", attention.shown ? 1 : 0)
       .arguments({scores, shape[1], shape[2], first, bias.tensor, bias_strides[0], bias_strides[1], bias_strides[2],
-                  attention.soft_cap, attention.covered.value_or(keys), attention.lengths, attention.causal, attention.past,
-                  attention.pasts, attention.window, attention.sinks, attention.shown, shown_strides[1],
+                  attention.soft_cap, attention.covered.value_or(keys), attention.lengths, attention.causal,
+                  attention.past, attention.pasts, attention.window, attention.sinks, attention.shown, shown_strides[1],
                   static_cast<int>(attention.stage)});
   over_lines(step, call, {shape, 3});
 }
@@ -57,7 +58,8 @@ void plan_attention(Step& step) {
     const Heads fresh = Heads::of(step.input(input), step.attribute<int64_t>("kv_num_heads", 0));
     return appended(step, Heads::of(step.input(input + past_key - key), 0), fresh, Heads::of(step.output(input), 0));
   };
-  Attention attention{Heads::of(step.input(query), heads), cached(key), cached(value), Heads::of(step.output(0), heads)};
+  Attention attention{Heads::of(step.input(query), heads), cached(key), cached(value),
+                      Heads::of(step.output(0), heads)};
   if (step.has_attribute("scale")) attention.scale = step.attribute<float>("scale");
   attention.soft_cap = step.attribute<float>("softcap");
   attention.bias = step.input(mask);
@@ -86,9 +88,11 @@ void plan_rotary_embedding(Step& step) {
 }
 
 Refusal refuse_odd_attention_types(const Query& node) {
-  if (!is_among(node.input_type(0).element_type(), Types::Floats) || !is_among(node.input_type(2).element_type(), Types::Floats))
+  if (!is_among(node.input_type(0).element_type, Types::Floats) ||
+      !is_among(node.input_type(2).element_type, Types::Floats))
     return "its queries, keys and values are not all floats";
-  if (node.has_input(6) && node.input_type(6).element_type() != ElementType::Int64) return "nonpad_kv_seqlen is not int64";
+  if (node.has_input(6) && node.input_type(6).element_type != ElementType::Int64)
+    return "nonpad_kv_seqlen is not int64";
   return {};
 }
 
@@ -120,22 +124,25 @@ Heads appended(Step& step, const Heads& past, const Heads& fresh, const Heads& p
 }
 
 void rotate(Step& step, const Heads& x, const Rotation& rotation, const Heads& y) {
-  const auto by_token = [](const Sizes& strides) { return strides.empty() ? strides : Sizes{strides[0], 0, strides[1]}; };
+  const auto by_token = [](const Sizes& strides) {
+    return strides.empty() ? strides : Sizes{strides[0], 0, strides[1]};
+  };
   const Walk walk({x.shape[0], x.shape[1], x.shape[2]},
                   {x.view.strides, y.view.strides, by_token(rotation.positions.strides), by_token(rotation.steps)});
   const auto rows_of = [](const Operand& table) { return ops::count_of(table.shape, 0, table.rank() - 1); };
   const int64_t table_rows = std::min(rows_of(rotation.cos), rows_of(rotation.sin));
-  over_spans(step,
-             step.kernel("rotary.cl", "rotate_heads")
-                 .type("X", x.view.tensor.type)
-                 .type("Y", y.view.tensor.type)
-                 .type("C", rotation.cos.type)
-                 .type("I", type_or(rotation.positions.tensor, ElementType::Int64))
-                 .arguments({x.view.tensor, x.view.offset, y.view.tensor, y.view.offset, rotation.cos, rotation.sin, table_rows,
-                             rotation.cos.shape.back(), rotation.positions.tensor, walk.table(), walk.count(), x.shape[3],
-                             rotation.pairs, rotation.interleaved,
-                             Fault{"a position is outside the " + std::to_string(table_rows) + " rows of the rotary tables"}}),
-             walk.count(), x.shape[3]);
+  over_spans(
+      step,
+      step.kernel("rotary.cl", "rotate_heads")
+          .type("X", x.view.tensor.type)
+          .type("Y", y.view.tensor.type)
+          .type("C", rotation.cos.type)
+          .type("I", type_or(rotation.positions.tensor, ElementType::Int64))
+          .arguments({x.view.tensor, x.view.offset, y.view.tensor, y.view.offset, rotation.cos, rotation.sin,
+                      table_rows, rotation.cos.shape.back(), rotation.positions.tensor, walk.table(), walk.count(),
+                      x.shape[3], rotation.pairs, rotation.interleaved,
+                      Fault{"a position is outside the " + std::to_string(table_rows) + " rows of the rotary tables"}}),
+      walk.count(), x.shape[3]);
 }
 
 void attend(Step& step, const Attention& attention) {
@@ -168,7 +175,8 @@ void attend(Step& step, const Attention& attention) {
 }
 
 void add_attention(Implementations& table) {
-  table.add("", "Attention", {.plan = plan_attention, .types = Types::Computable, .refuses = refuse_odd_attention_types});
+  table.add("", "Attention",
+            {.plan = plan_attention, .types = Types::Computable, .refuses = refuse_odd_attention_types});
   table.add("", "RotaryEmbedding", {.plan = plan_rotary_embedding, .types = Types::Computable});
 }
 

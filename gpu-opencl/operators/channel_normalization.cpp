@@ -17,7 +17,8 @@ struct DeviceMoments {
 /// Of each block of the axes from `axis` on.
 DeviceMoments moments_of(Step& step, const Operand& x, size_t axis) {
   const ops::AxisSplit lines = lines_over(x.shape, axis, x.rank());
-  DeviceMoments moments{step.scratch(ElementType::Float, {lines.outer}), step.scratch(ElementType::Float, {lines.outer})};
+  DeviceMoments moments{step.scratch(ElementType::Float, {lines.outer}),
+                        step.scratch(ElementType::Float, {lines.outer})};
   over_lines(step,
              step.kernel("normalization.cl", "find_moments")
                  .type("X", x.type)
@@ -28,7 +29,8 @@ DeviceMoments moments_of(Step& step, const Operand& x, size_t axis) {
 }
 
 /// Inputs 1 and 2 are the scales and shifts. `planes` has the strides of the moments, and then of those.
-void normalize_channels(Step& step, const Operand& x, const DeviceMoments& moments, const Walk& planes, const Operand& y) {
+void normalize_channels(Step& step, const Operand& x, const DeviceMoments& moments, const Walk& planes,
+                        const Operand& y) {
   if (x.size() == 0) return;
   over_lines(step,
              step.kernel("normalization.cl", "normalize_channels")
@@ -46,7 +48,8 @@ void plan_batch_normalization(Step& step) {
   const int64_t features = step.input(1).size();
   const Operand x = step.input(0).reshaped({batch, features, batch == 0 ? 0 : step.input(0).size() / batch / features});
   const DeviceMoments running{step.input(3), step.input(4)};
-  const DeviceMoments used = ops::uses_batch_moments(step) ? moments_of(step, permuted(step, x, {1, 0, 2}), 1) : running;
+  const DeviceMoments used =
+      ops::uses_batch_moments(step) ? moments_of(step, permuted(step, x, {1, 0, 2}), 1) : running;
   const auto store_moment = [&](size_t output, const Operand& old, const Operand& current) {
     if (step.has_output(output + 2)) copy_all(step, current, step.output(output + 2));
     if (!step.has_output(output)) return;
@@ -82,7 +85,8 @@ void plan_fused_group_norm(Step& step) {
   const View sum = View::of(step.scratch(ElementType::Float, shape));
   copy_view(step, shape, image(step.input(0)), sum);
   if (const Operand skip = step.input(3)) {
-    const View term = skip.rank() == 2 ? View::stretched(skip.reshaped({skip.shape[0], skip.shape[1], 1, 1}), 4) : image(skip);
+    const View term =
+        skip.rank() == 2 ? View::stretched(skip.reshaped({skip.shape[0], skip.shape[1], 1, 1}), 4) : image(skip);
     compute(step, shape, sum, {"a + b", sum, term});
   }
   if (step.has_input(4)) compute(step, shape, sum, {"a + b", sum, {step.input(4), {0, 1, 0, 0}}});
@@ -101,7 +105,8 @@ void plan_mean_variance_normalization(Step& step) {
     averaged[axis] = true;
     kept[axis] = 1;
   }
-  const DeviceMoments moments = moments_of(step, permuted(step, x, chosen_last(averaged)), std::ranges::count(averaged, false));
+  const DeviceMoments moments =
+      moments_of(step, permuted(step, x, chosen_last(averaged)), std::ranges::count(averaged, false));
   const Sizes spread = ops::broadcast_strides(kept, x.rank());
   const View centered = View::of(step.scratch(ElementType::Float, x.shape));
   compute(step, x.shape, centered, {"a - b", View::of(x), {moments.mean, spread}});
@@ -125,8 +130,8 @@ void plan_lrn(Step& step) {
              step.kernel("normalization.cl", "normalize_responses")
                  .type("X", x.type)
                  .type("Y", x.type)
-                 .arguments({x, size, step.attribute<float>("alpha") / static_cast<float>(size), step.attribute<float>("beta"),
-                             step.attribute<float>("bias"), step.output(0)}),
+                 .arguments({x, size, step.attribute<float>("alpha") / static_cast<float>(size),
+                             step.attribute<float>("beta"), step.attribute<float>("bias"), step.output(0)}),
              {x.shape, 1}, true);
 }
 
@@ -136,7 +141,8 @@ void add_channel_normalizations(Implementations& table) {
   table.add("", "BatchNormalization", {.plan = plan_batch_normalization, .in_place = true});
   for (const auto* name : {"InstanceNormalization", "GroupNormalization"})
     table.add("", name, {.plan = plan_group_normalization, .in_place = true});
-  for (const auto* name : {"GroupNorm", "SkipGroupNorm"}) table.add("com.microsoft", name, {.plan = plan_fused_group_norm});
+  for (const auto* name : {"GroupNorm", "SkipGroupNorm"})
+    table.add("com.microsoft", name, {.plan = plan_fused_group_norm});
   table.add("", "MeanVarianceNormalization", {.plan = plan_mean_variance_normalization, .in_place = true});
   table.add("", "LpNormalization", {.plan = plan_lp_normalization, .in_place = true});
   table.add("", "LRN", {.plan = plan_lrn});

@@ -22,7 +22,9 @@ struct LabelledTensor {
 class EinsumChain {
  public:
   EinsumChain(Step& step, std::map<int, int64_t> sizes)
-      : step_(&step), sizes_(std::move(sizes)), type_(is_floating(step.output(0).type) ? ElementType::Float : step.output(0).type) {}
+      : step_(&step),
+        sizes_(std::move(sizes)),
+        type_(is_floating(step.output(0).type) ? ElementType::Float : step.output(0).type) {}
 
   /// The elements over these labels: repeated along those it lacks, and on the diagonal of its repeated ones.
   static View view_over(const LabelledTensor& term, const Labels& labels) {
@@ -38,24 +40,30 @@ class EinsumChain {
     Labels kept;
     Labels others;
     for (const int label : term.labels) {
-      if (!has_label(kept, label) && !has_label(others, label)) (has_label(needed, label) ? kept : others).push_back(label);
+      if (!has_label(kept, label) && !has_label(others, label))
+        (has_label(needed, label) ? kept : others).push_back(label);
     }
     if (others.empty()) return term;
     const Operand lines = arranged(term, joined(kept, others));
     LabelledTensor sums{step_->scratch(type_, shape_of(kept)), kept};
-    fold_lines(*step_, lines, lines_over(lines.shape, kept.size(), lines.rank()), fold_of("ReduceSum", type_), sums.tensor);
+    fold_lines(*step_, lines, lines_over(lines.shape, kept.size(), lines.rank()), fold_of("ReduceSum", type_),
+               sums.tensor);
     return sums;
   }
 
   /// The product of `a` and `b`, summed over the labels that are not `needed`.
-  [[nodiscard]] LabelledTensor contracted(const LabelledTensor& a, const LabelledTensor& b, const Labels& needed) const {
+  [[nodiscard]] LabelledTensor contracted(const LabelledTensor& a, const LabelledTensor& b,
+                                          const Labels& needed) const {
     Labels batch;
     Labels rows;
     Labels columns;
     Labels inner;
     for (const int label : joined(a.labels, b.labels)) {
       const bool is_shared = has_label(a.labels, label) && has_label(b.labels, label);
-      Labels& group = !has_label(needed, label) ? inner : is_shared ? batch : has_label(a.labels, label) ? rows : columns;
+      Labels& group = !has_label(needed, label)    ? inner
+                      : is_shared                  ? batch
+                      : has_label(a.labels, label) ? rows
+                                                   : columns;
       if (!has_label(group, label)) group.push_back(label);
     }
     const Labels labels = joined(joined(batch, rows), columns);
@@ -66,7 +74,9 @@ class EinsumChain {
     const int64_t n = count_of(columns);
     const int64_t k = count_of(inner);
     if (is_floating(type_)) {
-      multiply(*step_, {m, n, k, {left, k, 1, {m * k}}, {right, n, 1, {k * n}}, {result.tensor, n, 1, {m * n}}, {count_of(batch)}});
+      multiply(
+          *step_,
+          {m, n, k, {left, k, 1, {m * k}}, {right, n, 1, {k * n}}, {result.tensor, n, 1, {m * n}}, {count_of(batch)}});
     } else {
       step_->kernel("einsum.cl", "multiply_integers")
           .bits("T", type_)
@@ -113,7 +123,8 @@ void plan_einsum(Step& step) {
   LabelledTensor total;
   for (size_t index = 0; index < step.input_count(); ++index) {
     Labels needed = equation.output;
-    for (size_t later = index + 1; later < step.input_count(); ++later) needed = joined(std::move(needed), equation.inputs[later]);
+    for (size_t later = index + 1; later < step.input_count(); ++later)
+      needed = joined(std::move(needed), equation.inputs[later]);
     const LabelledTensor own = chain.summed({step.input(index), equation.inputs[index]}, joined(needed, total.labels));
     total = index == 0 ? own : chain.contracted(total, own, needed);
   }

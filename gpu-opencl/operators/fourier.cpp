@@ -21,14 +21,17 @@ View transformed(Step& step, Operand signals, bool inverse) {
   const int64_t length = signals.shape[2];
   std::vector<float> roots;
   for (int64_t index = 0; index < length; ++index) {
-    const double angle = (inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(index) / static_cast<double>(length);
+    const double angle =
+        (inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(index) / static_cast<double>(length);
     roots.insert(roots.end(), {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))});
   }
   const Operand table = step.upload(Tensor::of({length, 2}, roots));
   Operand other = step.scratch(ElementType::Float, signals.shape);
   for (int64_t done = 1, radix = 2; done < length; done *= radix) {
     while (length / done % radix != 0) ++radix;
-    step.kernel("fourier.cl", "fourier_pass").arguments({signals, other, table, signals.size() / 2, length, done, radix}).over_elements({signals.size() / 2});
+    step.kernel("fourier.cl", "fourier_pass")
+        .arguments({signals, other, table, signals.size() / 2, length, done, radix})
+        .over_elements({signals.size() / 2});
     std::swap(signals, other);
   }
   return View::of(signals);
@@ -43,7 +46,9 @@ View along_signal_axis(const Operand& signal, const ops::AxisSplit& split) {
 void plan_dft(Step& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
-  const int64_t stated = step.has_input(2) ? step.known(2).item<int64_t>() : step.opset() < 20 ? step.attribute<int64_t>("axis") : -2;
+  const int64_t stated = step.has_input(2)   ? step.known(2).item<int64_t>()
+                         : step.opset() < 20 ? step.attribute<int64_t>("axis")
+                                             : -2;
   const size_t axis = step.axis(stated, x.rank());
   const ops::AxisSplit from({x.shape.begin(), x.shape.end() - 1}, axis);
   const ops::AxisSplit to({y.shape.begin(), y.shape.end() - 1}, axis);
@@ -74,7 +79,8 @@ void plan_stft(Step& step) {
   const Sizes shape = {y.shape[0], y.shape[1], length, parts};
   const View frames{x, {x.shape[1] * parts, hop * parts, parts, 1}};
   const View signals = blank_signals(step, shape[0], shape[1], length);
-  window ? compute(step, shape, signals, {"a * b", frames, {window, {0, 0, 1, 0}}}) : copy_view(step, shape, frames, signals);
+  window ? compute(step, shape, signals, {"a * b", frames, {window, {0, 0, 1, 0}}})
+         : copy_view(step, shape, frames, signals);
   copy_view(step, y.shape, transformed(step, signals.tensor, false), View::of(y));
 }
 

@@ -25,7 +25,8 @@ void plan_eye_like(Step& step) {
 void plan_range(Step& step) {
   const Operand y = step.output(0);
   const auto number = [&](size_t input) {
-    return is_floating(y.type) ? Argument(step.known(input).item<float>()) : Argument(step.known(input).item<int64_t>());
+    return is_floating(y.type) ? Argument(step.known(input).item<float>())
+                               : Argument(step.known(input).item<int64_t>());
   };
   step.kernel("generators.cl", "range")
       .type("T", y.type)

@@ -27,7 +27,8 @@ Fault index_fault(const Blocks& blocks) {
 
 Blocks slices_at(const Operand& data, size_t axis, const Operand& indices) {
   const ops::AxisSplit split(data.shape, axis);
-  return {indices, {split.outer, indices.size()}, {split.length * split.inner, 0}, {0, 1}, {split.length, split.inner}, split.inner};
+  return {indices, {split.outer, indices.size()}, {split.length * split.inner, 0},
+          {0, 1},  {split.length, split.inner},   split.inner};
 }
 
 Blocks single_elements(const Step& step) {
@@ -47,7 +48,8 @@ Blocks blocks_by_tuples(const Step& step, size_t batch_axes) {
   const Sizes strides = ops::strides_of(shape);
   const int64_t width = indices.shape.back();
   Sizes limits;
-  for (size_t axis = batch_axes; axis < batch_axes + width; ++axis) limits.insert(limits.end(), {shape[axis], strides[axis]});
+  for (size_t axis = batch_axes; axis < batch_axes + width; ++axis)
+    limits.insert(limits.end(), {shape[axis], strides[axis]});
   const int64_t tuples = ops::count_of(indices.shape, batch_axes, indices.rank() - 1);
   return {indices,
           {ops::count_of(shape, 0, batch_axes), tuples},
@@ -125,7 +127,7 @@ void plan_scatter_nd(Step& step) {
 }
 
 Refusal refuse_reduction_of_others(const Query& node) {
-  const ElementType type = node.input_type(0).element_type();
+  const ElementType type = node.input_type(0).element_type;
   if (reduction_number(node) == 0 || is_among(type, Types::Computable)) return {};
   return "it has a reduction, and the device does not compute in " + std::string(name_of(type));
 }
@@ -168,7 +170,8 @@ void add_indexed(Implementations& table) {
   };
   add("Gather", plan_gather);
   add("GatherElements", [](Step& step) { gather_blocks(step, single_elements(step)); });
-  add("GatherND", [](Step& step) { gather_blocks(step, blocks_by_tuples(step, step.attribute<int64_t>("batch_dims", 0))); });
+  add("GatherND",
+      [](Step& step) { gather_blocks(step, blocks_by_tuples(step, step.attribute<int64_t>("batch_dims", 0))); });
   add("Compress", plan_compress, {1});
   add("TensorScatter", plan_tensor_scatter);
   add("ReverseSequence", plan_reverse_sequence);

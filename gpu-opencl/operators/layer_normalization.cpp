@@ -58,17 +58,18 @@ void plan_embed_layer_normalization(Step& step) {
   const int64_t tokens = step.input(ids).size();
   const Operand places = step.input(position_ids);
   const auto rows_of = [&](size_t table) { return step.has_input(table) ? step.input(table).shape[0] : 0; };
-  over_spans(step,
-             step.kernel("embedding.cl", "add_embeddings")
-                 .type("T", y.type)
-                 .type("I", step.input(ids).type)
-                 .type("S", type_or(step.input(segment_ids), ElementType::Int32))
-                 .type("P", type_or(places, ElementType::Int32))
-                 .arguments({step.input(ids), step.input(words), rows_of(words), step.input(segment_ids), step.input(segments),
-                             rows_of(segments), places, step.input(positions), rows_of(positions),
-                             Walk(step.input(ids).shape, {places ? View::stretched(places, 2).strides : Sizes{0, 1}}).table(),
-                             sum, tokens, y.shape[2], Fault{"an index is outside the rows of its embedding"}}),
-             tokens, y.shape[2]);
+  over_spans(
+      step,
+      step.kernel("embedding.cl", "add_embeddings")
+          .type("T", y.type)
+          .type("I", step.input(ids).type)
+          .type("S", type_or(step.input(segment_ids), ElementType::Int32))
+          .type("P", type_or(places, ElementType::Int32))
+          .arguments({step.input(ids), step.input(words), rows_of(words), step.input(segment_ids), step.input(segments),
+                      rows_of(segments), places, step.input(positions), rows_of(positions),
+                      Walk(step.input(ids).shape, {places ? View::stretched(places, 2).strides : Sizes{0, 1}}).table(),
+                      sum, tokens, y.shape[2], Fault{"an index is outside the rows of its embedding"}}),
+      tokens, y.shape[2]);
   normalize_layers(step, {.x = sum,
                           .axis = 2,
                           .epsilon = step.attribute<float>("epsilon"),
@@ -100,8 +101,9 @@ void normalize_layers(Step& step, const LayerNorm& norm) {
                  .type("Y", type_or(norm.y, norm.x.type))
                  .type("M", type_or(norm.mean, type_or(norm.inverse_deviation, ElementType::Float)))
                  .define("ADDS", norm.skip || norm.bias ? 1 : 0)
-                 .arguments({norm.x, norm.skip, blocks_in(norm.skip), norm.bias, scale, blocks_in(scale), shift, blocks_in(shift),
-                             norm.centered, norm.epsilon, norm.y, norm.sum, norm.mean, norm.inverse_deviation}),
+                 .arguments({norm.x, norm.skip, blocks_in(norm.skip), norm.bias, scale, blocks_in(scale), shift,
+                             blocks_in(shift), norm.centered, norm.epsilon, norm.y, norm.sum, norm.mean,
+                             norm.inverse_deviation}),
              lines);
 }
 
@@ -110,7 +112,8 @@ void add_layer_normalizations(Implementations& table) {
     table.add("", name, {.plan = plan_layer_normalization, .in_place = true});
   for (const auto* name : {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"})
     table.add("com.microsoft", name, {.plan = plan_skip_layer_normalization, .in_place = true});
-  table.add("com.microsoft", "EmbedLayerNormalization", {.plan = plan_embed_layer_normalization, .types = Types::Computable});
+  table.add("com.microsoft", "EmbedLayerNormalization",
+            {.plan = plan_embed_layer_normalization, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

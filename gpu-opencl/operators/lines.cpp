@@ -6,7 +6,8 @@
 namespace onnxray::opencl {
 
 ops::AxisSplit lines_over(const Sizes& shape, size_t first, size_t end) {
-  return {{ops::count_of(shape, 0, first), ops::count_of(shape, first, end), ops::count_of(shape, end, shape.size())}, 1};
+  return {{ops::count_of(shape, 0, first), ops::count_of(shape, first, end), ops::count_of(shape, end, shape.size())},
+          1};
 }
 
 int64_t lanes_per_line(const Step& step) {
@@ -48,7 +49,8 @@ void fold_lines(Step& step, const Operand& x, const ops::AxisSplit& lines, const
   for (int64_t length = lines.length;;) {
     const int64_t parts = length <= longest ? 1 : (length + longest - 1) / longest;
     const Operand to = parts == 1 ? y : step.scratch(ElementType::Float, {lines.outer, parts, lines.inner});
-    KernelCall call = prepared("fold_floats", from, to, length == lines.length ? fold.map : "x", parts == 1 ? fold.finish : "x");
+    KernelCall call =
+        prepared("fold_floats", from, to, length == lines.length ? fold.map : "x", parts == 1 ? fold.finish : "x");
     call.arguments({fold.p, static_cast<float>(std::max<int64_t>(lines.length, 1)), length, parts});
     over_lines(step, call, {{lines.outer * parts, std::min(length, longest), lines.inner}, 1});
     if (parts == 1) return;

@@ -19,10 +19,10 @@ void over_lines(const Step& step, KernelCall& call, const ops::AxisSplit& lines,
 /// How a line becomes one number. The texts are OpenCL expressions that hold for scalars and vectors.
 struct Fold {
   std::string_view neutral;
-  std::string_view combine;        ///< of `a` and `b`
-  std::string_view map = "x";      ///< of each element `x`, first
-  std::string_view finish = "x";   ///< of the result `x` and the line's `length`
-  float p = 0;                     ///< which `map` and `finish` may use
+  std::string_view combine;       ///< of `a` and `b`
+  std::string_view map = "x";     ///< of each element `x`, first
+  std::string_view finish = "x";  ///< of the result `x` and the line's `length`
+  float p = 0;                    ///< which `map` and `finish` may use
 };
 
 /// The fold of a Reduce operator, by that operator's name, for elements of `type`.

@@ -41,7 +41,8 @@ void attend_with_masks(Step& step, Attention attention, size_t mask, size_t bias
     const Operand penalties = padding_penalties(step, step.input(mask), scores);
     attention.bias = step.has_input(bias) ? step.scratch(ElementType::Float, scores) : penalties;
     if (step.has_input(bias))
-      compute(step, scores, View::of(attention.bias), {"a + b", View::stretched(penalties, 4), View::stretched(step.input(bias), 4)});
+      compute(step, scores, View::of(attention.bias),
+              {"a + b", View::stretched(penalties, 4), View::stretched(step.input(bias), 4)});
   }
   attention.scale = stated_scale(step);
   attention.causal = step.flag("unidirectional") && queries[2] > 1;
@@ -62,7 +63,12 @@ void plan_self_attention(Step& step) {
   const Operand x = step.input(input);
   const int64_t columns = step.input(weights).shape[1];
   const View all = View::of(step.scratch(ElementType::Float, {x.shape[0], x.shape[1], columns}));
-  multiply(step, {x.shape[0] * x.shape[1], columns, x.shape[2], {x, x.shape[2], 1}, {step.input(weights), columns, 1}, {all.tensor, columns, 1}});
+  multiply(step, {x.shape[0] * x.shape[1],
+                  columns,
+                  x.shape[2],
+                  {x, x.shape[2], 1},
+                  {step.input(weights), columns, 1},
+                  {all.tensor, columns, 1}});
   if (step.has_input(bias)) compute(step, all.tensor.shape, all, {"a + b", all, View::stretched(step.input(bias), 3)});
 
   const int64_t width = (columns - step.output(0).shape[2]) / 2;
@@ -71,7 +77,8 @@ void plan_self_attention(Step& step) {
     return Heads{{all.tensor, {all.strides[0], size, columns, 1}, part * width}, {x.shape[0], heads, x.shape[1], size}};
   };
   const auto cached = [&](int64_t half) {
-    return appended(step, half_of_cache(step.input(past), half), projected(half + 1), half_of_cache(step.output(1), half));
+    return appended(step, half_of_cache(step.input(past), half), projected(half + 1),
+                    half_of_cache(step.output(1), half));
   };
   Attention attention{projected(0), cached(0), cached(1), Heads::of(step.output(0), heads)};
   attention.past = attention.key.shape[2] - x.shape[1];
@@ -100,7 +107,8 @@ void plan_multi_head_attention(Step& step) {
   enum : size_t { query, key, value, bias, mask, score_bias, past_key };
   int64_t bias_start = 0;
   const auto cached = [&](size_t part) {
-    return appended(step, Heads::of(step.input(past_key + part - key), 0), biased_heads(step, part, bias_start), Heads::of(step.output(part), 0));
+    return appended(step, Heads::of(step.input(past_key + part - key), 0), biased_heads(step, part, bias_start),
+                    Heads::of(step.output(part), 0));
   };
   Attention attention{biased_heads(step, query, bias_start), cached(key), cached(value),
                       Heads::of(step.output(0), step.attribute<int64_t>("num_heads"))};
@@ -109,7 +117,20 @@ void plan_multi_head_attention(Step& step) {
 }
 
 namespace grouped {
-enum : size_t { query, key, value, past_key, past_value, last_keys, total_length, cosines, sines, position_ids, score_bias, sinks };
+enum : size_t {
+  query,
+  key,
+  value,
+  past_key,
+  past_value,
+  last_keys,
+  total_length,
+  cosines,
+  sines,
+  position_ids,
+  score_bias,
+  sinks
+};
 }
 
 Heads grouped_heads(const Step& step, size_t part) {
@@ -123,9 +144,11 @@ Heads grouped_heads(const Step& step, size_t part) {
 
 Heads rotated_in_cache(Step& step, const Heads& x, const Operand& starts, bool is_prompt) {
   const Operand cos = step.input(grouped::cosines);
-  Rotation rotation{cos, step.input(grouped::sines), cos.shape[1], step.flag("rotary_interleaved"), {starts, {1, 0}}, {0, 1}};
+  Rotation rotation{cos,   step.input(grouped::sines), cos.shape[1], step.flag("rotary_interleaved"), {starts, {1, 0}},
+                    {0, 1}};
   if (const Operand given = step.input(grouped::position_ids)) {
-    if (given.size() < (is_prompt ? 1 : x.shape[0] * x.shape[2])) step.fail("position_ids must have an element for each token");
+    if (given.size() < (is_prompt ? 1 : x.shape[0] * x.shape[2]))
+      step.fail("position_ids must have an element for each token");
     // A prompt counts on from the first position alone.
     rotation.positions = {given, is_prompt ? Sizes{0, 0} : Sizes{x.shape[2], 1}};
     if (!is_prompt) rotation.steps = {};
@@ -146,8 +169,8 @@ Heads filled_cache(Step& step, size_t part, const Heads& fresh, const Operand& s
   over_spans(step,
              step.kernel("cache.cl", "fill_cache")
                  .bits("T", cache.type)
-                 .arguments({past, held, fresh.view.tensor, fresh.view.offset, fresh.view.strides, fresh.shape[2], starts, cache,
-                             rows, shape[1], shape[2], shape[3]}),
+                 .arguments({past, held, fresh.view.tensor, fresh.view.offset, fresh.view.strides, fresh.shape[2],
+                             starts, cache, rows, shape[1], shape[2], shape[3]}),
              rows, shape[3]);
   return Heads::of(cache, 0).part(2, 0, total);
 }
@@ -162,7 +185,8 @@ void plan_group_query_attention(Step& step) {
   const Operand ends = step.scratch(ElementType::Int64, {shape[0]});
   step.kernel("cache.cl", "find_cache_use")
       .type("I", step.input(last_keys).type)
-      .arguments({step.input(last_keys), shape[0], shape[2], total, step.has_input(past_key) ? step.input(past_key).shape[2] : 0, starts, ends,
+      .arguments({step.input(last_keys), shape[0], shape[2], total,
+                  step.has_input(past_key) ? step.input(past_key).shape[2] : 0, starts, ends,
                   Fault{"seqlens_k does not fit the new tokens, the past and total_sequence_length"}})
       .over_elements({shape[0]});
   if (step.flag("do_rotary")) {
@@ -190,8 +214,8 @@ void plan_fused_rotary_embedding(Step& step) {
   const int64_t heads = turned > 0 ? step.attribute<int64_t>("num_heads", 0) : x.shape[2] / (2 * cos.shape[1]);
   const bool is_offset = step.input(1).rank() < 2;
   rotate(step, Heads::of(x, heads),
-         {cos, step.input(3), turned > 0 ? turned / 2 : cos.shape[1], step.flag("interleaved"), View::stretched(step.input(1), 2),
-          is_offset ? Sizes{0, 1} : Sizes()},
+         {cos, step.input(3), turned > 0 ? turned / 2 : cos.shape[1], step.flag("interleaved"),
+          View::stretched(step.input(1), 2), is_offset ? Sizes{0, 1} : Sizes()},
          Heads::of(step.output(0), heads));
 }
 
@@ -199,29 +223,34 @@ void plan_fused_rotary_embedding(Step& step) {
 Implementation attention_without(void (*plan)(Step&), const std::string& features, bool (*has_feature)(const Query&),
                                  Positions host_inputs = {}) {
   const auto refuses = [=](const Query& node) -> Refusal {
-    if (!is_among(node.input_type(0).element_type(), Types::Floats)) return "its input is no float";
+    if (!is_among(node.input_type(0).element_type, Types::Floats)) return "its input is no float";
     return has_feature(node) ? Refusal("it has " + features) : std::nullopt;
   };
-  return {.plan = plan, .types = Types::Computable, .host_inputs = host_inputs, .refuses = refuses, .conditions = "without " + features};
+  return {.plan = plan,
+          .types = Types::Computable,
+          .host_inputs = host_inputs,
+          .refuses = refuses,
+          .conditions = "without " + features};
 }
 
 }  // namespace
 
 void add_microsoft_attention(Implementations& table) {
   constexpr std::string_view domain = "com.microsoft";
-  table.add(domain, "Attention", attention_without(plan_self_attention, "do_rotary or past_sequence_length", [](const Query& node) {
-              return node.flag("do_rotary") || node.has_input(6);
-            }));
+  table.add(domain, "Attention",
+            attention_without(plan_self_attention, "do_rotary or past_sequence_length",
+                              [](const Query& node) { return node.flag("do_rotary") || node.has_input(6); }));
   table.add(domain, "MultiHeadAttention",
-            attention_without(plan_multi_head_attention, "past_sequence_length, cache_indirection or the qk output",
-                              [](const Query& node) { return node.has_input(8) || node.has_input(9) || node.has_output(3); }));
-  table.add(domain, "GroupQueryAttention",
             attention_without(
-                plan_group_query_attention, "a quantized cache or the qk output",
-                [](const Query& node) {
-                  return node.attribute<std::string>("k_quant_type") != "NONE" || node.attribute<std::string>("v_quant_type") != "NONE" || node.has_output(3);
-                },
-                {grouped::total_length}));
+                plan_multi_head_attention, "past_sequence_length, cache_indirection or the qk output",
+                [](const Query& node) { return node.has_input(8) || node.has_input(9) || node.has_output(3); }));
+  table.add(domain, "GroupQueryAttention",
+            attention_without(plan_group_query_attention, "a quantized cache or the qk output",
+                              [](const Query& node) {
+                                return node.attribute<std::string>("k_quant_type") != "NONE" ||
+                                       node.attribute<std::string>("v_quant_type") != "NONE" || node.has_output(3);
+                              },
+                              {grouped::total_length}));
   table.add(domain, "RotaryEmbedding", {.plan = plan_fused_rotary_embedding, .types = Types::Computable});
 }
 

@@ -31,7 +31,8 @@ void plan_depth_to_space(Step& step) {
   const Operand y = step.output(0);
   const auto block = step.attribute<int64_t>("blocksize");
   if (step.attribute<std::string>("mode", "DCR") == "DCR")
-    return permute(step, x.reshaped({x.shape[0], block, block, y.shape[1], x.shape[2], x.shape[3]}), {0, 3, 4, 1, 5, 2}, y);
+    return permute(step, x.reshaped({x.shape[0], block, block, y.shape[1], x.shape[2], x.shape[3]}), {0, 3, 4, 1, 5, 2},
+                   y);
   permute(step, x.reshaped({x.shape[0], y.shape[1], block, block, x.shape[2], x.shape[3]}), {0, 1, 4, 2, 5, 3}, y);
 }
 
@@ -49,7 +50,8 @@ void plan_concat(Step& step) {
     const Operand part = step.input(input);
     Sizes shape = to.tensor.shape;
     shape[axis] = part.shape[axis];
-    if (part.size() != element_count(shape)) step.fail("input " + std::to_string(input) + " is empty, and leaves a gap");
+    if (part.size() != element_count(shape))
+      step.fail("input " + std::to_string(input) + " is empty, and leaves a gap");
     copy_view(step, shape, View::of(part), to);
     to.offset += shape[axis] * to.strides[axis];
   }
@@ -123,7 +125,8 @@ void plan_pad(Step& step) {
 
   const ops::PadMode mode = ops::pad_mode_of(step);
   if (mode == ops::PadMode::Constant) {
-    const Operand value = step.has_input(2) ? step.input(2) : scalar_of(step, y.type, step.attribute<float>("value", 0));
+    const Operand value =
+        step.has_input(2) ? step.input(2) : scalar_of(step, y.type, step.attribute<float>("value", 0));
     if (value.size() != 1) step.fail("constant_value must be one element");
     return pad_with_value(step, before, value);
   }
@@ -144,7 +147,8 @@ void plan_center_crop_pad(Step& step) {
 }
 
 void plan_dropout(Step& step) {
-  const bool trains = step.opset() < 7 ? !step.flag("is_test") : step.has_input(2) && step.known(2).item<int64_t>() != 0;
+  const bool trains =
+      step.opset() < 7 ? !step.flag("is_test") : step.has_input(2) && step.known(2).item<int64_t>() != 0;
   if (trains && (step.has_input(1) ? step.known(1).item<double>() : step.attribute<float>("ratio", 0.5F)) != 0)
     step.fail("the opencl backend does not drop elements at random, as training does");
   if (const Operand y = step.output(0)) copy_all(step, step.input(0), y);

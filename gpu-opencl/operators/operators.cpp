@@ -6,6 +6,21 @@ const Implementations& built_in_implementations() {
   static const Implementations all = [] {
     Implementations table;
     add_trilu(table);
+    add_along_axis(table);
+    add_attention(table);
+    add_channel_normalizations(table);
+    add_einsum(table);
+    add_fourier(table);
+    add_generators(table);
+    add_indexed(table);
+    add_layer_normalizations(table);
+    add_microsoft_attention(table);
+    add_movement(table);
+    add_quantization(table);
+    add_recurrent(table);
+    add_reductions(table);
+    add_resize(table);
+    add_windows(table);
     return table;
   }();
   return all;

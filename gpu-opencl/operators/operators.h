@@ -8,5 +8,20 @@ namespace onnxray::opencl {
 const Implementations& built_in_implementations();
 
 void add_trilu(Implementations& table);
+void add_along_axis(Implementations& table);
+void add_attention(Implementations& table);
+void add_channel_normalizations(Implementations& table);
+void add_einsum(Implementations& table);
+void add_fourier(Implementations& table);
+void add_generators(Implementations& table);
+void add_indexed(Implementations& table);
+void add_layer_normalizations(Implementations& table);
+void add_microsoft_attention(Implementations& table);
+void add_movement(Implementations& table);
+void add_quantization(Implementations& table);
+void add_recurrent(Implementations& table);
+void add_reductions(Implementations& table);
+void add_resize(Implementations& table);
+void add_windows(Implementations& table);
 
 }  // namespace onnxray::opencl

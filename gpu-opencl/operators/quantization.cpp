@@ -16,7 +16,8 @@ void over_parameters(Step& step, KernelCall& call, const Sizes& shape, const Ope
   const size_t axis = any_varies && shape.size() > 1 ? axis_in(step, shape.size()) : 0;
   const ops::AxisSplit split = any_varies ? ops::AxisSplit(shape, axis) : ops::AxisSplit({1, element_count(shape)}, 0);
   const int64_t block = any_varies ? step.attribute<int64_t>("block_size", 0) : 0;
-  call.type("S", scale.type).arguments({scale, varies(scale), zero, varies(zero), split.outer, split.length, split.inner, block});
+  call.type("S", scale.type)
+      .arguments({scale, varies(scale), zero, varies(zero), split.outer, split.length, split.inner, block});
   const int64_t columns = split.inner == 1 ? split.length : split.inner;
   over_spans(step, call, element_count(shape) / columns, columns);
 }
@@ -38,7 +39,8 @@ void plan_dequantize(Step& step) {
   const bool decodes = !is_among(x.type, Types::Computable);
   over_parameters(step,
                   step.kernel("quantization.cl", "dequantize")
-                      .type("Q", carrier_of(x.type)).define("WHOLE", bit_width(x.type) > 16 ? "long" : "int")
+                      .type("Q", carrier_of(x.type))
+                      .define("WHOLE", bit_width(x.type) > 16 ? "long" : "int")
                       .type("T", step.output(0).type)
                       .define("CODE_BITS", decodes ? bit_width(x.type) : 0)
                       .arguments({x, step.output(0), decodes ? decoding_table(step, x.type) : Operand()}),
@@ -52,23 +54,31 @@ void quantize_into(Step& step, const Operand& scale, const Operand& zero, Elemen
   const Operand whole = bits < 8 ? step.scratch(ElementType::UInt8, y.shape) : y;
   over_parameters(step,
                   step.kernel("quantization.cl", "quantize")
-                      .type("Q", carrier_of(y.type)).define("WHOLE", "int")
+                      .type("Q", carrier_of(y.type))
+                      .define("WHOLE", "int")
                       .type("T", x.type)
                       .define("CODE_BITS", bits < 8 ? bits : 0)
                       .define("SIGNIFICAND_BITS", significand_bits(precision))
-                      .arguments({x, whole, bits < 8 ? decoding_table(step, y.type) : Operand(), lowest_of(y.type), largest_of(y.type)}),
+                      .arguments({x, whole, bits < 8 ? decoding_table(step, y.type) : Operand(), lowest_of(y.type),
+                                  largest_of(y.type)}),
                   x.shape, scale, zero);
   if (bits >= 8) return;
-  step.kernel("pack.cl", "pack_codes").arguments({whole, y, y.size(), bits}).over_elements({byte_size(y.type, y.size())});
+  step.kernel("pack.cl", "pack_codes")
+      .arguments({whole, y, y.size(), bits})
+      .over_elements({byte_size(y.type, y.size())});
 }
 
 /// The type in which QuantizeLinear divides.
 ElementType division_type(const NodeContext& node, ElementType scale) {
   const auto stated = node.attribute<int64_t>("precision", 0);
-  return stated != 0 ? element_type_from_number(stated) : node.opset() >= 23 && is_floating(scale) ? scale : ElementType::Float;
+  return stated != 0                                ? element_type_from_number(stated)
+         : node.opset() >= 23 && is_floating(scale) ? scale
+                                                    : ElementType::Float;
 }
 
-void plan_quantize(Step& step) { quantize_into(step, step.input(1), step.input(2), division_type(step, step.input(1).type)); }
+void plan_quantize(Step& step) {
+  quantize_into(step, step.input(1), step.input(2), division_type(step, step.input(1).type));
+}
 
 void plan_dynamic_quantize(Step& step) {
   const Operand x = step.input(0);
@@ -92,20 +102,21 @@ Refusal unsupported_as(std::string_view what, ElementType type) {
 }
 
 Refusal refuse_quantize(const Query& node) {
-  const ElementType x = node.input_type(0).element_type();
-  const ElementType scale = node.input_type(1).element_type();
-  const ElementType y = node.output_type(0).element_type();
+  const ElementType x = node.input_type(0).element_type;
+  const ElementType scale = node.input_type(1).element_type;
+  const ElementType y = node.output_type(0).element_type;
   if (!is_among(x, Types::Computable)) return unsupported_as("the input", x);
   if (!is_among(scale, Types::Computable)) return unsupported_as("the scale", scale);
   if (!is_integer(y) || bit_width(y) > 16) return unsupported_as("the output", y);
-  if (!is_among(division_type(node, scale), Types::Floats)) return unsupported_as("the precision", division_type(node, scale));
+  if (!is_among(division_type(node, scale), Types::Floats))
+    return unsupported_as("the precision", division_type(node, scale));
   return {};
 }
 
 Refusal refuse_dequantize(const Query& node) {
-  const ElementType x = node.input_type(0).element_type();
-  const ElementType scale = node.input_type(1).element_type();
-  const ElementType y = node.output_type(0).element_type();
+  const ElementType x = node.input_type(0).element_type;
+  const ElementType scale = node.input_type(1).element_type;
+  const ElementType y = node.output_type(0).element_type;
   if (!is_integer(x) && bit_width(x) > 8) return unsupported_as("the input", x);
   if (!is_among(scale, Types::Floats)) return unsupported_as("the scale", scale);
   if (!is_among(y, Types::Floats)) return unsupported_as("the output", y);
@@ -115,9 +126,11 @@ Refusal refuse_dequantize(const Query& node) {
 }  // namespace
 
 void add_quantization(Implementations& table) {
-  table.add("", "QuantizeLinear", {.plan = plan_quantize, .types = Types::Packed, .refuses = refuse_quantize, .conditions = "to integers"});
-  table.add("", "DequantizeLinear",
-            {.plan = plan_dequantize, .types = Types::Packed, .refuses = refuse_dequantize, .conditions = "no 8-bit scales"});
+  table.add("", "QuantizeLinear",
+            {.plan = plan_quantize, .types = Types::Packed, .refuses = refuse_quantize, .conditions = "to integers"});
+  table.add(
+      "", "DequantizeLinear",
+      {.plan = plan_dequantize, .types = Types::Packed, .refuses = refuse_dequantize, .conditions = "no 8-bit scales"});
   table.add("", "DynamicQuantizeLinear", {.plan = plan_dynamic_quantize, .types = Types::Computable});
 }
 

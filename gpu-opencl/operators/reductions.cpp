@@ -60,7 +60,8 @@ void plan_global_max_pool(Step& step) {
 }
 
 void plan_global_lp_pool(Step& step) {
-  pool_globally(step, {"0", "a + b", "pow(fabs(x), (Chunk)p)", "pow(x, (Chunk)(1 / p))", static_cast<float>(ops::pooling_power(step))});
+  pool_globally(step, {"0", "a + b", "pow(fabs(x), (Chunk)p)", "pow(x, (Chunk)(1 / p))",
+                       static_cast<float>(ops::pooling_power(step))});
 }
 
 }  // namespace
@@ -72,8 +73,9 @@ Fold fold_of(std::string_view name, ElementType type) {
 
 void add_reductions(Implementations& table) {
   for (const NamedFold& named : named_folds) {
-    table.add("", named.name,
-              {.plan = plan_reduction, .types = named.of_integers ? Types::Computable : Types::Floats, .host_inputs = {1}});
+    table.add(
+        "", named.name,
+        {.plan = plan_reduction, .types = named.of_integers ? Types::Computable : Types::Floats, .host_inputs = {1}});
   }
   table.add("", "GlobalAveragePool",
             {.plan = [](Step& step) { pool_globally(step, fold_of("ReduceMean", ElementType::Float)); }});

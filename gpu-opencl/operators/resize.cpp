@@ -12,7 +12,9 @@ namespace onnxray::opencl {
 namespace {
 
 std::vector<ops::ResizeAxis> resized_geometry(const Step& step) {
-  const auto known = [&](size_t input) { return step.has_input(input) ? std::optional(step.known(input)) : std::nullopt; };
+  const auto known = [&](size_t input) {
+    return step.has_input(input) ? std::optional(step.known(input)) : std::nullopt;
+  };
   const auto pointer = [](const std::optional<Tensor>& tensor) { return tensor ? &*tensor : nullptr; };
   return ops::resize_geometry(step, step.input(0).shape, step.output(0).shape, pointer(known(ops::resize_roi_input)),
                               pointer(known(ops::resize_scales_input(step))), pointer(known(ops::resize_sizes_input)));
@@ -27,13 +29,14 @@ void interpolate_axis(Step& step, const Operand& x, size_t axis, const ops::Resi
                  .type("X", x.type)
                  .type("Y", y.type)
                  .define("TAPS", taps.width == 2 ? "2" : "width")
-                 .arguments({x, y, taps.indices, step.upload(Tensor::of({std::ssize(weights)}, weights)), taps.width, to.outer,
-                             x.shape[axis], to.length, to.inner}),
+                 .arguments({x, y, taps.indices, step.upload(Tensor::of({std::ssize(weights)}, weights)), taps.width,
+                             to.outer, x.shape[axis], to.length, to.inner}),
              y.size() / columns, columns);
 }
 
 /// Axes that shrink go first, so that nothing on the way is larger than the input or the output.
-void interpolate_all(Step& step, const ops::ResizeMode& mode, const std::vector<ops::ResizeAxis>& geometry, const Operand& y) {
+void interpolate_all(Step& step, const ops::ResizeMode& mode, const std::vector<ops::ResizeAxis>& geometry,
+                     const Operand& y) {
   std::vector<size_t> order;
   for (size_t axis = geometry.size(); axis-- > 0;) {
     if (!geometry[axis].is_unchanged()) order.push_back(axis);
@@ -75,7 +78,7 @@ void plan_resize(Step& step) {
 }
 
 Refusal refuse_wide_interpolation(const Query& node) {
-  const ElementType type = node.input_type(0).element_type();
+  const ElementType type = node.input_type(0).element_type;
   if (ops::ResizeMode(node).filter == ops::ResizeMode::Filter::Nearest || is_among(type, Types::Floats) ||
       (is_integer(type) && bit_width(type) <= 16))
     return {};
@@ -87,7 +90,10 @@ Refusal refuse_wide_interpolation(const Query& node) {
 void add_resize(Implementations& table) {
   for (const auto* name : {"Resize", "Upsample"}) {
     table.add("", name,
-              {.plan = plan_resize, .types = Types::Movable, .host_inputs = {1, 2, 3}, .refuses = refuse_wide_interpolation,
+              {.plan = plan_resize,
+               .types = Types::Movable,
+               .host_inputs = {1, 2, 3},
+               .refuses = refuse_wide_interpolation,
                .conditions = "interpolates floats, and integers of up to 16 bits"});
   }
 }

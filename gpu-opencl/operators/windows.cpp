@@ -45,7 +45,8 @@ Reach folded_reach(const ops::WindowAxis& axis, int64_t tap_stride, int64_t plac
 }
 
 /// Launches a kernel of windows.cl, whose output is planes with these axes.
-void over_windows(Step& step, KernelCall call, const Operand& x, std::vector<Reach> axes, const std::vector<Argument>& more) {
+void over_windows(Step& step, KernelCall call, const Operand& x, std::vector<Reach> axes,
+                  const std::vector<Argument>& more) {
   const Operand y = step.output(step.has_output(0) ? 0 : 1);
   const int64_t planes = ops::count_of(y.shape, 0, 2);
   axes.insert(axes.begin(), window_axes - axes.size(), Reach{0, {0, 1, 1}});
@@ -74,14 +75,16 @@ KernelCall window_sum(Step& step, const Operand& x, std::string_view term, std::
 
 void plan_average_pool(Step& step) {
   const Operand x = step.input(0);
-  over_windows(step, window_sum(step, x, "x", "count == 0 ? 0 : total / (p != 0 ? padded : count)"), x, pooled_reaches(step),
-               {step.flag("count_include_pad") ? 1.0 : 0.0, Operand(), 1});
+  over_windows(step, window_sum(step, x, "x", "count == 0 ? 0 : total / (p != 0 ? padded : count)"), x,
+               pooled_reaches(step), {step.flag("count_include_pad") ? 1.0 : 0.0, Operand(), 1});
 }
 
 void plan_lp_pool(Step& step) {
   const Operand x = step.input(0);
   const double p = ops::pooling_power(step);
-  over_windows(step, p == 2 ? window_sum(step, x, "x * x", "sqrt(total)") : window_sum(step, x, "pow(fabs(x), p)", "pow(total, 1 / p)"),
+  over_windows(step,
+               p == 2 ? window_sum(step, x, "x * x", "sqrt(total)")
+                      : window_sum(step, x, "pow(fabs(x), p)", "pow(total, 1 / p)"),
                x, pooled_reaches(step), {p, Operand(), 1});
 }
 
@@ -127,23 +130,28 @@ void plan_conv_transpose(Step& step) {
                   .b = {x, places, 1, {groups * depth * places, depth * places}},
                   .c = {columns, places, 1, {groups * rows * places, rows * places}},
                   .batch = {x.shape[0], groups}});
-  fold_into_image(step, columns,
-                  ops::transposed_window(step, ops::spatial(x.shape), ops::spatial(w.shape), ops::spatial(step.output(0).shape)),
-                  step.input(2));
+  fold_into_image(
+      step, columns,
+      ops::transposed_window(step, ops::spatial(x.shape), ops::spatial(w.shape), ops::spatial(step.output(0).shape)),
+      step.input(2));
 }
 
 Refusal refuse_many_spatial_axes(const Query& node) {
   const Type& y = node.output_type(0);
-  if (!y.has_rank() || y.rank() <= window_axes + 2) return {};
-  return "it has " + std::to_string(y.rank() - 2) + " spatial axes, and at most 3 are supported";
+  if (!y.shape || y.shape->size() <= window_axes + 2) return {};
+  return "it has " + std::to_string(y.shape->size() - 2) + " spatial axes, and at most 3 are supported";
 }
 
 }  // namespace
 
 void add_windows(Implementations& table) {
-  const auto add = [&](std::string_view name, void (*plan)(Step&), Types types = Types::Floats, Positions host_inputs = {}) {
+  const auto add = [&](std::string_view name, void (*plan)(Step&), Types types = Types::Floats,
+                       Positions host_inputs = {}) {
     table.add("", name,
-              {.plan = plan, .types = types, .host_inputs = host_inputs, .refuses = refuse_many_spatial_axes,
+              {.plan = plan,
+               .types = types,
+               .host_inputs = host_inputs,
+               .refuses = refuse_many_spatial_axes,
                .conditions = "at most 3 spatial axes"});
   };
   add("AveragePool", plan_average_pool);
