@@ -2,6 +2,7 @@
 
 #include "onnxray/plugin.h"
 
+#include "fusion/rewrite.h"
 #include "onnxray/results/precision.h"
 #include "operators/operators.h"
 #include "runtime/engine.h"
@@ -34,6 +35,9 @@ std::unique_ptr<Executable> load_on_device(BackendContext& backend) {
   const auto context = std::make_shared<Context>(choose_device(backend.options().device), precision);
   if (precision == ElementType::Float16) warn_of_half_precision(backend);
   execution::Compiler compiler;
+  compiler.rewrite = [&backend](Model& model, AnalysisSettings& settings) {
+    rewrite_for_device(backend.registry(), model, settings);
+  };
   compiler.compile = [&backend, context](const execution::Program& program, std::vector<Diagnostic>& refusals) {
     return std::make_unique<DeviceEngine>(backend, context, program, refusals);
   };
@@ -54,6 +58,7 @@ std::optional<std::string> conditions_for(const Operator& definition) {
 }  // namespace onnxray::opencl
 
 ONNXRAY_PLUGIN("opencl", registry) {
+  onnxray::opencl::define_fusions(registry);
   registry.backend("opencl")
       .description("Whole models on an OpenCL 1.2 device")
       .supports(onnxray::opencl::conditions_for)

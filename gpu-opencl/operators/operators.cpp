@@ -5,6 +5,10 @@ namespace onnxray::opencl {
 const Implementations& built_in_implementations() {
   static const Implementations all = [] {
     Implementations table;
+    add_channels_last_pool(table);
+    add_convolutions(table);
+    add_elementwise(table);
+    add_matrix_products(table);
     add_trilu(table);
     add_along_axis(table);
     add_attention(table);

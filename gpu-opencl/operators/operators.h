@@ -7,6 +7,10 @@ namespace onnxray::opencl {
 /// All that the functions below add.
 const Implementations& built_in_implementations();
 
+void add_channels_last_pool(Implementations& table);
+void add_convolutions(Implementations& table);
+void add_elementwise(Implementations& table);
+void add_matrix_products(Implementations& table);
 void add_trilu(Implementations& table);
 void add_along_axis(Implementations& table);
 void add_attention(Implementations& table);

@@ -1,22 +1,39 @@
 #include "operators/product.h"
 
+#include <map>
+
 #include "common/indexing.h"
 
 namespace onnxray::opencl {
 
-void multiply(Step& step, const Product& p) {
-  Sizes table = {p.a.offset, p.b.offset, p.c.offset};
-  table.clear();
-  ops::for_each_index(p.batch, [&](const Sizes& index) {
-    for (const Matrices* m : {&p.a, &p.b, &p.c}) table.push_back(m->offset + ops::offset_of(index, m->batch_strides));
+void multiply(Step& step, const Product& product) { multiply(step, product, {}, {}, {}); }
+
+void multiply(Step& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
+              const std::optional<Quantization>& quantization) {
+  if (product.rows == 0 || product.columns == 0 || element_count(product.batch) == 0) return;
+  const Matrices& a = product.a;
+  const Matrices& b = product.b;
+  const Matrices& c = product.c;
+  RightFactors factors{b.tensor, product.columns, product.depth, b.row_stride, b.column_stride, {}};
+  Tiling tiling{.left = a.tensor,
+                .width = product.rows,
+                .place_stride = a.row_stride,
+                .run = product.depth,
+                .element_stride = a.column_stride,
+                .result = c.tensor,
+                .result_strides = {0, c.row_stride, c.column_stride},
+                .addend_strides = addend};
+  std::map<int64_t, int64_t> factor_at;
+  ops::for_each_index(product.batch, [&](const Sizes& index) {
+    const auto start = [&](const Matrices& matrices) {
+      return matrices.offset + ops::offset_of(index, matrices.batch_strides);
+    };
+    const auto [entry, is_new] = factor_at.try_emplace(start(b), factors.starts.size());
+    if (is_new) factors.starts.push_back(start(b));
+    tiling.batch.push_back({start(a), entry->second, start(c)});
   });
-  step.kernel("product.cl", "product")
-      .type("A", p.a.tensor.type)
-      .type("B", p.b.tensor.type)
-      .type("C", p.c.tensor.type)
-      .arguments({p.a.tensor, p.b.tensor, p.c.tensor, table, p.columns, p.depth, p.a.row_stride, p.a.column_stride,
-                  p.b.row_stride, p.b.column_stride, p.c.row_stride, p.alpha})
-      .over_elements({p.columns, p.rows, element_count(p.batch)});
+  epilogue.alpha *= product.alpha;
+  multiply_tiles(step, tiling, pack(step, factors, quantization), epilogue);
 }
 
 }  // namespace onnxray::opencl

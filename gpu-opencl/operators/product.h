@@ -2,7 +2,7 @@
 
 // The tuned matrix product, for all operators that are lowered to one.
 
-#include "runtime/step.h"
+#include "operators/tiles.h"
 
 namespace onnxray::opencl {
 
@@ -28,5 +28,9 @@ struct Product {
 };
 
 void multiply(Step& step, const Product& product);
+
+/// The same with an epilogue, whose addend has these strides, and with `b` as quantized numbers if those are given.
+void multiply(Step& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
+              const std::optional<Quantization>& quantization);
 
 }  // namespace onnxray::opencl

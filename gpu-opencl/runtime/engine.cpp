@@ -88,6 +88,7 @@ Plan DeviceEngine::plan(const Node& node, std::span<const Type> inputs, std::spa
                                 in_quotes(values[i]->name()), types[i].to_string()));
       }
       made[i] = {context_->stored(types[i].element_type), std::move(*shape), home, i};
+      if (weights_.has(*values[i])) made[i].constant = values[i];
     }
     return made;
   };

@@ -18,6 +18,8 @@ class Run {
   [[nodiscard]] std::vector<Held> subgraph(const Graph& graph, std::vector<Held> inputs);
 
   [[nodiscard]] Datum on_host(const Held& held);
+  /// The only element of a tensor.
+  [[nodiscard]] int64_t integer(const Held& held) { return on_host(held).tensor().item<int64_t>(); }
   /// Elements [first, first + count) along `axis` of a tensor, in memory of their own.
   [[nodiscard]] Held slice(Held& tensor, size_t axis, int64_t first, int64_t count);
   /// The tensors, of which there is at least one, side by side along `axis`. Throws Error unless they fit.

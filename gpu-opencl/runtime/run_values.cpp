@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "execution/concrete.h"
 #include "runtime/run.h"
 
 namespace onnxray::opencl {
@@ -21,10 +20,8 @@ void require_whole_bytes(const Held& tensor) {
 Held& Run::held(const Value& value) {
   if (const auto found = values_.find(&value); found != values_.end()) return found->second;
   if (!engine_.weights().has(value)) return values_[&value] = Held::of(schedule_.known(value));
-  const Type& type = schedule_.program().shapes().type(value);
-  const TensorPtr& stored = value.initializer();
-  Held weight = stored ? Held::on_device(stored->element_type(), stored->shape(), nullptr)
-                       : Held::on_device(type.element_type, execution::extents_of(type).value_or(Sizes()), nullptr);
+  auto [type, shape] = engine_.weights().outline(value);
+  Held weight = Held::on_device(type, std::move(shape), nullptr);
   weight.weight = &value;
   return values_[&value] = std::move(weight);
 }

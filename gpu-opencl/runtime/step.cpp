@@ -74,6 +74,12 @@ Tensor Step::known(size_t index) const {
 
 bool Step::is_constant(size_t index) const { return has_input(index) && setting_->weights.has(*node().input(index)); }
 
+Operand Step::constant(const Value* value) const {
+  if (value == nullptr || !setting_->weights.has(*value)) return {};
+  auto [type, shape] = setting_->weights.outline(*value);
+  return {setting_->context.stored(type), std::move(shape), Operand::Home::Input, 0, nullptr, value};
+}
+
 Operand Step::scratch(ElementType type, Sizes shape) {
   plan_->scratch_bytes.push_back(byte_size(type, element_count(shape)));
   return {type, std::move(shape), Operand::Home::Scratch, plan_->scratch_bytes.size() - 1};
@@ -88,12 +94,12 @@ Operand Step::derived(const std::vector<Operand>& sources, std::string_view key,
                       const std::function<void(const Operand&)>& fill) {
   std::string name = fmt::format("{} {} {}", key, name_of(type), fmt::join(shape, " "));
   for (const Operand& source : sources) {
-    if (source && (source.home != Operand::Home::Input || !is_constant(source.index))) {
+    if (source && source.constant == nullptr) {
       Operand target = scratch(type, std::move(shape));
       fill(target);
       return target;
     }
-    name += source ? fmt::format(",{}", node().input(source.index)->id()) : ",";
+    name += source ? fmt::format(",{}", source.constant->id()) : ",";
   }
   Operand target{type, std::move(shape), Operand::Home::Own};
   target.buffer = setting_->weights.kept(name, [&] {
@@ -103,11 +109,11 @@ Operand Step::derived(const std::vector<Operand>& sources, std::string_view key,
     Plan* const outer = std::exchange(plan_, &once);
     fill(target);
     plan_ = outer;
-    std::map<size_t, BufferPtr> originals;
+    std::map<const Value*, BufferPtr> originals;
     Queue queue(setting_->context);
     queue.enqueue(once, node(), [&](const Operand& source) {
-      BufferPtr& original = originals[source.index];
-      if (!original) original = setting_->weights.copy(*node().input(source.index));
+      BufferPtr& original = originals[source.constant];
+      if (!original) original = setting_->weights.copy(*source.constant);
       return original;
     });
     queue.finish();
@@ -139,9 +145,8 @@ void Step::launch(const std::string& source, const std::string& entry, const std
     if (const auto* table = std::get_if<Sizes>(&argument.value)) {
       argument = upload(Tensor::of<int64_t>({std::ssize(*table)}, *table));
     } else if (auto* operand = std::get_if<Operand>(&argument.value)) {
-      const bool is_weight = operand->home == Operand::Home::Input && is_constant(operand->index);
-      if (!is_weight || plan_->runs_once) continue;
-      operand->buffer = setting_->weights.buffer(*node().input(operand->index));
+      if (operand->constant == nullptr || plan_->runs_once) continue;
+      operand->buffer = setting_->weights.buffer(*operand->constant);
       operand->home = Operand::Home::Own;
     }
   }

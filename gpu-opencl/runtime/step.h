@@ -41,12 +41,13 @@ struct Operand {
   Home home = Home::None;
   size_t index = 0;
   std::shared_ptr<const Buffer> buffer = {};
+  const Value* constant = nullptr;  ///< if it is the same in all runs
 
   /// False for an omitted input or output, which a kernel gets as a null pointer.
   explicit operator bool() const { return home != Home::None; }
   [[nodiscard]] size_t rank() const { return shape.size(); }
   [[nodiscard]] int64_t size() const { return element_count(shape); }
-  [[nodiscard]] Operand reshaped(Sizes other) const { return {type, std::move(other), home, index, buffer}; }
+  [[nodiscard]] Operand reshaped(Sizes other) const { return {type, std::move(other), home, index, buffer, constant}; }
 };
 
 /// What ends a run if the kernel calls `FAIL()`, as for an index out of range. Its parameter is written `FAULT`.
@@ -118,6 +119,9 @@ class Step : public NodeContext {
   [[nodiscard]] Tensor known(size_t index) const;
   /// Whether the input is the same in all runs; `known` then gives it too.
   [[nodiscard]] bool is_constant(size_t index) const;
+
+  /// Any constant of the model, such as one that an input is computed from. False if `value` is none.
+  [[nodiscard]] Operand constant(const Value* value) const;
 
   /// Memory with any content, which lasts until the node's last launch.
   [[nodiscard]] Operand scratch(ElementType type, Sizes shape);

@@ -1,5 +1,7 @@
 #include "runtime/weights.h"
 
+#include "execution/concrete.h"
+
 namespace onnxray::opencl {
 
 Tensor converted(const Tensor& tensor, ElementType type) {
@@ -12,6 +14,12 @@ Tensor converted(const Tensor& tensor, ElementType type) {
 bool Weights::has(const Value& value) const {
   if (value.graph().parent() != nullptr) return value.is_fixed_initializer() && !value.is_input();
   return program_->stage(value) == execution::Stage::Constant && program_->has_exact_type(value);
+}
+
+std::pair<ElementType, Sizes> Weights::outline(const Value& value) const {
+  if (const TensorPtr& stored = value.initializer()) return {stored->element_type(), stored->shape()};
+  const Type& type = program_->shapes().type(value);
+  return {type.element_type, execution::extents_of(type).value_or(Sizes())};
 }
 
 Tensor Weights::content(const Value& value) const {

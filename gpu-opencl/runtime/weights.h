@@ -16,6 +16,8 @@ class Weights {
 
   /// Whether it is a tensor that all runs share.
   [[nodiscard]] bool has(const Value& value) const;
+  /// The element type and sizes of such a value.
+  [[nodiscard]] std::pair<ElementType, Sizes> outline(const Value& value) const;
   /// Such a value on the host. Only small ones are kept there.
   [[nodiscard]] Tensor content(const Value& value) const;
   /// A copy on the device that is not kept.

@@ -1,0 +1,70 @@
+#include "fusion/rewrite.h"
+
+#include <algorithm>
+
+#include "fusion/fusion.h"
+#include "onnxray/shape_context.h"
+#include "operators/elementwise.h"
+#include "operators/operators.h"
+
+namespace onnxray::opencl {
+namespace {
+
+constexpr const char* layers_rewrite = "fuse_opencl_layers";
+constexpr const char* chains_rewrite = "fuse_opencl_chains";
+
+void infer_chain(ShapeContext& node) {
+  Shape shape = node.input(0).shape();
+  for (size_t i = 1; i < node.input_count(); ++i) shape = node.broadcast(shape, node.input(i).shape());
+  node.set_shape(0, std::move(shape));
+}
+
+void fuse_for_device(RewriteContext& context) {
+  fusion::fuse_swish(context);
+  if (built_in_implementations().find(fusion::domain, "Attention", 1) != nullptr) fusion::fuse_attention(context);
+  fusion::fuse_conv(context);
+  fusion::fuse_linear(context);
+  fusion::fuse_scale_shift(context);
+}
+
+bool has_replaced_kernel(const Registry& registry, const Model& model) {
+  for (const Graph* graph : model.graphs()) {
+    for (const Node* node : graph->nodes()) {
+      const bool is_standard = node->domain().empty() || node->domain() == "com.microsoft";
+      if (is_standard && registry.find_kernel("opencl", node->domain(), node->op_type(), node->opset()) != nullptr)
+        return true;
+    }
+  }
+  return std::ranges::any_of(model.functions(),
+                             [&](const Function& function) { return has_replaced_kernel(registry, *function.body); });
+}
+
+}  // namespace
+
+void define_fusions(Registry& registry) {
+  fusion::define_operators(registry);
+  registry.op(own_domain, "Elementwise")
+      .inputs(1, Operator::many)
+      .outputs(1)
+      .attributes({"formulas"})
+      .typed_like(0)
+      .deterministic()
+      .may_overwrite(Positions::all())
+      .shape(infer_chain);
+  registry.rewrite(layers_rewrite).description("Fuses layers for the opencl backend").runs_last().run(fuse_for_device);
+  registry.rewrite(chains_rewrite)
+      .description("Fuses element-wise nodes for the opencl backend")
+      .runs_last()
+      .run(fuse_chains);
+}
+
+void rewrite_for_device(const Registry& registry, Model& model, AnalysisSettings& settings) {
+  if (!has_replaced_kernel(registry, model)) {
+    fusion::rewrite_for_backend(registry, model, settings, layers_rewrite);
+    rewrite_model(registry, model, {chains_rewrite}, {.dims = settings.dims, .input_types = settings.input_types});
+  } else if (!model.functions().empty()) {
+    rewrite_model(registry, model, {"inline_functions"}, {.dims = settings.dims, .input_types = settings.input_types});
+  }
+}
+
+}  // namespace onnxray::opencl

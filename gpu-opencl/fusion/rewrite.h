@@ -1,0 +1,18 @@
+#pragma once
+
+#include "onnxray/registry.h"
+#include "onnxray/rewrite.h"
+
+namespace onnxray::opencl {
+
+/// Defines the backend's rewrite and the operators that it makes.
+void define_fusions(Registry& registry);
+
+/// Fuses what the backend has kernels for. A model with a standard operator whose kernel the user has replaced stays as
+/// it is, so that the kernel is sure to run.
+void rewrite_for_device(const Registry& registry, Model& model, AnalysisSettings& settings);
+
+/// Joins element-wise operators on floats into chains that one kernel computes.
+void fuse_chains(RewriteContext& context);
+
+}  // namespace onnxray::opencl

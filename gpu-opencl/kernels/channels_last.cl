@@ -1,0 +1,70 @@
+// Kernels that slide a window over images whose channels are last.
+
+#include "epilogue.cl"
+
+DECLARE_LANES(X)
+
+// An axis is its size, the places of the window, and the window's taps, stride, dilation and padding at the start.
+#define AXIS(a) long a##_size, long a##_places, long a##_taps, long a##_stride, long a##_dilation, long a##_pad
+#define WINDOW long channels, AXIS(y), AXIS(x), long span
+
+// On a CPU a work item takes all channels of `span` places on a line; elsewhere one channel of one place.
+#if LANES == 16
+#define FOR_EACH_PLACE for (long x = get_global_id(0) * span, end = min(x + span, x_places); x < end; ++x)
+#define FOR_EACH_CHANNEL \
+  for (long next = 0, channel = 0; next < channels; next += 16, channel = min(next, channels - 16))
+#else
+#define FOR_EACH_PLACE for (long x = get_global_id(0) / channels, end = min(x + 1, x_places); x < end; ++x)
+#define FOR_EACH_CHANNEL for (long channel = get_global_id(0) % channels, once = 1; once; once = 0)
+#endif
+
+// How many taps of a window that starts at `start` lie before the index `limit`.
+INLINE long taps_before(long limit, long start, long taps, long dilation) {
+  return clamp(dilation == 1 ? limit - start : (limit - start + dilation - 1) / dilation, 0L, taps);
+}
+
+#define FIND_TAPS(a)                                                          \
+  const long a##_start = a * a##_stride - a##_pad;                            \
+  const long a##_first = taps_before(0, a##_start, a##_taps, a##_dilation);   \
+  const long a##_end = taps_before(a##_size, a##_start, a##_taps, a##_dilation);
+
+#define FOR_EACH_TAP \
+  for (long i = y_first; i < y_end; ++i) for (long j = x_first; j < x_end; ++j)
+#define TAP \
+  fetch_X(input, ((image * y_size + y_start + i * y_dilation) * x_size + x_start + j * x_dilation) * channels + channel, 1, channels)
+
+// `weights` is [taps, channels]. The result and the addend may have any layout.
+kernel void depthwise(global const X* input, global const C* weights, EPILOGUE, WINDOW, long c_image, long c_place,
+                      long c_step) {
+  const long y = get_global_id(1), image = get_global_id(2);
+  FIND_TAPS(y)
+  FOR_EACH_PLACE {
+    FIND_TAPS(x)
+    FOR_EACH_CHANNEL {
+      V sum = 0;
+      FOR_EACH_TAP sum += TAP * fetch_C(weights, (i * x_taps + j) * channels + channel, 1, channels);
+      sum = sum * SCALE_AT(channel, channels) + SHIFT_AT(channel, channels);
+      const long at = image * c_image + (y * x_places + x) * c_place + channel * c_step;
+      if (addend) sum += fetch_C(addend, at, c_step, channels);
+      put_C(c, at, c_step, channels, activated(sum, low, high));
+    }
+  }
+}
+
+// The maximum, or the mean. That counts the padding up to `y_limit` and `x_limit` if `counts_padding`.
+kernel void pool(global const X* input, global C* c, WINDOW, long counts_padding, long y_limit, long x_limit) {
+  const long y = get_global_id(1), image = get_global_id(2);
+  FIND_TAPS(y)
+  FOR_EACH_PLACE {
+    FIND_TAPS(x)
+    const float taps = counts_padding ? taps_before(y_limit, y_start, y_taps, y_dilation) *
+                                            taps_before(x_limit, x_start, x_taps, x_dilation)
+                                      : (y_end - y_first) * (x_end - x_first);
+    FOR_EACH_CHANNEL {
+      V result = IS_MAXIMUM ? -INFINITY : 0.0f;
+      FOR_EACH_TAP result = IS_MAXIMUM ? max_or_nan(result, TAP) : result + TAP;
+      put_C(c, ((image * y_places + y) * x_places + x) * channels + channel, 1, channels,
+            IS_MAXIMUM ? result : result * (1 / taps));
+    }
+  }
+}

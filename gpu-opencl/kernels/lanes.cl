@@ -1,0 +1,41 @@
+// Lets one kernel work on LANES floats at a time: 16 on a CPU, and 1 elsewhere.
+//
+// DECLARE_LANES(T) gives `fetch_T` and `put_T`, for the elements at `at`, `at + step`, ... of which `count` exist.
+
+#if LANES == 16
+typedef float16 V;
+#define DECLARE_LANES(T)                                                                                    \
+  static __attribute__((noinline)) void gather_##T(global const T* p, long at, long step, long count,       \
+                                                   float* part) {                                           \
+    for (int i = 0; i < 16; ++i) part[i] = i < count ? load_##T(p, at + i * step) : 0;                      \
+  }                                                                                                         \
+  static __attribute__((noinline)) void scatter_##T(global T* p, long at, long step, long count,            \
+                                                    const float* part) {                                    \
+    for (int i = 0; i < 16 && i < count; ++i) store_##T(p, at + i * step, part[i]);                         \
+  }                                                                                                         \
+  INLINE V fetch_##T(global const T* p, long at, long step, long count) {                                   \
+    if (step == 1 && count >= 16) return load16_##T(p, at);                                                 \
+    V part;                                                                                                 \
+    gather_##T(p, at, step, count, (float*)&part);                                                          \
+    return part;                                                                                            \
+  }                                                                                                         \
+  INLINE void put_##T(global T* p, long at, long step, long count, V value) {                               \
+    if (step == 1 && count >= 16) {                                                                         \
+      store16_##T(p, at, value);                                                                            \
+    } else {                                                                                                \
+      const V part = value;                                                                                 \
+      scatter_##T(p, at, step, count, (const float*)&part);                                                 \
+    }                                                                                                       \
+  }
+#else
+typedef float V;
+#define DECLARE_LANES(T)                                                                                   \
+  INLINE T##_value fetch_##T(global const T* p, long at, long step, long count) { return load_##T(p, at); } \
+  INLINE void put_##T(global T* p, long at, long step, long count, T##_value value) { store_##T(p, at, value); }
+#endif
+
+// NaN stays NaN in all of these.
+INLINE V at_least(V x, V low) { return x < low ? low : x; }
+INLINE V at_most(V x, V high) { return x > high ? high : x; }
+INLINE V max_or_nan(V a, V b) { return b > a || b != b ? b : a; }
+INLINE V min_or_nan(V a, V b) { return b < a || b != b ? b : a; }

@@ -1,0 +1,143 @@
+// Conv and its fused forms. The kernels read images with their channels last; others are copied into that layout.
+
+#include <fmt/format.h>
+
+#include "fusion/fusion.h"
+#include "operators/images.h"
+#include "operators/operators.h"
+#include "operators/tiles.h"
+
+namespace onnxray::opencl {
+namespace {
+
+class Convolution {
+ public:
+  Convolution(Step& step, bool is_channels_last, const Epilogue& epilogue)
+      : step_(step), is_channels_last_(is_channels_last), epilogue_(epilogue) {
+    const Sizes x = planar_sizes(step.input(0).shape, is_channels_last);
+    const Sizes y = planar_sizes(step.output(0).shape, is_channels_last);
+    window_ = with_two_axes(
+        ops::convolution_window(step, ops::spatial(x), ops::spatial(step.input(1).shape), ops::spatial(y)));
+    images_ = x[0];
+    channels_ = x[1];
+    filters_ = y[1];
+    groups_ = step.attribute<int64_t>("group");
+    taps_ = window_[0].taps * window_[1].taps;
+    const int64_t places = window_[0].places * window_[1].places;
+    result_ = {places * filters_, is_channels_last ? filters_ : 1, is_channels_last ? 1 : places};
+    epilogue_.activation = ops::FusedActivation::of(step);
+  }
+
+  void plan() { groups_ == channels_&& groups_ == filters_&& groups_ > 1 ? plan_depthwise() : plan_tiles(); }
+
+ private:
+  /// The input as [images, height, width, channels], with this much padding before it.
+  [[nodiscard]] Operand staged(int64_t height, int64_t width, int64_t top, int64_t left) const {
+    const Operand x = step_.input(0);
+    const int64_t places = window_[0].image * window_[1].image;
+    const bool has_layout = is_channels_last_ || channels_ == 1 || places == 1;
+    const Sizes shape = {images_, height, width, channels_};
+    if (has_layout && top == 0 && left == 0 && height == window_[0].image && width == window_[1].image) {
+      return x.reshaped(shape);
+    }
+    Operand copy = step_.scratch(ElementType::Float, shape);
+    const int64_t span = step_.device().is_cpu ? std::max<int64_t>(8192 / std::max<int64_t>(channels_, 1), 16) : 1;
+    step_.kernel("stage.cl", "stage")
+        .type("X", x.type)
+        .arguments({x, copy, channels_, window_[0].image, window_[1].image, top, left, width,
+                    has_layout ? channels_ : 1, has_layout ? 1 : places, span})
+        .over_tasks({parts_of(width, span), height, images_});
+    return copy;
+  }
+
+  void plan_tiles() const {
+    const ops::WindowAxis& down = window_[0];
+    const ops::WindowAxis& across = window_[1];
+    const auto reach = [](const ops::WindowAxis& axis) {
+      return std::max(axis.image, axis.index(axis.places - 1, axis.taps - 1) + 1) + axis.pad_begin;
+    };
+    const Operand x = staged(reach(down), reach(across), down.pad_begin, across.pad_begin);
+    const int64_t line = x.shape[2] * channels_;
+    const int64_t own_channels = channels_ / groups_;
+    const int64_t own_filters = filters_ / groups_;
+    // The taps of one line are one run if they lie side by side.
+    const int64_t taps_per_run = groups_ == 1 && across.dilation == 1 ? across.taps : 1;
+    Tiling tiling{.left = x,
+                  .images = images_,
+                  .height = down.places,
+                  .width = across.places,
+                  .image_stride = x.shape[1] * line,
+                  .line_stride = down.stride * line,
+                  .place_stride = across.stride * channels_,
+                  .runs = {},
+                  .run = taps_per_run * own_channels,
+                  .result = step_.output(0),
+                  .result_strides = result_,
+                  .addend_strides = result_};
+    for (int64_t tap = 0; tap < taps_; tap += taps_per_run) {
+      tiling.runs.push_back(tap / across.taps * down.dilation * line + tap % across.taps * across.dilation * channels_);
+    }
+    const int64_t depth = own_channels * taps_;
+    RightFactors factors{step_.input(1), own_filters, depth, taps_, depth, {}, own_channels, 1};
+    for (int64_t group = 0; group < groups_; ++group) {
+      factors.starts.push_back(group * own_filters * depth);
+      tiling.batch.push_back({group * own_channels, group, group * own_filters * result_.column, group * own_filters});
+    }
+    multiply_tiles(step_, tiling, pack(step_, factors, quantization_of(step_, 1, 0)), epilogue_);
+  }
+
+  void plan_depthwise() const {
+    const Operand w = step_.input(1);
+    const Operand weights = step_.derived({w}, "taps", w.type, {taps_, channels_}, [&](const Operand& target) {
+      step_.kernel("panels.cl", "pack_taps")
+          .bits("T", w.type)
+          .arguments({w, target, channels_, taps_})
+          .over_elements({channels_, taps_});
+    });
+    const Operand x = staged(window_[0].image, window_[1].image, 0, 0);
+    KernelCall call = step_.kernel("channels_last.cl", "depthwise");
+    call.type("X", x.type).arguments({x, weights});
+    epilogue_.apply(call, step_.output(0));
+    const Sizes items = add_window(step_, call, window_, images_, channels_);
+    call.arguments({result_.image, result_.place, result_.column}).over_tasks(items);
+  }
+
+  Step& step_;
+  bool is_channels_last_;
+  Epilogue epilogue_;
+  ops::Window window_;
+  int64_t images_;
+  int64_t channels_;
+  int64_t filters_;
+  int64_t groups_;
+  int64_t taps_;
+  ResultStrides result_{};
+};
+
+Refusal refuses_convolution(const Query& node) {
+  const std::optional<Shape>& shape = node.output_type(0).shape;
+  if (!shape || shape->size() == 3 || shape->size() == 4) return {};
+  return fmt::format("it has {} spatial axes, and only 1 or 2 are supported", std::ssize(*shape) - 2);
+}
+
+}  // namespace
+
+void add_convolutions(Implementations& table) {
+  const auto add = [&](std::string_view domain, std::string_view name, std::function<void(Step&)> plan) {
+    table.add(domain, name,
+              {.plan = std::move(plan), .refuses = refuses_convolution, .conditions = "1 or 2 spatial axes"});
+  };
+  const auto with_bias = [](bool is_channels_last) {
+    return [=](Step& step) {
+      Convolution(step, is_channels_last, {.shift = step.input(2), .addend = step.input(3)}).plan();
+    };
+  };
+  add("", "Conv", with_bias(false));
+  add("com.microsoft", "FusedConv", with_bias(false));
+  add("com.microsoft", "NhwcFusedConv", with_bias(true));
+  add(fusion::domain, "Conv", [](Step& step) {
+    Convolution(step, step.flag("channels_last"), {step.input(2), step.input(3), step.input(4)}).plan();
+  });
+}
+
+}  // namespace onnxray::opencl

@@ -1,0 +1,157 @@
+// MatMul, Gemm, and their fused and quantized forms.
+
+#include <algorithm>
+
+#include "common/indexing.h"
+#include "fusion/fusion.h"
+#include "operators/operators.h"
+#include "operators/product.h"
+
+namespace onnxray::opencl {
+namespace {
+
+/// A factor as its operator transposes it, with a vector as one row or one column.
+struct OrientedFactor {
+  OrientedFactor(const Step& step, size_t input) : tensor(step.input(input)) {
+    const Sizes dense = ops::strides_of(tensor.shape);
+    for (const size_t axis : ops::factor_permutation(step, input, tensor.rank())) {
+      shape.push_back(tensor.shape[axis]);
+      strides.push_back(tensor.shape[axis] == 1 ? 0 : dense[axis]);
+    }
+    if (tensor.rank() != 1) return;
+    shape.insert(shape.begin() + static_cast<ptrdiff_t>(input), 1);
+    strides.insert(strides.begin() + static_cast<ptrdiff_t>(input), 0);
+  }
+
+  [[nodiscard]] Matrices matrices(size_t batch_rank) const {
+    Sizes batch(strides.begin(), strides.end() - 2);
+    batch.insert(batch.begin(), batch_rank - batch.size(), 0);
+    return {tensor, strides[strides.size() - 2], strides.back(), batch};
+  }
+
+  Operand tensor;
+  Sizes shape;
+  Sizes strides;
+};
+
+/// Of the node's first two inputs, as numpy has it.
+Product numpy_product(const Step& step) {
+  const OrientedFactor a(step, 0);
+  const OrientedFactor b(step, 1);
+  const Operand y = step.output(0);
+  const size_t batch_rank = std::max(a.shape.size(), b.shape.size()) - 2;
+  const int64_t rows = a.shape[a.shape.size() - 2];
+  const int64_t columns = b.shape.back();
+  const Sizes batch(y.shape.begin(), y.shape.begin() + static_cast<ptrdiff_t>(batch_rank));
+  Sizes result_strides = ops::strides_of(batch);
+  for (int64_t& stride : result_strides) stride *= rows * columns;
+  return {rows,
+          columns,
+          a.shape.back(),
+          a.matrices(batch_rank),
+          b.matrices(batch_rank),
+          {y, columns, 1, result_strides},
+          batch,
+          step.attribute<float>("alpha", 1)};
+}
+
+/// All rows of input 0 times one matrix.
+Product rows_times(const Step& step, const Matrices& b) {
+  const Operand x = step.input(0);
+  const Operand y = step.output(0);
+  const int64_t columns = y.shape.back();
+  return {y.size() / columns, columns, x.shape.back(), {x, x.shape.back(), 1}, b, {y, columns, 1}};
+}
+
+std::optional<Quantization> quantized_matrix(const Step& step, bool is_transposed) {
+  return step.input(1).rank() == 2 ? quantization_of(step, 1, is_transposed ? 0 : 1) : std::nullopt;
+}
+
+bool is_set(const Step& step, std::string_view attribute) { return step.attribute<int64_t>(attribute, 0) != 0; }
+
+void multiply_inputs(Step& step, const Epilogue& epilogue, const ResultStrides& addend = {}) {
+  Product product = numpy_product(step);
+  if (step.input(1).rank() == 2 && !is_set(step, "transA") && !is_set(step, "transBatchA")) {
+    const float alpha = product.alpha;
+    product = rows_times(step, {product.b.tensor, product.b.row_stride, product.b.column_stride});
+    product.alpha = alpha;
+  }
+  multiply(step, product, epilogue, addend, quantized_matrix(step, is_set(step, "transB")));
+}
+
+void plan_matmul(Step& step) {
+  if (is_floating(step.input(0).type)) return multiply_inputs(step, {});
+  const Product product = numpy_product(step);
+  Sizes starts;
+  ops::for_each_index(product.batch, [&](const Sizes& index) {
+    for (const Matrices* factor : {&product.a, &product.b})
+      starts.push_back(ops::offset_of(index, factor->batch_strides));
+  });
+  step.kernel("integer_product.cl", "integer_product")
+      .bits("T", step.output(0).type)
+      .arguments({step.input(0), step.input(1), step.output(0), starts, product.rows, product.columns, product.depth})
+      .over_elements({product.columns, product.rows, element_count(product.batch)});
+}
+
+void plan_gemm(Step& step) {
+  Epilogue epilogue{.beta = step.attribute<float>("beta"), .activation = ops::FusedActivation::of(step)};
+  if (epilogue.beta != 0) epilogue.addend = step.input(2);
+  const Sizes strides = ops::broadcast_strides(epilogue.addend.shape, 2);
+  multiply_inputs(step, epilogue, {0, strides[0], strides[1]});
+}
+
+void plan_gemm_fast_gelu(Step& step) {
+  multiply_inputs(step, {.shift = step.input(2), .activation = {ops::FusedActivation::Kind::FastGelu}});
+}
+
+void plan_linear(Step& step) {
+  const Operand w = step.input(1);
+  const bool is_transposed = step.flag("transposed");
+  const Product product = rows_times(step, {w, is_transposed ? 1 : w.shape[1], is_transposed ? w.shape[1] : 1});
+  multiply(step, product,
+           {.shift = step.input(2), .addend = step.input(3), .activation = ops::FusedActivation::of(step)},
+           {0, product.columns, 1}, quantized_matrix(step, is_transposed));
+}
+
+void plan_matmul_nbits(Step& step) {
+  const ops::PackedWeights packing(step);
+  const Quantization quantization{.numbers = step.input(1),
+                                  .bits = packing.bits,
+                                  .scales = step.input(2),
+                                  .zeros = step.input(3),
+                                  .usual_zero = 1 << (packing.bits - 1),
+                                  .block = packing.block_size,
+                                  .column_stride = packing.blocks(),
+                                  .block_stride = 1,
+                                  .zero_pitch = packing.zero_point_bytes() * 8};
+  multiply(step, rows_times(step, {step.input(1), 1, packing.blocks() * packing.block_size}), {.shift = step.input(5)},
+           {}, quantization);
+}
+
+Refusal refuses_nbits(const Query& node) {
+  if (node.has_input(4)) return "it has g_idx, which is not supported";
+  const ElementType zeros = node.input_type(3).element_type;
+  const bool fits =
+      zeros == ElementType::Unknown || zeros == ElementType::UInt8 || zeros == node.input_type(0).element_type;
+  return fits && !is_integer(node.input_type(0).element_type)
+             ? Refusal()
+             : "A, or its zero points, are of another type than the scales";
+}
+
+}  // namespace
+
+void add_matrix_products(Implementations& table) {
+  constexpr std::string_view runtime = "com.microsoft";
+  table.add("", "MatMul", {.plan = plan_matmul, .types = Types::Computable});
+  table.add("", "Gemm", {.plan = plan_gemm});
+  table.add(runtime, "FusedMatMul", {.plan = plan_matmul});
+  table.add(runtime, "TransposeMatMul", {.plan = plan_matmul});
+  table.add(runtime, "FusedGemm", {.plan = plan_gemm});
+  table.add(runtime, "GemmFastGelu", {.plan = plan_gemm_fast_gelu});
+  table.add(
+      runtime, "MatMulNBits",
+      {.plan = plan_matmul_nbits, .types = Types::Computable, .refuses = refuses_nbits, .conditions = "no g_idx"});
+  table.add(fusion::domain, "Linear", {.plan = plan_linear});
+}
+
+}  // namespace onnxray::opencl
