@@ -11,7 +11,8 @@ DECLARE_CHUNKS(T)
 kernel void weigh_scores(global S* scores, long heads, long queries, long first_query, global const B* bias,
                          long bias_batch, long bias_head, long bias_query, float cap, long covered,
                          global const long* lengths, long causal, long past, global const long* pasts, long window,
-                         global const K* sinks, global T* shown, long shown_head, long stage, LINES) {
+                         global const K* sinks, global T* shown, long shown_head, long stage, long keeps_nan,
+                         long zeroes_nan, LINES) {
   BEGIN_LINE;
   const long query = first_query + line.outer % queries;
   const long head = line.outer / queries % heads, batch = line.outer / queries / heads;
@@ -22,7 +23,7 @@ kernel void weigh_scores(global S* scores, long heads, long queries, long first_
   const long begin = window < 0 ? 0 : max(end - window, 0L);
 
   const float sink = sinks ? load_K(sinks, head) : -INFINITY;
-  Chunk peak = max(sink, -FLT_MAX);
+  Chunk peak = keeps_nan ? sink : max(sink, -FLT_MAX);
   EACH_CHUNK(i) {
     Chunk score = READ(S, scores, i);
     SHOW(0, i, score);
@@ -43,10 +44,10 @@ kernel void weigh_scores(global S* scores, long heads, long queries, long first_
   }
   JOIN(total, PLUS);
   total += exp_of_negative(sink - peak);
-  // A query that sees no key gets zeros.
   const Chunk factor = total == 0 ? (Chunk)0 : 1 / total;
   EACH_CHUNK(i) {
-    const Chunk weight = READ(S, scores, i) * factor;
+    Chunk weight = READ(S, scores, i) * factor;
+    if (zeroes_nan) weight = weight == weight ? weight : (Chunk)0;
     SHOW(3, i, weight);
     WRITE(S, scores, i, weight);
   }

@@ -43,8 +43,9 @@ INLINE long blocked_parameter(long at, long length, long inner, long block) {
   return (row / length * ((length - 1) / block + 1) + row % length / block) * inner + at % inner;
 }
 
-kernel void dequantize(global const Q* restrict x, global T* restrict y, global const float* values,
-                       PARAMETERS){EACH_ELEMENT(store_T(y, at, (float)(steps_at(x, at, values) - zero) * scale))}
+kernel void dequantize(global const Q* restrict x, global T* restrict y, global const float* values, PARAMETERS) {
+  EACH_ELEMENT(store_T(y, at, (float)(steps_at(x, at, values) - zero) * scale));
+}
 
 // Rounds to the type in which the division is to be done.
 INLINE float narrowed(float x) {
@@ -69,5 +70,5 @@ INLINE int quantized(float x, float scale, float zero, float lowest, float highe
 
 kernel void quantize(global const T* restrict x, global Q* restrict y, global const float* values, float lowest,
                      float highest, PARAMETERS) {
-  EACH_ELEMENT(store_Q(y, at, quantized(load_T(x, at), scale, zero, lowest, highest)))
+  EACH_ELEMENT(store_Q(y, at, quantized(load_T(x, at), scale, zero, lowest, highest)));
 }

@@ -10,12 +10,22 @@
 namespace onnxray::opencl {
 namespace {
 
-/// The matrices of [batch, key heads, queries' heads for each of those].
-Matrices grouped_matrices(const View& view, int64_t group, bool is_shared) {
-  const Sizes& strides = view.strides;
-  return {view.tensor, strides[2], strides[3],
-          is_shared ? Sizes{strides[0], strides[1], 0} : Sizes{strides[0], strides[1] * group, strides[1]},
-          view.offset};
+/// Multiplies each head of `a` by the head of `b` that serves it.
+void multiply_heads(Step& step, const Heads& a, const Heads& b, const Heads& c, float scale) {
+  const int64_t group = a.shape[1] / b.shape[1];
+  const auto matrices = [](const View& view, int64_t per_group, int64_t per_head) {
+    const Sizes& strides = view.strides;
+    return Matrices{
+        view.tensor, strides[2], strides[3], {strides[0], strides[1] * per_group, strides[1] * per_head}, view.offset};
+  };
+  multiply(step, {a.shape[2],
+                  b.shape[3],
+                  a.shape[3],
+                  matrices(a.view, group, 1),
+                  matrices(b.view, 1, 0),
+                  matrices(c.view, group, 1),
+                  {a.shape[0], b.shape[1], group},
+                  scale});
 }
 
 /// The bias as floats, with an element for each of `keys` in each row.
@@ -47,7 +57,8 @@ void weigh_scores(Step& step, const Attention& attention, const View& bias, cons
       .arguments({scores, shape[1], shape[2], first, bias.tensor, bias_strides[0], bias_strides[1], bias_strides[2],
                   attention.soft_cap, attention.covered.value_or(keys), attention.lengths, attention.causal,
                   attention.past, attention.pasts, attention.window, attention.sinks, attention.shown, shown_strides[1],
-                  static_cast<int>(attention.stage)});
+                  static_cast<int>(attention.stage)})
+      .arguments({attention.zeroed == Attention::Zeroed::None, attention.zeroed == Attention::Zeroed::All});
   over_lines(step, call, {shape, 3});
 }
 
@@ -71,6 +82,20 @@ void plan_attention(Step& step) {
   attention.shown = step.output(3);
   attention.stage = static_cast<Attention::Stage>(step.attribute<int64_t>("qk_matmul_output_mode"));
   attend(step, attention);
+}
+
+void plan_fused_attention(Step& step) {
+  const auto& heads_second = step.attribute<Sizes>("heads_second");
+  const auto arranged = [&](const Operand& tensor, size_t index) {
+    return heads_second[index] != 0 ? Heads::of(tensor, 0) : Heads::of(tensor, 0).swapped(1, 2);
+  };
+  attend(step, {.query = arranged(step.input(0), 0),
+                .key = arranged(step.input(1), 1),
+                .value = arranged(step.input(2), 2),
+                .result = arranged(step.output(0), 3),
+                .scale = step.attribute<float>("scale"),
+                .bias = step.input(3),
+                .zeroed = step.flag("zero_nan") ? Attention::Zeroed::All : Attention::Zeroed::None});
 }
 
 void plan_rotary_embedding(Step& step) {
@@ -112,6 +137,13 @@ Heads Heads::part(size_t axis, int64_t first, int64_t count) const {
   return result;
 }
 
+Heads Heads::swapped(size_t first, size_t second) const {
+  Heads result = *this;
+  std::swap(result.shape[first], result.shape[second]);
+  std::swap(result.view.strides[first], result.view.strides[second]);
+  return result;
+}
+
 Heads appended(Step& step, const Heads& past, const Heads& fresh, const Heads& present) {
   const int64_t held = past.view.tensor ? past.shape[2] : 0;
   if (held == 0 && !present.view.tensor) return fresh;
@@ -148,8 +180,6 @@ void rotate(Step& step, const Heads& x, const Rotation& rotation, const Heads& y
 void attend(Step& step, const Attention& attention) {
   const Sizes& shape = attention.query.shape;
   const int64_t keys = attention.key.shape[2];
-  const int64_t group = shape[1] / attention.key.shape[1];
-  const Sizes batch = {shape[0], attention.key.shape[1], group};
   const int64_t per_query = element_count(Sizes{shape[0], shape[1], keys});
   const Operand& result = attention.result.view.tensor;
   if (per_query == 0 || shape[2] == 0) return fill_with(step, result, scalar_of(step, result.type, 0));
@@ -159,24 +189,21 @@ void attend(Step& step, const Attention& attention) {
   const int64_t turn = std::clamp<int64_t>(most_scores / per_query, 1, shape[2]);
   const Operand room = step.scratch(ElementType::Float, {turn * per_query});
   const View bias = additive_bias(step, attention.bias, attention.covered.value_or(keys));
-  Matrices transposed_keys = grouped_matrices(attention.key.view, group, true);
-  std::swap(transposed_keys.row_stride, transposed_keys.column_stride);
   const float scale = attention.scale.value_or(1 / std::sqrt(static_cast<float>(std::max<int64_t>(shape[3], 1))));
   for (int64_t first = 0; first < shape[2]; first += turn) {
     const int64_t count = std::min(turn, shape[2] - first);
     const Operand scores = room.reshaped({shape[0], shape[1], count, keys});
-    const Matrices weights = grouped_matrices(View::of(scores), group, false);
-    multiply(step, {count, keys, shape[3], grouped_matrices(attention.query.part(2, first, count).view, group, false),
-                    transposed_keys, weights, batch, scale});
+    const Heads weights = Heads::of(scores, 0);
+    multiply_heads(step, attention.query.part(2, first, count), attention.key.swapped(2, 3), weights, scale);
     weigh_scores(step, attention, bias, scores, first);
-    multiply(step, {count, attention.value.shape[3], keys, weights, grouped_matrices(attention.value.view, group, true),
-                    grouped_matrices(attention.result.part(2, first, count).view, group, false), batch});
+    multiply_heads(step, weights, attention.value, attention.result.part(2, first, count), 1);
   }
 }
 
 void add_attention(Implementations& table) {
   table.add("", "Attention",
             {.plan = plan_attention, .types = Types::Computable, .refuses = refuse_odd_attention_types});
+  table.add("onnxray.fused", "Attention", {.plan = plan_fused_attention});
   table.add("", "RotaryEmbedding", {.plan = plan_rotary_embedding, .types = Types::Computable});
 }
 

@@ -12,6 +12,7 @@ struct Heads {
   static Heads of(const Operand& tensor, int64_t heads);
   /// `count` indices from `first` on, of one axis.
   [[nodiscard]] Heads part(size_t axis, int64_t first, int64_t count) const;
+  [[nodiscard]] Heads swapped(size_t first, size_t second) const;
 
   View view;
   Sizes shape;
@@ -35,6 +36,9 @@ struct Attention {
   /// The stages of the scores, as Attention's qk_matmul_output_mode numbers them.
   enum class Stage { Product, Capped, Masked, Weights };
 
+  /// What becomes of weights that a plain softmax makes NaN. `Unseen` gives zeros to a query that sees no key.
+  enum class Zeroed { Unseen, None, All };
+
   Heads query;
   Heads key;  ///< this and `value` may have fewer heads
   Heads value;
@@ -52,6 +56,7 @@ struct Attention {
   Operand sinks = {};   ///< a score for each head, which takes its share of the weight
   Operand shown = {};   ///< gets the scores at `stage`
   Stage stage = Stage::Product;
+  Zeroed zeroed = Zeroed::Unseen;
 };
 void attend(Step& step, const Attention& attention);
 
