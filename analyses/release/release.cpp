@@ -20,7 +20,7 @@ constexpr std::string_view encoding_key = "onnx_light.lifetime_names_encoding";
 using ValueSpan = std::span<const Value* const>;
 
 bool needs_escapes(const Value* value) {
-  return std::any_of(value->name().begin(), value->name().end(), [](char c) { return c == '%' || c == ';'; });
+  return value->name().find('%') != std::string::npos || value->name().find(';') != std::string::npos;
 }
 
 std::string encoded_names(ValueSpan values) {
@@ -60,8 +60,9 @@ class ReleasesReport final : public Releases {
         bool escaped = false;
         const auto write = [&](std::string_view key, ValueSpan values) {
           if (values.empty()) return;
-          metadata.set(key, encoded_names(values));
-          escaped = escaped || std::any_of(values.begin(), values.end(), needs_escapes);
+          std::string names = encoded_names(values);
+          escaped = escaped || names.find('%') != std::string::npos;
+          metadata.set(key, std::move(names));
         };
         write(release_key, release_after[*node]);
         write(shape_release_key, released_shapes(*node));

@@ -2,6 +2,7 @@
 #include "diagram/formats.h"
 #include "graph_json.h"
 #include "graph_text.h"
+#include "heap.h"
 #include "onnxray/files.h"
 #include "output.h"
 #include "workspace.h"
@@ -52,6 +53,7 @@ int run_analyze(const Arguments& arguments) {
   if (arguments.has("--fold") && !draws) throw UsageError{"--fold needs --format dot, mermaid or svg"};
   if (draws && writes) refuse_model_as_output(arguments, "a diagram");
 
+  prepare_heap_for(arguments.list("MODEL").front());
   Workspace& workspace = open_workspace(arguments);
   if (arguments.list("MODEL").size() > 1) return analyze_several(workspace, arguments.list("MODEL"));
   const Analyses& analyses = keep(workspace.pipeline.analyze(workspace.registry, workspace.model));

@@ -80,6 +80,8 @@ class Prover {
   Dim shorten_univariate_parts(const Dim& dim);
   Condition restated(const Comparison& comparison);
 
+  /// In witness.cpp. It spares a search, so a wrong yes would only lose a proof.
+  [[nodiscard]] bool has_negative_witness(const Dim& dim) const;
   bool search_nonnegative(const Dim& dim);
   bool follows_from_clause(const Dim& dim, const std::vector<AtomPtr>& symbols);
   bool nonnegative_by_bounding(const AtomPtr& atom, const Split& split, bool rising);

@@ -64,7 +64,7 @@ bool Prover::nonnegative(const Dim& dim) {
   if (range.low >= 0 || range.high < 0 || dim.is_unknown()) return range.low >= 0;
   if (const auto known = signs_.find(dim); known != signs_.end()) return known->second;
   fuel_ = search_steps;
-  return signs_[dim] = search_nonnegative(dim);
+  return signs_[dim] = !has_negative_witness(dim) && search_nonnegative(dim);
 }
 
 bool Prover::search_nonnegative(const Dim& dim) {

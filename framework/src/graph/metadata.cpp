@@ -20,9 +20,13 @@ const std::string* Metadata::find(std::string_view key) const {
 }
 
 void Metadata::set(std::string_view key, std::string value) {
+  if (entries_.empty()) {
+    entries_.reserve(2);
+    entries_.emplace_back(key, std::move(value));
+    return;
+  }
   Entry entry(key, std::move(value));  // `key` may point into an entry that is about to go
   erase(entry.first);
-  if (entries_.empty()) entries_.reserve(2);
   entries_.push_back(std::move(entry));
 }
 

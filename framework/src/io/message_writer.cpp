@@ -18,16 +18,13 @@ uint64_t tag_of(int field, WireType type) { return uint64_t{8} * field + static_
 
 }  // namespace
 
-char* MessageWriter::room(size_t count) {
-  if (capacity_ - used_ < count) {
-    const size_t capacity = std::max({2 * capacity_, used_ + count, size_t{4096}});
-    auto* grown = static_cast<char*>(std::realloc(buffer_.get(), capacity));
-    if (grown == nullptr) throw std::bad_alloc();
-    static_cast<void>(buffer_.release());  // NOLINT(bugprone-unused-return-value): realloc took it
-    buffer_.reset(grown);
-    capacity_ = capacity;
-  }
-  return buffer_.get() + used_;
+void MessageWriter::grow(size_t count) {
+  const size_t capacity = std::max({2 * capacity_, used_ + count, size_t{4096}});
+  auto* grown = static_cast<char*>(std::realloc(buffer_.get(), capacity));
+  if (grown == nullptr) throw std::bad_alloc();
+  static_cast<void>(buffer_.release());  // NOLINT(bugprone-unused-return-value): realloc took it
+  buffer_.reset(grown);
+  capacity_ = capacity;
 }
 
 void MessageWriter::put_head(int field, WireType type, uint64_t varint) {
@@ -50,8 +47,9 @@ void MessageWriter::put_real(int field, float real) {
 }
 
 void MessageWriter::put_bytes(int field, std::string_view bytes) {
-  put_head(field, WireType::Bytes, bytes.size());
-  append(bytes);
+  char* next = write_varint(room(2 * longest_varint + bytes.size()), tag_of(field, WireType::Bytes));
+  next = write_varint(next, bytes.size());
+  used_ = std::copy(bytes.begin(), bytes.end(), next) - buffer_.get();
 }
 
 void MessageWriter::borrow(std::string_view bytes, const MappedFile* file) {

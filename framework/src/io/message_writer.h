@@ -10,6 +10,8 @@ namespace onnxray::io {
 /// Writes protobuf's wire format, without a limit on size and without copying large payloads.
 class MessageWriter {
  public:
+  /// Makes room at once, which spares moving the buffer as it grows.
+  void reserve(size_t count) { room(count); }
   void put_integer(int field, int64_t integer);
   void put_real(int field, float real);
   void put_bytes(int field, std::string_view bytes);
@@ -44,7 +46,11 @@ class MessageWriter {
   Mark open(int field);
   void close(const Mark& mark);
   /// The end of the buffer, with room for `count` more bytes.
-  char* room(size_t count);
+  char* room(size_t count) {
+    if (capacity_ - used_ < count) grow(count);
+    return buffer_.get() + used_;
+  }
+  void grow(size_t count);
   void put_head(int field, WireType type, uint64_t varint);
   void append(std::string_view bytes);
 

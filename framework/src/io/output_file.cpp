@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
 #include <filesystem>
 
 #include "onnxray/files.h"
@@ -83,6 +86,29 @@ void OutputFile::write(const Piece& piece) {
     if (piece.file != nullptr) piece.file->evict(chunk);
   }
   size_ += piece.bytes.size();
+}
+
+void OutputFile::write_each(std::span<const Piece> pieces) {
+  // Pieces of a large file go one by one, so that each leaves memory again.
+  const auto is_light = [](const Piece& piece) {
+    return piece.file == nullptr || piece.file->bytes().size() <= 4 * chunk_bytes;
+  };
+  while (!pieces.empty()) {
+    std::vector<iovec> batch;
+    for (const Piece& piece : pieces.first(std::min<size_t>(pieces.size(), IOV_MAX))) {
+      if (!is_light(piece) || piece.bytes.size() > chunk_bytes) break;
+      batch.push_back({const_cast<char*>(piece.bytes.data()), piece.bytes.size()});
+    }
+    size_t written =
+        std::max<ssize_t>(batch.empty() ? 0 : writev(file_.get(), batch.data(), static_cast<int>(batch.size())), 0);
+    size_ += written;
+    for (; !pieces.empty() && written >= pieces[0].bytes.size(); pieces = pieces.subspan(1))
+      written -= pieces[0].bytes.size();
+    if (pieces.empty()) break;
+    // This also meets, and reports, whatever stopped the batch.
+    write({pieces[0].bytes.substr(written), pieces[0].file});
+    pieces = pieces.subspan(1);
+  }
 }
 
 void OutputFile::write_all(std::string_view bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "io/mapped_file.h"
 
 namespace onnxray::io {
@@ -23,6 +25,8 @@ class OutputFile {
   [[nodiscard]] uint64_t size() const { return size_; }
   /// A mapped piece passes through resident memory a few megabytes at a time.
   void write(const Piece& piece);
+  /// The same for many, of which the short ones share system calls.
+  void write_each(std::span<const Piece> pieces);
   /// Waits until the content is on the disk.
   void flush();
   void commit();

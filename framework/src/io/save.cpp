@@ -8,6 +8,8 @@ namespace onnxray {
 namespace io {
 namespace {
 
+constexpr size_t usual_bytes_per_node = 768;
+
 /// A model, laid out for saving.
 struct Layout {
   MessageWriter message;
@@ -22,6 +24,7 @@ Layout lay_out(const Model& model, const std::string& path, bool moves_weights) 
     layout.data_path = attempt == 0 ? path + ".data" : fmt::format("{}.{}.data", path, attempt);
     DataPlacement& placement =
         layout.placement.emplace(path, std::filesystem::path(layout.data_path).filename(), moves_weights);
+    layout.message.reserve(usual_bytes_per_node * model.node_capacity());
     ModelWriter(layout.message, &placement).write_model(model);
     if (placement.reads_from(path)) throw Error(path, "this file holds the model's external data");
     if (placement.is_empty() || !placement.reads_from(layout.data_path)) return layout;
@@ -52,7 +55,7 @@ void Model::save(const std::string& path, const SaveOptions& options) const {
   }
   std::optional<io::OutputFile> data;
   if (layout.placement && !layout.placement->is_empty()) layout.placement->write(data.emplace(layout.data_path));
-  for (const io::Piece& piece : layout.message.pieces()) file.write(piece);
+  file.write_each(layout.message.pieces());
 
   // The only copy of a model is replaced only by one that would outlast a power failure.
   std::error_code absent;

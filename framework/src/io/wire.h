@@ -28,8 +28,7 @@ class DamagedMessage : public Error {
   uint64_t missing;
 };
 
-/// Takes a varint off the front of `rest`.
-inline uint64_t take_varint(std::string_view& rest) {
+inline uint64_t take_long_varint(std::string_view& rest) {
   uint64_t number = 0;
   for (size_t length = 0; length < 10; ++length) {
     if (length == rest.size()) throw DamagedMessage(rest.data(), 1);
@@ -41,6 +40,14 @@ inline uint64_t take_varint(std::string_view& rest) {
     }
   }
   throw DamagedMessage(rest.data());
+}
+
+/// Takes a varint off the front of `rest`.
+[[gnu::always_inline]] inline uint64_t take_varint(std::string_view& rest) {
+  if (rest.empty() || static_cast<uint8_t>(rest[0]) >= 0x80) return take_long_varint(rest);
+  const auto number = static_cast<uint8_t>(rest[0]);
+  rest.remove_prefix(1);
+  return number;
 }
 
 /// One field. The accessors throw DamagedMessage if it has another wire type.
@@ -76,7 +83,7 @@ class Fields {
   const Field& operator*() const { return field_; }
   const Field* operator->() const { return &field_; }
 
-  Fields& operator++() {
+  [[gnu::always_inline]] Fields& operator++() {
     field_.number = 0;
     if (rest_.empty()) return *this;
     const char* start = rest_.data();
