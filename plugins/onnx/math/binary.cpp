@@ -69,7 +69,7 @@ constexpr BinaryFunction binary_functions[] = {
      [](Whole a, Whole b) { return a / divisor(b); }, &ElementMath::divide},
     {"Pow", 1, BinaryKind::Power, std::pow, whole_power, &ElementMath::power},
     {"PRelu", 1, BinaryKind::Total, parametric_relu, parametric_relu},
-    {"BitwiseAnd", 18, BinaryKind::Total, nullptr, [](Whole a, Whole b) { return a & b; }},
+    {"BitwiseAnd", 18, BinaryKind::Total, nullptr, [](Whole a, Whole b) { return a & b; }, &ElementMath::bitwise_and},
     {"BitwiseOr", 18, BinaryKind::Total, nullptr, [](Whole a, Whole b) { return a | b; }},
     {"BitwiseXor", 18, BinaryKind::Total, nullptr, [](Whole a, Whole b) { return a ^ b; }},
     predicate<std::logical_and<>>("And", 1, &ElementMath::logical_and),

@@ -4,6 +4,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <tuple>
+
+#include "onnx/math/numbers.h"
 
 namespace onnxray::ops::math {
 namespace {
@@ -61,6 +64,23 @@ Dim root_of_monomial(const Dim& square) {
   return root * root == square ? root : Dim::unknown();
 }
 
+/// The simple fraction that a number such as 0.7F stands for, if the two are so close that a product with either rounds
+/// to the same float wherever the fraction's product is one. `bits` is the length of that float's significand.
+Fraction simple_fraction_near(const Fraction& number, int bits) {
+  constexpr int64_t largest_term = 1000;
+  if (!is_exact(number) || !number.numerator.is_integer() || !number.denominator.is_integer()) return {};
+  const Whole above = magnitude(Whole{number.numerator.integer()});
+  const Whole below = number.denominator.integer();
+  if (above <= largest_term || below <= largest_term) return {};
+  for (int64_t denominator = 1; denominator <= largest_term; ++denominator) {
+    const Whole numerator = (2 * above * denominator + below) / (2 * below);
+    if (numerator > largest_term) break;
+    if (magnitude(above * denominator - numerator * below) > (numerator * below) >> (bits + 1)) continue;
+    return {static_cast<int64_t>(number.numerator.integer() < 0 ? -numerator : numerator), denominator};
+  }
+  return {};
+}
+
 bool has_huge_terms(const Dim& dim) {
   constexpr Interval modest{-(int64_t{1} << 34), int64_t{1} << 34};
   if (dim.is_integer()) return false;
@@ -90,7 +110,19 @@ Fraction ElementMath::stored(Fraction exact) const {
   if (type_ == ElementType::Float16 && !node_->proves(le(below, limit))) return {};
   if (!node_->assume_within(exact.numerator, {-limit, limit})) return {};
   exact.rounded = exact.rounded || !below.is_integer() || !std::has_single_bit(static_cast<uint64_t>(below.integer()));
-  return exact;
+  return exact.rounded && bit_width(type_) == 16 && !keeps_halves(exact) ? Fraction{} : exact;
+}
+
+// With three bits to spare, floats lie closer together than n/d can come to a multiple of 1/2 that it is not. Rounding
+// never passes a float, so however often halves are added or the number is halved, it stays between the same two.
+bool ElementMath::keeps_halves(const Fraction& x) const {
+  const int64_t limit = int64_t{1} << (std::min(significand_bits(type_), significand_bits(ElementType::Float)) - 3);
+  return node_->assume_within(x.numerator, {-limit, limit});
+}
+
+Fraction ElementMath::stored_with_margin(Fraction exact) const {
+  exact.rounded = true;
+  return keeps_halves(exact) ? stored(std::move(exact)) : Fraction{};
 }
 
 // Arithmetic on the sizes of tensors that exist stays inside int64, unless its numbers grow huge, as in a hash.
@@ -144,7 +176,7 @@ Fraction ElementMath::logical_not(const Fraction& x) const { return {1 - x.numer
 
 // A half is rounded up only from an odd floor.
 Fraction ElementMath::round(const Fraction& x) const {
-  if (!is_exact(x)) return {};
+  if (x.is_unknown() || (x.rounded && !keeps_halves(x))) return {};
   if (x.denominator == 1) return x;
   return {floor_div(2 * x.numerator + x.denominator - 1 + mod(floor(x).numerator, 2), 2 * x.denominator)};
 }
@@ -155,9 +187,12 @@ Fraction ElementMath::sqrt(const Fraction& x) const {
 }
 
 Fraction ElementMath::add(const Fraction& a, const Fraction& b) const {
-  if (!is_exact(a) || !is_exact(b)) return {};
+  if (a.is_unknown() || b.is_unknown() || (a.rounded && b.rounded)) return {};
   const CommonTerms terms(a, b);
-  return stored({terms.left + terms.right, terms.below}, a, b);
+  const Fraction sum{terms.left + terms.right, terms.below};
+  if (!a.rounded && !b.rounded) return stored(sum, a, b);
+  const Dim& grain = (a.rounded ? b : a).denominator;
+  return (grain == 1 || grain == 2) && keeps_halves(a.rounded ? a : b) ? stored_with_margin(sum) : Fraction{};
 }
 
 Fraction ElementMath::subtract(const Fraction& a, const Fraction& b) const {
@@ -168,11 +203,30 @@ Fraction ElementMath::multiply(const Fraction& a, const Fraction& b) const {
   if (is_number_in(a, {1, 1})) return b;
   if (is_number_in(b, {1, 1})) return a;
   if (is_integer(type_) && (a.numerator == 0 || b.numerator == 0)) return {0};
+  if (is_floating(type_)) return scaled(a, b);
   if (!is_exact(a) || !is_exact(b)) return {};
   // Integers that come from the data and may be negative are no sizes, so their product may well wrap.
   const auto is_data = [&](const Dim& x) { return !x.is_integer() && !x.is_exact() && !node_->proves(ge(x, 0)); };
   if (is_data(a.numerator) && is_data(b.numerator)) return {};
   return stored({a.numerator * b.numerator, a.denominator * b.denominator}, a, b);
+}
+
+Fraction ElementMath::scaled(const Fraction& a, const Fraction& b) const {
+  if (a.is_unknown() || b.is_unknown()) return {};
+  for (const auto& [x, factor] : {std::tie(a, b), std::tie(b, a)}) {
+    const auto times = [&x = x](const Fraction& by) {
+      return Fraction{x.numerator * by.numerator, x.denominator * by.denominator};
+    };
+    if (x.rounded) {
+      const bool halves = is_exact(factor) && factor.numerator == 1 && factor.denominator.is_integer() &&
+                          std::has_single_bit(static_cast<uint64_t>(factor.denominator.integer()));
+      return halves && keeps_halves(x) ? stored_with_margin(times(factor)) : Fraction{};
+    }
+    if (x.numerator.is_integer() || bit_width(type_) < 32) continue;
+    const Fraction simple = simple_fraction_near(factor, significand_bits(type_));
+    if (!simple.is_unknown()) return stored_with_margin(times(simple));
+  }
+  return stored({a.numerator * b.numerator, a.denominator * b.denominator});
 }
 
 bool ElementMath::can_divide_whole(const Fraction& a, const Fraction& b) const {
@@ -185,6 +239,8 @@ Fraction ElementMath::divide(const Fraction& a, const Fraction& b) const {
   if (is_number_in(b, {1, 1})) return a;
   if (is_integer(type_))
     return can_divide_whole(a, b) ? stored({truncated_quotient(a.numerator, b.numerator)}) : Fraction{};
+  if (is_exact(b) && b.numerator.is_integer() && b.numerator.integer() > 0)
+    return scaled(a, {b.denominator, b.numerator});
   if (!is_exact(a) || !is_exact(b)) return {};
   const CommonTerms terms(a, b);
   if (node_->proves(gt(terms.right, 0))) return stored({terms.left, terms.right});
@@ -193,6 +249,16 @@ Fraction ElementMath::divide(const Fraction& a, const Fraction& b) const {
 
 Fraction ElementMath::floored_remainder(const Fraction& a, const Fraction& b) const {
   return is_integer(type_) && can_divide_whole(a, b) ? Fraction{mod(a.numerator, b.numerator)} : Fraction{};
+}
+
+// A mask of low bits takes a remainder, and one of high bits rounds down to a multiple.
+Fraction ElementMath::bitwise_and(const Fraction& a, const Fraction& b) const {
+  constexpr Interval masks{-(int64_t{1} << 30), int64_t{1} << 30};
+  if (!is_number_in(b, masks)) return is_number_in(a, masks) ? bitwise_and(b, a) : Fraction{};
+  const int64_t mask = b.numerator.integer();
+  const int64_t unit = mask < 0 ? -mask : mask + 1;
+  if (!std::has_single_bit(static_cast<uint64_t>(unit))) return {};
+  return {mask < 0 ? floor_div(a.numerator, unit) * unit : mod(a.numerator, unit)};
 }
 
 Fraction ElementMath::truncated_remainder(const Fraction& a, const Fraction& b) const {

@@ -35,6 +35,7 @@ class ElementMath {
   [[nodiscard]] Fraction floored_remainder(const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction truncated_remainder(const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction power(const Fraction& a, const Fraction& b) const;
+  [[nodiscard]] Fraction bitwise_and(const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction shift_left(const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction shift_right(const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction min(const Fraction& a, const Fraction& b) const;
@@ -58,6 +59,12 @@ class ElementMath {
   [[nodiscard]] Fraction stored(Fraction exact) const;
   /// The same for a sum or product of `a` and `b`.
   [[nodiscard]] Fraction stored(Fraction exact, const Fraction& a, const Fraction& b) const;
+  /// Whether a float that stands for `x` is sure to compare with each multiple of 1/2 as `x` does.
+  [[nodiscard]] bool keeps_halves(const Fraction& x) const;
+  /// What the type stores for a result whose operands were rounded already.
+  [[nodiscard]] Fraction stored_with_margin(Fraction exact) const;
+  /// The float nearest to the product of `a` and `b`.
+  [[nodiscard]] Fraction scaled(const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction compare(Relation relation, const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Fraction extreme(Dim (*pick)(const Dim&, const Dim&), const Fraction& a, const Fraction& b) const;
   [[nodiscard]] Dim truth(const Condition& condition) const { return node_->select(condition, 1, 0); }

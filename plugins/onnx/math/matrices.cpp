@@ -27,10 +27,13 @@ void run_matmul(KernelContext& node) {
 
 void infer_gemm(ShapeContext& node) {
   node.set_type(0, node.require_same_type({0, 1, 2}));
-  const Operand a = node.input(0).with_rank(2);
   const Operand b = node.input(1).with_rank(2);
   const int a_rows = node.flag("transA") ? 1 : 0;
   const int b_rows = node.flag("transB") ? 1 : 0;
+  // ONNX Runtime takes a vector for a row, and exports of `x.squeeze()` rely on it, so A's rank stays open.
+  const Shape a = node.input(0).has_rank()
+                      ? node.input(0).with_rank(2).shape()
+                      : Shape{node.unknown_size("A's rank is unknown"), node.unknown_size("A's rank is unknown")};
   node.require_equal(a[1 - a_rows], b[b_rows], "A's columns and B's rows");
   Shape shape{a[a_rows], b[1 - b_rows]};
   if (node.has_input(2) && node.input(2).has_rank()) node.require_broadcastable(node.input(2).shape(), shape, "C");

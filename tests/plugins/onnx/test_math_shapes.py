@@ -13,7 +13,7 @@ from trials import Dice, evaluate, runtime
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] seven = {7},
     int64[1] far = {9223372036854775807}, int64[1] prime = {1000003}, int64 first = {0}, int64 step = {1},
-    float[1] half = {0.5}, float[1] three = {3}, float[1] odd = {0.7}>"""
+    float[1] half = {0.5}, float[1] three = {3}, float[1] near = {0.7}, float[1] odd = {0.3}>"""
 
 
 def sized(body):
@@ -41,6 +41,13 @@ def sized(body):
         ("a = Mul(f, half) v = Ceil(a)", "(n + 1) // 2"),
         ("a = Mul(f, half) v = Round(a)", "round(n / 2)"),
         ("a = Div(f, three) v = Ceil(a)", "(n + 2) // 3"),
+        ("a = Div(f, three) b = Add(a, three) v = Floor(b)", "n // 3 + 3"),
+        ("a = Div(f, three) v = Add(a, half)", "(2*n + 3) // 6"),
+        ("a = Div(f, three) b = Mul(a, half) v = Round(b)", "round(n / 6)"),
+        ("v = Mul(f, near)", "7*n // 10"),
+        ("a = Div(f, near) v = Ceil(a)", "(10*n + 6) // 7"),
+        ("v = BitwiseAnd(n, seven)", "n & 7"),
+        ("a = Neg(two) v = BitwiseAnd(a, n)", "n & -2"),
         ("a = Mul(f, f) v = Sqrt(a)", "n"),
         ("a = Cast<to=6>(n) b = Cast<to=6>(m) v = Mul(a, b)", "n*m"),
     ],
@@ -56,6 +63,7 @@ def test_size_is_followed(annotated, body, size):
     [
         "v = Mul(f, odd)",
         "a = Div(f, three) v = Mul(a, three)",
+        "a = Div(f, three) v = Add(a, a)",
         "v = Sqrt(f)",
         "v = Cast<to=2>(n)",
         "v = Cast<to=10>(n)",
