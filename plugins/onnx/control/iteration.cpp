@@ -12,6 +12,11 @@ namespace {
 
 /// Each pass weakens something, so this is reached only by a long chain of values that are handed on in turn.
 constexpr int max_careful_passes = 6;
+constexpr int64_t max_unrolled = 8;
+/// A counter with a larger step might overflow.
+constexpr int64_t max_step = int64_t{1} << 20;
+
+bool has_all_sizes(const Type& type) { return type.shape && std::ranges::none_of(*type.shape, &Dim::is_unknown); }
 
 bool same_dims(const Dim& a, const Dim& b) { return a == b || (a.is_unknown() && b.is_unknown()); }
 
@@ -36,10 +41,16 @@ Type without_shapes(Type type) {
 
 }  // namespace
 
-Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried)
-    : node_(node), body_(body) {
-  entry.repeats = true;
-  const std::span<Inferred> state = std::span(entry.inputs).subspan(first_input, carried);
+Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried,
+                     Dim number)
+    : node_(node),
+      body_(body),
+      entry_(std::move(entry)),
+      first_input_(first_input),
+      number_(std::move(number)),
+      steps_(carried, Dim::unknown()) {
+  entry_.repeats = true;
+  const std::span<Inferred> state = std::span(entry_.inputs).subspan(first_input, carried);
   initial_.assign(state.begin(), state.end());
   for (Inferred& value : state) {
     value.occurring.clear();
@@ -47,14 +58,60 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
     value.cut.reset();
   }
   for (int pass = 1;; ++pass) {
-    exit_ = node.infer_subgraph(body, entry);
+    exit_ = node.infer_subgraph(body, entry_);
     bool weakened = false;
-    for (size_t i = 0; can_run() && i < carried; ++i) weakened |= widen(state[i], exit_.outputs[i]);
+    for (size_t i = 0; can_run() && i < carried; ++i) {
+      if (pass == 1 && guess_counter(i, state[i])) {
+        weakened = true;
+      } else if (!keeps_counting(i, state[i])) {
+        steps_[i] = Dim::unknown();
+        weakened |= widen(state[i], exit_.outputs[i]);
+      }
+    }
     if (!weakened) break;
     if (pass < max_careful_passes) continue;
+    steps_.assign(carried, Dim::unknown());
     for (Inferred& value : state) value = {pass == max_careful_passes ? without_shapes(value.type) : Type{}};
   }
   invariant_.assign(state.begin(), state.end());
+}
+
+bool Iteration::guess_counter(size_t index, Inferred& input) {
+  if (input.type.element_type != ElementType::Int64 || !same_types(input.type, exit_.outputs[index].type)) return false;
+  const Dim step = only_integer(exit_.outputs[index]) - only_integer(input);
+  if (number_.is_unknown() || step.is_unknown() || step == 0 || node_.is_local(step)) return false;
+  if (step.is_integer() && !Interval{-max_step, max_step}.contains(step.integer())) return false;
+  steps_[index] = step;
+  input = {.type = input.type, .elements = {{only_integer(input) + number_ * step}}};
+  return true;
+}
+
+bool Iteration::keeps_counting(size_t index, const Inferred& input) const {
+  const Inferred& output = exit_.outputs[index];
+  return !steps_[index].is_unknown() && same_types(input.type, output.type) &&
+         exit_.facts->proves(eq(only_integer(output), only_integer(input) + steps_[index]));
+}
+
+void Iteration::unroll(const Dim& trips) {
+  const auto has_subgraphs = [](const Node* inner) { return !inner->subgraphs().empty(); };
+  if (!can_run() || !trips.is_integer() || !Interval{1, max_unrolled}.contains(trips.integer())) return;
+  const auto keeps_shape = [](const Inferred& first, const Inferred& any) { return same_types(first.type, any.type); };
+  if (std::ranges::equal(initial_, invariant_, keeps_shape) || std::ranges::any_of(body_.nodes(), has_subgraphs))
+    return;
+  SubgraphEntry entry = entry_;
+  entry.certain = false;
+  unrolled_ = initial_;
+  for (int64_t trip = 0; trip < trips.integer() && !unrolled_.empty(); ++trip) {
+    std::ranges::copy(unrolled_, entry.inputs.begin() + static_cast<ptrdiff_t>(first_input_));
+    SubgraphExit exit = node_.infer_subgraph(body_, entry);
+    unrolled_.clear();
+    // Only types are handed on, as elements may speak of the iteration's number.
+    for (size_t i = 0; exit.facts && i < initial_.size(); ++i) {
+      Type type = without_local_sizes(node_, exit.outputs[i].type);
+      unrolled_.push_back(type.is_tensor() ? Inferred{std::move(type)} : invariant_[i]);
+    }
+  }
+  exit_ = node_.infer_subgraph(body_, entry_);  // the last pass annotates the body
 }
 
 bool Iteration::widen(Inferred& input, const Inferred& output) {
@@ -82,6 +139,10 @@ bool Iteration::widen(Inferred& input, const Inferred& output) {
 Inferred Iteration::final_value(size_t index, const Dim& trips) const {
   const Inferred& initial = initial_[index];
   if (!can_run() || trips == 0) return initial;
+  if (!steps_[index].is_unknown())
+    return {.type = initial.type, .elements = {{only_integer(initial) + trips * steps_[index]}}};
+  if (!unrolled_.empty() && !same_types(initial.type, invariant_[index].type) && has_all_sizes(unrolled_[index].type))
+    return {unrolled_[index].type};
   const Inferred& last = exit_.outputs[index];
   const Inferred& before = invariant_[index];
   const bool runs = node_.proves(gt(trips, 0));
@@ -127,6 +188,17 @@ Type Iteration::stacked_type(size_t index, const Dim& trips, int64_t axis) const
   }
   shape.insert(shape.begin() + static_cast<ptrdiff_t>(node_.axis(axis, shape.size() + 1)), trips);
   return Type::tensor(part.element_type, std::move(shape));
+}
+
+Dim only_integer(const Inferred& value) {
+  const ElementType type = value.type.element_type;
+  if (!is_integer(type) && type != ElementType::Bool) return Dim::unknown();
+  if (!value.content) return value.elements.size() == 1 ? value.elements[0].numerator : Dim::unknown();
+  try {
+    return value.content->size() == 1 ? value.content->load().item<int64_t>() : Dim::unknown();
+  } catch (const Error&) {
+    return Dim::unknown();  // its file is absent
+  }
 }
 
 Tensor stack_iterations(const KernelContext& node, const std::vector<Tensor>& parts, int64_t axis, size_t output,

@@ -12,8 +12,12 @@ namespace onnxray::ops::control {
 /// What is known of them starts as what is known for the first iteration, and is weakened until the body keeps it.
 class Iteration {
  public:
-  /// `entry.inputs` are those of the first iteration.
-  Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried);
+  /// `entry.inputs` are those of the first iteration. `number` counts the iterations from 0, if the body sees that.
+  Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried,
+            Dim number = Dim::unknown());
+
+  /// Follows the carried values through each of a few `trips`, if their sizes change in no regular way.
+  void unroll(const Dim& trips);
 
   /// Whether an iteration can succeed.
   [[nodiscard]] bool can_run() const { return exit_.facts != nullptr; }
@@ -26,15 +30,29 @@ class Iteration {
  private:
   /// Returns whether what is known of the value had to be weakened.
   bool widen(Inferred& input, const Inferred& output);
+  /// Supposes that a carried integer changes in every iteration as it did in the first. Returns whether it is one.
+  bool guess_counter(size_t index, Inferred& input);
+  /// Whether the body bears that guess out.
+  [[nodiscard]] bool keeps_counting(size_t index, const Inferred& input) const;
 
   ShapeContext& node_;
   const Graph& body_;
+  SubgraphEntry entry_;
+  size_t first_input_;
+  Dim number_;
+  /// What each iteration adds to a carried integer; unknown for other values.
+  std::vector<Dim> steps_;
+  /// The carried values at the end, if `unroll` found them.
+  std::vector<Inferred> unrolled_;
   std::vector<Inferred> initial_;
   std::vector<Inferred> invariant_;
   /// Each stands for one size of one carried value, whatever that is in an iteration.
   std::vector<Dim> varying_;
   SubgraphExit exit_;
 };
+
+/// The only element of an integer or bool tensor, or unknown.
+Dim only_integer(const Inferred& value);
 
 /// Joins tensors of one shape along a new axis. `output` is their place at the node and `body_output` in its body,
 /// which give the type if there are none.

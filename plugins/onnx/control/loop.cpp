@@ -1,6 +1,8 @@
 // Loop. Where the node has no condition, the specification ignores the body's, but ONNX Runtime and onnx's own
 // evaluator stop on it. The kernel does as they do; the rule claims only what holds both ways.
 
+#include <algorithm>
+
 #include "control.h"
 #include "iteration.h"
 #include "join.h"
@@ -25,18 +27,50 @@ const Graph& loop_body(const NodeContext& node) {
   return body;
 }
 
-/// The only element of a bool tensor, or unknown.
-Dim flag_of(const Inferred& value) {
-  if (value.content && value.content->size() == 1) return value.content->load().item<int64_t>();
-  return value.elements.size() == 1 ? value.elements[0].numerator : Dim::unknown();
+/// The first `number` at which `again` is 0, for a condition such as `number + 1 < n`; or unknown.
+/// It is guessed from samples as a linear function of the other symbols, and then proved.
+Dim last_number(const ShapeContext& node, const Facts& facts, const Dim& again, const Dim& number) {
+  constexpr int64_t sample = 64;
+  constexpr size_t most_symbols = 4;
+  const std::vector<Dim> symbols = again.symbols();
+  if (symbols.size() > most_symbols || std::ranges::count(symbols, number) == 0) return Dim::unknown();
+  const auto sampled = [&](const Dim& raised) {
+    const auto goes_on = [&](int64_t at) {
+      Bindings sizes;
+      for (const Dim& symbol : symbols) sizes[symbol.to_string()] = symbol == raised ? sample + 1 : sample;
+      sizes[number.to_string()] = at;
+      return again.evaluate(sizes).value_or(0) > 0;
+    };
+    int64_t first = 0;
+    for (int64_t stride = int64_t{1} << 24; stride > 0; stride /= 2) {
+      if (goes_on(first + stride - 1)) first += stride;
+    }
+    return first;
+  };
+  const int64_t base = sampled(Dim::unknown());
+  Dim last = base;
+  for (const Dim& symbol : symbols) {
+    if (!node.is_local(symbol)) last += (symbol - sample) * (sampled(symbol) - base);
+  }
+  const auto implies = [&](const Condition& given, const Condition& claim) {
+    Facts supposed = facts;
+    return !supposed.learn(given) || supposed.proves(claim);
+  };
+  const bool proved = implies(lt(number, last), ne(again, 0)) && implies(ge(number, last), eq(again, 0));
+  return proved ? max(last, 0) : Dim::unknown();
 }
 
-Dim infer_trips(ShapeContext& node, const Iteration& loop, const Dim& limit, const Condition& starts) {
+Dim infer_trips(ShapeContext& node, const Iteration& loop, const Dim& number, const Dim& limit,
+                const Condition& starts) {
   const Dim most = node.has_input(0) ? max(limit, 0) : Dim::unknown();
-  const Dim again = flag_of(loop.exit().outputs[0]);
+  const Dim again = only_integer(loop.exit().outputs[0]);
   Dim trips = Dim::unknown();
   if (loop.exit().facts->proves(ne(again, 0))) trips = most;
   if (node.has_input(1) && loop.exit().facts->proves(eq(again, 0))) trips = node.has_input(0) ? min(most, 1) : 1;
+  if (node.has_input(1) && trips.is_unknown()) {
+    const Dim wanted = last_number(node, *loop.exit().facts, again, number) + 1;
+    trips = node.has_input(0) && limit != Interval::no_high ? min(most, wanted) : wanted;
+  }
   trips = node.select(starts, trips, 0);
   if (!trips.is_unknown()) return trips;
   trips = node.data_dependent(most);
@@ -59,14 +93,15 @@ void infer_loop(ShapeContext& node) {
                           .elements = {{number}}});
   entry.inputs.push_back(Inferred::of(Tensor::of<bool>(counter_shape(body, 1), {true})));
   for (size_t i = 0; i < carried; ++i) entry.inputs.push_back(node.input(i + 2).inferred());
-  const Iteration loop(node, body, std::move(entry), 1, carried + 1);
+  Iteration loop(node, body, std::move(entry), 1, carried + 1, number);
 
   if (!loop.can_run()) {
     Condition idle = node.has_input(0) ? le(limit, 0) : Condition(false);
     if (node.has_input(1)) idle |= eq(node.input(1).integer(), 0);
     node.require(idle, "the body cannot run");
   }
-  const Dim trips = loop.can_run() ? infer_trips(node, loop, limit, starts) : 0;
+  const Dim trips = loop.can_run() ? infer_trips(node, loop, number, limit, starts) : 0;
+  loop.unroll(trips);
   for (size_t i = 0; i < node.output_count(); ++i) {
     if (i < carried) node.set_output(i, loop.final_value(i + 1, trips));
     if (i >= carried) node.set_output(i, loop.stacked_type(i + 1, trips, 0));

@@ -46,12 +46,38 @@ MODELS = {
     "a loop that doubles": (
         """y = Loop(three, yes, x) <body = b (int64 i, bool go, float[] all) => (bool again, float[] more) {
           again = Identity(go)  more = Concat <axis = 0> (all, all) }>""",
+        ["8*n", 2],
+    ),
+    "a loop that doubles as often as a size says": (
+        """s = Shape(w)  trips = Gather(s, zero)
+        y = Loop(trips, yes, x) <body = b (int64 i, bool go, float[] all) => (bool again, float[] more) {
+          again = Identity(go)  more = Concat <axis = 0> (all, all) }>""",
         [FRESH, 2],
+    ),
+    "a loop that counts up to a size": (
+        """s = Shape(x)  rows = Gather(s, zero)
+        end, y = Loop(, yes, zero) <body = b (int64 i, bool go, int64 at) => (bool again, int64 next, float[] row) {
+          row = Gather(x, at)  next = Add(at, one)  again = Less(next, rows) }>""",
+        ["n", 2],
+    ),
+    "a counter that becomes a size": (
+        """s = Shape(x)  rows = Gather(s, zero)
+        end = Loop(rows, yes, one) <body = b (int64 i, bool go, int64 at) => (bool again, int64 next) {
+          again = Identity(go)  next = Add(at, three) }>
+        size = Unsqueeze(end, first)  y = ConstantOfShape(size)""",
+        ["3*n + 1"],
+    ),
+    "a number that only starts like a counter": (
+        """s = Shape(x)  rows = Gather(s, zero)
+        end = Loop(rows, yes, one) <body = b (int64 i, bool go, int64 at) => (bool again, int64 next) {
+          again = Identity(go)  next = Add(at, at) }>
+        size = Unsqueeze(end, first)  y = ConstantOfShape(size)""",
+        [FRESH],
     ),
     "a loop that swaps": (
         """y, z = Loop(three, yes, x, w) <body = b (int64 i, bool go, float[] p, float[] q)
           => (bool again, float[] r, float[] s) { again = Identity(go)  r = Identity(q)  s = Identity(p) }>""",
-        [FRESH, 2],
+        ["m", 2],
     ),
     "a loop that may not start": (
         """y = Loop(three, flag, x) <body = b (int64 i, bool go, float[] old) => (bool again, float[] new) {
