@@ -58,7 +58,7 @@ Dim count_of_fractions(ShapeContext& node, ElementType type) {
 
   // A double holds the quotient of two 24-bit numbers closely enough to have its ceiling.
   const auto is_binary = [](const Dim& denominator) {
-    return denominator.is_integer() && denominator.integer() <= (1 << 28) &&
+    return denominator.is_integer() && denominator.integer() <= (int64_t{1} << 34) &&
            std::has_single_bit(static_cast<uint64_t>(denominator.integer()));
   };
   if (limit.rounded || !is_binary(start.denominator) || !is_binary(limit.denominator) ||

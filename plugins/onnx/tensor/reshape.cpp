@@ -40,6 +40,29 @@ Dim remaining_size(ShapeContext& node, Shape input, Shape others) {
   return floor_div(total, part);
 }
 
+/// Where each size of `input` is cut into whole blocks, as in `[h, w]` to `[h // 4, 4, w // 4, 4]`, a remainder on one
+/// axis cannot be made up for on another. So each size must be a multiple of its block.
+void require_whole_blocks(ShapeContext& node, const Shape& input, Shape output, const Shape& blocks,
+                          const Condition& empty) {
+  std::vector<Condition> conditions;
+  Dim rest = 1;
+  for (const Dim& size : input) {
+    const auto block = std::ranges::find_if(blocks, [&](const Dim& length) {
+      return !size.is_integer() && length.is_integer() && length.integer() > 1 &&
+             std::ranges::count(output, floor_div(size, length)) > 0;
+    });
+    if (block == blocks.end()) {
+      rest *= size;
+      continue;
+    }
+    output.erase(std::ranges::find(output, floor_div(size, *block)));
+    rest *= *block;
+    conditions.push_back(divisible(size, *block) || empty || is_empty(input));
+  }
+  if (conditions.empty() || rest != product(output)) return;
+  for (const Condition& condition : conditions) node.require(condition, "the input must be cut into whole blocks");
+}
+
 void require_same_count(ShapeContext& node, Shape input, Shape output) {
   const Dim had = product(input);
   const Dim wanted = product(output);
@@ -48,8 +71,26 @@ void require_same_count(ShapeContext& node, Shape input, Shape output) {
     node.fail(fmt::format("the input {} and the target {} have {} and {} elements", printable(to_string(input)),
                           printable(to_string(output)), had.integer(), wanted.integer()));
   }
+  const Shape all_sizes = output;
   const Condition empty = is_empty(cancel_common_sizes(input, output));
+  require_whole_blocks(node, input, output, all_sizes, empty);
   node.require(eq(product(input), product(output)) || empty, "the target must hold as many elements as the input");
+}
+
+/// Whether `condition` fails for all sizes that meet `facts`. A symbol of `bounded` with few values is tried at each.
+bool is_refuted(Facts facts, const Condition& condition, const Dim& bounded) {
+  constexpr int64_t most_values = 32;
+  if (facts.decide(condition) == Truth::No) return true;
+  for (const Dim& symbol : bounded.symbols()) {
+    const Interval range = facts.bounds(symbol);
+    if (range.low < 0 || range.high - range.low >= most_values) continue;
+    for (int64_t offset = 0; offset <= range.high - range.low; ++offset) {
+      Facts fixed = facts;
+      if (fixed.learn(eq(symbol, range.low + offset)) && fixed.learn(fixed.simplify(condition))) return false;
+    }
+    return true;
+  }
+  return !facts.learn(condition);
 }
 
 /// One Reshape node whose input has a known rank.
@@ -60,19 +101,20 @@ class Reshaping {
 
   Shape output_shape() {
     Shape shape = target_;
+    for (size_t axis = input_.size(); zero_copies_ && axis < shape.size(); ++axis) {
+      node_.require(ne(target_[axis], 0), "a 0 in the target must have an axis of the input to copy");
+    }
     std::vector<size_t> doubtful;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (zero_copies_ && axis >= input_.size()) {
-        node_.require(ne(target_[axis], 0), "a 0 in the target must have an axis of the input to copy");
-      }
       if (target_[axis] == -1) continue;
       if (const std::optional<Dim> size = certain_size(axis)) {
         shape[axis] = *size;
       } else {
-        shape[axis] = size_by_cases(axis);
         doubtful.push_back(axis);
       }
     }
+    rule_out_copies(shape, doubtful);
+    for (const size_t axis : doubtful) shape[axis] = size_by_cases(axis);
     if (const auto open = std::ranges::find(target_, Dim(-1)); open != target_.end()) {
       const size_t axis = open - target_.begin();
       const Shape others = without_axis(shape, axis);
@@ -98,12 +140,56 @@ class Reshaping {
     return std::nullopt;
   }
 
+  /// Whether the count of elements can fit if, of the `doubtful` entries, just those in the bit set `zeros` are 0.
+  [[nodiscard]] bool may_fit(Shape shape, const std::vector<size_t>& doubtful, unsigned zeros) const {
+    Facts facts = node_.facts();
+    Dim zero_entry;
+    for (size_t i = 0; i < doubtful.size(); ++i) {
+      const size_t axis = doubtful[i];
+      const bool is_zero = (zeros >> i & 1U) != 0;
+      if (!facts.learn(is_zero ? eq(target_[axis], 0) : ge(target_[axis], 1))) return false;
+      if (is_zero) shape[axis] = input_[axis];
+      if (is_zero) zero_entry = target_[axis];
+    }
+    const bool open = std::erase(shape, Dim(-1)) > 0;
+    if (open && facts.decide(is_empty(shape)) == Truth::Yes) return false;
+    Shape input = input_;
+    if (facts.decide(is_empty(cancel_common_sizes(input, shape))) != Truth::No && !open) return true;
+    const Dim had = facts.simplify(product(input));
+    const Dim wanted = facts.simplify(product(shape));
+    if (open && wanted == 0) return false;
+    return !is_refuted(facts, open ? divisible(had, wanted) : eq(had, wanted), zero_entry);
+  }
+
+  /// An entry such as `height // 4` may be 0, but the size that it would copy seldom fits. Requires that such entries
+  /// are positive, and takes them out of `doubtful`.
+  void rule_out_copies(const Shape& shape, std::vector<size_t>& doubtful) {
+    constexpr size_t most_entries = 3;
+    const auto is_size = [&](size_t axis) { return axis < input_.size() && node_.proves(ge(target_[axis], 0)); };
+    if (!zero_copies_ || doubtful.size() > most_entries || !std::ranges::all_of(doubtful, is_size)) return;
+    unsigned may_be_zero = 0;
+    for (unsigned zeros = 1; zeros < 1U << doubtful.size(); ++zeros) {
+      if ((zeros & ~may_be_zero) != 0 && may_fit(shape, doubtful, zeros)) may_be_zero |= zeros;
+    }
+    for (size_t i = doubtful.size(); i-- > 0;) {
+      if ((may_be_zero >> i & 1U) != 0) continue;
+      node_.require(ge(target_[doubtful[i]], 1), "the target must hold as many elements as the input");
+      doubtful.erase(doubtful.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+
   /// The size on an axis, unless its entry is -1.
   [[nodiscard]] Dim size_by_cases(size_t axis) const {
     const Dim& entry = target_[axis];
     if (!zero_copies_ || axis >= input_.size()) return entry;
     if (!entry.is_exact()) return node_.unknown_size("the target's entry is not known, and a 0 would copy a size");
-    return entry + input_[axis] * (node_.proves(ge(entry, 0)) ? 1 - min(entry, 1) : indicator(eq(entry, 0)));
+    if (!node_.proves(ge(entry, 0))) return entry + input_[axis] * indicator(eq(entry, 0));
+    // Unlike a sum, a maximum is not multiplied out in the products that follow.
+    Facts if_zero = node_.facts();
+    const Dim copied = if_zero.learn(eq(entry, 0)) ? if_zero.simplify(input_[axis]) : input_[axis];
+    if (copied == 1) return max(entry, 1);
+    const bool shows_sign = copied.is_integer() || !is_positive(node_, copied);
+    return max(shows_sign ? entry : max(entry, 1), copied * (1 - min(entry, 1)));
   }
 
   /// Whatever the one doubtful entry means, the count of elements fixes its size, unless another size is 0.

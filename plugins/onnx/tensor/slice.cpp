@@ -55,7 +55,11 @@ Dim overlap(const ShapeContext& node, const Dim& from, const Dim& to, const Dim&
   const Dim upper = least(node, to, size);
   if (node.proves(le(from, 0))) return greatest(node, upper, 0);
   const Dim from_start = least(node, to - from, size - from);
-  return greatest(node, node.proves(ge(from, 0)) ? from_start : least(node, from_start, upper), 0);
+  if (node.proves(ge(from, 0))) return greatest(node, from_start, 0);
+  // The first form cancels what both ends share, and the second names each end only once.
+  const Dim cancelled = greatest(node, least(node, from_start, upper), 0);
+  const Dim plain = greatest(node, upper - max(from, 0), 0);
+  return 4 * plain.to_string().size() < 3 * cancelled.to_string().size() && !plain.is_unknown() ? plain : cancelled;
 }
 
 /// How many elements a positive `step` takes of `covered` ones.

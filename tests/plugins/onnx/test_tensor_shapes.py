@@ -4,6 +4,7 @@ import pytest
 
 from command import onnxray, onnxray_json, refusal
 from text_model import shapes
+from trials import evaluate
 
 FAR = 2**63 - 1
 
@@ -23,8 +24,15 @@ def sliced(start, end, step=1):
     return graph("float[n] x", "y = Slice(x, s, e, a, t)", s=[start], e=[end], a=[0], t=[step])
 
 
+BLOCKS = graph(
+    "float[h, w] x",
+    "s = Shape(x) q = Div(s, four) a, b = Split<num_outputs=2>(q) "
+    "t = Concat<axis=0>(a, four, b, four) y = Reshape(x, t)",
+    four=[4],
+)
 COUNTING = "s = Size(x) r = Range(zero, s, one) "
 EXACT = [
+    (BLOCKS, ["h // 4", 4, "w // 4", 4]),
     (sliced(0, 10), ["min(n, 10)"]),
     (sliced(-3, FAR), ["min(n, 3)"]),
     (sliced(1, FAR), ["n - 1"]),
@@ -52,6 +60,27 @@ EXACT = [
 @pytest.mark.parametrize(("text", "expected"), EXACT)
 def test_exact_shape(annotated, text, expected):
     assert shapes(annotated(text))["y"] == expected
+
+
+def test_cutting_into_blocks_requires_whole_ones(model_file):
+    path = model_file(BLOCKS)
+    assert {need["condition"] for need in onnxray_json("analyze", path)["requirements"]} == {"h % 4 == 0", "w % 4 == 0"}
+
+
+def test_a_computed_zero_copies_where_that_fits(annotated):
+    text = graph(
+        "float[n, 8] x",
+        "s = Shape<end=1>(x) q = Div(s, four) t = Concat<axis=0>(q, rest) y = Reshape(x, t)",
+        four=[4],
+        rest=[-1],
+    )
+    rows = shapes(annotated(text))["y"][0]
+    assert [evaluate(rows, {"n": n}) for n in (1, 2, 3, 4, 8)] == [1, 2, 3, 1, 2]
+
+
+def test_gemm_leaves_the_rank_of_a_squeezed_input_open(annotated):
+    found = shapes(annotated(graph("float[n, 4, 1] x, float[4, 3] w", "a = Squeeze(x) y = Gemm(a, w)")))
+    assert found["a"] is None and found["y"][1] == 3
 
 
 def test_rank_is_unknown_where_a_size_may_be_one(annotated):
