@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "execution/origin.h"
+
 namespace onnxray::fusion {
 
 using namespace rewrites;
@@ -45,6 +47,10 @@ std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* va
 OpName fused_operator(Model& model, std::string_view op_type) {
   if (!model.opsets().contains(domain)) model.set_opset(domain, 1);
   return {domain, op_type};
+}
+
+void inherit_origin(Node& node, const Node& other) {
+  node.metadata().set(execution::origin_key, std::to_string(execution::origin_of(other)));
 }
 
 Chain::Chain(RewriteContext& context, const Node& start, size_t axis, int64_t channels)
@@ -178,6 +184,7 @@ void Chain::finish(std::string_view op_type, const std::vector<ValueRef>& inputs
   }
   Model& model = context_->model();
   model.edit(*last_).set_name(std::string(first_->name()));
+  inherit_origin(model.edit(*last_), *first_);
   become(model, *last_, fused_operator(model, op_type), inputs, std::move(attributes));
 }
 

@@ -18,6 +18,9 @@ std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* va
 /// A fused operator, whose domain the model then imports.
 OpName fused_operator(Model& model, std::string_view op_type);
 
+/// Notes on `node` that it stands for `other`, so that errors can name that node as the file has it.
+void inherit_origin(Node& node, const Node& other);
+
 /// Follows a node's result through the nodes that a fused operator can do as well. Each `take_` moves on past those
 /// of its kind that come next and alone read the result so far.
 class Chain {

@@ -7,6 +7,9 @@
 //   Conv(X, W*, [scale*], [shift*], [residual])     activation(conv(X, W) * scale + shift + residual)
 //     Of 1 or 2 spatial axes, with Conv's attributes. The scale and shift have an element for each filter, and the
 //     residual has the result's shape. With `channels_last`, X, the residual and the result are laid out so.
+//   QLinearConv                                     as in ONNX, with constant weights, and `channels_last`
+//   Pool(X)                                         of channels-last images, with AveragePool's attributes
+//     It takes the `largest` or else the average, of the whole image if it has no kernel_shape.
 //   Linear(X, W*, [bias*], [residual])              activation(X @ W + bias + residual)
 //     W is [K, N], or [N, K] if `transposed`. X has any rank from 1 on.
 //   IntegerLinear(X, W*, [bias*], [residual], [x_zero], [w_zero*], x_scale, w_scale*)
@@ -44,10 +47,14 @@ void define_operators(Registry& registry);
 void fuse_swish(RewriteContext& context);
 void fuse_attention(RewriteContext& context);
 void fuse_conv(RewriteContext& context);
+void fuse_quantized_conv(RewriteContext& context);
 void fuse_linear(RewriteContext& context);
 void fuse_integer_linear(RewriteContext& context);
 /// BatchNormalization, with the constant factors, terms and activation behind it.
 void fuse_scale_shift(RewriteContext& context);
+/// Converts every fused convolution and every pooling of floats, and then the nodes behind them that can do with any
+/// layout. Transposes stand at the borders, and values in the other layout have new names.
+void make_channels_last(RewriteContext& context);
 
 /// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
 /// It adds the ranges that it has assumed to `settings`. Does nothing if a plugin has redefined a standard operator.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/convolution.h"
+#include "common/quantization.h"
 #include "fusion/fusion.h"
 
 namespace onnxray::fusion {
@@ -15,14 +16,28 @@ void set_with_residual(ShapeContext& node, size_t residual, Shape shape) {
   node.set_output(0, ElementType::Float, std::move(shape));
 }
 
-void infer_fused_conv(ShapeContext& node) {
-  auto [x, w] = ops::convolution_operands(node, 0, 1);
+Shape convolved_shape(ShapeContext& node, size_t weights, std::initializer_list<size_t> per_filter) {
+  auto [x, w] = ops::convolution_operands(node, 0, weights);
   const bool is_channels_last = node.flag("channels_last");
   if (is_channels_last) std::rotate(x.begin() + 1, x.end() - 1, x.end());
   Shape y = ops::convolution_shape(node, x, w);
-  for (const size_t input : {2, 3}) ops::require_per_channel(node, input, w[0]);
+  for (const size_t input : per_filter) ops::require_per_channel(node, input, w[0]);
   if (is_channels_last) std::rotate(y.begin() + 1, y.begin() + 2, y.end());
-  set_with_residual(node, 4, std::move(y));
+  return y;
+}
+
+void infer_fused_conv(ShapeContext& node) { set_with_residual(node, 4, convolved_shape(node, 1, {2, 3})); }
+
+void infer_quantized_conv(ShapeContext& node) {
+  ops::require_per_tensor(node, {1, 2, 6, 7});
+  node.set_output(0, node.input(7).element_type(), convolved_shape(node, 3, {8}));
+}
+
+void infer_fused_pool(ShapeContext& node) {
+  Shape shape = node.input(0).with_min_rank(3).shape();
+  const Shape image(shape.begin() + 1, shape.end() - 1);
+  std::ranges::copy(node.has_attribute("kernel_shape") ? ops::pooled_sizes(node, image) : Shape(image.size(), 1), shape.begin() + 1);
+  node.set_output(0, ElementType::Float, std::move(shape));
 }
 
 void infer_linear(ShapeContext& node) {
@@ -71,6 +86,8 @@ void define_operators(Registry& registry) {
   ops::with_convolution_attributes(activated(define("Conv", 2, 5, infer_fused_conv)))
       .attribute("channels_last", 0)
       .may_overwrite({4});
+  ops::with_convolution_attributes(define("QLinearConv", 8, 9, infer_quantized_conv)).attribute("channels_last", 0);
+  ops::with_window_attributes(define("Pool", 1, 1, infer_fused_pool)).attribute("largest", 0).attribute("ceil_mode", 0).attribute("count_include_pad", 0);
   activated(define("Linear", 2, 4, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("IntegerLinear", 2, 8, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("ScaleShift", 3, 3, infer_scale_shift)).attribute("axis", 1).may_overwrite({0});

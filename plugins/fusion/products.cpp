@@ -98,6 +98,14 @@ void fuse_one_integer_linear(RewriteContext& context, const Node& node) {
       {});
 }
 
+void fuse_one_quantized_conv(RewriteContext& context, const Node& node) {
+  const std::optional<Sizes> w = weight_sizes(context, node.input(3));
+  if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
+  if (!weight_sizes(context, node.input(4)) || !weight_sizes(context, node.input(5))) return;
+  Chain(context, node, 1, w->front())
+      .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()}, {node.attributes().begin(), node.attributes().end()});
+}
+
 void fuse_one_scale_shift(RewriteContext& context, const Node& node) {
   const std::optional<Sizes> channels = weight_sizes(context, node.input(1));
   if (!channels || channels->size() != 1 || shape_of(context, node.input(0))->size() < 2) return;
@@ -109,9 +117,10 @@ void fuse_one_scale_shift(RewriteContext& context, const Node& node) {
 }
 
 void fuse_each(RewriteContext& context, std::string_view op_type, void (*fuse)(RewriteContext&, const Node&)) {
-  const bool is_integer = op_type == "MatMulInteger";
+  const bool is_integer = op_type == "MatMulInteger" || op_type == "QLinearConv";
   for (const Node* node : main_nodes(context)) {
-    if (node->is_removed() || !(is_op(context, node, op_type) || is_runtime_op(context, node, op_type))) continue;
+    if (node->is_removed()) continue;
+    if (!(op_type == "FusedConv" ? is_runtime_op : is_op)(context, node, op_type)) continue;
     if (reads_data(context, *node) && (is_integer || is_ranked_float(context, node->input(0)))) fuse(context, *node);
   }
 }
@@ -121,6 +130,8 @@ void fuse_each(RewriteContext& context, std::string_view op_type, void (*fuse)(R
 void fuse_conv(RewriteContext& context) {
   for (const char* op_type : {"Conv", "FusedConv"}) fuse_each(context, op_type, fuse_one_conv);
 }
+
+void fuse_quantized_conv(RewriteContext& context) { fuse_each(context, "QLinearConv", fuse_one_quantized_conv); }
 
 void fuse_linear(RewriteContext& context) {
   for (const char* op_type : {"MatMul", "Gemm"}) fuse_each(context, op_type, fuse_one_linear);

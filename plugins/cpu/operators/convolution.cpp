@@ -1,0 +1,95 @@
+// Convolution of channels-last floats: as a matrix product, depthwise, or by Winograd's method.
+
+#include "cpu/operators/operators.h"
+#include "cpu/operators/winograd.h"
+
+namespace onnxray::cpu {
+namespace {
+
+/// A node's weights, with the scale of each filter.
+struct Filters {
+  explicit Filters(StepBuilder& node)
+      : weights(node.take(1)),
+        scales(node.constant<float>(2)),
+        count(weights.shape()[0]),
+        channels(weights.shape()[1]),
+        taps(element_count(ops::spatial(weights.shape()))) {
+    scales.resize(count, 1);
+  }
+
+  /// Writes some filters side by side, in lines of `width` that go by tap and then by channel.
+  /// `spare` has room for as much, and the filling is left as it is.
+  void arrange(const Kernels& kernels, int64_t first, int64_t columns, int64_t width, float* target, float* spare) const {
+    const int64_t lines = channels * taps;
+    kernels.transpose(weights.data() + 4 * first * lines, lines, columns, lines, spare, width);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        kernels.binary(Binary::Mul, {spare + (channel * taps + tap) * width, 0, 1}, {scales.data() + first, 0, 1},
+                       target + (tap * channels + channel) * width, 1, columns);
+      }
+    }
+  }
+
+  Weights weights;
+  std::vector<float> scales;
+  int64_t count;
+  int64_t channels;  ///< of a group
+  int64_t taps;
+};
+
+Step make_depthwise(StepBuilder& node, const Filters& filters) {
+  const int64_t size = filters.count * filters.taps;
+  auto* weights = reinterpret_cast<float*>(node.workshop().memory.take(4 * size));
+  filters.arrange(node.workshop().team.kernels(), 0, filters.count, filters.count, weights, std::vector<float>(size).data());
+  return [weights, conv = NodeContext(node), shape = filters.weights.shape(), activation = Activation(node)](const Call& call) {
+    Stencil job = {};
+    job.kind = Stencil::Kind::Weighted;
+    job.image = call.input(0).as();
+    job.result = call.output().as();
+    job.finish = activation.finish(call.input(3).as(), call.input(4).as());
+    slide_stencil(call.team, convolution_geometry(conv, call, shape), job, weights, false, activation);
+  };
+}
+
+Panels pack_filters(const Workshop& workshop, const Filters& filters, int64_t groups, bool for_winograd) {
+  const Kernels& kernels = workshop.team.kernels();
+  Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups);
+  Panels packed = for_winograd ? Panels(kernels, winograd_points, filters.channels, filters.count) : direct;
+  packed.data = workshop.memory.take(packed.bytes());
+  const int64_t panel_size = direct.lines * direct[0].width;
+  workshop.team.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
+    const auto spare = workshop.team.scratch<float>(2 * panel_size);
+    for (int64_t index = begin; index < end; ++index) {
+      const Panels::Panel panel = packed[index];
+      float* target = for_winograd ? spare.get() + panel_size : panel.floats();
+      if (for_winograd && panel.columns < panel.width) std::fill_n(target, panel_size, 0.0F);
+      filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target, spare.get());
+      if (for_winograd) transform_filters(kernels, target, packed, index);
+    }
+  });
+  filters.weights.evict();
+  return packed;
+}
+
+Step make_convolution(StepBuilder& node) {
+  if (!node.flag("channels_last")) return {};
+  const Filters filters(node);
+  const auto groups = node.attribute<int64_t>("group");
+  if (filters.channels == 1 && groups == filters.count) return make_depthwise(node, filters);
+  const Sizes& shape = filters.weights.shape();
+  const bool by_winograd = suits_winograd(node, shape);
+  const Panels panels = pack_filters(node.workshop(), filters, groups, by_winograd);
+  return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
+    const Geometry geometry = convolution_geometry(conv, call, shape);
+    const Destination destination{call.output().as(), shape[0], call.input(3).as(), call.input(4).as(), activation};
+    if (by_winograd) return convolve_by_winograd(call.team, geometry, call.input(0).as(), panels, destination);
+    const ImageRows image(call.team, geometry, call.input(0).data, groups, 4 * shape[1]);
+    multiply(call.team, image.rows(), panels, destination);
+  };
+}
+
+}  // namespace
+
+void add_convolution(StepTable& table) { table["onnxray.fused:Conv"] = make_convolution; }
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,83 @@
+#include "cpu/operators/loops.h"
+
+#include <cstring>
+
+namespace onnxray::cpu {
+
+Loops::Loops(std::span<const int64_t> shape, std::initializer_list<std::span<const int64_t>> operands) {
+  Offsets dense = {1, 1, 1};
+  for (size_t back = 1; back <= shape.size(); ++back) {
+    Offsets strides = {};
+    for (size_t index = 0; const std::span<const int64_t> own : operands) {
+      const int64_t extent = back <= own.size() ? own[own.size() - back] : 1;
+      strides[index] = extent == 1 ? 0 : dense[index];
+      dense[index++] *= extent;
+    }
+    wrap(shape[shape.size() - back], strides);
+  }
+}
+
+void Loops::wrap(int64_t count, const Offsets& strides) {
+  if (count == 1) return;
+  if (end_ > 0) {
+    Loop& inner = loops_[end_ - 1];
+    bool continues = true;
+    for (size_t i = 0; i < strides.size(); ++i) continues = continues && strides[i] == inner.strides[i] * inner.count;
+    if (continues) {
+      inner.count *= count;
+      return;
+    }
+  }
+  loops_[end_++] = {count, strides};
+}
+
+int64_t Loops::rounds() const {
+  int64_t product = 1;
+  for (int64_t level = first_; level < end_; ++level) product *= loops_[level].count;
+  return product;
+}
+
+void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target, int64_t target_stride, int64_t rows,
+               int64_t bytes) {
+  const auto copy = [=](auto size) {
+    for (int64_t row = 0; row < rows; ++row) std::memcpy(target + row * target_stride, source + row * source_stride, size);
+  };
+  switch (bytes) {
+    case 0: return;
+    case 1: return copy(std::integral_constant<size_t, 1>());
+    case 2: return copy(std::integral_constant<size_t, 2>());
+    case 4: return copy(std::integral_constant<size_t, 4>());
+    case 8: return copy(std::integral_constant<size_t, 8>());
+    case 16: return copy(std::integral_constant<size_t, 16>());
+    default: return copy(bytes);
+  }
+}
+
+void copy_strided(const Team& team, Loops loops, int64_t width, const std::byte* source, std::byte* target) {
+  Loops::Loop inner = loops.peel();
+  int64_t piece = width;
+  if (inner.strides[0] == 1 && loops.rounds() > 1) {
+    piece *= inner.count;
+    inner = loops.peel();
+  }
+  const int64_t stride = inner.strides[0] * width;
+  if (Loops outer = loops; piece == 4 && width == 4 && inner.count > 1 && stride > width) {
+    if (const Loops::Loop across = outer.peel(); across.strides[0] == 1) {
+      return share_loops(team, outer, across.count, 2 * inner.count, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+        team.kernels().transpose(source + 4 * (at[0] + first), inner.strides[0], inner.count, count,
+                                 target + 4 * (round * across.count + first) * inner.count, inner.count);
+      });
+    }
+  }
+  share_loops(team, loops, inner.count, piece / 2 + 1, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+    const std::byte* from = source + at[0] * width + first * stride;
+    std::byte* to = target + (round * inner.count + first) * piece;
+    if (stride == piece) {
+      std::memcpy(to, from, count * piece);
+    } else {
+      copy_rows(from, stride, to, piece, count, piece);
+    }
+  });
+}
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,113 @@
+// MatMulNBits on weights that stay at 4 bits. A slice at a time is widened to floats, or none for a row or two.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "common/fusion.h"
+#include "cpu/operators/operators.h"
+#include "cpu/operators/product.h"
+
+namespace onnxray::cpu {
+namespace {
+
+class NibbleWeights {
+ public:
+  NibbleWeights(StepBuilder& node, const ops::PackedWeights& format)
+      : depth_(format.depth),
+        block_lines_(format.block_size),
+        words_(node.workshop().team.kernels(), 1, format.depth / 8, format.columns),
+        scales_(node.workshop().team.kernels(), 1, format.blocks(), format.columns),
+        zeros_(scales_) {
+    const Kernels& kernels = node.workshop().team.kernels();
+    const Weights words = node.take(1);
+    const Weights scales = node.take(2);
+    const std::vector<float> zeros = zero_points(node, format);
+    for (Panels* panels : {&words_, &scales_, &zeros_}) panels->data = node.workshop().memory.take(panels->bytes());
+    for (int64_t index = 0; index < words_.per_group(); ++index) {
+      pack_panel(kernels, words_[index], words_.lines, words.data(), format.column_bytes() / 4, true);
+      pack_panel(kernels, scales_[index], scales_.lines, scales.data(), scales_.lines, true);
+      pack_panel(kernels, zeros_[index], zeros_.lines, zeros.data(), zeros_.lines, true);
+    }
+    words.evict();
+    scales.evict();
+  }
+
+  void operator()(const Call& call) const {
+    const Slot& x = call.input(0);
+    const Destination destination{call.output().as(), words_.columns, call.input(5).as()};
+    const Panels widened(call.kernels(), 1, depth_, words_.columns);
+    for_each_tile(call.team, Rows::of(x.data, x.size / depth_, depth_, depth_), widened, [&](Placed& placed) {
+      destination.aim(placed);
+      const Panels::Panel words = words_[placed.panel];
+      const NibblePanel panel{reinterpret_cast<const uint32_t*>(words.data), scales_[placed.panel].floats(),
+                              zeros_[placed.panel].floats(), words.width, block_lines_};
+      (placed.tile.row_count <= 2 ? multiply_directly : multiply_widened)(call.kernels(), panel, placed.tile);
+    });
+  }
+
+ private:
+  static std::vector<float> zero_points(StepBuilder& node, const ops::PackedWeights& format) {
+    if (node.type(3) == ElementType::Float) return node.constant<float>(3);
+    std::vector<float> zeros(format.columns * format.blocks(), 8);
+    if (!node.has_input(3)) return zeros;
+    const Weights packed = node.take(3);
+    for (int64_t column = 0, next = 0; column < format.columns; ++column) {
+      for (int64_t block = 0; block < format.blocks(); ++block) {
+        zeros[next++] = static_cast<float>(ops::packed_number(packed.data() + column * format.zero_point_bytes(), block, 4));
+      }
+    }
+    return zeros;
+  }
+
+  static void multiply_directly(const Kernels& kernels, const NibblePanel& panel, const Tile& tile) {
+    for (int64_t row = 0; row < tile.row_count; ++row) {
+      float* y = static_cast<float*>(tile.result) + row * tile.result_stride;
+      kernels.multiply_nibbles(panel, reinterpret_cast<const float*>(tile.left + tile.rows[row]), tile.depth, y, tile.columns);
+      if (tile.finish.bias != nullptr) kernels.binary(Binary::Add, {y, 0, 1}, {tile.finish.bias, 0, 1}, y, 1, tile.columns);
+    }
+  }
+
+  static void multiply_widened(const Kernels& kernels, const NibblePanel& panel, const Tile& whole) {
+    constexpr int64_t slice_lines = 128;
+    alignas(64) std::array<float, slice_lines * most_tile_columns> floats;
+    Tile slice = whole;
+    slice.panel = reinterpret_cast<const std::byte*>(floats.data());
+    slice.upcoming = 0;
+    for (int64_t line = 0; line < whole.depth; line += slice_lines) {
+      slice.left = whole.left + 4 * line;
+      slice.depth = std::min(slice_lines, whole.depth - line);
+      kernels.expand_nibbles(panel, line, slice.depth, floats.data());
+      kernels.multiply(slice);
+      slice.finish = {nullptr, static_cast<const float*>(whole.result)};
+    }
+  }
+
+  int64_t depth_;
+  int64_t block_lines_;
+  Panels words_;
+  Panels scales_;
+  Panels zeros_;
+};
+
+Step make_packed_matmul(StepBuilder& node) {
+  const ops::PackedWeights format(node);
+  if (format.bits != 4 || format.depth == 0 || format.depth % 8 != 0 || format.columns == 0 || node.has_input(4) ||
+      node.type(0) != ElementType::Float || node.type(2) != ElementType::Float ||
+      (node.has_input(5) && node.type(5) != ElementType::Float)) {
+    return {};
+  }
+  const auto has = [&](size_t input, ElementType type, int64_t per_column) {
+    return node.is_constant(input) && node.type(input) == type && product(node.shape(input)) == format.columns * per_column;
+  };
+  const bool has_plain_zeros = !node.has_input(3) || has(3, ElementType::UInt8, format.zero_point_bytes()) ||
+                               has(3, ElementType::Float, format.blocks());
+  if (!has(1, ElementType::UInt8, format.column_bytes()) || !has(2, ElementType::Float, format.blocks()) || !has_plain_zeros) return {};
+  return NibbleWeights(node, format);
+}
+
+}  // namespace
+
+void add_packed_matmul(StepTable& table) { table["com.microsoft:MatMulNBits"] = make_packed_matmul; }
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,138 @@
+#include "cpu/operators/product.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace onnxray::cpu {
+namespace {
+
+/// Every number of rows that the inner loops take at once divides this.
+constexpr int64_t row_unit = 24;
+/// So much of each factor stays in the second-level cache beside the other.
+constexpr int64_t cached_bytes = int64_t{256} << 10;
+
+void locate_rows(const Rows& rows, int64_t first, int64_t count, int64_t* offsets) {
+  int64_t x = first % rows.width;
+  int64_t y = first / rows.width % rows.height;
+  int64_t image = first / rows.width / rows.height;
+  for (int64_t row = 0; row < count; ++row) {
+    offsets[row] = image * rows.image_step + y * rows.y_step + x * rows.x_step;
+    if (++x < rows.width) continue;
+    x = 0;
+    if (++y < rows.height) continue;
+    y = 0;
+    ++image;
+  }
+}
+
+/// A long panel is done in slices that stay in the cache, each added to the result of those before.
+void multiply_in_slices(const Kernels& kernels, const Tile& whole) {
+  const int64_t line_bytes = round_up(whole.columns, kernels.lanes) * 4;
+  const int64_t lines = whole.tap_count * whole.depth;
+  if (lines * line_bytes <= cached_bytes * 3 / 2 || whole.row_count <= row_unit / 4) return kernels.multiply(whole);
+  const int64_t most_lines = cached_bytes / line_bytes;
+  const int64_t depth = blocks_of(whole.depth, blocks_of(whole.depth, most_lines));
+  const int64_t taps = depth < whole.depth ? 1 : most_lines / depth;
+  Tile slice = whole;
+  int64_t done = 0;
+  for (int64_t tap = 0; tap < whole.tap_count; tap += taps) {
+    for (int64_t word = 0; word < whole.depth; word += depth) {
+      slice.left = whole.left + 4 * word;
+      slice.taps = whole.taps + tap;
+      slice.tap_count = std::min(taps, whole.tap_count - tap);
+      slice.depth = std::min(depth, whole.depth - word);
+      slice.panel = whole.panel + done * line_bytes;
+      slice.finish = done == 0 ? Finish{whole.finish.bias, whole.finish.addend}
+                               : Finish{nullptr, static_cast<const float*>(whole.result)};
+      done += slice.tap_count * slice.depth;
+      slice.upcoming = std::min(cached_bytes, (lines - done) * line_bytes + whole.upcoming);
+      if (done == lines) {
+        slice.finish.low = whole.finish.low;
+        slice.finish.high = whole.finish.high;
+      }
+      kernels.multiply(slice);
+    }
+  }
+}
+
+}  // namespace
+
+Panels::Panel Panels::operator[](int64_t index) const {
+  const int64_t group = groups == 1 ? 0 : index / per_group();
+  const int64_t first = (index - group * per_group()) * most_columns;
+  const int64_t count = std::min(most_columns, columns - first);
+  return {shifted(data, (group * round_up(columns, lanes) + first) * lines * 4), group, first, count, round_up(count, lanes)};
+}
+
+void pack_panel(const Kernels& kernels, const Panels::Panel& panel, int64_t lines, const void* matrix, int64_t stride,
+                bool transposed) {
+  const auto* source = static_cast<const std::byte*>(matrix) + 4 * panel.first * (transposed ? stride : 1);
+  if (panel.columns < panel.width) std::fill_n(panel.floats(), lines * panel.width, 0.0F);
+  if (transposed) return kernels.transpose(source, stride, panel.columns, lines, panel.data, panel.width);
+  for (int64_t line = 0; line < lines; ++line) {
+    std::memcpy(panel.floats() + line * panel.width, source + 4 * line * stride, 4 * panel.columns);
+  }
+}
+
+Rows Rows::of(const void* data, int64_t count, int64_t depth, int64_t stride_in_words) {
+  static constexpr std::array<int64_t, 1> one_tap = {0};
+  return {static_cast<const std::byte*>(data), count, depth, one_tap, count, 4 * stride_in_words};
+}
+
+void for_each_tile(const Team& team, const Rows& rows, const Panels& panels, const std::function<void(Placed&)>& visit) {
+  const int64_t panel_count = panels.groups * panels.per_group();
+  // Threads share the larger factor out, so that each reads only its part of it.
+  const bool shares_panels = panels.columns * panels.groups > rows.count && panel_count >= 2 * team.threads();
+  const bool is_cached = panels.bytes() <= 2 * cached_bytes;
+  const int64_t fitting = std::clamp(cached_bytes / (4 * rows.depth), 4 * row_unit, most_tile_rows) / row_unit * row_unit;
+  int64_t blocks = blocks_of(rows.count, is_cached ? 2 * row_unit : fitting);
+  if (!shares_panels && rows.count >= team.threads() * row_unit / 2) blocks = round_up(blocks, team.threads());
+  const int64_t units = blocks_of(rows.count, row_unit);
+  const auto block_start = [&](int64_t block) {
+    return units < 2 * blocks ? rows.count * block / blocks : std::min(rows.count, units * block / blocks * row_unit);
+  };
+
+  const auto run = [&](int64_t block, int64_t first_panel, int64_t end_panel) {
+    std::array<int64_t, most_tile_rows> offsets;
+    const int64_t first = block_start(block);
+    const int64_t count = block_start(block + 1) - first;
+    locate_rows(rows, first, count, offsets.data());
+    for (int64_t index = first_panel; index < end_panel; ++index) {
+      const Panels::Panel panel = panels[index];
+      Placed placed{{rows.data + panel.group * rows.group_step, offsets.data(), count, rows.taps.data(),
+                     std::ssize(rows.taps), rows.depth, panel.data, panel.columns, nullptr, 0},
+                    first, panel.group * panels.columns + panel.first, index};
+      if (block == 0 || !is_cached) placed.tile.upcoming = std::min(panel.width * panels.lines * 4, cached_bytes);
+      visit(placed);
+    }
+  };
+  const int64_t cost = rows.count / blocks * panels.lines * std::min(panels.columns, panels.most_columns) / 8;
+  team.split(blocks * panel_count, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t block = 0; block < blocks; ++block) {
+      // Each panel, or each block, has a run of tasks.
+      const int64_t first = shares_panels ? blocks_of(begin - block, blocks) : begin - block * panel_count;
+      const int64_t last = shares_panels ? blocks_of(end - block, blocks) : end - block * panel_count;
+      if (first < panel_count && last > 0) run(block, std::max<int64_t>(first, 0), std::min(last, panel_count));
+    }
+  });
+}
+
+void Destination::aim(Placed& placed) const {
+  const int64_t offset = placed.row * stride + placed.column;
+  placed.tile.result = data + offset;
+  placed.tile.result_stride = stride;
+  placed.tile.finish = activation.finish(shifted(bias, placed.column), shifted(addend, offset));
+}
+
+void multiply(const Team& team, const Rows& rows, const Panels& panels, const Destination& destination) {
+  for_each_tile(team, rows, panels, [&team, &destination](Placed& placed) {
+    const Tile& tile = placed.tile;
+    destination.aim(placed);
+    multiply_in_slices(team.kernels(), tile);
+    destination.activation.complete(team.kernels(), static_cast<float*>(tile.result), tile.columns, tile.row_count,
+                                    destination.stride);
+  });
+}
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,68 @@
+// Between floats and bytes, with one scale for the whole tensor.
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "cpu/operators/integers.h"
+#include "cpu/operators/operators.h"
+
+namespace onnxray::cpu {
+namespace {
+
+bool is_per_tensor(const StepBuilder& node) {
+  return node.type(1) == ElementType::Float && product(node.shape(1)) == 1 && !node.has_attribute("precision") &&
+         (!node.has_input(2) || product(node.shape(2)) == 1);
+}
+
+void quantize_all(const Call& call, float scale, int32_t zero, bool is_signed) {
+  call.team.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
+    call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin, end - begin);
+  });
+}
+
+Step make_quantize(StepBuilder& node) {
+  if (node.type(0) != ElementType::Float || !is_byte(node.output_type()) || !is_per_tensor(node)) return {};
+  return [is_signed = node.output_type() == ElementType::Int8](const Call& call) {
+    quantize_all(call, *call.input(1).as(), zero_point_in(call.input(2), is_signed), is_signed);
+  };
+}
+
+Step make_dequantize(StepBuilder& node) {
+  if (!is_byte(node.type(0)) || node.output_type() != ElementType::Float || !is_per_tensor(node)) return {};
+  return [is_signed = node.type(0) == ElementType::Int8](const Call& call) {
+    const float scale = *call.input(1).as();
+    const int32_t zero = zero_point_in(call.input(2), is_signed);
+    call.team.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
+      call.kernels().dequantize(call.input(0).data + begin, scale, zero, is_signed, call.output().as() + begin, end - begin);
+    });
+  };
+}
+
+void quantize_dynamically(const Call& call) {
+  float low = 0;
+  float high = 0;
+  std::mutex merging;
+  call.team.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
+    std::array<float, 2> limits = {};
+    call.kernels().widen_range(call.input(0).as() + begin, end - begin, limits.data());
+    const std::lock_guard guard(merging);
+    low = std::min(low, limits[0]);
+    high = std::max(high, limits[1]);
+  });
+  const float scale = low == high ? 1 : (high - low) / 255;
+  const auto zero = static_cast<uint8_t>(std::rint(std::fmin(std::fmax(-low / scale, 0.0F), 255.0F)));
+  quantize_all(call, scale, zero, false);
+  if (call.output(1).size > 0) *call.output(1).as() = scale;
+  if (call.output(2).size > 0) *call.output(2).as<uint8_t>() = zero;
+}
+
+}  // namespace
+
+void add_quantization(StepTable& table) {
+  table["ai.onnx:QuantizeLinear"] = make_quantize;
+  table["ai.onnx:DequantizeLinear"] = make_dequantize;
+  table["ai.onnx:DynamicQuantizeLinear"] = [](StepBuilder& node) { return node.type(0) == ElementType::Float ? quantize_dynamically : Step(); };
+}
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,147 @@
+#include "cpu/operators/winograd.h"
+
+#include <algorithm>
+#include <array>
+
+namespace onnxray::cpu {
+namespace {
+
+class WinogradPass {
+ public:
+  WinogradPass(const Geometry& geometry, const float* image, const Panels& panels, const Destination& destination)
+      : geometry_(geometry),
+        image_(image),
+        panels_(panels),
+        destination_(destination),
+        across_(blocks_of(geometry.across.places, winograd_step)),
+        down_(blocks_of(geometry.down.places, winograd_step)),
+        zeros_(panels.lines) {}
+
+  [[nodiscard]] int64_t tiles() const { return geometry_.images * down_ * across_; }
+
+  /// The floats of scratch that `run` needs for so many tiles.
+  [[nodiscard]] int64_t scratch_size(int64_t count) const {
+    return winograd_points * (point_stride(count, panels_.lines) + point_stride(count, panels_.columns));
+  }
+
+  void run(const Team& team, int64_t first, int64_t count, float* scratch) const {
+    const Kernels& kernels = team.kernels();
+    const int64_t channels = panels_.lines;
+    const int64_t filters = panels_.columns;
+    const int64_t input_stride = point_stride(count, channels);
+    const int64_t output_stride = point_stride(count, filters);
+    float* inputs = scratch;
+    float* outputs = scratch + winograd_points * input_stride;
+    team.split(count, 2 * winograd_points * channels, [&](int64_t begin, int64_t end) {
+      for (int64_t tile = begin; tile < end; ++tile) {
+        kernels.winograd_input(pixels_read(first + tile).data(), channels, inputs + tile * channels, input_stride);
+      }
+    });
+    team.split(winograd_points, count * channels * filters / 8, [&](int64_t begin, int64_t end) {
+      Panels one = panels_;
+      one.groups = 1;
+      for (int64_t point = begin; point < end; ++point) {
+        one.data = panels_.data + point * one.bytes();
+        multiply(team.alone(), Rows::of(inputs + point * input_stride, count, channels, channels), one,
+                 {outputs + point * output_stride, filters});
+      }
+    });
+    const Finish finish = destination_.activation.finish(destination_.bias, destination_.addend);
+    team.split(count, 2 * winograd_points * filters, [&](int64_t begin, int64_t end) {
+      for (int64_t tile = begin; tile < end; ++tile) {
+        const auto offsets = pixels_written(first + tile);
+        kernels.winograd_output(outputs + tile * filters, output_stride, filters, destination_.data, offsets.data(), finish);
+        for (const int64_t offset : offsets) {
+          if (offset >= 0) destination_.activation.complete(kernels, destination_.data + offset, filters);
+        }
+      }
+    });
+  }
+
+ private:
+  /// An odd number of cache lines, so that the points do not compete for one set of the cache.
+  static int64_t point_stride(int64_t tiles, int64_t channels) { return (blocks_of(tiles * channels, 16) | 1) * 16; }
+
+  [[nodiscard]] std::array<const float*, winograd_points> pixels_read(int64_t tile) const {
+    const int64_t height = geometry_.down.image;
+    const int64_t width = geometry_.across.image;
+    const int64_t top = tile / across_ % down_ * winograd_step - geometry_.down.pad_begin;
+    const int64_t left = tile % across_ * winograd_step - geometry_.across.pad_begin;
+    const int64_t rows_before = tile / across_ / down_ * height;
+    std::array<const float*, winograd_points> pixels;
+    auto* next = pixels.begin();
+    for (int64_t y = top; y < top + winograd_side; ++y) {
+      for (int64_t x = left; x < left + winograd_side; ++x) {
+        const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
+        *next++ = is_inside ? image_ + ((rows_before + y) * width + x) * panels_.lines : zeros_.data();
+      }
+    }
+    return pixels;
+  }
+
+  [[nodiscard]] std::array<int64_t, winograd_step * winograd_step> pixels_written(int64_t tile) const {
+    const int64_t height = geometry_.down.places;
+    const int64_t width = geometry_.across.places;
+    const int64_t top = tile / across_ % down_ * winograd_step;
+    const int64_t left = tile % across_ * winograd_step;
+    const int64_t rows_before = tile / across_ / down_ * height;
+    std::array<int64_t, winograd_step * winograd_step> offsets;
+    auto* next = offsets.begin();
+    for (int64_t y = top; y < top + winograd_step; ++y) {
+      for (int64_t x = left; x < left + winograd_step; ++x) {
+        *next++ = y < height && x < width ? ((rows_before + y) * width + x) * destination_.stride : -1;
+      }
+    }
+    return offsets;
+  }
+
+  const Geometry& geometry_;
+  const float* image_;
+  const Panels& panels_;
+  const Destination& destination_;
+  int64_t across_;
+  int64_t down_;
+  std::vector<float> zeros_;
+};
+
+}  // namespace
+
+bool suits_winograd(const StepBuilder& node, const Sizes& weights) {
+  const auto is_one = [](int64_t size) { return size == 1; };
+  if (!node.workshop().allows_winograd || ops::spatial(weights) != Sizes{3, 3} || node.attribute<int64_t>("group") != 1 ||
+      !std::ranges::all_of(node.attribute<Sizes>("strides", {}), is_one) ||
+      !std::ranges::all_of(node.attribute<Sizes>("dilations", {}), is_one) || weights[0] < 16 || weights[1] < 16) {
+    return false;
+  }
+  // Few tiles cannot repay the reading of larger weights.
+  const bool is_large = weights[0] * weights[1] > int64_t{256} * 256;
+  const Dim pixels = node.output_shape()[1] * node.output_shape()[2];
+  return pixels.is_integer() ? pixels.integer() >= (is_large ? 24 * 24 : 12 * 12) : !is_large;
+}
+
+void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index) {
+  const Panels::Panel panel = panels[index];
+  const int64_t count = panels.lines * panel.width;
+  kernels.winograd_filter(direct, count, count, panel.floats(), panels.bytes() / panels.groups / 4);
+}
+
+void convolve_by_winograd(const Team& team, const Geometry& geometry, const float* image, const Panels& panels,
+                          const Destination& destination) {
+  const WinogradPass pass(geometry, image, panels, destination);
+  // A block of tiles should stay in the cache, but each block reads all weights.
+  const bool has_large_weights = panels.bytes() > int64_t{4} << 20;
+  const int64_t most_tiles = has_large_weights ? 96 : 24;
+  int64_t blocks = blocks_of(pass.tiles(), most_tiles);
+  const bool shares_blocks = !has_large_weights && pass.tiles() >= 12 * team.threads();
+  if (shares_blocks) blocks = round_up(blocks, team.threads());
+  const int64_t cost = most_tiles * panels.bytes() / 32;
+  (shares_blocks ? team : team.alone()).split(blocks, cost, [&](int64_t begin, int64_t end) {
+    const auto scratch = team.scratch<float>(pass.scratch_size(blocks_of(pass.tiles(), blocks)));
+    for (int64_t block = begin; block < end; ++block) {
+      const int64_t first = pass.tiles() * block / blocks;
+      pass.run(shares_blocks ? team.alone() : team, first, pass.tiles() * (block + 1) / blocks - first, scratch.get());
+    }
+  });
+}
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,19 @@
+#pragma once
+
+// A 3x3 convolution by Winograd's F(4x4, 3x3): 36 matrix products make 16 pixels, with a quarter of the multiplications
+// and four times the weights. The panels have a group for each of those products.
+
+#include "cpu/operators/image.h"
+
+namespace onnxray::cpu {
+
+/// Whether it is worth the memory, for a node whose weights have this shape.
+bool suits_winograd(const StepBuilder& node, const Sizes& weights);
+
+/// Sets panel `index` of each group from one of a direct convolution.
+void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index);
+
+void convolve_by_winograd(const Team& team, const Geometry& geometry, const float* image, const Panels& panels,
+                          const Destination& destination);
+
+}  // namespace onnxray::cpu

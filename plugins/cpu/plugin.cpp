@@ -1,0 +1,70 @@
+// The `cpu` backend: fused operators, tuned kernels, and the reference kernels for all else.
+
+#include "onnxray/plugin.h"
+
+#include "cpu/operators/operators.h"
+#include "cpu/runtime/engine.h"
+#include "fusion/fusion.h"
+
+namespace onnxray::cpu {
+namespace {
+
+constexpr const char* own_rewrite = "fuse_for_cpu";
+
+const StepTable& tuned_steps() {
+  static const StepTable steps = [] {
+    StepTable table;
+    for (const auto add : {add_attention, add_convolution, add_elementwise, add_integer_products, add_matmul,
+                           add_movement, add_normalization, add_packed_matmul, add_pooling, add_quantization}) {
+      add(table);
+    }
+    return table;
+  }();
+  return steps;
+}
+
+void fuse_for_cpu(RewriteContext& context) {
+  fusion::fuse_swish(context);
+  fusion::fuse_attention(context);
+  fusion::fuse_conv(context);
+  fusion::fuse_quantized_conv(context);
+  fusion::fuse_linear(context);
+  fusion::fuse_integer_linear(context);
+  fusion::fuse_scale_shift(context);
+  fusion::make_channels_last(context);
+}
+
+std::unique_ptr<Executable> load_cpu(BackendContext& context) {
+  const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions")),
+                          context.option<bool>("winograd")};
+  const bool only_checks = context.only_checks();
+  execution::Compiler compiler;
+  if (context.option<bool>("fuse") && !only_checks) {
+    compiler.rewrite = [&context](Model& model, AnalysisSettings& analysis) {
+      fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite);
+    };
+  }
+  compiler.compile = [=](const execution::Program& program, std::vector<Diagnostic>& refusals) {
+    for (const Node* step : program.steps()) {
+      if (step->domain() != fusion::domain) program.interpreter().check(*step, refusals);
+    }
+    return only_checks || !refusals.empty() ? nullptr : std::make_unique<CpuEngine>(program, tuned_steps(), settings);
+  };
+  return execution::load(context, std::move(compiler));
+}
+
+}  // namespace
+}  // namespace onnxray::cpu
+
+ONNXRAY_PLUGIN("cpu", registry) {
+  using namespace onnxray;
+  fusion::define_operators(registry);
+  registry.rewrite(cpu::own_rewrite).description("The fusions and layouts of the cpu backend").runs_last().run(cpu::fuse_for_cpu);
+  registry.backend("cpu")
+      .description("Tuned kernels on the CPU's cores, with the reference kernels behind them")
+      .option("fuse", true, "Fuse operators, and keep images channels-last")
+      .option("winograd", true, "Compute 3x3 convolutions with fewer products, but a larger rounding error")
+      .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
+      .supports([](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
+      .load(cpu::load_cpu);
+}

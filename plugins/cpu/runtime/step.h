@@ -1,0 +1,95 @@
+#pragma once
+
+// A tuned kernel is made once for its node, and works out all that depends on sizes as it runs, so that a new input
+// size costs next to nothing.
+
+#include <map>
+
+#include "cpu/runtime/team.h"
+#include "cpu/runtime/weights.h"
+
+namespace onnxray::cpu {
+
+/// Nodes with a tensor of more axes go to the reference kernels.
+constexpr size_t most_axes = 8;
+
+/// A dense tensor during a run. An omitted one has no data.
+struct Slot {
+  std::byte* data = nullptr;
+  std::span<const int64_t> shape = {};
+  int64_t size = 0;
+
+  template <class T = float> [[nodiscard]] T* as() const { return reinterpret_cast<T*>(data); }
+  /// The product of the extents from `first` up to, but without, `end`.
+  [[nodiscard]] int64_t count(size_t first, size_t end = most_axes) const {
+    int64_t product = 1;
+    for (size_t axis = first; axis < end && axis < shape.size(); ++axis) product *= shape[axis];
+    return product;
+  }
+};
+
+/// One run of a step. The operator's shape rule holds, and not all outputs are empty.
+struct Call {
+  const Slot* frame;
+  std::span<const uint32_t> inputs;
+  std::span<const uint32_t> outputs;
+  const Team& team;
+
+  [[nodiscard]] const Slot& input(size_t index) const { return frame[index < inputs.size() ? inputs[index] : 0]; }
+  [[nodiscard]] const Slot& output(size_t index = 0) const { return frame[index < outputs.size() ? outputs[index] : 0]; }
+  [[nodiscard]] const Kernels& kernels() const { return team.kernels(); }
+};
+
+/// Is called from several threads at once. Null leaves the node to its reference kernel.
+using Step = std::function<void(const Call&)>;
+
+/// What all steps of a program are made with.
+struct Workshop {
+  const execution::Program& program;
+  const Team& team;
+  WeightMemory& memory;
+  bool allows_winograd;
+};
+
+/// A node whose inputs and outputs are tensors of known rank and of a type of whole bytes.
+class StepBuilder : public NodeContext {
+ public:
+  StepBuilder(const Workshop& workshop, const Node& node, const Operator& definition)
+      : NodeContext(node, definition), workshop_(&workshop), is_taken_(node.inputs().size()) {}
+
+  [[nodiscard]] const Workshop& workshop() const { return *workshop_; }
+  /// Unknown for an omitted input.
+  [[nodiscard]] ElementType type(size_t input) const;
+  [[nodiscard]] const Shape& shape(size_t input) const { return shape_of(*node().input(input)); }
+  [[nodiscard]] const Shape& output_shape() const { return shape_of(*node().output(0)); }
+  [[nodiscard]] ElementType output_type() const { return workshop_->program.shapes().type(*node().output(0)).element_type; }
+  [[nodiscard]] size_t rank(size_t input) const { return shape(input).size(); }
+  /// Whether all inputs that are present are floats, and there is only the first output.
+  [[nodiscard]] bool is_plain_float() const;
+
+  /// Whether the input is present and the same in every run.
+  [[nodiscard]] bool is_constant(size_t input) const;
+  /// The elements of such an input; none for an omitted one.
+  template <class T> [[nodiscard]] std::vector<T> constant(size_t input) const {
+    return has_input(input) ? workshop_->program.constant(*node().input(input)).tensor().to_vector<T>() : std::vector<T>();
+  }
+  /// Takes a constant to pack it. The step will then find that input omitted.
+  [[nodiscard]] Weights take(size_t input);
+  [[nodiscard]] bool is_taken(size_t input) const { return is_taken_[input]; }
+
+  /// Says that the step can do with empty inputs. Otherwise those go to the reference kernel, if there is one.
+  void accept_empty_inputs() { accepts_empty_ = true; }
+  [[nodiscard]] bool accepts_empty_inputs() const { return accepts_empty_ || !definition().kernel; }
+
+ private:
+  [[nodiscard]] const Shape& shape_of(const Value& value) const;
+
+  const Workshop* workshop_;
+  std::vector<bool> is_taken_;
+  bool accepts_empty_ = false;
+};
+
+/// What makes the step for an operator, by `Operator::key()`.
+using StepTable = std::map<std::string, std::function<Step(StepBuilder&)>, std::less<>>;
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,70 @@
+#include "cpu/runtime/team.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "onnxray/diagnostics.h"
+
+// Declared here, as the header belongs to one compiler and tools of another read this file too.
+extern "C" {
+int omp_get_max_threads() noexcept;
+int omp_get_num_threads() noexcept;
+int omp_get_thread_num() noexcept;
+}
+
+namespace onnxray::cpu {
+namespace {
+
+/// OpenMP's threads do not survive a fork, and a child that waited for them would hang.
+bool has_lost_threads() {
+  static std::atomic<bool> is_child = false;
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  return is_child;
+}
+
+int usable_threads(int wanted) {
+  constexpr int most = 256;
+  return std::min(wanted == 0 ? omp_get_max_threads() : wanted, most);
+}
+
+}  // namespace
+
+Kernels choose_kernels(std::string_view widest) {
+  if (widest != "avx512" && widest != "avx2" && widest != "portable") {
+    throw Error("instructions is " + in_quotes(widest) + "; it must be avx512, avx2 or portable");
+  }
+#ifdef __x86_64__
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  if (widest == "avx512" && has_avx512) return avx512::kernels(__builtin_cpu_supports("avx512vnni"));
+  if (widest != "portable" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return avx2::kernels(false);
+  }
+#endif
+  return portable::kernels(false);
+}
+
+Team::Team(int threads, const Kernels& kernels, const execution::BlockPool& memory)
+    : threads_(usable_threads(threads)), kernels_(&kernels), memory_(&memory) {}
+
+void Team::share(int64_t count, const void* work, void (*call)(const void*, int64_t, int64_t)) const {
+  if (has_lost_threads()) return call(work, 0, count);
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(threads_)
+  {
+    const int64_t begin = count * omp_get_thread_num() / omp_get_num_threads();
+    const int64_t end = count * (omp_get_thread_num() + 1) / omp_get_num_threads();
+    try {
+      if (begin < end) call(work, begin, end);
+    } catch (...) {
+#pragma omp critical(onnxray_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "execution/program.h"
+
+namespace onnxray::cpu {
+
+/// Memory for packed weights. They lie one after the other, in the order in which a run reads them, and in huge pages.
+class WeightMemory {
+ public:
+  /// Zeros at a multiple of 64, which live as long as this does. Throws Error if they cannot be had.
+  [[nodiscard]] std::byte* take(int64_t bytes);
+
+ private:
+  std::vector<std::shared_ptr<void>> slabs_;
+  std::byte* next_ = nullptr;
+  int64_t room_ = 0;
+};
+
+/// A constant that is read once, to be packed. Its elements may be unaligned.
+class Weights {
+ public:
+  Weights(const execution::Program& program, const Value& value);
+
+  [[nodiscard]] ElementType element_type() const { return tensor_->element_type(); }
+  [[nodiscard]] const Sizes& shape() const { return tensor_->shape(); }
+  [[nodiscard]] const std::byte* data() const { return bytes_.data(); }
+  /// Says that these bytes, or all, need not stay in memory. They can still be read.
+  void evict(int64_t first, int64_t count) const;
+  void evict() const { evict(0, std::ssize(bytes_)); }
+
+ private:
+  TensorPtr tensor_;
+  std::span<const std::byte> bytes_;
+};
+
+}  // namespace onnxray::cpu

@@ -1,0 +1,65 @@
+#pragma once
+
+// Functions of vectors, with errors of a few units in the last place. NaN stays NaN.
+
+#include "cpu/simd/vector.h"
+
+namespace onnxray::cpu::ONNXRAY_ISA {
+
+/// By Horner's rule, from the highest coefficient on.
+template <class... Rest> Floats polynomial(Floats x, float highest, Rest... rest) {
+  Floats sum = splat(highest);
+  ((sum = sum * x + rest), ...);
+  return sum;
+}
+
+inline Floats magnitude(Floats x) { return same_bits<Floats>(same_bits<Words>(x) & 0x7FFFFFFFU); }
+inline Floats with_sign_of(Floats size, Floats x) {
+  return same_bits<Floats>(same_bits<Words>(size) | (same_bits<Words>(x) & 0x80000000U));
+}
+
+/// Adding this to a number under 2^22 rounds it to an integer, which then stands in the lowest bits.
+constexpr float rounder = 12582912.0F;
+
+/// Results under the smallest normal number are 0.
+inline Floats exponential(Floats x) {
+  constexpr float lowest = -87.3F;
+  const Floats limited = clamp(x, lowest, 89);
+  const Floats shifted = limited * 1.44269504F + rounder;
+  const Floats power = shifted - rounder;
+  const Floats rest = (limited - power * 0.693359375F) + power * 2.12194440e-4F;
+  const Floats series = polynomial(rest, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F);
+#ifdef __AVX512F__
+  const Floats result = _mm512_scalef_ps(series, power);
+#else
+  const Ints whole = same_bits<Ints>(shifted) - same_bits<int32_t>(rounder);
+  const auto two_to = [](Ints n) { return same_bits<Floats>(same_bits<Words>(n + 127) << 23); };
+  const Floats result = series * two_to(whole >> 1) * two_to(whole - (whole >> 1));
+#endif
+  return x < lowest ? Floats{} : result;
+}
+
+inline Floats sigmoid(Floats x) { return 1 / (1 + exponential(-x)); }
+
+inline Floats hyperbolic_tangent(Floats x) {
+  const Floats size = magnitude(x);
+  const Floats near_zero = size * polynomial(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1.0F);
+  return with_sign_of(size < 0.3F ? near_zero : 1 - 2 / (exponential(size + size) + 1), x);
+}
+
+/// A rational approximation, up to where the function rounds to 1.
+inline Floats error_function(Floats x) {
+  const Floats square = x * x;
+  const Floats above = polynomial(square, 2.72614226e-10F, -2.77068142e-8F, 2.10102402e-6F, 5.69250639e-5F,
+                                  7.34990630e-4F, 2.95459981e-3F, 1.60960333e-2F);
+  const Floats below =
+      polynomial(square, 1.45660718e-5F, 2.13374055e-4F, 1.68282697e-3F, 7.37332917e-3F, 1.42647391e-2F);
+  return square > 14.7F ? with_sign_of(splat(1), x) : x * above / below;
+}
+
+inline Floats square_root(Floats x) {
+  for (int lane = 0; lane < lanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+  return x;
+}
+
+}  // namespace onnxray::cpu::ONNXRAY_ISA

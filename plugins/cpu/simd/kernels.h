@@ -1,0 +1,185 @@
+#pragma once
+
+// The inner loops. This folder is compiled once for each instruction set, so it must use no inline function that other
+// code shares: the linker could pick the copy that a processor lacks the instructions for.
+// Strides count elements unless they say otherwise, and nothing needs to be aligned.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace onnxray::cpu {
+
+/// What is done to sums while they are in registers: `clamp(sum + bias + addend, low, high)`. Pointers may be null.
+struct Finish {
+  const float* bias = nullptr;    ///< one for each column
+  const float* addend = nullptr;  ///< laid out as the result, which may be the same memory
+  float low = -__builtin_inff();
+  float high = __builtin_inff();
+};
+
+/// Some rows of a matrix times one panel of another. A word is a float, or four bytes that are multiplied in pairs.
+///
+/// A row of the left factor has `depth` words at each of its taps. The panel has a line for each of those words, with
+/// a word for each column, filled up to whole vectors.
+struct Tile {
+  const std::byte* left;
+  const int64_t* rows;  ///< byte offsets from `left`
+  int64_t row_count;
+  const int64_t* taps;  ///< byte offsets from a row
+  int64_t tap_count;
+  int64_t depth;
+  const std::byte* panel;
+  int64_t columns;
+  void* result;  ///< floats or int32
+  int64_t result_stride;
+  Finish finish = {};  ///< for floats only
+  /// Bytes after the panel that are needed next, and are fetched meanwhile.
+  int64_t upcoming = 0;
+};
+
+/// Pixels of a channels-last image that are each made from the same pattern of others.
+struct Stencil {
+  enum class Kind { Largest, Sum, Weighted };
+
+  Kind kind;
+  const float* image;
+  int64_t image_step;  ///< from one pixel's pattern to the next
+  const int64_t* taps;
+  const float* const* weights;  ///< for each tap, one for each channel
+  int64_t tap_count;
+  float* result;
+  int64_t result_step;
+  int64_t pixels;
+  int64_t channels;
+  float factor = 1;    ///< for `Sum`
+  Finish finish = {};  ///< for `Weighted`
+};
+
+enum class Unary : uint8_t {
+  Clip,
+  LeakyRelu,
+  Sigmoid,
+  HardSigmoid,
+  HardSwish,
+  Tanh,
+  Gelu,
+  FastGelu,
+  QuickGelu,
+  Neg,
+  Abs,
+  Sqrt,
+  Reciprocal,
+  Square,
+  Exp,
+  Erf,
+};
+
+/// With the parameters of `ops::FusedActivation`.
+struct UnaryFunction {
+  Unary kind;
+  float alpha = 0;
+  float beta = 0;
+};
+
+enum class Binary : uint8_t { Add, Sub, Mul, Div, Max, Min, PRelu };
+
+/// Rows of an operand. Along a row it moves by `step`, which is 0 or 1.
+struct Strided {
+  const float* data;
+  int64_t row_stride;
+  int64_t step;
+};
+
+struct Normalization {
+  const float* scale;  ///< these two may be null
+  const float* shift;
+  float epsilon;
+  bool centers;
+};
+
+/// A row of sums of bytes, and what corrects it for the zero points:
+/// `sums - left_zero * column_sums - right_zeros * row_sum + bias`.
+struct IntegerRow {
+  const int32_t* sums;
+  int64_t count;
+  int32_t left_zero;
+  const int32_t* column_sums;  ///< of the weights minus their zero points
+  const int32_t* right_zeros;
+  int32_t row_sum;
+  const int32_t* bias;  ///< may be null
+};
+
+/// Lines of 4-bit weights. A word has 8 lines of one column, and each block of lines has a scale and a zero point.
+struct NibblePanel {
+  const uint32_t* words;
+  const float* scales;
+  const float* zeros;
+  int64_t width;  ///< of a line, in whole vectors
+  int64_t block_lines;
+};
+
+/// The side of a tile of Winograd's F(4x4, 3x3) in the result and in the image, and the number of its products.
+constexpr int64_t winograd_step = 4;
+constexpr int64_t winograd_side = 6;
+constexpr int64_t winograd_points = winograd_side * winograd_side;
+
+struct Kernels {
+  int64_t lanes;          ///< words in a vector
+  int64_t panel_columns;  ///< the most that a tile can have
+
+  void (*multiply)(const Tile&);
+  /// Unsigned bytes on the left, and signed ones in the panel.
+  void (*multiply_bytes)(const Tile&);
+  /// `target[column][row] = source[row][column]`, for words of any kind.
+  void (*transpose)(const void* source, int64_t source_stride, int64_t rows, int64_t columns, void* target,
+                    int64_t target_stride);
+  void (*stencil)(const Stencil&);
+
+  /// The transforms take vectors of `count` channels, and have those of the points `stride` apart.
+  void (*winograd_filter)(const float* taps, int64_t tap_stride, int64_t count, float* points, int64_t stride);
+  void (*winograd_input)(const float* const* pixels, int64_t count, float* points, int64_t stride);
+  /// `offsets` are those of the 16 pixels in the result and the addend; negative for one that is outside.
+  void (*winograd_output)(const float* points, int64_t stride, int64_t count, float* result, const int64_t* offsets,
+                          const Finish&);
+
+  // A result may be the memory of an operand of the same size.
+  void (*unary)(UnaryFunction, const float* x, float* y, int64_t count);
+  void (*binary)(Binary, Strided a, Strided b, float* y, int64_t rows, int64_t count);
+  /// Each row times `scale`, which has the same step as the bias.
+  void (*scale_shift)(const float* x, Strided scale, const Finish&, float* y, int64_t rows, int64_t count);
+  void (*normalize)(const float* x, const Normalization&, float* y, int64_t count);
+  /// Of `x * scale + mask`; the mask may be null. False if the result is NaN.
+  bool (*softmax)(const float* x, float scale, const float* mask, float* y, int64_t count);
+  float (*sum)(const float* x, int64_t count);
+  /// The products of one vector with each of some rows, and the sum of some rows by their weights.
+  void (*dot_rows)(const float* vector, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y);
+  void (*weigh_rows)(const float* weights, const float* rows, int64_t stride, int64_t row_count, int64_t count,
+                     float* y);
+
+  /// Widens `limits[0]` and `limits[1]` to all numbers.
+  void (*widen_range)(const float* x, int64_t count, float* limits);
+  /// `round(x / scale) + zero`, saturated to a signed or unsigned byte.
+  void (*quantize)(const float* x, float scale, int32_t zero, bool is_signed, void* y, int64_t count);
+  void (*dequantize)(const void* x, float scale, int32_t zero, bool is_signed, float* y, int64_t count);
+  int32_t (*sum_bytes)(const uint8_t* x, int64_t count);
+  void (*correct_integers)(const IntegerRow&, int32_t* y);
+  /// The corrected sums times `factor * scales`, then finished.
+  void (*scale_integers)(const IntegerRow&, float factor, const float* scales, const Finish&, float* y);
+  /// Writes the lines from `first`, a multiple of 8, as a panel of floats.
+  void (*expand_nibbles)(const NibblePanel&, int64_t first, int64_t lines, float* panel);
+  /// One row of `lines` floats, a multiple of 8, times the panel.
+  void (*multiply_nibbles)(const NibblePanel&, const float* row, int64_t lines, float* y, int64_t columns);
+};
+
+// `has_vnni` says whether the processor multiplies bytes in one instruction.
+namespace portable {
+Kernels kernels(bool has_vnni);
+}
+namespace avx2 {
+Kernels kernels(bool has_vnni);
+}
+namespace avx512 {
+Kernels kernels(bool has_vnni);
+}
+
+}  // namespace onnxray::cpu

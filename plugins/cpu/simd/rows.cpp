@@ -1,0 +1,109 @@
+// Loops that combine the elements of a row.
+
+#include "cpu/simd/functions.h"
+
+namespace onnxray::cpu::ONNXRAY_ISA {
+namespace {
+
+/// The sum of `term` of each element. Long rows are summed in blocks, which keeps the error small.
+template <class Term> double sum_of_terms(const float* x, int64_t count, Term term) {
+  constexpr int64_t block = 64 * lanes;
+  double total = 0;
+  for (int64_t first = 0; first < count; first += block) {
+    Floats sum = {};
+    for_each_vector(lesser(block, count - first),
+                    [&](int64_t at, auto part) { sum += part.padded(term(part.load(x + first + at)), 0); });
+    total += sum_of_lanes(sum);
+  }
+  return total;
+}
+
+float sum_row(const float* x, int64_t count) {
+  return static_cast<float>(sum_of_terms(x, count, [](Floats v) { return v; }));
+}
+
+void normalize_row(const float* x, const Normalization& given, float* y, int64_t count) {
+  const Normalization how = given;
+  const auto size = static_cast<float>(count);
+  const float mean = how.centers ? sum_row(x, count) / size : 0;
+  const double squares = sum_of_terms(x, count, [=](Floats v) { return (v - mean) * (v - mean); });
+  const float factor = 1 / __builtin_sqrtf(static_cast<float>(squares) / size + how.epsilon);
+  for_each_vector(count, [&](int64_t at, auto part) {
+    Floats v = (part.load(x + at) - mean) * factor;
+    if (how.scale != nullptr) v *= part.load(how.scale + at);
+    if (how.shift != nullptr) v += part.load(how.shift + at);
+    part.store(y + at, v);
+  });
+}
+
+bool softmax_row(const float* x, float scale, const float* mask, float* y, int64_t count) {
+  Floats largest = splat(-infinity);
+  for_each_vector(count, [&](int64_t at, auto part) {
+    Floats v = part.load(x + at) * scale;
+    if (mask != nullptr) v += part.load(mask + at);
+    part.store(y + at, v);
+    largest = at_least(largest, part.padded(v, -infinity));
+  });
+  const float peak = fold(largest, at_least);
+  Floats sum = {};
+  for_each_vector(count, [&](int64_t at, auto part) {
+    const Floats v = exponential(part.load(y + at) - peak);
+    part.store(y + at, v);
+    sum += part.padded(v, 0);
+  });
+  const float factor = 1 / sum_of_lanes(sum);
+  for_each_vector(count, [&](int64_t at, auto part) { part.store(y + at, part.load(y + at) * factor); });
+  return __builtin_isnan(factor) == 0;
+}
+
+/// Lane i is the sum of the lanes of `sums[i]`.
+[[gnu::always_inline]] inline Floats sums_of_lanes(Floats (&sums)[lanes]) {
+  const Ints even = lane_numbers() * 2;
+#pragma GCC unroll 4
+  for (int64_t count = lanes / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) {
+      sums[i] = shuffle(sums[2 * i], sums[2 * i + 1], even) + shuffle(sums[2 * i], sums[2 * i + 1], even + 1);
+    }
+  }
+  return sums[0];
+}
+
+void dot_rows(const float* vector, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y) {
+  for (int64_t first = 0; first < row_count; first += lanes) {
+    const int64_t present = lesser(lanes, row_count - first);
+    Floats sums[lanes] = {};
+    for (int64_t at = 0; at < count; at += lanes) {
+      const Part part(lesser(lanes, count - at));
+      const Floats v = part.load(vector + at);
+#pragma GCC unroll 16
+      for (int64_t i = 0; i < lanes; ++i)
+        sums[i] += v * part.load(rows + (first + lesser(i, present - 1)) * stride + at);
+    }
+    Part(present).store(y + first, sums_of_lanes(sums));
+  }
+}
+
+void weigh_rows(const float* weights, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y) {
+  for_each_vector(count, [&](int64_t at, auto part) {
+    Floats sums[4] = {};
+    int64_t row = 0;
+    for (; row + 4 <= row_count; row += 4) {
+      for (int i = 0; i < 4; ++i) sums[i] += weights[row + i] * part.load(rows + (row + i) * stride + at);
+    }
+    for (; row < row_count; ++row) sums[0] += weights[row] * part.load(rows + row * stride + at);
+    part.store(y + at, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+  });
+}
+
+}  // namespace
+
+void add_rows(Kernels& kernels) {
+  kernels.sum = sum_row;
+  kernels.normalize = normalize_row;
+  kernels.softmax = softmax_row;
+  kernels.dot_rows = dot_rows;
+  kernels.weigh_rows = weigh_rows;
+}
+
+}  // namespace onnxray::cpu::ONNXRAY_ISA

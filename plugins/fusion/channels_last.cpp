@@ -1,0 +1,199 @@
+// Keeps images channels-last from one layer to the next.
+//
+// A node that is converted becomes a Transpose of its channels-last twin. Readers that are converted too read the twin,
+// so only the Transposes at the borders stay in use.
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <unordered_map>
+
+#include "fusion/chain.h"
+
+namespace onnxray::fusion {
+namespace {
+
+using namespace rewrites;
+
+/// They treat each element, or the elements at one place of their operands, alike.
+constexpr auto place_wise = std::to_array<std::string_view>(
+    {"Abs", "Add", "Cast", "Div", "Elu", "Erf", "Exp", "Identity", "Log", "Max", "Min", "Mish", "Mul", "Neg", "Pow",
+     "PRelu", "Reciprocal", "Selu", "Softplus", "Sqrt", "Sub", "Sum"});
+
+class LayoutPass {
+ public:
+  explicit LayoutPass(RewriteContext& context) : context_(context), model_(context.model()) {}
+
+  void run() {
+    for (const Node* node : main_nodes(context_)) {
+      const Shape* shape = node->is_removed() ? nullptr : shape_of(context_, node->output(0));
+      if (shape == nullptr || (shape->size() != 3 && shape->size() != 4)) continue;
+      if (std::ranges::any_of(node->outputs().subspan(1), std::identity())) continue;
+      rank_ = std::ssize(*shape);
+      node_ = node;
+      if (node->domain() == domain) {
+        convert_fused();
+      } else if (context_.registry().find_operator(*node) != nullptr && !convert_pool() && !convert_shuffle() &&
+                 std::ranges::any_of(node->inputs(), [&](const Value* input) { return is_converted(input); })) {
+        convert_follower();
+      }
+    }
+    for (const Node* node : bypassed_) remove_if_dead(model_, node);
+  }
+
+ private:
+  struct Twin {
+    const Value* value;
+    bool is_computed;  ///< rather than transposed from the original
+  };
+
+  [[nodiscard]] bool is_converted(const Value* value) const {
+    const auto found = twins_.find(value);
+    return found != twins_.end() && found->second.is_computed;
+  }
+
+  [[nodiscard]] bool has_full_rank(const Value* value) const {
+    return shape_of(context_, value) != nullptr && std::ssize(*shape_of(context_, value)) == rank_;
+  }
+
+  [[nodiscard]] int64_t moved_axis(int64_t axis) const {
+    if (axis < 0) axis += rank_;
+    return axis == 0 ? 0 : axis == 1 ? rank_ - 1 : axis - 1;
+  }
+
+  [[nodiscard]] std::vector<Attribute> attributes_without(std::string_view name) const {
+    std::vector<Attribute> attributes(node_->attributes().begin(), node_->attributes().end());
+    std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == name; });
+    return attributes;
+  }
+
+  Node& add_node(const OpName& op, const std::vector<ValueRef>& inputs, const Value& like, std::vector<Attribute> attributes) {
+    return model_.graph().add_node(op, inputs, {model_.fresh_name(like.name() + "_channels_last")}, std::move(attributes), node_);
+  }
+
+  const Value* transposed(const Value& value) {
+    Sizes order(rank_);
+    for (int64_t axis = 0; axis < rank_; ++axis) order[moved_axis(axis)] = axis;
+    return add_node("Transpose", {value}, value, {{"perm", order}}).output(0);
+  }
+
+  const Value* twin_of(const Value* value) {
+    if (value == nullptr) return nullptr;
+    if (!twins_.contains(value)) twins_[value] = {transposed(*value), false};
+    return twins_[value].value;
+  }
+
+  void convert(const OpName& op, const std::vector<ValueRef>& inputs, std::vector<Attribute> attributes) {
+    Node& twin = add_node(op, inputs, *node_->output(0), std::move(attributes));
+    twin.set_name(node_->name());
+    inherit_origin(twin, *node_);
+    twins_[node_->output(0)] = {twin.output(0), true};
+    Sizes order(rank_);
+    for (int64_t axis = 0; axis < rank_; ++axis) order[axis] = moved_axis(axis);
+    for (const Value* input : node_->inputs()) {
+      if (input != nullptr) bypassed_.push_back(input->producer());
+    }
+    model_.edit(*node_).become("Transpose", {twin.output(0)}, {{"perm", order}});
+  }
+
+  /// The same operator on the twins of these inputs.
+  void convert_inputs(Positions images, std::vector<Attribute> attributes) {
+    std::vector<ValueRef> inputs;
+    for (const Value* input : node_->inputs()) inputs.emplace_back(images.contains(inputs.size()) ? twin_of(input) : input);
+    convert({node_->domain(), node_->op_type()}, inputs, std::move(attributes));
+  }
+
+  void convert_with(Positions images, std::string_view attribute, int64_t number) {
+    std::vector<Attribute> attributes = attributes_without(attribute);
+    attributes.push_back({std::string(attribute), number});
+    convert_inputs(images, std::move(attributes));
+  }
+
+  void convert_fused() {
+    if (node_->op_type() == "Conv") return convert_with({0, 4}, "channels_last", 1);
+    if (node_->op_type() == "QLinearConv") return convert_with({0}, "channels_last", 1);
+    if (node_->op_type() == "ScaleShift" && is_converted(node_->input(0))) convert_with({0}, "axis", rank_ - 1);
+  }
+
+  bool convert_pool() {
+    const bool is_largest = is_op(context_, node_, "MaxPool") || is_op(context_, node_, "GlobalMaxPool");
+    if (!is_largest && !is_op(context_, node_, "AveragePool") && !is_op(context_, node_, "GlobalAveragePool")) return false;
+    if (!is_ranked_float(context_, node_->input(0)) || is_constant(context_, node_->input(0))) return false;
+    std::vector<Attribute> attributes = attributes_without("storage_order");
+    attributes.push_back({"largest", int64_t{is_largest ? 1 : 0}});
+    convert(fused_operator(model_, "Pool"), {twin_of(node_->input(0))}, std::move(attributes));
+    return true;
+  }
+
+  /// Reshape into groups of channels, Transpose and Reshape back: a Gather of channels.
+  bool convert_shuffle() {
+    const Node* swap = is_op(context_, node_, "Reshape") ? made_by(context_, node_->input(0), "Transpose") : nullptr;
+    const Node* split = swap == nullptr ? nullptr : made_by(context_, swap->input(0), "Reshape");
+    if (split == nullptr || !is_converted(split->input(0)) || attribute_or(*swap, "perm", Sizes()) != Sizes{0, 2, 1, 3, 4} ||
+        rank_ != 4 || !same_shape(context_, *node_, split->input(0), node_->output(0))) {
+      return false;
+    }
+    const Shape& image = *shape_of(context_, node_->output(0));
+    const Shape* parts = shape_of(context_, split->output(0));
+    if (parts == nullptr || !(*parts)[1].is_integer() || !(*parts)[2].is_integer() || image[1] != (*parts)[1] * (*parts)[2] ||
+        *parts != Shape{image[0], (*parts)[1], (*parts)[2], image[2], image[3]}) {
+      return false;
+    }
+    const int64_t groups = (*parts)[1].integer();
+    Sizes sources(image[1].integer());
+    for (int64_t c = 0; c < std::ssize(sources); ++c) sources[c] = c % groups * (*parts)[2].integer() + c / groups;
+    convert("Gather", {twin_of(split->input(0)), add_integers(model_, *node_, "channels", sources)}, {{"axis", rank_ - 1}});
+    return true;
+  }
+
+  void convert_follower() {
+    const auto is = [&](std::string_view op_type) { return is_op(context_, node_, op_type); };
+    const auto is_single = [&](const Value* value) {
+      return value == nullptr || (shape_of(context_, value) != nullptr && product(*shape_of(context_, value)) == 1);
+    };
+    const auto inputs = node_->inputs();
+    if (is("Concat") && std::ranges::all_of(inputs, [&](const Value* input) { return has_full_rank(input); })) {
+      convert_with(Positions::all(), "axis", moved_axis(attribute_or<int64_t>(*node_, "axis", 1)));
+    } else if (activation_of(*node_, [](const Value&) { return 0.0; }) || is("QuantizeLinear") || is("DequantizeLinear")) {
+      const bool is_uniform = std::ranges::all_of(inputs.subspan(1), is_single) && !node_->find_attribute("block_size");
+      if (is_uniform && is_converted(inputs[0])) convert_inputs({0}, attributes_without({}));
+    } else if (is_runtime_op(context_, node_, "QLinearAdd") || is_runtime_op(context_, node_, "QLinearMul")) {
+      if (has_full_rank(inputs[0]) && has_full_rank(node_->input(3))) convert_inputs({0, 3}, {});
+    } else if (std::ranges::any_of(place_wise, is)) {
+      convert_place_wise();
+    }
+  }
+
+  void convert_place_wise() {
+    constexpr int first_opset_with_broadcasting = 7;
+    const auto suits = [&](const Value* input) { return has_full_rank(input) || stored_constant(context_, input); };
+    if (node_->opset() < first_opset_with_broadcasting || !std::ranges::all_of(node_->inputs(), suits)) return;
+    std::vector<ValueRef> inputs;
+    for (const Value* input : node_->inputs()) {
+      const TensorPtr stored = stored_constant(context_, input);
+      if (stored && stored->size() == 1) {
+        inputs.emplace_back(input);
+      } else if (has_full_rank(input)) {
+        inputs.emplace_back(twin_of(input));
+      } else {
+        Sizes sizes = stored->shape();
+        sizes.insert(sizes.begin(), rank_ - sizes.size(), 1);
+        inputs.emplace_back(transposed(add_constant(model_, *node_, "operand", stored->load().reshaped(sizes))));
+      }
+    }
+    convert({node_->domain(), node_->op_type()}, inputs, attributes_without({}));
+  }
+
+  RewriteContext& context_;
+  Model& model_;
+  const Node* node_ = nullptr;  ///< the one at hand, and the rank of its result
+  int64_t rank_ = 0;
+  std::unordered_map<const Value*, Twin> twins_;
+  std::vector<const Node*> bypassed_;
+};
+
+}  // namespace
+
+void make_channels_last(RewriteContext& context) { LayoutPass(context).run(); }
+
+}  // namespace onnxray::fusion
