@@ -26,7 +26,9 @@ const StepTable& tuned_steps() {
 void fuse_for_cpu(RewriteContext& context) {
   fusion::fuse_swish(context);
   fusion::fuse_attention(context);
+  if (context.option<bool>("integer_qdq")) fusion::fuse_quantization_pairs(context);
   fusion::fuse_conv(context);
+  fusion::fuse_dequantized_conv(context);
   fusion::fuse_quantized_conv(context);
   fusion::fuse_linear(context);
   fusion::fuse_integer_linear(context);
@@ -41,7 +43,8 @@ std::unique_ptr<Executable> load_cpu(BackendContext& context) {
   execution::Compiler compiler;
   if (context.option<bool>("fuse") && !only_checks) {
     compiler.rewrite = [&context](Model& model, AnalysisSettings& analysis) {
-      fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite);
+      fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite,
+                                  {{"integer_qdq", context.option<bool>("integer_qdq")}});
     };
   }
   compiler.compile = [=](const execution::Program& program, std::vector<Diagnostic>& refusals) {
@@ -58,13 +61,20 @@ std::unique_ptr<Executable> load_cpu(BackendContext& context) {
 
 ONNXRAY_PLUGIN("cpu", registry) {
   using namespace onnxray;
+  constexpr const char* integer_qdq_help = "Multiply the integers between DequantizeLinear and QuantizeLinear";
   fusion::define_operators(registry);
-  registry.rewrite(cpu::own_rewrite).description("The fusions and layouts of the cpu backend").runs_last().run(cpu::fuse_for_cpu);
+  registry.rewrite(cpu::own_rewrite)
+      .description("The fusions and layouts of the cpu backend")
+      .option("integer_qdq", false, integer_qdq_help)
+      .runs_last()
+      .run(cpu::fuse_for_cpu);
   registry.backend("cpu")
       .description("Tuned kernels on the CPU's cores, with the reference kernels behind them")
       .option("fuse", true, "Fuse operators, and keep images channels-last")
       .option("winograd", true, "Compute 3x3 convolutions with fewer products, but a larger rounding error")
+      .option("integer_qdq", false, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
-      .supports([](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
+      .supports(
+          [](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
       .load(cpu::load_cpu);
 }

@@ -4,6 +4,8 @@
 #include <list>
 
 #include "execution/concrete.h"
+#include "execution/host_step.h"
+#include "execution/origin.h"
 
 namespace onnxray::execution {
 namespace {
@@ -67,14 +69,33 @@ class CompiledModel final : public Executable {
   [[nodiscard]] std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const override {
     const std::shared_ptr<const Specialization> chosen = specialization(inputs);
     const Form& form = *chosen->form;
-    if (form.positions.size() == inputs.size()) return chosen->runner->run(inputs, observer);
-    return chosen->runner->run(inputs_of(form, inputs), observer);
+    try {
+      return in_terms_of_file(form, [&] {
+        if (form.positions.size() == inputs.size()) return chosen->runner->run(inputs, observer);
+        return chosen->runner->run(inputs_of(form, inputs), observer);
+      });
+    } catch (const UnplannedShape& surprise) {
+      // Running on finds the node that refuses the shape, which tells the user more.
+      static_cast<void>(Interpreter(context_.registry(), context_.model()).run({inputs.begin(), inputs.end()}));
+      throw surprise.with_note("yet the nodes accept it, so a shape rule is wrong; `onnxray verify` checks them");
+    }
   }
 
  private:
   static constexpr size_t kept_forms = 4;
 
   [[nodiscard]] const Graph& graph() const { return context_.model().graph(); }
+
+  /// Does `work`, whose errors then name nodes as the file has them.
+  template <class Work>
+  [[nodiscard]] std::invoke_result_t<Work> in_terms_of_file(const Form& form, const Work& work) const {
+    try {
+      return work();
+    } catch (const Error& error) {
+      if (!compiler_.rewrite || typeid(error) != typeid(Error)) throw;
+      throw Error(as_in_file(error.diagnostic(), form.program->model(), context_.model()));
+    }
+  }
 
   static std::vector<Datum> inputs_of(const Form& form, std::span<const Datum> inputs) {
     std::vector<Datum> taken;
@@ -125,10 +146,28 @@ class CompiledModel final : public Executable {
       settings.dims.clear();
       settings.options["shape"].erase("declared_shapes");
     }
-    if (compiler_.rewrite) compiler_.rewrite(model, settings);
-    form->program = std::make_unique<Program>(context_.registry(), std::move(model), std::move(settings));
-    form->engine = compiler_.compile(*form->program, refusals);
+    form->program = analyze(std::move(model), std::move(settings));
+    form->engine = in_terms_of_file(*form, [&] { return compiler_.compile(*form->program, refusals); });
+    for (Diagnostic& refusal : refusals) {
+      if (compiler_.rewrite) refusal = as_in_file(refusal, form->program->model(), context_.model());
+    }
     return form;
+  }
+
+  [[nodiscard]] std::unique_ptr<Program> analyze(Model model, AnalysisSettings settings) const {
+    const auto as_given = [&] { return std::make_unique<Program>(context_.registry(), std::move(model), settings); };
+    if (!compiler_.rewrite) return as_given();
+    try {
+      Model rewritten = model.clone();
+      AnalysisSettings assumed = settings;
+      compiler_.rewrite(rewritten, assumed);
+      return std::make_unique<Program>(context_.registry(), std::move(rewritten), std::move(assumed));
+    } catch (const Error& error) {
+      // If the fault is the model's, this names it in the file's terms.
+      std::unique_ptr<Program> program = as_given();
+      context_.warn({"", "the model runs without fusions, as they failed", {error.what()}});
+      return program;
+    }
   }
 
   [[nodiscard]] std::shared_ptr<Form> form_for(const std::vector<FormOfInput>& inputs) const {
@@ -154,10 +193,13 @@ class CompiledModel final : public Executable {
   [[nodiscard]] Specialization specialize(std::span<const Datum> inputs) const {
     for (const Generality generality : {Generality::AsDeclared, Generality::SameRanks, Generality::SameSizes}) {
       std::shared_ptr<Form> form = form_for(describe_inputs(inputs, generality));
-      if (const auto sizes = form->program->input_sizes().bind(inputs_of(*form, inputs))) {
-        std::unique_ptr<Runner> runner = form->engine->specialize(schedule(*form, *sizes));
-        return {signature_of(inputs), std::move(form), std::move(runner)};
-      }
+      std::unique_ptr<Runner> runner = in_terms_of_file(*form, [&] {
+        const InputSizes& input_sizes = form->program->input_sizes();
+        const auto sizes = form->positions.size() == inputs.size() ? input_sizes.bind(inputs)
+                                                                   : input_sizes.bind(inputs_of(*form, inputs));
+        return sizes ? form->engine->specialize(schedule(*form, *sizes)) : nullptr;
+      });
+      if (runner) return {signature_of(inputs), std::move(form), std::move(runner)};
     }
     throw Error("the shape analysis contradicts the sizes of the inputs");
   }

@@ -17,8 +17,8 @@ using namespace rewrites;
 
 /// They treat each element, or the elements at one place of their operands, alike.
 constexpr auto place_wise = std::to_array<std::string_view>(
-    {"Abs", "Add", "Cast", "Div", "Elu", "Erf", "Exp", "Identity", "Log", "Max", "Min", "Mish", "Mul", "Neg", "Pow",
-     "PRelu", "Reciprocal", "Selu", "Softplus", "Sqrt", "Sub", "Sum"});
+    {"Abs",  "Add", "Cast", "Div", "Elu",   "Erf",        "Exp",  "Identity", "Log",  "Max", "Min",
+     "Mish", "Mul", "Neg",  "Pow", "PRelu", "Reciprocal", "Selu", "Softplus", "Sqrt", "Sub", "Sum"});
 
 class LayoutPass {
  public:
@@ -67,8 +67,10 @@ class LayoutPass {
     return attributes;
   }
 
-  Node& add_node(const OpName& op, const std::vector<ValueRef>& inputs, const Value& like, std::vector<Attribute> attributes) {
-    return model_.graph().add_node(op, inputs, {model_.fresh_name(like.name() + "_channels_last")}, std::move(attributes), node_);
+  Node& add_node(const OpName& op, const std::vector<ValueRef>& inputs, const Value& like,
+                 std::vector<Attribute> attributes) {
+    return model_.graph().add_node(op, inputs, {model_.fresh_name(like.name() + "_channels_last")},
+                                   std::move(attributes), node_);
   }
 
   const Value* transposed(const Value& value) {
@@ -99,7 +101,8 @@ class LayoutPass {
   /// The same operator on the twins of these inputs.
   void convert_inputs(Positions images, std::vector<Attribute> attributes) {
     std::vector<ValueRef> inputs;
-    for (const Value* input : node_->inputs()) inputs.emplace_back(images.contains(inputs.size()) ? twin_of(input) : input);
+    for (const Value* input : node_->inputs())
+      inputs.emplace_back(images.contains(inputs.size()) ? twin_of(input) : input);
     convert({node_->domain(), node_->op_type()}, inputs, std::move(attributes));
   }
 
@@ -117,7 +120,8 @@ class LayoutPass {
 
   bool convert_pool() {
     const bool is_largest = is_op(context_, node_, "MaxPool") || is_op(context_, node_, "GlobalMaxPool");
-    if (!is_largest && !is_op(context_, node_, "AveragePool") && !is_op(context_, node_, "GlobalAveragePool")) return false;
+    if (!is_largest && !is_op(context_, node_, "AveragePool") && !is_op(context_, node_, "GlobalAveragePool"))
+      return false;
     if (!is_ranked_float(context_, node_->input(0)) || is_constant(context_, node_->input(0))) return false;
     std::vector<Attribute> attributes = attributes_without("storage_order");
     attributes.push_back({"largest", int64_t{is_largest ? 1 : 0}});
@@ -129,20 +133,23 @@ class LayoutPass {
   bool convert_shuffle() {
     const Node* swap = is_op(context_, node_, "Reshape") ? made_by(context_, node_->input(0), "Transpose") : nullptr;
     const Node* split = swap == nullptr ? nullptr : made_by(context_, swap->input(0), "Reshape");
-    if (split == nullptr || !is_converted(split->input(0)) || attribute_or(*swap, "perm", Sizes()) != Sizes{0, 2, 1, 3, 4} ||
-        rank_ != 4 || !same_shape(context_, *node_, split->input(0), node_->output(0))) {
+    if (split == nullptr || !is_converted(split->input(0)) ||
+        attribute_or(*swap, "perm", Sizes()) != Sizes{0, 2, 1, 3, 4} || rank_ != 4 ||
+        !same_shape(context_, *node_, split->input(0), node_->output(0))) {
       return false;
     }
     const Shape& image = *shape_of(context_, node_->output(0));
     const Shape* parts = shape_of(context_, split->output(0));
-    if (parts == nullptr || !(*parts)[1].is_integer() || !(*parts)[2].is_integer() || image[1] != (*parts)[1] * (*parts)[2] ||
+    if (parts == nullptr || !(*parts)[1].is_integer() || !(*parts)[2].is_integer() ||
+        image[1] != (*parts)[1] * (*parts)[2] ||
         *parts != Shape{image[0], (*parts)[1], (*parts)[2], image[2], image[3]}) {
       return false;
     }
     const int64_t groups = (*parts)[1].integer();
     Sizes sources(image[1].integer());
     for (int64_t c = 0; c < std::ssize(sources); ++c) sources[c] = c % groups * (*parts)[2].integer() + c / groups;
-    convert("Gather", {twin_of(split->input(0)), add_integers(model_, *node_, "channels", sources)}, {{"axis", rank_ - 1}});
+    convert("Gather", {twin_of(split->input(0)), add_integers(model_, *node_, "channels", sources)},
+            {{"axis", rank_ - 1}});
     return true;
   }
 
@@ -154,7 +161,8 @@ class LayoutPass {
     const auto inputs = node_->inputs();
     if (is("Concat") && std::ranges::all_of(inputs, [&](const Value* input) { return has_full_rank(input); })) {
       convert_with(Positions::all(), "axis", moved_axis(attribute_or<int64_t>(*node_, "axis", 1)));
-    } else if (activation_of(*node_, [](const Value&) { return 0.0; }) || is("QuantizeLinear") || is("DequantizeLinear")) {
+    } else if (activation_of(*node_, [](const Value&) { return 0.0; }) || is("QuantizeLinear") ||
+               is("DequantizeLinear")) {
       const bool is_uniform = std::ranges::all_of(inputs.subspan(1), is_single) && !node_->find_attribute("block_size");
       if (is_uniform && is_converted(inputs[0])) convert_inputs({0}, attributes_without({}));
     } else if (is_runtime_op(context_, node_, "QLinearAdd") || is_runtime_op(context_, node_, "QLinearMul")) {

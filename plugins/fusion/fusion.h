@@ -46,7 +46,13 @@ void define_operators(Registry& registry);
 /// x * Sigmoid(x) into ONNX Runtime's QuickGelu, which the others take as an activation.
 void fuse_swish(RewriteContext& context);
 void fuse_attention(RewriteContext& context);
+/// DequantizeLinear, Conv or MatMul, and QuantizeLinear into QLinearConv or QLinearMatMul. Sums that were within a
+/// rounding error of a tie may then give the neighbouring integer.
+void fuse_quantization_pairs(RewriteContext& context);
 void fuse_conv(RewriteContext& context);
+/// What `fuse_conv` leaves out as its weights are dequantized. It gives `Conv` with `in_order` and no scale: a kernel
+/// should then sum as the reference does, since the result is rounded next.
+void fuse_dequantized_conv(RewriteContext& context);
 void fuse_quantized_conv(RewriteContext& context);
 void fuse_linear(RewriteContext& context);
 void fuse_integer_linear(RewriteContext& context);
@@ -58,7 +64,8 @@ void make_channels_last(RewriteContext& context);
 
 /// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
 /// It adds the ranges that it has assumed to `settings`. Does nothing if a plugin has redefined a standard operator.
-void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own);
+void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
+                         Options own_options = {});
 
 /// Whether the definition is one of the standard plugins', so that its meaning is known.
 bool is_standard(const Operator& definition);

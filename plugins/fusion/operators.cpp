@@ -36,7 +36,8 @@ void infer_quantized_conv(ShapeContext& node) {
 void infer_fused_pool(ShapeContext& node) {
   Shape shape = node.input(0).with_min_rank(3).shape();
   const Shape image(shape.begin() + 1, shape.end() - 1);
-  std::ranges::copy(node.has_attribute("kernel_shape") ? ops::pooled_sizes(node, image) : Shape(image.size(), 1), shape.begin() + 1);
+  std::ranges::copy(node.has_attribute("kernel_shape") ? ops::pooled_sizes(node, image) : Shape(image.size(), 1),
+                    shape.begin() + 1);
   node.set_output(0, ElementType::Float, std::move(shape));
 }
 
@@ -85,9 +86,13 @@ void define_operators(Registry& registry) {
   const auto activated = [](OperatorBuilder op) { return op.attributes({"activation", "activation_params"}); };
   ops::with_convolution_attributes(activated(define("Conv", 2, 5, infer_fused_conv)))
       .attribute("channels_last", 0)
+      .attribute("in_order", 0)
       .may_overwrite({4});
   ops::with_convolution_attributes(define("QLinearConv", 8, 9, infer_quantized_conv)).attribute("channels_last", 0);
-  ops::with_window_attributes(define("Pool", 1, 1, infer_fused_pool)).attribute("largest", 0).attribute("ceil_mode", 0).attribute("count_include_pad", 0);
+  ops::with_window_attributes(define("Pool", 1, 1, infer_fused_pool))
+      .attribute("largest", 0)
+      .attribute("ceil_mode", 0)
+      .attribute("count_include_pad", 0);
   activated(define("Linear", 2, 4, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("IntegerLinear", 2, 8, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("ScaleShift", 3, 3, infer_scale_shift)).attribute("axis", 1).may_overwrite({0});

@@ -19,7 +19,8 @@ bool has_redefined_operator(const Registry& registry, const Model& model) {
 
 bool is_standard(const Operator& definition) { return definition.plugin == "onnx" || definition.plugin == "microsoft"; }
 
-void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own) {
+void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
+                         Options own_options) {
   if (has_redefined_operator(registry, model)) return;
   for (const Function& function : model.functions()) {
     if (has_redefined_operator(registry, *function.body)) return;
@@ -31,6 +32,7 @@ void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSetting
     names.emplace_back(name);
   }
   names.push_back(own);
+  for_rewrites.options[own] = std::move(own_options);
   settings.dims = rewrite_model(registry, model, names, for_rewrites).dims;
 }
 

@@ -48,6 +48,17 @@ void fuse_one_conv(RewriteContext& context, const Node& node) {
   chain.finish("Conv", {node.input(0), node.input(1), chain.scale(), chain.shift(), residual}, std::move(attributes));
 }
 
+void fuse_one_dequantized_conv(RewriteContext& context, const Node& node) {
+  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
+  if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
+  if (made_by(context, node.input(1), "DequantizeLinear") == nullptr) return;
+  if (node.input(2) != nullptr && !is_constant(context, node.input(2))) return;
+  std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
+  attributes.push_back({"in_order", int64_t{1}});
+  Chain(context, node, 1, w->front())
+      .finish("Conv", {node.input(0), node.input(1), nullptr, node.input(2)}, attributes);
+}
+
 void fuse_one_linear(RewriteContext& context, const Node& node) {
   const std::optional<Sizes> w = weight_sizes(context, node.input(1));
   if (!w || w->size() != 2 || attribute_or<int64_t>(node, "transA", 0) != 0 || attribute_or(node, "alpha", 1.0F) != 1) {
@@ -103,7 +114,8 @@ void fuse_one_quantized_conv(RewriteContext& context, const Node& node) {
   if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
   if (!weight_sizes(context, node.input(4)) || !weight_sizes(context, node.input(5))) return;
   Chain(context, node, 1, w->front())
-      .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()}, {node.attributes().begin(), node.attributes().end()});
+      .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()},
+              {node.attributes().begin(), node.attributes().end()});
 }
 
 void fuse_one_scale_shift(RewriteContext& context, const Node& node) {
@@ -132,6 +144,8 @@ void fuse_conv(RewriteContext& context) {
 }
 
 void fuse_quantized_conv(RewriteContext& context) { fuse_each(context, "QLinearConv", fuse_one_quantized_conv); }
+
+void fuse_dequantized_conv(RewriteContext& context) { fuse_each(context, "Conv", fuse_one_dequantized_conv); }
 
 void fuse_linear(RewriteContext& context) {
   for (const char* op_type : {"MatMul", "Gemm"}) fuse_each(context, op_type, fuse_one_linear);

@@ -21,17 +21,6 @@ class ReferenceRunner final : public Runner {
       : schedule_(std::move(schedule)), pools_(pools) {}
 
   [[nodiscard]] std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const override {
-    try {
-      return run_planned(inputs, observer);
-    } catch (const UnplannedShape& surprise) {
-      // Running on finds the node that refuses the shape, which tells the user more.
-      static_cast<void>(schedule_->program().interpreter().run({inputs.begin(), inputs.end()}));
-      throw surprise.with_note("yet the nodes accept it, so a shape rule is wrong; `onnxray verify` checks them");
-    }
-  }
-
- private:
-  [[nodiscard]] std::vector<Datum> run_planned(std::span<const Datum> inputs, RunObserver* observer) const {
     const Program& program = schedule_->program();
     const Graph& graph = program.model().graph();
     const ArenaLayout& layout = schedule_->layout();
@@ -62,6 +51,7 @@ class ReferenceRunner final : public Runner {
     return results;
   }
 
+ private:
   std::shared_ptr<const Schedule> schedule_;
   const Pools& pools_;
 };

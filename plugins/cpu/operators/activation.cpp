@@ -30,8 +30,8 @@ UnaryFunction function_of(const NodeContext& node, const fusion::Activation& act
 }
 
 Activation::Activation(const NodeContext& node) {
-  const UnaryFunction function = function_of(
-      node, {node.attribute<std::string>("activation", ""), node.attribute<std::vector<float>>("activation_params", {})});
+  const UnaryFunction function = function_of(node, {node.attribute<std::string>("activation", ""),
+                                                    node.attribute<std::vector<float>>("activation_params", {})});
   if (function.kind == Unary::Clip) {
     low_ = function.alpha;
     high_ = function.beta;

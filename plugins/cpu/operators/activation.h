@@ -10,7 +10,8 @@ namespace onnxray::cpu {
 /// Fails for a name that `fusion::activation_of` does not give.
 UnaryFunction function_of(const NodeContext& node, const fusion::Activation& activation);
 
-/// The activation of a fused operator: a clamp while the sums are in registers, or else a pass over what is in the cache.
+/// The activation of a fused operator: a clamp while the sums are in registers, or else a pass over what is in the
+/// cache.
 class Activation {
  public:
   Activation() = default;
@@ -19,7 +20,8 @@ class Activation {
   [[nodiscard]] Finish finish(const float* bias, const float* addend) const { return {bias, addend, low_, high_}; }
   /// Does what `finish` leaves undone.
   void complete(const Kernels& kernels, float* data, int64_t count, int64_t rows = 1, int64_t stride = 0) const {
-    for (int64_t row = 0; later_ && row < rows; ++row) kernels.unary(*later_, data + row * stride, data + row * stride, count);
+    for (int64_t row = 0; later_ && row < rows; ++row)
+      kernels.unary(*later_, data + row * stride, data + row * stride, count);
   }
 
  private:

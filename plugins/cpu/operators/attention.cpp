@@ -82,7 +82,11 @@ class Attender {
     const int64_t batch = task / blocks_ / q_.heads;
     const int64_t head = task / blocks_ % q_.heads;
     const int64_t first = task % blocks_ * block_rows;
-    return {batch, head, first, std::min(block_rows, q_.length - first), k_.at(batch, head * k_.heads / q_.heads),
+    return {batch,
+            head,
+            first,
+            std::min(block_rows, q_.length - first),
+            k_.at(batch, head * k_.heads / q_.heads),
             v_.at(batch, head * v_.heads / q_.heads)};
   }
 
@@ -104,9 +108,11 @@ class Attender {
     for (int64_t task = begin; task < end; ++task) {
       const Block block = block_of(task);
       for (int64_t row = 0; row < block.rows; ++row) {
-        call_.kernels().dot_rows(q_.at(block.batch, block.head, block.first + row), block.keys, k_.stride, k_.length, k_.size, scores);
+        call_.kernels().dot_rows(q_.at(block.batch, block.head, block.first + row), block.keys, k_.stride, k_.length,
+                                 k_.size, scores);
         weigh(block, row, scores, scores + k_.length);
-        call_.kernels().weigh_rows(scores, block.values, v_.stride, k_.length, v_.size, y_.at(block.batch, block.head, block.first + row));
+        call_.kernels().weigh_rows(scores, block.values, v_.stride, k_.length, v_.size,
+                                   y_.at(block.batch, block.head, block.first + row));
       }
     }
   }
@@ -130,9 +136,12 @@ class Attender {
         pack_panel(alone.kernels(), values[index], values.lines, block.values, v_.stride, false);
       }
       packed = block;
-      multiply(alone, Rows::of(q_.at(block.batch, block.head, block.first), block.rows, q_.size, q_.stride), keys, {scores, stride});
-      for (int64_t row = 0; row < block.rows; ++row) weigh(block, row, scores + row * stride, scores + block_rows * stride);
-      multiply(alone, Rows::of(scores, block.rows, k_.length, stride), values, {y_.at(block.batch, block.head, block.first), y_.stride});
+      multiply(alone, Rows::of(q_.at(block.batch, block.head, block.first), block.rows, q_.size, q_.stride), keys,
+               {scores, stride});
+      for (int64_t row = 0; row < block.rows; ++row)
+        weigh(block, row, scores + row * stride, scores + block_rows * stride);
+      multiply(alone, Rows::of(scores, block.rows, k_.length, stride), values,
+               {y_.at(block.batch, block.head, block.first), y_.stride});
     }
   }
 
@@ -147,7 +156,8 @@ class Attender {
 };
 
 Step make_attention(StepBuilder& node) {
-  const AttentionForm form{node.attribute<Sizes>("heads_second"), node.attribute<float>("scale"), node.flag("zero_nan")};
+  const AttentionForm form{node.attribute<Sizes>("heads_second"), node.attribute<float>("scale"),
+                           node.flag("zero_nan")};
   return [form](const Call& call) { Attender(call, form).run(); };
 }
 

@@ -19,7 +19,8 @@ struct Filters {
 
   /// Writes some filters side by side, in lines of `width` that go by tap and then by channel.
   /// `spare` has room for as much, and the filling is left as it is.
-  void arrange(const Kernels& kernels, int64_t first, int64_t columns, int64_t width, float* target, float* spare) const {
+  void arrange(const Kernels& kernels, int64_t first, int64_t columns, int64_t width, float* target,
+               float* spare) const {
     const int64_t lines = channels * taps;
     kernels.transpose(weights.data() + 4 * first * lines, lines, columns, lines, spare, width);
     for (int64_t channel = 0; channel < channels; ++channel) {
@@ -40,8 +41,10 @@ struct Filters {
 Step make_depthwise(StepBuilder& node, const Filters& filters) {
   const int64_t size = filters.count * filters.taps;
   auto* weights = reinterpret_cast<float*>(node.workshop().memory.take(4 * size));
-  filters.arrange(node.workshop().team.kernels(), 0, filters.count, filters.count, weights, std::vector<float>(size).data());
-  return [weights, conv = NodeContext(node), shape = filters.weights.shape(), activation = Activation(node)](const Call& call) {
+  filters.arrange(node.workshop().team.kernels(), 0, filters.count, filters.count, weights,
+                  std::vector<float>(size).data());
+  return [weights, conv = NodeContext(node), shape = filters.weights.shape(),
+          activation = Activation(node)](const Call& call) {
     Stencil job = {};
     job.kind = Stencil::Kind::Weighted;
     job.image = call.input(0).as();
@@ -63,7 +66,8 @@ Panels pack_filters(const Workshop& workshop, const Filters& filters, int64_t gr
       const Panels::Panel panel = packed[index];
       float* target = for_winograd ? spare.get() + panel_size : panel.floats();
       if (for_winograd && panel.columns < panel.width) std::fill_n(target, panel_size, 0.0F);
-      filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target, spare.get());
+      filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target,
+                      spare.get());
       if (for_winograd) transform_filters(kernels, target, packed, index);
     }
   });
@@ -71,19 +75,52 @@ Panels pack_filters(const Workshop& workshop, const Filters& filters, int64_t gr
   return packed;
 }
 
+/// Sums as the reference kernel does: by channel and then by tap, in blocks, and with the bias last.
+void convolve_in_order(const Team& team, const Rows& rows, const Panels& panels, int64_t channels,
+                       const Destination& destination) {
+  constexpr int64_t block = 128;
+  Sizes words;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    for (const int64_t tap : rows.taps) {
+      for (int64_t word = channel; word < rows.depth; word += channels) words.push_back(tap + 4 * word);
+    }
+  }
+  for_each_tile(team, rows, panels, [&](Placed& placed) {
+    destination.aim(placed);
+    Tile& tile = placed.tile;
+    auto* result = static_cast<float*>(tile.result);
+    const float* bias = std::exchange(tile.finish, {}).bias;
+    tile.depth = 1;
+    tile.upcoming = 0;
+    for (int64_t line = 0; line < panels.lines; line += block) {
+      tile.taps = &words[line];
+      tile.tap_count = std::min(block, panels.lines - line);
+      team.kernels().multiply(tile);
+      tile.panel += tile.tap_count * panels[placed.panel].width * 4;
+      tile.finish.addend = result;
+    }
+    for (int64_t row = 0; bias != nullptr && row < tile.row_count; ++row, result += tile.result_stride) {
+      team.kernels().binary(Binary::Add, {result, 0, 1}, {bias, 0, 1}, result, 1, tile.columns);
+    }
+  });
+}
+
 Step make_convolution(StepBuilder& node) {
   if (!node.flag("channels_last")) return {};
-  const Filters filters(node);
+  Filters filters(node);
   const auto groups = node.attribute<int64_t>("group");
   if (filters.channels == 1 && groups == filters.count) return make_depthwise(node, filters);
   const Sizes& shape = filters.weights.shape();
-  const bool by_winograd = suits_winograd(node, shape);
+  const bool in_order = node.flag("in_order");
+  if (in_order) filters.channels *= std::exchange(filters.taps, 1);  // which keeps the order of the file
+  const bool by_winograd = !in_order && suits_winograd(node, shape);
   const Panels panels = pack_filters(node.workshop(), filters, groups, by_winograd);
   return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
     const Geometry geometry = convolution_geometry(conv, call, shape);
     const Destination destination{call.output().as(), shape[0], call.input(3).as(), call.input(4).as(), activation};
     if (by_winograd) return convolve_by_winograd(call.team, geometry, call.input(0).as(), panels, destination);
     const ImageRows image(call.team, geometry, call.input(0).data, groups, 4 * shape[1]);
+    if (in_order) return convolve_in_order(call.team, image.rows(), panels, shape[1], destination);
     multiply(call.team, image.rows(), panels, destination);
   };
 }

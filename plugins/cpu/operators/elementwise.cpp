@@ -11,7 +11,9 @@ namespace {
 constexpr int first_opset_with_broadcasting = 7;
 
 void apply_unary(const Team& team, UnaryFunction function, const float* x, const Slot& y) {
-  team.split(y.size, 2, [&](int64_t begin, int64_t end) { team.kernels().unary(function, x + begin, y.as() + begin, end - begin); });
+  team.split(y.size, 2, [&](int64_t begin, int64_t end) {
+    team.kernels().unary(function, x + begin, y.as() + begin, end - begin);
+  });
 }
 
 Step unary_step(UnaryFunction function) {
@@ -32,19 +34,23 @@ void apply_binary(const Team& team, Binary kind, const Slot& a, const Slot& b, c
   const auto binary = team.kernels().binary;
   if ((a.size == y.size || a.size == 1) && (b.size == y.size || b.size == 1)) {
     return team.split(y.size, 2, [&](int64_t begin, int64_t end) {
-      const auto flat = [&](const Slot& x) { return x.size == 1 ? Strided{x.as(), 0, 0} : Strided{x.as() + begin, 0, 1}; };
+      const auto flat = [&](const Slot& x) {
+        return x.size == 1 ? Strided{x.as(), 0, 0} : Strided{x.as() + begin, 0, 1};
+      };
       binary(kind, flat(a), flat(b), y.as() + begin, 1, end - begin);
     });
   }
   Loops loops(y.shape, {a.shape, b.shape});
   const Loops::Loop along = loops.peel();
   const Loops::Loop rows = loops.peel();
-  share_loops(team, loops, rows.count, 2 * along.count, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
-    const auto strided = [&](const Slot& x, size_t i) {
-      return Strided{x.as() + at[i] + first * rows.strides[i], rows.strides[i], along.strides[i]};
-    };
-    binary(kind, strided(a, 0), strided(b, 1), y.as() + (round * rows.count + first) * along.count, count, along.count);
-  });
+  share_loops(team, loops, rows.count, 2 * along.count,
+              [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+                const auto strided = [&](const Slot& x, size_t i) {
+                  return Strided{x.as() + at[i] + first * rows.strides[i], rows.strides[i], along.strides[i]};
+                };
+                binary(kind, strided(a, 0), strided(b, 1), y.as() + (round * rows.count + first) * along.count, count,
+                       along.count);
+              });
 }
 
 Step make_binary(StepBuilder& node, Binary kind) {
@@ -80,7 +86,8 @@ Step make_scale_shift(StepBuilder& node) {
         const int64_t channel = inner == 1 ? 0 : row % channels;
         rows = inner == 1 ? end - row : std::min(end - row, channels - channel);
         float* y = call.output().as() + row * length;
-        call.kernels().scale_shift(x.as() + row * length, {call.input(1).as() + channel, inner == 1 ? 0 : 1, inner == 1 ? 1 : 0},
+        call.kernels().scale_shift(x.as() + row * length,
+                                   {call.input(1).as() + channel, inner == 1 ? 0 : 1, inner == 1 ? 1 : 0},
                                    activation.finish(call.input(2).as() + channel, nullptr), y, rows, length);
         activation.complete(call.kernels(), y, rows * length);
       }

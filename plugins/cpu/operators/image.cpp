@@ -9,7 +9,9 @@ namespace onnxray::cpu {
 namespace {
 
 /// How much of the padded image the windows reach.
-int64_t reach(const ops::WindowAxis& axis) { return (axis.places - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1; }
+int64_t reach(const ops::WindowAxis& axis) {
+  return (axis.places - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+}
 
 /// The taps of a window that lie in the image, and how many lie in the image or its padding.
 struct TapRange {
@@ -51,7 +53,8 @@ Geometry::Geometry(const ops::Window& window, int64_t images, int64_t channels)
 
 Geometry convolution_geometry(const NodeContext& node, const Call& call, const Sizes& weights) {
   const Slot& x = call.input(0);
-  return {ops::convolution_window(node, inner_sizes(x), ops::spatial(weights), inner_sizes(call.output())), x.shape[0], x.shape.back()};
+  return {ops::convolution_window(node, inner_sizes(x), ops::spatial(weights), inner_sizes(call.output())), x.shape[0],
+          x.shape.back()};
 }
 
 ImageRows::ImageRows(const Team& team, const Geometry& geometry, const std::byte* image, int64_t groups,
@@ -74,7 +77,8 @@ ImageRows::ImageRows(const Team& team, const Geometry& geometry, const std::byte
         std::byte* to = padded_.get() + row * width * pixel;
         const int64_t y = row % height - down.pad_begin;
         const bool has_pixels = y >= 0 && y < down.image && inside > 0;
-        const std::byte* from = has_pixels ? image + (row / height * down.image + y) * across.image * groups * group_bytes : nullptr;
+        const std::byte* from =
+            has_pixels ? image + (row / height * down.image + y) * across.image * groups * group_bytes : nullptr;
         if (has_pixels && group_step == group_bytes) {
           std::memset(to, zero, before * pixel);
           std::memcpy(to + before * pixel, from, inside * pixel);
@@ -91,7 +95,8 @@ ImageRows::ImageRows(const Team& team, const Geometry& geometry, const std::byte
   // Where the taps of a row of the kernel follow each other in memory, they are one.
   const int64_t merged = groups == 1 && across.dilation == 1 ? across.taps : 1;
   for (int64_t y = 0; y < down.taps; ++y) {
-    for (int64_t x = 0; x < across.taps; x += merged) taps_.push_back((y * down.dilation * width + x * across.dilation) * pixel);
+    for (int64_t x = 0; x < across.taps; x += merged)
+      taps_.push_back((y * down.dilation * width + x * across.dilation) * pixel);
   }
   rows_ = {.data = image,
            .count = geometry.places(),
@@ -136,7 +141,8 @@ void slide_stencil(const Team& team, const Geometry& geometry, Stencil job, cons
         part.result = job.result + at;
         part.finish.addend = shifted(job.finish.addend, at);
         part.pixels = stretch.count;
-        part.factor = 1 / static_cast<float>(std::max<int64_t>(counts_padding ? rows.padded * stretch.taps.padded : part.tap_count, 1));
+        part.factor = 1 / static_cast<float>(std::max<int64_t>(
+                              counts_padding ? rows.padded * stretch.taps.padded : part.tap_count, 1));
         if (part.tap_count == 0 && job.kind == Stencil::Kind::Largest) {
           std::fill_n(part.result, part.pixels * channels, std::numeric_limits<float>::lowest());
         } else {

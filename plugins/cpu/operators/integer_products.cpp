@@ -22,7 +22,9 @@ bool has_plain_weights(const StepBuilder& node, size_t weights, std::initializer
          });
 }
 
-bool is_single(const StepBuilder& node, size_t input) { return !node.has_input(input) || product(node.shape(input)) == 1; }
+bool is_single(const StepBuilder& node, size_t input) {
+  return !node.has_input(input) || product(node.shape(input)) == 1;
+}
 
 std::vector<float> for_each_column(std::vector<float> scales, int64_t columns) {
   scales.resize(columns, float{scales.front()});
@@ -70,12 +72,13 @@ class Requantizer {
     std::vector<float> factors = scales_;
     for (float& factor : factors) factor = *call.input(1).as() * factor / *call.input(6).as();
     const int32_t zero = zero_point_in(call.input(7), writes_signed_);
-    weights_.multiply(call.team, geometry, call.input(0).data, reads_signed_, zero_point_in(call.input(2), reads_signed_),
-                      [&](IntegerRow& row, int64_t at, int64_t column) {
+    weights_.multiply(call.team, geometry, call.input(0).data, reads_signed_,
+                      zero_point_in(call.input(2), reads_signed_), [&](IntegerRow& row, int64_t at, int64_t column) {
                         alignas(64) std::array<float, most_tile_columns> steps;
                         row.bias = shifted(call.input(8).as<int32_t>(), column);
                         call.kernels().scale_integers(row, 1, &factors[column], {}, steps.data());
-                        call.kernels().quantize(steps.data(), 1, zero, writes_signed_, call.output().data + at, row.count);
+                        call.kernels().quantize(steps.data(), 1, zero, writes_signed_, call.output().data + at,
+                                                row.count);
                       });
   }
 
@@ -88,16 +91,18 @@ class Requantizer {
 
 Step make_qlinear_matmul(StepBuilder& node) {
   const auto is_float = [&](size_t input) { return node.type(input) == ElementType::Float; };
-  if (!has_plain_weights(node, 3, {4, 5}) || !is_single(node, 1) || !is_single(node, 2) || !is_byte(node.output_type()) ||
-      !is_float(1) || !is_float(4) || !is_float(6)) {
+  if (!has_plain_weights(node, 3, {4, 5}) || !is_single(node, 1) || !is_single(node, 2) ||
+      !is_byte(node.output_type()) || !is_float(1) || !is_float(4) || !is_float(6)) {
     return {};
   }
-  return [product = Requantizer(node, false, 1)](const Call& call) { product.run(call, matrix_geometry(call.input(0))); };
+  return
+      [product = Requantizer(node, false, 1)](const Call& call) { product.run(call, matrix_geometry(call.input(0))); };
 }
 
 Step make_qlinear_conv(StepBuilder& node) {
-  return [product = Requantizer(node, true, node.attribute<int64_t>("group")), conv = NodeContext(node),
-          shape = node.take(3).shape()](const Call& call) { product.run(call, convolution_geometry(conv, call, shape)); };
+  return
+      [product = Requantizer(node, true, node.attribute<int64_t>("group")), conv = NodeContext(node),
+       shape = node.take(3).shape()](const Call& call) { product.run(call, convolution_geometry(conv, call, shape)); };
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ int64_t Loops::rounds() const {
 void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target, int64_t target_stride, int64_t rows,
                int64_t bytes) {
   const auto copy = [=](auto size) {
-    for (int64_t row = 0; row < rows; ++row) std::memcpy(target + row * target_stride, source + row * source_stride, size);
+    for (int64_t row = 0; row < rows; ++row)
+      std::memcpy(target + row * target_stride, source + row * source_stride, size);
   };
   switch (bytes) {
     case 0: return;
@@ -63,21 +64,24 @@ void copy_strided(const Team& team, Loops loops, int64_t width, const std::byte*
   const int64_t stride = inner.strides[0] * width;
   if (Loops outer = loops; piece == 4 && width == 4 && inner.count > 1 && stride > width) {
     if (const Loops::Loop across = outer.peel(); across.strides[0] == 1) {
-      return share_loops(team, outer, across.count, 2 * inner.count, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
-        team.kernels().transpose(source + 4 * (at[0] + first), inner.strides[0], inner.count, count,
-                                 target + 4 * (round * across.count + first) * inner.count, inner.count);
-      });
+      return share_loops(team, outer, across.count, 2 * inner.count,
+                         [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+                           team.kernels().transpose(source + 4 * (at[0] + first), inner.strides[0], inner.count, count,
+                                                    target + 4 * (round * across.count + first) * inner.count,
+                                                    inner.count);
+                         });
     }
   }
-  share_loops(team, loops, inner.count, piece / 2 + 1, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
-    const std::byte* from = source + at[0] * width + first * stride;
-    std::byte* to = target + (round * inner.count + first) * piece;
-    if (stride == piece) {
-      std::memcpy(to, from, count * piece);
-    } else {
-      copy_rows(from, stride, to, piece, count, piece);
-    }
-  });
+  share_loops(team, loops, inner.count, piece / 2 + 1,
+              [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+                const std::byte* from = source + at[0] * width + first * stride;
+                std::byte* to = target + (round * inner.count + first) * piece;
+                if (stride == piece) {
+                  std::memcpy(to, from, count * piece);
+                } else {
+                  copy_rows(from, stride, to, piece, count, piece);
+                }
+              });
 }
 
 }  // namespace onnxray::cpu

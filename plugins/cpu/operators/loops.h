@@ -58,7 +58,8 @@ class Loops {
 
 /// Calls `body(round, offsets, first, count)` so that all `inner` items of all rounds are covered. Few long rounds are
 /// cut, so that the threads have equal shares.
-template <class Body> void share_loops(const Team& team, const Loops& loops, int64_t inner, int64_t item_cost, const Body& body) {
+template <class Body>
+void share_loops(const Team& team, const Loops& loops, int64_t inner, int64_t item_cost, const Body& body) {
   team.split(loops.rounds() * inner, item_cost, [&](int64_t begin, int64_t end) {
     loops.walk(begin == 0 ? 0 : begin / inner, blocks_of(end, inner), [&](int64_t round, const Offsets& at) {
       const int64_t first = std::max<int64_t>(begin - round * inner, 0);

@@ -43,19 +43,21 @@ void multiply_batches(const Call& call) {
   const Loops batches = is_shared ? Loops() : Loops(batch_of(y), {batch_of(a), batch_of(b)});
   const bool shares_batches = batches.rounds() >= call.team.threads();
   const Team inner = shares_batches ? call.team.alone() : call.team;
-  (shares_batches ? call.team : call.team.alone()).split(batches.rounds(), (rows / 8 + 1) * depth * columns, [&](int64_t begin, int64_t end) {
-    Panels panels(call.kernels(), 1, depth, columns);
-    const auto scratch = call.team.scratch<std::byte>(panels.bytes());
-    panels.data = scratch.get();
-    batches.walk(begin, end, [&](int64_t round, const Offsets& at) {
-      inner.split(panels.per_group(), depth * panels.most_columns, [&](int64_t first, int64_t last) {
-        for (int64_t index = first; index < last; ++index) {
-          pack_panel(call.kernels(), panels[index], depth, b.as() + at[1] * depth * columns, columns, false);
-        }
+  (shares_batches ? call.team : call.team.alone())
+      .split(batches.rounds(), (rows / 8 + 1) * depth * columns, [&](int64_t begin, int64_t end) {
+        Panels panels(call.kernels(), 1, depth, columns);
+        const auto scratch = call.team.scratch<std::byte>(panels.bytes());
+        panels.data = scratch.get();
+        batches.walk(begin, end, [&](int64_t round, const Offsets& at) {
+          inner.split(panels.per_group(), depth * panels.most_columns, [&](int64_t first, int64_t last) {
+            for (int64_t index = first; index < last; ++index) {
+              pack_panel(call.kernels(), panels[index], depth, b.as() + at[1] * depth * columns, columns, false);
+            }
+          });
+          multiply(inner, Rows::of(a.as() + at[0] * rows * depth, rows, depth, depth), panels,
+                   {y.as() + round * rows * columns, columns});
+        });
       });
-      multiply(inner, Rows::of(a.as() + at[0] * rows * depth, rows, depth, depth), panels, {y.as() + round * rows * columns, columns});
-    });
-  });
 }
 
 Step make_matmul(StepBuilder& node) {

@@ -66,7 +66,8 @@ Step make_slice(StepBuilder& node) {
 }
 
 /// Copies between a tensor and its parts along `axis`.
-void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> parts, size_t axis, int64_t width, bool joins) {
+void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> parts, size_t axis, int64_t width,
+                bool joins) {
   const int64_t rows = whole.count(0, axis);
   const int64_t row_bytes = whole.count(axis) * width;
   call.team.split(rows, row_bytes / 2, [&](int64_t begin, int64_t end) {
@@ -88,33 +89,40 @@ void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> p
 Step make_concat(StepBuilder& node) {
   node.accept_empty_inputs();
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 1), node.output_shape().size());
-  return [axis, width = element_width(node)](const Call& call) { move_parts(call, call.output(), call.inputs, axis, width, true); };
+  return [axis, width = element_width(node)](const Call& call) {
+    move_parts(call, call.output(), call.inputs, axis, width, true);
+  };
 }
 
 Step make_split(StepBuilder& node) {
   if (std::ranges::count(node.node().outputs(), nullptr) != 0) return {};
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 0), node.rank(0));
-  return [axis, width = element_width(node)](const Call& call) { move_parts(call, call.input(0), call.outputs, axis, width, false); };
+  return [axis, width = element_width(node)](const Call& call) {
+    move_parts(call, call.input(0), call.outputs, axis, width, false);
+  };
 }
 
 template <class Index> void gather_slices(const Call& call, const Slot& x, size_t axis, int64_t width) {
   const std::span<const Index> indices(call.input(1).as<Index>(), call.input(1).size);
   const int64_t size = x.shape[axis];
   for (const int64_t index : indices) {
-    if (index < -size || index >= size) throw Error(fmt::format("the index {} is outside an axis of size {}", index, size));
+    if (index < -size || index >= size)
+      throw Error(fmt::format("the index {} is outside an axis of size {}", index, size));
   }
   const int64_t bytes = x.count(axis + 1) * width;
   Loops outer;
   outer.wrap(x.count(0, axis), {size * bytes});
-  share_loops(call.team, outer, std::ssize(indices), bytes / 2 + 2, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
-    const auto copy = [&, from = x.data + at[0]](auto length) {
-      std::byte* to = call.output().data + (round * std::ssize(indices) + first) * length;
-      for (const int64_t index : indices.subspan(first, count)) {
-        std::memcpy(std::exchange(to, to + length), from + (index < 0 ? index + size : index) * length, length);
-      }
-    };
-    bytes == 4 ? copy(std::integral_constant<int64_t, 4>()) : copy(bytes);
-  });
+  share_loops(call.team, outer, std::ssize(indices), bytes / 2 + 2,
+              [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+                const auto copy = [&, from = x.data + at[0]](auto length) {
+                  std::byte* to = call.output().data + (round * std::ssize(indices) + first) * length;
+                  for (const int64_t index : indices.subspan(first, count)) {
+                    std::memcpy(std::exchange(to, to + length), from + (index < 0 ? index + size : index) * length,
+                                length);
+                  }
+                };
+                bytes == 4 ? copy(std::integral_constant<int64_t, 4>()) : copy(bytes);
+              });
 }
 
 Step make_gather(StepBuilder& node) {

@@ -57,7 +57,8 @@ void softmax_across(const Call& call, size_t axis) {
       const int64_t at = task / bands * length * inner + task % bands * band;
       const int64_t count = std::min(band, inner - task % bands * band);
       call.kernels().transpose(x.as() + at, inner, length, count, rows, length);
-      for (int64_t row = 0; row < count; ++row) call.kernels().softmax(rows + row * length, 1, nullptr, rows + row * length, length);
+      for (int64_t row = 0; row < count; ++row)
+        call.kernels().softmax(rows + row * length, 1, nullptr, rows + row * length, length);
       call.kernels().transpose(rows, length, count, length, call.output().as() + at, inner);
     }
   });
@@ -79,7 +80,8 @@ Step make_softmax(StepBuilder& node) {
 /// Over axes that are neighbours.
 Step make_reduction(StepBuilder& node, bool averages) {
   if (node.type(0) != ElementType::Float || (node.has_input(1) && !node.is_constant(1))) return {};
-  std::vector<size_t> axes = node.axes(node.has_input(1) ? node.constant<int64_t>(1) : node.attribute<Sizes>("axes", {}), node.rank(0));
+  std::vector<size_t> axes =
+      node.axes(node.has_input(1) ? node.constant<int64_t>(1) : node.attribute<Sizes>("axes", {}), node.rank(0));
   std::ranges::sort(axes);
   if (axes.empty() || axes.back() - axes.front() + 1 != axes.size()) return {};
   return [averages, first = axes.front(), last = axes.back()](const Call& call) {
@@ -106,7 +108,8 @@ Step make_reduction(StepBuilder& node, bool averages) {
 
 void add_normalization(StepTable& table) {
   table["ai.onnx:LayerNormalization"] = [](StepBuilder& node) { return make_layer_norm(node, true); };
-  table["ai.onnx:RMSNormalization"] = table["ai.onnx:SimplifiedLayerNormalization"] = [](StepBuilder& node) { return make_layer_norm(node, false); };
+  table["ai.onnx:RMSNormalization"] =
+      table["ai.onnx:SimplifiedLayerNormalization"] = [](StepBuilder& node) { return make_layer_norm(node, false); };
   table["ai.onnx:InstanceNormalization"] = make_instance_norm;
   table["ai.onnx:Softmax"] = make_softmax;
   table["ai.onnx:ReduceMean"] = [](StepBuilder& node) { return make_reduction(node, true); };

@@ -54,7 +54,8 @@ class NibbleWeights {
     const Weights packed = node.take(3);
     for (int64_t column = 0, next = 0; column < format.columns; ++column) {
       for (int64_t block = 0; block < format.blocks(); ++block) {
-        zeros[next++] = static_cast<float>(ops::packed_number(packed.data() + column * format.zero_point_bytes(), block, 4));
+        zeros[next++] =
+            static_cast<float>(ops::packed_number(packed.data() + column * format.zero_point_bytes(), block, 4));
       }
     }
     return zeros;
@@ -63,8 +64,10 @@ class NibbleWeights {
   static void multiply_directly(const Kernels& kernels, const NibblePanel& panel, const Tile& tile) {
     for (int64_t row = 0; row < tile.row_count; ++row) {
       float* y = static_cast<float*>(tile.result) + row * tile.result_stride;
-      kernels.multiply_nibbles(panel, reinterpret_cast<const float*>(tile.left + tile.rows[row]), tile.depth, y, tile.columns);
-      if (tile.finish.bias != nullptr) kernels.binary(Binary::Add, {y, 0, 1}, {tile.finish.bias, 0, 1}, y, 1, tile.columns);
+      kernels.multiply_nibbles(panel, reinterpret_cast<const float*>(tile.left + tile.rows[row]), tile.depth, y,
+                               tile.columns);
+      if (tile.finish.bias != nullptr)
+        kernels.binary(Binary::Add, {y, 0, 1}, {tile.finish.bias, 0, 1}, y, 1, tile.columns);
     }
   }
 
@@ -98,11 +101,14 @@ Step make_packed_matmul(StepBuilder& node) {
     return {};
   }
   const auto has = [&](size_t input, ElementType type, int64_t per_column) {
-    return node.is_constant(input) && node.type(input) == type && product(node.shape(input)) == format.columns * per_column;
+    return node.is_constant(input) && node.type(input) == type &&
+           product(node.shape(input)) == format.columns * per_column;
   };
   const bool has_plain_zeros = !node.has_input(3) || has(3, ElementType::UInt8, format.zero_point_bytes()) ||
                                has(3, ElementType::Float, format.blocks());
-  if (!has(1, ElementType::UInt8, format.column_bytes()) || !has(2, ElementType::Float, format.blocks()) || !has_plain_zeros) return {};
+  if (!has(1, ElementType::UInt8, format.column_bytes()) || !has(2, ElementType::Float, format.blocks()) ||
+      !has_plain_zeros)
+    return {};
   return NibbleWeights(node, format);
 }
 

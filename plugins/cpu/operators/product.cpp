@@ -62,7 +62,8 @@ Panels::Panel Panels::operator[](int64_t index) const {
   const int64_t group = groups == 1 ? 0 : index / per_group();
   const int64_t first = (index - group * per_group()) * most_columns;
   const int64_t count = std::min(most_columns, columns - first);
-  return {shifted(data, (group * round_up(columns, lanes) + first) * lines * 4), group, first, count, round_up(count, lanes)};
+  return {shifted(data, (group * round_up(columns, lanes) + first) * lines * 4), group, first, count,
+          round_up(count, lanes)};
 }
 
 void pack_panel(const Kernels& kernels, const Panels::Panel& panel, int64_t lines, const void* matrix, int64_t stride,
@@ -80,12 +81,14 @@ Rows Rows::of(const void* data, int64_t count, int64_t depth, int64_t stride_in_
   return {static_cast<const std::byte*>(data), count, depth, one_tap, count, 4 * stride_in_words};
 }
 
-void for_each_tile(const Team& team, const Rows& rows, const Panels& panels, const std::function<void(Placed&)>& visit) {
+void for_each_tile(const Team& team, const Rows& rows, const Panels& panels,
+                   const std::function<void(Placed&)>& visit) {
   const int64_t panel_count = panels.groups * panels.per_group();
   // Threads share the larger factor out, so that each reads only its part of it.
   const bool shares_panels = panels.columns * panels.groups > rows.count && panel_count >= 2 * team.threads();
   const bool is_cached = panels.bytes() <= 2 * cached_bytes;
-  const int64_t fitting = std::clamp(cached_bytes / (4 * rows.depth), 4 * row_unit, most_tile_rows) / row_unit * row_unit;
+  const int64_t fitting =
+      std::clamp(cached_bytes / (4 * rows.depth), 4 * row_unit, most_tile_rows) / row_unit * row_unit;
   int64_t blocks = blocks_of(rows.count, is_cached ? 2 * row_unit : fitting);
   if (!shares_panels && rows.count >= team.threads() * row_unit / 2) blocks = round_up(blocks, team.threads());
   const int64_t units = blocks_of(rows.count, row_unit);
@@ -102,7 +105,9 @@ void for_each_tile(const Team& team, const Rows& rows, const Panels& panels, con
       const Panels::Panel panel = panels[index];
       Placed placed{{rows.data + panel.group * rows.group_step, offsets.data(), count, rows.taps.data(),
                      std::ssize(rows.taps), rows.depth, panel.data, panel.columns, nullptr, 0},
-                    first, panel.group * panels.columns + panel.first, index};
+                    first,
+                    panel.group * panels.columns + panel.first,
+                    index};
       if (block == 0 || !is_cached) placed.tile.upcoming = std::min(panel.width * panels.lines * 4, cached_bytes);
       visit(placed);
     }

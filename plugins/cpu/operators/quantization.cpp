@@ -17,7 +17,8 @@ bool is_per_tensor(const StepBuilder& node) {
 
 void quantize_all(const Call& call, float scale, int32_t zero, bool is_signed) {
   call.team.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
-    call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin, end - begin);
+    call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin,
+                            end - begin);
   });
 }
 
@@ -34,7 +35,8 @@ Step make_dequantize(StepBuilder& node) {
     const float scale = *call.input(1).as();
     const int32_t zero = zero_point_in(call.input(2), is_signed);
     call.team.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
-      call.kernels().dequantize(call.input(0).data + begin, scale, zero, is_signed, call.output().as() + begin, end - begin);
+      call.kernels().dequantize(call.input(0).data + begin, scale, zero, is_signed, call.output().as() + begin,
+                                end - begin);
     });
   };
 }
@@ -62,7 +64,9 @@ void quantize_dynamically(const Call& call) {
 void add_quantization(StepTable& table) {
   table["ai.onnx:QuantizeLinear"] = make_quantize;
   table["ai.onnx:DequantizeLinear"] = make_dequantize;
-  table["ai.onnx:DynamicQuantizeLinear"] = [](StepBuilder& node) { return node.type(0) == ElementType::Float ? quantize_dynamically : Step(); };
+  table["ai.onnx:DynamicQuantizeLinear"] = [](StepBuilder& node) {
+    return node.type(0) == ElementType::Float ? quantize_dynamically : Step();
+  };
 }
 
 }  // namespace onnxray::cpu

@@ -50,7 +50,8 @@ class WinogradPass {
     team.split(count, 2 * winograd_points * filters, [&](int64_t begin, int64_t end) {
       for (int64_t tile = begin; tile < end; ++tile) {
         const auto offsets = pixels_written(first + tile);
-        kernels.winograd_output(outputs + tile * filters, output_stride, filters, destination_.data, offsets.data(), finish);
+        kernels.winograd_output(outputs + tile * filters, output_stride, filters, destination_.data, offsets.data(),
+                                finish);
         for (const int64_t offset : offsets) {
           if (offset >= 0) destination_.activation.complete(kernels, destination_.data + offset, filters);
         }
@@ -108,8 +109,8 @@ class WinogradPass {
 
 bool suits_winograd(const StepBuilder& node, const Sizes& weights) {
   const auto is_one = [](int64_t size) { return size == 1; };
-  if (!node.workshop().allows_winograd || ops::spatial(weights) != Sizes{3, 3} || node.attribute<int64_t>("group") != 1 ||
-      !std::ranges::all_of(node.attribute<Sizes>("strides", {}), is_one) ||
+  if (!node.workshop().allows_winograd || ops::spatial(weights) != Sizes{3, 3} ||
+      node.attribute<int64_t>("group") != 1 || !std::ranges::all_of(node.attribute<Sizes>("strides", {}), is_one) ||
       !std::ranges::all_of(node.attribute<Sizes>("dilations", {}), is_one) || weights[0] < 16 || weights[1] < 16) {
     return false;
   }

@@ -37,7 +37,9 @@ const Value* storage_of(const Program& program, const Value* value) {
 
 }  // namespace
 
-Slot slot_of(const Tensor& tensor) { return {const_cast<std::byte*>(tensor.bytes().data()), tensor.shape(), tensor.size()}; }
+Slot slot_of(const Tensor& tensor) {
+  return {const_cast<std::byte*>(tensor.bytes().data()), tensor.shape(), tensor.size()};
+}
 
 bool fits_slot(const Program& program, const Value& value) {
   return program.has_exact_type(value) && program.shapes().type(value).element_type != ElementType::String;
@@ -108,8 +110,11 @@ Dim CpuEngine::bytes(const Value& value, const Type& type) const {
   return value.is_output() && task(*value.producer()).step ? Dim::unknown() : type.byte_size();
 }
 
-// A product may write over its residual, but not if that is also its factor.
 bool CpuEngine::may_overwrite(const Node& step, size_t input) const {
+  const auto width = [&](const Value* value) { return bit_width(program_->shapes().type(*value).element_type); };
+  // With narrower results, one thread would write where another has yet to read.
+  if (task(step).step && width(step.input(input)) != width(step.output(0))) return false;
+  // A product may write over its residual, but not if that is also its factor.
   return step.domain() != fusion::domain || input == 0 ||
          storage_of(*program_, step.input(0)) != storage_of(*program_, step.input(input));
 }

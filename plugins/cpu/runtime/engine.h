@@ -33,7 +33,8 @@ class CpuEngine final : public execution::Engine {
 
   CpuEngine(const execution::Program& program, const StepTable& table, const Settings& settings);
 
-  [[nodiscard]] std::unique_ptr<execution::Runner> specialize(std::shared_ptr<const execution::Schedule> schedule) override;
+  [[nodiscard]] std::unique_ptr<execution::Runner> specialize(
+      std::shared_ptr<const execution::Schedule> schedule) override;
   [[nodiscard]] Dim bytes(const Value& value, const Type& type) const override;
   [[nodiscard]] bool may_overwrite(const Node& step, size_t input) const override;
 
@@ -73,6 +74,7 @@ Slot slot_of(const Tensor& tensor);
 /// Whether a slot says all about the value: it is a tensor of an exact type other than string.
 bool fits_slot(const execution::Program& program, const Value& value);
 
-std::unique_ptr<execution::Runner> make_runner(const CpuEngine& engine, std::shared_ptr<const execution::Schedule> schedule);
+std::unique_ptr<execution::Runner> make_runner(const CpuEngine& engine,
+                                               std::shared_ptr<const execution::Schedule> schedule);
 
 }  // namespace onnxray::cpu

@@ -85,7 +85,8 @@ class Run {
     try {
       if (!(task.is_exact ? place_outputs(task) : infer_outputs(task))) return run_reference(*task.node);
       const auto has_elements = [&](uint32_t slot) { return frame_[slot].size > 0; };
-      if (std::ranges::any_of(task.outputs, has_elements)) task.step({frame_.data(), task.inputs, task.outputs, engine_.team()});
+      if (std::ranges::any_of(task.outputs, has_elements))
+        task.step({frame_.data(), task.inputs, task.outputs, engine_.team()});
     } catch (const execution::UnplannedShape&) {
       throw;
     } catch (const Error& error) {
@@ -98,7 +99,8 @@ class Run {
     for (size_t i = 0; i < task.outputs.size(); ++i) {
       const Slot& slot = frame_[task.outputs[i]];
       if (task.outputs[i] == 0 || slot.data != nullptr) continue;
-      allocate(task.outputs[i], schedule_.type(*task.node->output(i)).element_type, {slot.shape.begin(), slot.shape.end()});
+      allocate(task.outputs[i], schedule_.type(*task.node->output(i)).element_type,
+               {slot.shape.begin(), slot.shape.end()});
     }
     return true;
   }

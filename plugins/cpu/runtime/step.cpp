@@ -8,7 +8,9 @@ ElementType StepBuilder::type(size_t input) const {
   return has_input(input) ? workshop_->program.shapes().type(*node().input(input)).element_type : ElementType::Unknown;
 }
 
-const Shape& StepBuilder::shape_of(const Value& value) const { return workshop_->program.shapes().type(value).shape.value(); }
+const Shape& StepBuilder::shape_of(const Value& value) const {
+  return workshop_->program.shapes().type(value).shape.value();
+}
 
 bool StepBuilder::is_plain_float() const {
   for (size_t input = 0; input < input_count(); ++input) {

@@ -36,7 +36,9 @@ struct Call {
   const Team& team;
 
   [[nodiscard]] const Slot& input(size_t index) const { return frame[index < inputs.size() ? inputs[index] : 0]; }
-  [[nodiscard]] const Slot& output(size_t index = 0) const { return frame[index < outputs.size() ? outputs[index] : 0]; }
+  [[nodiscard]] const Slot& output(size_t index = 0) const {
+    return frame[index < outputs.size() ? outputs[index] : 0];
+  }
   [[nodiscard]] const Kernels& kernels() const { return team.kernels(); }
 };
 
@@ -62,7 +64,9 @@ class StepBuilder : public NodeContext {
   [[nodiscard]] ElementType type(size_t input) const;
   [[nodiscard]] const Shape& shape(size_t input) const { return shape_of(*node().input(input)); }
   [[nodiscard]] const Shape& output_shape() const { return shape_of(*node().output(0)); }
-  [[nodiscard]] ElementType output_type() const { return workshop_->program.shapes().type(*node().output(0)).element_type; }
+  [[nodiscard]] ElementType output_type() const {
+    return workshop_->program.shapes().type(*node().output(0)).element_type;
+  }
   [[nodiscard]] size_t rank(size_t input) const { return shape(input).size(); }
   /// Whether all inputs that are present are floats, and there is only the first output.
   [[nodiscard]] bool is_plain_float() const;
@@ -71,7 +75,8 @@ class StepBuilder : public NodeContext {
   [[nodiscard]] bool is_constant(size_t input) const;
   /// The elements of such an input; none for an omitted one.
   template <class T> [[nodiscard]] std::vector<T> constant(size_t input) const {
-    return has_input(input) ? workshop_->program.constant(*node().input(input)).tensor().to_vector<T>() : std::vector<T>();
+    return has_input(input) ? workshop_->program.constant(*node().input(input)).tensor().to_vector<T>()
+                            : std::vector<T>();
   }
   /// Takes a constant to pack it. The step will then find that input omitted.
   [[nodiscard]] Weights take(size_t input);

@@ -33,7 +33,8 @@ class Team {
     if (threads_ == 1 || count < 2 || static_cast<double>(count) * static_cast<double>(cost) < worth_sharing) {
       return work(int64_t{0}, count);
     }
-    share(count, &work, [](const void* given, int64_t begin, int64_t end) { (*static_cast<const Work*>(given))(begin, end); });
+    share(count, &work,
+          [](const void* given, int64_t begin, int64_t end) { (*static_cast<const Work*>(given))(begin, end); });
   }
 
   /// Memory with any content, which is used again once it is let go.
