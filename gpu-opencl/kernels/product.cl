@@ -13,6 +13,12 @@
 enum { A_START, FIRST_PANEL, C_START, FIRST_COLUMN, STARTS };
 
 #define PANEL_ROW (BITS == 4 ? 16 : WIDTH)
+// Weights that are read for the first time come from memory. OpenCL's own prefetch does nothing on PoCL.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+#else
+#define PREFETCH(address)
+#endif
 #define UNROLLED _Pragma("unroll") for
 
 // For CPUs. A work item takes `span` rows of one panel, and keeps a tile of ROWS by WIDTH sums in registers.
@@ -58,7 +64,9 @@ kernel void register_tiles(PRODUCT, long span, long panels_first) {
 #endif
     for (long r = 0; r < run_count; ++r) {
       long at = runs[r];
-      for (global const B* end = weights + run * PANEL_ROW; weights != end; weights += PANEL_ROW, at += a_step) {
+      for (global const B* end = weights + run * PANEL_ROW; weights != end; weights += PANEL_ROW, at += A_IS_DENSE ? 1 : a_step) {
+        PREFETCH(weights + 4096 / sizeof(B));
+        PREFETCH(weights + 4160 / sizeof(B));
         V w[VECTORS];
 #if BITS
         if (left-- == 0) {

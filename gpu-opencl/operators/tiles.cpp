@@ -28,7 +28,7 @@ int64_t panel_width(const DeviceTraits& device, int64_t columns) {
 int64_t tile_rows(const DeviceTraits& device, int64_t rows, int64_t width) {
   if (rows <= 2) return 1;
   if (!has_wide_registers(device)) return width == 16 ? 6 : 3;
-  return 8;
+  return rows < 64 && rows % 7 == 0 && rows % 8 != 0 ? 7 : 8;
 }
 
 int64_t integer_attribute(const Node& node, std::string_view name, int64_t fallback) {
@@ -162,7 +162,7 @@ void multiply_tiles(Step& step, const Tiling& tiling, const Panels& panels, cons
                std::min(parts_of(rows, tile), parts_of(4 * device.compute_units, panel_count * batch)));
   const int64_t span = parts_of(parts_of(rows, spans), tile) * tile;
   const bool panels_first = panels.columns * std::ssize(tiling.runs) * tiling.run <= cached_weights;
-  call.define("ROWS", tile).arguments({span, panels_first});
+  call.define("ROWS", tile).define("A_IS_DENSE", tiling.element_stride <= 1 ? 1 : 0).arguments({span, panels_first});
   call.over_tasks(panels_first ? Sizes{panel_count, parts_of(rows, span), batch}
                                : Sizes{parts_of(rows, span), panel_count, batch});
 }
