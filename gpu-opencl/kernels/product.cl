@@ -95,6 +95,7 @@ kernel void register_tiles(PRODUCT, long span, long panels_first) {
       const long c_at = c_start + image * c_image + place * c_place;
       const long addend_at = addend_start + image * addend_image + place * addend_place;
       UNROLLED(int v = 0; v < VECTORS; ++v) {
+        if (v * 16 >= count) break;
         V x = tile[i][v];
         if (addend) x += beta * fetch_C(addend, addend_at + v * 16 * addend_step, addend_step, count - v * 16);
         put_C(c, c_at + v * 16 * c_step, c_step, count - v * 16, activated(x, low, high));

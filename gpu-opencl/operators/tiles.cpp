@@ -17,12 +17,15 @@ bool uses_local_tiles(const DeviceTraits& device) {
   return !device.is_cpu && device.largest_group >= 128 && device.local_bytes >= 8192;
 }
 
-/// Thirty-two registers of 16 floats hold a tile of 8 by 32; narrower ones hold 6 by 16.
+/// Thirty-two registers of 16 floats hold a tile of 8 by 32 or 48; narrower ones hold 6 by 16.
 bool has_wide_registers(const DeviceTraits& device) { return device.float_lanes >= 16; }
 
 int64_t panel_width(const DeviceTraits& device, int64_t columns) {
   if (uses_local_tiles(device)) return usual_width;
-  return has_wide_registers(device) && columns > 16 ? usual_width : 16;
+  if (!has_wide_registers(device) || columns <= 16) return 16;
+  // Each width costs a compilation, so another is taken only where it saves a tenth of the work.
+  constexpr int64_t wide = 48;
+  return 10 * parts_of(columns, wide) * wide <= 9 * parts_of(columns, usual_width) * usual_width ? wide : usual_width;
 }
 
 int64_t tile_rows(const DeviceTraits& device, int64_t rows, int64_t width) {

@@ -75,7 +75,8 @@ def test_running_out_of_memory_is_an_error(model_file):
 
 def test_an_arena_may_be_larger_than_one_buffer(model_file):
     """With 1 GiB, PoCL allows 256 MiB in a buffer. Three tensors of 100 MB are alive at once."""
-    model = model_file("""g (float[5000,1] a, float[1,5000] b) => (y) <int64[2] first = {4999, 4998}, int64[2] end = {5000, 5000}> {
+    model = model_file("""g (float[5000,1] a, float[1,5000] b) => (y)
+        <int64[2] first = {4999, 4998}, int64[2] end = {5000, 5000}> {
         p = Add(a, b) q = Add(b, a) t = Transpose(p) r = Max(p, q, t) y = Slice(r, first, end) }""")
     a, b = normal(5000, 1), normal(1, 5000)[:, ::-1].copy()
     for name, array in ("a", a), ("b", b):
@@ -95,8 +96,10 @@ def test_control_flow_and_sequences_need_no_fallback(model_file):
     model = model_file("""g (float[3,2] x, int64 n) => (last, all, joined) {
         twice = Add(x, x)
         items = SplitToSequence <axis = 1> (twice)
-        last, more, all = Loop(n, , twice, items) <body = b (int64 i, bool go, float[3,2] sum, seq(float) list) => (go, next, longer, next) {
-            next = If(go) <then_branch = t () => (a) { a = Add(sum, twice) }, else_branch = e () => (c) { c = Identity(x) }>
+        last, more, all = Loop(n, , twice, items)
+            <body = b (int64 i, bool go, float[3,2] sum, seq(float) list) => (go, next, longer, next) {
+            next = If(go) <then_branch = t () => (a) { a = Add(sum, twice) },
+                           else_branch = e () => (c) { c = Identity(x) }>
             longer = SequenceInsert(list, next)
         }>
         joined = ConcatFromSequence <axis = 1> (more)
