@@ -25,6 +25,7 @@ void fuse_for_device(RewriteContext& context) {
   fusion::fuse_conv(context);
   fusion::fuse_linear(context);
   fusion::fuse_scale_shift(context);
+  fusion::make_channels_last(context);
 }
 
 bool has_replaced_kernel(const Registry& registry, const Model& model) {
