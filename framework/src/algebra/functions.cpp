@@ -9,6 +9,9 @@ namespace onnxray {
 namespace algebra {
 namespace {
 
+/// Simplifying compares each argument with each other.
+constexpr size_t max_arguments = 8;
+
 Dim quotient_atom(const Dim& dividend, const Dim& divisor) {
   return make_atom(AtomKind::FloorDiv, {dividend, divisor}, interval_quotient(range_of(dividend), range_of(divisor)));
 }
@@ -110,6 +113,7 @@ Dim extremum(AtomKind kind, const std::vector<Dim>& arguments) {
     kept.push_back(next);
   }
   if (kept.size() == 1) return kept[0];
+  if (kept.size() > max_arguments) return Dim::unknown();
   Interval range = range_of(kept[0]);
   for (const Dim& argument : kept) {
     const Interval own = range_of(argument);
@@ -134,6 +138,7 @@ Dim broadcast_all(const std::vector<Dim>& arguments) {
   }
   if (never_one != nullptr) return *never_one;
   if (kept.size() == 1) return kept[0];
+  if (kept.size() > max_arguments) return Dim::unknown();
   if (range.low >= 1) range.low = highest_low;
   return make_atom(AtomKind::Broadcast, std::move(kept), range);
 }

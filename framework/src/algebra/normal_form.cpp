@@ -9,8 +9,8 @@ namespace {
 /// Past this, an expression is left as it is, which is sound.
 constexpr int max_rewrite_depth = 100;
 
-/// A symbol, or a linear function or one division of it, cannot be written shorter.
-bool may_shorten(const Dim& dim) { return size_of(dim) - (constant_of(dim) != 0 ? 1 : 0) > 1; }
+/// A linear function of symbols cannot be written shorter.
+bool may_shorten(const Dim& dim) { return size_of(dim) - (constant_of(dim) != 0 ? 1 : 0) > terms_of(dim).size(); }
 
 /// `min(a, b) == a` is `a <= b`, and `broadcast(a, b) == a` is `b == a or b == 1`.
 std::optional<Condition> as_choice_of_argument(const Dim& difference) {

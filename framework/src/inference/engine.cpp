@@ -11,6 +11,8 @@
 namespace onnxray::inference {
 namespace {
 
+/// Each subgraph may copy the facts, so they must not grow with the model.
+constexpr size_t max_bounded_sizes = 2048;
 constexpr int64_t spare_visits = 2'000'000;
 
 /// The graph input that `value` is, or is made from by a few nodes that only move its elements; or null.
@@ -219,7 +221,8 @@ Dim Engine::make_size(Scope& scope, Loss origin, const Dim& at_most) {
   const bool numeric = limit.is_integer() && limit.integer() > 0;
   const Dim size = symbols_.make(std::move(origin), {0, numeric ? limit.integer() : Interval::no_high}, scope.repeats);
   // This says nothing about earlier sizes, so it leaves the version alone.
-  if (!limit.is_integer() && !limit.is_unknown()) scope.facts->learn(le(size, limit));
+  if (!limit.is_integer() && !limit.is_unknown() && symbols_.count() <= max_bounded_sizes)
+    scope.facts->learn(le(size, limit));
   return size;
 }
 
