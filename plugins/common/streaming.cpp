@@ -76,7 +76,7 @@ void infer_linear_attention(ShapeContext& node, bool free_heads) {
 
   const Shape q = node.input(0).with_rank(3).shape();
   const auto width_of = [&](size_t input) {
-    const Dim width = node.input(input).with_rank(3)[2];
+    Dim width = node.input(input).with_rank(3)[2];
     require_shape(node, input, {q[0], q[1], width}, "the batch and length of an input and of the query");
     return width;
   };

@@ -61,9 +61,9 @@ void infer_feature_vectorizer(ShapeContext& node) {
   const Sizes& widths = list<int64_t>(node, "inputdimensions");
   require_length(node, "inputdimensions", widths.size(), node.input_count());
   int64_t total = 0;
-  for (size_t input = 0; input < widths.size(); ++input) {
-    if (widths[input] < 0 || widths[input] > INT32_MAX) node.fail(fmt::format("inputdimensions has {}", widths[input]));
-    total += widths[input];
+  for (const int64_t width : widths) {
+    if (width < 0 || width > INT32_MAX) node.fail(fmt::format("inputdimensions has {}", width));
+    total += width;
   }
   // ONNX Runtime takes the rows from the first input, and lets the others have fewer.
   const Operand first = node.input(0);

@@ -120,7 +120,7 @@ class SizeSharing {
     for (const Value* input : graph_.inputs()) {
       const Shape* shape = shape_of(context_, input);
       if (shape == nullptr) continue;
-      const int64_t start = std::ranges::search(*shape, sizes).begin() - shape->begin();
+      const int64_t start = std::search(shape->begin(), shape->end(), sizes.begin(), sizes.end()) - shape->begin();
       const bool is_whole = sizes.size() == shape->size();
       if (start == std::ssize(*shape) || (!is_whole && node.opset() < first_opset_with_shape_range)) continue;
       std::vector<Attribute> range;

@@ -46,8 +46,8 @@ Dim choose(const Facts& facts, const Condition& condition, const Dim& yes, const
   if (yes == no) return yes;
   const Truth truth = facts.decide(condition);
   if (truth != Truth::Unknown) return truth == Truth::Yes ? yes : no;
-  const Dim first = defined_everywhere(facts, yes);
-  const Dim second = defined_everywhere(facts, no);
+  Dim first = defined_everywhere(facts, yes);
+  Dim second = defined_everywhere(facts, no);
   if (first.is_unknown() || second.is_unknown()) return Dim::unknown();
 
   const Condition open = facts.simplify(condition);

@@ -45,7 +45,7 @@ Dim divide_by_positive(const Dim& dividend, int64_t divisor) {
       common = std::gcd(common, term.coefficient);
     }
   }
-  const Dim outside = from_terms(std::move(whole), floor_quotient(constant_of(dividend), divisor));
+  Dim outside = from_terms(std::move(whole), floor_quotient(constant_of(dividend), divisor));
   if (rest.empty()) return outside;
 
   const bool negative = rest[0].coefficient < 0;

@@ -143,7 +143,7 @@ Condition Prover::normal(const Condition& condition) {
   if (condition.is_true() || depth_ > max_rewrite_depth) return condition;
   Condition open(false);
   for (const Comparison& alternative : condition.alternatives()) {
-    const Condition rewritten({alternative.kind, normal(alternative.difference)});
+    Condition rewritten({alternative.kind, normal(alternative.difference)});
     if (rewritten.is_true()) return rewritten;
     if (rewritten.is_false()) continue;
     const Truth truth = decide(rewritten.alternatives()[0]);

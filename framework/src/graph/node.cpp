@@ -85,8 +85,8 @@ std::vector<const Value*> Node::captures() const {
 }
 
 std::string Node::place() const {
-  const std::string own = fmt::format("node {}{}{} ({})", index(), name().empty() ? "" : " ",
-                                      name().empty() ? "" : in_quotes(name()), printable(op_type()));
+  std::string own = fmt::format("node {}{}{} ({})", index(), name().empty() ? "" : " ",
+                                name().empty() ? "" : in_quotes(name()), printable(op_type()));
   const Node* parent = graph().parent();
   if (parent == nullptr) return own;
   return fmt::format("{} in {} of {}", own, printable(attribute_holding(*parent, graph())), parent->place());

@@ -112,12 +112,12 @@ std::vector<std::string> Assumptions::texts() const {
     if (algebra::has_high(range) && range.low != range.high)
       all.push_back(fmt::format("{} <= {}", spelled, range.high));
   }
-  for (size_t i = 0; i < limits_.size(); ++i) {
+  for (const Condition& limit : limits_) {
     const auto is_stricter = [&](const Condition& other) {
-      const Dim gap = limits_[i].alternatives()[0].difference - other.alternatives()[0].difference;
-      return &other != &limits_[i] && algebra::range_of(gap).low >= 0;
+      const Dim gap = limit.alternatives()[0].difference - other.alternatives()[0].difference;
+      return &other != &limit && algebra::range_of(gap).low >= 0;
     };
-    if (std::ranges::none_of(limits_, is_stricter)) all.push_back(limits_[i].to_string());
+    if (std::ranges::none_of(limits_, is_stricter)) all.push_back(limit.to_string());
   }
   return all;
 }

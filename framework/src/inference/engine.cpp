@@ -161,7 +161,7 @@ Error Engine::explained(const Error& error) const {
       bound |= Condition({alternative.kind, alternative.difference.substitute([&](const Dim& symbol) {
                             const std::string name = symbol.to_string();
                             if (!options_.dims.contains(name)) return symbol;
-                            const Dim size = assumptions_.find(name);
+                            Dim size = assumptions_.find(name);
                             if (size.is_integer()) sizes.insert(fmt::format("{} = {}", name, size.integer()));
                             return size;
                           })});
@@ -219,7 +219,7 @@ Dim Engine::make_size(Scope& scope, Loss origin, const Dim& at_most) {
   if (limit == 0) return 0;
   origin.node = blamed(*origin.node);
   const bool numeric = limit.is_integer() && limit.integer() > 0;
-  const Dim size = symbols_.make(std::move(origin), {0, numeric ? limit.integer() : Interval::no_high}, scope.repeats);
+  Dim size = symbols_.make(std::move(origin), {0, numeric ? limit.integer() : Interval::no_high}, scope.repeats);
   // This says nothing about earlier sizes, so it leaves the version alone.
   if (!limit.is_integer() && !limit.is_unknown() && symbols_.count() <= max_bounded_sizes)
     scope.facts->learn(le(size, limit));

@@ -62,6 +62,7 @@ std::vector<Condition> plain_conditions(const Dim& size, const Solutions& soluti
 void add_plain_forms(const algebra::Atom& symbol, const std::vector<const Requirement*>& demands,
                      std::vector<Requirement>& result) {
   std::vector<Condition> conditions;
+  conditions.reserve(demands.size());
   for (const Requirement* demand : demands) conditions.push_back(demand->condition);
   const std::optional<Solutions> solutions = algebra::solve(symbol, conditions);
   if (!solutions || solutions->runs.empty()) return;

@@ -118,11 +118,13 @@ std::vector<Tensor> scan_batches(KernelContext& node, const ScanLayout& scan, co
   std::vector<std::vector<Tensor>> parts(node.output_count());
   for (int64_t entry = 0; entry < batch; ++entry) {
     std::vector<Tensor> own;
+    own.reserve(inputs.size());
     for (const Tensor& input : inputs) own.push_back(without_axis(take_slices(input, 0, entry, 1), 0));
     const std::vector<Tensor> results = scan_once(node, scan, own, lengths[entry], longest);
     for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(with_axis(results[i], 0));
   }
   std::vector<Tensor> outputs;
+  outputs.reserve(parts.size());
   for (const std::vector<Tensor>& entries : parts) outputs.push_back(concatenate(node, entries, 0));
   return outputs;
 }

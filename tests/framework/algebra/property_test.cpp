@@ -47,7 +47,7 @@ class Sampler {
   Sample expression(int depth) {
     if (depth == 0 || below(5) == 0) return below(3) == 0 ? number(below(12) - 2) : symbol(below(symbols_));
     const int kind = below(8);
-    const Sample left = expression(depth - 1);
+    Sample left = expression(depth - 1);
     const Sample right = (kind == 3 || kind == 4) && below(4) != 0 ? number(2 + below(5)) : expression(depth - 1);
     if ((kind == 3 || kind == 4) && right.dim == 0) return left;
     using Operation = Dim (*)(const Dim&, const Dim&);

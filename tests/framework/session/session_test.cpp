@@ -93,7 +93,7 @@ TEST_CASE("a session takes other sizes on each call, empty ones too") {
   const Session session = reference_session(session_model);
   for (const auto& [n, m] : std::vector<std::pair<int, int>>{{1, 1}, {3, 5}, {2, 0}, {1, 1}, {40, 9}, {2, 1}}) {
     const Outputs outputs = session.run({{"X", counting({n, 2, m})}});
-    CHECK(outputs["Y"].tensor().shape() == Sizes{n, 4 * m});
+    CHECK(outputs["Y"].tensor().shape() == Sizes{n, int64_t{4} * m});
     CHECK(floats_of(outputs["Y"]) == doubling_of(n, m));
   }
 }
