@@ -24,6 +24,21 @@ kernel void gather(global const T* x, global const I* indices, global T* y, glob
   }
 }
 
+// Gather on the last axis, where a block is one element and all rows have the same indices.
+kernel void gather_columns(global const T* x, global const I* indices, global T* y, long rows, long size, long columns,
+                           FAULT) {
+  EACH_SPAN(span, rows, columns) {
+    EACH_COLUMN(i, span) {
+      const long given = load_I(indices, i), index = given < 0 ? given + size : given;
+      if (index < 0 || index >= size) {
+        FAIL();
+        return;
+      }
+      y[span.row * columns + i] = x[span.row * size + index];
+    }
+  }
+}
+
 kernel void scatter(global const T* updates, global const I* indices, global T* y, global const long* walk,
                     global const long* limits, long width, long lines, long length, long turns, long index_step,
                     long update_step, FAULT) {

@@ -38,6 +38,40 @@ kernel void sum_windows(WINDOWS, float p, global const Y* bias, long channels) {
   }
 }
 
+// The plain maximum or mean on a CPU. The rows of a window are folded first, as vectors, into one of at most WIDEST.
+#define FOLD(a, b) (IS_MAXIMUM ? ((b) > (a) || (a) != (a) ? (b) : (a)) : (a) + (b))
+
+kernel void pool_rows_first(WINDOWS, long width, long counts_padding, float lowest) {
+  float line[WIDEST];
+  const float neutral = IS_MAXIMUM ? NAN : 0;
+  EACH_SPAN(span, planes * depths * heights, widths) {
+    BEGIN_ROW(span);
+    for (long next = 0; next < width; next += 16) {
+      const long column = min(next, width - 16);
+      float16 folded = neutral;
+      for (long d = 0; d < deep.s1; ++d) {
+#pragma nounroll
+        for (long h = 0; h < high.s1; ++h) {
+          const float16 x =
+              load16_X(xs, plane * plane_size + deep.s0 + d * depth_step + high.s0 + h * height_step + column);
+          folded = FOLD(folded, x);
+        }
+      }
+      vstore16(folded, 0, line + column);
+    }
+    const long rows = deep.s1 * high.s1;
+    const float counted_rows = counts_padding ? (float)deep.s2 * high.s2 : rows;
+    EACH_COLUMN(i, span) {
+      global const long* wide = width_reach + 3 * i;
+      float folded = line[wide[0]];
+#pragma nounroll
+      for (long w = 1; w < wide[1]; ++w) folded = FOLD(folded, line[wide[0] + w * width_step]);
+      if (!IS_MAXIMUM) folded /= counted_rows * wide[1 + counts_padding];
+      store_Y(y, span.row * widths + i, rows > 0 && wide[1] > 0 ? folded : IS_MAXIMUM ? lowest : 0);
+    }
+  }
+}
+
 kernel void max_pool(WINDOWS, global long* indices, long by_columns, global const long* image, float lowest) {
   EACH_SPAN(span, planes * depths * heights, widths) {
     BEGIN_ROW(span);

@@ -101,7 +101,15 @@ void scatter_blocks(Step& step, Blocks blocks, std::optional<size_t> ordered_axi
 
 void plan_gather(Step& step) {
   const Operand data = step.input(0);
-  gather_blocks(step, slices_at(data, axis_in(step, data.rank()), step.input(1)));
+  const Blocks blocks = slices_at(data, axis_in(step, data.rank()), step.input(1));
+  if (blocks.length > 1) return gather_blocks(step, blocks);
+  over_spans(step,
+             step.kernel("indexed.cl", "gather_columns")
+                 .bits("T", data.type)
+                 .type("I", blocks.indices.type)
+                 .arguments({data, blocks.indices, step.output(0), blocks.shape[0], blocks.limits[0], blocks.shape[1],
+                             index_fault(blocks)}),
+             blocks.shape[0], blocks.shape[1]);
 }
 
 void plan_compress(Step& step) {

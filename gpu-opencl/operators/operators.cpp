@@ -24,6 +24,7 @@ const Implementations& built_in_implementations() {
     add_recurrent(table);
     add_reductions(table);
     add_resize(table);
+    add_sampling(table);
     add_windows(table);
     return table;
   }();

@@ -26,6 +26,7 @@ void add_quantization(Implementations& table);
 void add_recurrent(Implementations& table);
 void add_reductions(Implementations& table);
 void add_resize(Implementations& table);
+void add_sampling(Implementations& table);
 void add_windows(Implementations& table);
 
 }  // namespace onnxray::opencl

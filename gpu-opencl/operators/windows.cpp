@@ -73,7 +73,25 @@ KernelCall window_sum(Step& step, const Operand& x, std::string_view term, std::
       .define("FINISH", finish);
 }
 
+/// Plans a maximum or mean with vectors along the rows, if those suit the device and the sizes.
+bool pools_rows_first(Step& step, bool is_maximum) {
+  constexpr int64_t widest = 2048;
+  const Operand x = step.input(0);
+  const int64_t width = x.shape.back();
+  if (!step.device().is_cpu || !is_floating(x.type) || step.has_output(1) || width < 16 || width > widest) return false;
+  over_windows(step,
+               step.kernel("windows.cl", "pool_rows_first")
+                   .type("X", x.type)
+                   .type("Y", x.type)
+                   .define("IS_MAXIMUM", is_maximum ? 1 : 0)
+                   .define("WIDEST", widest),
+               x, pooled_reaches(step),
+               {width, step.attribute<int64_t>("count_include_pad", 0) != 0, lowest_of(x.type)});
+  return true;
+}
+
 void plan_average_pool(Step& step) {
+  if (pools_rows_first(step, false)) return;
   const Operand x = step.input(0);
   over_windows(step, window_sum(step, x, "x", "count == 0 ? 0 : total / (p != 0 ? padded : count)"), x,
                pooled_reaches(step), {step.flag("count_include_pad") ? 1.0 : 0.0, Operand(), 1});
@@ -89,6 +107,7 @@ void plan_lp_pool(Step& step) {
 }
 
 void plan_max_pool(Step& step) {
+  if (pools_rows_first(step, true)) return;
   const Operand x = step.input(0);
   Sizes image = ops::spatial(x.shape);
   image.insert(image.begin(), window_axes - image.size(), 1);
