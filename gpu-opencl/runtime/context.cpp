@@ -53,7 +53,7 @@ Buffer::Buffer(Context& context, int64_t bytes, const void* content)
 }
 
 Buffer::Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes)
-    : whole_(std::move(whole)), bytes_(bytes) {
+    : whole_(std::move(whole)), offset_(offset), bytes_(bytes) {
   const cl_buffer_region region{static_cast<size_t>(offset), static_cast<size_t>(bytes)};
   cl_int status = CL_SUCCESS;
   handle_.reset(clCreateSubBuffer(whole_->handle(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));

@@ -23,10 +23,14 @@ class Buffer {
 
   [[nodiscard]] cl_mem handle() const { return handle_.get(); }
   [[nodiscard]] int64_t bytes() const { return bytes_; }
+  /// The allocation that it lies in, and where.
+  [[nodiscard]] const Buffer& whole() const { return whole_ ? *whole_ : *this; }
+  [[nodiscard]] int64_t offset() const { return offset_; }
 
  private:
   Context* context_ = nullptr;
   std::shared_ptr<const Buffer> whole_;
+  int64_t offset_ = 0;
   int64_t bytes_;
   Owned<cl_mem> handle_;
 };

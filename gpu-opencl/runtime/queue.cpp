@@ -67,9 +67,11 @@ Tensor Queue::download(const Buffer& buffer, ElementType type, Sizes shape) {
 
 void Queue::copy(const Rows& from, const Rows& to, int64_t row_bytes, int64_t rows) {
   if (row_bytes == 0 || rows == 0) return;
-  check(clEnqueueCopyBufferRect(handle_.get(), from.buffer.handle(), to.buffer.handle(),
-                                as_range({from.offset, 0, 0}).data(), as_range({to.offset, 0, 0}).data(),
-                                as_range({row_bytes, rows}).data(), from.pitch, 0, to.pitch, 0, 0, nullptr, nullptr),
+  // PoCL 3.1 crashes on such a copy from a sub-buffer.
+  const auto origin = [](const Rows& side) { return as_range({side.buffer.offset() + side.offset, 0, 0}); };
+  check(clEnqueueCopyBufferRect(handle_.get(), from.buffer.whole().handle(), to.buffer.whole().handle(),
+                                origin(from).data(), origin(to).data(), as_range({row_bytes, rows}).data(), from.pitch,
+                                0, to.pitch, 0, 0, nullptr, nullptr),
         "copy a tensor on the device");
 }
 
@@ -90,6 +92,9 @@ cl_int Queue::watch_for(const Fault& fault, const Node& node) {
 }
 
 void Queue::enqueue(const Plan& plan, const Node& node, const Binder& bind) {
+  // A long Loop must not run ahead of the device without bound.
+  constexpr int most_pending = 4096;
+  if (++pending_ > most_pending) finish();
   std::vector<BufferPtr> scratch;
   scratch.reserve(plan.scratch_bytes.size());
   for (const int64_t bytes : plan.scratch_bytes) scratch.push_back(take(bytes));
@@ -130,6 +135,7 @@ void Queue::finish() {
         "finish the run");
   }
   check(clFinish(handle_.get()), "finish the run");
+  pending_ = 0;
   uploading_.clear();
   if (code != no_fault) throw Error(faults_.at(code - 1).first->place(), faults_.at(code - 1).second);
   faults_.clear();

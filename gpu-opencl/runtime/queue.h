@@ -53,6 +53,7 @@ class Queue {
   std::unordered_map<const CompiledKernel*, OwnKernel> kernels_;
   std::vector<Spare> spares_;
   std::vector<Tensor> uploading_;
+  int pending_ = 0;  ///< plans since the last wait
   Buffer fault_word_;
   std::vector<std::pair<const Node*, std::string>> faults_;  ///< code 1 is the first
 };

@@ -50,7 +50,7 @@ def test_without_a_platform_it_says_what_to_install(model_file, tmp_path):
 
 def test_fallback_names_the_nodes_that_it_runs(model_file):
     model = model_file("g (float[2,2] x) => (z) { y = Add(x, x) d = Det(y) z = Add(d, d) }")
-    assert "(Det): ai.onnx:Det has no OpenCL kernel" in onnxray("check", model, "--backend", "opencl", status=1).stdout
+    assert "(Det): ai.onnx:Det has no OpenCL kernel" in onnxray("check", model, "--backend", "opencl", status=1).stderr
     assert "--fallback" in on_device(model, status=1).stderr
     assert "(Det): runs on the CPU" in assert_like_reference(model, "--fallback").stderr
 
