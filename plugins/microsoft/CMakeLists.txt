@@ -1,2 +1,4 @@
+find_library(RE2_LIBRARY re2 REQUIRED)
+
 onnxray_standard_plugin(onnxray_ops_microsoft)
-target_link_libraries(onnxray_ops_microsoft PRIVATE onnxray_operator_common)
+target_link_libraries(onnxray_ops_microsoft PRIVATE onnxray_operator_common ${RE2_LIBRARY})

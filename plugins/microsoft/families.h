@@ -15,6 +15,7 @@ void register_activations(Registry& registry);
 void register_attention(Registry& registry);
 void register_block_quantized(Registry& registry);
 void register_embedding(Registry& registry);
+void register_experimental(Registry& registry);
 void register_experts(Registry& registry);
 void register_group_query_attention(Registry& registry);
 void register_images(Registry& registry);
@@ -27,5 +28,6 @@ void register_quantized_lstm(Registry& registry);
 void register_ranges(Registry& registry);
 void register_recurrent_states(Registry& registry);
 void register_rotary_embedding(Registry& registry);
+void register_tokenizer(Registry& registry);
 
 }  // namespace onnxray::ops::microsoft

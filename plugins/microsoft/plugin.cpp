@@ -7,6 +7,7 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_attention(registry);
   register_block_quantized(registry);
   register_embedding(registry);
+  register_experimental(registry);
   register_experts(registry);
   register_group_query_attention(registry);
   register_images(registry);
@@ -17,5 +18,6 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_quantized_lstm(registry);
   register_recurrent_states(registry);
   register_rotary_embedding(registry);
+  register_tokenizer(registry);
   register_ranges(registry);
 }

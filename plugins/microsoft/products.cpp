@@ -61,9 +61,16 @@ void run_gemm_fast_gelu(KernelContext& node) {
 
 /// Gives the output the shape of Gemm's result, and returns that.
 Shape set_gemm_shape(ShapeContext& node, size_t b, size_t c) {
-  node.input(0).with_rank(2);
   node.input(b).with_rank(2);
-  Shape shape = matmul_shape(node, oriented_shape(node, 0, 0), oriented_shape(node, b, 1));
+  const Shape right = oriented_shape(node, b, 1);
+  // As with Gemm, ONNX Runtime takes a vector for a row, so an unknown rank stays open.
+  Shape shape{0, right[1]};
+  if (node.input(0).has_rank()) {
+    node.input(0).with_rank(2);
+    shape = matmul_shape(node, oriented_shape(node, 0, 0), right);
+  } else {
+    shape[0] = node.unknown_size("A's rank is unknown");
+  }
   if (node.has_input(c) && node.input(c).has_rank()) node.require_broadcastable(node.input(c).shape(), shape, "C");
   node.set_shape(0, shape);
   return shape;

@@ -66,6 +66,7 @@ void infer_string_normalizer(ShapeContext& node) {
   const bool keeps_all = node.attribute<std::vector<std::string>>("stopwords", {}).empty();
   if (!node.proves(eq(shape.back(), 1)) && !(keeps_all && node.proves(ge(shape.back(), 1)))) {
     shape.back() = node.data_dependent(max(shape.back(), 1));
+    node.require(ge(shape.back(), 1), "one string is always left");
   }
   node.set_shape(0, std::move(shape));
 }
