@@ -42,12 +42,12 @@ Type without_shapes(Type type) {
 }  // namespace
 
 Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried,
-                     Dim number)
+                     Counting counting)
     : node_(node),
       body_(body),
       entry_(std::move(entry)),
       first_input_(first_input),
-      number_(std::move(number)),
+      counting_(std::move(counting)),
       steps_(carried, Dim::unknown()) {
   entry_.repeats = true;
   const std::span<Inferred> state = std::span(entry_.inputs).subspan(first_input, carried);
@@ -60,7 +60,7 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
   for (int pass = 1;; ++pass) {
     exit_ = node.infer_subgraph(body, entry_);
     bool weakened = false;
-    for (size_t i = 0; can_run() && i < carried; ++i) {
+    for (size_t i = counting_.obeys_condition ? 1 : 0; can_run() && i < carried; ++i) {
       if (pass == 1 && guess_counter(i, state[i])) {
         weakened = true;
       } else if (!keeps_counting(i, state[i])) {
@@ -79,10 +79,10 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
 bool Iteration::guess_counter(size_t index, Inferred& input) {
   if (input.type.element_type != ElementType::Int64 || !same_types(input.type, exit_.outputs[index].type)) return false;
   const Dim step = only_integer(exit_.outputs[index]) - only_integer(input);
-  if (number_.is_unknown() || step.is_unknown() || step == 0 || node_.is_local(step)) return false;
+  if (counting_.number.is_unknown() || step.is_unknown() || step == 0 || node_.is_local(step)) return false;
   if (step.is_integer() && !Interval{-max_step, max_step}.contains(step.integer())) return false;
   steps_[index] = step;
-  input = {.type = input.type, .elements = {{only_integer(input) + number_ * step}}};
+  input = {.type = input.type, .elements = {{only_integer(input) + counting_.number * step}}};
   return true;
 }
 
@@ -103,9 +103,10 @@ void Iteration::unroll(const Dim& trips) {
   unrolled_ = initial_;
   for (int64_t trip = 0; trip < trips.integer() && !unrolled_.empty(); ++trip) {
     std::ranges::copy(unrolled_, entry.inputs.begin() + static_cast<ptrdiff_t>(first_input_));
+    if (!counting_.number.is_unknown()) entry.inputs[0].elements = {{trip}};
     SubgraphExit exit = node_.infer_subgraph(body_, entry);
     unrolled_.clear();
-    // Only types are handed on, as elements may speak of the iteration's number.
+    // Only types are handed on, as elements may have sizes that were made up in the body.
     for (size_t i = 0; exit.facts && i < initial_.size(); ++i) {
       Type type = without_local_sizes(node_, exit.outputs[i].type);
       unrolled_.push_back(type.is_tensor() ? Inferred{std::move(type)} : invariant_[i]);
@@ -146,7 +147,9 @@ Inferred Iteration::final_value(size_t index, const Dim& trips) const {
   const Inferred& last = exit_.outputs[index];
   const Inferred& before = invariant_[index];
   const bool runs = node_.proves(gt(trips, 0));
-  const auto at_end = [&](const Dim& first, const Dim& after, bool) {
+  const auto at_end = [&](const Dim& first, const Dim& each, bool) {
+    const Dim after =
+        each.substitute([&](const Dim& symbol) { return symbol == counting_.number ? trips - 1 : symbol; });
     return first.is_unknown() || after.is_unknown() || node_.is_local(after) ? Dim::unknown()
                                                                              : node_.select(gt(trips, 0), after, first);
   };

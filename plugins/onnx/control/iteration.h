@@ -7,14 +7,22 @@
 
 namespace onnxray::ops::control {
 
+/// What a Loop has and a Scan lacks.
+struct Counting {
+  /// The body's input 0, which counts the iterations from 0.
+  Dim number = Dim::unknown();
+  /// The first carried value is a condition that is obeyed, so it is true whenever the body runs.
+  bool obeys_condition = false;
+};
+
 /// A body whose inputs from `first_input` on are its outputs from 0 on of the iteration before.
 ///
 /// What is known of them starts as what is known for the first iteration, and is weakened until the body keeps it.
 class Iteration {
  public:
-  /// `entry.inputs` are those of the first iteration. `number` counts the iterations from 0, if the body sees that.
+  /// `entry.inputs` are those of the first iteration.
   Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried,
-            Dim number = Dim::unknown());
+            Counting counting = {});
 
   /// Follows the carried values through each of a few `trips`, if their sizes change in no regular way.
   void unroll(const Dim& trips);
@@ -39,7 +47,7 @@ class Iteration {
   const Graph& body_;
   SubgraphEntry entry_;
   size_t first_input_;
-  Dim number_;
+  Counting counting_;
   /// What each iteration adds to a carried integer; unknown for other values.
   std::vector<Dim> steps_;
   /// The carried values at the end, if `unroll` found them.

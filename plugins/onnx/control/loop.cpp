@@ -93,7 +93,7 @@ void infer_loop(ShapeContext& node) {
                           .elements = {{number}}});
   entry.inputs.push_back(Inferred::of(Tensor::of<bool>(counter_shape(body, 1), {true})));
   for (size_t i = 0; i < carried; ++i) entry.inputs.push_back(node.input(i + 2).inferred());
-  Iteration loop(node, body, std::move(entry), 1, carried + 1, number);
+  Iteration loop(node, body, std::move(entry), 1, carried + 1, {number, node.has_input(1)});
 
   if (!loop.can_run()) {
     Condition idle = node.has_input(0) ? le(limit, 0) : Condition(false);

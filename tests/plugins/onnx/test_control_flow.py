@@ -60,6 +60,18 @@ MODELS = {
           row = Gather(x, at)  next = Add(at, one)  again = Less(next, rows) }>""",
         ["n", 2],
     ),
+    "a loop that stops at a size or at its limit": (
+        """s = Shape(x)  rows = Gather(s, zero)
+        y = Loop(three, yes) <body = b (int64 i, bool go) => (bool again, float seen) {
+          more = Less(i, rows)  again = And(go, more)  seen = Cast <to = 1> (i) }>""",
+        ["min(n + 1, 3)"],
+    ),
+    "a size that the last iteration's number gives": (
+        """s = Shape(x)  rows = Gather(s, zero)
+        y = Loop(rows, yes, x) <body = b (int64 i, bool go, float[] old) => (bool again, float[] new) {
+          again = Identity(go)  end = Unsqueeze(i, first)  new = Slice(x, first, end, first) }>""",
+        ["n - 1", 2],
+    ),
     "a counter that becomes a size": (
         """s = Shape(x)  rows = Gather(s, zero)
         end = Loop(rows, yes, one) <body = b (int64 i, bool go, int64 at) => (bool again, int64 next) {
