@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "execution/origin.h"
 #include "operators/operators.h"
 #include "runtime/source_kernels.h"
 
@@ -50,7 +51,8 @@ void Routes::enter(const Node& node, std::vector<Diagnostic>& refusals) {
     refusals.push_back({node.place(), *refusal});
     if (on_host.empty()) refusals.back().notes.emplace_back("--fallback runs it on the CPU");
   } else if (on_host.empty()) {
-    backend_->warn({node.place(), "runs on the CPU: " + *refusal});
+    backend_->warn(
+        execution::as_in_file({node.place(), "runs on the CPU: " + *refusal}, program_->model(), backend_->model()));
   } else {
     for (const Diagnostic& missing : on_host) refusals.push_back({missing.place, missing.message, {*refusal}});
   }

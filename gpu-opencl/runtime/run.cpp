@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "execution/concrete.h"
+#include "execution/host_step.h"
 #include "onnxray/inference.h"
 
 namespace onnxray::opencl {
@@ -20,8 +21,9 @@ void require_proved_type(const Node& node, const Value& value, const Held& held,
   }
   const Tensor outline = Tensor::borrow(held.type, held.shape, nullptr);
   if (execution::fits(outline, proved)) return;
-  throw Error(node.place(), fmt::format("{} is {}, but the model can succeed only if it is {}", in_quotes(value.name()),
-                                        execution::describe(outline), proved.to_string()));
+  throw execution::UnplannedShape(
+      node.place(), fmt::format("{} is {}, but the model can succeed only if it is {}", in_quotes(value.name()),
+                                execution::describe(outline), proved.to_string()));
 }
 
 }  // namespace
