@@ -3,6 +3,7 @@ project(onnxray VERSION 0.1.0 DESCRIPTION "Plugin-based graph analysis for ONNX 
 
 option(ONNXRAY_BUILD_TESTS "Build the tests" OFF)
 option(ONNXRAY_BUILD_PYTHON "Build the Python module, into python/ of the build folder" OFF)
+option(ONNXRAY_BUILD_FUZZERS "Build the fuzzers, and everything with AddressSanitizer and UBSan" OFF)
 option(ONNXRAY_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -11,6 +12,9 @@ endif()
 
 include(cmake/BuildSettings.cmake)
 include(cmake/AddPlugin.cmake)
+if(ONNXRAY_BUILD_FUZZERS)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 add_subdirectory(framework)
 add_subdirectory(analyses)
@@ -29,4 +33,7 @@ endif()
 if(ONNXRAY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(ONNXRAY_BUILD_FUZZERS OR ONNXRAY_BUILD_TESTS)
+  add_subdirectory(fuzz)
 endif()

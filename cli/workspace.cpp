@@ -60,7 +60,7 @@ Workspace& open_workspace(const Arguments& arguments) {
   settings.options["shape"].emplace("unknown_operators", "warn");
 
   if (arguments.list("MODEL").size() == 1) {
-    workspace.model = Model::load(arguments.text("MODEL"));
+    workspace.model = Model::load(arguments.text("MODEL"), workspace.pipeline.limits);
     print_warnings(workspace.model.warnings());
   }
   return workspace;

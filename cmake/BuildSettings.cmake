@@ -35,6 +35,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 find_package(fmt REQUIRED)
 
+# Makes an installed target find the framework at `path`, relative to itself, in the build tree too. Otherwise CMake
+# leaves an empty entry in its search path there, which the loader takes for the working directory.
+function(onnxray_finds_library target path)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${path}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 # Sets `variable` to the C++ sources in and under the current folder.
 function(onnxray_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -46,9 +53,8 @@ function(onnxray_standard_plugin name)
   onnxray_sources(sources)
   onnxray_add_plugin(${name} ${sources})
   target_link_libraries(${name} PRIVATE fmt::fmt)
-  set_target_properties(${name} PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ONNXRAY_PLUGIN_DIR}
-    INSTALL_RPATH "$ORIGIN/../..")
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ONNXRAY_PLUGIN_DIR})
+  onnxray_finds_library(${name} ../..)
   install(TARGETS ${name} LIBRARY DESTINATION ${ONNXRAY_PLUGIN_DIR})
 endfunction()
 
@@ -58,8 +64,7 @@ function(onnxray_standard_backend name)
   set(target onnxray_backend_${name})
   onnxray_add_plugin(${target} ${sources})
   target_link_libraries(${target} PRIVATE onnxray_execution)
-  set_target_properties(${target} PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray/backends
-    INSTALL_RPATH "$ORIGIN/../..")
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray/backends)
+  onnxray_finds_library(${target} ../..)
   install(TARGETS ${target} LIBRARY DESTINATION lib/onnxray/backends)
 endfunction()

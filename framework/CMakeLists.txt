@@ -6,6 +6,7 @@ target_include_directories(onnxray
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
 target_link_libraries(onnxray PRIVATE fmt::fmt)
+onnxray_finds_library(onnxray .)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(nlohmann_json REQUIRED)

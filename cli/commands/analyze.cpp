@@ -22,7 +22,7 @@ int analyze_several(const Workspace& workspace, const std::vector<std::string>& 
   int status = 0;
   for (const std::string& path : paths) {
     try {
-      const Model model = Model::load(path);
+      const Model model = Model::load(path, workspace.pipeline.limits);
       print_json(analyses_json(workspace.pipeline.analyze(workspace.registry, model), path));
     } catch (const Error& error) {
       print_json(Json::object().add("model", path).add("error", diagnostic_json(error.diagnostic())));

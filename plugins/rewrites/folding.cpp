@@ -15,6 +15,13 @@ int64_t stored_bytes(ElementType type, int64_t count) {
   return type == ElementType::String ? count * static_cast<int64_t>(sizeof(std::string)) : byte_size(type, count);
 }
 
+/// Each node could double such a string, or repeat it many times.
+bool has_long_string(const TensorPtr& tensor) {
+  const auto is_long = [](const std::string& text) { return text.size() > 1024; };
+  return tensor && tensor->element_type() == ElementType::String &&
+         std::ranges::any_of(tensor->load().data<std::string>(), is_long);
+}
+
 /// Whether the node would widen weights that were narrowed on purpose.
 bool expands_weights(const Node& node, const std::vector<TensorPtr>& inputs, ElementType result) {
   if (node.op_type().find("Dequantize") != std::string::npos) return true;
@@ -75,6 +82,7 @@ class ConstantFolder {
   std::optional<std::vector<TensorPtr>> compute(const Node& node, const Operator& definition) {
     std::vector<TensorPtr> stored;
     for (const Value* input : node.inputs()) stored.push_back(input == nullptr ? nullptr : input->initializer());
+    if (std::ranges::any_of(stored, has_long_string)) return std::nullopt;
     const int64_t budget = budget_for(node);
     const auto accepts = [&](const Type& type) { return is_acceptable(node, stored, type, budget); };
     for (const Value* output : node.outputs()) {

@@ -9,6 +9,8 @@ struct ONNXRAY_API Pipeline {
   /// Absent: the standard analyses, as far as they are installed.
   std::optional<std::vector<std::string>> passes = {};
   AnalysisSettings settings = {};
+  /// For `Model::load`.
+  ModelLimits limits = {};
 
   /// Reads a YAML pipeline, and loads the plugins and operators that it lists into `registry`.
   /// Throws Error with the line of a mistake.

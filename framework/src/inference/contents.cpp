@@ -12,6 +12,14 @@ namespace {
 
 /// Floats seldom decide a shape, so fewer of them are computed.
 constexpr int64_t max_computed_floats = 1024;
+/// A longer string is no input of a computation, as each node could double it.
+constexpr size_t max_computed_string = 1024;
+
+bool has_long_string(const Tensor& tensor) {
+  const auto is_long = [](const std::string& text) { return text.size() > max_computed_string; };
+  return tensor.element_type() == ElementType::String && std::ranges::any_of(tensor.data<std::string>(), is_long);
+}
+
 /// Runs the kernel. If it refuses, nothing is claimed: what runtimes do then is not specified.
 std::optional<std::vector<Datum>> try_kernel(Step& step, std::span<const Datum> inputs, std::span<const Type> types) {
   std::vector<Datum> outputs(types.size());
@@ -54,10 +62,9 @@ bool is_worth_computing(const Step& step, int64_t budget) {
     const int64_t most = count >= 0 ? count : step.scope->facts->bounds(product(*output.type.shape)).high;
     const bool only_data = count >= 0 && is_floating(output.type.element_type);
     wanted = wanted || !only_data || count <= max_computed_floats;
-    // A size that depends on data and has no bound, as that of a split string, is in proportion to the input.
-    const bool proportionate = count < 0 && most == Interval::no_high && !product(*output.type.shape).is_exact();
-    affordable = affordable &&
-                 (most <= Inferred::max_elements || (budget > 0 && (proportionate || most <= max_content_elements)));
+    // A string may be of any length, so few are computed. The parts of split ones are in proportion to the input.
+    const bool is_moderate = output.type.element_type == ElementType::String ? count < 0 : most <= max_content_elements;
+    affordable = affordable && (most <= Inferred::max_elements || (budget > 0 && is_moderate));
   }
   return wanted && affordable;
 }
@@ -71,7 +78,7 @@ bool compute_outputs(Step& step, int64_t& budget) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (step.inputs[i].value == nullptr) continue;
     const Tensor* tensor = step.content(i);
-    if (tensor == nullptr) return true;
+    if (tensor == nullptr || has_long_string(*tensor)) return true;
     inputs[i] = *tensor;
   }
   std::vector<Type> types;

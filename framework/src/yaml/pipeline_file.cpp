@@ -68,6 +68,25 @@ void read_pass(const Registry& registry, const yaml::Part& item, Pipeline& pipel
   if (!entries.empty()) pipeline.settings.options[name] = read_options(specs, entries.front().second);
 }
 
+ModelLimits read_limits(const yaml::Part& part) {
+  // Graphs and calls are entered by recursion, which must fit the stack.
+  constexpr int64_t deepest = 256;
+  const auto read = [&](std::string_view key, size_t& limit, int64_t most) {
+    const std::optional<yaml::Part> given = part.find(key);
+    if (!given) return;
+    if (given->integer() < 0 || given->integer() > most)
+      given->fail("expected a number from 0 to " + std::to_string(most));
+    limit = given->integer();
+  };
+  part.allow_keys({"nesting", "call_depth", "expanded_nodes", "rank"});
+  ModelLimits limits;
+  read("nesting", limits.nesting, deepest);
+  read("call_depth", limits.call_depth, deepest);
+  read("expanded_nodes", limits.expanded_nodes, Interval::no_high);
+  read("rank", limits.rank, Interval::no_high);
+  return limits;
+}
+
 void load_listed_files(const std::vector<yaml::Part>& items, Registry& registry,
                        void (Registry::*load)(const std::string&)) {
   for (const yaml::Part& item : items) {
@@ -84,11 +103,12 @@ void load_listed_files(const std::vector<yaml::Part>& items, Registry& registry,
 
 Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   const yaml::Part file = yaml::Part::load(path);
-  file.allow_keys({"plugins", "operators", "dims", "passes"});
+  file.allow_keys({"plugins", "operators", "dims", "passes", "limits"});
   load_listed_files(file.items("plugins"), registry, &Registry::load_plugin);
   load_listed_files(file.items("operators"), registry, &Registry::load_operator_file);
 
   Pipeline pipeline;
+  if (const std::optional<yaml::Part> limits = file.find("limits")) pipeline.limits = read_limits(*limits);
   for (const yaml::Part::Entry& dim : file.entries("dims")) {
     pipeline.settings.dims[dim.first] = at_line_of(dim.second, [&] { return parse_dim_range(dim.second.text()); });
   }

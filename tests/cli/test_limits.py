@@ -1,0 +1,133 @@
+"""Small files that ask for endless work end quickly, with a result or a refusal, under caps on memory and time."""
+
+import resource
+
+import onnx
+import pytest
+
+from command import onnxray, refusal
+from text_model import parse_model
+
+HEADER = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>\n'
+FUNCTION = '<domain: "local", opset_import: ["" : 21, "local" : 1]>\n'
+
+
+def caps():
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
+def chain(count, step, inputs="float[n] v0", constants=""):
+    """`step` makes {new} from {old}."""
+    nodes = "\n".join(step.format(old=f"v{i}", new=f"v{i + 1}") for i in range(count))
+    return f"g ({inputs}) => (v{count}) <{constants}> {{ {nodes} }}"
+
+
+def calls(depth, fan):
+    bodies = [" ".join(f"y{k + 1} = local.F{level + 1}(y{k})" for k in range(fan)) for level in range(depth - 1)]
+    bodies.append(f"y{fan} = Relu(y0)")
+    functions = [f"{FUNCTION}F{level} (y0) => (y{fan}) {{ {body} }}" for level, body in enumerate(bodies)]
+    return HEADER + "g (float[n] x) => (y) { y = local.F0(x) }\n" + "\n".join(functions)
+
+
+def field(number, content):
+    length, size = b"", len(content)
+    while size > 127:
+        length, size = length + bytes([size & 127 | 128]), size >> 7
+    return bytes([number << 3 | 2]) + length + bytes([size]) + content
+
+
+def nested_graphs(depth):
+    """As bytes, since protobuf itself stops at 100 levels."""
+    graph = b""
+    for _ in range(depth):
+        attribute = onnx.AttributeProto(name="body", type="GRAPH").SerializeToString() + field(6, graph)
+        graph = field(1, onnx.NodeProto(op_type="Nest").SerializeToString() + field(5, attribute))
+    return onnx.ModelProto(ir_version=10, opset_import=[{"version": 21}]).SerializeToString() + field(7, graph)
+
+
+def nested_loops(depth):
+    body = f"r{depth} = Concat <axis = 0> (s{depth}, s{depth})"
+    for k in reversed(range(depth)):
+        ports = f"(int64 i{k}, bool c{k}, s{k + 1}) => (c{k}, r{k + 1})"
+        body = f"r{k} = Loop <body = b{k} {ports} {{ {body} }}> (trips, , s{k})"
+    return f"g (int64 trips, float[n] s0) => (r0) {{ {body} }}"
+
+
+def ranked(rank):
+    return f"g (float[{', '.join(['1'] * rank)}] x) => (y) {{ y = Relu(x) }}"
+
+
+def saved(folder, model):
+    path = folder / "model.onnx"
+    path.write_bytes(model if isinstance(model, bytes) else parse_model(model).SerializeToString())
+    return path
+
+
+PAST_A_LIMIT = {
+    "nested more than 48 deep": nested_graphs(3000),
+    "calls are nested more than 48 deep": calls(2000, 1),
+    "more than 1000000 nodes": calls(40, 2),
+    "calls itself": calls(2, 1).replace("Relu", "local.F0"),
+    "the limit is 64": ranked(65),
+}
+
+
+@pytest.mark.parametrize("cause", PAST_A_LIMIT)
+def test_a_model_past_a_limit_is_refused(tmp_path, cause):
+    assert cause in onnxray("analyze", saved(tmp_path, PAST_A_LIMIT[cause]), status=1, preexec_fn=caps).stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "enough", "model"),
+    [("nesting", 256, nested_graphs(256)), ("call_depth", 256, calls(256, 1)), ("rank", 65, ranked(65))],
+    ids=["nesting", "call_depth", "rank"],
+)
+def test_a_pipeline_sets_the_limits(tmp_path, key, enough, model):
+    path, pipeline = saved(tmp_path, model), tmp_path / "limits.yaml"
+    pipeline.write_text(f"limits: {{{key}: {enough}}}")
+    onnxray("analyze", path, "--pipeline", pipeline, "-o", tmp_path / "out.onnx")
+    pipeline.write_text(f"limits: {{{key}: {enough - 1}}}")
+    assert str(enough - 1) in refusal("analyze", path, "--pipeline", pipeline).rpartition(".onnx")[2]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("nesting: 257", "from 0 to 256"), ("rnak: 1", 'did you mean "rank"')])
+def test_a_wrong_limit_is_refused(tmp_path, text, cause):
+    (tmp_path / "limits.yaml").write_text(f"limits: {{{text}}}")
+    assert cause in refusal("plugins", "--pipeline", tmp_path / "limits.yaml")
+
+
+ONES = "ConstantOfShape <value = int64[1] {1}>"
+GREEDY = {
+    "loops": nested_loops(25),
+    "endless loop": """g () => (y) <int64 many = {9223372036854775807}, int64[1] x = {1}> {
+        y = Loop <body = b (int64 i, bool c, s) => (c, r) { r = Add(s, s) }> (many, , x) }""",
+    "doubled constant": chain(70, "{new} = Concat <axis = 0> ({old}, {old})", "", "int64[1] v0 = {1}"),
+    "doubled string": chain(60, "{new} = StringConcat({old}, {old})", "", 'string v0 = {"ab"}'),
+    "repeated string": 'g () => (y) <string[1] x = {"' + "a" * 100_000 + '"}, int64[1] n = {60000}> { y = Tile(x, n) }',
+    "doubled rank": chain(40, "{new} = Gather({old}, {old})", "int64[1, 1] v0"),
+    "squared size": chain(
+        12, "s{new} = Shape({old}) {new}a = Tile({old}, s{new}) {new} = Concat <axis = 0> ({new}a, v0)"
+    ),
+    "nested sequences": chain(3000, "{new} = SequenceConstruct({old}, {old})"),
+    "nested optionals": chain(3000, "{new} = Optional({old})"),
+    "wide window": """g () => (y) <float[1, 1, 1, 1] x = {1}> { y = AveragePool <count_include_pad = 1,
+        kernel_shape = [2000001, 2000001], pads = [1000000, 1000000, 1000000, 1000000]> (x) }""",
+    "many parts": "g (float[4000000000] x) => (y) { y = SplitToSequence(x) }",
+    "empty but long": f"""g () => (y) <int64[2] s = {{4000000000000, 0}}> {{
+        x = {ONES} (s) y = Concat <axis = 1> (x, x) }}""",
+}
+
+
+@pytest.mark.parametrize("command", ["analyze", "prepare"])
+@pytest.mark.parametrize("name", GREEDY)
+def test_a_greedy_model_gets_little_work(tmp_path, name, command):
+    done = onnxray(command, saved(tmp_path, GREEDY[name]), "-o", tmp_path / "out.onnx", status=None, preexec_fn=caps)
+    assert done.returncode == 0 or (done.returncode == 1 and "error: " in done.stderr)
+    assert "memory" not in done.stderr
+
+
+def test_yaml_aliases_are_not_expanded(tmp_path):
+    levels = ", ".join(f"&a{level + 1} [{', '.join([f'*a{level}'] * 9)}]" for level in range(30))
+    (tmp_path / "p.yaml").write_text(f"passes: [&a0 shape, {levels}]")
+    assert "found a list" in onnxray("plugins", "--pipeline", tmp_path / "p.yaml", status=1, preexec_fn=caps).stderr
