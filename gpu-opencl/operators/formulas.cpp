@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view runtime_domain = "com.microsoft";
 
 /// `{0}` and `{1}` stand for the float attributes.
-struct Formula {
+struct ListedFormula {
   std::string_view name;
   std::string_view real;
   std::string_view whole = {};  ///< `=` for the same
@@ -23,7 +23,7 @@ struct Formula {
   std::string_view domain = {};
 };
 
-constexpr auto formulas = std::to_array<Formula>({
+constexpr auto formulas = std::to_array<ListedFormula>({
     {"Abs", "fabs($0)", "abs($0)"},
     {"Acos", "acos($0)"},
     {"Acosh", "acosh($0)"},
@@ -182,7 +182,7 @@ constexpr auto composed_formulas = std::to_array<ComposedFormula>({
 std::vector<std::pair<std::string_view, std::string_view>> operators_with_formulas() {
   std::vector<std::pair<std::string_view, std::string_view>> names;
   names.reserve(formulas.size() + composed_formulas.size());
-  for (const Formula& formula : formulas) names.emplace_back(formula.domain, formula.name);
+  for (const ListedFormula& formula : formulas) names.emplace_back(formula.domain, formula.name);
   for (const ComposedFormula& formula : composed_formulas) names.emplace_back(formula.domain, formula.name);
   return names;
 }
@@ -206,7 +206,8 @@ std::optional<std::string> formula_of(const NodeContext& node, const FormulaInpu
 std::string formula_of(const ops::FusedActivation& activation) {
   using Kind = ops::FusedActivation::Kind;
   const auto listed = [](std::string_view name) {
-    return std::find_if(formulas.begin(), formulas.end(), [&](const Formula& entry) { return entry.name == name; })
+    return std::find_if(formulas.begin(), formulas.end(),
+                        [&](const ListedFormula& entry) { return entry.name == name; })
         ->real;
   };
   const std::string_view text = [&]() -> std::string_view {

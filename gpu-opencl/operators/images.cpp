@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "operators/tiles.h"
-
 namespace onnxray::opencl {
 
 Sizes planar_sizes(Sizes shape, bool is_channels_last) {

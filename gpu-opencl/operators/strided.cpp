@@ -9,8 +9,6 @@ namespace {
 constexpr int64_t span_elements = 4096;
 constexpr int64_t transposed_tile = 16;
 
-int64_t parts_of(int64_t count, int64_t part) { return (count + part - 1) / part; }
-
 std::string_view row_type(ElementType type) {
   const int bits = bit_width(type);
   return bits == 8 ? "uchar16" : bits == 16 ? "ushort16" : bits == 32 ? "uint16" : "ulong16";

@@ -102,6 +102,4 @@ struct Tiling {
 
 void multiply_tiles(Step& step, const Tiling& tiling, const Panels& panels, const Epilogue& epilogue);
 
-inline int64_t parts_of(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
-
 }  // namespace onnxray::opencl

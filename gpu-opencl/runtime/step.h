@@ -21,6 +21,9 @@ class Step;
 struct Plan;
 struct StepSetting;
 
+/// How many parts of this size cover the whole.
+inline int64_t parts_of(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
+
 /// What kernels may want to know about the device.
 struct DeviceTraits {
   /// CPUs get few, long work items that use vector types; GPUs get many short ones, and local memory.
