@@ -12,6 +12,8 @@ passes:
   - unflatten_gemm
   - merge_reshapes
   - merge_transposes
+  - merge_slices
+  - merge_casts
   - merge_initializers
   - merge_nodes
   - fuse_conv_pad
@@ -20,5 +22,8 @@ passes:
   - fuse_layer_norm
   - fuse_rms_norm
   - fuse_gelu
+  - fuse_scale: {max_bytes: 16777216}
+  - fuse_bias
+  - merge_reciprocals
   - remove_dead
   - declare_shapes: {intermediates: true}

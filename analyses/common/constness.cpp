@@ -10,6 +10,33 @@ bool is_deterministic_graph(const Registry& registry, const Graph& graph) {
                      [&](const Node* node) { return is_deterministic(registry, *node); });
 }
 
+bool is_surely_random(const Registry& registry, const Node& node) {
+  const Operator* definition = registry.find_operator(node);
+  if (definition != nullptr && !definition->view && !definition->is_deterministic(node)) return true;
+  return has_subgraphs(node) && std::ranges::any_of(node.subgraphs(), [&](const Graph* graph) {
+           return std::ranges::any_of(graph->nodes(),
+                                      [&](const Node* inner) { return is_surely_random(registry, *inner); });
+         });
+}
+
+/// The fixed initializers, and what the nodes that pass `test` compute from those.
+Constants follow_constants(const Model& model, const std::function<bool(const Node&)>& test) {
+  Constants found;
+  found.values = ValueMap<bool>(model);
+  found.nodes = NodeMap<bool>(model);
+  for (const Graph* graph : model.graphs()) {
+    for (const Value* weight : graph->initializers()) found.values[*weight] = weight->is_fixed_initializer();
+    for (const Node* node : graph->nodes()) {
+      bool reads_constants = true;
+      for_each_read(*node, [&](const Value& value) { reads_constants = reads_constants && found[value]; });
+      if (!reads_constants || !test(*node)) continue;
+      found.nodes[*node] = true;
+      for_each_present(node->outputs(), [&](const Value& value) { found.values[value] = true; });
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 bool is_deterministic(const Registry& registry, const Node& node) {
@@ -26,20 +53,11 @@ bool is_deterministic(const Registry& registry, const Node& node) {
 }
 
 Constants find_constants(const Registry& registry, const Model& model) {
-  Constants found;
-  found.values = ValueMap<bool>(model);
-  found.nodes = NodeMap<bool>(model);
-  for (const Graph* graph : model.graphs()) {
-    for (const Value* weight : graph->initializers()) found.values[*weight] = weight->is_fixed_initializer();
-    for (const Node* node : graph->nodes()) {
-      bool reads_constants = true;
-      for_each_read(*node, [&](const Value& value) { reads_constants = reads_constants && found[value]; });
-      if (!reads_constants || !is_deterministic(registry, *node)) continue;
-      found.nodes[*node] = true;
-      for_each_present(node->outputs(), [&](const Value& value) { found.values[value] = true; });
-    }
-  }
-  return found;
+  return follow_constants(model, [&](const Node& node) { return is_deterministic(registry, node); });
+}
+
+Constants find_possible_constants(const Registry& registry, const Model& model) {
+  return follow_constants(model, [&](const Node& node) { return !is_surely_random(registry, node); });
 }
 
 }  // namespace onnxray::analyses

@@ -10,5 +10,8 @@ bool is_deterministic(const Registry& registry, const Node& node);
 
 /// Finds what is constant in every graph of the model.
 Constants find_constants(const Registry& registry, const Model& model);
+/// Also what a runtime may take for constant: the result of an unknown operator, or of a Dropout that it does not
+/// train.
+Constants find_possible_constants(const Registry& registry, const Model& model);
 
 }  // namespace onnxray::analyses

@@ -94,7 +94,7 @@ void Aliases::join_all(const Node& node, Positions inputs) {
 
 void Aliases::join_through_call(const Node& call) {
   const Model body = model_.expand(call);
-  Aliases inside(registry_, body, find_constants(registry_, body), nullptr);
+  Aliases inside(registry_, body, find_possible_constants(registry_, body), nullptr);
   for (const Graph* graph : body.graphs()) {
     for (const Node* node : graph->nodes()) inside.add(*node, registry_.find_operator(*node));
   }

@@ -52,14 +52,10 @@ class InPlaceReport final : public InPlace {
 
 std::unique_ptr<AnalysisResult> analyze_reuse(AnalysisContext& context) {
   const Model& model = context.model();
-  const auto* shapes = context.find<Shapes>();
-  const auto report = [&](const Constants& constants) {
-    const bool overwrite_inputs = context.option<bool>("overwrite_inputs");
-    return std::make_unique<InPlaceReport>(find_reuses(context.registry(), model, constants, shapes, overwrite_inputs),
-                                           model);
-  };
-  const auto* constants = context.find<Constants>();
-  return constants != nullptr ? report(*constants) : report(find_constants(context.registry(), model));
+  const Constants constants = find_possible_constants(context.registry(), model);
+  return std::make_unique<InPlaceReport>(find_reuses(context.registry(), model, constants, context.find<Shapes>(),
+                                                     context.option<bool>("overwrite_inputs")),
+                                         model);
 }
 
 }  // namespace
@@ -70,7 +66,6 @@ ONNXRAY_PLUGIN("inplace", registry) {
   registry.analysis(InPlace::name)
       .description("The nodes whose output can safely take over the storage of an input")
       .uses(Shapes::name)
-      .uses(Constants::name)
       .option("overwrite_inputs", false, "Let nodes write over the model's inputs, which the caller then gives up")
       .annotation_keys({analyses::reuse_key})
       .run(analyses::analyze_reuse);

@@ -56,7 +56,6 @@ void annotate_prepared(Workspace& workspace, const RewriteReport& report) {
   if (pipeline.passes->empty()) return;
   pipeline.settings.dims = report.dims;
   pipeline.analyze(workspace.registry, workspace.model).annotate(workspace.model);
-  record_assumptions(report, workspace.model);
 }
 
 Json rewrites_json(const RewriteReport& report) {

@@ -125,6 +125,11 @@ int run_model(const Arguments& arguments) {
   const Outputs outputs = run_with_progress(session, inputs);
   const double first_ms = now_ms() - first_start_ms;
   print_warnings(session.warnings());
+  try {
+    session.check_inputs(inputs);
+  } catch (const Error& tolerated) {
+    print_warnings({tolerated.diagnostic()});
+  }
 
   RunReport report(arguments, session, inputs);
   report.results(outputs, labels);

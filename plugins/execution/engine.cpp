@@ -62,7 +62,18 @@ class CompiledModel final : public Executable {
   void compile_first_form() {
     const std::vector<Datum> none(graph().inputs().size());
     std::vector<Diagnostic> refusals;
-    forms_.push_back(compile(describe_inputs(none, Generality::AsDeclared), refusals));
+    const std::vector<FormOfInput> declared = describe_inputs(none, Generality::AsDeclared);
+    try {
+      forms_.push_back(compile(declared, refusals));
+    } catch (const Error& error) {  // it may yet run where a named dimension is 0
+      if (!allow_empty_dims()) throw;
+      try {
+        refusals.clear();
+        forms_.push_back(compile(declared, refusals));
+      } catch (const Error&) {
+        throw error;
+      }
+    }
     for (Diagnostic& refusal : refusals) context_.refuse(std::move(refusal));
   }
 
@@ -95,6 +106,15 @@ class CompiledModel final : public Executable {
       if (!compiler_.rewrite || typeid(error) != typeid(Error)) throw;
       throw Error(as_in_file(error.diagnostic(), form.program->model(), context_.model()));
     }
+  }
+
+  /// Returns whether there was a named dimension without a stated range.
+  bool allow_empty_dims() {
+    const size_t stated = dims_.size();
+    const ShapeInference inputs(context_.registry(), context_.model(),
+                                {.input_types = context_.options().analysis.input_types});
+    for (const auto& [name, range] : inputs.input_dims()) dims_.try_emplace(name, Interval{0, Interval::no_high});
+    return dims_.size() > stated;
   }
 
   static std::vector<Datum> inputs_of(const Form& form, std::span<const Datum> inputs) {
@@ -130,6 +150,7 @@ class CompiledModel final : public Executable {
     form->key = key_of(inputs);
     Model model = context_.model().clone();
     AnalysisSettings settings = context_.options().analysis;
+    settings.dims = dims_;
     settings.options["shape"]["unknown_operators"] = std::string("warn");
     const std::vector<const Value*> ports(model.graph().inputs().begin(), model.graph().inputs().end());
     bool is_altered = false;
@@ -191,6 +212,7 @@ class CompiledModel final : public Executable {
   }
 
   [[nodiscard]] Specialization specialize(std::span<const Datum> inputs) const {
+    check_prepared_sizes(context_.model(), inputs);
     for (const Generality generality : {Generality::AsDeclared, Generality::SameRanks, Generality::SameSizes}) {
       std::shared_ptr<Form> form = form_for(describe_inputs(inputs, generality));
       std::unique_ptr<Runner> runner = in_terms_of_file(*form, [&] {
@@ -227,6 +249,7 @@ class CompiledModel final : public Executable {
 
   BackendContext& context_;
   Compiler compiler_;
+  DimRanges dims_ = context_.options().analysis.dims;
   /// Guards the forms. A run at known sizes does not wait for it.
   mutable std::mutex compile_lock_;
   mutable std::vector<std::shared_ptr<Form>> forms_;

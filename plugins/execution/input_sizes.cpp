@@ -6,6 +6,8 @@
 #include <array>
 #include <set>
 
+#include "onnxray/rewrite.h"
+
 namespace onnxray::execution {
 namespace {
 
@@ -28,6 +30,21 @@ bool is_as_analyzed(const Tensor& tensor, const Type& type, const Bindings& size
       [&](const Dim& dim, int64_t size) { return dim.evaluate(sizes).value_or(std::max<int64_t>(size, 1)) == size; });
 }
 
+/// The size of each name that the inputs' types declare; nothing if one gets two.
+std::optional<Bindings> bind_declared_names(const Graph& graph, std::span<const Datum> inputs) {
+  Bindings sizes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Type& type = graph.inputs()[i]->declared_type();
+    if (inputs[i].kind() != Datum::Kind::Tensor || !type.shape) continue;
+    const Sizes& given = inputs[i].tensor().shape();
+    for (size_t axis = 0; axis < std::min(given.size(), type.shape->size()); ++axis) {
+      const Dim& dim = (*type.shape)[axis];
+      if (dim.is_symbol() && sizes.emplace(dim.to_string(), given[axis]).first->second != given[axis]) return {};
+    }
+  }
+  return sizes;
+}
+
 }  // namespace
 
 Condition parse_condition(std::string_view text) {
@@ -44,6 +61,24 @@ Condition parse_condition(std::string_view text) {
     return compare(Dim::parse(text.substr(0, at), any_size), Dim::parse(text.substr(at + sign.size()), any_size));
   }
   throw Error(in_quotes(text) + " is no comparison");
+}
+
+void check_prepared_sizes(const Model& model, std::span<const Datum> inputs) {
+  const std::vector<std::string> assumed = prepared_assumptions(model);
+  if (assumed.empty()) return;
+  std::optional<Bindings> sizes = bind_declared_names(model.graph(), inputs);
+  if (!sizes) throw Error("the model was prepared on the assumption that a name has one size");
+  std::erase_if(*sizes, [](const auto& named) { return named.second == 0; });
+  for (const std::string& text : assumed) {
+    std::optional<bool> holds;
+    try {
+      holds = parse_condition(text).evaluate(*sizes);
+    } catch (const Error&) {  // a name with a brace
+      continue;
+    }
+    if (holds == false)
+      throw Error("the input sizes must meet " + printable(text) + ", for which the model was prepared");
+  }
 }
 
 InputSizes::InputSizes(const Graph& graph, const Shapes& shapes)
@@ -92,6 +127,7 @@ std::optional<Bindings> InputSizes::bind(std::span<const Datum> inputs) const {
   for (const Condition& assumption : assumptions_) {
     if (assumption.evaluate(sizes) == false) return std::nullopt;
   }
+  if (!bind_declared_names(*graph_, inputs)) return std::nullopt;
   for (const Requirement& requirement : requirements_) {
     if (requirement.condition.evaluate(sizes) == false) throw broken(requirement, sizes);
   }

@@ -32,6 +32,9 @@ class InputSizes {
   std::vector<Requirement> requirements_;
 };
 
+/// Throws Error if the inputs break what rewrites assumed of the model. An empty tensor breaks nothing.
+void check_prepared_sizes(const Model& model, std::span<const Datum> inputs);
+
 /// Reads what `Condition::to_string` writes. Throws Error for anything else.
 Condition parse_condition(std::string_view text);
 

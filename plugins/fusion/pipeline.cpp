@@ -1,4 +1,5 @@
 #include "fusion/fusion.h"
+#include "rewrites/matching.h"
 
 namespace onnxray::fusion {
 namespace {
@@ -21,7 +22,7 @@ bool is_standard(const Operator& definition) { return definition.plugin == "onnx
 
 void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
                          Options own_options) {
-  if (has_redefined_operator(registry, model)) return;
+  if (has_redefined_operator(registry, model) || rewrites::refers_to_its_graph(model)) return;
   for (const Function& function : model.functions()) {
     if (has_redefined_operator(registry, *function.body)) return;
   }

@@ -9,16 +9,6 @@ namespace {
 /// The form of opset 18 is deprecated, and onnx's checker refuses it.
 constexpr int first_opset_with_group_norm = 21;
 
-/// The numbers of a constant that, broadcast against `shape`, varies along the channels only.
-std::optional<std::vector<double>> per_channel(const RewriteContext& context, const Value* value, const Shape& shape) {
-  const TensorPtr stored = stored_constant(context, value);
-  if (!stored || stored->shape().size() > shape.size() || stored->shape().size() + 1 < shape.size())
-    return std::nullopt;
-  const int64_t channels = stored->shape()[stored->shape().size() + 1 - shape.size()];
-  if (shape[1] != channels || stored->size() != channels) return std::nullopt;
-  return constant_reals(context, value);
-}
-
 bool fuse_groups(RewriteContext& context, const Node& norm) {
   if (!is_op(context, &norm, "InstanceNormalization") || norm.opset() < first_opset_with_group_norm) return false;
   const Node* split = made_by(context, norm.input(0), "Reshape");
@@ -52,8 +42,9 @@ bool fuse_groups(RewriteContext& context, const Node& norm) {
   // Takes in the next node if it is this operator with a number for each channel, and gives those.
   const auto absorb = [&](std::string_view op_type, double neutral) {
     const Node* next = only_reader(context, last->output(0), op_type);
-    const auto numbers =
-        next == nullptr ? std::nullopt : per_channel(context, other_input(*next, last->output(0)), shape);
+    const auto numbers = next == nullptr
+                             ? std::nullopt
+                             : along_axis(context, other_input(*next, last->output(0)), shape.size(), 1, channels);
     if (numbers) last = next;
     return numbers.value_or(std::vector<double>(channels, neutral));
   };

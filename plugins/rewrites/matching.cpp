@@ -30,6 +30,17 @@ const Node* only_reader(const RewriteContext& context, const Value* value, std::
 
 const Value* other_input(const Node& node, const Value* value) { return node.input(node.input(0) == value ? 1 : 0); }
 
+bool refers_to_its_graph(const Model& model) {
+  constexpr std::string_view training = "ai.onnx.preview.training";
+  const auto is_gradient = [&](const Node* node) {
+    return node->op_type() == "Gradient" && node->domain() == training;
+  };
+  const auto has_gradient = [&](const Graph* graph) { return std::ranges::any_of(graph->nodes(), is_gradient); };
+  return (model.opsets().contains(training) && std::ranges::any_of(model.graphs(), has_gradient)) ||
+         std::ranges::any_of(model.functions(),
+                             [](const Function& function) { return refers_to_its_graph(*function.body); });
+}
+
 const Shape* shape_of(const RewriteContext& context, const Value* value) {
   if (value == nullptr) return nullptr;
   const Type& type = context[*value].type;
@@ -85,6 +96,17 @@ std::optional<double> constant_scalar(const RewriteContext& context, const Value
   const bool is_number = is_floating(stored->element_type()) || is_integer(stored->element_type());
   const Tensor* tensor = is_number ? try_load(stored) : nullptr;
   return tensor == nullptr ? std::nullopt : std::optional(tensor->item<double>());
+}
+
+std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value, size_t rank,
+                                              size_t axis, int64_t count) {
+  const TensorPtr stored = stored_constant(context, value);
+  if (!stored || stored->shape().size() > rank) return std::nullopt;
+  const size_t missing = rank - stored->shape().size();
+  const bool spans = axis >= missing && stored->shape()[axis - missing] == count && stored->size() == count;
+  auto numbers = spans || stored->size() == 1 ? constant_reals(context, value) : std::nullopt;
+  if (numbers && !spans) numbers = std::vector<double>(count, numbers->front());
+  return numbers;
 }
 
 std::optional<Integers> known_integers(const RewriteContext& context, const Value* value) {

@@ -20,6 +20,9 @@ const Node* only_reader(const RewriteContext& context, const Value* value, std::
 /// The input of a binary node that is not `value`.
 const Value* other_input(const Node& node, const Value* value);
 
+/// Whether a node refers to values by name and to the nodes between them, as Gradient does. Then all must stay.
+bool refers_to_its_graph(const Model& model);
+
 /// Whether an operator that is standard from `opset` on may replace the node, if need be as one of ONNX Runtime's.
 /// The rewrite has the option `runtime_operators`.
 inline bool may_fuse(const RewriteContext& context, const Node& node, int opset) {
@@ -49,6 +52,10 @@ TensorPtr stored_constant(const RewriteContext& context, const Value* value);
 std::optional<std::vector<double>> constant_reals(const RewriteContext& context, const Value* value);
 /// The number in a constant of one element, if broadcasting it against `partner` adds no axis.
 std::optional<double> constant_scalar(const RewriteContext& context, const Value* value, const Value* partner);
+/// For each of the `count` positions on `axis` of a tensor of `rank`, the number that such a constant broadcasts to it;
+/// nothing if it varies along another axis or would enlarge the tensor.
+std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value, size_t rank,
+                                              size_t axis, int64_t count);
 /// The elements of a small integer or bool tensor, if they are the same in every run.
 std::optional<Integers> known_integers(const RewriteContext& context, const Value* value);
 /// The same in terms of dimensions, if all are known.

@@ -1,11 +1,16 @@
 #include "onnxray/plugin.h"
 
+#include "matching.h"
 #include "rewrites.h"
 
 ONNXRAY_PLUGIN("rewrites", registry) {
   using namespace onnxray::rewrites;
   const auto add = [&](std::string_view name, void (*run)(onnxray::RewriteContext&), std::string_view description) {
-    return registry.rewrite(name).description(description).run(run);
+    const bool edits_nodes = run != bind_dims && run != declare_shapes && run != discard_shapes;
+    return registry.rewrite(name).description(description).run([=](onnxray::RewriteContext& context) {
+      if (!edits_nodes || !refers_to_its_graph(context.model())) return run(context);
+      context.warn({"", "the nodes stay as they are, since a Gradient refers to them"});
+    });
   };
   constexpr std::string_view older_opsets = "Where the opset lacks the operator, use that of ONNX Runtime";
   constexpr int64_t mebibyte = int64_t{1} << 20;
@@ -27,6 +32,9 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("unflatten_gemm", unflatten_gemm, "Reshape, Gemm, Reshape into MatMul and Add").by_default();
   add("merge_reshapes", merge_reshapes, "Merges chains of Reshape, Flatten, Squeeze and Unsqueeze").by_default();
   add("merge_transposes", merge_transposes, "Merges chains of Transpose").by_default();
+  add("merge_slices", merge_slices, "Merges chains of Slice, and Slices that share out an axis into Split")
+      .by_default();
+  add("merge_casts", merge_casts, "Skips a Cast that loses nothing in front of another").by_default();
   add("merge_initializers", merge_initializers, "Keeps one of several equal initializers").by_default();
   add("merge_nodes", merge_nodes, "Keeps one of several nodes that compute the same").by_default();
   add("fuse_conv_pad", fuse_conv_pad, "A Pad with zeros into the Conv behind it").by_default();
@@ -42,6 +50,11 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("fuse_gelu", fuse_gelu, "Its spelled-out forms, with Erf or Tanh, into Gelu")
       .option("runtime_operators", false, older_opsets)
       .by_default();
+  add("fuse_scale", fuse_scale, "A constant factor into the weights of the MatMul, Gemm or Conv before it")
+      .option("max_bytes", 16 * mebibyte, "Larger weights stay as they are")
+      .by_default();
+  add("fuse_bias", fuse_bias, "A constant term into the bias of the Gemm or Conv before it").by_default();
+  add("merge_reciprocals", merge_reciprocals, "A product with a reciprocal into Div").by_default();
   add("remove_dead", remove_dead, "Removes nodes, initializers and functions that nothing uses").by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")

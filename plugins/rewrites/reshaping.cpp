@@ -13,9 +13,29 @@ namespace {
 constexpr int first_opset_with_target_input = 5;
 constexpr int first_opset_with_axes_input = 13;
 
+std::optional<Integers> permutation_of(const RewriteContext& context, const Node& transpose) {
+  const Shape* shape = shape_of(context, transpose.input(0));
+  Integers axes = attribute_or(transpose, "perm", Integers());
+  if (axes.empty() && shape == nullptr) return std::nullopt;
+  Integers sorted(axes.empty() ? shape->size() : axes.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  if (axes.empty()) axes.assign(sorted.rbegin(), sorted.rend());
+  return std::ranges::is_permutation(axes, sorted) ? std::optional(axes) : std::nullopt;
+}
+
+/// Whether it is a Transpose that moves only axes of size 1.
+bool keeps_element_order(const RewriteContext& context, const Node* node) {
+  const Shape* shape = is_op(context, node, "Transpose") ? shape_of(context, node->input(0)) : nullptr;
+  std::optional<Integers> axes = shape == nullptr ? std::nullopt : permutation_of(context, *node);
+  if (!axes || axes->size() != shape->size()) return false;
+  std::erase_if(*axes, [&](int64_t axis) { return (*shape)[axis] == 1; });
+  return std::ranges::is_sorted(*axes);
+}
+
 bool is_reshaping(const RewriteContext& context, const Node* node) {
   return std::ranges::any_of(std::array{"Reshape", "Flatten", "Squeeze", "Unsqueeze"},
-                             [&](const char* op_type) { return is_op(context, node, op_type); });
+                             [&](const char* op_type) { return is_op(context, node, op_type); }) ||
+         keeps_element_order(context, node);
 }
 
 /// Whether the Reshape's result depends only on the number of its input's elements: no 0 copies a size.
@@ -70,16 +90,6 @@ bool merge_with_earlier_reshape(RewriteContext& context, const Node& node) {
   const std::optional<Integers> target = constant_target(context, node, source);
   if (target) become(model, node, "Reshape", {source, add_integers(model, node, "shape", *target)});
   return target.has_value();
-}
-
-std::optional<Integers> permutation_of(const RewriteContext& context, const Node& transpose) {
-  const Shape* shape = shape_of(context, transpose.input(0));
-  Integers axes = attribute_or(transpose, "perm", Integers());
-  if (axes.empty() && shape == nullptr) return std::nullopt;
-  Integers sorted(axes.empty() ? shape->size() : axes.size());
-  std::iota(sorted.begin(), sorted.end(), 0);
-  if (axes.empty()) axes.assign(sorted.rbegin(), sorted.rend());
-  return std::ranges::is_permutation(axes, sorted) ? std::optional(axes) : std::nullopt;
 }
 
 }  // namespace

@@ -26,6 +26,9 @@ void merge_nodes(RewriteContext& context);
 void merge_reshapes(RewriteContext& context);
 void unflatten_gemm(RewriteContext& context);
 void merge_transposes(RewriteContext& context);
+void merge_slices(RewriteContext& context);
+void merge_casts(RewriteContext& context);
+void merge_reciprocals(RewriteContext& context);
 
 void fuse_conv_pad(RewriteContext& context);
 void fuse_conv_batch_norm(RewriteContext& context);
@@ -33,5 +36,7 @@ void fuse_group_norm(RewriteContext& context);
 void fuse_layer_norm(RewriteContext& context);
 void fuse_rms_norm(RewriteContext& context);
 void fuse_gelu(RewriteContext& context);
+void fuse_scale(RewriteContext& context);
+void fuse_bias(RewriteContext& context);
 
 }  // namespace onnxray::rewrites

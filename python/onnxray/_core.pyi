@@ -129,7 +129,6 @@ class RewriteReport:
     assumptions: list[str]
     warnings: list[Diagnostic]
     def lines(self) -> list[tuple[str, int, int]]: ...
-    def record_assumptions(self, model: Model, /) -> None: ...
 
 def rewrite(registry: Registry, model: Model, names: list[str], pipeline: Pipeline, /) -> RewriteReport:
     """Leaves in `pipeline` the dimensions that the new model still has."""

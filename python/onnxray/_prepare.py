@@ -57,7 +57,6 @@ def prepare(
     if analyses:
         steps.passes = analyses
         steps.analyze(known, draft._native).annotate(draft._native)
-        report.record_assumptions(draft._native)
     return Prepared(
         model=draft,
         rewrites=tuple(Rewrite(name, changes, removed) for name, changes, removed in report.lines() if changes),

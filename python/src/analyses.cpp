@@ -147,7 +147,6 @@ void bind_rewrites(nb::module_& module) {
   };
   nb::class_<RewriteReport>(module, "RewriteReport")
       .def("lines", lines)
-      .def("record_assumptions", record_assumptions)
       .def_ro("assumptions", &RewriteReport::assumptions)
       .def_ro("warnings", &RewriteReport::warnings);
   module.def("rewrite", rewrite, WithoutGil());

@@ -109,3 +109,19 @@ def test_following_every_claim_destroys_nothing_that_is_needed(annotated, seed):
         storage[target].append(target)
     assert all(value.name in storage[value.name] for value in [*graph.input, *graph.output])
     assert overwritten > 0
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("Dropout(W, half, yes)", None), ("my.Mystery(W)", None), ("RandomUniformLike(W)", "0:0:equal")],
+)
+def test_what_a_runtime_may_take_for_a_constant_is_kept(annotated, source, expected):
+    given = "<float[2] W = {1, 2}, float half = {0.5}, bool yes = {1}, float[2] a>"
+    model = annotated(f"g () => (Y) {given} {{ a = {source} b = Neg(a) Y = Relu(b) }}")
+    assert claims(model).get("Y") == expected
+
+
+@pytest.mark.parametrize("later", ["Y = Relu(d) Z = Neg(a)", "Y = Relu(a) Z = Neg(d)"])
+def test_a_dropout_that_may_train_may_also_be_a_view(annotated, later):
+    model = annotated(f"g (float[2] X, bool training) => (Y, Z) {{ a = Abs(X) d = Dropout(a, , training) {later} }}")
+    assert claims(model) == {"Z": "0:0:equal"}

@@ -76,3 +76,34 @@ def test_verify_catches_a_wrong_rewrite_and_writes_nothing(words):
 def test_verify_passes_over_random_outputs(model_file, tmp_path):
     path = model_file("g (float[3] x) => (float[3] y) { r = RandomNormalLike(x)  t = Identity(r)  y = Add(x, t) }")
     assert onnxray_json("prepare", path, "-o", tmp_path / "out.onnx", "--verify")["nodes_after"] == 2
+
+
+def test_what_was_assumed_outlives_later_commands(model_file):
+    path = model_file("""g (float[n] x) => (float[?] y) <int64[1] from = {0}, int64[1] to = {2}> {
+        t = Slice(x, from, to)  y = Neg(t)
+    }""")
+    onnxray("prepare", path, "-o", path, "--dim", "n=1:2")
+    for command in ("analyze", "prepare"):
+        onnxray(command, path, "-o", path)
+        assert metadata(onnx.load(path).graph)["onnxray.assumes"] == "n >= 1 and n <= 2"
+    assert onnxray_json("run", path, "-i", "x=1,2")["outputs"][0]["data"] == [-1, -2]
+    assert "n <= 2, for which the model was prepared" in refusal("run", path, "-i", "x=1,2,3")
+
+
+def test_training_info_goes_when_the_graph_changes(words):
+    model = onnx.load(words[1])
+    model.training_info.add().update_binding.add(key="w", value="new_w")
+    onnx.save(model, words[1])
+    onnxray("analyze", words[1], "-o", words[1])
+    assert onnx.load(words[1]).training_info == model.training_info
+    assert "training_info is left out" in onnxray(*words).stderr
+    assert not onnx.load(words[-1]).training_info
+
+
+def test_a_gradient_keeps_the_values_that_it_names(model_file):
+    path = model_file("""g (float[1] a, float[1] b) => (float[1] slope) {
+        product = Mul(a, b)
+        slope = ai.onnx.preview.training.Gradient <xs = ["a"], zs = ["b"], y = "product"> (a, b)
+    }""")
+    assert "a Gradient refers to them" in onnxray("prepare", path, "-o", path).stderr
+    assert onnxray_json("run", path, "-i", "a=2", "-i", "b=3")["outputs"][0]["data"] == [3]

@@ -123,3 +123,22 @@ def test_a_shape_function_alone_cannot_run():
 
 def test_an_unknown_backend_is_refused_with_those_there_are(model_file):
     assert "reference" in refusal("run", model_file(RELU), "--backend", "tpu")
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_one_name_may_have_two_sizes_if_the_nodes_allow_it(model_file, backend):
+    words = [model_file(SUBTRACT), "--backend", backend, "-i", "a=5,6,7", "-i"]
+    assert first_output(*words, "b=1") == [4, 5, 6]
+    assert 'input "b": axis 0 makes "n" 1' in onnxray("run", *words, "b=1").stderr
+    assert 'input "b": axis 0 makes "n" 2' in refusal("run", *words, "b=1,2")
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_a_model_that_runs_only_on_an_empty_input(model_file, tmp_path, backend):
+    path = model_file("""main (float[n] x) => (float[0, 3] y) <int64[2] to = {0, 3}> {
+        y = Reshape <allowzero = 1> (x, to)
+    }""")
+    folder = input_folder(tmp_path, ("x", []))
+    onnxray("run", path, "--backend", backend, "--inputs", folder, "--outputs", folder)
+    assert onnx.load_tensor(folder / "output_0.pb").dims == [0, 3]
+    refusal("run", path, "--backend", backend, "-i", "x=1,2,3")

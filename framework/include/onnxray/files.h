@@ -8,6 +8,11 @@
 
 namespace onnxray {
 
+class Node;
+
+/// The node's index in its graph as the file has it, whatever was sorted or edited since; `index()` for a new node.
+ONNXRAY_API size_t position_in_file(const Node& node);
+
 /// A datum with the name that its file gives it, which may be empty.
 struct NamedDatum {
   std::string name;

@@ -103,7 +103,7 @@ ONNXRAY_API std::vector<std::string> default_rewrites(const Registry& registry);
 ONNXRAY_API RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
                                         const AnalysisSettings& settings = {});
 
-/// Writes the report's assumptions into the model again, as after annotating it.
-ONNXRAY_API void record_assumptions(const RewriteReport& report, Model& model);
+/// The conditions on input sizes under which rewrites kept this model's results, however long ago.
+ONNXRAY_API std::vector<std::string> prepared_assumptions(const Model& model);
 
 }  // namespace onnxray

@@ -71,7 +71,8 @@ class ONNXRAY_API Session {
   /// Reads the inputs where they are, and does not change them.
   /// Throws Error, naming the input or node, if the data does not suit the model.
   [[nodiscard]] Outputs run(const Inputs& inputs, RunObserver* observer = nullptr) const;
-  /// What `run` does first: throws Error unless the inputs have the declared names, types and shapes.
+  /// Throws Error unless the inputs have the declared names, types and shapes. `run` is laxer in one way: it lets a
+  /// named dimension have two sizes, if the nodes can work with them.
   void check_inputs(const Inputs& inputs) const;
 
   [[nodiscard]] const Model& model() const;

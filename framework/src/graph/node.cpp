@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "graph/store.h"
+#include "onnxray/files.h"
 
 namespace onnxray {
 namespace {
@@ -84,8 +85,14 @@ std::vector<const Value*> Node::captures() const {
   return std::move(captures.values);
 }
 
+size_t position_in_file(const Node& node) {
+  const std::vector<uint32_t>& positions = detail::fields(node.graph()).store->positions_in_file;
+  return node.id() < positions.size() && positions[node.id()] != detail::no_position ? positions[node.id()]
+                                                                                     : node.index();
+}
+
 std::string Node::place() const {
-  std::string own = fmt::format("node {}{}{} ({})", index(), name().empty() ? "" : " ",
+  std::string own = fmt::format("node {}{}{} ({})", position_in_file(*this), name().empty() ? "" : " ",
                                 name().empty() ? "" : in_quotes(name()), printable(op_type()));
   const Node* parent = graph().parent();
   if (parent == nullptr) return own;

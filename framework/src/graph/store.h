@@ -29,12 +29,16 @@ struct FunctionTable {
   [[nodiscard]] const Function* find(const Node& call) const;
 };
 
+inline constexpr uint32_t no_position = ~uint32_t{0};
+
 /// The parts of a model that a clone copies as they are.
 struct ModelHeader {
   ModelLimits limits;
   int64_t ir_version = 0;
   Opsets opsets;
   bool opsets_as_read = false;
+  bool drops_training_info = false;
+  std::vector<uint32_t> positions_in_file;  ///< by id, for the nodes that were read
   std::string producer;
   std::vector<Diagnostic> warnings;
   std::shared_ptr<const FunctionTable> functions;

@@ -107,6 +107,8 @@ void GraphReader::read_nodes(Graph& graph, const std::vector<std::string_view>& 
   detail::GraphFields& own = fields(graph);
   own.nodes.reserve(messages.size());
   for (const std::string_view message : messages) define_node(graph, message);
+  store_.positions_in_file.resize(store_.nodes.size(), detail::no_position);
+  for (const Node* node : own.nodes) store_.positions_in_file[node->id()] = fields(*node).index;
 
   scopes_.resize(own.depth + 1);
   scopes_[own.depth] = {};
@@ -119,7 +121,7 @@ void GraphReader::read_nodes(Graph& graph, const std::vector<std::string_view>& 
   Diagnostic warning{scope.early_reader->place(),
                      fmt::format("the nodes are out of order: this one reads {}, which {} computes later",
                                  in_quotes(scope.late_value->name()), scope.late_value->producer()->place()),
-                     {"they were sorted, and are numbered and written in their new order"}};
+                     {"they keep their numbers, but are analyzed and written in a sorted order"}};
   graph.sort();
   store_.warnings.push_back(std::move(warning));
 }

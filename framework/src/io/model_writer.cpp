@@ -1,6 +1,7 @@
 #include "io/model_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "schema.pb.h"
 
@@ -25,12 +26,21 @@ bool has_extra_fields(std::string_view description, const Value& value) {
 
 }  // namespace
 
+bool drop_training_info(Model& model) {
+  detail::Store& store = detail::fields(model);
+  for (const Field& field : Fields(store.source)) {
+    if (field.number == schema::Model::kTrainingInfoFieldNumber) return !std::exchange(store.drops_training_info, true);
+  }
+  return false;
+}
+
 void ModelWriter::write_model(const Model& model) {
   using Proto = schema::Model;
   const detail::Store& store = detail::fields(model);
   Splice splice(out_, store.source,
                 field_set({Proto::kIrVersionFieldNumber, Proto::kGraphFieldNumber, Proto::kMetadataFieldNumber,
-                           Proto::kFunctionFieldNumber, store.opsets_as_read ? 0 : Proto::kOpsetImportFieldNumber}));
+                           Proto::kFunctionFieldNumber, store.opsets_as_read ? 0 : Proto::kOpsetImportFieldNumber,
+                           store.drops_training_info ? Proto::kTrainingInfoFieldNumber : 0}));
   if (store.ir_version != 0) out_.put_integer(Proto::kIrVersionFieldNumber, store.ir_version);
   out_.put_message(splice.at(Proto::kGraphFieldNumber), [&] { write_graph(model.graph()); });
   if (!store.opsets_as_read) write_opsets(Proto::kOpsetImportFieldNumber, store.opsets);

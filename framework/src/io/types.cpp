@@ -9,8 +9,9 @@
 namespace onnxray::io {
 namespace {
 
+/// Exporters write "?" or "-1" for any size that they have no name for.
 bool says_a_size(const schema::Type::Dimension& dim) {
-  return dim.has_number() ? dim.number() >= 0 : !dim.text().empty();
+  return dim.has_number() ? dim.number() >= 0 : !dim.text().empty() && dim.text() != "?" && dim.text() != "-1";
 }
 
 Type array_type(Type::Kind kind, const schema::Type::Array& array, size_t most_axes) {

@@ -6,6 +6,7 @@
 
 #include "onnxray/analysis.h"
 #include "pipeline/availability.h"
+#include "rewrite/assumptions.h"
 #include "support/exceptions.h"
 
 namespace onnxray {
@@ -101,6 +102,7 @@ void Analyses::annotate(Model& model) const {
       throw current_error().at("analysis " + in_quotes(name));
     }
   }
+  detail::restate_prepared_assumptions(model);
 }
 
 }  // namespace onnxray

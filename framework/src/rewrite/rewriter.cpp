@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "io/model_writer.h"
 #include "onnxray/registry.h"
+#include "rewrite/assumptions.h"
 #include "support/exceptions.h"
 
 namespace onnxray {
@@ -61,7 +63,11 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
   }
   run_round(true);
   if (has_inferred_) report_.dims = remaining_dims();
-  record_assumptions(report_, model);
+  record_prepared_assumptions(model, report_.assumptions);
+  const bool has_changed = std::ranges::any_of(report_.lines, [](const auto& line) { return line.changes != 0; });
+  if (has_changed && io::drop_training_info(model)) {
+    warn({"", "training_info is left out: it names values and weights that the rewrites may have changed"});
+  }
   return std::move(report_);
 }
 
@@ -134,11 +140,6 @@ RewriteReport rewrite_model(const Registry& registry, Model& model, const std::v
     throw Error("the rewrite " + in_quotes(name) + " is not installed" + did_you_mean(name, known));
   }
   return detail::Rewriter(registry, model, settings).run(rewrites);
-}
-
-void record_assumptions(const RewriteReport& report, Model& model) {
-  if (report.assumptions.empty()) return;
-  model.graph().metadata().set("onnxray.assumes", fmt::to_string(fmt::join(report.assumptions, " and ")));
 }
 
 }  // namespace onnxray

@@ -56,9 +56,6 @@ std::optional<std::string> misfit(const Datum& datum, const Type& type) {
   return fits ? std::nullopt : std::optional(describe_given(datum));
 }
 
-/// Exporters write these for a size that they have no name for.
-bool is_no_name(std::string_view name) { return name.empty() || name == "?" || name == "-1"; }
-
 }  // namespace
 
 InputCheck::InputCheck(const Graph& graph, const AnalysisSettings& settings) {
@@ -70,7 +67,7 @@ InputCheck::InputCheck(const Graph& graph, const AnalysisSettings& settings) {
     Port& port = ports_.emplace_back(Port{input, &type});
     for (size_t axis = 0; type.is_tensor() && type.shape && axis < type.shape->size(); ++axis) {
       const Dim& dim = (*type.shape)[axis];
-      if (!dim.is_symbol() || is_no_name(dim.to_string())) continue;
+      if (!dim.is_symbol()) continue;
       const auto [entry, is_new] = name_indices.emplace(dim.to_string(), names_.size());
       const auto range = settings.dims.find(entry->first);
       if (is_new) names_.push_back({entry->first, range == settings.dims.end() ? Interval() : range->second});
@@ -99,8 +96,8 @@ std::vector<Datum> InputCheck::arrange(const Inputs& given) const {
     if (const auto wrong = misfit(data[i], type)) {
       throw Error(input_place(input), fmt::format("the model takes {}, but got {}", type.to_string(), *wrong));
     }
+    if (data[i].kind() == Datum::Kind::Tensor) check_ranges(ports_[i], data[i].tensor());
   }
-  check_named_sizes(data);
   return data;
 }
 
@@ -112,26 +109,32 @@ void InputCheck::fail_unknown_name(const std::string& name) const {
   throw Error("the model has no input " + in_quotes(name) + did_you_mean(name, names));
 }
 
-void InputCheck::check_named_sizes(const std::vector<Datum>& data) const {
+void InputCheck::check_ranges(const Port& port, const Tensor& tensor) const {
+  for (const auto& [axis, index] : port.named_axes) {
+    const int64_t size = tensor.shape()[axis];
+    const auto& [name, range] = names_[index];
+    if (size == 0 || range.contains(size)) continue;
+    throw Error(input_place(*port.value),
+                fmt::format("axis {} makes {} {}, but it was stated to be at {} {}", axis, in_quotes(name), size,
+                            size < range.low ? "least" : "most", size < range.low ? range.low : range.high));
+  }
+}
+
+std::optional<Error> InputCheck::find_clash(const std::vector<Datum>& data) const {
   std::vector<std::pair<const Value*, int64_t>> first_seen(names_.size());
   for (size_t i = 0; i < ports_.size(); ++i) {
     if (data[i].kind() != Datum::Kind::Tensor) continue;
     for (const auto& [axis, index] : ports_[i].named_axes) {
       const int64_t size = data[i].tensor().shape()[axis];
-      const auto& [name, range] = names_[index];
-      auto& [first, first_size] = first_seen[index];
-      if (first != nullptr && first_size != size) {
-        throw Error(input_place(*ports_[i].value), fmt::format("axis {} makes {} {}, but {} makes it {}", axis,
-                                                               in_quotes(name), size, input_place(*first), first_size));
-      }
-      if (first == nullptr && size != 0 && !range.contains(size)) {
-        throw Error(input_place(*ports_[i].value),
-                    fmt::format("axis {} makes {} {}, but it was stated to be at {} {}", axis, in_quotes(name), size,
-                                size < range.low ? "least" : "most", size < range.low ? range.low : range.high));
-      }
-      if (first == nullptr) first_seen[index] = {ports_[i].value, size};
+      if (first_seen[index].first == nullptr) first_seen[index] = {ports_[i].value, size};
+      const auto& [first, first_size] = first_seen[index];
+      if (first_size == size) continue;
+      return Error(input_place(*ports_[i].value),
+                   fmt::format("axis {} makes {} {}, but {} makes it {}", axis, in_quotes(names_[index].text), size,
+                               input_place(*first), first_size));
     }
   }
+  return std::nullopt;
 }
 
 }  // namespace onnxray

@@ -12,6 +12,8 @@ class InputCheck {
 
   /// A datum for each graph input, None where it is left out. Throws Error at the first input that does not fit.
   [[nodiscard]] std::vector<Datum> arrange(const Inputs& given) const;
+  /// Where arranged data gives one name two sizes, if it does.
+  [[nodiscard]] std::optional<Error> find_clash(const std::vector<Datum>& data) const;
 
  private:
   /// An axis of an input that has a name, and the index of that name.
@@ -30,7 +32,7 @@ class InputCheck {
   };
 
   [[noreturn]] void fail_unknown_name(const std::string& name) const;
-  void check_named_sizes(const std::vector<Datum>& data) const;
+  void check_ranges(const Port& port, const Tensor& tensor) const;
 
   std::vector<Port> ports_;
   std::map<std::string_view, size_t> positions_;

@@ -89,7 +89,16 @@ Session::Verdict Session::check(const Registry& registry, const Model& model, Se
 }
 
 Outputs Session::run(const Inputs& inputs, RunObserver* observer) const {
-  std::vector<Datum> results = state_->executable->run(state_->input_check.arrange(inputs), observer);
+  const std::vector<Datum> arranged = state_->input_check.arrange(inputs);
+  std::vector<Datum> results;
+  try {
+    results = state_->executable->run(arranged, observer);
+  } catch (const Error& error) {
+    // Exporters give one name to sizes that need not agree, so a clash counts only if the run fails.
+    if (const std::optional<Error> clash = state_->input_check.find_clash(arranged))
+      throw clash->with_note(error.what());
+    throw;
+  }
   const auto outputs = state_->model.graph().outputs();
   if (results.size() != outputs.size()) {
     throw Error(
@@ -101,7 +110,10 @@ Outputs Session::run(const Inputs& inputs, RunObserver* observer) const {
   return Outputs(std::move(named));
 }
 
-void Session::check_inputs(const Inputs& inputs) const { static_cast<void>(state_->input_check.arrange(inputs)); }
+void Session::check_inputs(const Inputs& inputs) const {
+  const InputCheck& check = state_->input_check;
+  if (const std::optional<Error> clash = check.find_clash(check.arrange(inputs))) throw Error(*clash);
+}
 
 const Model& Session::model() const { return state_->model; }
 const std::string& Session::backend() const { return state_->backend.name; }

@@ -120,3 +120,29 @@ def test_a_gemm_over_flattened_axes(tmp_path, gemm, target, left):
         rows = Reshape(x, flat)  product = {gemm}  y = Reshape(product, target)
     }}"""
     assert ops(prepare(tmp_path, with_weights(text, w=(4, 4), b=(4,)))) == left
+
+
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        ("p = MatMul(x, W) s = Add(row, p) t = Mul(s, row)", "MatMul Add"),
+        ("p = MatMul(x, W) s = Add(p, row) u = Transpose(s) t = Div(u, number)", "MatMul Add Transpose"),
+        ("p = MatMul(x, W) u = Transpose <perm = [0, 1, 3, 2]> (p) t = Mul(u, row)", "MatMul Transpose Mul"),
+        ("p = MatMul(x, W) t = Mul(p, column)", "MatMul Mul"),
+        ("p = MatMul(x, W) t = Div(number, p)", "MatMul Div"),
+        ("p = MatMul(x, W) s = Mul(p, number) t = Add(s, p)", "MatMul Mul Add"),
+        ("p = MatMul(x, W) s = Mul(p, number) t = MatMul(s, W)", "MatMul Mul MatMul"),
+        ("p = MatMul(x, W) s = Add(p, x) t = Mul(s, number)", "MatMul Add Mul"),
+        ("p = Conv(x, K, row) s = Mul(p, planes) t = Sub(s, planes)", "Conv"),
+        ("p = Conv(x, K) s = Add(p, planes) t = Div(s, number)", "Conv"),
+        ("p = Conv(x, K) t = Mul(p, row)", "Conv Mul"),
+        ("p = Conv(x, K) t = Sub(planes, p)", "Conv Sub"),
+        ("f = Flatten <axis = 3> (x) p = MatMul(f, W) t = Add(p, row)", "Flatten Gemm"),
+        ("f = Flatten <axis = 3> (x) p = Gemm <transB = 1, alpha = 2.0> (f, W, row) t = Mul(p, row)", "Flatten Gemm"),
+        ("f = Flatten <axis = 3> (x) p = Gemm <beta = 2.0> (f, W, row) t = Add(p, row)", "Flatten Gemm Add"),
+    ],
+)
+def test_constant_factors_and_terms_go_into_the_layer(tmp_path, body, left):
+    text = f"g (float[n, 3, 3, 3] x) => (float[?, ?] y) {{ {body} r = Tanh(t) y = Flatten(r) }}"
+    weights = {"W": (3, 3), "K": (3, 3, 1, 1), "row": (3,), "column": (3, 1), "planes": (3, 1, 1), "number": ()}
+    assert ops(prepare(tmp_path, with_weights(text, **weights))).removesuffix(" Flatten") == f"{left} Tanh"

@@ -187,3 +187,53 @@ def test_deprecated_operators_are_replaced_with_all_that_changes_on_the_way(tmp_
     }}"""
     model = prepare(tmp_path, text, opset=9)
     assert (ops(model), model.opset_import[0].version) == ("Resize Clip Pad Slice TopK ScatterElements", 11)
+
+
+def sliced(name, source, start, end, axis, step=1):
+    bounds = {"start": start, "end": end, "axis": axis, "step": step}
+    constants = " ".join(f"{name}_{key} = Constant <value_ints = [{value}]> ()" for key, value in bounds.items())
+    return f"{constants} {name} = Slice({source}, {', '.join(f'{name}_{key}' for key in bounds)}) "
+
+
+@pytest.mark.parametrize("opset", [12, 21])
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        (sliced("a", "x", -2, 99, 1) + sliced("b", "x", 0, 4, -1), "Split"),
+        (sliced("a", "x", 3, 6, 1) + sliced("b", "x", 0, 4, 1), "Slice Slice"),
+        (sliced("a", "x", 3, 5, 1) + sliced("b", "x", 0, 3, 1), "Slice Slice"),
+        (sliced("a", "x", 3, 6, 1) + sliced("b", "x", 0, 3, 1, 2), "Slice Slice"),
+        (sliced("t", "x", -1, -9, 0, -2) + sliced("a", "t", 1, 6, -1, 2) + "b = Neg(x)", "Slice Neg"),
+        (sliced("t", "x", 1, 6, 1) + sliced("a", "t", 1, 6, -1, 2) + "b = Neg(x)", "Slice Slice Neg"),
+    ],
+)
+def test_slices_merge(tmp_path, body, left, opset):
+    text = f"g (float[n, 6] x) => (float[?, ?] a, float[?, ?] b) {{ {body} }}"
+    assert ops(prepare(tmp_path, text, opset=opset)) == left
+
+
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        ("t = Cast <to = 11> (x) y = Cast <to = 1> (t)", "Identity"),
+        ("b = Cast <to = 9> (x) t = Cast <to = 7> (b) y = Cast <to = 1> (t)", "Cast Cast"),
+        ("t = Cast <to = 7> (x) y = Cast <to = 1> (t)", "Cast Cast"),
+        ("e = Exp(x) r = Reciprocal(e) y = Mul(r, x)", "Exp Div"),
+        ("e = Exp(x) r = Div(unit, e) y = Mul(x, r)", "Exp Div"),
+        ("e = Exp(x) r = Div(half, e) y = Mul(x, r)", "Exp Div Mul"),
+        ("u = Unsqueeze(x, zero) t = Transpose <perm = [1, 2, 0]> (u) y = Flatten <axis = 2> (t)", "Reshape"),
+        ("u = Unsqueeze(x, zero) t = Transpose(u) y = Flatten <axis = 2> (t)", "Unsqueeze Transpose Flatten"),
+    ],
+)
+def test_one_node_stands_for_two(tmp_path, body, left):
+    assert ops(prepare(tmp_path, f"g (float[n, 3] x) => (float[?, ?] y) {CONSTANTS} {{ {body} }}")) == left
+
+
+@pytest.mark.parametrize("mark", ["?", "-1"])
+def test_sizes_that_have_a_mark_for_a_name_are_unrelated(tmp_path, mark):
+    model = parse_model("g (float[n] x, float[n] z) => (float[?] y) { s = Shape(z) e = Expand(x, s) y = Neg(e) }")
+    for value in model.graph.input:
+        value.type.tensor_type.shape.dim[0].dim_param = mark
+    prepared = prepare(tmp_path, model, sizes=[{mark: 2}])
+    assert ops(prepared) == "Shape Expand Neg"
+    assert prepared.graph.input == model.graph.input
