@@ -68,7 +68,7 @@ void plan_loss(Step& step) {
   const Operand terms = step.scratch(ElementType::Float, {2, labels.size()});
   step.kernel("along_axis.cl", "losses")
       .type("T", scores.type)
-      .type("W", y.type)
+      .type("W", type_or(step.input(2), y.type))
       .type("I", labels.type)
       .arguments({scores, labels.size(), split.length, split.inner, labels, step.input(2), terms,
                   step.has_attribute("ignore_index"), step.attribute<int64_t>("ignore_index", 0),

@@ -156,6 +156,7 @@ Heads appended(Step& step, const Heads& past, const Heads& fresh, const Heads& p
 }
 
 void rotate(Step& step, const Heads& x, const Rotation& rotation, const Heads& y) {
+  if (rotation.cos.type != rotation.sin.type) step.fail("cos_cache and sin_cache must be of one type");
   const auto by_token = [](const Sizes& strides) {
     return strides.empty() ? strides : Sizes{strides[0], 0, strides[1]};
   };

@@ -32,6 +32,8 @@ DeviceMoments moments_of(Step& step, const Operand& x, size_t axis) {
 void normalize_channels(Step& step, const Operand& x, const DeviceMoments& moments, const Walk& planes,
                         const Operand& y) {
   if (x.size() == 0) return;
+  if (step.input(1).type != step.input(2).type || moments.mean.type != moments.variance.type)
+    step.fail("the scale and the bias must be of one type, and so must the mean and the variance");
   over_lines(step,
              step.kernel("normalization.cl", "normalize_channels")
                  .type("X", x.type)

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import onnx
 import pytest
+from device import needs_device
 from onnx import numpy_helper
 from operator_trials import FAMILIES, MS, attention, movement, recurrent
 
@@ -16,7 +17,7 @@ OPSET = 24
 ROUNDS = int(os.environ.get("ONNXRAY_ROUNDS", 6))
 SLOW = os.environ.get("ONNXRAY_SLOW_TESTS")
 
-pytestmark = pytest.mark.skipif(onnxray("devices", status=None).returncode != 0, reason="there is no OpenCL device")
+pytestmark = needs_device
 
 
 def run_on(backend, folder, trials, kernels="cpu", tool=(), status=0):
@@ -92,3 +93,8 @@ def test_an_index_out_of_range_is_an_error_at_its_node(tmp_path, trial, message)
     report = run_on("opencl", tmp_path, [trial], status=1).stderr
     assert message in report
     assert f"({trial.op_type})" in report or f":{trial.op_type})" in report
+
+
+def test_parameters_of_unlike_widths_are_refused(tmp_path):
+    trial = Trial("InstanceNormalization", [HEADS, np.ones(2, np.float32), np.ones(2, np.float16)])
+    assert "of one type" in run_on("opencl", tmp_path, [trial], status=1).stderr
