@@ -23,13 +23,16 @@ CHECKS = {
     "requirements corpus/models corpus/edges": ["ruled out per failing sizes >= 0.85"],
     "run onnx:node --backend reference": ["passed >= 1740"],
     f"run {OTHER_ONNX_SETS} --backend reference": ["refused <= 5"],
-    "run corpus/models corpus/edges corpus/deep": ALL_PASS,
     # Compiling kernels is slow, so these are samples.
     "run onnx:node --backend opencl --only ^test_(add|conv|gemm|if|loop|matmul|resize|scan|sequence|slice)": [
         "passed >= 100"
     ],
     "run corpus/models --backend opencl --only llama_int4|mobilenet_dynamo|resnet_qdq": ALL_PASS,
     "run examples/scaled_linear --backend opencl --pipeline examples/scaled_linear/pipeline.yaml": ALL_PASS,
+    "run onnx:node --backend cpu": ["passed >= 1740"],
+    f"run {OTHER_ONNX_SETS} --backend cpu": ["refused <= 5"],
+    "run corpus/models corpus/edges corpus/deep --backend reference": ALL_PASS,
+    "run corpus/models corpus/edges corpus/deep --backend cpu": ALL_PASS,
     "plan corpus/models": [
         *ALL_PASS,
         "dynamic <= 0",

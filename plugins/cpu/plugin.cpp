@@ -14,8 +14,9 @@ constexpr const char* own_rewrite = "fuse_for_cpu";
 const StepTable& tuned_steps() {
   static const StepTable steps = [] {
     StepTable table;
-    for (const auto add : {add_attention, add_convolution, add_elementwise, add_integer_products, add_matmul,
-                           add_movement, add_normalization, add_packed_matmul, add_pooling, add_quantization}) {
+    for (const auto add :
+         {add_attention, add_convolution, add_elementwise, add_integer_products, add_matmul, add_movement,
+          add_normalization, add_packed_matmul, add_pooling, add_quantization, add_transposed_convolution}) {
       add(table);
     }
     return table;
@@ -65,14 +66,14 @@ ONNXRAY_PLUGIN("cpu", registry) {
   fusion::define_operators(registry);
   registry.rewrite(cpu::own_rewrite)
       .description("The fusions and layouts of the cpu backend")
-      .option("integer_qdq", false, integer_qdq_help)
+      .option("integer_qdq", true, integer_qdq_help)
       .runs_last()
       .run(cpu::fuse_for_cpu);
   registry.backend("cpu")
       .description("Tuned kernels on the CPU's cores, with the reference kernels behind them")
       .option("fuse", true, "Fuse operators, and keep images channels-last")
       .option("winograd", true, "Compute 3x3 convolutions with fewer products, but a larger rounding error")
-      .option("integer_qdq", false, integer_qdq_help)
+      .option("integer_qdq", true, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
       .supports(
           [](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })

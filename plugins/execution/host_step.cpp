@@ -16,9 +16,9 @@ Datum in_arena(const Schedule& schedule, const Value& value, ElementType type, S
 }  // namespace
 
 std::vector<Datum> run_on_host(const Schedule& schedule, const Node& step, std::span<const Datum> operands,
-                               std::byte* arena, RunObserver* observer) {
+                               std::byte* arena, RunObserver* observer, const Shortcut* shortcut) {
   const bool is_view = schedule.layout().is_view(step);
-  NodeHooks hooks{.observer = observer, .sizes = &schedule.sizes(), .shares_views = is_view};
+  NodeHooks hooks{.observer = observer, .sizes = &schedule.sizes(), .shares_views = is_view, .shortcut = shortcut};
   if (!is_view) {
     hooks.place = [&](const Value& value, const Type& type) {
       std::optional<Sizes> shape = extents_of(type);

@@ -15,6 +15,6 @@ class UnplannedShape : public Error {
 /// Each output that has a place in the arena is there afterwards, and no other output points into the arena, except
 /// that a view has its input's memory.
 std::vector<Datum> run_on_host(const Schedule& schedule, const Node& step, std::span<const Datum> operands,
-                               std::byte* arena, RunObserver* observer);
+                               std::byte* arena, RunObserver* observer, const Shortcut* shortcut = nullptr);
 
 }  // namespace onnxray::execution

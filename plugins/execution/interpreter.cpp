@@ -103,6 +103,9 @@ void Interpreter::check(const Node& node, std::vector<Diagnostic>& refusals) con
 std::vector<Datum> Interpreter::compute(const Node& node, std::span<const Datum> operands,
                                         const NodeHooks& hooks) const {
   try {
+    if (hooks.shortcut != nullptr && node.graph().parent() != nullptr) {
+      if (std::optional<std::vector<Datum>> outputs = (*hooks.shortcut)(node, operands)) return std::move(*outputs);
+    }
     return nodes_[node].call ? run_call(node, operands, hooks.observer) : run_kernel(node, operands, hooks);
   } catch (const Disagreement&) {
     throw;
@@ -155,7 +158,8 @@ std::vector<Datum> Interpreter::run_kernel(const Node& node, std::span<const Dat
     run_subgraph = [&](const Graph& graph, std::vector<Datum> arguments) {
       Frame captured;
       for (size_t i = inputs.size(); i < operands.size(); ++i) captured.emplace(entry.operands[i], operands[i]);
-      return run_graph(graph, std::move(arguments), std::move(captured), {hooks.observer, hooks.sizes});
+      return run_graph(graph, std::move(arguments), std::move(captured),
+                       {.observer = hooks.observer, .sizes = hooks.sizes, .shortcut = hooks.shortcut});
     };
   }
   const std::vector<Type> analyzed = analyzed_types(node, hooks.sizes);

@@ -21,6 +21,9 @@ using Frame = std::unordered_map<const Value*, Datum>;
 /// For each value, what the frame has, or else its initializer, or else None.
 std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values);
 
+/// Computes a node from its operands in a backend's own way, or gives nothing to leave it to the reference kernel.
+using Shortcut = std::function<std::optional<std::vector<Datum>>(const Node&, std::span<const Datum>)>;
+
 /// How one node is computed.
 struct NodeHooks {
   /// Told about the nodes inside its subgraphs or function.
@@ -33,6 +36,8 @@ struct NodeHooks {
   KernelContext::SubgraphRunner run_subgraph = {};
   /// A view gets its input's memory, and its kernel is not called.
   bool shares_views = true;
+  /// Is asked about each node inside its subgraphs.
+  const Shortcut* shortcut = nullptr;
 };
 
 /// Runs nodes, subgraphs and local functions on the host: each by its shape rule and its reference kernel.

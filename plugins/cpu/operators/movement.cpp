@@ -8,6 +8,7 @@
 
 #include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
+#include "execution/host_step.h"
 
 namespace onnxray::cpu {
 namespace {
@@ -125,10 +126,38 @@ template <class Index> void gather_slices(const Call& call, const Slot& x, size_
               });
 }
 
+/// Fixed columns of the last axis, as in a shuffle of channels.
+Step make_column_gather(StepBuilder& node) {
+  const Dim& size = node.shape(0).back();
+  if (!size.is_integer() || size.integer() < node.workshop().team.kernels().lanes || size.integer() > INT32_MAX)
+    return {};
+  const int64_t columns = size.integer();
+  std::vector<int32_t> indices;
+  for (const int64_t index : node.constant<int64_t>(1)) {
+    if (index < -columns || index >= columns) return {};
+    indices.push_back(static_cast<int32_t>(index < 0 ? index + columns : index));
+  }
+  return [=](const Call& call) {
+    // A size that depends on data is proved only for runs that succeed.
+    if (call.input(0).shape.back() != columns) throw execution::UnplannedShape("its input has an unforeseen shape");
+    constexpr int64_t cached_rows = 128;
+    const int64_t count = std::ssize(indices);
+    call.team.split(call.input(0).size / columns, 2 * count, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; row += cached_rows) {
+        call.kernels().pick_columns(call.input(0).as() + row * columns, columns, std::min(cached_rows, end - row),
+                                    indices.data(), count, call.output().as() + row * count);
+      }
+    });
+  };
+}
+
 Step make_gather(StepBuilder& node) {
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 0), node.rank(0));
   const auto gather = node.type(1) == ElementType::Int64 ? gather_slices<int64_t> : gather_slices<int32_t>;
   const int64_t width = element_width(node);
+  if (width == 4 && axis + 1 == node.rank(0) && node.is_constant(1)) {
+    if (Step step = make_column_gather(node)) return step;
+  }
   if (!node.is_constant(0) || product(node.shape(0)) == 0) {
     return [=](const Call& call) { gather(call, call.input(0), axis, width); };
   }

@@ -16,5 +16,6 @@ void add_normalization(StepTable& table);
 void add_packed_matmul(StepTable& table);
 void add_pooling(StepTable& table);
 void add_quantization(StepTable& table);
+void add_transposed_convolution(StepTable& table);
 
 }  // namespace onnxray::cpu

@@ -37,6 +37,12 @@ const Value* storage_of(const Program& program, const Value* value) {
 
 }  // namespace
 
+const StepTable::mapped_type* find_maker(const Program& program, const StepTable& table, const Node& node) {
+  const Operator* definition = program.interpreter().definition(node);
+  const auto maker = definition == nullptr ? table.end() : table.find(definition->key());
+  return maker != table.end() && suits_tuned_step(program, node, *definition) ? &maker->second : nullptr;
+}
+
 Slot slot_of(const Tensor& tensor) {
   return {const_cast<std::byte*>(tensor.bytes().data()), tensor.shape(), tensor.size()};
 }
@@ -59,6 +65,7 @@ CpuEngine::CpuEngine(const Program& program, const StepTable& table, const Setti
     if (program.stage(*input) == Stage::Data) assign_slot(input);
   }
   const Workshop workshop{program, team_, memory_, settings.allows_winograd};
+  nested_steps_ = make_nested_steps(workshop, table);
   for (const Node* node : program.steps()) {
     task_index_[*node] = tasks_.size();
     try {
@@ -71,11 +78,9 @@ CpuEngine::CpuEngine(const Program& program, const StepTable& table, const Setti
 
 CpuEngine::Task CpuEngine::make_task(const Node& node, const StepTable& table, const Workshop& workshop) {
   Task task{&node, {}};
-  const Operator* definition = program_->interpreter().definition(node);
-  const auto maker = definition == nullptr ? table.end() : table.find(definition->key());
-  if (maker != table.end() && suits_tuned_step(*program_, node, *definition)) {
-    StepBuilder builder(workshop, node, *definition);
-    task.step = maker->second(builder);
+  if (const auto* maker = find_maker(*program_, table, node)) {
+    StepBuilder builder(workshop, node, *program_->interpreter().definition(node));
+    task.step = (*maker)(builder);
     task.accepts_empty_inputs = builder.accepts_empty_inputs();
     for (size_t index = 0; task.step && index < node.inputs().size(); ++index) {
       task.is_taken.push_back(builder.is_taken(index));

@@ -49,6 +49,9 @@ class CpuEngine final : public execution::Engine {
   [[nodiscard]] const execution::BlockPool& arenas() const { return arenas_; }
   [[nodiscard]] const execution::BlockPool& results() const { return results_; }
 
+  /// Runs the nodes inside subgraphs that have a tuned step.
+  [[nodiscard]] const execution::Shortcut& nested_steps() const { return nested_steps_; }
+
  private:
   [[nodiscard]] Task make_task(const Node& node, const StepTable& table, const Workshop& workshop);
   uint32_t assign_slot(const Value* value);
@@ -66,7 +69,14 @@ class CpuEngine final : public execution::Engine {
   std::vector<Slot> constant_frame_;
   std::vector<Variable> data_values_;
   std::vector<Variable> sized_values_;
+  execution::Shortcut nested_steps_;
 };
+
+/// The maker of the node's step; null if there is none or the node has tensors that no step takes.
+const StepTable::mapped_type* find_maker(const execution::Program& program, const StepTable& table, const Node& node);
+
+/// Makes steps for the nodes inside subgraphs, which are neither fused nor planned.
+execution::Shortcut make_nested_steps(const Workshop& workshop, const StepTable& table);
 
 /// A slot over the tensor, which must outlive it.
 Slot slot_of(const Tensor& tensor);

@@ -135,7 +135,8 @@ class Run {
   void run_reference(const Node& node) {
     std::vector<Datum> operands;
     for (const Value* operand : program_.interpreter().operands(node)) operands.push_back(read(operand));
-    std::vector<Datum> outputs = execution::run_on_host(schedule_, node, operands, arena_.get(), observer_);
+    std::vector<Datum> outputs =
+        execution::run_on_host(schedule_, node, operands, arena_.get(), observer_, &engine_.nested_steps());
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (node.output(i) != nullptr) hold(engine_.slot(*node.output(i)), std::move(outputs[i]));
     }

@@ -133,6 +133,10 @@ struct Kernels {
   /// `target[column][row] = source[row][column]`, for words of any kind.
   void (*transpose)(const void* source, int64_t source_stride, int64_t rows, int64_t columns, void* target,
                     int64_t target_stride);
+  /// `target[row][i] = source[row][indices[i]]`, for dense rows of at least `lanes` columns.
+  /// It is quick where neighbours come from few places.
+  void (*pick_columns)(const float* source, int64_t columns, int64_t rows, const int32_t* indices, int64_t count,
+                       float* target);
   void (*stencil)(const Stencil&);
 
   /// The transforms take vectors of `count` channels, and have those of the points `stride` apart.

@@ -167,6 +167,33 @@ void transpose_words(const void* source, int64_t source_stride, int64_t rows, in
   }
 }
 
+/// Each vector of the target is shuffled together from some vectors of the source, which are the same in all rows.
+void pick_columns(const float* source, int64_t columns, int64_t rows, const int32_t* indices, int64_t count,
+                  float* target) {
+  for (int64_t at = 0; at < count; at += lanes) {
+    const Part part(lesser(lanes, count - at));
+    const auto wanted = part.load<Ints>(indices + at);
+    int32_t starts[lanes];
+    Ints orders[lanes];
+    int pieces = 0;
+    Ints is_open = part.is_inside();
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (is_open[lane] == 0) continue;
+      starts[pieces] = static_cast<int32_t>(lesser(wanted[lane], columns - lanes));
+      const Ints within = wanted - starts[pieces];
+      const Ints is_taken = same_bits<Words>(within) < uint32_t{lanes};
+      orders[pieces++] = is_taken != 0 ? within + int32_t{lanes} : lane_numbers();
+      is_open &= ~is_taken;
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      Floats picked = {};
+      for (int piece = 0; piece < pieces; ++piece)
+        picked = shuffle(picked, load(source + row * columns + starts[piece]), orders[piece]);
+      part.store(target + row * count + at, picked);
+    }
+  }
+}
+
 }  // namespace
 
 void add_products(Kernels& kernels, [[maybe_unused]] bool has_vnni) {
@@ -176,6 +203,7 @@ void add_products(Kernels& kernels, [[maybe_unused]] bool has_vnni) {
   if (has_vnni) kernels.multiply_bytes = multiply_tile<VnniArithmetic>;
 #endif
   kernels.transpose = transpose_words;
+  kernels.pick_columns = pick_columns;
 }
 
 }  // namespace onnxray::cpu::ONNXRAY_ISA

@@ -82,6 +82,52 @@ TEST_CASE("cpu: a convolution whose panels are longer than the cache") {
   trial.check({"Conv"});
 }
 
+TEST_CASE("cpu: transposed convolutions") {
+  for_each_trial(24, [](Trial& trial) {
+    const RandomWindow window(trial, trial.number(1, 2));
+    const int64_t groups = trial.pick({1, 1, 3});
+    const int64_t channels = groups * trial.number(1, 7);
+    const int64_t filters = trial.odd_size();
+    trial.input("X", trial.random(with_leading(trial.number(1, 2), channels, window.image)));
+    trial.weight("W", trial.random(with_leading(channels, filters, window.kernel)));
+    trial.weight("B", trial.random({groups * filters}));
+    trial.node("Y = ConvTranspose <{}, group = {}> (X, W{})", window.attributes, groups, trial.maybe() ? ", B" : "");
+    trial.check();
+  });
+}
+
+TEST_CASE("cpu: a convolution with dequantized weights") {
+  for_each_trial(10, [](Trial& trial) {
+    const RandomWindow window(trial, 2);
+    const int64_t channels = trial.number(2, 40);
+    trial.input("X", trial.random(with_leading(1, channels, window.image)));
+    trial.weight("W", trial.random(with_leading(19, channels, window.kernel), ElementType::Int8));
+    trial.weight("s", trial.random({19}));
+    trial.node("w = DequantizeLinear <axis = 0> (W, s) Y = Conv <{}> (X, w, s)", window.attributes);
+    trial.check({"Conv"});
+  });
+}
+
+TEST_CASE("cpu: a convolution between quantization pairs, on the integers") {
+  for_each_trial(6, [](Trial& trial) {
+    const RandomWindow window(trial, 2);
+    const ElementType data = trial.pick({ElementType::UInt8, ElementType::Int8});
+    trial.input("X", trial.random(with_leading(1, 5, window.image), data));
+    trial.weight("W", trial.random(with_leading(19, 5, window.kernel), ElementType::Int8));
+    trial.weight("B", trial.random({19}, ElementType::Int32));
+    trial.weight("one", Tensor::of<float>({}, {1}));
+    trial.weight("z", trial.random({}, data));
+    trial.weight("ws", trial.random({19}, ElementType::Float, 1e-4, 2e-4));
+    trial.weight("wz", trial.random({19}, ElementType::Int8));
+    trial.node("x = DequantizeLinear(X, one, z) w = DequantizeLinear <axis = 0> (W, ws, wz)");
+    trial.node("b = DequantizeLinear <axis = 0> (B, ws) c = Conv <{}> (x, w, b)", window.attributes);
+    trial.node("Y = QuantizeLinear(c, one, z)");
+    trial.check({"QLinearConv"}, 0.008);
+    trial.options["integer_qdq"] = false;
+    trial.check({"DequantizeLinear", "Conv", "QuantizeLinear"}, 0.008);
+  });
+}
+
 TEST_CASE("cpu: pooling") {
   for_each_trial(40, [](Trial& trial) {
     const RandomWindow window(trial, trial.number(1, 2));

@@ -83,6 +83,29 @@ TEST_CASE("cpu: moving elements of every width") {
   });
 }
 
+TEST_CASE("cpu: fixed columns of the last axis") {
+  for_each_trial(12, [](Trial& trial) {
+    const int64_t columns = trial.odd_size();
+    Sizes indices(trial.odd_size());
+    for (int64_t& index : indices) index = trial.number(-columns, columns - 1);
+    trial.input("X", trial.random({trial.odd_size(), columns}));
+    trial.weight("I", indices);
+    trial.node("Y = Gather <axis = 1> (X, I)");
+    trial.check({}, 0);
+  });
+}
+
+TEST_CASE("cpu: tuned steps inside a subgraph") {
+  for_each_trial(6, [](Trial& trial) {
+    trial.input("X", trial.random({trial.number(0, 9), 17}), {{0, "n"}});
+    trial.input("C", trial.random({}, ElementType::Bool));
+    trial.weight("W", trial.random({17, 17}));
+    trial.node("{}", R"(Y = If <then_branch = yes () => (b) { a = MatMul(X, W) b = Softmax(a) },
+                                else_branch = no () => (d) { c = Tanh(X) d = Concat <axis = 0> (c, W) }> (C))");
+    trial.check();
+  });
+}
+
 TEST_CASE("cpu: sums over rows") {
   for_each_trial(50, [](Trial& trial) {
     const Sizes shape = trial.odd_shape(3);

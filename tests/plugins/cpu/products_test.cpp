@@ -39,7 +39,7 @@ TEST_CASE("cpu: spelled-out attention is one step") {
   for_each_trial(30, [](Trial& trial) {
     const int64_t size = trial.pick({1, 8, 19});
     const int64_t queries = trial.pick<int64_t>({1, 3, 7, 53});
-    const int64_t keys = trial.odd_size();
+    const int64_t keys = trial.odd_size() + 1;
     const int64_t repeats = trial.number(1, 2);
     trial.input("Q", trial.random({2, queries, 2 * repeats, size}));
     trial.input("K", trial.random({2, 2, keys, size}));

@@ -91,8 +91,9 @@ void Trial::check(const std::vector<std::string>& steps, double share) const {
   for (unsigned turn = seed_; const std::string instructions : {"avx512", "avx2", "portable"}) {
     const int threads = ++turn % 2 == 0 ? 1 : 3;
     INFO(instructions, " on ", threads, " threads");
-    const Session session(registry, model.clone(),
-                          {.threads = threads, .backend_options = {{"instructions", instructions}}});
+    Options chosen = options;
+    chosen["instructions"] = instructions;
+    const Session session(registry, model.clone(), {.threads = threads, .backend_options = chosen});
     StepList observed;
     const Tensor got = session.run(inputs_, &observed)["Y"].tensor();
     CHECK(session.warnings() == std::vector<Diagnostic>());

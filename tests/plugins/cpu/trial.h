@@ -41,6 +41,7 @@ class Trial {
   void check(const std::vector<std::string>& steps = {}, double share = 2e-5) const;
 
   int opset = 21;
+  Options options;  ///< of the cpu backend
 
  private:
   [[nodiscard]] std::string text() const;
