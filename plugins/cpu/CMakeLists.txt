@@ -1,4 +1,5 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Without OpenMP, the backend runs on one thread.
+find_package(OpenMP COMPONENTS CXX)
 
 onnxray_standard_backend(cpu)
 get_target_property(sources onnxray_backend_cpu SOURCES)

@@ -2,6 +2,8 @@
 
 #include "onnxray/plugin.h"
 
+#include <algorithm>
+
 #include "cpu/operators/operators.h"
 #include "cpu/runtime/engine.h"
 #include "fusion/fusion.h"
@@ -37,9 +39,24 @@ void fuse_for_cpu(RewriteContext& context) {
   fusion::make_channels_last(context);
 }
 
+/// The kernels of fused operators rely on what the fusions have checked.
+void refuse_fused_nodes(BackendContext& context) {
+  std::vector<const Graph*> graphs = context.model().graphs();
+  for (const Function& function : context.model().functions()) {
+    std::ranges::copy(function.body->graphs(), std::back_inserter(graphs));
+  }
+  for (const Graph* graph : graphs) {
+    for (const Node* node : graph->nodes()) {
+      if (node->domain() == fusion::domain) context.refuse({node->place(), "its domain is for a backend's own use"});
+    }
+  }
+}
+
 std::unique_ptr<Executable> load_cpu(BackendContext& context) {
   const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions")),
                           context.option<bool>("winograd")};
+  refuse_fused_nodes(context);
+  if (!context.refusals().empty()) return nullptr;
   const bool only_checks = context.only_checks();
   execution::Compiler compiler;
   if (context.option<bool>("fuse") && !only_checks) {

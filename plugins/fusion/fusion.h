@@ -38,7 +38,7 @@ struct Activation {
 std::optional<Activation> activation_of(const Node& node,
                                         const std::function<std::optional<double>(const Value&)>& scalar);
 
-/// Defines the operators above.
+/// Defines the operators above, unless another backend has.
 void define_operators(Registry& registry);
 
 // The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.

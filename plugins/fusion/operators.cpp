@@ -80,6 +80,7 @@ void infer_fused_attention(ShapeContext& node) {
 }  // namespace
 
 void define_operators(Registry& registry) {
+  if (registry.has_shape_rule(domain, "Conv")) return;
   const auto define = [&](std::string_view name, size_t least, size_t most, void (*rule)(ShapeContext&)) {
     return registry.op(domain, name).inputs(least, most).outputs(1).deterministic().shape(rule);
   };

@@ -15,7 +15,7 @@ using execution::Stage;
 size_t likely_callers() { return std::max(4U, std::thread::hardware_concurrency()); }
 
 bool suits_tuned_step(const Program& program, const Node& node, const Operator& definition) {
-  const bool is_fused = node.domain() == fusion::domain && definition.plugin == "cpu";
+  const bool is_fused = node.domain() == fusion::domain;
   const auto suits = [&](const Value* value) {
     if (value == nullptr) return true;
     const Type& type = program.shapes().type(*value);

@@ -8,16 +8,19 @@
 
 #include "onnxray/diagnostics.h"
 
+#ifdef _OPENMP
 // Declared here, as the header belongs to one compiler and tools of another read this file too.
 extern "C" {
 int omp_get_max_threads() noexcept;
 int omp_get_num_threads() noexcept;
 int omp_get_thread_num() noexcept;
 }
+#endif
 
 namespace onnxray::cpu {
 namespace {
 
+#ifdef _OPENMP
 /// OpenMP's threads do not survive a fork, and a child that waited for them would hang.
 bool has_lost_threads() {
   static std::atomic<bool> is_child = false;
@@ -29,6 +32,9 @@ int usable_threads(int wanted) {
   constexpr int most = 256;
   return std::min(wanted == 0 ? omp_get_max_threads() : wanted, most);
 }
+#else
+int usable_threads(int /*wanted*/) { return 1; }
+#endif
 
 }  // namespace
 
@@ -51,6 +57,7 @@ Team::Team(int threads, const Kernels& kernels, const execution::BlockPool& memo
     : threads_(usable_threads(threads)), kernels_(&kernels), memory_(&memory) {}
 
 void Team::share(int64_t count, const void* work, void (*call)(const void*, int64_t, int64_t)) const {
+#ifdef _OPENMP
   if (has_lost_threads()) return call(work, 0, count);
   std::exception_ptr failure;
 #pragma omp parallel num_threads(threads_)
@@ -65,6 +72,9 @@ void Team::share(int64_t count, const void* work, void (*call)(const void*, int6
     }
   }
   if (failure) std::rethrow_exception(failure);
+#else
+  call(work, 0, count);
+#endif
 }
 
 }  // namespace onnxray::cpu

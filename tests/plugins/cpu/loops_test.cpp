@@ -155,6 +155,11 @@ TEST_CASE("cpu: tuned steps behind a size that depends on data") {
   });
 }
 
+TEST_CASE("cpu: a model cannot name a fused operator itself") {
+  const Model model = parse_model("main (float[2, 2] X) => (Y) { Y = onnxray.fused.Linear(X, X) }");
+  CHECK(Session::check(Registry::standard(), model).refusals.size() == 1);
+}
+
 TEST_CASE("cpu: an error names the node as the file has it") {
   const Session session(Registry::standard(), parse_model(R"(
     main (float[1, 1, n] X, int64[1] I) => (Y) <float[1, 1, 3] W = {1, 2, 3}> {
