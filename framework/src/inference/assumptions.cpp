@@ -12,6 +12,11 @@ namespace {
 constexpr int64_t ordinary_size = 4096;
 constexpr size_t max_limits = 32;
 
+/// Both are single inequalities.
+bool implies(const Condition& stricter, const Condition& limit) {
+  return algebra::range_of(limit.alternatives()[0].difference - stricter.alternatives()[0].difference).low >= 0;
+}
+
 }  // namespace
 
 Assumptions::Assumptions(const Model& model, const InferenceOptions& options) : options_(&options) {
@@ -97,10 +102,15 @@ bool Assumptions::assume_within(const Facts& facts, const Dim& value, Interval r
   for (const Condition& limit : {algebra::has_low(range) ? ge(value, range.low) : Condition(true),
                                  algebra::has_high(range) ? le(value, range.high) : Condition(true)}) {
     if (std::ranges::find(limits_, limit) != limits_.end() || facts.proves(limit)) continue;
+    const auto is_stricter = [&](const Condition& other) { return implies(other, limit); };
+    if (limit.alternatives().size() == 1 && std::ranges::any_of(limits_, is_stricter)) continue;
     if (limits_.size() >= max_limits || !breaks_only_when_huge(facts, limit)) return false;
     wanted.push_back(limit);
   }
-  limits_.insert(limits_.end(), wanted.begin(), wanted.end());
+  for (const Condition& limit : wanted) {
+    std::erase_if(limits_, [&](const Condition& other) { return implies(limit, other); });
+    limits_.push_back(limit);
+  }
   return true;
 }
 
@@ -112,13 +122,7 @@ std::vector<std::string> Assumptions::texts() const {
     if (algebra::has_high(range) && range.low != range.high)
       all.push_back(fmt::format("{} <= {}", spelled, range.high));
   }
-  for (const Condition& limit : limits_) {
-    const auto is_stricter = [&](const Condition& other) {
-      const Dim gap = limit.alternatives()[0].difference - other.alternatives()[0].difference;
-      return &other != &limit && algebra::range_of(gap).low >= 0;
-    };
-    if (std::ranges::none_of(limits_, is_stricter)) all.push_back(limit.to_string());
-  }
+  for (const Condition& limit : limits_) all.push_back(limit.to_string());
   return all;
 }
 
