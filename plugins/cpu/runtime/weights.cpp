@@ -9,19 +9,19 @@
 namespace onnxray::cpu {
 
 std::byte* WeightMemory::take(int64_t bytes) {
-  constexpr int64_t huge_page = int64_t{2} << 20;
+  constexpr int64_t slab_unit = int64_t{32} << 20;  // pages that are not touched cost nothing
   bytes = round_up(bytes, 64);
+  taken_ += bytes;
   if (bytes > room_) {
-    // Pages that are not touched cost nothing, but a small model should not pay for a huge one.
-    const bool is_small = slabs_.empty() && bytes <= huge_page / 2;
-    room_ = is_small ? huge_page / 2 : round_up(std::max(bytes, 16 * huge_page), huge_page);
-    const size_t size = room_ + huge_page;
+    const int64_t size = round_up(bytes, slab_unit);
     void* slab = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (slab == MAP_FAILED) throw Error(fmt::format("not enough memory for {} bytes of weights", bytes));
     slabs_.emplace_back(slab, [size](void* start) { munmap(start, size); });
-    next_ = static_cast<std::byte*>(slab) + -reinterpret_cast<uintptr_t>(slab) % huge_page;
+    next_ = static_cast<std::byte*>(slab);
+    room_ = size;
 #ifdef MADV_HUGEPAGE
-    if (!is_small) madvise(next_, room_, MADV_HUGEPAGE);
+    // Huge pages make a run a little quicker, but a virtual machine may take long to supply them.
+    if (taken_ > 8 * slab_unit) madvise(slab, size, MADV_HUGEPAGE);
 #endif
   }
   room_ -= bytes;

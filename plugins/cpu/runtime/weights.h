@@ -4,7 +4,7 @@
 
 namespace onnxray::cpu {
 
-/// Memory for packed weights. They lie one after the other, in the order in which a run reads them, and in huge pages.
+/// Memory for packed weights. They lie one after the other, in the order in which a run reads them.
 class WeightMemory {
  public:
   /// Zeros at a multiple of 64, which live as long as this does. Throws Error if they cannot be had.
@@ -14,6 +14,7 @@ class WeightMemory {
   std::vector<std::shared_ptr<void>> slabs_;
   std::byte* next_ = nullptr;
   int64_t room_ = 0;
+  int64_t taken_ = 0;
 };
 
 /// A constant that is read once, to be packed. Its elements may be unaligned.
