@@ -38,12 +38,20 @@ class WinogradPass {
       }
     });
     team.split(winograd_points, count * channels * filters / 8, [&](int64_t begin, int64_t end) {
-      Panels one = panels_;
-      one.groups = 1;
+      std::array<int64_t, most_tile_rows> rows;
+      for (int64_t row = 0; row < count; ++row) rows[row] = 4 * row * channels;
+      const int64_t only_tap = 0;
+      Tile tile{nullptr, rows.data(), count,  &only_tap, 1, channels, panels_[begin * panels_.per_group()].data,
+                0,       nullptr,     filters};
       for (int64_t point = begin; point < end; ++point) {
-        one.data = panels_.data + point * one.bytes();
-        multiply(team.alone(), Rows::of(inputs + point * input_stride, count, channels, channels), one,
-                 {outputs + point * output_stride, filters});
+        tile.left = reinterpret_cast<const std::byte*>(inputs + point * input_stride);
+        for (int64_t column = 0; column < filters; column += tile.columns) {
+          tile.columns = std::min(panels_.most_columns, filters - column);
+          tile.result = outputs + point * output_stride + column;
+          tile.upcoming = 4 * channels * round_up(tile.columns, panels_.lanes);
+          kernels.multiply(tile);
+          tile.panel += tile.upcoming;
+        }
       }
     });
     const Finish finish = destination_.activation.finish(destination_.bias, destination_.addend);
