@@ -39,7 +39,7 @@ def field(number, content):
 
 def nested_graphs(depth):
     """As bytes, since protobuf itself stops at 100 levels."""
-    graph = b""
+    graph = onnx.GraphProto(name="innermost").SerializeToString()
     for _ in range(depth):
         attribute = onnx.AttributeProto(name="body", type="GRAPH").SerializeToString() + field(6, graph)
         graph = field(1, onnx.NodeProto(op_type="Nest").SerializeToString() + field(5, attribute))

@@ -211,7 +211,7 @@ SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntr
   // Entering costs more with each level, as the facts and the captured sizes of all levels are copied.
   int64_t depth = 0;
   for (const Node* around = graph.parent(); around != nullptr; around = around->graph().parent()) ++depth;
-  visits_left_ -= depth * depth;
+  visits_left_ -= depth * depth * (entry.repeats ? depth : 1);
   Scope& outer = *step.scope;
   // What runs exactly once is as good as written out in place.
   const bool in_place = entry.certain && !entry.repeats;

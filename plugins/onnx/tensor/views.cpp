@@ -62,7 +62,8 @@ void infer_squeeze(ShapeContext& node) {
     if (!kept) node.give_up("the rank depends on which sizes of " + to_string(input) + " are 1; list the axes");
     shape = std::move(*kept);
   } else if (!axes) {
-    shape = shape_of_rank(node, std::ssize(input) - static_cast<int64_t>(*count));
+    if (*count > 1) node.give_up("the axes are not known, and one may be listed twice");
+    shape = shape_of_rank(node, std::ssize(input) - 1);
   } else {
     std::vector<bool> removed(input.size());
     for (const int64_t axis : *axes) removed[node.axis(axis, input.size())] = true;

@@ -44,7 +44,7 @@ EXACT = [
     (graph("float[a, 6] x, int64[1] k", "t = Concat<axis=0>(k, two) y = Reshape(x, t)", two=[2]), ["3*a", 2]),
     (graph("float[a, b, 6] x", "y = Flatten<axis=-1>(x)"), ["a*b", 6]),
     (graph("float[1, 3, 1] x", "y = Squeeze(x)"), [3]),
-    (graph("float[1, 3, 1] x, int64[2] axes", "y = Squeeze(x, axes)"), [3]),
+    (graph("float[1, 3] x, int64[1] axes", "y = Squeeze(x, axes)"), [3]),
     (graph("float[n, 2] x", "y = Pad(x, p)", p=[2, 0, -1, 1]), ["n + 1", 3]),
     (graph("float[n] x", "y, z = Split<num_outputs=2>(x)"), ["(n + 1) // 2"]),
     (graph("float[n, 1] x", "y = Expand(x, t)", t=[2, 1, 3]), [2, "n", 3]),
@@ -85,6 +85,8 @@ def test_gemm_leaves_the_rank_of_a_squeezed_input_open(annotated):
 
 def test_rank_is_unknown_where_a_size_may_be_one(annotated):
     assert shapes(annotated(graph("float[3, n] x", "y = Squeeze(x)")))["y"] is None
+    # ONNX Runtime takes the axes [0, 0] for [0].
+    assert shapes(annotated(graph("float[1, 3, 1] x, int64[2] axes", "y = Squeeze(x, axes)")))["y"] is None
 
 
 def test_unknown_bounds_leave_the_other_axes(annotated):
