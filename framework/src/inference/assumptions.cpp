@@ -10,6 +10,8 @@ namespace {
 
 /// Input sizes up to this are ordinary, so nothing may be assumed that they break.
 constexpr int64_t ordinary_size = 4096;
+/// The same where three or more meet, as a batch, a height and a width.
+constexpr int64_t ordinary_size_of_many = 256;
 constexpr size_t max_limits = 32;
 
 /// Both are single inequalities.
@@ -90,8 +92,9 @@ bool Assumptions::breaks_only_when_huge(const Facts& facts, const Condition& lim
   const Dim& slack = limit.alternatives()[0].difference;
   if (!slack.is_exact() || !algebra::can_spell(slack)) return false;
   Facts ordinary = facts;
-  for (const Dim& symbol : slack.symbols()) {
-    if (!ordinary.learn(le(symbol, ordinary_size))) return false;
+  const std::vector<Dim> symbols = slack.symbols();
+  for (const Dim& symbol : symbols) {
+    if (!ordinary.learn(le(symbol, symbols.size() <= 2 ? ordinary_size : ordinary_size_of_many))) return false;
   }
   return ordinary.proves(limit);
 }
