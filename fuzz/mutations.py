@@ -87,7 +87,7 @@ def ending(command: Path, path: Path) -> str:
         resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
         resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
 
-    words = [command, "analyze", path, "-o", path.with_name("out.onnx")]
+    words = [str(word) for word in (command, "analyze", path, "-o", path.with_name("out.onnx"))]
     try:  # the cap is on processor time, which a busy machine does not stretch
         done = subprocess.run(words, capture_output=True, preexec_fn=caps, timeout=30 * MOST_SECONDS)
     except subprocess.TimeoutExpired:

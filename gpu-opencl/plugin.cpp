@@ -2,6 +2,7 @@
 
 #include "onnxray/plugin.h"
 
+#include "fusion/fusion.h"
 #include "fusion/rewrite.h"
 #include "onnxray/results/precision.h"
 #include "operators/operators.h"
@@ -45,6 +46,7 @@ std::unique_ptr<Executable> load_on_device(BackendContext& backend) {
 }
 
 std::optional<std::string> conditions_for(const Operator& definition) {
+  if (fusion::is_redefined(definition)) return std::nullopt;
   const int opset = definition.opsets.last;
   if (const auto* implementation = built_in_implementations().find(definition.domain, definition.name, opset)) {
     return implementation->conditions;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "execution/origin.h"
+#include "fusion/fusion.h"
 #include "operators/operators.h"
 #include "runtime/source_kernels.h"
 
@@ -98,6 +99,10 @@ Refusal Routes::choose(const Node& node) {
         (inputs[0].element_type == ElementType::Float || outputs[0].element_type == ElementType::Float);
     if (reads_bits && backend_->options().precision != ElementType::Float) return "it needs all 32 bits of a float";
     return {};
+  }
+  if (fusion::is_redefined(*definition)) {
+    return fmt::format("{} is defined by {}, without an OpenCL kernel", printable(definition->key()),
+                       in_quotes(definition->plugin));
   }
   if (const Routine routine = find_routine(node.domain(), node.op_type(), node.opset())) {
     route = {Route::Kind::Control, nullptr, routine};

@@ -69,5 +69,7 @@ void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSetting
 
 /// Whether the definition is one of the standard plugins', so that its meaning is known.
 bool is_standard(const Operator& definition);
+/// Whether it has a name that backends know, but another plugin's meaning.
+bool is_redefined(const Operator& definition);
 
 }  // namespace onnxray::fusion

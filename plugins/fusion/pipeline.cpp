@@ -4,13 +4,11 @@
 namespace onnxray::fusion {
 namespace {
 
-/// Whether a node has a name that the rewrites know, but another plugin's meaning.
 bool has_redefined_operator(const Registry& registry, const Model& model) {
   for (const Graph* graph : model.graphs()) {
     for (const Node* node : graph->nodes()) {
-      if (!node->domain().empty() && node->domain() != "com.microsoft") continue;
       const Operator* definition = registry.find_operator(*node);
-      if (definition != nullptr && !is_standard(*definition)) return true;
+      if (definition != nullptr && is_redefined(*definition)) return true;
     }
   }
   return false;
@@ -19,6 +17,10 @@ bool has_redefined_operator(const Registry& registry, const Model& model) {
 }  // namespace
 
 bool is_standard(const Operator& definition) { return definition.plugin == "onnx" || definition.plugin == "microsoft"; }
+
+bool is_redefined(const Operator& definition) {
+  return (definition.domain.empty() || definition.domain == "com.microsoft") && !is_standard(definition);
+}
 
 void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
                          Options own_options) {

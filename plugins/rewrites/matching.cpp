@@ -10,7 +10,7 @@ bool is_op(const RewriteContext& context, const Node* node, std::string_view op_
   }
   const Operator* definition = context.registry().find_operator(*node);
   // A node in a branch that never runs may be malformed without inference refusing the model.
-  return definition != nullptr && node->inputs().size() >= definition->min_inputs &&
+  return definition != nullptr && definition->plugin == "onnx" && node->inputs().size() >= definition->min_inputs &&
          node->inputs().size() <= definition->max_inputs &&
          std::ranges::count(node->inputs().first(definition->min_inputs), nullptr) == 0;
 }

@@ -9,7 +9,7 @@ namespace onnxray::rewrites {
 
 using Integers = std::vector<int64_t>;
 
-/// Whether it is this operator of the default domain, in a form that is known.
+/// Whether it is this operator of the default domain, with its usual meaning and in a form that is known.
 bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type);
 /// The node that computes `value` as its first output, if it is this operator.
 const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type);

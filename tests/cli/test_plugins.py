@@ -98,3 +98,5 @@ def test_a_built_in_operator_is_replaced_on_request(model_file):
     assert found["values"]["Y"]["shape"] == [7]
     rows = json.loads(with_unruly("replaces", "ops", "ai.onnx:Relu", "--json").stdout)
     assert [(row["plugin"], row["kernels"]) for row in rows] == [("unruly", [])]
+    refused = with_unruly("replaces", "check", model_file(RELU), "--backend", "opencl", status=1)
+    assert 'is defined by "unruly"' in refused.stdout + refused.stderr
