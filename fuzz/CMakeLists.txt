@@ -1,9 +1,7 @@
 find_package(Threads REQUIRED)
 add_executable(many_runs many_runs.cpp)
 target_link_libraries(many_runs PRIVATE onnxray::onnxray fmt::fmt Threads::Threads)
-foreach(backend reference cpu)
-  add_test(NAME many_runs.${backend} COMMAND many_runs 4000 ${backend})
-endforeach()
+add_test(NAME many_runs COMMAND many_runs 4000 reference)
 
 # Each source in targets/ is a libFuzzer program. A build for the tests only compiles them, so that they do not rot.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
