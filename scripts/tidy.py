@@ -63,7 +63,7 @@ def grouped(sources: list[Path], build: Path) -> list[Group]:
     open_groups: dict[tuple[str, tuple[str, ...]], Group] = {}
     for source in sources:
         target, flags = compiled.get(source, (str(source), PLAIN_FLAGS))
-        if "DOCTEST_CONFIG_IMPLEMENT" in source.read_text():  # must come before any other use of its header
+        if re.search("DOCTEST_CONFIG_IMPLEMENT|LLVMFuzzerTestOneInput", source.read_text()):  # each is a whole program
             target = str(source)
         group = open_groups.get((target, flags))
         if group is None or group.size() > GROUP_BYTES:

@@ -145,7 +145,7 @@ size_t mutate_model(uint8_t* data, size_t size, size_t max_size, unsigned seed) 
     bytes = model.to_bytes();
   });
   if (bytes.size() > max_size) return 0;
-  std::memcpy(data, bytes.data(), bytes.size());
+  std::copy(bytes.begin(), bytes.end(), data);
   return bytes.size();
 }
 

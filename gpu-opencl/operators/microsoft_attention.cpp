@@ -17,7 +17,7 @@ std::optional<float> stated_scale(const Step& step) {
 /// What a padding mask adds to scores of this shape: 0, or mask_filter_value.
 Operand padding_penalties(Step& step, const Operand& mask, const Sizes& scores) {
   const size_t rank = mask.rank();
-  const Operand penalties = step.scratch(ElementType::Float, {scores[0], 1, rank > 2 ? scores[2] : 1, scores[3]});
+  Operand penalties = step.scratch(ElementType::Float, {scores[0], 1, rank > 2 ? scores[2] : 1, scores[3]});
   const auto penalty = step.attribute<float>("mask_filter_value");
   if (rank == 1) {
     step.kernel("cache.cl", "penalize_padding")

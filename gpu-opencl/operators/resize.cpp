@@ -41,7 +41,8 @@ void interpolate_all(Step& step, const ops::ResizeMode& mode, const std::vector<
   for (size_t axis = geometry.size(); axis-- > 0;) {
     if (!geometry[axis].is_unchanged()) order.push_back(axis);
   }
-  std::ranges::stable_partition(order, [&](size_t axis) { return geometry[axis].output < geometry[axis].input; });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](size_t axis) { return geometry[axis].output < geometry[axis].input; });
   Operand x = step.input(0);
   if (order.empty()) copy_all(step, x, y);
   for (const size_t axis : order) {

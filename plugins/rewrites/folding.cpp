@@ -89,6 +89,7 @@ class ConstantFolder {
       if (output != nullptr && !accepts(context_[*output].type)) return std::nullopt;
     }
     std::vector<Datum> inputs;
+    inputs.reserve(stored.size());
     for (const TensorPtr& tensor : stored) inputs.push_back(tensor ? Datum(tensor->load()) : Datum());
     if (!std::ranges::all_of(output_types(node, definition, inputs), accepts)) return std::nullopt;
 

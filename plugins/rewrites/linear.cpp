@@ -146,6 +146,7 @@ bool take_factor(RewriteContext& context, const Node& node) {
     return &add_constant(model, *layer->node, role, tensor_of_reals(ElementType::Float, std::move(shape), reals));
   };
   std::vector<std::vector<ValueRef>> inputs;
+  inputs.reserve(path.size());
   for (const Node* step : path) inputs.emplace_back(step->inputs().begin(), step->inputs().end());
   inputs[0][1] = store("weight", layer->weights->shape(), *weights);
   if (layer->node->input(2) != nullptr) inputs[0][2] = store("bias", {layer->channels()}, *bias);

@@ -85,7 +85,7 @@ void for_each_tile(const Team& team, const Rows& rows, const Panels& panels,
                    const std::function<void(Placed&)>& visit) {
   const int64_t panel_count = panels.groups * panels.per_group();
   // Threads share the larger factor out, so that each reads only its part of it.
-  const bool shares_panels = panels.columns * panels.groups > rows.count && panel_count >= 2 * team.threads();
+  const bool shares_panels = panels.columns * panels.groups > rows.count && panel_count >= int64_t{2} * team.threads();
   const bool is_cached = panels.bytes() <= 2 * cached_bytes;
   const int64_t fitting =
       std::clamp(cached_bytes / (4 * rows.depth), 4 * row_unit, most_tile_rows) / row_unit * row_unit;

@@ -50,7 +50,7 @@ class TransposedConvolution {
     float* sums = pixels.get() + x.size;
     transpose_images(call.team, x.data, x.shape[0], x.shape[1], x.count(2), pixels.get());
     const int64_t rows = geometry.images * geometry.down.image;
-    const bool shares_rows = rows >= 2 * call.team.threads();
+    const bool shares_rows = rows >= int64_t{2} * call.team.threads();
     (shares_rows ? call.team : call.team.alone())
         .split(rows, y.size / rows * x.shape[1], [&](int64_t begin, int64_t end) {
           for (int64_t row = begin; row < end; ++row) {

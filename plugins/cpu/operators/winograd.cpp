@@ -141,7 +141,7 @@ void convolve_by_winograd(const Team& team, const Geometry& geometry, const floa
   const bool has_large_weights = panels.bytes() > int64_t{4} << 20;
   const int64_t most_tiles = has_large_weights ? 96 : 24;
   int64_t blocks = blocks_of(pass.tiles(), most_tiles);
-  const bool shares_blocks = !has_large_weights && pass.tiles() >= 12 * team.threads();
+  const bool shares_blocks = !has_large_weights && pass.tiles() >= int64_t{12} * team.threads();
   if (shares_blocks) blocks = round_up(blocks, team.threads());
   const int64_t cost = most_tiles * panels.bytes() / 32;
   (shares_blocks ? team : team.alone()).split(blocks, cost, [&](int64_t begin, int64_t end) {
