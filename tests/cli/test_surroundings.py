@@ -80,7 +80,7 @@ def test_no_library_is_sought_in_the_working_directory(tmp_path):
         "libre2.so.9",
         "libyaml-cpp.so.0.7",
         "libOpenCL.so.1",
-        "libdnnl.so.2",
+        "libgomp.so.1",
     ]:
         (tmp_path / name).write_text("no library")
     shutil.copy(fixture_plugin("unruly"), tmp_path)
