@@ -35,6 +35,13 @@ def test_a_full_device_as_the_output_is_named(command):
     assert "/dev/full: cannot write the file: No space left" in refusal(command, FIVE_ANALYSES, "-o", "/dev/full")
 
 
+def start(*words):
+    """Starts the command as a terminal does. A shell's background job would pass on that it ignores Ctrl-C."""
+    return subprocess.Popen(
+        [ONNXRAY, *words], stdout=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+
+
 def is_writing_in(process, folder):
     try:
         return any(f"{folder}/#" in os.readlink(link) for link in Path(f"/proc/{process.pid}/fd").iterdir())
@@ -49,7 +56,7 @@ def test_a_signal_while_the_model_is_replaced_leaves_it_whole(model_file, tmp_pa
     path = model_file(model)
     before = path.read_bytes()
     for _ in range(20):
-        with subprocess.Popen([ONNXRAY, "analyze", path, "-o", path], stdout=subprocess.DEVNULL) as process:
+        with start("analyze", path, "-o", path) as process:
             while process.poll() is None and not is_writing_in(process, tmp_path):
                 time.sleep(0.001)
             process.send_signal(number)
@@ -65,10 +72,14 @@ def test_a_signal_while_the_model_is_replaced_leaves_it_whole(model_file, tmp_pa
 def test_ctrl_c_ends_an_endless_run(model_file, tmp_path):
     path = model_file("""g () => (y) <bool yes = {1}, float x = {1}> {
         y = Loop <body = b (int64 i, bool c, float s) => (c, r) { r = Neg(s) }> (, yes, x) }""")
-    with subprocess.Popen([ONNXRAY, "run", path, "--backend", "reference", "--outputs", tmp_path / "out"]) as process:
+    with start("run", path, "--backend", "reference", "--outputs", tmp_path / "out") as process:
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.3)
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(20)
+        finally:
+            process.kill()
     assert process.returncode == -signal.SIGINT
     assert list(tmp_path.iterdir()) == [path]
 
