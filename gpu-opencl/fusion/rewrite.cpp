@@ -1,11 +1,10 @@
 #include "fusion/rewrite.h"
 
-#include <algorithm>
-
 #include "fusion/fusion.h"
 #include "onnxray/shape_context.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
+#include "rewrites/matching.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -29,15 +28,10 @@ void fuse_for_device(RewriteContext& context) {
 }
 
 bool has_replaced_kernel(const Registry& registry, const Model& model) {
-  for (const Graph* graph : model.graphs()) {
-    for (const Node* node : graph->nodes()) {
-      const bool is_standard = node->domain().empty() || node->domain() == "com.microsoft";
-      if (is_standard && registry.find_kernel("opencl", node->domain(), node->op_type(), node->opset()) != nullptr)
-        return true;
-    }
-  }
-  return std::ranges::any_of(model.functions(),
-                             [&](const Function& function) { return has_replaced_kernel(registry, *function.body); });
+  return rewrites::has_node(model, [&](const Node* node) {
+    const bool is_standard = node->domain().empty() || node->domain() == "com.microsoft";
+    return is_standard && registry.find_kernel("opencl", node->domain(), node->op_type(), node->opset()) != nullptr;
+  });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/group_query.h"
 #include "operators/attention.h"
 #include "operators/operators.h"
 #include "operators/product.h"
@@ -116,22 +117,7 @@ void plan_multi_head_attention(Step& step) {
   attend_with_masks(step, attention, mask, score_bias);
 }
 
-namespace grouped {
-enum : size_t {
-  query,
-  key,
-  value,
-  past_key,
-  past_value,
-  last_keys,
-  total_length,
-  cosines,
-  sines,
-  position_ids,
-  score_bias,
-  sinks
-};
-}
+namespace grouped = ops::gqa_input;
 
 Heads grouped_heads(const Step& step, size_t part) {
   const auto heads = step.attribute<int64_t>("num_heads");

@@ -5,13 +5,10 @@ namespace onnxray::fusion {
 namespace {
 
 bool has_redefined_operator(const Registry& registry, const Model& model) {
-  for (const Graph* graph : model.graphs()) {
-    for (const Node* node : graph->nodes()) {
-      const Operator* definition = registry.find_operator(*node);
-      if (definition != nullptr && is_redefined(*definition)) return true;
-    }
-  }
-  return false;
+  return rewrites::has_node(model, [&](const Node* node) {
+    const Operator* definition = registry.find_operator(*node);
+    return definition != nullptr && is_redefined(*definition);
+  });
 }
 
 }  // namespace
@@ -25,9 +22,6 @@ bool is_redefined(const Operator& definition) {
 void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
                          Options own_options) {
   if (has_redefined_operator(registry, model) || rewrites::refers_to_its_graph(model)) return;
-  for (const Function& function : model.functions()) {
-    if (has_redefined_operator(registry, *function.body)) return;
-  }
   AnalysisSettings for_rewrites{.dims = settings.dims, .input_types = settings.input_types};
   std::vector<std::string> names = {"inline_functions", "fold_if", "fold_constants", "remove_no_ops", "fuse_conv_pad"};
   for (const char* name : {"fuse_layer_norm", "fuse_rms_norm", "fuse_gelu"}) {

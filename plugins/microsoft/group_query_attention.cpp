@@ -6,31 +6,13 @@
 #include <array>
 
 #include "attention_steps.h"
+#include "common/group_query.h"
 #include "common/indexing.h"
 #include "families.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
-
-namespace gqa_input {
-enum : size_t {
-  query,
-  key,
-  value,
-  past_key,
-  past_value,
-  last_keys,
-  total_length,
-  cosines,
-  sines,
-  position_ids,
-  score_bias,
-  sinks,
-  key_scale,
-  value_scale,
-};
-}
 
 bool has_quantized_cache(const NodeContext& node) {
   return node.attribute<std::string>("k_quant_type") != "NONE" || node.attribute<std::string>("v_quant_type") != "NONE";

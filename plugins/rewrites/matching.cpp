@@ -30,15 +30,19 @@ const Node* only_reader(const RewriteContext& context, const Value* value, std::
 
 const Value* other_input(const Node& node, const Value* value) { return node.input(node.input(0) == value ? 1 : 0); }
 
+bool has_node(const Model& model, const std::function<bool(const Node*)>& test) {
+  const auto in_graph = [&](const Graph* graph) { return std::ranges::any_of(graph->nodes(), std::cref(test)); };
+  const auto in_body = [&](const Function& function) { return has_node(*function.body, test); };
+  return std::ranges::any_of(model.graphs(), in_graph) || std::ranges::any_of(model.functions(), in_body);
+}
+
 bool refers_to_its_graph(const Model& model) {
   constexpr std::string_view training = "ai.onnx.preview.training";
-  const auto is_gradient = [&](const Node* node) {
-    return node->op_type() == "Gradient" && node->domain() == training;
-  };
-  const auto has_gradient = [&](const Graph* graph) { return std::ranges::any_of(graph->nodes(), is_gradient); };
-  return (model.opsets().contains(training) && std::ranges::any_of(model.graphs(), has_gradient)) ||
-         std::ranges::any_of(model.functions(),
-                             [](const Function& function) { return refers_to_its_graph(*function.body); });
+  if (model.functions().empty() && !model.opsets().contains(training)) return false;
+  return has_node(model, [&](const Node* node) {
+    return node->op_type() == "Gradient" && node->domain() == training &&
+           node->graph().model().opsets().contains(training);
+  });
 }
 
 const Shape* shape_of(const RewriteContext& context, const Value* value) {

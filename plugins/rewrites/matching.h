@@ -20,6 +20,8 @@ const Node* only_reader(const RewriteContext& context, const Value* value, std::
 /// The input of a binary node that is not `value`.
 const Value* other_input(const Node& node, const Value* value);
 
+/// Whether `test` passes for a node in any graph or function of the model.
+bool has_node(const Model& model, const std::function<bool(const Node*)>& test);
 /// Whether a node refers to values by name and to the nodes between them, as Gradient does. Then all must stay.
 bool refers_to_its_graph(const Model& model);
 

@@ -34,7 +34,8 @@ bool is_made_up(const Dim& dim) { return !dim.is_exact() && !dim.is_unknown(); }
 /// Whether a reader would take the name for a number or an expression.
 bool reads_as_expression(const std::string& name) {
   try {
-    return Dim::parse(name).to_string() != name || !Dim::parse(name).is_symbol();
+    const Dim read = Dim::parse(name);
+    return !read.is_symbol() || read.to_string() != name;
   } catch (const Error&) {
     return name.find_first_of("()+*/%{}") != std::string::npos;
   }
