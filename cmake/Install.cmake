@@ -13,6 +13,6 @@ file(GENERATE OUTPUT completion/onnxray CONTENT "eval \"$(onnxray completion bas
 install(FILES ${PROJECT_BINARY_DIR}/completion/onnxray DESTINATION share/bash-completion/completions)
 
 install(EXPORT onnxrayTargets NAMESPACE onnxray:: DESTINATION lib/cmake/onnxray)
-write_basic_package_version_file(onnxrayConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(onnxrayConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/onnxrayConfig.cmake cmake/AddPlugin.cmake ${PROJECT_BINARY_DIR}/onnxrayConfigVersion.cmake
   DESTINATION lib/cmake/onnxray)
