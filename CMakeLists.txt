@@ -3,8 +3,8 @@ project(onnxray VERSION 0.1.0 DESCRIPTION "Plugin-based graph analysis for ONNX 
 
 option(ONNXRAY_BUILD_TESTS "Build the tests" OFF)
 option(ONNXRAY_BUILD_PYTHON "Build the Python module, into python/ of the build folder" OFF)
-option(ONNXRAY_BUILD_FUZZERS "Build the fuzzers, and everything with AddressSanitizer and UBSan" OFF)
 option(ONNXRAY_WERROR "Treat compiler warnings as errors" OFF)
+set(ONNXRAY_SANITIZE "" CACHE STRING "Build with sanitizers: address, which adds UBSan and the fuzzers, or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -12,7 +12,7 @@ endif()
 
 include(cmake/BuildSettings.cmake)
 include(cmake/AddPlugin.cmake)
-if(ONNXRAY_BUILD_FUZZERS)
+if(ONNXRAY_SANITIZE)
   include(cmake/Sanitizers.cmake)
 endif()
 
@@ -34,6 +34,6 @@ if(ONNXRAY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-if(ONNXRAY_BUILD_FUZZERS OR ONNXRAY_BUILD_TESTS)
+if(ONNXRAY_SANITIZE OR ONNXRAY_BUILD_TESTS)
   add_subdirectory(fuzz)
 endif()

@@ -1,6 +1,8 @@
 find_package(Threads REQUIRED)
-add_executable(many_runs many_runs.cpp)
-target_link_libraries(many_runs PRIVATE onnxray::onnxray fmt::fmt Threads::Threads)
+foreach(name IN ITEMS many_runs many_sessions)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE onnxray::onnxray fmt::fmt Threads::Threads)
+endforeach()
 add_test(NAME many_runs COMMAND many_runs 4000 reference)
 
 # Each source in targets/ is a libFuzzer program. A build for the tests only compiles them, so that they do not rot.
@@ -12,7 +14,7 @@ target_link_libraries(fuzz_support PUBLIC onnxray::onnxray fmt::fmt)
 target_compile_options(fuzz_support PUBLIC -O0 -fno-sanitize=all)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
-if(NOT ONNXRAY_BUILD_FUZZERS)
+if(NOT ONNXRAY_SANITIZE STREQUAL "address")
   add_library(fuzz_targets OBJECT ${targets})
   target_link_libraries(fuzz_targets PRIVATE fuzz_support)
   set_target_properties(fuzz_targets PROPERTIES UNITY_BUILD OFF)

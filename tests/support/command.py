@@ -9,6 +9,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 ONNXRAY = Path(os.environ.get("ONNXRAY", ROOT / "build/bin/onnxray")).resolve()
 BUILD = ONNXRAY.parents[1]
+# Such a build is slow, and reserves more addresses than a cap on memory allows.
+SANITIZED = "ONNXRAY_SANITIZED" in os.environ
 
 
 def fixture_plugin(name: str) -> Path:
