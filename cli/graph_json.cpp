@@ -1,7 +1,6 @@
 #include "graph_json.h"
 
 #include "graph_text.h"
-#include "onnxray/files.h"
 
 namespace onnxray::cli {
 namespace {
@@ -26,7 +25,7 @@ void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object);
 
 Json analyzed_node_json(const Analyses& analyses, const Node& node) {
   Json object = Json::object();
-  object.add("index", position_in_file(node))
+  object.add("index", node.index_in_file())
       .add("name", node.name())
       .add("domain", node.domain())
       .add("op_type", node.op_type());

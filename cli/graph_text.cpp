@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "onnxray/files.h"
 #include "onnxray/results/shapes.h"
 #include "output.h"
 
@@ -22,7 +21,7 @@ void print_interface(const Analyses& analyses, const char* role, std::span<const
 
 void add_node_rows(const Analyses& analyses, const Graph& graph, const std::string& indent, Table& table) {
   for (const Node* node : graph.nodes()) {
-    std::vector<std::string> row = {std::to_string(position_in_file(*node)),
+    std::vector<std::string> row = {std::to_string(node->index_in_file()),
                                     fmt::format("{}{} = {}({})", indent, name_list(node->outputs()),
                                                 operator_name(*node), name_list(node->inputs()))};
     for (const auto& [name, result] : analyses.results()) row.push_back(printable(result->describe(*node)));

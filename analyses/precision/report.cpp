@@ -107,8 +107,7 @@ void PrecisionReport::arrange() {
 void PrecisionReport::annotate(Model& model) const {
   for (const Graph* graph : model_->graphs()) {
     for (const Node* node : graph->nodes()) {
-      if (const auto verdict = verdicts_[*node])
-        model.edit(*node).metadata().set(finding_key, std::string(words_for(*verdict).key));
+      if (const auto verdict = verdicts_[*node]) model.edit(*node).metadata().set(finding_key, words_for(*verdict).key);
       for_each_present(node->outputs(), [&](const Value& output) {
         const ValueRange& range = possible[output];
         if (has_numbers(output) && (std::isfinite(range.low) || std::isfinite(range.high)))

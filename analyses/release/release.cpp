@@ -60,9 +60,9 @@ class ReleasesReport final : public Releases {
         bool escaped = false;
         const auto write = [&](std::string_view key, ValueSpan values) {
           if (values.empty()) return;
-          std::string names = encoded_names(values);
+          const std::string names = encoded_names(values);
           escaped = escaped || names.find('%') != std::string::npos;
-          metadata.set(key, std::move(names));
+          metadata.set(key, names);
         };
         write(release_key, release_after[*node]);
         write(shape_release_key, released_shapes(*node));

@@ -23,7 +23,7 @@ class ShapeTagsReport final : public ShapeTags {
 
   void annotate(Model& model) const override {
     const auto write = [&](const auto& part, std::string_view key) {
-      model.edit(part).metadata().set(key, std::string(name_of((*this)[part])));
+      model.edit(part).metadata().set(key, name_of((*this)[part]));
     };
     for (const Graph* graph : graphs_) {
       for_each_defined(*graph, [&](const Value& value) { write(value, value_tag_key); });

@@ -4,7 +4,6 @@
 
 #include "commands.h"
 #include "graph_text.h"
-#include "onnxray/files.h"
 #include "output.h"
 #include "why/chain.h"
 #include "why/gaps.h"
@@ -79,12 +78,12 @@ std::vector<std::string> link_cells(const Shapes& shapes, const Link& link) {
   const Value& value = *link.value;
   const Node* parent = value.graph().parent();
   const std::string inside =
-      parent == nullptr ? "" : fmt::format(" in {} {}", parent->op_type(), position_in_file(*parent));
+      parent == nullptr ? "" : fmt::format(" in {} {}", parent->op_type(), parent->index_in_file());
   const Node* node = value.producer();
   if (node == nullptr)
     return {(value.is_input() ? "input" : "initializer") + inside, shapes.type(value).to_string(), value.name()};
   const std::string where = link.run.size() > 1 ? count_of(static_cast<int64_t>(link.run.size()), "node")
-                                                : fmt::format("node {}", position_in_file(*node));
+                                                : fmt::format("node {}", node->index_in_file());
   return {where + inside, shapes.describe(*node), link.run.empty() ? call_text(shapes, *node) : unchanged_text(link)};
 }
 

@@ -5,7 +5,6 @@
 #include "diagram/diagram.h"
 #include "graph_text.h"
 #include "inventory.h"
-#include "onnxray/files.h"
 #include "onnxray/results/constants.h"
 #include "onnxray/results/inplace.h"
 #include "onnxray/results/memory_plan.h"
@@ -135,7 +134,7 @@ class ContentWriter {
       if (const std::string said = result->describe(node); !said.empty()) notes.push(pair_json(name, said));
     }
     Json entry = Json::object().add("op", operator_name(node)).add("name", printable(node.name()));
-    entry.add("index", position_in_file(node))
+    entry.add("index", node.index_in_file())
         .add("inputs", ids_json(node.inputs()))
         .add("outputs", ids_json(node.outputs()));
     entry.add("attributes", std::move(attributes)).add("notes", std::move(notes));

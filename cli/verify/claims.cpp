@@ -8,19 +8,18 @@
 namespace onnxray::cli {
 namespace {
 
-std::vector<std::string> split_annotation(const std::string* text, std::string_view separator) {
+std::vector<std::string> split_annotation(std::optional<std::string_view> text, std::string_view separator) {
   std::vector<std::string> parts;
-  for (size_t start = 0; text != nullptr && start < text->size();) {
+  for (size_t start = 0; text && start < text->size();) {
     const size_t end = std::min(text->find(separator, start), text->size());
-    if (end > start) parts.push_back(text->substr(start, end - start));
+    if (end > start) parts.emplace_back(text->substr(start, end - start));
     start = end + separator.size();
   }
   return parts;
 }
 
 bool annotation_is(const Metadata& metadata, std::string_view key, std::string_view value) {
-  const std::string* found = metadata.find(key);
-  return found != nullptr && *found == value;
+  return metadata.find(key) == value;
 }
 
 std::string percent_decoded(std::string name) {
@@ -33,7 +32,7 @@ std::string percent_decoded(std::string name) {
 }
 
 std::optional<Claims::Reuse> parse_reuse(const std::string& text, const Node& node) {
-  const std::vector<std::string> parts = split_annotation(&text, ":");
+  const std::vector<std::string> parts = split_annotation(text, ":");
   const auto read = [](const std::string& digits, size_t& position) {
     const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), position);
     return failure == std::errc() && stop == digits.data() + digits.size();

@@ -18,7 +18,7 @@ const Node* find_node(const Model& model, const std::function<bool(const Node&)>
 
 size_t origin_of(const Node& node) {
   size_t id = node.id();
-  if (const std::string* text = node.metadata().find(origin_key))
+  if (const std::optional<std::string_view> text = node.metadata().find(origin_key))
     std::from_chars(text->data(), text->data() + text->size(), id);
   return id;
 }

@@ -118,7 +118,7 @@ void bind_registry(nb::module_& module) {
       .def_static("standard", &Registry::standard)
       .def("clone", &Registry::clone)
       .def("load_plugin", &Registry::load_plugin)
-      .def("load_operator_file", &Registry::load_operator_file)
+      .def("load_operator_file", [](Registry& registry, const std::string& path) { registry.load_operator_file(path); })
       .def("add_operator", add_operator)
       .def("add_kernel", add_kernel)
       .def("add_kernel_source", add_kernel_source)

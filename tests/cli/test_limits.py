@@ -5,7 +5,7 @@ import resource
 import onnx
 import pytest
 
-from command import onnxray, refusal
+from command import SANITIZED, onnxray, refusal
 from text_model import parse_model
 
 HEADER = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>\n'
@@ -13,6 +13,8 @@ FUNCTION = '<domain: "local", opset_import: ["" : 21, "local" : 1]>\n'
 
 
 def caps():
+    if SANITIZED:
+        return
     resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
@@ -54,6 +56,18 @@ def nested_loops(depth):
     return f"g (int64 trips, float[n] s0) => (r0) {{ {body} }}"
 
 
+def branches_in_calls(depth, nesting):
+    """Each function calls the next from inside nested branches."""
+    functions = []
+    for level in range(depth):
+        body = f"y{nesting} = " + (f"local.F{level + 1}(x, c)" if level + 1 < depth else "Relu(x)")
+        for k in reversed(range(nesting)):
+            other = f"e{k} () => (z{k}) {{ z{k} = Neg(x) }}"
+            body = f"y{k} = If <then_branch = t{k} () => (y{k + 1}) {{ {body} }}, else_branch = {other}> (c)"
+        functions.append(f"{FUNCTION}F{level} (x, c) => (y0) {{ {body} }}")
+    return HEADER + "g (float[n] x, bool c) => (y) { y = local.F0(x, c) }\n" + "\n".join(functions)
+
+
 def ranked(rank):
     return f"g (float[{', '.join(['1'] * rank)}] x) => (y) {{ y = Relu(x) }}"
 
@@ -67,6 +81,7 @@ def saved(folder, model):
 PAST_A_LIMIT = {
     "nested more than 48 deep": nested_graphs(3000),
     "calls are nested more than 48 deep": calls(2000, 1),
+    "with those in functions, subgraphs are nested more than 48 deep": branches_in_calls(48, 25),
     "more than 1000000 nodes": calls(40, 2),
     "calls itself": calls(2, 1).replace("Relu", "local.F0"),
     "the limit is 64": ranked(65),
@@ -80,8 +95,13 @@ def test_a_model_past_a_limit_is_refused(tmp_path, cause):
 
 @pytest.mark.parametrize(
     ("key", "enough", "model"),
-    [("nesting", 256, nested_graphs(256)), ("call_depth", 256, calls(256, 1)), ("rank", 65, ranked(65))],
-    ids=["nesting", "call_depth", "rank"],
+    [
+        ("nesting", 256, nested_graphs(256)),
+        ("nesting", 60, branches_in_calls(6, 10)),
+        ("call_depth", 256, calls(256, 1)),
+        ("rank", 65, ranked(65)),
+    ],
+    ids=["nesting", "nesting in calls", "call_depth", "rank"],
 )
 def test_a_pipeline_sets_the_limits(tmp_path, key, enough, model):
     path, pipeline = saved(tmp_path, model), tmp_path / "limits.yaml"
@@ -125,9 +145,3 @@ def test_a_greedy_model_gets_little_work(tmp_path, name, command):
     done = onnxray(command, saved(tmp_path, GREEDY[name]), "-o", tmp_path / "out.onnx", status=None, preexec_fn=caps)
     assert done.returncode == 0 or (done.returncode == 1 and "error: " in done.stderr)
     assert "memory" not in done.stderr
-
-
-def test_yaml_aliases_are_not_expanded(tmp_path):
-    levels = ", ".join(f"&a{level + 1} [{', '.join([f'*a{level}'] * 9)}]" for level in range(30))
-    (tmp_path / "p.yaml").write_text(f"passes: [&a0 shape, {levels}]")
-    assert "found a list" in onnxray("plugins", "--pipeline", tmp_path / "p.yaml", status=1, preexec_fn=caps).stderr

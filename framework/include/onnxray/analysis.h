@@ -50,8 +50,6 @@ struct Analysis {
 /// Fills in the definition of an analysis. `Registry::analysis` returns one.
 class ONNXRAY_API AnalysisBuilder {
  public:
-  explicit AnalysisBuilder(Analysis& definition) : definition_(&definition) {}
-
   /// One line for `onnxray plugins`.
   AnalysisBuilder& description(std::string_view text);
   /// It cannot run without this analysis, which it may `get`.
@@ -69,6 +67,9 @@ class ONNXRAY_API AnalysisBuilder {
   AnalysisBuilder& run(AnalysisFunction function);
 
  private:
+  friend Registry;
+  explicit AnalysisBuilder(Analysis& definition) : definition_(&definition) {}
+
   Analysis* definition_;
 };
 
@@ -95,6 +96,7 @@ class ONNXRAY_API Analyses {
     const AnalysisResult* result;
   };
 
+  /// Throws Error if `settings` have options for a pass that nothing knows.
   Analyses(const Registry& registry, const Model& model, AnalysisSettings settings = {});
   Analyses(Analyses&& other) noexcept;
   Analyses& operator=(Analyses&& other) noexcept;
@@ -130,8 +132,6 @@ ONNXRAY_API void erase_annotations(const Registry& registry, Model& model);
 /// What an analysis sees while it runs. A result must not keep it.
 class ONNXRAY_API AnalysisContext {
  public:
-  AnalysisContext(Analyses& analyses, const Analysis& definition);
-
   [[nodiscard]] const Registry& registry() const { return analyses_->registry(); }
   [[nodiscard]] const Model& model() const { return analyses_->model(); }
   [[nodiscard]] const AnalysisSettings& settings() const { return analyses_->settings(); }
@@ -149,6 +149,8 @@ class ONNXRAY_API AnalysisContext {
   void warn(const Node& node, std::string message) { warn({node.place(), std::move(message)}); }
 
  private:
+  friend Analyses;
+  AnalysisContext(Analyses& analyses, const Analysis& definition);
   [[nodiscard]] const OptionValue& option_value(std::string_view name) const;
 
   Analyses* analyses_;

@@ -30,8 +30,8 @@ class ONNXRAY_API BackendContext {
   [[nodiscard]] const Model& model() const { return *model_; }
   [[nodiscard]] const SessionOptions& options() const { return options_; }
   /// A declared option. T is the type of its default, one of OptionValue's.
-  template <class T> [[nodiscard]] const T& option(const std::string& name) const {
-    return std::get<T>(options_.backend_options.at(name));
+  template <class T> [[nodiscard]] const T& option(std::string_view name) const {
+    return std::get<T>(option_value(name));
   }
   /// Only refusals and warnings are wanted, so weights need not be read nor kernels built.
   [[nodiscard]] bool only_checks() const { return only_checks_; }
@@ -44,6 +44,8 @@ class ONNXRAY_API BackendContext {
   [[nodiscard]] std::vector<Diagnostic> warnings() const;
 
  private:
+  [[nodiscard]] const OptionValue& option_value(std::string_view name) const;
+
   const Registry* registry_;
   const Model* model_;
   SessionOptions options_;
@@ -82,8 +84,6 @@ struct Backend {
 /// Fills in the definition of a backend. `Registry::backend` returns one.
 class ONNXRAY_API BackendBuilder {
  public:
-  explicit BackendBuilder(Backend& definition) : definition_(&definition) {}
-
   BackendBuilder& description(std::string_view text);
   /// An option whose type is that of its default: `false`, `int64_t{8}`, `0.5`, `"text"` or `TextMap{}`.
   BackendBuilder& option(std::string_view name, OptionValue fallback, std::string_view help);
@@ -95,6 +95,9 @@ class ONNXRAY_API BackendBuilder {
   BackendBuilder& devices(std::function<std::vector<Device>()> list);
 
  private:
+  friend Registry;
+  explicit BackendBuilder(Backend& definition) : definition_(&definition) {}
+
   Backend* definition_;
 };
 

@@ -8,11 +8,6 @@
 
 namespace onnxray {
 
-class Node;
-
-/// The node's index in its graph as the file has it, whatever was sorted or edited since; `index()` for a new node.
-ONNXRAY_API size_t position_in_file(const Node& node);
-
 /// A datum with the name that its file gives it, which may be empty.
 struct NamedDatum {
   std::string name;
@@ -23,8 +18,6 @@ struct NamedDatum {
 /// the kind of `expected` does; an unknown kind reads a tensor. Element types and shapes are not compared with it.
 /// Throws Error, with the path, if the file is unreadable or damaged.
 ONNXRAY_API NamedDatum read_datum(const std::string& path, const Type& expected = {});
-/// The name in such a file, whatever its kind, so that the expected type can be looked up. Empty if it has none.
-ONNXRAY_API std::string read_datum_name(const std::string& path);
 /// Writes what `read_datum` reads, as by `write_file`. Of `type`, only the kinds count: they tell an optional from
 /// its content, and what an empty sequence would hold.
 ONNXRAY_API void write_datum(const std::string& path, const NamedDatum& named, const Type& type = {});

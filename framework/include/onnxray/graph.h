@@ -92,8 +92,10 @@ class ONNXRAY_API Node {
 
   /// Dense and unique in the model, subgraphs included.
   [[nodiscard]] size_t id() const { return fields_.id; }
-  /// Its position in `graph().nodes()`. That is the file's unless loading had to sort; ids keep the file's order.
+  /// Its position in `graph().nodes()`.
   [[nodiscard]] size_t index() const;
+  /// Its position in its graph as the file has it, whatever was sorted or edited since; `index()` for a new node.
+  [[nodiscard]] size_t index_in_file() const;
   [[nodiscard]] const std::string& name() const { return fields_.name; }
   [[nodiscard]] const std::string& op_type() const { return fields_.op->op_type; }
   /// Empty for ai.onnx, however the file spells it.

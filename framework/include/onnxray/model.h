@@ -23,7 +23,7 @@ struct Function {
 
 /// What a model may ask for. Loading refuses one that goes past a limit.
 struct ModelLimits {
-  size_t nesting = 48;                ///< subgraphs inside subgraphs
+  size_t nesting = 48;                ///< subgraphs inside subgraphs, through function calls too
   size_t call_depth = 48;             ///< functions that call functions
   size_t expanded_nodes = 1'000'000;  ///< that expanding all calls would add
   size_t rank = 64;                   ///< of a stored tensor or declared type

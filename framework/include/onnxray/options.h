@@ -25,9 +25,6 @@ struct OptionSpec {
   bool is_path = false;                   ///< in a pipeline file, it is relative to that file
 };
 
-/// `given`, with defaults for the rest of `specs`. Throws Error for an unknown option or a value that does not fit.
-ONNXRAY_API Options complete_options(const std::vector<OptionSpec>& specs, const Options& given);
-
 /// The value as a pipeline file would have it.
 ONNXRAY_API std::string to_string(const OptionValue& value);
 

@@ -22,6 +22,8 @@ struct PluginInfo {
 /// Fill it first; reading it is then safe from several threads.
 class ONNXRAY_API Registry {
  public:
+  static constexpr size_t default_aliased_bytes = size_t{1} << 20U;
+
   /// An empty registry.
   Registry();
   /// One with the plugins that are installed beside the library.
@@ -36,8 +38,8 @@ class ONNXRAY_API Registry {
   void load_plugin(const std::string& path);
   /// The same for a plugin that is linked into the host.
   void add_plugin(const PluginDescriptor& plugin);
-  /// Loads an operator that is defined in YAML.
-  void load_operator_file(const std::string& path);
+  /// Loads an operator that is defined in YAML. The file's aliases may stand for `aliased_bytes` at most.
+  void load_operator_file(const std::string& path, size_t aliased_bytes = default_aliased_bytes);
 
   /// Defines an operator; the default domain is "". Throws Error, naming both plugins, if it is defined already.
   OperatorBuilder op(std::string_view domain, std::string_view name, OpsetRange opsets = {});

@@ -24,8 +24,6 @@ struct Rewrite {
 /// Fills in the definition of a rewrite. `Registry::rewrite` returns one.
 class ONNXRAY_API RewriteBuilder {
  public:
-  explicit RewriteBuilder(Rewrite& definition) : definition_(&definition) {}
-
   /// One line for `onnxray plugins`.
   RewriteBuilder& description(std::string_view text);
   /// An option whose type is that of its default, as for an analysis.
@@ -37,6 +35,9 @@ class ONNXRAY_API RewriteBuilder {
   RewriteBuilder& run(std::function<void(RewriteContext&)> function);
 
  private:
+  friend Registry;
+  explicit RewriteBuilder(Rewrite& definition) : definition_(&definition) {}
+
   Rewrite* definition_;
 };
 
@@ -46,8 +47,6 @@ class ONNXRAY_API RewriteBuilder {
 /// that it leaves in the graph, and makes a new value for anything else. So what was proved stays true across edits.
 class ONNXRAY_API RewriteContext {
  public:
-  RewriteContext(detail::Rewriter& rewriter, const Rewrite& definition);
-
   [[nodiscard]] const Registry& registry() const;
   [[nodiscard]] Model& model() const;
 
@@ -71,6 +70,8 @@ class ONNXRAY_API RewriteContext {
   void warn(Diagnostic warning);
 
  private:
+  friend detail::Rewriter;
+  RewriteContext(detail::Rewriter& rewriter, const Rewrite& definition);
   [[nodiscard]] const OptionValue& option_value(std::string_view name) const;
 
   detail::Rewriter* rewriter_;

@@ -76,8 +76,6 @@ struct SubgraphExit {
 /// dimension is an integer and every input's content is known. So what a rule checks, its kernels may rely on.
 class ONNXRAY_API ShapeContext : public NodeContext {
  public:
-  explicit ShapeContext(inference::Step& step);
-
   /// Fails if the input is omitted.
   [[nodiscard]] Operand input(size_t index) const;
 
@@ -137,6 +135,10 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   [[nodiscard]] Dim per_iteration(Interval range = {0, Interval::no_high});
 
  private:
+  friend inference::Step;
+  friend Operand;
+  explicit ShapeContext(inference::Step& step);
+
   inference::Step* step_;
 };
 

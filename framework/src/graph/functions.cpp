@@ -18,7 +18,8 @@ std::string function_label(const Function& function) {
 /// What expanding all calls in a graph comes to. The counts are doubles because they can grow exponentially.
 struct ExpansionCost {
   double nodes = 0;
-  size_t depth = 0;
+  size_t depth = 0;    ///< of calls
+  size_t nesting = 0;  ///< of subgraphs, with the bodies of functions in place of their calls
   /// How often each attribute of the function is copied. A graph that is passed in it counts that often.
   std::map<std::string_view, double> copies;
 };
@@ -30,7 +31,7 @@ class CallChecker {
   void check(const Graph& graph) {
     for (const Function& function : table_.list) cost_of(function);
     ExpansionCost total;
-    add(graph, 1, total);
+    add(graph, 1, 0, total);
     if (total.nodes - fields(graph).store->nodes.size() > static_cast<double>(limits_.expanded_nodes)) {
       throw Error(fmt::format("expanding its function calls would add more than {} nodes, which is the limit",
                               limits_.expanded_nodes));
@@ -48,16 +49,18 @@ class CallChecker {
     require_depth(function, callers_.size() + 1);
     callers_.push_back(&function);
     ExpansionCost cost;
-    add(function.body->graph(), 1, cost);
+    add(function.body->graph(), 1, 0, cost);
     for (const Attribute& attribute : function.attributes) {
-      for_each_graph(attribute.value, [&](const Graph* graph) { add(*graph, 1 + cost.copies[attribute.name], cost); });
+      for_each_graph(attribute.value,
+                     [&](const Graph* graph) { add(*graph, 1 + cost.copies[attribute.name], cost.nesting + 1, cost); });
     }
     callers_.pop_back();
     require_depth(function, ++cost.depth);
     return costs_[&function] = std::move(cost);
   }
 
-  void add(const Graph& graph, double times, ExpansionCost& total) {
+  void add(const Graph& graph, double times, size_t nesting, ExpansionCost& total) {
+    note_nesting(nesting, total);
     constexpr double far_too_many = 1e100;  // keeps products finite
     const auto product = [&](double a, double b) { return std::min(a * b, far_too_many); };
     for (const Node* node : graph.nodes()) {
@@ -65,15 +68,30 @@ class CallChecker {
       const ExpansionCost* callee = function == nullptr ? nullptr : &cost_of(*function);
       total.nodes += product(times, callee == nullptr ? 1 : 1 + callee->nodes);
       if (callee != nullptr) total.depth = std::max(total.depth, callee->depth);
+      // A graph that a call passes may be put at the deepest place in the function.
+      const size_t deepest = nesting + (callee == nullptr ? 0 : callee->nesting);
+      note_nesting(deepest, total);
       for (const Attribute& attribute : node->attributes()) {
         double copies = times;
         if (callee != nullptr && callee->copies.contains(attribute.name)) {
           copies = product(times, std::max(1.0, callee->copies.at(attribute.name)));
         }
         if (!attribute.reference.empty()) total.copies[attribute.reference] += copies;
-        for_each_graph(attribute.value, [&](const Graph* inner) { add(*inner, copies, total); });
+        for_each_graph(attribute.value, [&](const Graph* inner) {
+          ++open_graphs_;
+          add(*inner, copies, deepest + 1, total);
+          --open_graphs_;
+        });
       }
     }
+  }
+
+  /// Graphs and calls are entered by recursion, so their depths must add up and not multiply.
+  void note_nesting(size_t nesting, ExpansionCost& total) const {
+    total.nesting = std::max(total.nesting, nesting);
+    if (std::max(nesting, open_graphs_) <= limits_.nesting) return;
+    throw Error(fmt::format("with those in functions, subgraphs are nested more than {} deep, which is the limit",
+                            limits_.nesting));
   }
 
   void require_depth(const Function& function, size_t depth) const {
@@ -86,6 +104,7 @@ class CallChecker {
   const ModelLimits& limits_;
   std::unordered_map<const Function*, ExpansionCost> costs_;
   std::vector<const Function*> callers_;
+  size_t open_graphs_ = 0;  ///< that this check has entered, in all of `callers_`
 };
 
 }  // namespace

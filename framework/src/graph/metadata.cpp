@@ -1,40 +1,70 @@
 #include "onnxray/metadata.h"
 
 #include <algorithm>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include "graph/metadata_records.h"
+#include "onnxray/diagnostics.h"
 
 namespace onnxray {
 
 Metadata& Metadata::operator=(const Metadata& other) {
   if (this != &other) {
-    entries_ = other.entries_;
+    records_ = other.records_;
     from_file_ = 0;
   }
   return *this;
 }
 
-const std::string* Metadata::find(std::string_view key) const {
-  for (const Entry& entry : entries_) {
-    if (entry.first == key) return &entry.second;
-  }
-  return nullptr;
+std::vector<Metadata::Entry> Metadata::entries() const {
+  std::vector<Entry> all;
+  for (std::string_view rest = records_; !rest.empty();) all.push_back(detail::take_record(rest));
+  return all;
 }
 
-void Metadata::set(std::string_view key, std::string value) {
-  if (entries_.empty()) {
-    entries_.reserve(2);
-    entries_.emplace_back(key, std::move(value));
-    return;
+std::optional<std::string_view> Metadata::find(std::string_view key) const {
+  for (std::string_view rest = records_; !rest.empty();) {
+    if (const Entry entry = detail::take_record(rest); entry.key == key) return entry.value;
   }
-  Entry entry(key, std::move(value));  // `key` may point into an entry that is about to go
-  erase(entry.first);
-  entries_.push_back(std::move(entry));
+  return std::nullopt;
+}
+
+void Metadata::set(std::string_view key, std::string_view value) {
+  const auto is_ours = [&](std::string_view text) {
+    return std::less_equal<>()(records_.data(), text.data()) &&
+           std::less<>()(text.data(), records_.data() + records_.size());
+  };
+  if (is_ours(key) || is_ours(value)) return set(std::string(key), std::string(value));
+  erase(key);
+  append(key, value);
 }
 
 void Metadata::erase(std::string_view key) {
-  if (find(key) == nullptr) return;
-  const auto matches = [own = std::string(key)](const Entry& entry) { return entry.first == own; };
-  from_file_ -= std::count_if(entries_.begin(), entries_.begin() + from_file_, matches);
-  std::erase_if(entries_, matches);
+  if (!find(key)) return;
+  const std::string erased(key);  // `key` may point into the records
+  const size_t file_end = from_file_;
+  size_t kept = 0;
+  for (std::string_view rest = records_; !rest.empty();) {
+    const char* start = rest.data();
+    const bool goes = detail::take_record(rest).key == erased;
+    const size_t size = rest.data() - start;
+    if (!goes) std::memmove(&records_[std::exchange(kept, kept + size)], start, size);
+    if (goes && start < records_.data() + file_end) from_file_ -= size;
+  }
+  records_.resize(kept);
+}
+
+void Metadata::append(std::string_view key, std::string_view value) {
+  if (std::max(key.size(), value.size()) > std::numeric_limits<uint32_t>::max()) {
+    throw Error("an entry of metadata is longer than 4 GiB");
+  }
+  const detail::RecordHead head{static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size())};
+  const size_t before = records_.size();
+  records_.resize(before + sizeof head + key.size() + value.size());
+  std::memcpy(&records_[before], &head, sizeof head);
+  std::copy(value.begin(), value.end(), std::copy(key.begin(), key.end(), &records_[before + sizeof head]));
 }
 
 }  // namespace onnxray

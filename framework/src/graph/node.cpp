@@ -4,7 +4,6 @@
 #include <unordered_set>
 
 #include "graph/store.h"
-#include "onnxray/files.h"
 
 namespace onnxray {
 namespace {
@@ -85,14 +84,13 @@ std::vector<const Value*> Node::captures() const {
   return std::move(captures.values);
 }
 
-size_t position_in_file(const Node& node) {
-  const std::vector<uint32_t>& positions = detail::fields(node.graph()).store->positions_in_file;
-  return node.id() < positions.size() && positions[node.id()] != detail::no_position ? positions[node.id()]
-                                                                                     : node.index();
+size_t Node::index_in_file() const {
+  const std::vector<uint32_t>& positions = detail::fields(graph()).store->positions_in_file;
+  return id() < positions.size() && positions[id()] != detail::no_position ? positions[id()] : index();
 }
 
 std::string Node::place() const {
-  std::string own = fmt::format("node {}{}{} ({})", position_in_file(*this), name().empty() ? "" : " ",
+  std::string own = fmt::format("node {}{}{} ({})", index_in_file(), name().empty() ? "" : " ",
                                 name().empty() ? "" : in_quotes(name()), printable(op_type()));
   const Node* parent = graph().parent();
   if (parent == nullptr) return own;

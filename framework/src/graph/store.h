@@ -88,13 +88,20 @@ struct Access {
   }
   static std::unique_ptr<Graph> create_graph() { return std::unique_ptr<Graph>(new Graph); }
 
-  static size_t count_from_file(const Metadata& metadata) { return metadata.from_file_; }
+  /// These are for `take_record`.
+  static std::string_view records(const Metadata& metadata) { return metadata.records_; }
+  static std::string_view records_from_file(const Metadata& metadata) {
+    return records(metadata).substr(0, metadata.from_file_);
+  }
+  static std::string_view records_set(const Metadata& metadata) {
+    return records(metadata).substr(metadata.from_file_);
+  }
   static void add_from_file(Metadata& metadata, std::string_view key, std::string_view value) {
-    metadata.entries_.emplace_back(key, value);
-    metadata.from_file_ = metadata.entries_.size();
+    metadata.append(key, value);
+    metadata.from_file_ = metadata.records_.size();
   }
   static void copy_exactly(const Metadata& from, Metadata& to) {
-    to.entries_ = from.entries_;
+    to.records_ = from.records_;
     to.from_file_ = from.from_file_;
   }
 };

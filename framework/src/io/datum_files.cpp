@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "io/datum_name.h"
 #include "io/file_kinds.h"
 #include "io/tensor_writer.h"
 #include "onnxray/files.h"
@@ -157,7 +158,7 @@ NamedDatum read_datum(const std::string& path, const Type& expected) {
   });
 }
 
-std::string read_datum_name(const std::string& path) {
+std::string io::read_datum_name(const std::string& path) {
   return io::read_from(path,
                        [](const io::SourcePtr& source) { return std::string(io::name_in(source->file->bytes())); });
 }

@@ -11,13 +11,28 @@ namespace onnxray {
 namespace io {
 namespace {
 
-void read_opset(std::string_view message, Opsets& opsets) {
+constexpr int64_t newest_ir_version = 13;
+
+/// The imports of a model or function. Of two versions of one domain, the format binds nodes to the higher.
+Opsets read_opsets(std::string_view message, int number, std::vector<Diagnostic>& warnings) {
+  Opsets opsets;
   schema::Opset opset;
-  parse_into(opset, message);
-  if (opset.version() < 0 || opset.version() > std::numeric_limits<int>::max()) {
-    throw Error(fmt::format("{} is no version of the domain {}", opset.version(), in_quotes(opset.domain())));
+  for (const Field& field : Fields(message)) {
+    if (field.number != number) continue;
+    parse_into(opset, field.bytes());
+    if (opset.version() < 0 || opset.version() > std::numeric_limits<int>::max()) {
+      throw Error(fmt::format("{} is no version of the domain {}", opset.version(), in_quotes(opset.domain())));
+    }
+    const auto version = static_cast<int>(opset.version());
+    int& bound = opsets.try_emplace(std::string(detail::canonical_domain(opset.domain())), version).first->second;
+    if (bound > version) {
+      warnings.push_back({"", fmt::format("the domain {} is imported in version {} and then in {}; the higher holds, "
+                                          "though some runtimes take the last",
+                                          in_quotes(opset.domain()), bound, version)});
+    }
+    bound = std::max(bound, version);
   }
-  opsets[std::string(detail::canonical_domain(opset.domain()))] = static_cast<int>(opset.version());
+  return opsets;
 }
 
 Function read_function(detail::Store& caller, const SourcePtr& source, TypeReader& types, std::string_view message) {
@@ -37,8 +52,8 @@ Function read_function(detail::Store& caller, const SourcePtr& source, TypeReade
   store.opsets_as_read = true;
   detail::fields(body->graph()).name = function.name;
   try {
-    for (const Field& field : Fields(message)) {
-      if (field.number == Proto::kOpsetImportFieldNumber) read_opset(field.bytes(), store.opsets);
+    for (const auto& [domain, version] : read_opsets(message, Proto::kOpsetImportFieldNumber, store.warnings)) {
+      store.opsets[domain] = version;
     }
     GraphReader reader(store, source, types);
     reader.read_body(body->graph(), message);
@@ -55,7 +70,7 @@ Function read_function(detail::Store& caller, const SourcePtr& source, TypeReade
     throw error.diagnostic().place.empty() ? error.at(place) : error.with_note("in " + place);
   }
   for (Diagnostic& warning : store.warnings) {
-    warning.place += " in " + place;
+    warning.place += (warning.place.empty() ? "" : " in ") + place;
     caller.warnings.push_back(warning);
   }
   function.body = std::move(body);
@@ -77,7 +92,6 @@ ModelParts read_header(detail::Store& store) {
       case Proto::kIrVersionFieldNumber: store.ir_version = field.integer(); break;
       case Proto::kProducerNameFieldNumber: store.producer = field.bytes(); break;
       case Proto::kProducerVersionFieldNumber: producer_version = field.bytes(); break;
-      case Proto::kOpsetImportFieldNumber: read_opset(field.bytes(), store.opsets); break;
       case Proto::kMetadataFieldNumber: read_metadata_entry(field.bytes(), store.metadata); break;
       case Proto::kFunctionFieldNumber: parts.functions.push_back(field.bytes()); break;
       case Proto::kGraphFieldNumber:
@@ -85,6 +99,13 @@ ModelParts read_header(detail::Store& store) {
         break;
       default: break;
     }
+  }
+  store.opsets = read_opsets(store.source, Proto::kOpsetImportFieldNumber, store.warnings);
+  if (store.ir_version > newest_ir_version) {
+    store.warnings.push_back(
+        {"",
+         fmt::format("IR version {} is newer than {}, the last that is known", store.ir_version, newest_ir_version),
+         {"what it adds to the format is kept, but not understood"}});
   }
   if (!store.producer.empty() && !producer_version.empty()) store.producer += fmt::format(" {}", producer_version);
   return parts;

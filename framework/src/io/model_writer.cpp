@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/metadata_writer.h"
 #include "schema.pb.h"
 
 namespace onnxray::io {
 namespace {
 
-bool has_set_metadata(const Value& value) {
-  return value.metadata().entries().size() > detail::Access::count_from_file(value.metadata());
-}
+bool has_set_metadata(const Value& value) { return !detail::Access::records_set(value.metadata()).empty(); }
 
 /// Whether an entry of value_info has more than a name and a type.
 bool has_extra_fields(std::string_view description, const Value& value) {
@@ -21,7 +20,7 @@ bool has_extra_fields(std::string_view description, const Value& value) {
       return true;
     }
   }
-  return !value.metadata().entries().empty();
+  return !value.metadata().empty();
 }
 
 }  // namespace
@@ -44,7 +43,7 @@ void ModelWriter::write_model(const Model& model) {
   if (store.ir_version != 0) out_.put_integer(Proto::kIrVersionFieldNumber, store.ir_version);
   out_.put_message(splice.at(Proto::kGraphFieldNumber), [&] { write_graph(model.graph()); });
   if (!store.opsets_as_read) write_opsets(Proto::kOpsetImportFieldNumber, store.opsets);
-  write_metadata(splice.at(Proto::kMetadataFieldNumber), store.metadata);
+  write_metadata(out_, splice.at(Proto::kMetadataFieldNumber), store.metadata);
   for (const Function& function : model.functions()) {
     out_.put_message(splice.at(Proto::kFunctionFieldNumber),
                      [&] { write_function(function, store.functions->as_read); });
@@ -103,7 +102,7 @@ void ModelWriter::write_graph(const Graph& graph) {
   }
   write_descriptions(splice.at(Proto::kValueInfoFieldNumber), graph, true);
   write_initializers(splice.at(Proto::kSparseInitializerFieldNumber), graph, true);
-  write_metadata(splice.at(Proto::kMetadataFieldNumber), own.metadata);
+  write_metadata(out_, splice.at(Proto::kMetadataFieldNumber), own.metadata);
   splice.finish();
 }
 
@@ -194,7 +193,7 @@ void ModelWriter::write_node(const Node& node) {
   }
   put_label(Proto::kDomainFieldNumber, node.domain());
   put_label(Proto::kOverloadFieldNumber, node.overload());
-  write_metadata(splice.at(Proto::kMetadataFieldNumber), own.metadata);
+  write_metadata(out_, splice.at(Proto::kMetadataFieldNumber), own.metadata);
   splice.finish();
 }
 
@@ -205,10 +204,6 @@ void ModelWriter::write_opsets(int field, const Opsets& opsets) {
     opset.set_version(version);
     out_.put_bytes(field, opset.SerializeAsString());
   }
-}
-
-void ModelWriter::write_metadata(int field, const Metadata& metadata) {
-  for (const auto& [key, value] : metadata.entries()) write_entry(out_, field, key, value);
 }
 
 }  // namespace onnxray::io

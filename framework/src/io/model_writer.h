@@ -25,7 +25,6 @@ class ModelWriter {
   void write_attribute(int field, const Attribute& attribute, std::string_view source);
   void write_attribute_value(int field, const AttributeValue& value);
   void write_opsets(int field, const Opsets& opsets);
-  void write_metadata(int field, const Metadata& metadata);
 
   MessageWriter& out_;
   DataPlacement* placement_;

@@ -1,8 +1,6 @@
 #include "io/tensor_writer.h"
 
-#include <unordered_set>
-
-#include "graph/store.h"
+#include "io/metadata_writer.h"
 #include "schema.pb.h"
 
 namespace onnxray::io {
@@ -47,28 +45,6 @@ void write_dense(MessageWriter& out, const StoredTensor& tensor, const TensorLab
 }
 
 }  // namespace
-
-void write_entry(MessageWriter& out, int field, std::string_view key, std::string_view value) {
-  out.put_message(field, [&] {
-    out.put_bytes(schema::Entry::kKeyFieldNumber, key);
-    out.put_bytes(schema::Entry::kValueFieldNumber, value);
-  });
-}
-
-void write_value_metadata(MessageWriter& out, int field, const Metadata& metadata, std::string_view source) {
-  const std::span<const Metadata::Entry> entries = metadata.entries();
-  const size_t from_file = detail::Access::count_from_file(metadata);
-  if (from_file != 0) {
-    std::unordered_set<std::string_view> kept;
-    for (const auto& [key, value] : entries.first(from_file)) kept.insert(key);
-    for (const Field& old : Fields(source)) {
-      if (old.number == field && kept.contains(find_bytes(old.bytes(), schema::Entry::kKeyFieldNumber))) {
-        out.borrow(old.whole);
-      }
-    }
-  }
-  for (const auto& [key, value] : entries.subspan(from_file)) write_entry(out, field, key, value);
-}
 
 bool is_sparse(const StoredTensor& tensor) { return dynamic_cast<const SparseFileTensor*>(&tensor) != nullptr; }
 

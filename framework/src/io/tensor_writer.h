@@ -6,10 +6,6 @@
 
 namespace onnxray::io {
 
-void write_entry(MessageWriter& out, int field, std::string_view key, std::string_view value);
-/// Writes the entries of a value for the place whose old message is `source`: those read there, then those set.
-void write_value_metadata(MessageWriter& out, int field, const Metadata& metadata, std::string_view source);
-
 /// The name and metadata of an initializer. Without them, a tensor keeps those that it was read with.
 struct TensorLabel {
   std::string_view name;

@@ -11,21 +11,6 @@
 
 namespace onnxray {
 
-std::string why_unavailable(const Registry& registry, std::string_view analysis) {
-  std::vector<std::string_view> wanted = {analysis};
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    const Analysis* definition = registry.find_analysis(wanted[i]);
-    if (definition == nullptr) {
-      const std::string who = i == 0 ? "" : fmt::format(" needs {}, which", in_quotes(wanted[i]));
-      return fmt::format("the analysis {}{} is not installed", in_quotes(analysis), who);
-    }
-    for (const std::string& need : definition->needs) {
-      if (std::find(wanted.begin(), wanted.end(), need) == wanted.end()) wanted.emplace_back(need);
-    }
-  }
-  return {};
-}
-
 struct Analyses::State {
   const Registry* registry;
   const Model* model;
@@ -64,7 +49,10 @@ struct Analyses::State {
 };
 
 Analyses::Analyses(const Registry& registry, const Model& model, AnalysisSettings settings)
-    : state_(std::make_unique<State>(registry, model, std::move(settings))) {}
+    : state_(std::make_unique<State>(registry, model, std::move(settings))) {
+  for (const auto& [pass, options] : state_->settings.options) require_known_pass(registry, pass);
+}
+
 Analyses::Analyses(Analyses&& other) noexcept = default;
 Analyses& Analyses::operator=(Analyses&& other) noexcept = default;
 Analyses::~Analyses() = default;

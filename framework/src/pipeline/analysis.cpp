@@ -56,15 +56,12 @@ AnalysisBuilder& AnalysisBuilder::run(AnalysisFunction function) {
   return *this;
 }
 
-AnalysisContext::AnalysisContext(Analyses& analyses, const Analysis& definition) : analyses_(&analyses) {
-  const auto given = settings().options.find(definition.name);
-  options_ = complete_options(definition.options, given == settings().options.end() ? Options() : given->second);
-}
+AnalysisContext::AnalysisContext(Analyses& analyses, const Analysis& definition)
+    : analyses_(&analyses),
+      options_(options_of_pass(definition.name, definition.options, analyses.settings().options)) {}
 
 const OptionValue& AnalysisContext::option_value(std::string_view name) const {
-  const auto found = options_.find(name);
-  if (found == options_.end()) throw Error("it reads the option " + in_quotes(name) + ", which it does not declare");
-  return found->second;
+  return declared_option(options_, name);
 }
 
 }  // namespace onnxray

@@ -24,7 +24,7 @@ std::vector<std::string_view> all_annotation_keys(const Registry& registry) {
 void erase_annotations(const Registry& registry, Model& model) {
   const std::vector<std::string_view> keys = all_annotation_keys(registry);
   const auto clean = [&](const auto& part) {
-    if (part.metadata().entries().empty()) return;
+    if (part.metadata().empty()) return;
     Metadata& metadata = model.edit(part).metadata();
     for (const std::string_view key : keys) metadata.erase(key);
   };

@@ -43,6 +43,18 @@ Options complete_options(const std::vector<OptionSpec>& specs, const Options& gi
   return options;
 }
 
+Options options_of_pass(const std::string& name, const std::vector<OptionSpec>& specs,
+                        const std::map<std::string, Options, std::less<>>& by_pass) {
+  const auto given = by_pass.find(name);
+  return complete_options(specs, given == by_pass.end() ? Options() : given->second);
+}
+
+const OptionValue& declared_option(const Options& options, std::string_view name) {
+  const auto found = options.find(name);
+  if (found == options.end()) throw Error("it reads the option " + in_quotes(name) + ", which it does not declare");
+  return found->second;
+}
+
 std::string to_string(const OptionValue& value) {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
   if (const auto* integer = std::get_if<int64_t>(&value)) return std::to_string(*integer);

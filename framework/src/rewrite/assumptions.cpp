@@ -14,14 +14,14 @@ constexpr std::string_view prepared_key = "onnxray.prepared_for";
 constexpr std::string_view conjunction = " and ";
 
 std::vector<std::string> conditions_under(const Model& model, std::string_view key) {
-  const std::string* text = model.graph().metadata().find(key);
+  const std::string_view text = model.graph().metadata().find(key).value_or("");
   std::vector<std::string> conditions;
   bool in_name = false;
-  for (size_t start = 0, at = 0; text != nullptr && at <= text->size(); ++at) {
-    const std::string_view rest = std::string_view(*text).substr(at);
+  for (size_t start = 0, at = 0; at <= text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
     if (rest.starts_with('{') || rest.starts_with('}')) in_name = rest.starts_with('{');
     if (!rest.empty() && (in_name || !rest.starts_with(conjunction))) continue;
-    if (at > start) conditions.push_back(text->substr(start, at - start));
+    if (at > start) conditions.emplace_back(text.substr(start, at - start));
     start = at + conjunction.size();
   }
   return conditions;

@@ -1,5 +1,6 @@
 // Defining a rewrite, and what it sees when it runs.
 
+#include "pipeline/option_checks.h"
 #include "registry/state.h"
 #include "rewrite/rewriter.h"
 
@@ -60,11 +61,8 @@ RewriteBuilder& RewriteBuilder::run(std::function<void(RewriteContext&)> functio
   return *this;
 }
 
-RewriteContext::RewriteContext(detail::Rewriter& rewriter, const Rewrite& definition) : rewriter_(&rewriter) {
-  const auto& all = rewriter.settings.options;
-  const auto given = all.find(definition.name);
-  options_ = complete_options(definition.options, given == all.end() ? Options() : given->second);
-}
+RewriteContext::RewriteContext(detail::Rewriter& rewriter, const Rewrite& definition)
+    : rewriter_(&rewriter), options_(options_of_pass(definition.name, definition.options, rewriter.settings.options)) {}
 
 const Registry& RewriteContext::registry() const { return rewriter_->registry; }
 Model& RewriteContext::model() const { return rewriter_->model; }
@@ -73,10 +71,6 @@ const ShapeInference& RewriteContext::shapes() const { return rewriter_->shapes(
 void RewriteContext::refresh_shapes() { rewriter_->wants_fresh_shapes = true; }
 void RewriteContext::warn(Diagnostic warning) { rewriter_->warn(std::move(warning)); }
 
-const OptionValue& RewriteContext::option_value(std::string_view name) const {
-  const auto found = options_.find(name);
-  if (found == options_.end()) throw Error("it reads the option " + in_quotes(name) + ", which it does not declare");
-  return found->second;
-}
+const OptionValue& RewriteContext::option_value(std::string_view name) const { return declared_option(options_, name); }
 
 }  // namespace onnxray

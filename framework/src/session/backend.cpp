@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "pipeline/option_checks.h"
+
 namespace onnxray {
 
 Executable::~Executable() = default;
@@ -11,6 +13,10 @@ RunObserver::~RunObserver() = default;
 
 BackendContext::BackendContext(const Registry& registry, const Model& model, SessionOptions options, bool only_checks)
     : registry_(&registry), model_(&model), options_(std::move(options)), only_checks_(only_checks) {}
+
+const OptionValue& BackendContext::option_value(std::string_view name) const {
+  return declared_option(options_.backend_options, name);
+}
 
 void BackendContext::warn(Diagnostic warning) {
   constexpr size_t most_kept = 1000;

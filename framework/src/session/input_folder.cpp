@@ -5,6 +5,8 @@
 #include <charconv>
 #include <filesystem>
 
+#include "io/datum_name.h"
+
 namespace onnxray {
 namespace {
 
@@ -32,7 +34,7 @@ Inputs read_input_folder(const std::string& folder, const Graph& graph) {
   for (const auto& [number, path] : numbered_input_files(folder)) {
     const Value* input = number < needed.size() ? needed[number] : nullptr;
     try {
-      const Value* named = graph.find(read_datum_name(path));
+      const Value* named = graph.find(io::read_datum_name(path));
       if (named != nullptr && named->is_input()) input = named;
       if (input == nullptr)
         throw Error(path, fmt::format("it names no input of the model, which takes {}", needed.size()));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "onnxray/backend.h"
+#include "pipeline/option_checks.h"
 #include "session/input_check.h"
 #include "support/exceptions.h"
 

@@ -2,58 +2,19 @@
 
 #include <fmt/format.h>
 #include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/eventhandler.h>
 
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <set>
-#include <sstream>
 
 #include "onnxray/files.h"
+#include "yaml/survey.h"
 
 namespace onnxray::yaml {
 namespace {
 
 constexpr uintmax_t largest_yaml_file = 1 << 20;
-
-/// Notes where the latest document that is not empty begins.
-struct DocumentFinder final : YAML::EventHandler {
-  std::optional<int> line;
-
-  void found(const YAML::Mark& mark) { line = line.value_or(mark.line + 1); }
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override { line.reset(); }
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
-  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
-  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t, const std::string&) override {
-    found(mark);
-  }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
-    found(mark);
-  }
-  void OnSequenceEnd() override {}
-  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
-    found(mark);
-  }
-  void OnMapEnd() override {}
-};
-
-/// YAML::Load ignores all after the first document, and YAML::LoadAll never ends on some texts.
-void refuse_further_documents(const std::string& text, const std::string& path) {
-  constexpr int most_documents = 8;
-  std::istringstream stream(text);
-  YAML::Parser parser(stream);
-  DocumentFinder finder;
-  for (int count = 0; parser.HandleNextDocument(finder); ++count) {
-    if (count == most_documents)
-      throw Error(path, "not valid YAML: there is a stray character outside any list or mapping");
-    if (count > 0 && finder.line) {
-      throw Error(fmt::format("{}:{}", path, *finder.line),
-                  "a second YAML document begins here; the file may hold only one");
-    }
-  }
-}
 
 /// yaml-cpp decodes UTF-16 and UTF-32 itself, but does not take a lone carriage return for the end of a line.
 std::string with_line_feeds(std::string text) {
@@ -66,16 +27,20 @@ std::string with_line_feeds(std::string text) {
 Part::Part(const YAML::Node& node, std::shared_ptr<const std::string> file, int line)
     : node_(std::make_shared<YAML::Node>(node)), file_(std::move(file)), line_(std::max(line, 1)) {}
 
-Part Part::load(const std::string& path) {
+Part Part::load(const std::string& path, const AliasLimit& alias_limit) {
   std::error_code unknown_size;
   if (std::filesystem::file_size(path, unknown_size) > largest_yaml_file && !unknown_size) {
     throw Error(path, "this is over 1 MiB, which is too large for a YAML pipeline or operator");
   }
   const std::string text = with_line_feeds(read_file(path));
   try {
-    refuse_further_documents(text, path);
+    const double aliased_bytes = survey(text, path);
     const YAML::Node root = YAML::Load(text);
-    return {root, std::make_shared<const std::string>(path), root.Mark().line + 1};
+    Part file(root, std::make_shared<const std::string>(path), root.Mark().line + 1);
+    if (const size_t limit = alias_limit(file); aliased_bytes > static_cast<double>(limit)) {
+      throw Error(path, fmt::format("its aliases stand for more than {} bytes, which is the limit", limit));
+    }
+    return file;
   } catch (const YAML::DeepRecursion& error) {
     throw Error(fmt::format("{}:{}", path, error.mark.line + 1), "lists or mappings are nested too deeply");
   } catch (const YAML::Exception& error) {

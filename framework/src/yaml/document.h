@@ -2,6 +2,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,8 +18,11 @@ class Part {
  public:
   using Entry = std::pair<std::string, Part>;
 
+  /// Gives the most bytes that a file's aliases may stand for. The file may say so itself.
+  using AliasLimit = std::function<size_t(const Part& file)>;
+
   /// The whole of a file, in UTF-8, UTF-16 or UTF-32.
-  static Part load(const std::string& path);
+  static Part load(const std::string& path, const AliasLimit& alias_limit);
 
   /// `pipeline.yaml:3`. That of a mapping's value is the line of its key.
   [[nodiscard]] std::string place() const;

@@ -73,6 +73,8 @@ class SignatureReader {
   [[nodiscard]] bool counts_leading(const Part& item) const { return has_leading_ && item.text() == "..."; }
 
   void claim_name(const std::string& name, const Part& part) {
+    constexpr size_t most_names = 1000;
+    if (taken_.size() == most_names) part.fail("an operator may have 1000 tensors, dimensions and attributes at most");
     if (lists(taken_, name)) part.fail("the name " + in_quotes(name) + " has another meaning in this file already");
     taken_.push_back(name);
   }
@@ -162,8 +164,8 @@ void define_operator(const Part& file, const Signature& signature, Registry& reg
 }  // namespace
 }  // namespace onnxray::yaml
 
-void onnxray::Registry::load_operator_file(const std::string& path) {
-  const yaml::Part file = yaml::Part::load(path);
+void onnxray::Registry::load_operator_file(const std::string& path, size_t aliased_bytes) {
+  const yaml::Part file = yaml::Part::load(path, [&](const yaml::Part& /*file*/) { return aliased_bytes; });
   std::error_code failure;
   const std::string resolved = std::filesystem::canonical(path, failure).string();
   if (!failure && state_->has_loaded(resolved)) return;

@@ -39,18 +39,12 @@ Options read_options(const std::vector<OptionSpec>& specs, const yaml::Part& par
 }
 
 /// The options that a pass takes. Fails at `part` if there is no such pass, or it cannot run.
-const std::vector<OptionSpec>& options_of_pass(const Registry& registry, const std::string& name,
-                                               const yaml::Part& part) {
+const std::vector<OptionSpec>& specs_of_pass(const Registry& registry, const std::string& name,
+                                             const yaml::Part& part) {
   if (const Rewrite* rewrite = registry.find_rewrite(name)) return rewrite->options;
-  const Analysis* analysis = registry.find_analysis(name);
-  if (analysis == nullptr && std::count(standard_passes.begin(), standard_passes.end(), name) == 0) {
-    std::vector<std::string> names;
-    for (const Analysis* known : registry.analyses()) names.push_back(known->name);
-    for (const Rewrite* known : registry.rewrites()) names.push_back(known->name);
-    part.fail("unknown pass " + in_quotes(name) + did_you_mean(name, names));
-  }
+  at_line_of(part, [&] { require_known_pass(registry, name); });
   if (std::string problem = why_unavailable(registry, name); !problem.empty()) part.fail(std::move(problem));
-  return analysis->options;
+  return registry.find_analysis(name)->options;
 }
 
 /// `- name` or `- name: {option: value}`
@@ -61,38 +55,45 @@ void read_pass(const Registry& registry, const yaml::Part& item, Pipeline& pipel
                            " further if it is an option, or put \"- \" before it if it is a pass");
   }
   const std::string name = entries.empty() ? item.text() : entries.front().first;
-  const std::vector<OptionSpec>& specs = options_of_pass(registry, name, item);
+  const std::vector<OptionSpec>& specs = specs_of_pass(registry, name, item);
   if (std::count(pipeline.passes->begin(), pipeline.passes->end(), name) > 0)
     item.fail("the pass " + in_quotes(name) + " is listed twice");
   pipeline.passes->push_back(name);
   if (!entries.empty()) pipeline.settings.options[name] = read_options(specs, entries.front().second);
 }
 
-ModelLimits read_limits(const yaml::Part& part) {
-  // Graphs and calls are entered by recursion, which must fit the stack.
-  constexpr int64_t deepest = 256;
-  const auto read = [&](std::string_view key, size_t& limit, int64_t most) {
-    const std::optional<yaml::Part> given = part.find(key);
-    if (!given) return;
-    if (given->integer() < 0 || given->integer() > most)
-      given->fail("expected a number from 0 to " + std::to_string(most));
-    limit = given->integer();
-  };
-  part.allow_keys({"nesting", "call_depth", "expanded_nodes", "rank"});
-  ModelLimits limits;
-  read("nesting", limits.nesting, deepest);
-  read("call_depth", limits.call_depth, deepest);
-  read("expanded_nodes", limits.expanded_nodes, Interval::no_high);
-  read("rank", limits.rank, Interval::no_high);
-  return limits;
+size_t read_limit(const yaml::Part& file, std::string_view key, size_t fallback, int64_t most = Interval::no_high) {
+  const std::optional<yaml::Part> limits = file.find("limits");
+  const std::optional<yaml::Part> given = limits ? limits->find(key) : std::nullopt;
+  if (!given) return fallback;
+  if (given->integer() < 0 || given->integer() > most) {
+    given->fail("expected a number from 0 to " + std::to_string(most));
+  }
+  return given->integer();
 }
 
-void load_listed_files(const std::vector<yaml::Part>& items, Registry& registry,
-                       void (Registry::*load)(const std::string&)) {
+size_t read_alias_limit(const yaml::Part& file) {
+  return read_limit(file, "aliased_bytes", Registry::default_aliased_bytes);
+}
+
+ModelLimits read_model_limits(const yaml::Part& file) {
+  // Graphs and calls are entered by recursion, which must fit the stack.
+  constexpr int64_t deepest = 256;
+  if (const std::optional<yaml::Part> limits = file.find("limits")) {
+    limits->allow_keys({"nesting", "call_depth", "expanded_nodes", "rank", "aliased_bytes"});
+  }
+  const ModelLimits usual;
+  return {.nesting = read_limit(file, "nesting", usual.nesting, deepest),
+          .call_depth = read_limit(file, "call_depth", usual.call_depth, deepest),
+          .expanded_nodes = read_limit(file, "expanded_nodes", usual.expanded_nodes),
+          .rank = read_limit(file, "rank", usual.rank)};
+}
+
+void load_listed_files(const std::vector<yaml::Part>& items, const std::function<void(const std::string&)>& load) {
   for (const yaml::Part& item : items) {
     const std::string path = item.path();
     try {
-      (registry.*load)(path);
+      load(path);
     } catch (const Error& error) {
       throw error.with_note("listed at " + item.place());
     }
@@ -102,13 +103,13 @@ void load_listed_files(const std::vector<yaml::Part>& items, Registry& registry,
 }  // namespace
 
 Pipeline Pipeline::load(const std::string& path, Registry& registry) {
-  const yaml::Part file = yaml::Part::load(path);
+  const yaml::Part file = yaml::Part::load(path, read_alias_limit);
   file.allow_keys({"plugins", "operators", "dims", "passes", "limits"});
-  load_listed_files(file.items("plugins"), registry, &Registry::load_plugin);
-  load_listed_files(file.items("operators"), registry, &Registry::load_operator_file);
+  load_listed_files(file.items("plugins"), [&](const std::string& listed) { registry.load_plugin(listed); });
+  load_listed_files(file.items("operators"),
+                    [&](const std::string& listed) { registry.load_operator_file(listed, read_alias_limit(file)); });
 
-  Pipeline pipeline;
-  if (const std::optional<yaml::Part> limits = file.find("limits")) pipeline.limits = read_limits(*limits);
+  Pipeline pipeline{.limits = read_model_limits(file)};
   for (const yaml::Part::Entry& dim : file.entries("dims")) {
     pipeline.settings.dims[dim.first] = at_line_of(dim.second, [&] { return parse_dim_range(dim.second.text()); });
   }

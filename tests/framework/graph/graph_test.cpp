@@ -35,6 +35,20 @@ constexpr std::string_view branching_model = R"(main (float[2] x, bool c) => (y)
     }, else_branch = e () => (x) {}> (c)
 })";
 
+TEST_CASE("metadata keeps one entry for each key, in the order in which they were set") {
+  Metadata metadata;
+  const std::string long_text(300, 'x');
+  for (const char* key : {"a", "b", "c", ""}) metadata.set(key, long_text + key);
+  metadata.set("a", *metadata.find("b"));
+  metadata.erase(metadata.entries()[0].key);
+  std::string keys;
+  for (const Metadata::Entry& entry : metadata.entries()) keys += "<" + std::string(entry.key) + ">";
+  CHECK(keys == "<c><><a>");
+  CHECK(metadata.find("a") == long_text + "b");
+  CHECK(metadata.find("c") == long_text + "c");
+  CHECK_FALSE(metadata.find("b").has_value());
+}
+
 TEST_CASE("captures are what subgraphs read or return, at any depth, in order of first use") {
   const Model model = parse_model(branching_model);
   CHECK(joined(producer_of(model, "y").captures()) == "c b a x");

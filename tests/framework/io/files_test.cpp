@@ -138,8 +138,9 @@ TEST_CASE("data of each kind is read as it was written") {
   const Type floats = Type::tensor(ElementType::Float);
   const auto through_file = [&](const Datum& datum, const Type& type) {
     write_datum(folder / "d.pb", {"name", datum}, type);
-    CHECK(read_datum_name(folder / "d.pb") == "name");
-    return read_datum(folder / "d.pb", type).datum;
+    const NamedDatum read = read_datum(folder / "d.pb", type);
+    CHECK(read.name == "name");
+    return read.datum;
   };
   CHECK(through_file(counting(2000), floats).tensor().data<float>().back() == 1999);
   CHECK(through_file(Tensor::of<std::string>({2}, {"", "é"}), {}).tensor().data<std::string>()[1] == "é");

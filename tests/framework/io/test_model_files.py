@@ -163,3 +163,22 @@ def test_a_write_that_fails_halfway_leaves_the_old_file(model_file, tmp_path):
     assert "cannot write" in onnxray("analyze", path, "-o", path, status=1, preexec_fn=limit_file_size).stderr
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("versions", [(11, 13), (13, 11)])
+def test_of_two_imports_of_a_domain_the_higher_holds(model_file, versions):
+    """Unsqueeze takes its axes as an input from opset 13 on."""
+    model = parse_model("g (float[3] x) => (y) <int64[1] axes = {0}> { y = Unsqueeze(x, axes) }")
+    del model.opset_import[:]
+    model.opset_import.extend(helper.make_opsetid("", version) for version in versions)
+    done = onnxray("analyze", model_file(model))
+    assert "float[1, 3]" in done.stdout
+    assert ("some runtimes take the last" in done.stderr) == (versions == (13, 11))
+
+
+def test_a_newer_ir_version_gets_a_warning(model_file):
+    model = parse_model("g (float[3] x) => (y) { y = Relu(x) }")
+    model.ir_version = onnx.IR_VERSION
+    assert onnxray("analyze", model_file(model)).stderr == ""
+    model.ir_version = 99
+    assert "IR version 99 is newer" in onnxray("analyze", model_file(model)).stderr

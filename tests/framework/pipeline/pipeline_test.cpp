@@ -43,10 +43,21 @@ TEST_CASE("a missing or circular dependency is named") {
 }
 
 TEST_CASE("options get their defaults and are checked") {
-  const std::vector<OptionSpec> specs = {{"ratio", 0.5, ""}, {"fast", false, ""}};
-  CHECK(complete_options(specs, {{"ratio", int64_t{2}}}) == Options{{"ratio", 2.0}, {"fast", false}});
-  CHECK_THROWS_WITH_AS(complete_options(specs, {{"fats", true}}), doctest::Contains("did you mean \"fast\""), Error);
-  CHECK_THROWS_WITH_AS(complete_options(specs, {{"fast", 1.0}}), doctest::Contains("true or false"), Error);
+  Registry registry;
+  std::pair<double, bool> seen;
+  registry.analysis("tuned").option("ratio", 0.5, "").option("fast", false, "").run([&](AnalysisContext& context) {
+    seen = {context.option<double>("ratio"), context.option<bool>("fast")};
+    return std::make_unique<AnalysisResult>();
+  });
+  const Model model;
+  const auto run = [&](const std::string& pass, const Options& options) {
+    Analyses(registry, model, {.options = {{pass, options}}}).get("tuned");
+  };
+  run("tuned", {{"ratio", int64_t{2}}});
+  CHECK(seen == std::pair(2.0, false));
+  CHECK_THROWS_WITH_AS(run("tuned", {{"fats", true}}), doctest::Contains("did you mean \"fast\""), Error);
+  CHECK_THROWS_WITH_AS(run("tuned", {{"fast", 1.0}}), doctest::Contains("true or false"), Error);
+  CHECK_THROWS_WITH_AS(run("tunde", {{"fast", true}}), doctest::Contains("did you mean \"tuned\""), Error);
 }
 
 TEST_CASE("sizes and ranges of dimensions are read") {

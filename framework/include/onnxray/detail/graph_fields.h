@@ -1,10 +1,12 @@
 #pragma once
 
+// Not for users: this may change in any release.
 // The private state of Value, Node and Graph. It is here only so that their accessors can be inline.
 // A `source` is the message that a part was read from; saving copies from it all that the part does not hold.
 
 #include <atomic>
 #include <memory_resource>
+#include <utility>
 
 #include "onnxray/attribute.h"
 #include "onnxray/metadata.h"
@@ -33,7 +35,7 @@ struct OperatorId {
 };
 
 struct ValueFields {
-  explicit ValueFields(std::pmr::memory_resource* arena) : uses(arena) {}
+  explicit ValueFields(std::pmr::memory_resource* arena) : uses(arena), metadata(arena) {}
 
   uint32_t id = 0;
   uint32_t output_index = 0;
@@ -52,7 +54,12 @@ struct ValueFields {
 
 struct NodeFields {
   explicit NodeFields(std::pmr::memory_resource* arena)
-      : inputs(arena), outputs(arena), use_positions(arena), attributes(arena), attribute_sources(arena) {}
+      : inputs(arena),
+        outputs(arena),
+        use_positions(arena),
+        attributes(arena),
+        attribute_sources(arena),
+        metadata(arena) {}
 
   uint32_t id = 0;
   uint32_t index = 0;
