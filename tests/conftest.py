@@ -4,7 +4,7 @@ import shutil
 import onnx
 import pytest
 
-from command import BUILD, ONNXRAY, onnxray
+from command import BUILD, ONNXRAY, onnxray, run_program
 from text_model import parse_model
 
 
@@ -41,3 +41,11 @@ def moved_build(tmp_path):
     (tree / "bin").mkdir()
     shutil.copy(ONNXRAY, tree / "bin")
     return tree
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """A tree that was installed and then moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    run_program("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved tree")

@@ -12,13 +12,6 @@ from text_model import metadata, shapes
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    run_program("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved tree")
-
-
-@pytest.fixture(scope="module")
 def examples(prefix):
     sources = shutil.copytree(ROOT / "examples", prefix.parent / "examples")
     run_program("cmake", "-S", sources, "-B", sources / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
