@@ -2,8 +2,6 @@
 
 #include "onnxray/plugin.h"
 
-#include <algorithm>
-
 #include "cpu/operators/operators.h"
 #include "cpu/runtime/engine.h"
 #include "fusion/fusion.h"
@@ -39,27 +37,13 @@ void fuse_for_cpu(RewriteContext& context) {
   fusion::make_channels_last(context);
 }
 
-/// The kernels of fused operators rely on what the fusions have checked.
-void refuse_fused_nodes(BackendContext& context) {
-  std::vector<const Graph*> graphs = context.model().graphs();
-  for (const Function& function : context.model().functions()) {
-    std::ranges::copy(function.body->graphs(), std::back_inserter(graphs));
-  }
-  for (const Graph* graph : graphs) {
-    for (const Node* node : graph->nodes()) {
-      if (node->domain() == fusion::domain) context.refuse({node->place(), "its domain is for a backend's own use"});
-    }
-  }
-}
-
 std::unique_ptr<Executable> load_cpu(BackendContext& context) {
   const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions")),
                           context.option<bool>("winograd")};
-  refuse_fused_nodes(context);
-  if (!context.refusals().empty()) return nullptr;
+  if (fusion::refuse_fused_nodes(context)) return nullptr;
   const bool only_checks = context.only_checks();
   execution::Compiler compiler;
-  if (context.option<bool>("fuse") && !only_checks) {
+  if (!only_checks) {
     compiler.rewrite = [&context](Model& model, AnalysisSettings& analysis) {
       fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite,
                                   {{"integer_qdq", context.option<bool>("integer_qdq")}});
@@ -88,7 +72,6 @@ ONNXRAY_PLUGIN("cpu", registry) {
       .run(cpu::fuse_for_cpu);
   registry.backend("cpu")
       .description("Tuned kernels on the CPU's cores, with the reference kernels behind them")
-      .option("fuse", true, "Fuse operators, and keep images channels-last")
       .option("winograd", true, "Compute 3x3 convolutions with fewer products, but a larger rounding error")
       .option("integer_qdq", true, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")

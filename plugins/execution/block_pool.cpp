@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 
 #include "onnxray/diagnostics.h"
 
@@ -90,5 +91,7 @@ Datum BlockPool::copy(const Datum& datum) const {
   made.copy_from(source, 0, 0, source.size());
   return made;
 }
+
+size_t likely_callers() { return std::max(4U, std::thread::hardware_concurrency()); }
 
 }  // namespace onnxray::execution

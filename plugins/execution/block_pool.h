@@ -31,4 +31,7 @@ class BlockPool {
   std::shared_ptr<Shelf> shelf_;
 };
 
+/// About how many threads may run one session at once, and so need a block each.
+size_t likely_callers();
+
 }  // namespace onnxray::execution

@@ -94,6 +94,7 @@ class CompiledModel final : public Executable {
 
  private:
   static constexpr size_t kept_forms = 4;
+  static constexpr size_t kept_sizes = 8;
 
   [[nodiscard]] const Graph& graph() const { return context_.model().graph(); }
 
@@ -243,7 +244,7 @@ class CompiledModel final : public Executable {
     auto made = std::make_shared<const Specialization>(specialize(inputs));
     const std::lock_guard guard(recent_lock_);
     recent_.push_front(made);
-    if (recent_.size() > compiler_.kept_sizes) recent_.pop_back();
+    if (recent_.size() > kept_sizes) recent_.pop_back();
     return made;
   }
 

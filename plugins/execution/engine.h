@@ -37,8 +37,6 @@ struct Compiler {
   std::function<void(Model&, AnalysisSettings&)> rewrite = {};
   /// Adds a refusal for each step that cannot run. May return null if it did, or if the context only checks.
   std::function<std::unique_ptr<Engine>(const Program&, std::vector<Diagnostic>& refusals)> compile;
-  /// For how many sets of input sizes a runner is kept.
-  size_t kept_sizes = 8;
 };
 
 /// What a backend's `load` function returns.

@@ -144,8 +144,8 @@ std::optional<Scores> match_masked_scores(const RewriteContext& context, const V
 const Value* without_nan(const RewriteContext& context, const Value* weights) {
   if (weights->is_output() || weights->uses().size() != 2) return nullptr;
   for (const Use& use : weights->uses()) {
-    const Node* choice =
-        is_op(context, use.node, "IsNaN") ? only_reader(context, use.node->output(0), "Where") : nullptr;
+    const bool tests = &use.node->graph() == &weights->graph() && is_op(context, use.node, "IsNaN");
+    const Node* choice = tests ? only_reader(context, use.node->output(0), "Where") : nullptr;
     if (choice != nullptr && choice->input(2) == weights && constant_scalar(context, choice->input(1), weights) == 0) {
       return choice->output(0);
     }

@@ -20,6 +20,7 @@
 //     entry in `heads_second` is 0. K and V may have fewer heads. The mask broadcasts to [batch, heads, queries, keys].
 //     With `zero_nan`, weights that are NaN become 0.
 
+#include "onnxray/backend.h"
 #include "onnxray/registry.h"
 #include "onnxray/rewrite.h"
 
@@ -40,6 +41,9 @@ std::optional<Activation> activation_of(const Node& node,
 
 /// Defines the operators above, unless another backend has.
 void define_operators(Registry& registry);
+/// Refuses each node of the user's model that is in this domain, as kernels rely on what the fusions have checked, and
+/// may compile an attribute as code. Returns whether there was one.
+[[nodiscard]] bool refuse_fused_nodes(BackendContext& context);
 
 // The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "fusion/fusion.h"
 #include "rewrites/matching.h"
 
@@ -17,6 +19,19 @@ bool is_standard(const Operator& definition) { return definition.plugin == "onnx
 
 bool is_redefined(const Operator& definition) {
   return (definition.domain.empty() || definition.domain == "com.microsoft") && !is_standard(definition);
+}
+
+bool refuse_fused_nodes(BackendContext& context) {
+  std::vector<const Graph*> graphs = context.model().graphs();
+  for (const Function& function : context.model().functions()) {
+    std::ranges::copy(function.body->graphs(), std::back_inserter(graphs));
+  }
+  for (const Graph* graph : graphs) {
+    for (const Node* node : graph->nodes()) {
+      if (node->domain() == domain) context.refuse({node->place(), "its domain is for a backend's own use"});
+    }
+  }
+  return !context.refusals().empty();
 }
 
 void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,

@@ -25,16 +25,23 @@ bool has_modest_window(const Node& conv) {
          std::ranges::all_of(attribute_or(conv, "strides", Sizes()), is_modest);
 }
 
+/// The sizes of a convolution's weights, if those and its window suit the fused operators.
+std::optional<Sizes> filter_sizes(const RewriteContext& context, const Node& conv, size_t weights) {
+  const std::optional<Sizes> w = weight_sizes(context, conv.input(weights));
+  return w && (w->size() == 3 || w->size() == 4) && has_modest_window(conv) ? w : std::nullopt;
+}
+
 void fuse_one_conv(RewriteContext& context, const Node& node) {
-  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
-  if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
+  const std::optional<Sizes> w = filter_sizes(context, node, 1);
+  if (!w) return;
   // The results of a quantized layer are rounded next, and ties depend on the order of summation.
   if (made_by(context, node.input(1), "DequantizeLinear") != nullptr) return;
   Chain chain(context, node, 1, w->front());
   if (!chain.add_bias(node.input(2))) return;
   std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
   const Value* residual = node.input(3);
-  if (node.find_attribute("activation") == nullptr && residual == nullptr) {
+  if (node.find_attribute("activation") == nullptr && node.find_attribute("activation_params") == nullptr &&
+      residual == nullptr) {
     chain.take_scales_and_shifts();
     chain.take_residual();
     chain.take_activation();
@@ -49,9 +56,8 @@ void fuse_one_conv(RewriteContext& context, const Node& node) {
 }
 
 void fuse_one_dequantized_conv(RewriteContext& context, const Node& node) {
-  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
-  if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
-  if (made_by(context, node.input(1), "DequantizeLinear") == nullptr) return;
+  const std::optional<Sizes> w = filter_sizes(context, node, 1);
+  if (!w || made_by(context, node.input(1), "DequantizeLinear") == nullptr) return;
   if (node.input(2) != nullptr && !is_constant(context, node.input(2))) return;
   std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
   attributes.push_back({"in_order", int64_t{1}});
@@ -110,9 +116,8 @@ void fuse_one_integer_linear(RewriteContext& context, const Node& node) {
 }
 
 void fuse_one_quantized_conv(RewriteContext& context, const Node& node) {
-  const std::optional<Sizes> w = weight_sizes(context, node.input(3));
-  if (!w || (w->size() != 3 && w->size() != 4) || !has_modest_window(node)) return;
-  if (!weight_sizes(context, node.input(4)) || !weight_sizes(context, node.input(5))) return;
+  const std::optional<Sizes> w = filter_sizes(context, node, 3);
+  if (!w || !weight_sizes(context, node.input(4)) || !weight_sizes(context, node.input(5))) return;
   Chain(context, node, 1, w->front())
       .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()},
               {node.attributes().begin(), node.attributes().end()});

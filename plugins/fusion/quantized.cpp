@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "fusion/chain.h"
 
@@ -20,7 +21,7 @@ bool holds_bytes(const RewriteContext& context, const Value* value) {
 std::optional<std::vector<double>> scales_of(const RewriteContext& context, const Node* node,
                                              std::optional<int64_t> axis = {}) {
   if (node == nullptr || !is_ranked_float(context, node->input(1)) || shape_of(context, node->input(1))->size() > 1 ||
-      attribute_or<int64_t>(*node, "block_size", 0) != 0) {
+      attribute_or<int64_t>(*node, "block_size", 0) != 0 || attribute_or<int64_t>(*node, "precision", 0) != 0) {
     return std::nullopt;
   }
   auto scales = constant_reals(context, node->input(1));
@@ -45,6 +46,16 @@ bool counts_like_sums(const RewriteContext& context, const Node* bias, double x_
                             [&](double own, double w) { return std::abs(own - x_scale * w) <= 1e-6 * own; });
 }
 
+/// Whether int32 holds any sum of `depth` products and an element of `bias`, which may be null.
+bool sums_fit(const RewriteContext& context, int64_t depth, const Node* bias) {
+  constexpr int64_t largest_product = int64_t{255} * 255;
+  const int64_t room = std::numeric_limits<int32_t>::max() - depth * largest_product;
+  if (bias == nullptr) return room >= 0;
+  const Tensor* terms = try_load(stored_constant(context, bias->input(0)));
+  return terms != nullptr &&
+         std::ranges::all_of(terms->to_vector<int64_t>(), [&](int64_t term) { return std::abs(term) <= room; });
+}
+
 void fuse_quantized_product(RewriteContext& context, const Node& node) {
   const bool is_conv = node.op_type() == "Conv";
   const Node* x = made_by(context, node.input(0), "DequantizeLinear");
@@ -59,11 +70,10 @@ void fuse_quantized_product(RewriteContext& context, const Node& node) {
                                   w->input(1), w->input(2), y->input(1), y->input(2)};
   if (!std::ranges::all_of(std::array{x, w, y}, [&](const Node* each) { return holds_bytes(context, each->input(2)); }))
     return;
-  if (node.input(2) != nullptr) {
-    const Node* bias = made_by(context, node.input(2), "DequantizeLinear");
-    if (!counts_like_sums(context, bias, x_scales->front(), *w_scales)) return;
-    inputs.emplace_back(bias->input(0));
-  }
+  const Node* bias = made_by(context, node.input(2), "DequantizeLinear");
+  if (node.input(2) != nullptr && !counts_like_sums(context, bias, x_scales->front(), *w_scales)) return;
+  if (!sums_fit(context, is_conv ? element_count(*sizes) / sizes->front() : sizes->front(), bias)) return;
+  if (bias != nullptr) inputs.emplace_back(bias->input(0));
   inherit_origin(context.model().edit(*y), node);
   become(context.model(), *y, is_conv ? "QLinearConv" : "QLinearMatMul", inputs,
          {node.attributes().begin(), node.attributes().end()});

@@ -1,7 +1,5 @@
 // The `reference` backend: every node by its operator's own kernel, on one thread.
 
-#include <thread>
-
 #include "execution/block_pool.h"
 #include "execution/engine.h"
 #include "execution/host_step.h"
@@ -93,8 +91,7 @@ class PlainExecutable final : public Executable {
 
 std::unique_ptr<Engine> compile_reference(const Program& program, std::vector<Diagnostic>& refusals) {
   for (const Node* step : program.steps()) program.interpreter().check(*step, refusals);
-  const size_t callers = std::max(4U, std::thread::hardware_concurrency());
-  return std::make_unique<ReferenceEngine>(program.model().graph().outputs().size(), callers);
+  return std::make_unique<ReferenceEngine>(program.model().graph().outputs().size(), likely_callers());
 }
 
 std::unique_ptr<Executable> load_reference(BackendContext& context) {

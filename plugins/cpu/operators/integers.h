@@ -29,7 +29,6 @@ class IntegerWeights {
                 const Receiver& receive) const;
 
   [[nodiscard]] int64_t columns() const { return panels_.groups * panels_.columns; }
-  [[nodiscard]] int64_t channels() const { return channels_; }
 
  private:
   int64_t channels_;  ///< of a group

@@ -1,5 +1,6 @@
 #include "cpu/operators/loops.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace onnxray::cpu {
@@ -35,6 +36,18 @@ int64_t Loops::rounds() const {
   int64_t product = 1;
   for (int64_t level = first_; level < end_; ++level) product *= loops_[level].count;
   return product;
+}
+
+void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t columns, float divisor, float* y) {
+  constexpr int64_t block = 2048;
+  static const std::vector<float> ones(block, 1);
+  kernels.weigh_rows(ones.data(), x, columns, std::min(rows, block), columns, y);
+  std::vector<float> part(rows > block ? columns : 0);
+  for (int64_t first = block; first < rows; first += block) {
+    kernels.weigh_rows(ones.data(), x + first * columns, columns, std::min(rows - first, block), columns, part.data());
+    kernels.binary(Binary::Add, {y, 0, 1}, {part.data(), 0, 1}, y, 1, columns);
+  }
+  if (divisor != 1) kernels.binary(Binary::Div, {y, 0, 1}, {&divisor, 0, 0}, y, 1, columns);
 }
 
 void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target, int64_t target_stride, int64_t rows,

@@ -71,6 +71,9 @@ void share_loops(const Team& team, const Loops& loops, int64_t inner, int64_t it
 /// Fills the dense `target` with the elements of `width` bytes that the loops' first operand has in `source`.
 void copy_strided(const Team& team, Loops loops, int64_t width, const std::byte* source, std::byte* target);
 
+/// Sets `y` to the sum of some dense rows, divided by `divisor`. Many are summed in blocks, to keep the error small.
+void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t columns, float divisor, float* y);
+
 /// Copies rows of `bytes`, whose strides count bytes too.
 void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target, int64_t target_stride, int64_t rows,
                int64_t bytes);

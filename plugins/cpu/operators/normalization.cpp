@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/operators/activation.h"
+#include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
 
 namespace onnxray::cpu {
@@ -90,14 +90,13 @@ Step make_reduction(StepBuilder& node, bool averages) {
     const int64_t inner = x.count(last + 1);
     const float divisor = averages ? static_cast<float>(length) : 1;
     call.team.split(x.count(0, first), length * inner, [&](int64_t begin, int64_t end) {
-      const std::vector<float> weights(inner == 1 ? 0 : length, 1 / divisor);
       for (int64_t row = begin; row < end; ++row) {
         const float* from = x.as() + row * length * inner;
         float* to = call.output().as() + row * inner;
         if (inner == 1) {
           *to = call.kernels().sum(from, length) / divisor;
         } else {
-          call.kernels().weigh_rows(weights.data(), from, inner, length, inner, to);
+          sum_rows(call.kernels(), from, length, inner, divisor, to);
         }
       }
     });

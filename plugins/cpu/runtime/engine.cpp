@@ -1,7 +1,6 @@
 #include "cpu/runtime/engine.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "fusion/fusion.h"
 
@@ -9,10 +8,9 @@ namespace onnxray::cpu {
 namespace {
 
 using execution::BlockPool;
+using execution::likely_callers;
 using execution::Program;
 using execution::Stage;
-
-size_t likely_callers() { return std::max(4U, std::thread::hardware_concurrency()); }
 
 bool suits_tuned_step(const Program& program, const Node& node, const Operator& definition) {
   const bool is_fused = node.domain() == fusion::domain;

@@ -83,7 +83,11 @@ class Run {
       return run_reference(*task.node);
     }
     try {
-      if (!(task.is_exact ? place_outputs(task) : infer_outputs(task))) return run_reference(*task.node);
+      if (task.is_exact) {
+        place_outputs(task);
+      } else if (!infer_outputs(task)) {
+        return run_reference(*task.node);
+      }
       const auto has_elements = [&](uint32_t slot) { return frame_[slot].size > 0; };
       if (std::ranges::any_of(task.outputs, has_elements))
         task.step({frame_.data(), task.inputs, task.outputs, engine_.team()});
@@ -95,14 +99,13 @@ class Run {
   }
 
   /// Finds memory for the outputs that are outside the arena.
-  bool place_outputs(const Task& task) {
+  void place_outputs(const Task& task) {
     for (size_t i = 0; i < task.outputs.size(); ++i) {
       const Slot& slot = frame_[task.outputs[i]];
       if (task.outputs[i] == 0 || slot.data != nullptr) continue;
       allocate(task.outputs[i], schedule_.type(*task.node->output(i)).element_type,
                {slot.shape.begin(), slot.shape.end()});
     }
-    return true;
   }
 
   /// The same where shapes depend on data. False if even the shape rule does not know them.

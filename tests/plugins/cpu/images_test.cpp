@@ -128,6 +128,18 @@ TEST_CASE("cpu: a convolution between quantization pairs, on the integers") {
   });
 }
 
+TEST_CASE("cpu: a saturated bias does not wrap the sums of a convolution") {
+  Trial trial(0);
+  trial.input("X", Tensor::of<uint8_t>({1, 1, 1}, {9}));
+  trial.weight("W", Tensor::of<uint8_t>({1, 1, 1}, {9}));
+  trial.weight("B", Tensor::of<int32_t>({1}, {INT32_MAX}));
+  trial.weight("one", Tensor::of<float>({}, {1}));
+  trial.weight("z", Tensor::of<uint8_t>({}, {0}));
+  trial.node("x = DequantizeLinear(X, one, z) w = DequantizeLinear(W, one, z) b = DequantizeLinear(B, one)");
+  trial.node("c = Conv(x, w, b) Y = QuantizeLinear(c, one, z)");
+  trial.check({}, 0);
+}
+
 TEST_CASE("cpu: pooling") {
   for_each_trial(40, [](Trial& trial) {
     const RandomWindow window(trial, trial.number(1, 2));

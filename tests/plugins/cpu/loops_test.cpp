@@ -130,6 +130,17 @@ TEST_CASE("cpu: sums over rows") {
   });
 }
 
+TEST_CASE("cpu: the mean of many rows does not drift") {
+  constexpr int64_t rows = 300001;
+  for (const bool pools : {false, true}) {
+    Trial trial(0);
+    trial.input("X", Tensor::of(pools ? Sizes{1, 2, rows} : Sizes{rows, 2}, std::vector(2 * rows, 0.1F)));
+    trial.weight("axes", Sizes{0});
+    trial.node("Y = {}", pools ? "GlobalAveragePool(X)" : "ReduceMean(X, axes)");
+    trial.check();
+  }
+}
+
 TEST_CASE("cpu: quantization rounds halves to even, and saturates") {
   for_each_trial(8, [](Trial& trial) {
     std::vector<float> halves(600 + trial.number(0, 20));

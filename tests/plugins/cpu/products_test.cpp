@@ -67,6 +67,34 @@ TEST_CASE("cpu: spelled-out attention is one step") {
   });
 }
 
+TEST_CASE("cpu: attention is not fused into a branch") {
+  Trial trial(0);
+  trial.input("X", trial.random({1, 2, 3, 3}));
+  trial.input("C", Tensor::of<bool>({}, {true}));
+  trial.weight("zero", Tensor::of<float>({}, {0}));
+  trial.node("{}", R"(s = MatMul(X, X) w = Softmax(s)
+    Y = If <then_branch = yes () => (o) { n = IsNaN(w) c = Where(n, zero, w) o = MatMul(c, X) },
+            else_branch = no () => (p) { p = Neg(X) }> (C))");
+  trial.check();
+}
+
+TEST_CASE("cpu: a product between quantization pairs stays in floats where integers would differ") {
+  const auto check = [](int64_t depth, const char* attributes) {
+    Trial trial(0);
+    trial.opset = 23;
+    trial.input("X", Tensor::of({1, depth}, std::vector<uint8_t>(depth, 255)));
+    trial.weight("W", Tensor::of({depth, 1}, std::vector<uint8_t>(depth, 255)));
+    trial.weight("one", Tensor::of<float>({}, {1}));
+    trial.weight("step", Tensor::of<float>({}, {500 * static_cast<float>(depth)}));
+    trial.weight("z", Tensor::of<uint8_t>({}, {0}));
+    trial.node("x = DequantizeLinear(X, one, z) w = DequantizeLinear(W, one, z) p = MatMul(x, w)");
+    trial.node("Y = QuantizeLinear {} (p, step, z)", attributes);
+    trial.check({"DequantizeLinear", "Linear", "QuantizeLinear"}, 0);
+  };
+  check(40000, "");
+  check(1, "<precision = 16>");
+}
+
 TEST_CASE("cpu: products of bytes") {
   for_each_trial(30, [](Trial& trial) {
     const int64_t depth = trial.odd_size();
