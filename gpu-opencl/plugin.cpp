@@ -33,6 +33,7 @@ std::unique_ptr<Executable> load_on_device(BackendContext& backend) {
   if (precision != ElementType::Float && precision != ElementType::Float16) {
     throw Error("the opencl backend stores floats as float or float16, not as " + std::string(name_of(precision)));
   }
+  if (fusion::refuse_fused_nodes(backend)) return nullptr;
   const auto context = std::make_shared<Context>(choose_device(backend.options().device), precision);
   if (precision == ElementType::Float16) warn_of_half_precision(backend);
   execution::Compiler compiler;

@@ -7,7 +7,6 @@
 
 #include "fusion/chain.h"
 #include "fusion/rewrite.h"
-#include "operators/elementwise.h"
 #include "operators/formulas.h"
 
 namespace onnxray::opencl {
@@ -96,9 +95,9 @@ class ChainFinder {
       operands.push_back(link->output(0));
     }
     Model& model = context_.model();
-    model.set_opset(own_domain, 1);
     formulas_.erase(links.back());
-    rewrites::become(model, *links.back(), {own_domain, "Elementwise"}, inputs, {{"formulas", formulas}});
+    rewrites::become(model, *links.back(), fusion::fused_operator(model, "Elementwise"), inputs,
+                     {{"formulas", formulas}});
   }
 
   RewriteContext& context_;

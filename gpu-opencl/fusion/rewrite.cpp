@@ -2,8 +2,6 @@
 
 #include "fusion/fusion.h"
 #include "onnxray/shape_context.h"
-#include "operators/elementwise.h"
-#include "operators/operators.h"
 #include "rewrites/matching.h"
 
 namespace onnxray::opencl {
@@ -20,7 +18,7 @@ void infer_chain(ShapeContext& node) {
 
 void fuse_for_device(RewriteContext& context) {
   fusion::fuse_swish(context);
-  if (built_in_implementations().find(fusion::domain, "Attention", 1) != nullptr) fusion::fuse_attention(context);
+  fusion::fuse_attention(context);
   fusion::fuse_conv(context);
   fusion::fuse_linear(context);
   fusion::fuse_scale_shift(context);
@@ -38,7 +36,7 @@ bool has_replaced_kernel(const Registry& registry, const Model& model) {
 
 void define_fusions(Registry& registry) {
   fusion::define_operators(registry);
-  registry.op(own_domain, "Elementwise")
+  registry.op(fusion::domain, "Elementwise")
       .inputs(1, Operator::many)
       .outputs(1)
       .attributes({"formulas"})

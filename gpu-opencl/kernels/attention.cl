@@ -23,7 +23,7 @@ kernel void weigh_scores(global S* scores, long heads, long queries, long first_
   const long begin = window < 0 ? 0 : max(end - window, 0L);
 
   const float sink = sinks ? load_K(sinks, head) : -INFINITY;
-  Chunk peak = keeps_nan ? sink : max(sink, -FLT_MAX);
+  Chunk peak = keeps_nan ? sink : fmax(sink, -FLT_MAX);
   EACH_CHUNK(i) {
     Chunk score = READ(S, scores, i);
     SHOW(0, i, score);

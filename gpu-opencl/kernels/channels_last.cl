@@ -51,20 +51,25 @@ kernel void depthwise(global const X* input, global const C* weights, EPILOGUE, 
   }
 }
 
+INLINE V larger_number(V a, V b) { return b > a || a != a ? b : a; }
+
 // The maximum, or the mean. That counts the padding up to `y_limit` and `x_limit` if `counts_padding`.
-kernel void pool(global const X* input, global C* c, WINDOW, long counts_padding, long y_limit, long x_limit) {
+// A window that lies wholly in the padding gives `empty`.
+kernel void pool(global const X* input, global C* c, WINDOW, long counts_padding, long y_limit, long x_limit,
+                 float empty) {
   const long y = get_global_id(1), image = get_global_id(2);
   FIND_TAPS(y)
   FOR_EACH_PLACE {
     FIND_TAPS(x)
+    const long inside = (y_end - y_first) * (x_end - x_first);
     const float taps = counts_padding ? taps_before(y_limit, y_start, y_taps, y_dilation) *
                                             taps_before(x_limit, x_start, x_taps, x_dilation)
-                                      : (y_end - y_first) * (x_end - x_first);
+                                      : inside;
     FOR_EACH_CHANNEL {
-      V result = IS_MAXIMUM ? -INFINITY : 0.0f;
-      FOR_EACH_TAP result = IS_MAXIMUM ? max_or_nan(result, TAP) : result + TAP;
+      V result = IS_MAXIMUM ? NAN : 0.0f;
+      FOR_EACH_TAP result = IS_MAXIMUM ? larger_number(result, TAP) : result + TAP;
       put_C(c, ((image * y_places + y) * x_places + x) * channels + channel, 1, channels,
-            IS_MAXIMUM ? result : result * (1 / taps));
+            inside == 0 ? (V)empty : IS_MAXIMUM ? result : result * (1 / taps));
     }
   }
 }

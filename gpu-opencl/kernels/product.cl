@@ -14,7 +14,7 @@ enum { A_START, FIRST_PANEL, C_START, FIRST_COLUMN, STARTS };
 
 #define PANEL_ROW (BITS == 4 ? 16 : WIDTH)
 // Weights that are read for the first time come from memory. OpenCL's own prefetch does nothing on PoCL.
-#if defined(__x86_64__) || defined(__aarch64__)
+#if IS_CPU && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #else
 #define PREFETCH(address)

@@ -1,12 +1,19 @@
 #include "common/pooling.h"
 #include "fusion/fusion.h"
 #include "operators/images.h"
+#include "operators/lines.h"
 #include "operators/operators.h"
 
 namespace onnxray::opencl {
 namespace {
 
 void plan_channels_last_pool(Step& step) {
+  const bool is_maximum = step.flag("largest");
+  if (!is_maximum && !step.has_attribute("kernel_shape")) {  // one running sum would drift over a large image
+    const Operand images = step.input(0);
+    return fold_lines(step, images, lines_over(images.shape, 1, images.rank() - 1), fold_of("ReduceMean", images.type),
+                      step.output(0));
+  }
   const Sizes x = planar_sizes(step.input(0).shape, true);
   const Sizes y = planar_sizes(step.output(0).shape, true);
   const ops::Window window =
@@ -16,11 +23,11 @@ void plan_channels_last_pool(Step& step) {
   call.type("X", step.input(0).type)
       .type("C", step.output(0).type)
       .define("ACTIVATION", "x")
-      .define("IS_MAXIMUM", step.flag("largest") ? 1 : 0)
+      .define("IS_MAXIMUM", is_maximum ? 1 : 0)
       .arguments({step.input(0), step.output(0)});
   const Sizes items = add_window(step, call, window, x[0], x[1]);
-  call.arguments(
-          {step.flag("count_include_pad"), window[0].image + window[0].pad_end, window[1].image + window[1].pad_end})
+  call.arguments({step.flag("count_include_pad"), window[0].image + window[0].pad_end,
+                  window[1].image + window[1].pad_end, is_maximum ? lowest_of(step.output(0).type) : 0})
       .over_tasks(items);
 }
 

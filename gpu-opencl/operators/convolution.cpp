@@ -28,7 +28,10 @@ class Convolution {
     epilogue_.activation = ops::FusedActivation::of(step);
   }
 
-  void plan() { groups_ == channels_&& groups_ == filters_&& groups_ > 1 ? plan_depthwise() : plan_tiles(); }
+  void plan() const {
+    const bool is_depthwise = groups_ > 1 && groups_ == channels_ && groups_ == filters_;
+    is_depthwise ? plan_depthwise() : plan_tiles();
+  }
 
  private:
   /// The input as [images, height, width, channels], with this much padding before it.

@@ -73,16 +73,9 @@ class EinsumChain {
     const int64_t m = count_of(rows);
     const int64_t n = count_of(columns);
     const int64_t k = count_of(inner);
-    if (is_floating(type_)) {
-      multiply(
-          *step_,
-          {m, n, k, {left, k, 1, {m * k}}, {right, n, 1, {k * n}}, {result.tensor, n, 1, {m * n}}, {count_of(batch)}});
-    } else {
-      step_->kernel("einsum.cl", "multiply_integers")
-          .bits("T", type_)
-          .arguments({left, right, result.tensor, result.tensor.size(), m, n, k})
-          .over_elements({result.tensor.size()});
-    }
+    const Product product{
+        m, n, k, {left, k, 1, {m * k}}, {right, n, 1, {k * n}}, {result.tensor, n, 1, {m * n}}, {count_of(batch)}};
+    is_floating(type_) ? multiply(*step_, product) : multiply_integers(*step_, product);
     return result;
   }
 

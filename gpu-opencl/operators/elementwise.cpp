@@ -186,7 +186,7 @@ void add_elementwise(Implementations& table) {
     table.add(domain, name, {.plan = plan_formula, .types = Types::Computable, .refuses = refuses, .in_place = true});
   }
   table.add("", "BitCast", {.plan = plan_bit_cast, .types = Types::Movable, .in_place = true});
-  table.add(own_domain, "Elementwise", {.plan = plan_chain, .in_place = true});
+  table.add(fusion::domain, "Elementwise", {.plan = plan_chain, .in_place = true});
   table.add(fusion::domain, "ScaleShift", {.plan = plan_scale_shift, .in_place = true});
 }
 

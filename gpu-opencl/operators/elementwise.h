@@ -4,9 +4,6 @@
 
 namespace onnxray::opencl {
 
-/// The domain of the operators that only this backend's rewrite makes.
-inline constexpr std::string_view own_domain = "onnxray.opencl";
-
 /// Sets each element of `result` by the last of `formulas` (formulas.h). Their operands are `inputs`, which broadcast
 /// to the result, and then the results of the formulas before, which are of its type.
 void map_elements(Step& step, const std::vector<std::string>& formulas, const std::vector<Operand>& inputs,

@@ -80,17 +80,7 @@ void multiply_inputs(Step& step, const Epilogue& epilogue, const ResultStrides& 
 }
 
 void plan_matmul(Step& step) {
-  if (is_floating(step.input(0).type)) return multiply_inputs(step, {});
-  const Product product = numpy_product(step);
-  Sizes starts;
-  ops::for_each_index(product.batch, [&](const Sizes& index) {
-    for (const Matrices* factor : {&product.a, &product.b})
-      starts.push_back(ops::offset_of(index, factor->batch_strides));
-  });
-  step.kernel("integer_product.cl", "integer_product")
-      .bits("T", step.output(0).type)
-      .arguments({step.input(0), step.input(1), step.output(0), starts, product.rows, product.columns, product.depth})
-      .over_elements({product.columns, product.rows, element_count(product.batch)});
+  is_floating(step.input(0).type) ? multiply_inputs(step, {}) : multiply_integers(step, numpy_product(step));
 }
 
 void plan_gemm(Step& step) {

@@ -36,4 +36,17 @@ void multiply(Step& step, const Product& product, Epilogue epilogue, const Resul
   multiply_tiles(step, tiling, pack(step, factors, quantization), epilogue);
 }
 
+void multiply_integers(Step& step, const Product& product) {
+  Sizes starts;
+  ops::for_each_index(product.batch, [&](const Sizes& index) {
+    for (const Matrices* factor : {&product.a, &product.b})
+      starts.push_back(ops::offset_of(index, factor->batch_strides));
+  });
+  step.kernel("integer_product.cl", "integer_product")
+      .bits("T", product.c.tensor.type)
+      .arguments(
+          {product.a.tensor, product.b.tensor, product.c.tensor, starts, product.rows, product.columns, product.depth})
+      .over_elements({product.columns, product.rows, element_count(product.batch)});
+}
+
 }  // namespace onnxray::opencl

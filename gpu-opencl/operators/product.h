@@ -33,4 +33,7 @@ void multiply(Step& step, const Product& product);
 void multiply(Step& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
               const std::optional<Quantization>& quantization);
 
+/// For dense row-major matrices of one integer type, without offsets or `alpha`. Sums wrap.
+void multiply_integers(Step& step, const Product& product);
+
 }  // namespace onnxray::opencl

@@ -22,6 +22,12 @@ std::optional<size_t> transposed_axis(const Walk& rest, const Walk::Axis& column
   return found - rest.axes.begin();
 }
 
+bool transposes_in_tiles(const DeviceTraits& device) {
+  constexpr int64_t tile_bytes = transposed_tile * (transposed_tile + 1) * 8;
+  return device.is_cpu ||
+         (device.largest_group >= transposed_tile * transposed_tile && device.local_bytes >= tile_bytes);
+}
+
 void copy_transposed(Step& step, const View& from, const View& to, const Walk& rest, const Walk::Axis& rows,
                      const Walk::Axis& columns) {
   // A task on a CPU takes a block of tiles; a work-group elsewhere takes one tile.
@@ -87,9 +93,7 @@ void copy_view(Step& step, const Sizes& shape, const View& from, const View& to)
   if (from.tensor.type != to.tensor.type) return compute(step, shape, to, {"a", from});
   Walk walk(shape, {from.strides, to.strides});
   const Walk::Axis columns = walk.take_last();
-  const DeviceTraits& device = step.device();
-  if (const auto axis = transposed_axis(walk, columns);
-      axis && (device.is_cpu || device.largest_group >= transposed_tile * transposed_tile)) {
+  if (const auto axis = transposed_axis(walk, columns); axis && transposes_in_tiles(step.device())) {
     const Walk::Axis rows = walk.take(*axis);
     return copy_transposed(step, from, to, walk, rows, columns);
   }

@@ -6,6 +6,7 @@
 
 #include "operators/elementwise.h"
 #include "operators/formulas.h"
+#include "rewrites/matching.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -21,7 +22,7 @@ bool uses_local_tiles(const DeviceTraits& device) {
 bool has_wide_registers(const DeviceTraits& device) { return device.float_lanes >= 16; }
 
 int64_t panel_width(const DeviceTraits& device, int64_t columns) {
-  if (uses_local_tiles(device)) return usual_width;
+  if (!device.is_cpu) return usual_width;
   if (!has_wide_registers(device) || columns <= 16) return 16;
   // Each width costs a compilation, so another is taken only where it saves a tenth of the work.
   constexpr int64_t wide = 48;
@@ -32,12 +33,6 @@ int64_t tile_rows(const DeviceTraits& device, int64_t rows, int64_t width) {
   if (rows <= 2) return 1;
   if (!has_wide_registers(device)) return width == 16 ? 6 : 3;
   return rows < 64 && rows % 7 == 0 && rows % 8 != 0 ? 7 : 8;
-}
-
-int64_t integer_attribute(const Node& node, std::string_view name, int64_t fallback) {
-  const Attribute* attribute = node.find_attribute(name);
-  const int64_t* value = attribute != nullptr ? std::get_if<int64_t>(&attribute->value) : nullptr;
-  return value != nullptr ? *value : fallback;
 }
 
 Operand pack_steps(Step& step, const RightFactors& factors, const Quantization& given, int64_t flip) {
@@ -70,8 +65,8 @@ std::optional<Quantization> quantization_of(const Step& step, size_t input, size
     return {};
   }
   if (found.scales.size() == 1) return found;
-  const size_t axis = step.axis(integer_attribute(*node, "axis", 1), found.numbers.rank());
-  const int64_t block = integer_attribute(*node, "block_size", 0);
+  const size_t axis = step.axis(rewrites::attribute_or<int64_t>(*node, "axis", 1), found.numbers.rank());
+  const int64_t block = rewrites::attribute_or<int64_t>(*node, "block_size", 0);
   if (block == 0 && axis == column_axis) {
     found.column_stride = 1;
     return found;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <sstream>
 
 namespace onnxray::opencl {
@@ -65,31 +66,36 @@ Buffer::~Buffer() {
 }
 
 Context::Context(DeviceInfo device, ElementType precision) : device_(std::move(device)), precision_(precision) {
+  const std::array<cl_context_properties, 3> properties = {
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.platform_id), 0};
   cl_int status = CL_SUCCESS;
-  handle_.reset(clCreateContext(nullptr, 1, &device_.id, nullptr, nullptr, &status));
+  handle_.reset(clCreateContext(properties.data(), 1, &device_.id, nullptr, nullptr, &status));
   check(status, "open " + in_quotes(device_.name));
 }
 
 Owned<cl_program> Context::build(const std::string& source, const std::string& entry) {
   const char* options =
       device_.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
-  const std::string key =
-      fmt::format("{}\n{}\n{}\n{}\n{}", device_.platform, device_.name, device_.driver, options, source);
-  const auto builds = [&](const Owned<cl_program>& program) {
-    return program && clBuildProgram(program.get(), 1, &device_.id, options, nullptr, nullptr) == CL_SUCCESS;
+  const std::string key = fmt::format("{}\n{}\n{}", device_.fingerprint, options, source);
+  // The key does not cover the files that a user's kernel includes.
+  const bool is_cached = source.find("include") == std::string::npos;
+  const auto compile = [&](const Owned<cl_program>& program) {
+    return clBuildProgram(program.get(), 1, &device_.id, options, nullptr, nullptr);
   };
   cl_int status = CL_SUCCESS;
-  if (const std::optional<std::string> binary = binaries_.load(key)) {
+  if (const std::optional<std::string> binary = is_cached ? binaries_.load(key) : std::nullopt) {
     const size_t size = binary->size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
     Owned<cl_program> program(clCreateProgramWithBinary(handle(), 1, &device_.id, &size, &bytes, nullptr, &status));
-    if (builds(program)) return program;
+    if (status == CL_SUCCESS && compile(program) == CL_SUCCESS) return program;
   }
   const char* text = source.c_str();
   Owned<cl_program> program(clCreateProgramWithSource(handle(), 1, &text, nullptr, &status));
   check(status, "create a program");
-  if (!builds(program)) throw compile_error(program.get(), device_.id, entry);
-  binaries_.store(key, binary_of(program.get()));
+  status = compile(program);
+  if (status == CL_BUILD_PROGRAM_FAILURE) throw compile_error(program.get(), device_.id, entry);
+  check(status, "compile the kernel " + in_quotes(entry));
+  if (is_cached) binaries_.store(key, binary_of(program.get()));
   return program;
 }
 

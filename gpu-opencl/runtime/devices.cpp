@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 #include <cstdlib>
 #include <mutex>
@@ -17,33 +18,72 @@ template <class T> T device_property(cl_device_id device, cl_device_info name) {
   return value;
 }
 
-DeviceInfo examine(cl_platform_id platform, cl_device_id id) {
-  const auto text = [&](cl_device_info name) {
-    return queried_text([&](auto... rest) { return clGetDeviceInfo(id, name, rest...); });
-  };
+std::string device_text(cl_device_id device, cl_device_info name) {
+  return queried_text([&](auto... rest) { return clGetDeviceInfo(device, name, rest...); });
+}
+
+std::string platform_text(cl_platform_id platform, cl_platform_info name) {
+  return queried_text([&](auto... rest) { return clGetPlatformInfo(platform, name, rest...); });
+}
+
+std::string defect_of(cl_device_id id) {
+  const auto has = [&](cl_device_info name) { return device_property<cl_bool>(id, name) != CL_FALSE; };
+  if (!has(CL_DEVICE_AVAILABLE)) return "it is not available";
+  if (!has(CL_DEVICE_COMPILER_AVAILABLE)) return "its driver has no compiler";
+  if (device_text(id, CL_DEVICE_OPENCL_C_VERSION) < "OpenCL C 1.2") return "it lacks OpenCL C 1.2";
+  if (has(CL_DEVICE_ENDIAN_LITTLE) != (std::endian::native == std::endian::little)) {
+    return "its byte order is not the host's";
+  }
+  // The full profile promises the rest.
+  if (device_text(id, CL_DEVICE_PROFILE) == "FULL_PROFILE") return "";
+  if (device_text(id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") == std::string::npos) {
+    return "it lacks 64-bit integers";
+  }
+  constexpr cl_device_fp_config needed = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+  const bool has_usual_floats =
+      (device_property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & needed) == needed;
+  return has_usual_floats ? "" : "its floats lack infinities, or rounding to the nearest";
+}
+
+void read_limits(DeviceInfo& device) {
+  cl_device_id id = device.id;
   const auto bytes = [&](cl_device_info name) { return static_cast<int64_t>(device_property<cl_ulong>(id, name)); };
   const auto count = [&](cl_device_info name) { return int64_t{device_property<cl_uint>(id, name)}; };
-  const auto type = device_property<cl_device_type>(id, CL_DEVICE_TYPE);
-  const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
-  const bool is_cpu = !is_gpu && (type & CL_DEVICE_TYPE_CPU) != 0;
+  device.traits = {.is_cpu = device.kind == "cpu",
+                   .compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS),
+                   .float_lanes = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
+                   .largest_group = static_cast<int64_t>(device_property<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+                   .local_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE)};
   const auto group_sizes = device_property<std::array<size_t, 16>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
-  const auto floats = device_property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
-  return {
-      .id = id,
-      .name = text(CL_DEVICE_NAME),
-      .kind = is_gpu ? "gpu" : (is_cpu ? "cpu" : "accelerator"),
-      .platform = queried_text([&](auto... rest) { return clGetPlatformInfo(platform, CL_PLATFORM_NAME, rest...); }),
-      .driver = text(CL_DRIVER_VERSION) + ", " + text(CL_DEVICE_VERSION),
-      .traits = {.is_cpu = is_cpu,
-                 .compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS),
-                 .float_lanes = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
-                 .largest_group = static_cast<int64_t>(device_property<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-                 .local_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE)},
-      .largest_group_sizes = Sizes(group_sizes.begin(), group_sizes.begin() + 3),
-      .memory = bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
-      .largest_buffer = bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-      .alignment = std::max<int64_t>(count(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64),
-      .divides_exactly = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
+  device.largest_group_sizes.assign(group_sizes.begin(), group_sizes.begin() + 3);
+  device.memory = bytes(CL_DEVICE_GLOBAL_MEM_SIZE);
+  device.largest_buffer = bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  device.alignment = std::max<int64_t>(count(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64);
+  device.divides_exactly =
+      (device_property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  device.fingerprint =
+      fmt::format("{}\n{}\n{}\n{}\n{}", device.platform, platform_text(device.platform_id, CL_PLATFORM_VERSION),
+                  device.name, device.driver, count(CL_DEVICE_ADDRESS_BITS));
+}
+
+DeviceInfo examine(cl_platform_id platform, cl_device_id id) {
+  DeviceInfo device;
+  device.platform_id = platform;
+  device.id = id;
+  device.name = device_text(id, CL_DEVICE_NAME);
+  device.kind = "accelerator";
+  device.platform = platform_text(platform, CL_PLATFORM_NAME);
+  device.driver = device_text(id, CL_DRIVER_VERSION) + ", " + device_text(id, CL_DEVICE_VERSION);
+  try {
+    const auto type = device_property<cl_device_type>(id, CL_DEVICE_TYPE);
+    if ((type & CL_DEVICE_TYPE_CPU) != 0) device.kind = "cpu";
+    if ((type & CL_DEVICE_TYPE_GPU) != 0) device.kind = "gpu";
+    device.defect = defect_of(id);
+    if (device.defect.empty()) read_limits(device);
+  } catch (const Error& error) {  // one broken driver must not hide the other devices
+    device.defect = error.diagnostic().message;
+  }
+  return device;
 }
 
 std::vector<DeviceInfo> find_devices() {
@@ -73,21 +113,40 @@ std::string lowered(std::string text) {
   return text;
 }
 
+/// One with a defect only if no other will do.
 size_t index_of_device(const std::vector<DeviceInfo>& devices, std::string wish) {
   if (wish.empty()) wish = environment_variable("ONNXRAY_DEVICE");
-  const std::string word = wish.empty() ? "gpu" : lowered(wish);
-  const bool is_index = word.find_first_not_of("0123456789") == std::string::npos;
-  const bool is_kind = word == "cpu" || word == "gpu" || word == "accelerator";
+  const std::string word = lowered(wish);
+  const auto matches = [&](size_t i) {
+    if (word.empty()) return true;
+    if (word.find_first_not_of("0123456789") == std::string::npos) return word == std::to_string(i);
+    if (word == "cpu" || word == "gpu" || word == "accelerator") return word == devices[i].kind;
+    return lowered(devices[i].name + ' ' + devices[i].platform).find(word) != std::string::npos;
+  };
+  const auto merit = [&](size_t i) { return std::pair(devices[i].defect.empty(), devices[i].kind == "gpu"); };
+  std::optional<size_t> best;
   for (size_t i = 0; i < devices.size(); ++i) {
-    const bool is_named = lowered(devices[i].name + ' ' + devices[i].platform).find(word) != std::string::npos;
-    if (is_index ? word == std::to_string(i) : (is_kind ? word == devices[i].kind : is_named)) return i;
+    if (matches(i) && (!best || merit(i) > merit(*best))) best = i;
   }
-  if (wish.empty()) return 0;
+  if (best) return *best;
   Diagnostic problem{"", "no OpenCL device matches " + in_quotes(wish)};
   for (size_t i = 0; i < devices.size(); ++i) {
     problem.notes.push_back(fmt::format("device {} is the {} {}", i, devices[i].kind, in_quotes(devices[i].name)));
   }
   throw Error(problem);
+}
+
+std::vector<std::pair<std::string, std::string>> properties_of(const DeviceInfo& device) {
+  if (!device.defect.empty()) {
+    return {{"platform", device.platform}, {"driver", device.driver}, {"unusable", device.defect}};
+  }
+  return {{"platform", device.platform},
+          {"driver", device.driver},
+          {"compute units", std::to_string(device.traits.compute_units)},
+          {"memory", fmt::format("{} MiB", device.memory >> 20)},
+          {"largest buffer", fmt::format("{} MiB", device.largest_buffer >> 20)},
+          {"local memory", fmt::format("{} KiB", device.traits.local_bytes >> 10)},
+          {"largest work-group", std::to_string(device.traits.largest_group)}};
 }
 
 }  // namespace
@@ -100,6 +159,9 @@ std::string environment_variable(const char* name) {
 DeviceInfo choose_device(std::string wish) {
   const std::vector<DeviceInfo> devices = find_devices();
   DeviceInfo chosen = devices[index_of_device(devices, std::move(wish))];
+  if (!chosen.defect.empty()) {
+    throw Error(fmt::format("the OpenCL device {} cannot be used: {}", in_quotes(chosen.name), chosen.defect));
+  }
   if (const std::string kernels = environment_variable("ONNXRAY_OPENCL_KERNELS"); !kernels.empty()) {
     if (kernels != "cpu" && kernels != "gpu") {
       throw Error(fmt::format("ONNXRAY_OPENCL_KERNELS is {}; it must be cpu or gpu", in_quotes(kernels)));
@@ -115,16 +177,8 @@ std::vector<Device> describe_devices() {
   std::vector<Device> described;
   described.reserve(devices.size());
   for (const DeviceInfo& device : devices) {
-    described.push_back({device.name,
-                         device.kind,
-                         described.size() == chosen,
-                         {{"platform", device.platform},
-                          {"driver", device.driver},
-                          {"compute units", std::to_string(device.traits.compute_units)},
-                          {"memory", fmt::format("{} MiB", device.memory >> 20)},
-                          {"largest buffer", fmt::format("{} MiB", device.largest_buffer >> 20)},
-                          {"local memory", fmt::format("{} KiB", device.traits.local_bytes >> 10)},
-                          {"largest work-group", std::to_string(device.traits.largest_group)}}});
+    const bool is_default = described.size() == chosen && device.defect.empty();
+    described.push_back({device.name, device.kind, is_default, properties_of(device)});
   }
   return described;
 }

@@ -9,21 +9,27 @@
 namespace onnxray::opencl {
 
 struct DeviceInfo {
-  cl_device_id id;
+  cl_platform_id platform_id = nullptr;
+  cl_device_id id = nullptr;
   std::string name;
   std::string kind;
   std::string platform;
   std::string driver;
+  /// Why the kernels cannot run on it; empty if they can. Only then are the fields below filled in.
+  std::string defect;
+
   DeviceTraits traits;
   Sizes largest_group_sizes;
-  int64_t memory;
-  int64_t largest_buffer;
-  int64_t alignment;  ///< of a sub-buffer's origin, in bytes
-  bool divides_exactly;
+  int64_t memory = 0;
+  int64_t largest_buffer = 0;
+  int64_t alignment = 0;  ///< of a sub-buffer's origin, in bytes
+  bool divides_exactly = false;
+  /// All that a compiled program may depend on, apart from its source and options.
+  std::string fingerprint;
 };
 
-/// The one with this index, kind or part of a name. An empty `wish` stands for ONNXRAY_DEVICE, or else the first GPU,
-/// or else the first device. ONNXRAY_OPENCL_KERNELS, `cpu` or `gpu`, overrides its class.
+/// The usable one with this index, kind or part of a name. An empty `wish` stands for ONNXRAY_DEVICE, or else the first
+/// GPU, or else the first device. ONNXRAY_OPENCL_KERNELS, `cpu` or `gpu`, overrides its class.
 /// Throws Error, with what there is or what to install, if there is none.
 DeviceInfo choose_device(std::string wish);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "execution/concrete.h"
 #include "runtime/run.h"
 
@@ -24,6 +26,21 @@ class DeviceRunner final : public execution::Runner {
   Plans plans_;
 };
 
+/// Only a compiled kernel tells how large its work-groups may be, so smaller ones are tried until they fit.
+Plan record_launches(const Implementation& implementation, const Node& node, const Operator& definition,
+                     StepSetting& setting) {
+  for (;; setting.device.largest_group /= 2) {
+    try {
+      Plan plan;
+      Step step(node, definition, setting, plan);
+      implementation.plan(step);
+      return plan;
+    } catch (const GroupTooLarge&) {
+      if (setting.device.largest_group <= 1) throw;
+    }
+  }
+}
+
 }  // namespace
 
 DeviceEngine::DeviceEngine(BackendContext& backend, std::shared_ptr<Context> context, const execution::Program& program,
@@ -42,7 +59,9 @@ Dim DeviceEngine::bytes(const Value& value, const Type& type) const {
 
 bool DeviceEngine::may_overwrite(const Node& step, size_t input) const {
   // Work items run in any order, so narrower results would land on elements that are yet to be read.
-  const auto width = [&](const Value* value) { return bit_width(program_->shapes().type(*value).element_type); };
+  const auto width = [&](const Value* value) {
+    return bit_width(context_->stored(program_->shapes().type(*value).element_type));
+  };
   const Implementation* implementation = routes_[step].implementation;
   return implementation != nullptr && implementation->in_place && width(step.input(input)) == width(step.output(0));
 }
@@ -97,16 +116,19 @@ Plan DeviceEngine::plan(const Node& node, std::span<const Type> inputs, std::spa
     if (const Refusal refusal = implementation != nullptr ? routes_.ask(node, inputs, outputs) : Refusal()) {
       throw Error(*refusal);
     }
-    const StepSetting setting{*context_, weights_, operands(node.inputs(), inputs, Operand::Home::Input),
-                              operands(node.outputs(), outputs, Operand::Home::Output), std::move(content)};
+    StepSetting setting{*context_,
+                        context_->device().traits,
+                        weights_,
+                        operands(node.inputs(), inputs, Operand::Home::Input),
+                        operands(node.outputs(), outputs, Operand::Home::Output),
+                        std::move(content)};
+    const auto has_elements = [](const Operand& output) { return output && output.size() != 0; };
     Plan made;
-    bool has_work = false;
-    for (size_t i = 0; i < setting.outputs.size(); ++i) {
-      made.outputs.emplace_back(outputs[i].element_type, setting.outputs[i].shape);
-      has_work = has_work || (setting.outputs[i] && setting.outputs[i].size() != 0);
+    if (implementation != nullptr && std::ranges::any_of(setting.outputs, has_elements)) {
+      made = record_launches(*implementation, node, *program_->interpreter().definition(node), setting);
     }
-    Step step(node, *program_->interpreter().definition(node), setting, made);
-    if (implementation != nullptr && has_work) implementation->plan(step);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      made.outputs.emplace_back(outputs[i].element_type, setting.outputs[i].shape);
     return made;
   } catch (const Error& error) {
     throw error.at(node.place());

@@ -8,8 +8,15 @@ namespace onnxray::opencl {
 
 class Weights;
 
+/// A launch has a larger work-group than its kernel or the device allows.
+class GroupTooLarge : public Error {
+ public:
+  using Error::Error;
+};
+
 struct StepSetting {
   Context& context;
+  DeviceTraits device;
   Weights& weights;
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;

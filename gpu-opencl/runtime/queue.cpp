@@ -93,8 +93,8 @@ cl_int Queue::watch_for(const Fault& fault, const Node& node) {
 
 void Queue::enqueue(const Plan& plan, const Node& node, const Binder& bind) {
   // A long Loop must not run ahead of the device without bound.
-  constexpr int most_pending = 4096;
-  if (++pending_ > most_pending) finish();
+  constexpr size_t most_pending = 4096;
+  if (launched_.size() > most_pending) finish();
   std::vector<BufferPtr> scratch;
   scratch.reserve(plan.scratch_bytes.size());
   for (const int64_t bytes : plan.scratch_bytes) scratch.push_back(take(bytes));
@@ -121,9 +121,11 @@ void Queue::enqueue(const Plan& plan, const Node& node, const Binder& bind) {
         pass(watch_for(*fault, node));
       }
     }
+    cl_event event = nullptr;
     check(clEnqueueNDRangeKernel(handle_.get(), kernel, launch.items.size(), nullptr, as_range(launch.items).data(),
-                                 launch.group.empty() ? nullptr : as_range(launch.group).data(), 0, nullptr, nullptr),
+                                 launch.group.empty() ? nullptr : as_range(launch.group).data(), 0, nullptr, &event),
           "launch a kernel");
+    launched_.emplace_back(event);
   }
 }
 
@@ -135,7 +137,14 @@ void Queue::finish() {
         "finish the run");
   }
   check(clFinish(handle_.get()), "finish the run");
-  pending_ = 0;
+  // Only its event is sure to tell that a kernel was ended abnormally.
+  for (const Owned<cl_event>& event : launched_) {
+    cl_int outcome = CL_COMPLETE;
+    check(clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(outcome), &outcome, nullptr),
+          "finish the run");
+    if (outcome < 0) check(outcome, "run a kernel to its end");
+  }
+  launched_.clear();
   uploading_.clear();
   if (code != no_fault) throw Error(faults_.at(code - 1).first->place(), faults_.at(code - 1).second);
   faults_.clear();
@@ -147,6 +156,7 @@ void Queue::reset() noexcept {
                          nullptr);
   }
   clFinish(handle_.get());
+  launched_.clear();
   uploading_.clear();
   faults_.clear();
   std::erase_if(spares_, [](const Spare& spare) { return !spare.was_taken; });

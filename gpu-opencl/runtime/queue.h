@@ -30,7 +30,7 @@ class Queue {
   void copy(const Rows& from, const Rows& to, int64_t row_bytes, int64_t rows);
   /// `node` is named if a kernel raises a fault.
   void enqueue(const Plan& plan, const Node& node, const Binder& bind);
-  /// Waits for all commands. Throws Error for the first fault that a kernel has raised.
+  /// Waits for all commands. Throws Error for the first fault that a kernel has raised, or if the device gave one up.
   void finish();
   /// Between runs: waits, forgets faults, and frees the buffers that were not taken since the last call.
   void reset() noexcept;
@@ -53,7 +53,7 @@ class Queue {
   std::unordered_map<const CompiledKernel*, OwnKernel> kernels_;
   std::vector<Spare> spares_;
   std::vector<Tensor> uploading_;
-  int pending_ = 0;  ///< plans since the last wait
+  std::vector<Owned<cl_event>> launched_;  ///< since the last wait
   Buffer fault_word_;
   std::vector<std::pair<const Node*, std::string>> faults_;  ///< code 1 is the first
 };

@@ -10,7 +10,9 @@
 #include "runtime/source_kernels.h"
 
 namespace onnxray::opencl {
+namespace {
 
+/// Why the implementation cannot run the node, or nothing. What is unknown about a type is no reason.
 Refusal refusal_of(const Implementation& implementation, const Query& node) {
   const auto is_refused = [&](const Type& type) {
     if (type.kind == Type::Kind::Unknown) return false;
@@ -30,6 +32,8 @@ Refusal refusal_of(const Implementation& implementation, const Query& node) {
   }
   return implementation.refuses ? implementation.refuses(node) : std::nullopt;
 }
+
+}  // namespace
 
 Routes::Routes(BackendContext& backend, const execution::Program& program, const Weights& weights,
                std::vector<Diagnostic>& refusals)

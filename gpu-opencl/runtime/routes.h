@@ -23,9 +23,6 @@ struct Route {
   Routine routine = nullptr;
 };
 
-/// Why the implementation cannot run the node, or nothing. What is unknown about a type is no reason.
-Refusal refusal_of(const Implementation& implementation, const Query& node);
-
 class Routes {
  public:
   /// Without `fallback`, each node that the device cannot run is a refusal; with it, a warning.

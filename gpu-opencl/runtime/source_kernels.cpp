@@ -2,20 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "operators/strided.h"
 #include "runtime/kernel_text.h"
 
 namespace onnxray::opencl {
 namespace {
 
 bool is_narrow_float(ElementType type) { return type == ElementType::Float16 || type == ElementType::BFloat16; }
-
-void convert_floats(Step& step, const Operand& from, const Operand& to) {
-  step.kernel("convert.cl", "convert")
-      .type("X", from.type)
-      .type("Y", to.type)
-      .arguments({from, to, to.size()})
-      .over_elements({to.size()});
-}
 
 std::string text_of(const SourceKernel& kernel, const Launch& launch) {
   std::string text;
@@ -49,7 +42,7 @@ void plan_source_kernel(const SourceKernel& kernel, Step& step) {
   SeenOperands outputs;
   for (size_t i = 0; i < step.input_count(); ++i) {
     inputs.add(step, step.input(i));
-    if (is_narrow_float(step.input(i).type)) convert_floats(step, step.input(i), inputs.at(i));
+    if (is_narrow_float(step.input(i).type)) copy_all(step, step.input(i), inputs.at(i));
   }
   for (size_t i = 0; i < step.output_count(); ++i) outputs.add(step, step.output(i));
 
@@ -65,7 +58,7 @@ void plan_source_kernel(const SourceKernel& kernel, Step& step) {
   step.launch(text_of(kernel, launch), kernel.entry, arguments, launch.global, launch.local);
 
   for (size_t i = 0; i < step.output_count(); ++i) {
-    if (is_narrow_float(step.output(i).type)) convert_floats(step, outputs.at(i), step.output(i));
+    if (is_narrow_float(step.output(i).type)) copy_all(step, outputs.at(i), step.output(i));
   }
 }
 

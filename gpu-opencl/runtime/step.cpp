@@ -9,6 +9,25 @@
 #include "runtime/weights.h"
 
 namespace onnxray::opencl {
+namespace {
+
+void check_group(const RecordedLaunch& launch, const DeviceInfo& device) {
+  if (launch.group.empty()) return;
+  const auto subject = [&] {
+    return fmt::format("the work-group [{}] of {}", fmt::join(launch.group, ", "), in_quotes(launch.kernel->entry));
+  };
+  const auto divides = [](int64_t size, int64_t items) { return size > 0 && items % size == 0; };
+  if (!std::ranges::equal(launch.group, launch.items, divides)) {
+    throw Error(fmt::format("{} must divide the work items [{}]", subject(), fmt::join(launch.items, ", ")));
+  }
+  if (element_count(launch.group) > launch.kernel->largest_group ||
+      !std::equal(launch.group.begin(), launch.group.end(), device.largest_group_sizes.begin(), std::less_equal())) {
+    throw GroupTooLarge(fmt::format("{} must lie within [{}], and have at most {} items", subject(),
+                                    fmt::join(device.largest_group_sizes, ", "), launch.kernel->largest_group));
+  }
+}
+
+}  // namespace
 
 KernelCall& KernelCall::type(std::string_view name, ElementType type) {
   preamble_ += type_declaration(name, type);
@@ -50,14 +69,14 @@ void KernelCall::over_tasks(Sizes items) {
 void KernelCall::over_groups(Sizes items, Sizes group) {
   group.resize(items.size(), 1);
   for (size_t axis = 0; axis < items.size(); ++axis) {
-    items[axis] = (items[axis] + group[axis] - 1) / group[axis] * group[axis];
+    items[axis] = parts_of(items[axis], group[axis]) * group[axis];
   }
   const std::string source = fmt::format("#define IS_CPU {:d}\n{}{}{}", step_->device().is_cpu,
                                          kernel_file("prelude.cl"), preamble_, kernel_text(file_, entry_));
   step_->launch(source, entry_, arguments_, std::move(items), std::move(group));
 }
 
-const DeviceTraits& Step::device() const { return setting_->context.device().traits; }
+const DeviceTraits& Step::device() const { return setting_->device; }
 
 Operand Step::input(size_t index) const {
   return index < setting_->inputs.size() ? setting_->inputs[index] : Operand();
@@ -129,16 +148,7 @@ void Step::launch(const std::string& source, const std::string& entry, const std
   }
   if (element_count(items) == 0) return;
   RecordedLaunch recorded{setting_->context.kernel(source, entry), arguments, std::move(items), std::move(group)};
-  bool fits = recorded.group.empty() || recorded.group.size() == recorded.items.size();
-  for (size_t axis = 0; fits && axis < recorded.group.size(); ++axis) {
-    const int64_t size = recorded.group[axis];
-    fits = size > 0 && size <= setting_->context.device().largest_group_sizes[axis] && recorded.items[axis] % size == 0;
-  }
-  if (!fits || element_count(recorded.group) > recorded.kernel->largest_group) {
-    fail(fmt::format("the work-group [{}] of {} must divide the work items [{}], and have at most {} of them",
-                     fmt::join(recorded.group, ", "), in_quotes(entry), fmt::join(recorded.items, ", "),
-                     recorded.kernel->largest_group));
-  }
+  check_group(recorded, setting_->context.device());
   size_t count = 0;
   for (Argument& argument : recorded.arguments) {
     count += std::holds_alternative<Fault>(argument.value) ? 2 : 1;

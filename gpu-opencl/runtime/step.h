@@ -30,6 +30,7 @@ struct DeviceTraits {
   bool is_cpu = false;
   int64_t compute_units = 1;
   int64_t float_lanes = 1;  ///< of a native vector
+  /// If a launch turns out to allow less than it asks for, the node is planned again with half of this.
   int64_t largest_group = 1;
   int64_t local_bytes = 0;
 };
@@ -95,7 +96,7 @@ class KernelCall {
   void over_elements(Sizes items);
   /// For long ones, such as a row each. On a CPU each is a work-group of its own.
   void over_tasks(Sizes items);
-  /// With this work-group, which must be within the device's limits. Each axis is rounded up.
+  /// With this work-group, of at most `DeviceTraits::largest_group` items. Each axis is rounded up.
   void over_groups(Sizes items, Sizes group);
 
  private:

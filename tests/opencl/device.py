@@ -1,12 +1,14 @@
 """Runs models on the opencl backend."""
 
 import os
+import shutil
 
 import pytest
 
 from command import ONNXRAY, onnxray
 
 needs_device = pytest.mark.skipif(onnxray("devices", status=None).returncode != 0, reason="there is no OpenCL device")
+needs_oclgrind = pytest.mark.skipif(shutil.which("oclgrind") is None, reason="Oclgrind is not installed")
 
 
 def on_device(model, *words, status=0, tool=(), **variables):

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from device import assert_like_reference, needs_device, on_device
+from device import assert_like_reference, needs_device, needs_oclgrind, on_device
 from onnx import numpy_helper
 
 from command import ROOT, onnxray, onnxray_json
@@ -143,6 +143,34 @@ def test_half_storage_rounds_and_warns(model_file):
     assert "large" in on_device(model, "--precision", "fp16").stderr
 
 
+@needs_oclgrind
+def test_half_storage_does_not_narrow_in_place(model_file, tmp_path):
+    model = model_file("g (int32[9] x) => (z) { a = Neg(x) y = Cast <to = 1> (a) z = Softmax(y) }")
+    log = tmp_path / "oclgrind.log"
+    tool = ["oclgrind", "--data-races", "--log", log]
+    on_device(model, "--precision", "fp16", tool=tool, ONNXRAY_OPENCL_KERNELS="gpu", ONNXRAY_CACHE_DIR=tmp_path)
+    assert log.read_text() == ""
+
+
+def test_pooling_passes_over_nan_and_windows_in_the_padding(model_file):
+    model = model_file("""g (float[1,1,1,2] x) => (largest, nothing, mean) {
+        largest = MaxPool <kernel_shape = [1,2]> (x)
+        nothing = MaxPool <kernel_shape = [1,2], dilations = [1,3], pads = [0,1,0,1]> (x)
+        mean = AveragePool <kernel_shape = [1,2], dilations = [1,3], pads = [0,1,0,1]> (x) }""")
+    assert_like_reference(model, "-i", "x=1,nan")
+
+
+def test_the_mean_of_a_large_image_does_not_drift(model_file):
+    model = model_file("""g (float[1] x) => (y) <int64[4] shape = {1, 2, 1000, 1000}> {
+        image = Expand(x, shape) y = GlobalAveragePool(image) }""")
+    np.testing.assert_allclose(np.ravel(result(model, "-i", "x=0.1")), [0.1, 0.1], rtol=1e-4)
+
+
+def test_a_model_cannot_bring_its_own_formula(model_file):
+    model = model_file('g (float[2] x) => (y) { y = onnxray.fused.Elementwise <formulas = ["$0"]> (x) }')
+    assert "for a backend's own use" in on_device(model, status=1).stderr
+
+
 def test_an_operator_file_runs_and_reports_compile_errors(tmp_path):
     folder = shutil.copytree(ROOT / "examples/scaled_linear", tmp_path / "example")
     (folder / "only.yaml").write_text("operators: [operator.yaml]")
@@ -152,6 +180,11 @@ def test_an_operator_file_runs_and_reports_compile_errors(tmp_path):
     words = [model, "--pipeline", folder / "only.yaml", "-i", "x=1,2", "-i", "w=3,4", "-i", "b=5"]
     assert result(*words) == result(*words, "--precision", "fp16") == [[32]]
     source = folder / "scaled_linear.cl"
+    header = folder / "factor.h"
+    source.write_text(f'#include "{header}"\n' + source.read_text().replace("scale * sum", "FACTOR * sum"))
+    for factor in 3, 4:
+        header.write_text(f"#define FACTOR {factor}\n")
+        assert result(*words, POCL_KERNEL_CACHE="0") == [[16 * factor]]
     source.write_text("\n\nkernel void scaled_linear(global T* x) { x[0] = misspelt; }")
     message = on_device(*words, status=1).stderr
     assert f"{source}:3:" in message and "misspelt" in message

@@ -1,12 +1,11 @@
 """The kernels other than products and element-wise ones, against the reference backend."""
 
 import os
-import shutil
 
 import numpy as np
 import onnx
 import pytest
-from device import needs_device
+from device import needs_device, needs_oclgrind
 from onnx import numpy_helper
 from operator_trials import FAMILIES, MS, attention, movement, recurrent
 
@@ -63,7 +62,7 @@ def test_kernels_for_gpus_agree_with_the_reference(tmp_path, family):
     compare_family(tmp_path, family, ROUNDS, kernels="gpu")
 
 
-@pytest.mark.skipif(shutil.which("oclgrind") is None, reason="Oclgrind is not installed")
+@needs_oclgrind
 @pytest.mark.parametrize("kernels", ["cpu", "gpu"] if SLOW else ["gpu"])
 @pytest.mark.parametrize("family", FAMILIES if SLOW else [recurrent])
 def test_no_race_and_no_stray_access(tmp_path, family, kernels):

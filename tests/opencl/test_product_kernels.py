@@ -1,10 +1,8 @@
 """Products, convolutions and element-wise operators with odd sizes, against the reference backend."""
 
-import shutil
-
 import numpy as np
 import pytest
-from device import assert_like_reference, needs_device
+from device import assert_like_reference, needs_device, needs_oclgrind
 
 from trials import Dice, Fixed, Trial, build, run_words
 
@@ -18,6 +16,9 @@ def products(dice):
     yield Trial("MatMul", [dice.tensor(2, rows, depth), Fixed(dice.tensor(depth, columns))])
     yield Trial("MatMul", [dice.tensor(depth), dice.tensor(2, depth, columns)])
     yield Trial("MatMul", [dice.tensor(rows, 0), dice.tensor(0, columns)])
+    whole = [dice.random.integers(-99, 99, sizes) for sizes in ((2, rows, depth), (2, depth, columns))]
+    yield Trial("MatMul", whole)
+    yield Trial("Einsum", whole, {"equation": "bik,bkj->bji"})
     addend = dice.tensor(*dice.pick((), (columns,), (rows, 1), (rows, columns)))
     attributes = {"transA": 1, "transB": 1, "alpha": 0.5, "beta": 2.0}
     yield Trial("Gemm", [dice.tensor(depth, rows), dice.tensor(columns, depth), addend], attributes)
@@ -39,6 +40,7 @@ def convolutions(dice):
         parameters = [dice.tensor(groups * filters, channels, *dice.numbers(rank, 1, 3)), dice.tensor(groups * filters)]
         yield Trial("Conv", [x, *dice.pick(parameters, map(Fixed, parameters))], sliding | {"group": groups})
     pool = sliding | {"kernel_shape": [3] * rank, "ceil_mode": dice.number(0, 1)}
+    yield Trial("GlobalAveragePool", [x])
     yield Trial("MaxPool", [x], pool)
     yield Trial("AveragePool", [x], pool | {"count_include_pad": dice.number(0, 1)})
 
@@ -75,7 +77,7 @@ def test_half_storage(tmp_path):
     compare(tmp_path, convolutions, 2, "--precision", "fp16", tolerance=5e-3)
 
 
-@pytest.mark.skipif(shutil.which("oclgrind") is None, reason="Oclgrind is not installed")
+@needs_oclgrind
 @pytest.mark.parametrize("kernels", ["cpu", "gpu"])
 @pytest.mark.parametrize("family", [products, convolutions])
 def test_no_races_or_stray_accesses(tmp_path, family, kernels):
