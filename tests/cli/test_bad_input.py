@@ -86,7 +86,7 @@ def test_a_failed_write_leaves_what_was_there(tmp_path, words):
         ("\nplugins: [absent.so]", 2, "absent.so"),
         ("operators: [absent.yaml]", 1, "absent.yaml"),
         ("passes: " + "[" * 5000, 1, ""),
-        ("passes: &all [*all]", 1, "a list"),
+        ("passes: &all [*all]", 1, "aliases stand for more"),
         ("```yaml\npasses: [shape]\n```", 1, "Markdown"),
         ("dims:\n  a:\u00a01\n  b: 2", 3, "no-break space"),
         ("dims:\n\ta: 1", 2, "tabs"),

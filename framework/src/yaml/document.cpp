@@ -34,11 +34,12 @@ Part Part::load(const std::string& path, const AliasLimit& alias_limit) {
   }
   const std::string text = with_line_feeds(read_file(path));
   try {
-    const double aliased_bytes = survey(text, path);
+    const Aliases aliases = survey(text, path);
     const YAML::Node root = YAML::Load(text);
     Part file(root, std::make_shared<const std::string>(path), root.Mark().line + 1);
-    if (const size_t limit = alias_limit(file); aliased_bytes > static_cast<double>(limit)) {
-      throw Error(path, fmt::format("its aliases stand for more than {} bytes, which is the limit", limit));
+    if (const size_t limit = alias_limit(file); aliases.bytes > static_cast<double>(limit)) {
+      throw Error(fmt::format("{}:{}", path, aliases.line_of_largest),
+                  fmt::format("the aliases stand for more than {} bytes, which is the limit", limit));
     }
     return file;
   } catch (const YAML::DeepRecursion& error) {

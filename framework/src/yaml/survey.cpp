@@ -19,15 +19,17 @@ class Surveyor final : public YAML::EventHandler {
  public:
   /// Where the latest document begins, unless it is empty.
   [[nodiscard]] std::optional<int> first_line() const { return first_line_; }
-  [[nodiscard]] double aliased_bytes() const { return aliased_bytes_; }
+  [[nodiscard]] const Aliases& aliases() const { return aliases_; }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override { first_line_.reset(); }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t anchor) override { add(anchor, 1); }
-  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t anchor) override {
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto complete = anchored_bytes_.find(anchor);
     const double bytes = complete != anchored_bytes_.end() ? complete->second : std::numeric_limits<double>::infinity();
-    aliased_bytes_ += bytes;
+    aliases_.bytes += bytes;
+    if (bytes > largest_alias_) aliases_.line_of_largest = mark.line + 1;
+    largest_alias_ = std::max(largest_alias_, bytes);
     add(YAML::NullAnchor, bytes);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
@@ -71,7 +73,8 @@ class Surveyor final : public YAML::EventHandler {
   }
 
   std::optional<int> first_line_;
-  double aliased_bytes_ = 0;
+  Aliases aliases_;
+  double largest_alias_ = 0;
   std::map<YAML::anchor_t, double> anchored_bytes_;
   std::vector<Collection> open_;
 };
@@ -79,7 +82,7 @@ class Surveyor final : public YAML::EventHandler {
 }  // namespace
 
 // YAML::Load ignores all after the first document, and YAML::LoadAll never ends on some texts.
-double survey(const std::string& text, const std::string& path) {
+Aliases survey(const std::string& text, const std::string& path) {
   constexpr int most_documents = 8;
   std::istringstream stream(text);
   YAML::Parser parser(stream);
@@ -93,7 +96,7 @@ double survey(const std::string& text, const std::string& path) {
                   "a second YAML document begins here; the file may hold only one");
     }
   }
-  return surveyor.aliased_bytes();
+  return surveyor.aliases();
 }
 
 }  // namespace onnxray::yaml

@@ -18,4 +18,4 @@ def test_a_pipeline_sets_the_limit_for_its_operator_files(tmp_path):
     pipeline.write_text("operators: [op.yaml]\nlimits: {aliased_bytes: 40}")
     assert "op.yaml" in onnxray("plugins", "--pipeline", pipeline).stdout
     pipeline.write_text("operators: [op.yaml]\nlimits: {aliased_bytes: 20}")
-    assert "op.yaml: its aliases stand for more than 20 bytes" in refusal("plugins", "--pipeline", pipeline)
+    assert "op.yaml:3: the aliases stand for more than 20 bytes" in refusal("plugins", "--pipeline", pipeline)
