@@ -28,9 +28,13 @@ std::optional<Reuse::Kind> overwrite_fit(const Node& node, const Operator& defin
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     const Value* other = node.input(i);
     if (i == position || other == nullptr || definition.shape_only_inputs.contains(i)) continue;
-    // Mul(x, x) reads both operands of an element before it writes it; Sum(x, y, x) may go input by input.
-    const bool harmless = node.inputs().size() == 2 && definition.may_overwrite.contains(i);
-    if (!harmless && shares_storage(*input, *other)) return {};
+    if (!shares_storage(*input, *other)) continue;
+    // Mul(x, x) reads both operands of an element before it writes it. Sum(x, y, x) may go input by input, and a part
+    // of x that is broadcast is read again later.
+    const Type& type = shapes.type(*other);
+    const bool in_step = node.inputs().size() == 2 && definition.may_overwrite.contains(i) && is_dense(type) &&
+                         have_as_many_elements(*type.shape, *source.shape, shapes, node.graph());
+    if (!in_step) return {};
   }
   return spare_bits == 0 ? Reuse::Kind::Equal : Reuse::Kind::Greater;
 }

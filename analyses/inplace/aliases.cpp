@@ -15,10 +15,16 @@ int nesting_depth(const Graph& graph) {
   return depth;
 }
 
+/// Whether it may put tensors into a container or take them out. The traits decide, as types may be unknown.
+bool may_pass_whole_tensors(const Operator& definition) {
+  return !definition.passed_inputs.empty() && !definition.typed_like && definition.may_overwrite.empty();
+}
+
 }  // namespace
 
-Aliases::Aliases(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes)
-    : registry_(registry), model_(model), shapes_(shapes), members_(model.value_capacity()) {
+Aliases::Aliases(const Registry& registry, const Model& model)
+    : registry_(registry), model_(model), members_(model.value_capacity()) {
+  const Constants constants = find_possible_constants(registry, model);
   for (const Graph* graph : model.graphs()) {
     const int depth = nesting_depth(*graph);
     for_each_defined(*graph, [&](const Value& value) {
@@ -55,7 +61,7 @@ void Aliases::need(const Value& value, size_t moment) {
 }
 
 void Aliases::add(const Node& node, const Operator* definition) {
-  if (definition == nullptr && model_.find_function(node) != nullptr && !handles_containers(node)) {
+  if (definition == nullptr && model_.find_function(node) != nullptr) {
     join_through_call(node);
   } else if (definition != nullptr && definition->handovers) {
     for (const auto& [from, to] : definition->handovers(NodeContext(node, *definition))) {
@@ -66,15 +72,9 @@ void Aliases::add(const Node& node, const Operator* definition) {
   } else if (definition->view) {
     // Also where the trait's test fails: whether Dropout copies may be decided only when it runs.
     if (node.input(0) != nullptr && node.output(0) != nullptr) join(*node.input(0), *node.output(0));
-  } else if (!definition->passed_inputs.empty() && handles_containers(node)) {
+  } else if (may_pass_whole_tensors(*definition)) {
     join_all(node, definition->passed_inputs);
   }
-}
-
-bool Aliases::handles_containers(const Node& node) const {
-  const auto is_container = [&](const Value* value) { return value != nullptr && shapes_->type(*value).inner; };
-  return shapes_ != nullptr && (std::any_of(node.inputs().begin(), node.inputs().end(), is_container) ||
-                                std::any_of(node.outputs().begin(), node.outputs().end(), is_container));
 }
 
 void Aliases::join_all(const Node& node, Positions inputs) {
@@ -94,7 +94,7 @@ void Aliases::join_all(const Node& node, Positions inputs) {
 
 void Aliases::join_through_call(const Node& call) {
   const Model body = model_.expand(call);
-  Aliases inside(registry_, body, find_possible_constants(registry_, body), nullptr);
+  Aliases inside(registry_, body);
   for (const Graph* graph : body.graphs()) {
     for (const Node* node : graph->nodes()) inside.add(*node, registry_.find_operator(*node));
   }

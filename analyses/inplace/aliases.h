@@ -1,8 +1,6 @@
 #pragma once
 
 #include "onnxray/registry.h"
-#include "onnxray/results/constants.h"
-#include "onnxray/results/shapes.h"
 
 namespace onnxray::analyses {
 
@@ -10,8 +8,8 @@ namespace onnxray::analyses {
 /// or function, a container and its items, and all around an operator of which nothing is known.
 class Aliases {
  public:
-  /// Each value starts alone. `shapes` may be null.
-  Aliases(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes);
+  /// Each value starts alone.
+  Aliases(const Registry& registry, const Model& model);
 
   /// Joins what the node may share. `definition` is its operator's, or null.
   void add(const Node& node, const Operator* definition);
@@ -37,11 +35,9 @@ class Aliases {
   void join(const Value& a, const Value& b);
   void join_all(const Node& node, Positions inputs);
   void join_through_call(const Node& call);
-  [[nodiscard]] bool handles_containers(const Node& node) const;
 
   const Registry& registry_;
   const Model& model_;
-  const Shapes* shapes_;
   std::vector<Member> members_;
 };
 

@@ -9,8 +9,8 @@ namespace {
 
 class ReuseFinder {
  public:
-  ReuseFinder(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes)
-      : registry_(registry), shapes_(shapes), aliases_(registry, model, constants, shapes) {}
+  ReuseFinder(const Registry& registry, const Model& model, const Shapes* shapes)
+      : registry_(registry), shapes_(shapes), aliases_(registry, model) {}
 
   /// The graphs inside `graph` come first.
   void find(const Graph& graph, bool overwrite_inputs, InPlace& found) {
@@ -68,11 +68,10 @@ class ReuseFinder {
 
 }  // namespace
 
-InPlace find_reuses(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes,
-                    bool overwrite_inputs) {
+InPlace find_reuses(const Registry& registry, const Model& model, const Shapes* shapes, bool overwrite_inputs) {
   InPlace found;
   found.nodes = NodeMap<std::optional<Reuse>>(model);
-  ReuseFinder finder(registry, model, constants, shapes);
+  ReuseFinder finder(registry, model, shapes);
   const std::vector<const Graph*> graphs = model.graphs();
   std::for_each(graphs.rbegin(), graphs.rend(),
                 [&](const Graph* graph) { finder.find(*graph, overwrite_inputs && graph == &model.graph(), found); });

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "onnxray/registry.h"
-#include "onnxray/results/constants.h"
 #include "onnxray/results/inplace.h"
 #include "onnxray/results/shapes.h"
 
@@ -9,7 +8,6 @@ namespace onnxray::analyses {
 
 /// Finds the nodes that can run in place, in every graph. Without `shapes`, those are only views.
 /// With `overwrite_inputs`, the main graph's inputs that have no initializer count as intermediates.
-InPlace find_reuses(const Registry& registry, const Model& model, const Constants& constants, const Shapes* shapes,
-                    bool overwrite_inputs);
+InPlace find_reuses(const Registry& registry, const Model& model, const Shapes* shapes, bool overwrite_inputs);
 
 }  // namespace onnxray::analyses

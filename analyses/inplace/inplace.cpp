@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "common/constness.h"
 #include "inplace/find_reuses.h"
 #include "onnxray/json.h"
 #include "onnxray/plugin.h"
@@ -52,10 +51,9 @@ class InPlaceReport final : public InPlace {
 
 std::unique_ptr<AnalysisResult> analyze_reuse(AnalysisContext& context) {
   const Model& model = context.model();
-  const Constants constants = find_possible_constants(context.registry(), model);
-  return std::make_unique<InPlaceReport>(find_reuses(context.registry(), model, constants, context.find<Shapes>(),
-                                                     context.option<bool>("overwrite_inputs")),
-                                         model);
+  const bool overwrite_inputs = context.option<bool>("overwrite_inputs");
+  return std::make_unique<InPlaceReport>(
+      find_reuses(context.registry(), model, context.find<Shapes>(), overwrite_inputs), model);
 }
 
 }  // namespace

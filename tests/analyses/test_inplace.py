@@ -31,6 +31,9 @@ def claims(model):
         ("v = Flatten(a) Y = Relu(a) later = Neg(v)", None),
         ("v = my.Mystery(X) Y = Identity(v)", None),
         ("list = SequenceConstruct(a) Y = Relu(a) later = ConcatFromSequence <axis = 0> (list)", None),
+        ("v = OptionalGetElement(X) Y = Relu(v)", None),
+        ("rows = SplitToSequence(a) at = Constant <value_int = 0> () row = SequenceAt(rows, at) Y = Add(a, row)", None),
+        ("v = Concat <axis = 0> (X, X) Y = Relu(v)", "0:0:equal"),
     ],
 )
 def test_one_claim(annotated, nodes, expected):
@@ -78,13 +81,18 @@ def test_a_branch_may_return_a_view(annotated, op, expected):
 
 @pytest.mark.parametrize(
     ("body", "expected"),
-    [("Identity(x)", None), ("Constant <value_floats = [1.0, 2.0]> ()", None), ("Neg(x)", "0:0:equal")],
+    [
+        ("y = Identity(x)", None),
+        ("y = Constant <value_floats = [1.0, 2.0]> ()", None),
+        ("held = Optional(x) y = OptionalGetElement(held)", None),
+        ("y = Neg(x)", "0:0:equal"),
+    ],
 )
 def test_a_function_may_return_a_view_or_a_constant(annotated, body, expected):
     model = annotated(f"""<ir_version: 10, opset_import: ["" : 21, "f" : 1]>
         g (float[2] X) => (Y) {{ r = f.Outer(X) Y = Relu(r) }}
         <domain: "f", opset_import: ["" : 21, "f" : 1]> Outer (x) => (y) {{ y = f.Inner(x) }}
-        <domain: "f", opset_import: ["" : 21]> Inner (x) => (y) {{ y = {body} }}""")
+        <domain: "f", opset_import: ["" : 21]> Inner (x) => (y) {{ {body} }}""")
     assert claims(model).get("Y") == expected
 
 
@@ -125,3 +133,10 @@ def test_what_a_runtime_may_take_for_a_constant_is_kept(annotated, source, expec
 def test_a_dropout_that_may_train_may_also_be_a_view(annotated, later):
     model = annotated(f"g (float[2] X, bool training) => (Y, Z) {{ a = Abs(X) d = Dropout(a, , training) {later} }}")
     assert claims(model) == {"Z": "0:0:equal"}
+
+
+def test_an_item_is_kept_though_the_type_of_its_sequence_is_unknown(annotated):
+    model = annotated("""g (float[2] X, int64 at) => (Y) <float[2] item> {
+        list = my.Mystery(X) item = SequenceAt(list, at) Y = Relu(item)
+    }""")
+    assert claims(model) == {}
