@@ -73,8 +73,11 @@ void run_embedding(KernelContext& node, bool quantized) {
                ? broadcast_to(node.input(position_ids), tokens).to_vector<int64_t>()
                : strided_offsets(tokens, {0, 1}),
            quantized);
-  if (node.has_input(segment_ids))
+  if (node.has_input(segment_ids)) {
     add_rows(values, node, segments, node.input(segment_ids).to_vector<int64_t>(), quantized);
+  } else if (node.has_input(segments) && !quantized) {
+    add_rows(values, node, segments, Sizes(node.input(ids).size(), 0), quantized);
+  }
   if (node.has_output(2)) node.output(2).assign(values);
 
   const auto parameter = [&](size_t input) {

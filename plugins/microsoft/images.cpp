@@ -100,7 +100,9 @@ void run_quantized_pool(KernelContext& node, bool global) {
   const Sizes shape = layout.planar(output.shape());
   const Tensor image = layout.planar(node.input(0));
   const Sizes sizes = spatial(image.shape());
-  const Window window = global ? global_window(sizes) : pooling_window(node, sizes, spatial(shape));
+  Window window = global ? global_window(sizes) : pooling_window(node, sizes, spatial(shape));
+  // Unlike AveragePool, it counts as padding also what ceil_mode lets a window reach beyond the pads.
+  for (WindowAxis& axis : window) axis.pad_end += axis.stride;
   const auto means = average_pool(window, dequantize(image, node.input(1), optional_tensor(node, 2)), shape,
                                   !global && node.flag("count_include_pad"));
   if (global) {

@@ -124,6 +124,7 @@ def test_embeddings(tmp_path):
         [
             node("EmbedLayerNormalization", ids, kinds, words, positions, segments, gamma, beta, mask, outputs=3),
             node("EmbedLayerNormalization", ids, None, words, positions, None, gamma, beta, outputs=2),
+            node("EmbedLayerNormalization", ids, None, words, positions, segments, gamma, beta, outputs=2),
             node(
                 "EmbedLayerNormalization",
                 ids,

@@ -42,6 +42,7 @@ def test_qlinear_family(tmp_path, dtype):
         node("QLinearConcat", *result, *x, *quantized(dtype, 2, 1, 4, step=0.01), *x, axis=-2),
         node("QLinearReduceMean", *x, *result, axes=[0, -1], keepdims=0, expected=[np.rint(mean).astype(dtype)]),
     ]
+    overhanging = {"kernel_shape": [2, 3], "strides": [2, 2], "ceil_mode": 1}
     for last in 0, 1:
         image = quantized(dtype, 2, 4, 5, 4)
         weights = (
@@ -53,6 +54,7 @@ def test_qlinear_family(tmp_path, dtype):
         trials += [
             node("QLinearGlobalAveragePool", *image, *result, channels_last=last),
             node("QLinearAveragePool", *image, *result, kernel_shape=[2, 3], count_include_pad=last, **window),
+            node("QLinearAveragePool", *image, *result, count_include_pad=last, **overhanging),
             node("QLinearConv", *image, *weights, *result, whole(np.int32, 3, low=-999, high=999), **window),
         ]
     for trial in trials:
