@@ -95,7 +95,7 @@ class MemoryReport final : public MemoryPlan {
 
 std::unique_ptr<AnalysisResult> analyze_memory(AnalysisContext& context) {
   const Model& model = context.model();
-  const PlanOptions options{context.option<bool>("reorder"), context.option<bool>("in_place"),
+  const PlanOptions options{context.option<bool>("reorder"), context.option<bool>("inplace"),
                             context.option<int64_t>("largest_bound")};
   MemoryPlan plan =
       make_plan(context.registry(), model, context.get<Shapes>(), find_constants(context.registry(), model), options);
@@ -111,7 +111,7 @@ ONNXRAY_PLUGIN("memory", registry) {
       .description("An order of the nodes with a low peak, and a place in one arena for each tensor")
       .needs(Shapes::name)
       .option("reorder", true, "Choose the order of the nodes; otherwise keep the file's")
-      .option("in_place", true, "Write outputs over inputs where that is safe")
+      .option("inplace", true, "Write outputs over inputs where that is safe")
       .option("largest_bound", int64_t{1} << 30, "The most bytes to set aside for a tensor whose size depends on data")
       .run(analyses::analyze_memory);
 }

@@ -96,6 +96,14 @@ def test_branches_run_one_after_the_other(model_file, tmp_path):
     assert onnxray_json("plan", path, "--pipeline", pipeline)["order"] == list(range(7))
 
 
+def test_a_plan_can_do_without_overwriting(model_file, tmp_path):
+    path = model_file("g (float[16] X) => (Y) { a = Neg(X) Y = Relu(a) }")
+    pipeline = tmp_path / "pipeline.yaml"
+    pipeline.write_text("passes: [memory: {inplace: false}]")
+    assert onnxray_json("plan", path)["arena_bytes"] == 64
+    assert onnxray_json("plan", path, "--pipeline", pipeline)["arena_bytes"] == 128
+
+
 def test_sizes_that_depend_on_data_get_their_bound_or_are_dynamic(model_file):
     path = model_file(
         "g (float[5, 4] X, int64[1] size) => (found, filled) { found = NonZero(X) filled = ConstantOfShape(size) }"
