@@ -8,17 +8,18 @@ namespace {
 
 constexpr int first_opset_with_broadcast_div = 7;
 
-/// `s`, of `1 / s`.
-const Value* divisor_of(const RewriteContext& context, const Value* factor) {
-  if (const Node* reciprocal = made_by(context, factor, "Reciprocal")) return reciprocal->input(0);
-  const Node* quotient = made_by(context, factor, "Div");
-  const bool inverts = quotient != nullptr && constant_scalar(context, quotient->input(0), quotient->input(1)) == 1;
-  return inverts ? quotient->input(1) : nullptr;
+/// A few floats may be sizes on their way to being rounded down, where the last bit decides: `n * (1 / n)` may be
+/// below 1.
+bool may_be_sizes(const RewriteContext& context, const Value* value) {
+  constexpr int64_t most_sizes = 8;
+  const Shape* shape = shape_of(context, value);
+  const Dim count = shape == nullptr ? Dim::unknown() : product(*shape);
+  return count.is_integer() && count.integer() <= most_sizes;
 }
 
 bool divide_directly(RewriteContext& context, const Node& node) {
   if (!is_op(context, &node, "Mul") || node.opset() < first_opset_with_broadcast_div) return false;
-  if (!is_floating(element_type_of(context, node.output(0)))) return false;
+  if (!is_floating(element_type_of(context, node.output(0))) || may_be_sizes(context, node.output(0))) return false;
   for (const size_t side : {1, 0}) {
     const Value* divisor = is_read_once(node.input(side)) ? divisor_of(context, node.input(side)) : nullptr;
     if (divisor == nullptr) continue;

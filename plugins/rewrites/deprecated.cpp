@@ -25,6 +25,11 @@ bool is_deprecated(const RewriteContext& context, const Node& node) {
 /// Whether the node can be given a form that means the same in the target opset.
 bool can_convert(const RewriteContext& context, const Node& node) {
   const auto is = [&](std::string_view op_type) { return is_named(context, node, op_type); };
+  if (!node.domain().empty() || is_deprecated(context, node)) return true;
+  // The experimental operators were dropped, or came back with another meaning.
+  for (const int opset : {node.opset(), target_opset}) {
+    if (context.registry().find_operator("", node.op_type(), opset) == nullptr) return false;
+  }
   if (is("Scan")) return node.opset() >= 9;  // before, it had a batch axis
   if (is("OneHot")) return false;            // negative indices came to count from the end
   if (is("BatchNormalization")) return attribute_or<int64_t>(node, "spatial", 1) == 1;

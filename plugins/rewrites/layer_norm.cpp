@@ -48,11 +48,7 @@ const Value* root_argument(const RewriteContext& context, const Value* root) {
 
 /// `v`, of `1 / sqrt(v)` in any spelling.
 const Value* inverse_root_argument(const RewriteContext& context, const Value* factor) {
-  if (const Node* node = made_by(context, factor, "Reciprocal")) return root_argument(context, node->input(0));
-  if (const Node* node = made_by(context, factor, "Div")) {
-    const bool inverts = constant_scalar(context, node->input(0), node->input(1)) == 1;
-    return inverts ? root_argument(context, node->input(1)) : nullptr;
-  }
+  if (const Value* root = divisor_of(context, factor)) return root_argument(context, root);
   const Node* power = made_by(context, factor, "Pow");
   const bool inverts = power != nullptr && constant_scalar(context, power->input(1), power->input(0)) == -0.5;
   return inverts ? power->input(0) : nullptr;

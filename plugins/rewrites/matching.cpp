@@ -102,6 +102,13 @@ std::optional<double> constant_scalar(const RewriteContext& context, const Value
   return tensor == nullptr ? std::nullopt : std::optional(tensor->item<double>());
 }
 
+const Value* divisor_of(const RewriteContext& context, const Value* factor) {
+  if (const Node* reciprocal = made_by(context, factor, "Reciprocal")) return reciprocal->input(0);
+  const Node* quotient = made_by(context, factor, "Div");
+  const bool inverts = quotient != nullptr && constant_scalar(context, quotient->input(0), quotient->input(1)) == 1;
+  return inverts ? quotient->input(1) : nullptr;
+}
+
 std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value, size_t rank,
                                               size_t axis, int64_t count) {
   const TensorPtr stored = stored_constant(context, value);

@@ -54,6 +54,8 @@ TensorPtr stored_constant(const RewriteContext& context, const Value* value);
 std::optional<std::vector<double>> constant_reals(const RewriteContext& context, const Value* value);
 /// The number in a constant of one element, if broadcasting it against `partner` adds no axis.
 std::optional<double> constant_scalar(const RewriteContext& context, const Value* value, const Value* partner);
+/// `s`, of `1 / s` as a Reciprocal or a Div; else null.
+const Value* divisor_of(const RewriteContext& context, const Value* factor);
 /// For each of the `count` positions on `axis` of a tensor of `rank`, the number that such a constant broadcasts to it;
 /// nothing if it varies along another axis or would enlarge the tensor.
 std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value, size_t rank,

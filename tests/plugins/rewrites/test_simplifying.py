@@ -189,6 +189,21 @@ def test_deprecated_operators_are_replaced_with_all_that_changes_on_the_way(tmp_
     assert (ops(model), model.opset_import[0].version) == ("Resize Clip Pad Slice TopK ScatterElements", 11)
 
 
+def test_an_experimental_operator_keeps_the_model_at_its_opset(tmp_path):
+    text = """g (float[2, 2, 2, 2] x) => (float[2, 2, 4, 4] y) {
+        a = ImageScaler <scale = 2.0, bias = [1.0, 2.0]> (x)  y = Upsample <scales = [1.0, 1.0, 2.0, 2.0]> (a)
+    }"""
+    assert prepare(tmp_path, text, opset=8).opset_import[0].version == 8
+
+
+def test_sizes_that_pass_through_a_reciprocal_round_as_before(tmp_path):
+    text = """g (float[n] x) => (int64 y) <float wanted = {800}> {
+        size = Size(x)  side = Cast <to = 1> (size)  r = Reciprocal(side)  scale = Mul(r, wanted)
+        scaled = Mul(side, scale)  y = Cast <to = 7> (scaled)
+    }"""
+    prepare(tmp_path, text, sizes=[{"n": n} for n in range(1, 300)])
+
+
 def sliced(name, source, start, end, axis, step=1):
     bounds = {"start": start, "end": end, "axis": axis, "step": step}
     constants = " ".join(f"{name}_{key} = Constant <value_ints = [{value}]> ()" for key, value in bounds.items())
