@@ -15,4 +15,10 @@ size_t choice_of(const NodeContext& node, std::string_view attribute, std::initi
   return found - words.begin();
 }
 
+bool strict_flag(const NodeContext& node, std::string_view attribute, int64_t fallback) {
+  const auto number = node.attribute<int64_t>(attribute, fallback);
+  if (number != 0 && number != 1) node.fail(fmt::format("{} is {}; it must be 0 or 1", attribute, number));
+  return number == 1;
+}
+
 }  // namespace onnxray::ops

@@ -4,6 +4,12 @@
 
 namespace onnxray::ops {
 
+Condition is_empty(std::span<const Dim> shape) {
+  Condition empty(false);
+  for (const Dim& size : shape) empty |= eq(size, 0);
+  return empty;
+}
+
 void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view what) {
   if (node.has_input(input)) node.require_equal(node.input(input).with_rank(shape.size()).shape(), shape, what);
 }

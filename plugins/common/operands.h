@@ -7,10 +7,16 @@
 
 namespace onnxray::ops {
 
+/// Holds where a tensor of this shape has no elements.
+Condition is_empty(std::span<const Dim> shape);
 /// Requires that `input`, if present, has this shape.
 void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view what);
 /// An integer attribute. Fails if it is below 1.
 int64_t positive_attribute(const NodeContext& node, std::string_view name);
+/// The input, or null if it is omitted.
+inline const Tensor* optional_tensor(const KernelContext& node, size_t index) {
+  return node.has_input(index) ? &node.input(index) : nullptr;
+}
 /// Sets an output from elements of any real type, unless the node omits it.
 void store(KernelContext& node, size_t output, const std::vector<double>& elements);
 

@@ -1,18 +1,13 @@
 #include "common/padding.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include "common/choice.h"
 
 namespace onnxray::ops {
 
 PadMode pad_mode_of(const NodeContext& node) {
-  const auto& mode = node.attribute<std::string>("mode");
-  if (mode == "constant") return PadMode::Constant;
-  if (mode == "reflect") return PadMode::Reflect;
-  if (mode == "edge") return PadMode::Edge;
-  if (mode == "wrap") return PadMode::Wrap;
-  node.fail(fmt::format("the mode {} is none of constant, reflect, edge and wrap", in_quotes(mode)));
+  return static_cast<PadMode>(choice_of(node, "mode", {"constant", "reflect", "edge", "wrap"}));
 }
 
 KeptPart::KeptPart(int64_t size, int64_t padded, int64_t before) {

@@ -2,8 +2,7 @@
 
 // Linear quantization: a real number is `(quantized - zero_point) * scale`. A zero point that is null is 0.
 
-#include "onnxray/kernel_context.h"
-#include "onnxray/shape_context.h"
+#include "common/operands.h"
 
 namespace onnxray::ops {
 
@@ -18,11 +17,6 @@ struct Granularity {
 void require_quantization_parameter(ShapeContext& node, size_t parameter, const Shape& shape, Granularity granularity);
 /// Requires that each of `parameters` that is present has one element.
 void require_per_tensor(ShapeContext& node, const std::vector<size_t>& parameters);
-
-/// The input, or null if it is omitted.
-inline const Tensor* optional_tensor(const KernelContext& node, size_t index) {
-  return node.has_input(index) ? &node.input(index) : nullptr;
-}
 
 /// The value of a scale or zero point for each element of a tensor of `shape`.
 std::vector<double> spread_parameter(const Tensor& parameter, const Sizes& shape, Granularity granularity = {});

@@ -6,8 +6,10 @@
 #include <array>
 
 #include "common/activations.h"
+#include "common/choice.h"
 #include "common/gemm.h"
 #include "common/indexing.h"
+#include "common/operands.h"
 
 namespace onnxray::ops {
 namespace {
@@ -162,11 +164,9 @@ int64_t gate_count(Cell cell) { return cell == Cell::Plain ? 1 : cell == Cell::G
 bool is_batch_first(const NodeContext& node) { return node.attribute<int64_t>("layout", 0) != 0; }
 
 std::vector<bool> directions_of(const NodeContext& node) {
-  const auto name = node.attribute<std::string>("direction", "forward");
-  if (name == "forward") return {false};
-  if (name == "reverse") return {true};
-  if (name == "bidirectional") return {false, true};
-  node.fail(fmt::format("direction is {}; it must be forward, reverse or bidirectional", in_quotes(name)));
+  const size_t direction = choice_of(node, "direction", {"forward", "reverse", "bidirectional"});
+  if (direction == 2) return {false, true};
+  return {direction == 1};
 }
 
 std::vector<std::vector<GateFunction>> gate_functions(const NodeContext& node, Cell cell, size_t directions) {
@@ -208,15 +208,14 @@ void infer_recurrent(ShapeContext& node, Cell cell, const Shape& w, const Shape&
   node.require_equal(w, {directions, width, x[2]}, "W's shape and [directions, gates * hidden_size, input size]");
   node.require_equal(r, {directions, width, hidden}, "R's shape and [directions, gates * hidden_size, hidden_size]");
 
-  const auto require_shape = [&](size_t input, const Shape& shape, std::string_view what) {
-    if (node.has_input(input)) node.require_equal(node.input(input).with_rank(shape.size()).shape(), shape, what);
-  };
   const Shape state = batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
-  require_shape(recurrent_input::bias, {directions, 2 * width}, "B's shape and [directions, 2 * gates * hidden_size]");
-  require_shape(recurrent_input::lengths, {batch}, "the length of sequence_lens and the batch");
-  require_shape(recurrent_input::hidden, state, "the shapes of initial_h and of the state");
-  require_shape(recurrent_input::cell, state, "the shapes of initial_c and of the state");
-  require_shape(recurrent_input::peepholes, {directions, 3 * hidden}, "P's shape and [directions, 3 * hidden_size]");
+  require_shape(node, recurrent_input::bias, {directions, 2 * width},
+                "B's shape and [directions, 2 * gates * hidden_size]");
+  require_shape(node, recurrent_input::lengths, {batch}, "the length of sequence_lens and the batch");
+  require_shape(node, recurrent_input::hidden, state, "the shapes of initial_h and of the state");
+  require_shape(node, recurrent_input::cell, state, "the shapes of initial_c and of the state");
+  require_shape(node, recurrent_input::peepholes, {directions, 3 * hidden},
+                "P's shape and [directions, 3 * hidden_size]");
 
   const ElementType type = node.input(0).element_type();
   node.set_output(0, type,

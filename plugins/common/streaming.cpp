@@ -11,6 +11,7 @@
 #include "common/gemm.h"
 #include "common/indexing.h"
 #include "common/operands.h"
+#include "common/work.h"
 
 namespace onnxray::ops {
 namespace {
@@ -21,9 +22,11 @@ std::vector<double> elements_or_zeros(const KernelContext& node, size_t input, i
 
 bool ends_in_swish(const NodeContext& node) { return choice_of(node, "activation", {"none", "silu", "swish"}) != 0; }
 
+constexpr const char* only_one_axis = "only a convolution along one axis is supported";
+
 void infer_causal_conv(ShapeContext& node) {
   ends_in_swish(node);
-  if (node.attribute<int64_t>("ndim", 1) != 1) node.give_up("only a convolution along one axis is supported");
+  if (node.attribute<int64_t>("ndim", 1) != 1) node.give_up(only_one_axis);
   const Shape x = node.input(0).with_rank(3).shape();
   const Dim taps = node.input(1).with_rank(3)[2];
   node.require(ge(taps, 1), "the kernel must not be empty");
@@ -33,9 +36,11 @@ void infer_causal_conv(ShapeContext& node) {
   require_shape(node, 3, state, "past_state's shape and [batch, channels, k - 1]");
   node.set_shape(0, x);
   node.set_shape(1, state);
+  limit_work(node, {x, {taps}});
 }
 
 void run_causal_conv(KernelContext& node) {
+  if (node.attribute<int64_t>("ndim", 1) != 1) node.fail(only_one_axis);
   const Sizes& shape = node.input(0).shape();
   const int64_t length = shape[2];
   const int64_t carried = node.input(1).shape()[2] - 1;
@@ -98,6 +103,7 @@ void infer_linear_attention(ShapeContext& node, bool free_heads) {
   require_shape(node, state_input, state, "past_state's shape and [batch, kv_num_heads, key size, value size]");
   node.set_shape(0, {q[0], q[1], value_size * result_heads});
   node.set_output(1, node.input(node.has_input(state_input) ? state_input : 0).element_type(), state);
+  limit_work(node, {{q[0], q[1], result_heads, key_size, value_size}});
 }
 
 /// Decay or beta as [batch * length, heads, size], however many of these share an element; empty if it is omitted.

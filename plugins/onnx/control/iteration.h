@@ -1,8 +1,7 @@
 #pragma once
 
-// What Loop and Scan share: values that are carried around a body, and values that are stacked.
+// What the rules of Loop and Scan share: values that are carried around a body, and values that are stacked.
 
-#include "onnxray/kernel_context.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::ops::control {
@@ -61,17 +60,5 @@ class Iteration {
 
 /// The only element of an integer or bool tensor, or unknown.
 Dim only_integer(const Inferred& value);
-
-/// Joins tensors of one shape along a new axis. `output` is their place at the node and `body_output` in its body,
-/// which give the type if there are none.
-Tensor stack_iterations(const KernelContext& node, const std::vector<Tensor>& parts, int64_t axis, size_t output,
-                        const Value& body_output);
-/// Joins tensors that differ at most on `axis`. Fails at `node` if they differ otherwise.
-Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, size_t axis);
-/// `count` slices of `tensor` along `axis`, from `first` on.
-Tensor take_slices(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
-/// `tensor` with a new axis of size 1, and without one.
-Tensor with_axis(const Tensor& tensor, size_t axis);
-Tensor without_axis(const Tensor& tensor, size_t axis);
 
 }  // namespace onnxray::ops::control

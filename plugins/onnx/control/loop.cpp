@@ -6,6 +6,7 @@
 #include "control.h"
 #include "iteration.h"
 #include "join.h"
+#include "stacking.h"
 
 namespace onnxray::ops::control {
 namespace {
@@ -79,6 +80,25 @@ Dim infer_trips(ShapeContext& node, const Iteration& loop, const Dim& number, co
   return trips;
 }
 
+/// Whether the body declares the rank of an output, and each of its sizes that is a number.
+bool declares_numbers(const Value& output, const Shape& proved) {
+  const std::optional<Shape>& declared = output.declared_type().shape;
+  const auto is_declared = [](const Dim& size, const Dim& stated) { return !size.is_integer() || size == stated; };
+  return declared && std::ranges::equal(proved, *declared, is_declared);
+}
+
+/// Without an iteration, ONNX Runtime has only the body's declarations and its own inference to go by.
+void warn_of_empty_stacks(ShapeContext& node, const Iteration& loop, const Dim& trips) {
+  const auto outputs = node.subgraph("body").outputs();
+  for (size_t i = carried_count(node); i < node.output_count(); ++i) {
+    const std::optional<Shape>& part = loop.exit().outputs[i + 1].type.shape;
+    if (!node.has_output(i) || !part || declares_numbers(*outputs[i + 1], *part) || node.proves(gt(trips, 0))) continue;
+    node.warn(
+        "if the loop does not run, ONNX Runtime may give a stacked output another empty shape; it does not in the "
+        "annotated model");
+  }
+}
+
 void infer_loop(ShapeContext& node) {
   const Graph& body = loop_body(node);
   const size_t carried = carried_count(node);
@@ -102,6 +122,7 @@ void infer_loop(ShapeContext& node) {
   }
   const Dim trips = loop.can_run() ? infer_trips(node, loop, number, limit, starts) : 0;
   loop.unroll(trips);
+  warn_of_empty_stacks(node, loop, trips);
   for (size_t i = 0; i < node.output_count(); ++i) {
     if (i < carried) node.set_output(i, loop.final_value(i + 1, trips));
     if (i >= carried) node.set_output(i, loop.stacked_type(i + 1, trips, 0));

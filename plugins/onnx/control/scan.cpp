@@ -7,6 +7,7 @@
 #include "control.h"
 #include "iteration.h"
 #include "join.h"
+#include "stacking.h"
 
 namespace onnxray::ops::control {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "containers.h"
 #include "control.h"
-#include "iteration.h"
+#include "stacking.h"
 
 namespace onnxray::ops::control {
 namespace {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/choice.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
@@ -32,7 +33,7 @@ void infer_arg_extreme(ShapeContext& node) {
   Shape shape = node.input(0).shape();
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), shape.size());
   shape[axis] = 1;
-  if (!node.flag("keepdims")) shape.erase(shape.begin() + axis);
+  if (!strict_flag(node, "keepdims", 1)) shape.erase(shape.begin() + axis);
   node.set_shape(0, std::move(shape));
 }
 

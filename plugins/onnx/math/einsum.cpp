@@ -9,6 +9,7 @@
 #include "common/equation.h"
 #include "common/indexing.h"
 #include "common/matmul.h"
+#include "common/work.h"
 #include "onnx/math/groups.h"
 
 namespace onnxray::ops::math {
@@ -35,6 +36,8 @@ void infer_einsum(ShapeContext& node) {
       size = node.broadcast(size, shape[axis]);
     }
   }
+  Shape all_sizes;
+  for (const auto& [label, size] : sizes) all_sizes.push_back(size);
   Shape shape;
   for (const int label : equation.output) {
     const auto found = sizes.extract(label);
@@ -42,6 +45,8 @@ void infer_einsum(ShapeContext& node) {
     shape.push_back(found.mapped());
   }
   node.set_shape(0, std::move(shape));
+  // Each operand is multiplied in, and compared with those after it.
+  limit_work(node, {all_sizes, {std::ssize(inputs), std::ssize(inputs), std::ssize(all_sizes)}});
 }
 
 template <class T> class Contraction {

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "common/choice.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
@@ -74,7 +75,7 @@ constexpr Reduction reductions[] = {
 };
 
 bool reduces_all(const NodeContext& node, const Sizes& axes) {
-  return axes.empty() && node.attribute<int64_t>("noop_with_empty_axes", 0) == 0;
+  return axes.empty() && !strict_flag(node, "noop_with_empty_axes", 0);
 }
 
 /// Whether each axis is reduced. As in ONNX Runtime, one may be named twice.
@@ -124,7 +125,7 @@ void infer_reduction_on_unknown_axes(ShapeContext& node) {
   const auto unknown = [&] { return node.unknown_size("the axes are not known"); };
   const bool one_axis = node.input(1).has_rank() && node.input(1).element_count() == 1;
   Shape shape;
-  if (node.flag("keepdims")) {
+  if (strict_flag(node, "keepdims", 1)) {
     for (const Dim& dim : input) shape.push_back(dim == 1 || (one_axis && input.size() == 1) ? 1 : unknown());
   } else if (one_axis) {
     for (size_t axis = 1; axis < input.size(); ++axis)
@@ -144,7 +145,7 @@ std::optional<Sizes> known_axes(const ShapeContext& node) {
 void infer_reduction(ShapeContext& node, const Reduction& reduction) {
   const std::optional<Sizes> axes = known_axes(node);
   if (!axes) return infer_reduction_on_unknown_axes(node);
-  const bool keeps = node.flag("keepdims");
+  const bool keeps = strict_flag(node, "keepdims", 1);
   if (!keeps && !node.input(0).has_rank() && reduces_all(node, *axes)) return node.set_shape(0, {});
   const Shape& input = node.input(0).shape();
   const std::vector<bool> reduced = reduced_axes(node, *axes, input.size());

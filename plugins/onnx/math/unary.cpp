@@ -1,6 +1,7 @@
 // Functions of one element.
 
 #include "common/activations.h"
+#include "common/choice.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
@@ -123,10 +124,7 @@ void define_activation(Registry& registry, const Activation& activation) {
 }
 
 void run_gelu(KernelContext& node) {
-  const auto& approximate = node.attribute<std::string>("approximate");
-  if (approximate != "none" && approximate != "tanh")
-    node.fail("approximate must be none or tanh, not " + in_quotes(approximate));
-  map_numbers<double>(node, approximate == "tanh" ? gelu_tanh : gelu);
+  map_numbers<double>(node, choice_of(node, "approximate", {"none", "tanh"}) == 1 ? gelu_tanh : gelu);
 }
 
 void infer_number_test(ShapeContext& node) {

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "common/work.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
@@ -36,7 +37,8 @@ void infer_fold(ShapeContext& node, const Fold& fold) {
     shape = node.opset() < broadcasting_opset ? node.require_equal(shape, own, "the inputs' shapes")
                                               : node.broadcast(shape, own);
   }
-  node.set_shape(0, std::move(shape));
+  node.set_shape(0, shape);
+  if (inputs.size() > 2) limit_work(node, {shape, {std::ssize(inputs)}});
   if (fold.symbolic == nullptr) return;
   // Runtimes differ in where they round a sum of three floats.
   if (inputs.size() <= 2 || fold.symbolic != &ElementMath::add) follow_elements(node, fold.symbolic);

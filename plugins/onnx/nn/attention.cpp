@@ -90,6 +90,7 @@ void infer_attention(ShapeContext& node) {
   node.set_shape(1, k);
   node.set_shape(2, v);
   node.set_shape(3, scores);
+  limit_work(node, {scores, {max(q[3], v[3])}});
 }
 
 /// Adds the mask to the scores, and returns the number of keys that it covers.
@@ -163,6 +164,7 @@ void infer_flex_attention(ShapeContext& node) {
     const Inferred scores = {.type = Type::tensor(type, Shape{q[0], q[1], q[2], k[2]})};
     node.infer_subgraph(modifier, {.inputs = {scores}, .certain = true});
   }
+  limit_work(node, {{q[0], q[1], q[2], k[2], max(q[3], v[3])}});
 }
 
 void modify(KernelContext& node, std::string_view name, Tensor& scores) {

@@ -7,11 +7,18 @@
 namespace onnxray::ops::nn {
 namespace {
 
+/// Each element of `visited` meets a slice of the weights `w`, and finding where takes a step for each axis.
+void limit_convolution(ShapeContext& node, const Shape& visited, const Shape& w) {
+  limit_work(node, {visited, spatial(w), {w[1], std::ssize(w)}});
+}
+
 void infer_conv(ShapeContext& node) {
   node.require_same_type({0, 1, 2});
   const auto [x, w] = convolution_operands(node, 0, 1);
-  node.set_shape(0, convolution_shape(node, x, w));
+  const Shape y = convolution_shape(node, x, w);
+  node.set_shape(0, y);
   require_per_channel(node, 2, w[0]);
+  limit_convolution(node, y, w);
 }
 
 void run_conv(KernelContext& node) {
@@ -25,6 +32,7 @@ void infer_conv_transpose(ShapeContext& node) {
   const Shape y = transposed_convolution_shape(node, x, w);
   require_per_channel(node, 2, y[1]);
   node.set_shape(0, y);
+  limit_convolution(node, x, w);
 }
 
 void run_conv_transpose(KernelContext& node) {
@@ -46,7 +54,9 @@ void infer_conv_integer(ShapeContext& node) {
   const auto [x, w] = convolution_operands(node, 0, 1);
   require_per_tensor(node, {2});
   require_quantization_parameter(node, 3, w, per_filter);
-  node.set_shape(0, convolution_shape(node, x, w));
+  const Shape y = convolution_shape(node, x, w);
+  node.set_shape(0, y);
+  limit_convolution(node, y, w);
 }
 
 void run_conv_integer(KernelContext& node) {
@@ -59,7 +69,9 @@ void infer_qlinear_conv(ShapeContext& node) {
   require_per_tensor(node, {1, 2, 6, 7});
   for (const size_t parameter : {4, 5}) require_quantization_parameter(node, parameter, w, per_filter);
   require_per_channel(node, 8, w[0]);
-  node.set_shape(0, convolution_shape(node, x, w));
+  const Shape y = convolution_shape(node, x, w);
+  node.set_shape(0, y);
+  limit_convolution(node, y, w);
 }
 
 void run_qlinear_conv(KernelContext& node) {
@@ -87,6 +99,7 @@ void infer_deform_conv(ShapeContext& node) {
   require_shape(node, 4, image_shape(x[0], samples, places),
                 "mask's shape and [batch, offset_group * taps, output sizes...]");
   node.set_shape(0, y);
+  limit_work(node, {y, w, spatial(x)});
 }
 
 /// What each tap of the kernel reads in each channel at each place: [batch, channels, taps, places].

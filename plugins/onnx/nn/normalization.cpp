@@ -56,11 +56,11 @@ void infer_group_normalization(ShapeContext& node) {
 }
 
 /// Instances are groups of one channel. The scale and the bias have an element for each channel or each group.
-void run_group_normalization(KernelContext& node) {
+void normalize_channels(KernelContext& node, int64_t groups) {
   const Sizes& shape = node.input(0).shape();
   auto x = node.input(0).to_vector<double>();
   if (x.empty()) return store(node, 0, x);
-  normalize_groups(x, shape, node.attribute<int64_t>("num_groups", shape[1]), node.attribute<float>("epsilon"));
+  normalize_groups(x, shape, groups, node.attribute<float>("epsilon"));
   const int64_t scales = node.input(1).size();
   scale_and_shift_along(x, {shape[0], scales, std::ssize(x) / shape[0] / scales}, 1, node.input(1), &node.input(2));
   store(node, 0, x);
@@ -126,8 +126,10 @@ void run_mean_variance_normalization(KernelContext& node) {
 }
 
 void infer_lrn(ShapeContext& node) {
-  positive_attribute(node, "size");
-  node.set_shape(0, node.input(0).with_min_rank(2).shape());
+  const int64_t size = positive_attribute(node, "size");
+  const Shape& x = node.input(0).with_min_rank(2).shape();
+  node.set_shape(0, x);
+  limit_work(node, {x, {size}});
 }
 
 void run_lrn(KernelContext& node) {
@@ -174,13 +176,13 @@ void register_normalizations(Registry& registry) {
       .inputs(3)
       .attributes({"consumed_inputs"})
       .shape(infer_instance_normalization)
-      .kernel(run_group_normalization);
+      .kernel([](KernelContext& node) { normalize_channels(node, node.input(0).shape()[1]); });
   define_normalization(registry, "GroupNormalization", {18})
       .inputs(3)
       .attribute("stash_type", 1)
       .attributes({"num_groups"})
       .shape(infer_group_normalization)
-      .kernel(run_group_normalization);
+      .kernel([](KernelContext& node) { normalize_channels(node, node.attribute<int64_t>("num_groups")); });
   define(registry, "LpNormalization")
       .inputs(1)
       .attribute("axis", -1)

@@ -5,6 +5,7 @@
 #include "common/indexing.h"
 #include "common/operands.h"
 #include "common/quantization.h"
+#include "common/work.h"
 #include "onnxray/kernel_context.h"
 #include "onnxray/registry.h"
 #include "onnxray/shape_context.h"

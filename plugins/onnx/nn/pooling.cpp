@@ -14,6 +14,8 @@ void infer_pool(ShapeContext& node) {
   const Shape x = node.input(0).with_rank(node.attribute<Sizes>("kernel_shape").size() + 2).shape();
   const Shape y = image_shape(x[0], x[1], pooled_sizes(node, spatial(x)));
   for (size_t output = 0; output < node.output_count(); ++output) node.set_shape(output, y);
+  const Sizes& kernel = node.attribute<Sizes>("kernel_shape");
+  limit_work(node, {y, Shape(kernel.begin(), kernel.end())});
 }
 
 void infer_global_pool(ShapeContext& node) {

@@ -15,6 +15,7 @@ OperatorBuilder define_cell(Registry& registry, std::string_view name, Cell cell
         const Shape w = node.input(1).with_rank(3).shape();
         const Shape r = node.input(2).with_rank(3).shape();
         infer_recurrent(node, cell, w, r);
+        limit_work(node, {{node.input(0)[0], node.input(0)[1], w[1], max(w[2], r[2])}});
       })
       .kernel([cell](KernelContext& node) {
         const Tensor& r = node.input(2);

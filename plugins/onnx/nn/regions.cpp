@@ -20,6 +20,8 @@ int64_t image_offset(const KernelContext& node, double batch_index) {
   return static_cast<int64_t>(batch_index) * count_of(shape, 1, 4);
 }
 
+constexpr int64_t largest_region = int64_t{1} << 22;
+
 struct AlignMode {
   explicit AlignMode(const NodeContext& node)
       : takes_maximum(choice_of(node, "mode", {"avg", "max"}) == 1),
@@ -51,7 +53,7 @@ struct AlignedBins {
     const float start = from * mode.scale - shift;
     const float extent = (to * mode.scale - shift) - start;
     const float width = (mode.half_pixel ? extent : std::max(extent, 1.0F)) / static_cast<float>(count);
-    if (!(std::fabs(extent) < 0x1p22)) node.fail("a region is not finite, or far larger than any image");
+    if (!(std::fabs(extent) < largest_region)) node.fail("a region is not finite, or far larger than any image");
     samples = mode.samples > 0 ? mode.samples : std::max<int64_t>(std::llround(std::ceil(width)), 0);
     const auto last = static_cast<double>(size - 1);
     for (int64_t next = 0; next < count * samples && size > 0; ++next) {
@@ -70,13 +72,15 @@ struct AlignedBins {
 };
 
 void infer_roi_align(ShapeContext& node) {
-  static_cast<void>(AlignMode(node));
+  const AlignMode mode(node);
   const Dim channels = node.input(0).with_rank(4)[1];
   const Dim regions = node.input(1).with_rank(2)[0];
   require_shape(node, 1, {regions, 4}, "the shape of rois and [regions, 4]");
   require_shape(node, 2, {regions}, "the length of batch_indices and the regions");
-  node.set_shape(
-      0, {regions, channels, positive_attribute(node, "output_height"), positive_attribute(node, "output_width")});
+  const Shape y = {regions, channels, positive_attribute(node, "output_height"),
+                   positive_attribute(node, "output_width")};
+  node.set_shape(0, y);
+  limit_work(node, {y, {mode.samples > 0 ? 4 * mode.samples * mode.samples : largest_region}});
 }
 
 void run_roi_align(KernelContext& node) {
@@ -119,7 +123,9 @@ void infer_max_roi_pool(ShapeContext& node) {
   const Dim channels = node.input(0).with_rank(4)[1];
   const Dim regions = node.input(1).with_rank(2)[0];
   require_shape(node, 1, {regions, 5}, "the shape of rois and [regions, 5]");
-  node.set_shape(0, {regions, channels, bins[0], bins[1]});
+  const Shape y = {regions, channels, bins[0], bins[1]};
+  node.set_shape(0, y);
+  limit_work(node, {y, spatial(node.input(0).shape())});
 }
 
 /// The indices [first, end) of one of `count` bins, in a region that includes `from` and `to`.

@@ -42,7 +42,9 @@ void infer_grid_sample(ShapeContext& node) {
   const Shape grid = node.input(1).with_rank(rank).shape();
   node.require_equal(grid.back(), std::ssize(x) - 2, "the grid's last size and the number of spatial axes");
   const Dim batch = node.require_equal(x[0], grid[0], "the batches of the input and the grid");
-  node.set_shape(0, image_shape(batch, x[1], {grid.begin() + 1, grid.end() - 1}));
+  const Shape y = image_shape(batch, x[1], {grid.begin() + 1, grid.end() - 1});
+  node.set_shape(0, y);
+  limit_work(node, {y, spatial(x)});
 }
 
 void run_grid_sample(KernelContext& node) {

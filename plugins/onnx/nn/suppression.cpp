@@ -41,6 +41,7 @@ void infer_suppression(ShapeContext& node) {
     per_class = min(per_class, std::max<int64_t>(node.input(2).content()->item<int64_t>(), 0));
   const Dim most = scores[0] * scores[1] * per_class;
   node.set_output(0, ElementType::Int64, {most == 0 ? most : node.data_dependent(most), 3});
+  limit_work(node, {scores, {per_class}});
 }
 
 /// The boxes whose score is above the threshold, the best first.

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "common/normalization.h"
+#include "common/recurrent.h"
 #include "onnx/ranges/groups.h"
 
 namespace onnxray::ops {
@@ -45,9 +47,8 @@ class PerChannel {
 };
 
 void bound_batch_normalization(RangeContext& node) {
-  const bool trains = node.attribute<int64_t>("training_mode", 0) != 0 || node.output_count() > 1;
   const double epsilon = node.attribute<float>("epsilon");
-  if (trains) {
+  if (uses_batch_moments(node)) {
     const ValueRange count = axis_size(node, 0, 0) * hull(sizes_from(node, 0, 2), exactly(1));
     return node.set_output(0, normalized_range(node.input(0), count, epsilon, true) * node.input(1) + node.input(2));
   }
@@ -99,7 +100,7 @@ void bound_recurrent(RangeContext& node) {
     if (activations[index] != "Sigmoid") return;
   }
   for (const size_t output : {0, 1}) node.set_output(output, hull(up_to(1), node.input(5)));
-  const double steps = axis_size(node, 0, node.attribute<int64_t>("layout", 0)).high;
+  const double steps = axis_size(node, 0, is_batch_first(node) ? 1 : 0).high;
   if (node.attribute<int64_t>("input_forget", 0) == 0) node.set_output(2, up_to(node.input(6).magnitude() + steps));
 }
 

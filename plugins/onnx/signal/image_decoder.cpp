@@ -2,19 +2,23 @@
 
 #include <dlfcn.h>
 
+#include "common/choice.h"
 #include "image-codecs/codecs.h"
 #include "onnx/signal/groups.h"
 
 namespace onnxray::ops::signals {
 namespace {
 
+enum class PixelFormat { Rgb, Bgr, Grey };
+
+PixelFormat pixel_format(const NodeContext& node) {
+  return static_cast<PixelFormat>(choice_of(node, "pixel_format", {"RGB", "BGR", "Grayscale"}));
+}
+
 void infer_image_decoder(ShapeContext& node) {
-  const auto& format = node.attribute<std::string>("pixel_format");
-  if (format != "RGB" && format != "BGR" && format != "Grayscale") {
-    node.fail("pixel_format is " + in_quotes(format) + ", not RGB, BGR or Grayscale");
-  }
+  const int64_t channels = pixel_format(node) == PixelFormat::Grey ? 1 : 3;
   node.input(0).with_rank(1);
-  node.set_output(0, ElementType::UInt8, {node.data_dependent(), node.data_dependent(), format == "Grayscale" ? 1 : 3});
+  node.set_output(0, ElementType::UInt8, {node.data_dependent(), node.data_dependent(), channels});
 }
 
 /// The codecs are loaded on first use, as their libraries would slow the start of every command.
@@ -30,9 +34,8 @@ codecs::Picture decode_picture(const KernelContext& node) {
 
 void run_image_decoder(KernelContext& node) {
   const codecs::Picture picture = decode_picture(node);
-  const auto& format = node.attribute<std::string>("pixel_format");
-  const bool grey = format == "Grayscale";
-  const bool reversed = format == "BGR";
+  const bool grey = pixel_format(node) == PixelFormat::Grey;
+  const bool reversed = pixel_format(node) == PixelFormat::Bgr;
   uint8_t* next = node.output(0, {picture.height, picture.width, grey ? 1 : 3}).mutable_data<uint8_t>().data();
   for (const auto& [red, green, blue] : picture.pixels) {
     if (grey) {

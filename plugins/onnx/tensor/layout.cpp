@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/choice.h"
 #include "common/indexing.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
@@ -53,9 +54,10 @@ int64_t block_size_of(const NodeContext& node) {
   return size;
 }
 
+bool has_depth_first(const NodeContext& node) { return choice_of(node, "mode", {"DCR", "CRD"}) == 0; }
+
 void infer_depth_to_space(ShapeContext& node) {
-  const auto mode = node.attribute<std::string>("mode", "DCR");
-  if (mode != "DCR" && mode != "CRD") node.fail("the mode " + in_quotes(mode) + " is neither DCR nor CRD");
+  has_depth_first(node);
   const Operand x = node.input(0).with_rank(4);
   const int64_t block = block_size_of(node);
   node.require(divisible(x[1], block * block), "the channels must fill whole blocks");
@@ -67,7 +69,7 @@ void run_depth_to_space(KernelContext& node) {
   const Tensor y = node.output(0);
   const Sizes& x = node.input(0).shape();
   const int64_t block = block_size_of(node);
-  if (node.attribute<std::string>("mode", "DCR") == "DCR") {
+  if (has_depth_first(node)) {
     permute(node.input(0), {x[0], block, block, y.shape()[1], x[2], x[3]}, {0, 3, 4, 1, 5, 2}, y);
   } else {
     permute(node.input(0), {x[0], y.shape()[1], block, block, x[2], x[3]}, {0, 1, 4, 2, 5, 3}, y);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/choice.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
@@ -230,7 +231,7 @@ class Reshaping {
 
 void infer_reshape(ShapeContext& node) {
   Shape target = node.has_input(1) ? node.input(1).with_rank(1).integers() : as_dims(node.attribute<Sizes>("shape"));
-  const bool zero_copies = node.attribute<int64_t>("allowzero", 0) == 0;
+  const bool zero_copies = !strict_flag(node, "allowzero", 0);
   const auto open = std::ranges::count(target, Dim(-1));
   if (open > 1) node.fail(fmt::format("the target {} has more than one -1", printable(to_string(target))));
   for (const Dim& entry : target) {

@@ -57,12 +57,6 @@ Dim greatest(const ShapeContext& node, const Dim& a, const Dim& b) {
   return node.proves(ge(b, a)) ? b : max(a, b);
 }
 
-Condition is_empty(std::span<const Dim> shape) {
-  Condition empty(false);
-  for (const Dim& size : shape) empty |= eq(size, 0);
-  return empty;
-}
-
 Shape as_dims(const Sizes& sizes) { return {sizes.begin(), sizes.end()}; }
 
 Shape unknown_sizes(ShapeContext& node, size_t rank, const std::string& reason) {

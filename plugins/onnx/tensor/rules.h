@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/operands.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::ops::tensors {
@@ -14,8 +15,6 @@ namespace onnxray::ops::tensors {
 /// `min` and `max`, resolved where the facts decide.
 Dim least(const ShapeContext& node, const Dim& a, const Dim& b);
 Dim greatest(const ShapeContext& node, const Dim& a, const Dim& b);
-/// Holds where a tensor of this shape has no elements.
-Condition is_empty(std::span<const Dim> shape);
 
 Shape as_dims(const Sizes& sizes);
 Shape unknown_sizes(ShapeContext& node, size_t rank, const std::string& reason);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "common/choice.h"
 #include "common/indexing.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
@@ -16,13 +17,7 @@ namespace {
 enum class Combination { Replace, Add, Multiply, Maximum, Minimum };
 
 Combination combination_of(const NodeContext& node) {
-  const auto name = node.attribute<std::string>("reduction", "none");
-  if (name == "none") return Combination::Replace;
-  if (name == "add") return Combination::Add;
-  if (name == "mul") return Combination::Multiply;
-  if (name == "max") return Combination::Maximum;
-  if (name == "min") return Combination::Minimum;
-  node.fail(fmt::format("the reduction {} is none of none, add, mul, max and min", in_quotes(name)));
+  return static_cast<Combination>(choice_of(node, "reduction", {"none", "add", "mul", "max", "min"}));
 }
 
 template <class T> T combined(Combination combination, T a, T b) {
@@ -96,12 +91,7 @@ void run_scatter_nd(KernelContext& node) {
   scatter_blocks(node, node.input(2), node.input(2).size() == 0 ? Sizes() : block_offsets(node, 0));
 }
 
-bool is_circular(const NodeContext& node) {
-  const auto& mode = node.attribute<std::string>("mode");
-  if (mode != "linear" && mode != "circular")
-    node.fail("the mode " + in_quotes(mode) + " is neither linear nor circular");
-  return mode == "circular";
-}
+bool is_circular(const NodeContext& node) { return choice_of(node, "mode", {"linear", "circular"}) == 1; }
 
 void infer_tensor_scatter(ShapeContext& node) {
   node.set_type(0, node.require_same_type({0, 1}));

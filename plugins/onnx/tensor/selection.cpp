@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "common/indexing.h"
+#include "common/work.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
@@ -121,8 +122,12 @@ void infer_non_zero(ShapeContext& node) {
     return node.set_output(0, ElementType::Int64,
                            {node.unknown_size("the input's rank is unknown"), node.data_dependent()});
   }
-  // For a scalar, the specification gives no row and ONNX Runtime gives one.
-  const Dim rows = x.rank() == 0 ? node.data_dependent(1) : Dim(std::ssize(x.shape()));
+  if (x.rank() == 0) {
+    node.set_output(0, ElementType::Int64, {node.data_dependent(1), node.data_dependent(1)});
+    node.warn("for a scalar, the specification gives no row and ONNX Runtime gives one");
+    node.give_up("runtimes disagree on the result for a scalar");
+  }
+  const Dim rows = std::ssize(x.shape());
   const bool all = is_all_ones(*node.node().input(0));
   node.set_output(0, ElementType::Int64, {rows, all ? x.element_count() : node.data_dependent(x.element_count())});
   if (all && x.rank() == 1) node.output(0).occurring = {0, x[0] - 1};
@@ -190,6 +195,7 @@ void infer_unique(ShapeContext& node) {
   node.set_output(3, ElementType::Int64, {size});
   if (!ranked) node.give_up("the input's rank is unknown");
   node.set_shape(0, std::move(shape));
+  if (node.input(0).has_rank()) limit_work(node, {node.input(0).shape()});  // an empty input may have a long axis
 }
 
 void run_unique(KernelContext& node) {

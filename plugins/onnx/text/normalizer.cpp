@@ -7,6 +7,7 @@
 #include <iterator>
 #include <unordered_set>
 
+#include "common/choice.h"
 #include "onnx/text/groups.h"
 
 namespace onnxray::ops::text {
@@ -15,11 +16,7 @@ namespace {
 enum class Case { Unchanged, Lower, Upper };
 
 Case wanted_case(const NodeContext& node) {
-  const auto& action = node.attribute<std::string>("case_change_action");
-  if (action == "LOWER") return Case::Lower;
-  if (action == "UPPER") return Case::Upper;
-  if (action != "NONE") node.fail("case_change_action is " + in_quotes(action) + ", not LOWER, UPPER or NONE");
-  return Case::Unchanged;
+  return static_cast<Case>(choice_of(node, "case_change_action", {"NONE", "LOWER", "UPPER"}));
 }
 
 /// Changes case by Unicode's tables, so that results do not depend on which locales are installed.

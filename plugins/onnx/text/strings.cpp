@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "common/indexing.h"
+#include "common/work.h"
 #include "onnx/text/groups.h"
 
 namespace onnxray::ops::text {
@@ -41,6 +42,12 @@ void infer_string_split(ShapeContext& node) {
   node.set_shape(1, shape);
   shape.push_back(node.data_dependent(node.has_attribute("maxsplit") ? Dim(most_parts(node)) : Dim::unknown()));
   node.set_shape(0, std::move(shape));
+  if (const Tensor* strings = node.input(0).content()) {
+    // Each string is padded to the parts of the longest.
+    int64_t longest = 0;
+    for (const std::string& whole : strings->data<std::string>()) longest = std::max(longest, std::ssize(whole));
+    limit_work(node, {{strings->size(), longest}});
+  }
 }
 
 /// Without a delimiter, runs of white space separate the parts. An empty string has no parts.

@@ -4,10 +4,15 @@
 #include <map>
 #include <unordered_map>
 
+#include "common/work.h"
 #include "onnx/text/groups.h"
 
 namespace onnxray::ops::text {
 namespace {
+
+int64_t longest_gram(const NodeContext& node) {
+  return std::min(node.attribute<int64_t>("max_gram_length"), std::ssize(node.attribute<Sizes>("ngram_counts")));
+}
 
 void infer_tf_idf(ShapeContext& node) {
   node.set_type(0, ElementType::Float);
@@ -25,8 +30,11 @@ void infer_tf_idf(ShapeContext& node) {
   Shape shape = node.input(0).shape();
   if (shape.size() > 2) node.fail("the input must have the shape [C] or [N, C]");
   shape.resize(std::max<size_t>(shape.size(), 1));
+  const Dim strides = min(shape.back(), node.attribute<int64_t>("max_skip_count")) + 1;
   shape.back() = Dim(std::ranges::max(columns)) + 1;
   node.set_shape(0, std::move(shape));
+  const int64_t longest = longest_gram(node);
+  limit_work(node, {node.input(0).shape(), {strides, longest, longest}});
 }
 
 /// The pool and the input as integers. A string becomes its first position in the pool, or -1.
@@ -67,8 +75,7 @@ std::map<Sizes, int64_t> columns_of_grams(const NodeContext& node, const Sizes& 
 void count_grams(const NodeContext& node, const std::map<Sizes, int64_t>& grams, std::span<const int64_t> tokens,
                  std::span<float> counts) {
   const auto shortest = node.attribute<int64_t>("min_gram_length");
-  const int64_t longest =
-      std::min(node.attribute<int64_t>("max_gram_length"), std::ssize(node.attribute<Sizes>("ngram_counts")));
+  const int64_t longest = longest_gram(node);
   const int64_t widest = std::min(node.attribute<int64_t>("max_skip_count"), std::ssize(tokens)) + 1;
   Sizes gram;
   for (int64_t stride = 1; stride <= widest; ++stride) {

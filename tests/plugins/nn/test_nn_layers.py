@@ -162,3 +162,9 @@ def test_gradient_sums_over_broadcast_axes(tmp_path):
     slope = 1 - np.tanh(a * b) ** 2
     np.testing.assert_allclose(da, slope, atol=1e-5)
     np.testing.assert_allclose(db, (slope * a / b - np.tanh(a * b) / b**2).sum(axis=0), atol=1e-5)
+
+
+def test_instance_normalization_reads_no_attribute_of_groups(tmp_path):
+    x, scale = np.float32([[[1, 3], [8, 4]]]), np.float32([1, 1])
+    (y,) = run(tmp_path, [Trial("InstanceNormalization", [x, scale, 0 * scale], {"num_groups": 0})], 22)
+    np.testing.assert_allclose(y, [[[-1, 1], [1, -1]]], atol=1e-4)

@@ -70,6 +70,7 @@ WILD_DATA = [
     (Trial("RNN", [*CELL, None, np.int32([4])]), "sequence_lens has 4"),
     (Trial("RotaryEmbedding", [X, ones(3, 2), ones(3, 2), np.array([[0, 1, 2, 3]])]), "position 3"),
     (Trial("SoftmaxCrossEntropyLoss", [ones(1, 3), np.array([-1])]), "label -1"),
+    (Trial("CausalConvWithState", [X, ones(2, 1, 2, 2)], {"ndim": 2}, 2), "along one axis"),
     (Trial("Dropout", [X, np.array(1, np.float32), np.array(True)]), "ratio is 1"),
 ]
 

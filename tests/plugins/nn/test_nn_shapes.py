@@ -67,6 +67,17 @@ def test_a_convolution_requires_room_for_its_kernel(model_file):
     assert [need["condition"] for need in onnxray_json("analyze", path)["requirements"]] == ["n >= 10"]
 
 
+def test_an_early_batch_normalization_is_bounded_by_the_batch_moments(model_file):
+    path = model_file(
+        """g (float[2, 1] x) => (float[] y) <float[1] one = {1}, float[1] zero = {0}> {
+            y = BatchNormalization(x, one, zero, zero, one)
+        }""",
+        opset=6,
+    )
+    values = {value["name"]: value for value in onnxray_json("precision", path, "--range=x=0:1")["values"]}
+    assert values["y"]["possible"][0] <= -1  # what the batch [0, 1] makes of its 0
+
+
 def test_a_cache_may_start_empty(annotated):
     model = annotated(
         """g (float[1, 2, seq, 4] x, float[1, 2, past, 4] cache) => (float[] y, float[] keys, float[] values) {

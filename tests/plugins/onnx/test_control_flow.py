@@ -235,3 +235,16 @@ def test_branches_of_unlike_rank_give_no_rank(annotated):
 )
 def test_a_malformed_node_is_refused(body, cause, model_file):
     assert cause in refusal("analyze", model_file(model_of(body)))
+
+
+@pytest.mark.parametrize(
+    ("start", "part", "warns"), [("flag", "[]", True), ("flag", "[2]", False), ("yes", "[]", False)]
+)
+def test_an_empty_stack_has_its_shape_in_the_runtime_once_annotated(model_file, start, part, warns):
+    path = model_file(
+        model_of(f"""y = Loop(three, {start}) <body = b (int64 i, bool go) => (bool again, float{part} part) {{
+          again = Identity(go)  s = Shape <start = 1> (x)  same = Max(s, s)  part = ConstantOfShape(same) }}>""")
+    )
+    assert ("ONNX Runtime" in onnxray("analyze", path, "-o", path).stderr) == warns
+    feeds = {"x": np.ones((3, 2), "f"), "w": np.ones((1, 2), "f"), "flag": np.array(False)}
+    assert shapes(onnx.load(path))["y"][1] == runtime(onnx.load(path), feeds)[0].shape[1] == 2

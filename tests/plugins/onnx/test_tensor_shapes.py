@@ -1,5 +1,6 @@
 """Symbolic shapes and requirements of the operators that make, move and select elements."""
 
+import onnx
 import pytest
 
 from command import onnxray, onnxray_json, refusal
@@ -148,6 +149,10 @@ REFUSED = [
     (graph("float[3] x", "y = Pad(x, p)", p=[1]), "1 pads for 1 axes"),
     (graph("float[3] x", 'y = Pad<mode="mirror">(x, p)', p=[1, 1]), '"mirror"'),
     (graph("float[1, 4, 1, 1] x", "y = DepthToSpace<blocksize=0>(x)"), "blocksize"),
+    (graph("float[2, 3] x", "y = Reshape<allowzero=2>(x, t)", t=[0, 3]), "allowzero is 2"),
+    (graph("float[2, 3] x", "y = ArgMax<keepdims=2>(x)"), "keepdims is 2"),
+    (graph("float[2, 3] x", "y = ReduceMax<keepdims=-1>(x)"), "keepdims is -1"),
+    (graph("float[2, 3] x", "y = ReduceSum<noop_with_empty_axes=2>(x)"), "noop_with_empty_axes is 2"),
     (sliced(0, 1, 0), "step must not be 0"),
 ]
 
@@ -159,3 +164,9 @@ def test_refusal(model_file, text, cause):
 
 def test_backward_slice_to_the_largest_integer_warns(model_file):
     assert "ONNX Runtime" in onnxray("analyze", model_file(sliced(3, FAR, -1))).stderr
+
+
+def test_non_zero_of_a_constant_scalar_warns_and_claims_no_rows(model_file):
+    path = model_file("g () => (y) <float x = {1}> { y = NonZero(x) }")
+    assert "ONNX Runtime" in onnxray("analyze", path, "-o", path).stderr
+    assert isinstance(shapes(onnx.load(path))["y"][0], str)
