@@ -213,7 +213,7 @@ def fused(dice):
 
     ids = [whole(dice, 2, length, low=0, high=high, dtype=np.int32) for high in (6, 1, 1)]
     embeddings = [dice.tensor(rows, 19) for rows in (7, 5, 2)] + [dice.tensor(19), dice.tensor(19)]
-    yield Trial("EmbedLayerNormalization", [*ids[:2], *embeddings, ids[2]], domain=MS, outputs=3)
+    yield Trial("EmbedLayerNormalization", [ids[0], dice.maybe(ids[1]), *embeddings, ids[2]], domain=MS, outputs=3)
     image = [dice.tensor(2, 3, 5, 6), dice.tensor(6), dice.tensor(6), dice.tensor(*dice.pick((2, 6), (2, 3, 5, 6)))]
     grouping = {"groups": 3, "activation": dice.number(0, 1)}
     yield Trial("SkipGroupNorm", [*image, dice.tensor(6)], grouping, domain=MS, outputs=2)
