@@ -8,6 +8,7 @@
 #include "attention_steps.h"
 #include "common/indexing.h"
 #include "common/matmul.h"
+#include "common/work.h"
 #include "families.h"
 #include "steps.h"
 
@@ -72,6 +73,7 @@ void infer_self_attention(ShapeContext& node, const AttentionInputs& at) {
   require_score_bias(node, at.score_bias, scores);
   node.set_shape(0, {x[0], x[1], widths[2]});
   node.set_shape(1, {2, x[0], heads, capacity, head_size});
+  limit_work(node, {scores, {w[1]}});
 }
 
 /// Turns each head by the usual angles of a rotary embedding, for tokens that follow `past` others.
@@ -154,9 +156,10 @@ void run_float_attention(KernelContext& node) {
 
 void infer_quantized_attention(ShapeContext& node) {
   node.require_same_type({2, 3, 4, quantized_attention.past});
-  infer_self_attention(node, quantized_attention);
   require_per_tensor(node, {3, 6});
-  for (const size_t parameter : {4, 7}) require_quantization_parameter(node, parameter, node.input(1).shape(), {});
+  const Shape& w = node.input(1).with_rank(2).shape();
+  for (const size_t parameter : {4, 7}) require_quantization_parameter(node, parameter, w, {});
+  infer_self_attention(node, quantized_attention);
 }
 
 void run_quantized_attention(KernelContext& node) {

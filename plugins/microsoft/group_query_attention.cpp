@@ -8,6 +8,7 @@
 #include "attention_steps.h"
 #include "common/group_query.h"
 #include "common/indexing.h"
+#include "common/work.h"
 #include "families.h"
 #include "steps.h"
 
@@ -71,6 +72,7 @@ void infer_group_query_attention(ShapeContext& node) {
   node.set_shape(3, scores);
   require_score_bias(node, score_bias, scores);
   require_rotary_tables(node, head_size, total);
+  limit_work(node, {scores, {head_size}});
 }
 
 /// The queries, keys and values, split into heads.

@@ -3,6 +3,7 @@
 #include "common/convolution.h"
 #include "common/fusion.h"
 #include "common/pooling.h"
+#include "common/work.h"
 #include "families.h"
 #include "layout.h"
 #include "steps.h"
@@ -17,6 +18,7 @@ void infer_fused_conv(ShapeContext& node, const ImageLayout& image, const ImageL
   require_per_channel(node, 2, w[0]);
   require_fit(node, 3, shape, "Z");
   node.set_shape(0, shape);
+  limit_work(node, {shape, {w.begin() + 1, w.end()}});
 }
 
 void run_fused_conv(KernelContext& node, const ImageLayout& image, const ImageLayout& weights) {
@@ -39,11 +41,13 @@ void infer_quantized_conv(ShapeContext& node) {
   using namespace qconv_input;
   const ImageLayout layout(node.flag("channels_last"));
   const auto [image, weights] = convolution_operands(node, x, w);
-  node.set_shape(0, layout.stored(convolution_shape(node, layout.planar(image), weights)));
+  const Shape shape = layout.stored(convolution_shape(node, layout.planar(image), weights));
+  node.set_shape(0, shape);
   require_per_tensor(node, {x_scale, x_zero_point, y_scale, y_zero_point});
   for (const size_t parameter : {w_scale, w_zero_point})
     require_quantization_parameter(node, parameter, weights, {.axis = 0});
   require_per_channel(node, bias, weights[0]);
+  limit_work(node, {shape, {weights.begin() + 1, weights.end()}});
 }
 
 void run_quantized_conv(KernelContext& node) {
@@ -64,8 +68,11 @@ void run_quantized_conv(KernelContext& node) {
 }
 
 void set_pooled_shape(ShapeContext& node, const ImageLayout& layout) {
-  const Shape x = layout.planar(node.input(0).with_rank(node.attribute<Sizes>("kernel_shape").size() + 2).shape());
-  node.set_shape(0, layout.stored(image_shape(x[0], x[1], pooled_sizes(node, spatial(x)))));
+  const auto& kernel = node.attribute<Sizes>("kernel_shape");
+  const Shape x = layout.planar(node.input(0).with_rank(kernel.size() + 2).shape());
+  const Shape shape = layout.stored(image_shape(x[0], x[1], pooled_sizes(node, spatial(x))));
+  node.set_shape(0, shape);
+  limit_work(node, {shape, Shape(kernel.begin(), kernel.end())});
 }
 
 void run_nhwc_max_pool(KernelContext& node) {

@@ -7,6 +7,7 @@
 
 #include "attention_steps.h"
 #include "common/indexing.h"
+#include "common/work.h"
 #include "families.h"
 #include "steps.h"
 
@@ -78,6 +79,7 @@ void infer_multi_head_attention(ShapeContext& node) {
   node.set_shape(1, {batch, heads, capacity, k[3]});
   node.set_shape(2, {batch, heads, capacity, v[3]});
   node.set_shape(3, scores);
+  limit_work(node, {scores, {max(q[3], v[3])}});
 }
 
 /// The queries (0), keys (1) or values (2) with their bias, as doubles split into heads.

@@ -1,10 +1,13 @@
 // Operators on quantized tensors: each works on the real numbers, and quantizes its result. A tensor is followed by
 // its scale and zero point among the inputs.
 
+#include <fmt/format.h>
+
 #include <functional>
 
 #include "common/activations.h"
 #include "common/indexing.h"
+#include "common/joined_size.h"
 #include "families.h"
 #include "steps.h"
 
@@ -115,19 +118,19 @@ void infer_qlinear_concat(ShapeContext& node) {
   require_per_tensor(node, {0, 1});
   size_t ranked = 2;
   while (ranked + 3 < node.input_count() && !node.input(ranked).has_rank()) ranked += 3;
-  Shape shape = node.input(ranked).shape();
+  Shape shape(node.input(ranked).rank());
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), shape.size());
-  Dim length = 0;
+  std::vector<const Shape*> parts;
   for (size_t input = 2; input < node.input_count(); input += 3) {
     node.require_same_type({1, input, input + 2});
     require_per_tensor(node, {input + 1, input + 2});
-    const Shape& part = node.input(input).with_rank(shape.size()).shape();
-    shape[axis] = part[axis];
-    shape = node.require_equal(shape, part, "the inputs' sizes on the other axes");
-    length += part[axis];
+    parts.push_back(&node.input(input).with_rank(shape.size()).shape());
+    shape[axis] += (*parts.back())[axis];
     node.extends(input, axis);
   }
-  shape[axis] = length;
+  for (size_t other = 0; other < shape.size(); ++other) {
+    if (other != axis) shape[other] = shared_size(node, parts, other);
+  }
   node.set_shape(0, shape);
 }
 
@@ -142,6 +145,7 @@ void run_qlinear_concat(KernelContext& node) {
     const Sizes& shape = node.input(input).shape();
     const auto part = real_input(node, input, shape);
     const int64_t run = shape[axis] * whole.inner;
+    if (std::ssize(part) != whole.outer * run) node.fail(fmt::format("input {} is empty, and leaves a gap", input));
     for (int64_t before = 0; before < whole.outer; ++before) {
       std::copy_n(part.begin() + before * run, run, values.begin() + whole.offset(before, start, 0));
     }

@@ -3,6 +3,7 @@
 
 #include "common/matmul.h"
 #include "common/recurrent.h"
+#include "common/work.h"
 #include "families.h"
 #include "steps.h"
 
@@ -21,6 +22,7 @@ void infer_quantized_lstm(ShapeContext& node) {
     require_fit(node, parameter, node.input(parameter).rank() == 1 ? Shape{w[0]} : Shape{w[0], w[2]},
                 "a scale or zero point");
   }
+  limit_work(node, {{node.input(0)[0], node.input(0)[1], w[2], max(w[1], r[1])}});
 }
 
 Projection quantizing_projection(const KernelContext& node, size_t input) {

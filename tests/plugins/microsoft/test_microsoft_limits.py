@@ -6,7 +6,7 @@ from microsoft_trials import int32, node, quantized, real, scale, whole, zero
 
 from command import onnxray_json, refusal
 from text_model import shapes
-from trials import build, evaluate, run_words
+from trials import Fixed, build, evaluate, run_words
 
 X = real(1, 2, 8)
 BYTES = whole(np.uint8, 2, 1, 8)
@@ -80,6 +80,11 @@ CASES = [
     (node("GatherBlockQuantized", BYTES[:, 0], np.array([0]), real(2, 1), block_size=-1), "block_size"),
     (node("MatMulIntegerToFloat", BYTES, whole(np.uint8, 8, 2), scale(1), real(3)), "scale"),
     (node("QLinearConcat", scale(1), zero(np.uint8), *quantized(np.uint8, 2), BYTES, axis=0), "scale"),
+    (
+        node("QLinearConcat", scale(1), zero(np.uint8), *quantized(np.uint8, 2, 2), *quantized(np.uint8, 0, 2), axis=1),
+        "gap",
+    ),
+    (node("CausalConvWithState", real(2, 3, 5, 5), real(3, 1, 2, 2), ndim=2, outputs=2), "one axis"),
     (node("QLinearSoftmax", *quantized(np.uint8, 2), scale(1), zero(np.uint8), axis=3, opset=13), "axis 3"),
     (node("MoE", X, real(2, 2), real(2, 4, 8), None, real(2, 8, 4), k=3), "number of experts"),
     (node("MoE", X, real(2, 2), real(2, 3, 8), None, real(2, 8, 4)), "weights"),
@@ -104,6 +109,22 @@ def test_the_present_is_as_long_as_a_shared_buffer_or_the_total(annotated):
         }""")
     length = shapes(model)["keys"][2]
     assert [evaluate(length, {"seq": 1, "past": past, "total": 3}) for past in (0, 2, 9)] == [3, 3, 9]
+
+
+LONG = Fixed(np.empty((1, 2**20, 0), np.float32))
+LINE = Fixed(np.ones((1, 2**16, 1), np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("trial", "shape"),
+    [
+        (node("MultiHeadAttention", LONG, LONG, LONG, num_heads=1), [1, 2**20, 0]),
+        (node("NhwcMaxPool", LINE, kernel_shape=[2**16], pads=[2**15, 2**15 - 1]), [1, 2**16, 1]),
+    ],
+    ids=["attention", "pooling"],
+)
+def test_a_costly_constant_has_its_shape_but_is_not_computed(annotated, trial, shape):
+    assert shapes(annotated(build([trial], 21)[0]))["y0_0"] == shape
 
 
 def test_a_past_may_be_empty(model_file):

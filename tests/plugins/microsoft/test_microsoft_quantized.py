@@ -40,6 +40,7 @@ def test_qlinear_family(tmp_path, dtype):
         node("QLinearSoftmax", *x, *shares, axis=1, opset=13),
         node("QLinearWhere", real(3, 4) > 0, *x, *y, *result),
         node("QLinearConcat", *result, *x, *quantized(dtype, 2, 1, 4, step=0.01), *x, axis=-2),
+        node("QLinearConcat", *result, *quantized(dtype, 0, 0, 1), *x, axis=1),
         node("QLinearReduceMean", *x, *result, axes=[0, -1], keepdims=0, expected=[np.rint(mean).astype(dtype)]),
     ]
     overhanging = {"kernel_shape": [2, 3], "strides": [2, 2], "ceil_mode": 1}
