@@ -7,10 +7,12 @@
 #include <webp/decode.h>
 
 #include <algorithm>
+#include <cctype>
 #include <climits>
 #include <cstring>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 namespace onnxray::codecs {
 namespace {
@@ -63,11 +65,88 @@ bool decode_jpeg(Bytes file, Picture& picture) {
   int height = 0;
   int sampling = 0;
   int colours = 0;
-  return decoder &&
-         tjDecompressHeader3(decoder.get(), file.data(), file.size(), &width, &height, &sampling, &colours) == 0 &&
-         resize(picture, height, width) &&
-         tjDecompress2(decoder.get(), file.data(), file.size(), bytes_of(picture), width, 0, height, TJPF_RGB,
-                       TJFLAG_LIMITSCANS) == 0;
+  if (!decoder ||
+      tjDecompressHeader3(decoder.get(), file.data(), file.size(), &width, &height, &sampling, &colours) != 0 ||
+      !resize(picture, height, width)) {
+    return false;
+  }
+  const auto decode = [&](uint8_t* pixels, int format) {
+    return tjDecompress2(decoder.get(), file.data(), file.size(), pixels, width, 0, height, format,
+                         TJFLAG_LIMITSCANS) == 0;
+  };
+  if (colours != TJCS_CMYK && colours != TJCS_YCCK) return decode(bytes_of(picture), TJPF_RGB);
+  // JPEG files have the inks inverted: 255 is none.
+  std::vector<uint8_t> inks(4 * picture.pixels.size());
+  if (!decode(inks.data(), TJPF_CMYK)) return false;
+  for (size_t i = 0; i < picture.pixels.size(); ++i) {
+    for (size_t channel = 0; channel < 3; ++channel) {
+      picture.pixels[i][channel] = (inks[4 * i + channel] * inks[4 * i + 3] + 127) / 255;
+    }
+  }
+  return true;
+}
+
+/// The numbers of a PBM, PGM or PPM file. Each is -1 if it is missing.
+class PnmReader {
+ public:
+  explicit PnmReader(Bytes rest) : rest_(rest) {}
+
+  int64_t byte() {
+    if (rest_.empty()) return -1;
+    return std::exchange(rest_, rest_.subspan(1)).front();
+  }
+
+  int64_t two_bytes() {
+    const int64_t high = byte();
+    const int64_t low = byte();
+    return low < 0 ? -1 : 256 * high + low;
+  }
+
+  /// After any blanks and comments.
+  int64_t decimal(int most_digits = 12) {
+    for (bool in_comment = false; !rest_.empty(); byte()) {
+      in_comment = rest_[0] == '#' || (in_comment && rest_[0] != '\n' && rest_[0] != '\r');
+      if (!in_comment && std::isspace(rest_[0]) == 0) break;
+    }
+    int64_t number = -1;
+    for (; most_digits > 0 && !rest_.empty() && std::isdigit(rest_[0]) != 0; --most_digits) {
+      number = 10 * std::max<int64_t>(number, 0) + byte() - '0';
+    }
+    return number;
+  }
+
+ private:
+  Bytes rest_;
+};
+
+/// P1 to P3 are bits, greys and colours as text; P4 to P6 the same as bytes. stb reads few of these forms rightly.
+bool decode_pnm(Bytes file, Picture& picture) {
+  if (file.size() < 2 || file[1] < '1' || file[1] > '6') return false;
+  const bool is_text = file[1] <= '3';
+  const bool has_bits = file[1] == '1' || file[1] == '4';
+  const bool has_colour = file[1] == '3' || file[1] == '6';
+  PnmReader reader(file.subspan(2));
+  const int64_t width = reader.decimal();
+  const int64_t height = reader.decimal();
+  const int64_t white = has_bits ? 1 : reader.decimal();
+  if (white < 1 || white > UINT16_MAX || reader.byte() < 0 || !resize(picture, height, width)) return false;
+
+  int64_t bits = 0;
+  const auto sample = [&](int64_t column) {
+    if (is_text) return has_bits ? reader.decimal(1) : reader.decimal();
+    if (!has_bits) return white > UINT8_MAX ? reader.two_bytes() : reader.byte();
+    if (column % 8 == 0) bits = reader.byte();
+    return bits < 0 ? bits : bits >> (7 - column % 8) & 1;
+  };
+  for (int64_t i = 0; i < height * width; ++i) {
+    int64_t level = 0;
+    for (size_t channel = 0; channel < 3; ++channel) {
+      if (channel == 0 || has_colour) level = sample(i % width);
+      if (level < 0 || level > white) return false;
+      picture.pixels[i][channel] = has_bits ? 255 * (1 - level) : (255 * level + white / 2) / white;
+    }
+  }
+  return true;
 }
 
 bool decode_webp(Bytes file, Picture& picture) {
@@ -99,6 +178,15 @@ TIFF* open_tiff(Cursor& cursor) {
   return TIFFClientOpenExt("image", "rm", &cursor, read, write, seek, close, size, nullptr, nullptr, options.get());
 }
 
+/// libtiff multiplies the colours by the alpha, unless it is told that they have been.
+void keep_colours_under_alpha(TIFF* tiff) {
+  uint16_t count = 0;
+  uint16_t* kinds = nullptr;
+  if (TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds) == 0 || count == 0) return;
+  std::vector<uint16_t> associated(count, EXTRASAMPLE_ASSOCALPHA);
+  TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, count, associated.data());
+}
+
 bool decode_tiff(Bytes file, Picture& picture) {
   Cursor cursor{file};
   const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(open_tiff(cursor), TIFFClose);
@@ -108,12 +196,21 @@ bool decode_tiff(Bytes file, Picture& picture) {
       TIFFGetField(tiff.get(), TIFFTAG_IMAGELENGTH, &height) == 0 || !resize(picture, height, width)) {
     return false;
   }
+  keep_colours_under_alpha(tiff.get());
+  // libtiff mirrors, but never swaps rows and columns. Where that is left to do, it must mirror the other axis.
+  uint16_t stored = ORIENTATION_TOPLEFT;
+  TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &stored);
+  const bool is_transposed = stored >= ORIENTATION_LEFTTOP;
+  const int wanted =
+      stored == ORIENTATION_RIGHTTOP || stored == ORIENTATION_LEFTBOT ? ORIENTATION_BOTRIGHT : ORIENTATION_TOPLEFT;
   std::vector<uint32_t> packed(picture.pixels.size());
-  if (TIFFReadRGBAImageOriented(tiff.get(), width, height, packed.data(), ORIENTATION_TOPLEFT, 1) == 0) return false;
-  std::ranges::transform(packed, picture.pixels.begin(), [](uint32_t pixel) {
-    return std::array{static_cast<uint8_t>(TIFFGetR(pixel)), static_cast<uint8_t>(TIFFGetG(pixel)),
-                      static_cast<uint8_t>(TIFFGetB(pixel))};
-  });
+  if (TIFFReadRGBAImageOriented(tiff.get(), width, height, packed.data(), wanted, 1) == 0) return false;
+  if (is_transposed) std::swap(picture.height, picture.width);
+  for (size_t i = 0; i < packed.size(); ++i) {
+    picture.pixels[is_transposed ? i % width * height + i / width : i] = {static_cast<uint8_t>(TIFFGetR(packed[i])),
+                                                                          static_cast<uint8_t>(TIFFGetG(packed[i])),
+                                                                          static_cast<uint8_t>(TIFFGetB(packed[i]))};
+  }
   return true;
 }
 
@@ -180,6 +277,7 @@ template <OPJ_CODEC_FORMAT Format> bool decode_jpeg2000(Bytes file, Picture& pic
   for (size_t channel = 0; channel < 3; ++channel) {
     if (!copy_plane(image->comps[coloured ? channel : 0], channel, picture)) return false;
   }
+  if (image->color_space == OPJ_CLRSPC_CMYK) return false;
   if (coloured && image->color_space == OPJ_CLRSPC_SYCC) convert_from_ycc(picture);
   return true;
 }
@@ -194,8 +292,7 @@ constexpr Codec known_codecs[] = {
     {"\xFF\xD8", decode_jpeg},
     {"\x89PNG", decode_with_stb},
     {"BM", decode_with_stb},
-    {"P5", decode_with_stb},
-    {"P6", decode_with_stb},
+    {"P", decode_pnm},
     {"RIFF", decode_webp},
     {"II", decode_tiff},
     {"MM", decode_tiff},
