@@ -1,6 +1,7 @@
 #include "graph_json.h"
 
 #include "graph_text.h"
+#include "output.h"
 
 namespace onnxray::cli {
 namespace {
@@ -51,11 +52,6 @@ void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object) 
 }
 
 }  // namespace
-
-Json diagnostic_json(const Diagnostic& diagnostic) {
-  const auto& [place, message, notes] = diagnostic;
-  return Json::object().add("place", place).add("message", message).add("notes", notes);
-}
 
 Json analyses_json(const Analyses& analyses, const std::string& path) {
   Json names = Json::array();

@@ -5,7 +5,6 @@
 
 namespace onnxray::cli {
 
-Json diagnostic_json(const Diagnostic& diagnostic);
 /// The graph with all that the analyses say of it. `path` names the model.
 Json analyses_json(const Analyses& analyses, const std::string& path);
 

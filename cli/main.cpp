@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
     const std::vector<cli::Command> commands = cli::all_commands();
     const auto invocation = cli::parse_command_line(commands, argc, argv);
     const int status = invocation ? invocation->command->run(invocation->arguments) : 0;
-    cli::finish_output();
+    cli::flush_output();
     return status;
   } catch (const cli::UsageError& error) {
     cli::print_error(

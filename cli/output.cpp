@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace {
 
 /// The errno of the first failed write to standard output, after which nothing more is written.
 int output_failure = 0;
+bool output_is_reserved = false;
 
 bool wants_colour(int descriptor) {
   const char* refusal = std::getenv("NO_COLOR");
@@ -59,6 +61,7 @@ size_t column_width(const std::vector<std::vector<std::string>>& rows, size_t co
 }  // namespace
 
 void print(std::string_view text) {
+  if (output_is_reserved) return;
   if (output_failure == 0 && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) output_failure = errno;
 }
 
@@ -69,11 +72,30 @@ void print_line(std::string_view text) {
 
 void print_json(const Json& json) { print_line(json.to_string()); }
 
-void finish_output() {
+bool flush_output() {
   flush_results();
   if (output_failure != 0 && output_failure != EPIPE) {
     throw Error("cannot write to standard output: " + std::generic_category().message(output_failure));
   }
+  return output_failure == 0;
+}
+
+void reserve_output_for(const std::string& path) {
+  struct stat file = {};
+  struct stat output = {};
+  output_is_reserved = stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+                       file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+Json diagnostic_json(const Diagnostic& diagnostic) {
+  const auto& [place, message, notes] = diagnostic;
+  return Json::object().add("place", place).add("message", message).add("notes", notes);
+}
+
+Json diagnostics_json(const std::vector<Diagnostic>& diagnostics) {
+  Json list = Json::array();
+  for (const Diagnostic& diagnostic : diagnostics) list.push(diagnostic_json(diagnostic));
+  return list;
 }
 
 void print_error(const Diagnostic& error) { print_diagnostic("error:", Style::Red, error); }

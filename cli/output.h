@@ -13,8 +13,14 @@ namespace onnxray::cli {
 void print(std::string_view text);
 void print_line(std::string_view text);
 void print_json(const Json& json);
-/// Flushes standard output. Throws Error if a write failed, unless the reader just stopped reading.
-void finish_output();
+/// Returns whether standard output still has a reader. Throws Error if a write failed for another reason.
+bool flush_output();
+/// For a file that the command will write. If it is standard output, as `/dev/stdout` is, nothing else is printed
+/// there.
+void reserve_output_for(const std::string& path);
+
+Json diagnostic_json(const Diagnostic& diagnostic);
+Json diagnostics_json(const std::vector<Diagnostic>& diagnostics);
 
 /// These write to standard error. Of many warnings, only the first few are shown.
 void print_error(const Diagnostic& error);

@@ -39,11 +39,11 @@ std::vector<Backend> all_backends(const Registry& registry) {
   return backends;
 }
 
-void refuse_model_as_output(const Arguments& arguments, const std::string& what) {
-  const std::string output = arguments.text("--output");
+void refuse_model_as_output(const Arguments& arguments, const std::string& key, const std::string& what) {
+  const std::string output = arguments.text(key);
   std::error_code absent;
   if (output.ends_with(".onnx") || std::filesystem::equivalent(output, arguments.text("MODEL"), absent)) {
-    throw UsageError{"--output gets " + what + " here, but " + in_quotes(output) + " names a model"};
+    throw UsageError{key + " gets " + what + " here, but " + in_quotes(output) + " names a model"};
   }
 }
 

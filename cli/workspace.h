@@ -19,8 +19,8 @@ Workspace& open_workspace(const Arguments& arguments);
 /// The backends that are defined or installed, by name. `registry` stays as it is. Warns of one that cannot be loaded.
 std::vector<Backend> all_backends(const Registry& registry);
 
-/// For a command that writes `what`, which is no model: throws UsageError if `--output` names a model.
-void refuse_model_as_output(const Arguments& arguments, const std::string& what);
+/// For the option `key`, whose file gets `what`, which is no model: throws UsageError if it names a model.
+void refuse_model_as_output(const Arguments& arguments, const std::string& key, const std::string& what);
 
 /// Keeps `object` until the process ends, which is quicker than taking a large one apart.
 template <class T> T& keep(T object) {

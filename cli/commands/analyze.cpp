@@ -29,7 +29,7 @@ int analyze_several(const Workspace& workspace, const std::vector<std::string>& 
       print_error(naming_model(error.diagnostic(), path));
       status = 1;
     }
-    finish_output();
+    if (!flush_output()) break;
   }
   return status;
 }
@@ -51,7 +51,8 @@ int run_analyze(const Arguments& arguments) {
   const bool writes = arguments.has("--output");
   const std::string output = arguments.text("--output");
   if (arguments.has("--fold") && !draws) throw UsageError{"--fold needs --format dot, mermaid or svg"};
-  if (draws && writes) refuse_model_as_output(arguments, "a diagram");
+  if (draws && writes) refuse_model_as_output(arguments, "--output", "a diagram");
+  reserve_output_for(output);
 
   prepare_heap_for(arguments.list("MODEL").front());
   Workspace& workspace = open_workspace(arguments);

@@ -7,22 +7,14 @@
 namespace onnxray::cli {
 namespace {
 
-Json findings_json(const std::vector<Diagnostic>& findings) {
-  Json list = Json::array();
-  for (const auto& [place, message, notes] : findings) {
-    list.push(Json::object().add("place", place).add("message", message).add("notes", notes));
-  }
-  return list;
-}
-
 int run_check(const Arguments& arguments) {
   const auto& [registry, pipeline, model] = open_workspace(arguments);
   const auto [backend, refusals, warnings] =
       Session::check(registry, model, session_options(arguments, pipeline.settings));
   print_warnings(warnings);
   if (arguments.has("--json")) {
-    Json object = Json::object().add("backend", backend).add("refusals", findings_json(refusals));
-    print_json(object.add("warnings", findings_json(warnings)));
+    Json object = Json::object().add("backend", backend).add("refusals", diagnostics_json(refusals));
+    print_json(object.add("warnings", diagnostics_json(warnings)));
   } else if (refusals.empty()) {
     print_line("the backend " + in_quotes(backend) + " can run every node");
   }

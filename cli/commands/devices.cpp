@@ -13,9 +13,10 @@ Json devices_json(const std::vector<Device>& devices) {
   int64_t index = 0;
   for (const Device& device : devices) {
     Json entry = Json::object();
-    entry.add("index", index++).add("name", device.name).add("kind", device.kind).add("default", device.is_default);
-    for (const auto& [name, value] : device.properties) entry.add(name, value);
-    list.push(std::move(entry));
+    entry.add("index", index++).add("name", device.name).add("kind", device.kind).add("is_default", device.is_default);
+    Json properties = Json::object();
+    for (const auto& [name, value] : device.properties) properties.add(name, value);
+    list.push(std::move(entry).add("properties", std::move(properties)));
   }
   return Json::object().add("devices", std::move(list));
 }

@@ -11,6 +11,25 @@
 namespace onnxray::cli {
 namespace {
 
+struct Trait {
+  std::string_view name;  ///< that of the builder's call
+  std::string_view text;
+  bool holds;
+};
+
+/// Those that the operator has, each by its `name` or its `text`.
+std::vector<std::string> trait_names(const Operator& op, std::string_view Trait::*spelling) {
+  std::vector<std::string> names;
+  for (const Trait& trait : {Trait{"deterministic", "deterministic", static_cast<bool>(op.deterministic)},
+                             Trait{"view", "view", static_cast<bool>(op.view)},
+                             Trait{"may_overwrite", "in place", !op.may_overwrite.empty()},
+                             Trait{"reads_only_shape", "reads only a shape", !op.shape_only_inputs.empty()},
+                             Trait{"gives_sizes", "gives sizes", static_cast<bool>(op.gives_sizes)}}) {
+    if (trait.holds) names.emplace_back(trait.*spelling);
+  }
+  return names;
+}
+
 /// An operator over a run of opsets in which it has the same things.
 struct OperatorRow {
   const Operator* definition;
@@ -20,13 +39,9 @@ struct OperatorRow {
   std::vector<std::string> conditions;  ///< of those kernels, each after the name of its backend
   std::vector<std::string> traits;
 
-  explicit OperatorRow(const Operator& op) : definition(&op), opsets(op.opsets), has_shape_rule(op.shape) {
+  explicit OperatorRow(const Operator& op)
+      : definition(&op), opsets(op.opsets), has_shape_rule(op.shape), traits(trait_names(op, &Trait::text)) {
     opsets.first = std::max(opsets.first, 1);
-    if (op.deterministic) traits.emplace_back("deterministic");
-    if (op.view) traits.emplace_back("view");
-    if (!op.may_overwrite.empty()) traits.emplace_back("in place");
-    if (!op.shape_only_inputs.empty()) traits.emplace_back("reads only a shape");
-    if (op.gives_sizes) traits.emplace_back("gives sizes");
   }
 
   void ask(const Backend& backend, const Registry& registry) {
@@ -87,10 +102,10 @@ void print_operators_json(const std::vector<OperatorRow>& rows) {
                   .add("shape_rule", row.has_shape_rule)
                   .add("kernels", row.kernels)
                   .add("conditions", row.conditions)
-                  .add("traits", row.traits)
+                  .add("traits", trait_names(*row.definition, &Trait::name))
                   .add("plugin", row.definition->plugin));
   }
-  print_json(list);
+  print_json(Json::object().add("operators", std::move(list)));
 }
 
 void print_operators_markdown(const std::vector<OperatorRow>& rows) {

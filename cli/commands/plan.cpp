@@ -100,8 +100,8 @@ void print_fit(const Fit& fit, const std::string& dim, int64_t budget) {
 }
 
 Json fit_json(const Fit& fit, const std::string& dim, int64_t budget) {
-  Json object = Json::object().add("dim", dim).add("value", fit.size).add("budget", budget);
-  object.add("next_value", fit.next_size ? Json(*fit.next_size) : Json());
+  Json object = Json::object().add("dim", dim).add("size", fit.size).add("budget_bytes", budget);
+  object.add("next_size", fit.next_size ? Json(*fit.next_size) : Json());
   object.add("next_total_bytes", fit.next_bytes ? Json(*fit.next_bytes) : Json());
   return object;
 }

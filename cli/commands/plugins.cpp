@@ -14,7 +14,7 @@ namespace {
 /// What one plugin has defined.
 struct Contribution {
   std::vector<std::string> operators;
-  std::vector<std::string> passes;
+  std::vector<std::string> analyses;
   std::vector<std::string> rewrites;
 
   Contribution(const Registry& registry, const PluginInfo& plugin) {
@@ -24,7 +24,7 @@ struct Contribution {
     }
     operators.assign(keys.begin(), keys.end());
     for (const Analysis* analysis : registry.analyses()) {
-      if (analysis->plugin == plugin.name) passes.push_back(analysis->name);
+      if (analysis->plugin == plugin.name) analyses.push_back(analysis->name);
     }
     for (const Rewrite* rewrite : registry.rewrites()) {
       if (rewrite->plugin == plugin.name) rewrites.push_back(rewrite->name);
@@ -32,19 +32,32 @@ struct Contribution {
   }
 
   [[nodiscard]] std::string to_string() const {
-    std::vector<std::string> parts = passes;
+    std::vector<std::string> parts = analyses;
     if (!rewrites.empty()) parts.push_back(count_of(std::ssize(rewrites), "rewrite"));
     if (!operators.empty()) parts.push_back(count_of(static_cast<int64_t>(operators.size()), "operator"));
     return fmt::to_string(fmt::join(parts, ", "));
   }
 };
 
+Json option_value_json(const OptionValue& value) {
+  const auto convert = []<class T>(const T& content) {
+    if constexpr (std::is_same_v<T, TextMap>) {
+      Json object = Json::object();
+      for (const auto& [key, text] : content) object.add(key, text);
+      return object;
+    } else {
+      return Json(content);
+    }
+  };
+  return std::visit(convert, value);
+}
+
 Json option_specs_json(const std::vector<OptionSpec>& options) {
   Json list = Json::array();
   for (const OptionSpec& option : options) {
     list.push(Json::object()
                   .add("name", option.name)
-                  .add("default", to_string(option.fallback))
+                  .add("default", option_value_json(option.fallback))
                   .add("choices", option.choices)
                   .add("help", option.help));
   }
@@ -70,7 +83,7 @@ Json plugins_json(const Registry& registry) {
                      .add("name", plugin.name)
                      .add("path", plugin.path)
                      .add("operators", given.operators)
-                     .add("passes", given.passes)
+                     .add("analyses", given.analyses)
                      .add("rewrites", given.rewrites));
   }
   Json analyses = Json::array();
@@ -87,7 +100,7 @@ Json plugins_json(const Registry& registry) {
     rewrites.push(Json::object()
                       .add("name", rewrite->name)
                       .add("description", rewrite->description)
-                      .add("default", rewrite->is_default)
+                      .add("is_default", rewrite->is_default)
                       .add("options", option_specs_json(rewrite->options)));
   }
   return Json::object()

@@ -81,6 +81,7 @@ void print_rewrites(const RewriteReport& report) {
 }
 
 int run_prepare(const Arguments& arguments) {
+  reserve_output_for(arguments.text("--output"));
   Workspace& workspace = open_workspace(arguments);
   Model& model = workspace.model;
   const AnalysisSettings& settings = workspace.pipeline.settings;

@@ -72,7 +72,8 @@ std::string page_with(const Json& content) {
 }
 
 int run_report(const Arguments& arguments) {
-  refuse_model_as_output(arguments, "a web page");
+  refuse_model_as_output(arguments, "--output", "a web page");
+  reserve_output_for(arguments.text("--output"));
   const Workspace& workspace = open_workspace(arguments);
   const AnalysisSettings& settings = workspace.pipeline.settings;
   // Sizes that the model refuses are an error if they are the user's.

@@ -2,8 +2,8 @@
 
 #include "commands.h"
 #include "data/given_inputs.h"
+#include "data/labels.h"
 #include "data/random_inputs.h"
-#include "data/text_file.h"
 #include "output.h"
 #include "run/backend_choice.h"
 #include "run/compare.h"
@@ -113,6 +113,8 @@ Outputs run_with_progress(const Session& session, const Inputs& inputs) {
 }
 
 int run_model(const Arguments& arguments) {
+  refuse_model_as_output(arguments, "--trace", "a trace");
+  reserve_output_for(arguments.text("--trace"));
   const double start_ms = now_ms();
   Workspace& workspace = open_workspace(arguments);
   SessionOptions options = session_options(arguments, workspace.pipeline.settings);
@@ -147,9 +149,11 @@ Command run_command() {
   for (Parameter& parameter : backend_parameters()) parameters.push_back(std::move(parameter));
   parameters.insert(parameters.end(),
                     {option("--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
-                     option("--format", "FORMAT", "Of those files").one_of({"pb", "npy", "json"}).with_default("pb"),
+                     option("--format", "FORMAT", "The format of the files in --outputs")
+                         .one_of({"pb", "npy", "json"})
+                         .with_default("pb"),
                      flag("--json", "Print the results as JSON"),
-                     option("--labels", "FILE", "Print the best classes by these names, one to a line"),
+                     option("--labels", "FILE", "Print the best classes by these names: one to a line, or a JSON list"),
                      option("--top", "K", "How many classes to print; 5 by default"),
                      flag("--probabilities", "Print the classes' probabilities in place of their scores"),
                      option("--compare", "BACKEND", "Run on this backend too, and name the first node that differs"),

@@ -83,12 +83,12 @@ class Verification {
     const Findings& found = verifier_.findings();
     for (const Diagnostic& fault : found.faults) print_error(fault);
     if (arguments_.has("--json")) {
-      Json faults = Json::array();
-      for (const Diagnostic& fault : found.faults)
-        faults.push(Json::object().add("place", fault.place).add("message", fault.message));
       Json checks = Json::object().add("shapes", found.shapes).add("constants", found.constants);
       checks.add("releases", found.releases).add("in_place", found.reuses).add("kernels", found.kernels);
-      print_json(Json::object().add("runs", runs_).add("checks", std::move(checks)).add("faults", std::move(faults)));
+      print_json(Json::object()
+                     .add("runs", runs_)
+                     .add("checks", std::move(checks))
+                     .add("faults", diagnostics_json(found.faults)));
     } else {
       for (const std::string& run : runs_) print_line("ran with " + run);
       print_line(fmt::format(

@@ -117,7 +117,7 @@ Json explanation_json(const Shapes& shapes, const std::vector<Link>& chain, cons
     steps.push(Json::object()
                    .add("value", link.value->name())
                    .add("type", shapes.type(*link.value).to_string())
-                   .add("node", node == nullptr ? Json() : Json(node->place()))
+                   .add("place", node == nullptr ? Json() : Json(node->place()))
                    .add("same_as", link.same_as == nullptr ? Json() : Json(link.same_as->name())));
   }
   Json unknowns = Json::array();
@@ -150,7 +150,7 @@ int run_why(const Arguments& arguments) {
       print_explanation(shapes, chain, gaps, arguments.has("--all"));
     }
   }
-  if (arguments.has("--json")) print_json(explanations);
+  if (arguments.has("--json")) print_json(Json::object().add("values", std::move(explanations)));
   return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "data/npy.h"
 #include "data/text_file.h"
 #include "onnxray/input_folder.h"
+#include "output.h"
 
 namespace onnxray::cli {
 namespace {
@@ -79,7 +80,11 @@ Datum read_source(const std::string& source, const Type& type, const ImageOption
     if (extension == ".pb") return read_datum(source, type).datum;
     if (extension == ".json") return parse_json_datum(read_text(source), type);
     const std::string bytes = read_file(source);
-    if (is_image(bytes)) return decode_image(bytes, type, images);
+    if (is_image(bytes)) {
+      const auto [tensor, is_opaque] = decode_image(bytes, type, images);
+      if (!is_opaque) print_warnings({{source, "transparency is ignored: the model gets the colours stored under it"}});
+      return tensor;
+    }
     if (extension == ".npy" || extension == ".npz" || bytes.starts_with("\x93NUMPY")) return parse_npy(bytes);
     throw Error(is_picture ? "this is no PNG or JPEG image" : "this is no .npy, .pb, .json, PNG or JPEG file");
   } catch (const Error& error) {
@@ -93,10 +98,10 @@ std::pair<const Value*, std::string> split_assignment(const std::string& word, c
     if (const Value* input = input_named(graph, word.substr(0, equals))) return {input, word.substr(equals + 1)};
   }
   const std::vector<const Value*> needed = inputs_without_default(graph);
-  if (word.find('=') == std::string::npos) {
-    if (needed.size() == 1) return {needed.front(), word};
-    throw UsageError{"-i takes NAME=FILE or NAME=1,2,3, not " + in_quotes(word)};
-  }
+  const bool has_name = word.find('=') != std::string::npos;
+  std::error_code absent;
+  if (needed.size() == 1 && (!has_name || std::filesystem::exists(word, absent))) return {needed.front(), word};
+  if (!has_name) throw UsageError{"-i takes NAME=FILE or NAME=1,2,3, not " + in_quotes(word)};
   std::vector<std::string> names;
   for (const Value* input : graph.inputs()) names.push_back(input->name());
   const std::string name = word.substr(0, word.find('='));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "data/orientation.h"
 #include "onnxray/diagnostics.h"
 
 namespace onnxray::cli {
@@ -52,43 +53,69 @@ struct ImageForm {
   int64_t width;
 };
 
-/// The pixels, row by row, at the size of `form`. A size that is free there becomes the image's.
-std::vector<stbi_uc> pixels_for(std::string_view bytes, ImageForm& form) {
+struct Picture {
+  int height;
+  int width;
+  int channels;
+  std::vector<stbi_uc> levels = {};  ///< row by row, with the channels of a pixel together
+  bool is_opaque = true;
+};
+
+void check_pixel_count(int64_t height, int64_t width) {
+  if (element_count(Sizes{height, width}) > most_pixels) {
+    throw Error(fmt::format("an image may have at most {} pixels", most_pixels));
+  }
+}
+
+/// `channels` is 1 or 3.
+Picture upright_picture(std::string_view bytes, int channels) {
   const auto* file = reinterpret_cast<const stbi_uc*>(bytes.data());
   const int length = static_cast<int>(std::min<size_t>(bytes.size(), INT_MAX));
-  const int channels = static_cast<int>(form.channels);
   int width = 0;
   int height = 0;
   int stored = 0;
-  const bool has_header = stbi_info_from_memory(file, length, &width, &height, &stored) != 0;
-  if (form.height == 0) form.height = height;
-  if (form.width == 0) form.width = width;
-  if (has_header && std::max(int64_t{width} * height, element_count(Sizes{form.height, form.width})) > most_pixels) {
-    throw Error(fmt::format("an image may have at most {} pixels", most_pixels));
-  }
-  // Always through RGB, so that one picture gives one grey, whichever way it was stored.
+  if (stbi_info_from_memory(file, length, &width, &height, &stored) != 0) check_pixel_count(height, width);
+  // Always through RGBA, so that one picture gives one grey, whichever way it was stored.
   const std::unique_ptr<stbi_uc, void (*)(void*)> decoded(
-      stbi_load_from_memory(file, length, &width, &height, &stored, 3), stbi_image_free);
+      stbi_load_from_memory(file, length, &width, &height, &stored, 4), stbi_image_free);
   if (!decoded) {
     const char* reason = stbi_failure_reason();
     throw Error(
         fmt::format("the image cannot be decoded: {}", reason != nullptr && *reason != 0 ? reason : "it is damaged"));
   }
-  stbi_uc* source = decoded.get();
-  for (int64_t i = 0; channels == 1 && i < int64_t{width} * height; ++i) {
-    source[i] =
-        static_cast<stbi_uc>((299 * source[3 * i] + 587 * source[3 * i + 1] + 114 * source[3 * i + 2] + 500) / 1000);
+  const auto [transposed, rows_reversed, columns_reversed] = orientation_of(bytes);
+  Picture picture{transposed ? width : height, transposed ? height : width, channels};
+  picture.levels.resize(int64_t{height} * width * channels);
+  stbi_uc* next = picture.levels.data();
+  for (int64_t y = 0; y < picture.height; ++y) {
+    for (int64_t x = 0; x < picture.width; ++x, next += channels) {
+      int64_t row = transposed ? x : y;
+      int64_t column = transposed ? y : x;
+      if (rows_reversed) row = height - 1 - row;
+      if (columns_reversed) column = width - 1 - column;
+      const stbi_uc* pixel = decoded.get() + 4 * (row * width + column);
+      if (pixel[3] != UCHAR_MAX) picture.is_opaque = false;
+      if (channels == 1) {
+        *next = static_cast<stbi_uc>((299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000);
+      } else {
+        std::copy_n(pixel, 3, next);
+      }
+    }
   }
-  std::vector<stbi_uc> pixels(form.height * form.width * channels);
-  if (form.height == height && form.width == width) {
-    std::copy_n(source, pixels.size(), pixels.begin());
-  } else if (stbir_resize_uint8_generic(source, width, height, 0, pixels.data(), static_cast<int>(form.width),
-                                        static_cast<int>(form.height), 0, channels, STBIR_ALPHA_CHANNEL_NONE, 0,
-                                        STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR,
-                                        nullptr) == 0) {
+  return picture;
+}
+
+std::vector<stbi_uc> stretched_levels(const Picture& picture, int64_t height, int64_t width) {
+  if (height == picture.height && width == picture.width) return picture.levels;
+  check_pixel_count(height, width);
+  std::vector<stbi_uc> levels(height * width * picture.channels);
+  if (stbir_resize_uint8_generic(picture.levels.data(), picture.width, picture.height, 0, levels.data(),
+                                 static_cast<int>(width), static_cast<int>(height), 0, picture.channels,
+                                 STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE,
+                                 STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
     throw Error("not enough memory to resize the image");
   }
-  return pixels;
+  return levels;
 }
 
 std::vector<double> per_channel(std::vector<double> given, double grey, std::vector<double> colour, size_t channels) {
@@ -103,9 +130,12 @@ std::vector<double> per_channel(std::vector<double> given, double grey, std::vec
 
 bool is_image(std::string_view bytes) { return bytes.starts_with("\x89PNG") || bytes.starts_with("\xFF\xD8\xFF"); }
 
-Tensor decode_image(std::string_view bytes, const Type& type, const ImageOptions& options) {
+DecodedImage decode_image(std::string_view bytes, const Type& type, const ImageOptions& options) {
   ImageForm form(type, options.layout);
-  const std::vector<stbi_uc> pixels = pixels_for(bytes, form);
+  const Picture picture = upright_picture(bytes, static_cast<int>(form.channels));
+  if (form.height == 0) form.height = picture.height;
+  if (form.width == 0) form.width = picture.width;
+  const std::vector<stbi_uc> pixels = stretched_levels(picture, form.height, form.width);
   const std::vector<double> mean = per_channel(options.mean, 0, {0.485, 0.456, 0.406}, form.channels);
   const std::vector<double> deviation = per_channel(options.deviation, 1, {0.229, 0.224, 0.225}, form.channels);
 
@@ -119,7 +149,7 @@ Tensor decode_image(std::string_view bytes, const Type& type, const ImageOptions
                                                      : level - (tensor.element_type() == ElementType::Int8 ? 128 : 0);
   }
   tensor.assign(elements);
-  return tensor;
+  return {tensor, picture.is_opaque};
 }
 
 }  // namespace onnxray::cli

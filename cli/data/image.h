@@ -18,8 +18,13 @@ struct ImageOptions {
 /// Whether the bytes start as a PNG or JPEG file does.
 bool is_image(std::string_view bytes);
 
-/// Decodes an image and stretches it to the height and width of `type`, where that fixes them. Integer types get
-/// channels from 0 to 255. Throws Error if the file is damaged or `type` is not that of an image.
-Tensor decode_image(std::string_view bytes, const Type& type, const ImageOptions& options);
+struct DecodedImage {
+  Tensor tensor;
+  bool is_opaque;  ///< if not, the tensor has the colours that are stored under the transparency
+};
+
+/// Decodes an image, turns it upright, and stretches it to the height and width of `type`, where that fixes them.
+/// Integer types get channels from 0 to 255. Throws Error if the file is damaged or `type` is not that of an image.
+DecodedImage decode_image(std::string_view bytes, const Type& type, const ImageOptions& options);
 
 }  // namespace onnxray::cli

@@ -62,8 +62,13 @@ Tensor tensor_of_elements(const std::vector<const Parsed*>& elements, ElementTyp
     if (is_inexact || wraps || real < lowest_of(type) || real > largest_of(type)) fail_element(*elements[i], type);
     integers.push_back(number.get<int64_t>());
   }
-  if (is_floating(type)) tensor.assign(reals);
   if (!integers.empty()) tensor.assign(integers);
+  if (!is_floating(type)) return tensor;
+  tensor.assign(reals);
+  const std::vector<double> rounded = tensor.to_vector<double>();
+  for (size_t i = 0; i < reals.size(); ++i) {
+    if (std::isfinite(reals[i]) && !std::isfinite(rounded[i])) fail_element(*elements[i], type);
+  }
   return tensor;
 }
 
@@ -164,7 +169,10 @@ Datum parse_json_datum(std::string_view text, const Type& type) {
     return datum_of_json(Parsed::parse(text), type);
   } catch (const Parsed::exception& failure) {
     const std::string_view cause = failure.what();
-    throw Error(fmt::format("this is no valid JSON: {}", cause.substr(cause.find("] ") + 2)));
+    const Error error(fmt::format("this is no valid JSON: {}", cause.substr(cause.find("] ") + 2)));
+    if (text.find("NaN") == std::string_view::npos && text.find("Infinity") == std::string_view::npos)
+      throw Error(error);
+    throw error.with_note(R"(write "NaN", "Infinity" and "-Infinity" in quotes)");
   }
 }
 

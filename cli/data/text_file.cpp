@@ -24,17 +24,14 @@ std::string from_utf16(std::string_view bytes, bool is_big_endian, const std::st
   }
 }
 
-/// `"a ""b""",` as a spreadsheet or a program's list has it, is `a "b"`.
-std::string without_quotes(std::string_view line) {
-  const char quote = line.front();
-  const std::string_view item = line.ends_with(',') ? line.substr(0, line.size() - 1) : line;
-  if ((quote != '"' && quote != '\'') || item.size() < 2 || item.back() != quote) return std::string(line);
-  std::string label;
-  for (size_t i = 1; i + 1 < item.size(); ++i) {
-    if ((item[i] == quote || item[i] == '\\') && i + 2 < item.size() && item[i + 1] == quote) ++i;
-    label += item[i];
+void require_utf8(const std::string& text, const std::string& path) {
+  namespace utf = boost::locale::utf;
+  for (auto next = text.begin(); next != text.end();) {
+    const auto start = next;
+    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) continue;
+    throw Error(path + ':' + std::to_string(1 + std::count(text.begin(), start, '\n')),
+                "this line is in another encoding than UTF-8, such as Windows-1252; save the file as UTF-8");
   }
-  return label;
 }
 
 }  // namespace
@@ -54,20 +51,8 @@ std::string read_text(const std::string& path) {
     text = from_utf16(text, text[0] == 0, path);
   }
   if (text.find('\0') != std::string::npos) throw Error(path, "this is no text in UTF-8 or UTF-16");
+  require_utf8(text, path);
   return text;
-}
-
-std::vector<std::string> read_labels(const std::string& path) {
-  const std::string text = read_text(path);
-  std::vector<std::string> labels;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::string_view line = trimmed(std::string_view(text).substr(start, end - start));
-    if (!line.empty()) labels.push_back(without_quotes(line));
-    start = end + 1;
-  }
-  if (labels.empty()) throw Error(path, "this file has no labels");
-  return labels;
 }
 
 }  // namespace onnxray::cli

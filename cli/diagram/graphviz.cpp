@@ -12,7 +12,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <memory>
+#include <sstream>
 #include <system_error>
 
 #include "onnxray/diagnostics.h"
@@ -22,6 +25,21 @@ namespace {
 
 [[noreturn]] void fail_to_run_dot(int code) {
   throw Error("cannot run Graphviz's `dot`: " + std::generic_category().message(code));
+}
+
+/// Skips the entries of the PATH that stand for the working directory or a folder in it: the empty and relative ones.
+std::optional<std::string> find_dot() {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string program = folder + "/dot";
+    std::error_code absent;
+    if (folder.starts_with('/') && std::filesystem::is_regular_file(program, absent) &&
+        access(program.c_str(), X_OK) == 0) {
+      return program;
+    }
+  }
+  return std::nullopt;
 }
 
 /// A nameless file. Unlike a pipe, it never makes its writer wait for the reader.
@@ -54,6 +72,8 @@ class ScratchFile {
 }  // namespace
 
 std::optional<std::string> run_graphviz(std::string_view source, const std::string& format, int most_seconds) {
+  std::optional<std::string> program = find_dot();
+  if (!program) return std::nullopt;
   const ScratchFile input(source);
   const ScratchFile output;
   const ScratchFile messages;
@@ -62,13 +82,11 @@ std::optional<std::string> run_graphviz(std::string_view source, const std::stri
   posix_spawn_file_actions_adddup2(&actions, input.descriptor(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, messages.descriptor(), STDERR_FILENO);
-  std::string program = "dot";
   std::string format_option = "-T" + format;
-  const std::array<char*, 3> words = {program.data(), format_option.data(), nullptr};
+  const std::array<char*, 3> words = {program->data(), format_option.data(), nullptr};
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, program.c_str(), &actions, nullptr, words.data(), environ);
+  const int failure = posix_spawn(&child, program->c_str(), &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure == ENOENT) return std::nullopt;
   if (failure != 0) fail_to_run_dot(failure);
 
   const rlimit limit{static_cast<rlim_t>(most_seconds), static_cast<rlim_t>(most_seconds)};

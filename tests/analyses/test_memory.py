@@ -136,12 +136,12 @@ def test_fit_is_tight(model_file, budget):
 
 def test_fit_skips_the_sizes_that_the_model_refuses(model_file):
     fit = onnxray_json("plan", model_file(POOLED), "--fit", "width", "--budget", "10 kB")["fit"]
-    assert (fit["value"], fit["next_value"], fit["budget"]) == (68, 72, 10_000)  # 144 bytes for each column
+    assert (fit["size"], fit["next_size"], fit["budget_bytes"]) == (68, 72, 10_000)  # 144 bytes for each column
 
 
 def test_fit_stays_in_the_range(model_file):
     fit = onnxray_json("plan", model_file(POOLED), "--dim", "width=4:42", "--fit", "width", "--budget", "1.5GiB")["fit"]
-    assert (fit["value"], fit["next_value"], fit["budget"]) == (40, None, 3 * 2**29)
+    assert (fit["size"], fit["next_size"], fit["budget_bytes"]) == (40, None, 3 * 2**29)
 
 
 def test_fit_says_why_it_has_no_answer(model_file):

@@ -116,14 +116,3 @@ def test_odd_names_stay_text(tmp_path):
         text = onnxray(words[0], path, *words[1:]).stdout
         assert ODD_NAME_PRINTED in text and "in\\xff" in text and "\x1b" not in text
     assert list(onnxray_json("analyze", path)["values"]) == ["in\ufffd", ODD_NAME, "Y"]
-
-
-def test_a_closed_pipe_ends_quietly_and_a_full_device_does_not():
-    reader, writer = os.pipe()
-    os.close(reader)
-    done = subprocess.run([ONNXRAY, "analyze", FIVE_ANALYSES], stdout=writer, stderr=subprocess.PIPE, text=True)
-    os.close(writer)
-    assert (done.returncode, done.stderr) == (0, "")
-    with open("/dev/full", "w") as full:
-        done = subprocess.run([ONNXRAY, "analyze", FIVE_ANALYSES], stdout=full, stderr=subprocess.PIPE, text=True)
-    assert done.returncode == 1 and "No space left" in done.stderr

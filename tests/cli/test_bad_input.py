@@ -1,5 +1,4 @@
-import resource
-
+import onnxruntime
 import pytest
 
 from command import onnxray, refusal
@@ -24,6 +23,13 @@ def test_a_file_that_is_no_model_is_named_with_the_cause(tmp_path, content, caus
     message = refusal("analyze", path, "-o", tmp_path / "out.onnx")
     assert cause in message.partition(f"{path}:")[2]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_onnx_runtimes_own_format_is_named(tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "model.ort")
+    onnxruntime.InferenceSession(FIVE_ANALYSES, options)
+    assert "own .ort format" in refusal("run", tmp_path / "model.ort")
 
 
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
@@ -54,19 +60,6 @@ def test_nodes_out_of_order_only_warn(model_file):
     done = onnxray("analyze", model_file("g (float[2] X) => (Y) { Y = Neg(a) a = Relu(X) }"))
     assert "warning: " in done.stderr and "order" in done.stderr
     assert "2 of 2 values exact" in done.stdout
-
-
-@pytest.mark.parametrize("words", [["analyze"], ["analyze", "--format", "dot"], ["report"]], ids=" ".join)
-def test_a_failed_write_leaves_what_was_there(tmp_path, words):
-    output = tmp_path / "out"
-    output.write_text("earlier")
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
-    done = onnxray(*words, FIVE_ANALYSES, "-o", output, status=1, preexec_fn=limit_file_size)
-    assert f"error: {output}" in done.stderr
-    assert list(tmp_path.iterdir()) == [output] and output.read_text() == "earlier"
 
 
 @pytest.mark.parametrize(

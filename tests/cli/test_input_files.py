@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from command import onnxray, onnxray_json, refusal
 
@@ -52,6 +52,7 @@ def test_every_truncated_npy_is_refused(identity, tmp_path):
         ("float[n, m]", "[[1], [2]]", [[1], [2]]),
         ("float[3]", "0.1,nan,-inf", [0.1, "NaN", "-Infinity"]),
         ("int64", "9007199254740993", 9007199254740993),
+        ("float[1]", "3.4028235e38", [3.4028235e38]),
         ("bool[2]", "true,0", [True, False]),
         ("string[n]", "red,green", ["red", "green"]),
         ("string[1]", "one, with a comma", ["one, with a comma"]),
@@ -67,9 +68,11 @@ def test_data_on_the_command_line(identity, kind, text, expected):
     [
         ("int64[n]", "1,2.5", '"2.5" is no int64'),
         ("uint8[n]", "256", '"256" is no uint8'),
+        ("float16[n]", "70000", '"70000" is no float16'),
         ("float[n, 2]", "1,2,3", "3 elements do not fill float[n, 2]"),
         ("float[n, m]", "[[1], [2, 3]]", "not all of one length"),
         ("float[n]", "[1,", "no valid JSON"),
+        ("float[n]", "[1, NaN]", "in quotes"),
         ("float[n]", "absent.npy", "absent.npy"),
     ],
 )
@@ -94,6 +97,36 @@ COLOURS = np.stack([LEVELS, 255 - LEVELS, LEVELS // 3], axis=-1)
 def test_a_grey_picture_is_the_same_however_it_is_stored(identity, tmp_path, mode):
     Image.fromarray(LEVELS).convert(mode).save(tmp_path / "x.png")
     np.testing.assert_allclose(echoed(identity("float[1, 1, 2, 3]"), tmp_path / "x.png")[0][0], LEVELS / 255, 1e-6)
+
+
+def test_sixteen_bits_span_the_same_range(identity, tmp_path):
+    Image.fromarray(LEVELS.astype(np.uint16) * 257).save(tmp_path / "x.png")
+    assert echoed(identity("uint8[1, h, w]"), tmp_path / "x.png") == [LEVELS.tolist()]
+
+
+@pytest.mark.parametrize(("alpha", "warns"), [(255, False), (0, True)])
+def test_transparency_is_dropped_with_a_warning(identity, tmp_path, alpha, warns):
+    Image.fromarray(np.dstack([COLOURS, np.maximum(LEVELS, alpha)])).save(tmp_path / "x.png")
+    done = onnxray("run", identity("uint8[h, w, 3]"), "-i", tmp_path / "x.png", "--json")
+    assert json.loads(done.stdout)["outputs"][0]["data"] == COLOURS.tolist()
+    assert ("x.png: transparency is ignored" in done.stderr) == warns
+
+
+@pytest.mark.parametrize("orientation", range(10))
+@pytest.mark.parametrize(("name", "byte_order"), [("x.jpg", ">"), ("x.jpg", "<"), ("x.png", ">")])
+def test_a_photograph_is_turned_upright(identity, tmp_path, name, byte_order, orientation):
+    exif = Image.Exif()
+    exif.endian = byte_order
+    exif.update({ExifTags.Base.Make: "camera", ExifTags.Base.Orientation: orientation})
+    Image.fromarray(LEVELS).save(tmp_path / name, exif=exif, quality=100)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / name)))
+    np.testing.assert_allclose(echoed(identity("int64[1, h, w]"), tmp_path / name)[0], expected, atol=2)
+
+
+@pytest.mark.parametrize("exif", [b"", b"MM\0*\xff\xff\xff\xff", b"II*\0\x08\0\0\0\xff\xff\x12\x01\x03"])
+def test_damaged_exif_data_is_passed_over(identity, tmp_path, exif):
+    Image.fromarray(LEVELS).save(tmp_path / "x.jpg", exif=b"Exif\0\0" + exif, quality=100)
+    np.testing.assert_allclose(echoed(identity("int64[1, h, w]"), tmp_path / "x.jpg")[0], LEVELS, atol=2)
 
 
 def test_colour_is_normalized_in_either_layout(identity, tmp_path):

@@ -20,7 +20,7 @@ def test_info_counts_operators_and_weights(model_file):
 
 def test_why_follows_a_shape_back_to_the_input(model_file):
     path = model_file(PATCHES)
-    (found,) = onnxray_json("why", path, "squashed")
+    (found,) = onnxray_json("why", path, "squashed")["values"]
     steps = [step["value"] for step in found["steps"]]
     assert (steps[0], steps[-2:]) == ("X", ["patches", "squashed"]) and "target" in steps
     assert found["unknown"] == []
@@ -29,7 +29,7 @@ def test_why_follows_a_shape_back_to_the_input(model_file):
 
 
 def test_why_enters_subgraphs(model_file):
-    (found,) = onnxray_json("why", model_file(BRANCHES), "Y")
+    (found,) = onnxray_json("why", model_file(BRANCHES), "Y")["values"]
     steps = [step["value"] for step in found["steps"]]
     assert steps[0] == "X" and steps[1] in ("a", "b") and steps[-1] == "Y"
 
@@ -46,15 +46,15 @@ def test_why_enters_subgraphs(model_file):
 )
 def test_why_finds_where_knowledge_was_lost(model_file, inputs, nodes, place, advice):
     path = model_file(f"g ({inputs}) => (Y) {{ {nodes} }}")
-    ((gap,),) = [found["unknown"] for found in onnxray_json("why", path, "Y")]
+    ((gap,),) = [found["unknown"] for found in onnxray_json("why", path, "Y")["values"]]
     assert place in gap["place"]
     assert advice in onnxray("why", path, "Y").stdout
 
 
 def test_ops_lists_what_each_operator_has():
-    relu = onnxray_json("ops", "ai.onnx:Relu")[-1]
+    relu = onnxray_json("ops", "ai.onnx:Relu")["operators"][-1]
     assert relu["shape_rule"] and relu["last_opset"] is None
-    assert "reference" in relu["kernels"] and "in place" in relu["traits"]
+    assert "reference" in relu["kernels"] and "may_overwrite" in relu["traits"]
     assert "com.example:ScaledLinear" in onnxray("ops", "--pipeline", SCALED_LINEAR.with_name("pipeline.yaml")).stdout
     assert 'did you mean "Softmax"' in refusal("ops", "Sofmax")
 

@@ -17,8 +17,10 @@ def with_unruly(way, *words, status=0):
 
 def test_plugins_lists_each_analysis_from_a_library_of_its_own():
     found = onnxray_json("plugins")
-    libraries = {name: plugin["path"] for plugin in found["plugins"] for name in plugin["passes"]}
+    libraries = {name: plugin["path"] for plugin in found["plugins"] for name in plugin["analyses"]}
     assert len({libraries[name] for name in FIVE}) == 5
+    options = {option["name"]: option["default"] for analysis in found["analyses"] for option in analysis["options"]}
+    assert (options["overwrite_inputs"], options["declared_shapes"], options["ranges"]) == (False, "replace", {})
     assert "reference" in [backend["name"] for backend in found["backends"]]
     assert "unknown_operators: error | warn" in onnxray("plugins").stdout
 
@@ -96,7 +98,7 @@ def test_an_analysis_that_throws_is_named(tmp_path):
 def test_a_built_in_operator_is_replaced_on_request(model_file):
     found = json.loads(with_unruly("replaces", "analyze", model_file(RELU), "--json").stdout)
     assert found["values"]["Y"]["shape"] == [7]
-    rows = json.loads(with_unruly("replaces", "ops", "ai.onnx:Relu", "--json").stdout)
+    rows = json.loads(with_unruly("replaces", "ops", "ai.onnx:Relu", "--json").stdout)["operators"]
     assert [(row["plugin"], row["kernels"]) for row in rows] == [("unruly", [])]
     refused = with_unruly("replaces", "check", model_file(RELU), "--backend", "opencl", status=1)
     assert 'is defined by "unruly"' in refused.stdout + refused.stderr

@@ -71,12 +71,27 @@ SCORES = "main (float[1, 3] x) => (float[1, 3] y) { y = Identity(x) }"
         "cat\r\ncafé, small\r\ndog\r\n".encode("utf-16"),
         "cat\ncafé, small\ndog\n".encode("utf-16-be"),
         '\n"cat"\n\n  "café, small"  \n\'dog\',\n\n'.encode(),
+        json.dumps(["cat", "café, small", "dog"], indent=1).encode("utf-16"),
     ],
 )
 def test_labels_as_people_save_them(model_file, tmp_path, content):
     (tmp_path / "labels").write_bytes(content)
     best = onnxray_json("run", model_file(SCORES), "-i", "x=2,3,1", "--labels", tmp_path / "labels")["top"][0]
     assert [(item["label"], item["score"]) for item in best] == [("café, small", 3), ("cat", 2), ("dog", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("labels.txt", "cat\ncafé\ndog".encode("cp1252"), "labels.txt:2: this line is in another encoding"),
+        ("labels.txt", b'{"0": "cat", "1": "cow", "2": "dog"}', "one list of strings"),
+        ("labels.json", b'[\n"cat",\n"dog",\n]', "no valid JSON"),
+        ("labels.txt", b"\n\n", "no labels"),
+    ],
+)
+def test_labels_that_would_be_misread_are_refused(model_file, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    assert cause in refusal("run", model_file(SCORES), "--labels", tmp_path / name)
 
 
 def test_probabilities_go_through_one_softmax(model_file):

@@ -1,6 +1,7 @@
 """Full disks, closed pipes, signals, and what lies in the working directory."""
 
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from onnx import numpy_helper
 
@@ -33,6 +35,67 @@ def test_a_full_or_closed_standard_output(words):
 @pytest.mark.parametrize("command", ["analyze", "prepare", "report"])
 def test_a_full_device_as_the_output_is_named(command):
     assert "/dev/full: cannot write the file: No space left" in refusal(command, FIVE_ANALYSES, "-o", "/dev/full")
+
+
+def with_a_full_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (30, 30))
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("analyze -o out", "out"),
+        ("analyze -o model.onnx", "model.onnx"),
+        ("analyze --format dot -o out", "out"),
+        ("prepare -o model.onnx", "model.onnx"),
+        ("report -o out", "out"),
+        ("run --trace out", "out"),
+        *((f"run --outputs . --format {kind}", f"output_0.{kind}") for kind in ("pb", "npy", "json")),
+    ],
+)
+def test_a_failed_write_leaves_what_was_there(tmp_path, words, name):
+    (tmp_path / name).write_text("earlier")
+    shutil.copy(FIVE_ANALYSES, tmp_path / "model.onnx")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    done = onnxray(*words.split(), "model.onnx", status=1, cwd=tmp_path, preexec_fn=with_a_full_disk)
+    assert f"{name}: cannot write the file" in done.stderr
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("words", ["analyze --format dot -o", "report -o", "run --trace"])
+def test_only_a_model_replaces_the_model(tmp_path, words):
+    path = shutil.copy(FIVE_ANALYSES, tmp_path / "model")
+    assert "names a model" in onnxray(*words.split(), "./model", path, status=2, cwd=tmp_path).stderr
+    assert path.read_bytes() == FIVE_ANALYSES.read_bytes()
+
+
+@pytest.mark.parametrize("command", ["analyze", "prepare", "report"])
+def test_a_file_on_standard_output_has_no_summary_in_it(tmp_path, command):
+    onnxray(command, FIVE_ANALYSES, "-o", tmp_path / "out")
+    piped = subprocess.check_output([ONNXRAY, command, FIVE_ANALYSES, "-o", "/dev/stdout"])
+    assert piped == (tmp_path / "out").read_bytes()
+
+
+def test_further_models_are_left_once_the_pipe_is_closed():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([ONNXRAY, "analyze", FIVE_ANALYSES, "absent.onnx"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_paths_with_spaces_accents_and_signs(tmp_path):
+    folder = tmp_path / "año 1" / "lr=0.1, [b]"
+    folder.mkdir(parents=True)
+    model = parse_model("g (float[2] x) => (y) { y = Add(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.float32([10, 20]), "w"))
+    onnx.save(model, folder / "é.onnx", save_as_external_data=True, location="größe 1.bin", size_threshold=0)
+    (folder / "é.yaml").write_text("passes: [shape]")
+    (folder / "é.json").write_text("[1, 2]")
+    moved = folder.parent / "ü 2.onnx"
+    onnxray("analyze", folder / "é.onnx", "-o", moved, "--pipeline", folder / "é.yaml")
+    onnxray("run", moved, "-i", folder / "é.json", "--outputs", folder / "ü 3", "--format", "npy")
+    assert np.load(folder / "ü 3/output_0.npy").tolist() == [11, 22]
 
 
 def start(*words):
@@ -98,6 +161,15 @@ def test_no_library_is_sought_in_the_working_directory(tmp_path):
     expected = onnxray("plugins")
     found = onnxray("plugins", cwd=tmp_path)
     assert (found.stdout, found.stderr) == (expected.stdout, expected.stderr)
+
+
+@pytest.mark.parametrize("entry", ["", ".", "bin/.."])
+def test_graphviz_is_not_sought_in_the_working_directory(tmp_path, entry):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "dot").write_text("#!/bin/sh\necho the wrong program\n")
+    (tmp_path / "dot").chmod(0o755)
+    environment = os.environ | {"PATH": f"{entry}:{os.environ['PATH']}"}
+    assert "<svg" in onnxray("analyze", FIVE_ANALYSES, "--format", "svg", cwd=tmp_path, env=environment).stdout
 
 
 def test_a_model_names_no_plugin(model_file, tmp_path):

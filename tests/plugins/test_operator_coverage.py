@@ -7,7 +7,7 @@ from command import onnxray_json
 
 def test_every_version_of_every_operator_is_defined():
     rows = {}
-    for row in onnxray_json("ops"):
+    for row in onnxray_json("ops")["operators"]:
         rows.setdefault((row["domain"], row["name"]), []).append(row)
     newest = {domain: versions[1] for domain, versions in onnx.defs.C.schema_version_map().items()}
 
