@@ -4,7 +4,7 @@ from typing import Any
 
 from ._failures import surfacing
 from ._graph import Graph, graph_from
-from ._model import Model, ModelLike, Path
+from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import Dims, PassOptions, known_names, settle
 from ._types import Diagnostic
@@ -47,7 +47,7 @@ def analyze(
     definitions, steps = settle(registry, dims, options, pipeline)
     if passes is not None:
         steps.passes = known_names("analysis", passes, definitions.native.analysis_names())
-    draft = Model(model)._draft()
+    draft = model_for(steps, model)._draft()
     analyses = steps.analyze(definitions.native, draft._native)
     graph, found = graph_from(analyses.graph()), analyses.findings()
     analyses.annotate(draft._native)
@@ -76,7 +76,7 @@ class Plan:
     """An order for the nodes, and one arena for their tensors."""
 
     order: tuple[int, ...] = field(repr=False)
-    """Each node of the main graph, by its index in the file."""
+    """Each node of the main graph, by its `Node.index`."""
     buffers: dict[str, Buffer] = field(repr=False)
     arena_bytes: int
     lower_bound: int
@@ -106,11 +106,15 @@ def plan(
     """Plans the memory of a run. `dims` should give each input dimension a size or an upper limit."""
     definitions, steps = settle(registry, dims, options, pipeline)
     steps.passes = ["memory"]
-    native = Model(model)._readable()
+    native = model_for(steps, model)._readable()
     analyses = steps.analyze(definitions.native, native)
     found = analyses.findings()
+    # The command's numbers are those of the file, which a rewritten model no longer has.
+    indices = dict(zip(found.pop("order"), analyses.planned_order(), strict=True))
+    if found["peak"]:
+        found["peak"]["node"] = indices[found["peak"]["node"]]
     return Plan(
-        order=tuple(found.pop("order")),
+        order=tuple(indices.values()),
         buffers={name: Buffer(**fields) for name, fields in found.pop("buffers").items()},
         arena_bytes=found.pop("arena_bytes"),
         lower_bound=found.pop("lower_bound"),

@@ -35,6 +35,7 @@ class Reuse(NamedTuple):
 @dataclass(frozen=True)
 class Node:
     index: int
+    """Its place in `Graph.nodes`."""
     name: str
     domain: str
     op_type: str

@@ -13,6 +13,9 @@ from ._types import ElementTypeLike, Error, Type, element_type_name
 class LaunchContext(NodeContext):
     """A node with the types of its inputs and outputs. Tensors are dense and row-major."""
 
+    input_types: list[Type]
+    output_types: list[Type]
+
     def __init__(self, fields: Any, input_types: list[Type], output_types: list[Type]) -> None:
         super().__init__(fields)
         self.input_types = input_types
@@ -34,21 +37,21 @@ def _numbers(type: Type) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True)
-class Input:
-    """As an argument: a pointer to the first element of the node's input."""
-
-    index: int
-
-
-@dataclass(frozen=True)
-class Output:
-    """As an argument: a pointer to the first element of the node's output."""
-
-    index: int
-
-
-@dataclass(frozen=True)
 class Launch:
+    """One call of the kernel."""
+
+    @dataclass(frozen=True)
+    class Input:
+        """As an argument: a pointer to the first element of the node's input."""
+
+        index: int
+
+    @dataclass(frozen=True)
+    class Output:
+        """As an argument: a pointer to the first element of the node's output."""
+
+        index: int
+
     global_size: Sequence[int]
     """Work items along one to three axes."""
     arguments: Sequence[Input | Output | int | float | Sequence[int]]
@@ -60,8 +63,8 @@ class Launch:
 
 
 def _tagged(argument: Any) -> tuple[str, Any]:
-    if isinstance(argument, Input | Output):
-        return "input" if isinstance(argument, Input) else "output", operator.index(argument.index)
+    if isinstance(argument, Launch.Input | Launch.Output):
+        return "input" if isinstance(argument, Launch.Input) else "output", operator.index(argument.index)
     if isinstance(argument, numbers.Integral):
         return "int", int(argument)
     if isinstance(argument, numbers.Real):

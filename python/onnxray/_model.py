@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import os
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import onnx
 
 Path: TypeAlias = str | os.PathLike[str]
+_DEFAULT_LIMITS = _core.Pipeline().limits()
 
 
 @runtime_checkable
@@ -52,20 +54,11 @@ class Model:
 
     _native: _core.Model
     _file: _MappedFile | None = None
+    _limits: list[int]
+    """Those that it was loaded within."""
 
-    @surfacing
     def __init__(self, source: ModelLike) -> None:
-        if isinstance(source, Model):
-            self._native, self._file = source._native, source._file
-        elif isinstance(source, str | os.PathLike):
-            self._native = _core.Model.load(os.fsencode(source))
-            self._file = _MappedFile.at(os.fsdecode(source))
-        elif isinstance(source, bytes | bytearray | memoryview):
-            self._native = _core.Model.from_bytes(bytes(source))
-        elif isinstance(source, Serializable):
-            self._native = _core.Model.from_bytes(source.SerializeToString())
-        else:
-            raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
+        self._load(source, source._limits if isinstance(source, Model) else _DEFAULT_LIMITS)
 
     @property
     def inputs(self) -> dict[str, Type]:
@@ -98,10 +91,27 @@ class Model:
         return onnx.load_from_string(self.to_bytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.to_bytes(),)
+        return _load_within, (self.to_bytes(), self._limits)
 
     def __repr__(self) -> str:
         return f"<onnxray.Model from {self.inputs} to {self.outputs}>"
+
+    @surfacing
+    def _load(self, source: ModelLike, limits: list[int]) -> None:
+        self._limits = limits
+        if isinstance(source, Model):
+            self._native, self._file = source._native, source._file
+            if any(map(operator.lt, limits, source._limits)):
+                _core.Model.from_bytes(source.to_bytes(), limits)  # only loading checks them
+        elif isinstance(source, str | os.PathLike):
+            self._native = _core.Model.load(os.fsencode(source), limits)
+            self._file = _MappedFile.at(os.fsdecode(source))
+        elif isinstance(source, bytes | bytearray | memoryview):
+            self._native = _core.Model.from_bytes(bytes(source), limits)
+        elif isinstance(source, Serializable):
+            self._native = _core.Model.from_bytes(source.SerializeToString(), limits)
+        else:
+            raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
 
     def _readable(self) -> _core.Model:
         if self._file is not None:
@@ -116,3 +126,15 @@ class Model:
 
 
 ModelLike: TypeAlias = Model | Path | bytes | bytearray | memoryview | Serializable
+
+
+def model_for(pipeline: _core.Pipeline, source: ModelLike) -> Model:
+    """Refuses a model that is past the pipeline's limits. If it sets none, a Model keeps those it was loaded within."""
+    limits = pipeline.limits()
+    return Model(source) if limits == _DEFAULT_LIMITS else _load_within(source, limits)
+
+
+def _load_within(source: ModelLike, limits: list[int]) -> Model:
+    model = Model.__new__(Model)
+    model._load(source, limits)
+    return model

@@ -1,16 +1,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from . import _core
 from ._failures import surfacing
-from ._model import Model, ModelLike, Path
+from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import Dims, PassOptions, known_names, settle
 from ._types import Diagnostic
 
 
-class Rewrite(NamedTuple):
+@dataclass(frozen=True)
+class AppliedRewrite:
     """What one rewrite did."""
 
     name: str
@@ -21,7 +21,7 @@ class Rewrite(NamedTuple):
 @dataclass(frozen=True)
 class Prepared:
     model: Model
-    rewrites: tuple[Rewrite, ...]
+    rewrites: tuple[AppliedRewrite, ...]
     """Those that changed something."""
     assumes: tuple[str, ...]
     """The new model equals the old one for input sizes that meet these conditions."""
@@ -52,14 +52,14 @@ def prepare(
         names = _core.default_rewrites(known)
     skipped = known_names("rewrite", skip, known.rewrite_names())
 
-    draft = Model(model)._draft()
+    draft = model_for(steps, model)._draft()
     report = _core.rewrite(known, draft._native, [name for name in names if name not in skipped], steps)
     if analyses:
         steps.passes = analyses
         steps.analyze(known, draft._native).annotate(draft._native)
     return Prepared(
         model=draft,
-        rewrites=tuple(Rewrite(name, changes, removed) for name, changes, removed in report.lines() if changes),
+        rewrites=tuple(AppliedRewrite(name, changes, removed) for name, changes, removed in report.lines() if changes),
         assumes=tuple(report.assumptions),
         warnings=(*draft._native.warnings(), *report.warnings),
     )

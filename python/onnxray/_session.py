@@ -6,10 +6,12 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from . import _core
 from ._data import decode, encode
 from ._failures import surfacing
-from ._model import Model, ModelLike, Path
+from ._model import Model, ModelLike, Path, model_for
 from ._registry import Definitions, Registry
 from ._settings import Dims, Options, plain_options, settle
 from ._types import Diagnostic, ElementTypeLike, Error, Type, element_type_name
+
+_COMMAND_PRECISIONS = {"fp32": "float", "fp16": "float16"}
 
 
 class SessionOptions(TypedDict, total=False):
@@ -24,7 +26,7 @@ class SessionOptions(TypedDict, total=False):
     fallback: bool
     """Nodes that the device cannot run are run on the host instead of being refused."""
     precision: ElementTypeLike
-    """The type in which float tensors may be stored between nodes."""
+    """The type in which float tensors may be stored between nodes. The command's "fp32" and "fp16" work too."""
     backend_options: Options
     dims: Dims | None
     pipeline: Path | None
@@ -33,33 +35,36 @@ class SessionOptions(TypedDict, total=False):
 
 class _Setup(NamedTuple):
     definitions: Definitions
+    model: Model
     options: _core.SessionOptions
 
 
-def _set_up(given: SessionOptions) -> _Setup:
+def _set_up(model: ModelLike, given: SessionOptions) -> _Setup:
     for name in given.keys() - SessionOptions.__optional_keys__:
         raise TypeError(f"unknown option {name!r}; there are: {', '.join(SessionOptions.__annotations__)}")
     definitions, pipeline = settle(given.get("registry"), given.get("dims"), file=given.get("pipeline"))
+    precision = given.get("precision", "float")
     options = _core.SessionOptions.of(
         given.get("backend", "cpu"),
         given.get("threads", 0),
         str(given.get("device", "")),
         bool(given.get("fallback", False)),
-        element_type_name(given.get("precision", "float")),
+        element_type_name(_COMMAND_PRECISIONS.get(str(precision), precision)),
         plain_options(given.get("backend_options", {})),
         pipeline,
     )
-    return _Setup(definitions, options)
+    return _Setup(definitions, model_for(pipeline, model), options)
 
 
 class Session:
     """A model that is ready to run, at any input sizes and from several threads at once."""
 
+    model: Model
+
     @surfacing
     def __init__(self, model: ModelLike, **options: Unpack[SessionOptions]) -> None:
         """Raises Error, with all that `check` lists, if the backend cannot run the model."""
-        self.model = Model(model)
-        self._definitions, chosen = _set_up(options)
+        self._definitions, self.model, chosen = _set_up(model, options)
         native = self.model._readable()
         self._native = _core.Session.open(self._definitions.native, native, chosen)
         self._input_types = {name: type for name, type, _ in native.ports(True)}
@@ -113,5 +118,5 @@ class Session:
 @surfacing
 def check(model: ModelLike, **options: Unpack[SessionOptions]) -> list[Diagnostic]:
     """Each node that the backend cannot run, and why. Nothing is run."""
-    definitions, chosen = _set_up(options)
-    return _core.Session.check(definitions.native, Model(model)._readable(), chosen)
+    definitions, loaded, chosen = _set_up(model, options)
+    return _core.Session.check(definitions.native, loaded._readable(), chosen)

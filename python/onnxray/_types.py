@@ -49,6 +49,9 @@ class Error(Exception):
     """A model, a configuration or data was refused."""
 
     __module__ = "onnxray"
+    message: str
+    place: str
+    notes: tuple[str, ...]
 
     def __init__(self, message: str, place: str = "", notes: Iterable[str] = ()) -> None:
         super().__init__(message)

@@ -6,6 +6,7 @@
 #include "onnxray/json.h"
 #include "onnxray/pipeline.h"
 #include "onnxray/registry.h"
+#include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/rewrite.h"
 
@@ -84,17 +85,37 @@ const Value& value_named(const Model& model, const std::string& name) {
   throw Error("the main graph has no value " + in_quotes(name));
 }
 
+/// From the numbers that `Pipeline.limits` gives.
+ModelLimits limits_from(const std::vector<size_t>& numbers) {
+  return {
+      .nesting = numbers.at(0), .call_depth = numbers.at(1), .expanded_nodes = numbers.at(2), .rank = numbers.at(3)};
+}
+
+std::vector<size_t> limits_of(const Pipeline& pipeline) {
+  const auto& [nesting, call_depth, expanded_nodes, rank] = pipeline.limits;
+  return {nesting, call_depth, expanded_nodes, rank};
+}
+
+/// The memory plan's order, by each node's place in its graph as that is now.
+std::vector<size_t> planned_order(Analyses& analyses) {
+  std::vector<size_t> indices;
+  for (const Node* node : analyses.get<MemoryPlan>().order) indices.push_back(node->index());
+  return indices;
+}
+
 void bind_model(nb::module_& module) {
-  const auto from_bytes = [](const nb::bytes& data) {
+  const auto from_bytes = [](const nb::bytes& data, const std::vector<size_t>& limits) {
     const std::string_view bytes(data.c_str(), data.size());
     const nb::gil_scoped_release released;
-    return Model::from_bytes(bytes);
+    return Model::from_bytes(bytes, limits_from(limits));
   };
   const auto to_bytes = [](const Model& model) {
     const std::string bytes = model.to_bytes();
     return nb::bytes(bytes.data(), bytes.size());
   };
-  const auto load = [](const std::string& path) { return Model::load(path); };
+  const auto load = [](const std::string& path, const std::vector<size_t>& limits) {
+    return Model::load(path, limits_from(limits));
+  };
   const auto save = [](const Model& model, const std::string& path) { model.save(path); };
   nb::class_<Model>(module, "Model")
       .def_static("load", load, WithoutGil())
@@ -121,6 +142,7 @@ void bind_pipeline(nb::module_& module) {
       .def(nb::init<>())
       .def_static("load", &Pipeline::load)
       .def_rw("passes", &Pipeline::passes)
+      .def("limits", limits_of)
       .def("set_dim", set_dim)
       .def("set_options", set_options)
       .def("analyze", &Pipeline::analyze, nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), WithoutGil());
@@ -129,6 +151,7 @@ void bind_pipeline(nb::module_& module) {
       .def("graph", [](const Analyses& all) { return GraphCopier{all.results()}.copy(all.model().graph()); })
       .def("findings",
            [](const Analyses& all) { return GraphCopier{all.results()}.findings(&AnalysisResult::model_json); })
+      .def("planned_order", planned_order)
       .def("annotate", &Analyses::annotate, WithoutGil())
       .def("warnings", &Analyses::warnings);
 }

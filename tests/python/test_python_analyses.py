@@ -87,6 +87,23 @@ def test_mistakes_in_the_arguments(arguments, message):
         onnxray.analyze(FIVE_ANALYSES, **arguments)
 
 
+@pytest.mark.parametrize("function", [onnxray.analyze, onnxray.plan, onnxray.prepare, onnxray.check, onnxray.Session])
+def test_the_limits_of_a_pipeline_hold(model_file, tmp_path, function):
+    pipeline = tmp_path / "limits.yaml"
+    pipeline.write_text("limits: {nesting: 0}")
+    nested = model_file(BRANCHES)
+    for form in (nested, nested.read_bytes(), onnx.load(nested), onnxray.Model(nested)):
+        with pytest.raises(onnxray.Error, match="more than 0 deep"):
+            function(form, pipeline=pipeline)
+
+    pipeline.write_text("limits: {rank: 65}")
+    high = model_file(f"g (float[{', '.join(['1'] * 65)}] X) => (Y) {{ Y = Relu(X) }}")
+    with pytest.raises(onnxray.Error, match="the limit is 64"):
+        function(high)
+    function(high, pipeline=pipeline)
+    function(pickle.loads(pickle.dumps(onnxray.analyze(high, pipeline=pipeline).model)))
+
+
 def test_what_is_no_model():
     for source in (b"", b"\xff" * 40, "absent.onnx", "a\0b", FIVE_ANALYSES.read_bytes()[:50]):
         with pytest.raises(onnxray.Error):
@@ -109,6 +126,15 @@ def test_the_plan_is_that_of_the_command(model_file):
     assert (list(plan.order), plan.arena_bytes) == (printed["order"], printed["arena_bytes"])
     assert plan.buffers == {name: onnxray.Buffer(**fields) for name, fields in printed["buffers"].items()}
     assert plan.buffers["active"].bytes == 2 * 16 * 6 * 4
+
+
+def test_the_plan_counts_nodes_as_the_graph_does():
+    unsorted = onnxray.Model(parse_model("g (float[2] X) => (Y) { Y = Neg(a) a = Relu(X) }"))
+    fused = parse_model("""g (float[1, 2] X) => (Y) <float[2, 2] W = {1, 2, 3, 4}, float[2] B = {1, 2}> {
+      a = Relu(X) r = Reciprocal(a) b = Mul(X, r) c = MatMul(b, W) d = Add(c, B) Y = Tanh(d)
+    }""")
+    for model in (unsorted, onnxray.prepare(fused).model):
+        assert onnxray.plan(model).order == tuple(node.index for node in model.graph.nodes)
 
 
 def test_prepare_keeps_the_results():

@@ -7,7 +7,7 @@ import pytest
 
 import onnxray
 from command import fixture_plugin
-from onnxray import Input, Launch, Output, Type
+from onnxray import Launch, Type
 from sample_models import SCALED_LINEAR
 from text_model import parse_model
 
@@ -260,7 +260,7 @@ def opencl_session(launch, **others):
 
 def test_an_opencl_source_with_each_kind_of_argument(registry):
     def launch(node):
-        arguments = [Input(0), Output(0), 10, 0.5, [0, 100]]
+        arguments = [Launch.Input(0), Launch.Output(0), 10, 0.5, [0, 100]]
         return Launch([np.prod(node.output_shape(0))], arguments, types={"T": np.float32}, macros={"EXTRA": 1000})
 
     assert opencl_session(launch).run({"X": [[2, 4]]})["Y"].tolist() == [[1111, 1112]]

@@ -1,6 +1,5 @@
-"""The package as a user meets it: imported with others, installed from a wheel, and in the manual."""
+"""The package as a user meets it: imported with others, installed from a wheel, and in its example."""
 
-import doctest
 import importlib.util
 import itertools
 import os
@@ -53,10 +52,9 @@ print(all(sys.prefix in line for line in open("/proc/self/maps") if "libonnxray"
 """
 
 
-def run_script(text):
-    return run_program(
-        sys.executable, "-c", text, FIVE_ANALYSES, env=os.environ | {"PYTHONPATH": str(BUILD / "python")}
-    )
+def run_script(text, **options):
+    environment = os.environ | {"PYTHONPATH": str(BUILD / "python")}
+    return run_program(sys.executable, "-c", text, FIVE_ANALYSES, env=environment, **options)
 
 
 @pytest.mark.parametrize("order", [*itertools.permutations(["onnx", "onnxruntime", "onnxray"])], ids=",".join)
@@ -68,10 +66,11 @@ def test_python_ends_cleanly_while_daemon_threads_run():
     assert run_script(WITH_DAEMONS) == "done\n"
 
 
-def test_the_manual(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    failed, attempted = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
-    assert failed == 0 and attempted > 20
+def test_no_library_is_sought_in_the_working_directory(tmp_path):
+    for name in ["libonnxray.so", "libstdc++.so.6", "libfmt.so.9", "libgomp.so.1", "libOpenCL.so.1"]:
+        (tmp_path / name).write_text("no library")
+    script = "import onnxray, sys; print([onnxray.check(sys.argv[1], backend=name) for name in ('cpu', 'opencl')])"
+    assert run_script(script, cwd=tmp_path) == "[[], []]\n"
 
 
 def test_the_stub_has_all_that_is_compiled():

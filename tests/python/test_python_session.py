@@ -162,6 +162,11 @@ def test_mistakes_in_a_call():
         onnxray.Session(RELU, backend="gpu")
 
 
+def test_precision_has_the_spelling_of_the_command_too():
+    outputs = [onnxray.Session(RELU, backend="opencl", precision=name).run({"X": [0.1]}) for name in ("fp16", np.half)]
+    assert outputs[0]["Y"].tolist() == outputs[1]["Y"].tolist() == [float(np.half(0.1))]
+
+
 def test_check_lists_what_a_session_refuses():
     assert onnxray.check(RELU) == []
     (refusal,) = onnxray.check(SCALED_LINEAR, backend="reference")
