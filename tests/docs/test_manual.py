@@ -1,10 +1,12 @@
+"""The manual's prose: its links, and the names in it."""
+
 import re
 
 import pytest
+from manual import PAGES, prose
 
 from command import ROOT, onnxray
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -13,27 +15,29 @@ def test_the_operator_table_is_current():
     assert is_current, "run: build/bin/onnxray ops --markdown > docs/operators.md"
 
 
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
 @each_page
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`]*`|\n    [^\n]*", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 @each_page
-def test_listings_are_from_the_files_that_are_built(page):
-    """A listing that follows `<!-- from PATH -->` is a part of that file."""
-    for path, listing in re.findall(r"<!-- from (\S+) -->\n```\w*\n(.*?)```", page.read_text(), re.DOTALL):
-        assert listing in (ROOT / path).read_text(), path
+def test_files_that_are_named_exist(page):
+    folders = "|".join(re.escape(folder.name) for folder in ROOT.iterdir() if (folder / "CMakeLists.txt").is_file())
+    paths = re.findall(rf"(?<![\w/-])((?:{folders}|bench|config|scripts|\.ci)/[\w/.-]*\w)", page.read_text())
+    paths += [f"framework/include/{path}" for path in re.findall(r"onnxray/[\w/]+\.h\b", page.read_text())]
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
-@each_page
-def test_transcripts_are_what_the_command_prints(page):
-    """A `console` block that analyzes one of the examples shows its real output."""
-    for words, output in re.findall(
-        r"```console\n\$ onnxray (\w+ examples/.*?)\n(.*?)```", page.read_text(), re.DOTALL
-    ):
-        assert onnxray(*words.split(), cwd=ROOT).stdout == output, words
+def test_the_readme_leads_to_each_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
 
 
 def test_each_command_and_option_is_documented():

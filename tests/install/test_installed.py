@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 
 import onnx
 import pytest
@@ -63,12 +62,6 @@ def test_run_model(examples):
 
 def test_scaled_linear_passes_its_own_tests(examples):
     assert "0 tests failed out of 2" in run_program("ctest", "--output-on-failure", cwd=examples / "scaled_linear")
-
-
-def test_the_tutorial_makes_the_example_model(tmp_path):
-    run_program(sys.executable, ROOT / "examples/scaled_linear/make_model.py", cwd=tmp_path)
-    made, kept = (onnx.load(folder / "model.onnx") for folder in (tmp_path, ROOT / "examples/scaled_linear"))
-    assert onnx.printer.to_text(made) == onnx.printer.to_text(kept)
 
 
 def test_a_pipeline_picks_up_the_multiply_adds_analysis(prefix, examples, model_file):

@@ -8,19 +8,6 @@ import pytest
 from command import BUILD, ROOT, onnxray, run_program
 from sample_models import SCALED_LINEAR
 
-CONSUMER = """cmake_minimum_required(VERSION 3.25)
-project(consumer LANGUAGES CXX)
-include(FetchContent)
-FetchContent_Declare(onnxray GIT_REPOSITORY {url} GIT_TAG HEAD)
-FetchContent_MakeAvailable(onnxray)
-
-onnxray_add_plugin(scaled_linear scaled_linear.cpp)
-add_executable(host host.cpp)
-target_link_libraries(host PRIVATE onnxray::onnxray)
-enable_testing()
-add_test(NAME verify COMMAND onnxray::cli verify {model} --plugin $<TARGET_FILE:scaled_linear>)
-"""
-
 
 def test_the_debian_package_declares_its_libraries_and_works(tmp_path):
     run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", tmp_path, cwd=tmp_path)
@@ -39,10 +26,11 @@ def consumer(tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("the sources are not in a Git repository")
     folder = tmp_path_factory.mktemp("consumer")
-    for name in ("scaled_linear.cpp", "host.cpp"):
+    for name in ("scaled_linear.cpp", "host.cpp", "model.onnx"):
         shutil.copy(SCALED_LINEAR.with_name(name), folder)
-    (folder / "CMakeLists.txt").write_text(CONSUMER.format(url=ROOT.as_uri(), model=f'"{SCALED_LINEAR}"'))
-    run_program("cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja")
+    shutil.copy(ROOT / "tests/install/consumer/CMakeLists.txt", folder)
+    settings = [f"-DONNXRAY_URL={ROOT.as_uri()}", "-DONNXRAY_TAG=HEAD"]
+    run_program("cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja", *settings)
     return folder / "build"
 
 

@@ -1,0 +1,44 @@
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from PIL import Image
+
+from command import ROOT, fixture_plugin
+from sample_models import PATCHES
+from text_model import parse_model
+
+CLASSIFIER = """g (float[batch, 3, seq, 4] image) => (logits) <int64[2] axes = {2, 3}> {
+  logits = ReduceMean <keepdims = 0> (image, axes)
+}"""
+MODELS = {
+    "model.onnx": CLASSIFIER,
+    "models/first.onnx": CLASSIFIER,
+    "models/second.onnx": PATCHES,
+    "unet.onnx": PATCHES,
+    "mnist.onnx": "g (float[1, 1, 1, 3] Input3) => (scores) { scores = Flatten(Input3) }",
+    "bert.onnx": "g (int64[1, n] input_ids, int64[1, n] attention_mask) => (y) { y = Mul(input_ids, attention_mask) }",
+}
+MODEL_OF_PAGE = {"memory.md": "g (float[batch_size, sequence_length, 384] x) => (y) { y = Relu(x) }"}
+
+
+@pytest.fixture
+def folder(listing, tmp_path):
+    """A working directory with the examples, and a small stand-in for each file of the reader's that a page names."""
+    for name in ("examples", "config"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    (tmp_path / "models").mkdir()
+    for name, text in (MODELS | {"model.onnx": MODEL_OF_PAGE.get(listing.page.name, CLASSIFIER)}).items():
+        onnx.save(parse_model(text), tmp_path / name)
+    for name in ("data", "test_data", "test_data_set_0"):
+        (tmp_path / name).mkdir()
+        onnx.save_tensor(numpy_helper.from_array(np.ones((1, 3, 2, 4), np.float32)), tmp_path / name / "input_0.pb")
+    for name in ("cat.jpg", "cat.png", "seven.jpg"):
+        Image.new("RGB", (4, 2), "grey").save(tmp_path / name)
+    (tmp_path / "labels.txt").write_text("cat\ncow\ndog\n")
+    shutil.copy(fixture_plugin("wrong_rewrite"), tmp_path / "libmy_ops.so")
+    for name in ("operator.yaml", "scaled_linear.cl"):
+        shutil.copy(ROOT / "examples/scaled_linear" / name, tmp_path)
+    return tmp_path
