@@ -84,7 +84,7 @@ class Verification {
     for (const Diagnostic& fault : found.faults) print_error(fault);
     if (arguments_.has("--json")) {
       Json checks = Json::object().add("shapes", found.shapes).add("constants", found.constants);
-      checks.add("releases", found.releases).add("in_place", found.reuses).add("kernels", found.kernels);
+      checks.add("releases", found.releases).add("inplace", found.reuses).add("kernels", found.kernels);
       print_json(Json::object()
                      .add("runs", runs_)
                      .add("checks", std::move(checks))

@@ -129,7 +129,7 @@ def test_too_many_bytes_are_refused(model_file):
 @pytest.mark.parametrize("budget", [400, 100_000, 2**33])
 def test_fit_is_tight(model_file, budget):
     words = ["plan", model_file(ATTENTION), "--dim", "batch=2"]
-    size = onnxray_json(*words, "--fit", "seq", "--budget", budget)["fit"]["value"]
+    size = onnxray_json(*words, "--fit", "seq", "--budget", budget)["fit"]["size"]
     fitting, following = (onnxray_json(*words, "--dim", f"seq={seq}")["total_bytes"] for seq in (size, size + 1))
     assert fitting <= budget < following
 
@@ -162,4 +162,4 @@ def test_the_order_counts_nodes_as_the_file_has_them(model_file):
 def test_fit_never_gains_by_leaving_a_tensor_out(model_file):
     path = model_file("g (bool[n] X) => (Y) { Y = NonZero(X) }")
     plan = onnxray_json("plan", path, "--fit", "n", "--budget", "8GiB")
-    assert plan["dynamic"] == [] and plan["fit"]["value"] == 2**30 // 8
+    assert plan["dynamic"] == [] and plan["fit"]["size"] == 2**30 // 8

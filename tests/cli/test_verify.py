@@ -15,7 +15,7 @@ def test_the_five_analyses_hold():
     found = onnxray_json("verify", ROOT / "examples/five_analyses/model.onnx")
     assert found["faults"] == []
     assert len(found["runs"]) == 3
-    assert found["checks"]["in_place"] == 3 * 2
+    assert found["checks"]["inplace"] == 3 * 2
     assert found["checks"]["constants"] == 3 * 2
 
 
