@@ -2,7 +2,7 @@
 passes:
   - inline_functions
   - bind_dims
-  - replace_deprecated: {raise_opset: true}
+  - replace_deprecated
   - fold_if
   - fold_shapes
   - fold_constants: {max_bytes: 1048576}

@@ -108,7 +108,7 @@ void replace_deprecated(RewriteContext& context) {
   if (first == nodes.end()) return;
   if ((*first)->opset() < target_opset) {
     static_cast<void>(context.shapes());  // inferred now, while all nodes are of one opset
-    if (!context.option<bool>("raise_opset") || !raise_opset(context, nodes, **first)) return;
+    if (!raise_opset(context, nodes, **first)) return;
   }
   for_each_node(context, [&](const Node& node) {
     if (!is_deprecated(context, node)) return false;

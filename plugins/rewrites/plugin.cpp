@@ -18,9 +18,7 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("discard_shapes", discard_shapes, "Drops the declared shapes of intermediate values");
   add("inline_functions", inline_functions, "Replaces calls of local functions with their bodies").by_default();
   add("bind_dims", bind_dims, "Writes the sizes that were given into the inputs").by_default();
-  add("replace_deprecated", replace_deprecated, "Upsample into Resize, Scatter into ScatterElements")
-      .option("raise_opset", true, "Move a model on to opset 11 if it has one of them and can be converted")
-      .by_default();
+  add("replace_deprecated", replace_deprecated, "Upsample into Resize, Scatter into ScatterElements").by_default();
   add("fold_if", fold_if, "Replaces an If whose condition is proved with that branch").by_default();
   add("fold_shapes", fold_shapes, "Replaces shape arithmetic whose value is proved with a constant").by_default();
   add("fold_constants", fold_constants, "Computes nodes whose inputs are all constant")

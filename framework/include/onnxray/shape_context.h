@@ -120,7 +120,7 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   [[nodiscard]] Dim data_dependent(const Dim& at_most = Dim::unknown());
   /// A new size that could not be worked out. `reason` says why, and what would help; `why` prints it.
   [[nodiscard]] Dim unknown_size(std::string reason);
-  /// Ends the rule without an error; the outputs keep what has been set.
+  /// Ends the rule without an error; the outputs keep what has been set. A run still calls the kernel.
   [[noreturn]] void give_up(std::string reason);
   /// Says that the node lengthens this input along `axis`, as a cache is, so that the input may start empty.
   void extends(size_t input, size_t axis);
