@@ -9,8 +9,6 @@ if(ONNXRAY_SANITIZE STREQUAL "address")
   set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function)
   add_compile_options(-O1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  # Without the sanitizers' own operator new, a request that is too large throws, as it does in the product.
-  add_link_options(-fno-sanitize-link-c++-runtime)
 elseif(ONNXRAY_SANITIZE STREQUAL "thread")
   set(sanitizers -fsanitize=thread)
 else()

@@ -126,6 +126,7 @@ GREEDY = {
     "doubled string": chain(60, "{new} = StringConcat({old}, {old})", "", 'string v0 = {"ab"}'),
     "repeated string": 'g () => (y) <string[1] x = {"' + "a" * 100_000 + '"}, int64[1] n = {60000}> { y = Tile(x, n) }',
     "doubled rank": chain(40, "{new} = Gather({old}, {old})", "int64[1, 1] v0"),
+    "doubled constant rank": chain(40, "{new} = Gather({old}, {old})", "", "int64[1, 1] v0 = {0}"),
     "squared size": chain(
         12, "s{new} = Shape({old}) {new}a = Tile({old}, s{new}) {new} = Concat <axis = 0> ({new}a, v0)"
     ),
@@ -145,3 +146,9 @@ def test_a_greedy_model_gets_little_work(tmp_path, name, command):
     done = onnxray(command, saved(tmp_path, GREEDY[name]), "-o", tmp_path / "out.onnx", status=None, preexec_fn=caps)
     assert done.returncode == 0 or (done.returncode == 1 and "error: " in done.stderr)
     assert "memory" not in done.stderr
+    if done.returncode == 0:
+        onnxray("info", tmp_path / "out.onnx")
+
+
+def test_a_run_refuses_a_rank_past_the_limit(tmp_path):
+    assert "would have 65 axes; the limit is 64" in refusal("run", saved(tmp_path, GREEDY["doubled constant rank"]))

@@ -10,9 +10,6 @@
 
 namespace onnxray::inference {
 
-/// A tensor of higher rank counts as one of unknown rank.
-inline constexpr size_t max_rank = 256;
-
 /// Ends the whole pass, even from a subgraph that may never run: with `error`, or else to start it again.
 struct Abort {
   std::optional<Error> error;

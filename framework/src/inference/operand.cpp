@@ -53,7 +53,7 @@ Operand Operand::with_rank(size_t rank) const {
     if (shape().size() != rank) refuse_input(*step_, index_, fmt::format("have rank {}", rank));
     return *this;
   }
-  if (rank > inference::max_rank) throw inference::GaveUp{"the rank is too high to follow"};
+  if (rank > inference::most_axes(step_->node)) throw inference::GaveUp{"the rank is too high to follow"};
   Shape dims;
   ShapeContext context(*step_);
   for (size_t axis = 0; axis < rank; ++axis) {

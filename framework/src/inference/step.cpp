@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "graph/store.h"
 #include "inference/engine.h"
 #include "support/exceptions.h"
 
@@ -74,6 +75,8 @@ Interval range_of_type(ElementType type) {
 }
 
 }  // namespace
+
+size_t most_axes(const Node& node) { return detail::fields(node.graph()).store->limits.rank; }
 
 int64_t known_count(const Type& type) {
   if (!type.shape) return -1;

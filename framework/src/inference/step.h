@@ -58,6 +58,8 @@ struct Step {
   std::vector<std::string> notes;
 };
 
+/// The limit of the node's model. Analysis leaves a higher rank unknown, as a file that states it would be refused.
+size_t most_axes(const Node& node);
 /// The number of elements of a tensor, if that is an integer; otherwise -1.
 int64_t known_count(const Type& type);
 /// The sizes of a shape that has only integers.
