@@ -1,4 +1,7 @@
-// Small graphs with wild attributes through the reference kernels. What they compute must have the inferred type.
+// Small graphs with wild attributes through the reference kernels, and some through the cpu backend too.
+// What they compute must have the inferred type.
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -14,9 +17,10 @@ namespace {
 // A model may rightly ask for a huge tensor or an endless loop. Such a one is passed over.
 constexpr int64_t most_elements = 5000;
 constexpr size_t most_steps = 200;
+constexpr std::string_view passed_over = "too much to try";
 
 void refuse_large(const Sizes& shape) {
-  if (element_count(shape) > most_elements) throw Error("too large to try");
+  if (element_count(shape) > most_elements) throw Error(std::string(passed_over));
 }
 
 Sizes bound_sizes(const Shape& shape, Bindings& sizes) {
@@ -64,7 +68,7 @@ struct Watch final : RunObserver {
   size_t steps = 0;
 
   void start(const Node& /*node*/) override {
-    if (++steps > most_steps) throw Error("too long to try");
+    if (++steps > most_steps) throw Error(std::string(passed_over));
   }
   [[nodiscard]] bool wants(const Value& /*value*/) const override { return true; }
   void computed(const Value& value, const Datum& datum) override {
@@ -72,6 +76,19 @@ struct Watch final : RunObserver {
     if (value.graph().parent() == nullptr) results.push_back({value.name(), datum});
   }
 };
+
+// A Session would copy the registry, which takes longer than all the rest.
+std::vector<Datum> run_on(const std::string& name, const Model& model, std::span<const Datum> inputs,
+                          RunObserver* observer) {
+  const Backend& backend = standard_registry().load_backend(name);
+  SessionOptions options{.backend = name, .threads = 1};
+  for (const OptionSpec& option : backend.options) options.backend_options[option.name] = option.fallback;
+  if (name == "reference") options.backend_options["analyze"] = false;
+  BackendContext context(standard_registry(), model, std::move(options), false);
+  const std::unique_ptr<Executable> executable = backend.load(context);
+  if (!context.refusals().empty()) throw refusal_error(name, context.refusals());
+  return executable->run(inputs, observer);
+}
 
 void run_kernels(std::string_view bytes) {
   const Model model = Model::from_bytes(bytes);
@@ -85,19 +102,27 @@ void run_kernels(std::string_view bytes) {
     inputs.push_back(input->initializer() ? Datum() : made_up(input->declared_type(), sizes, dice));
   }
   refuse_large_values(model, shapes, sizes);
-  // A Session would copy the registry, which takes longer than all the rest.
-  BackendContext context(standard_registry(), model, {.backend_options = {{"analyze", false}}}, false);
-  const std::unique_ptr<Executable> executable = standard_registry().load_backend("reference").load(context);
-  Watch watch;
-  static_cast<void>(executable->run(inputs, &watch));
-  if (!model.functions().empty()) return;  // the names in their bodies may be those of the main graph
-  for (const auto& [name, datum] : watch.results) {
-    const Value& value = *model.graph().find(name);
+  const auto check = [&](const Value& value, const Datum& datum, std::string_view backend) {
     const Type& claim = shapes.type(value);
     if (datum.kind() == Datum::Kind::Tensor && claim.is_tensor() && !is_as_claimed(datum.tensor(), claim, sizes)) {
-      report_finding(value.producer()->place() + " did not give " + claim.to_string());
+      report_finding(fmt::format("on {}, {} is not {}", backend, in_quotes(value.name()), claim.to_string()));
     }
+  };
+
+  Watch watch;
+  try {
+    run_on("reference", model, inputs, &watch);
+  } catch (const Error& error) {
+    // Tuned kernels must refuse bad data too, but a loop in what was not reached may be endless.
+    if (error.diagnostic().message == passed_over || model.graphs().size() > 1) throw;
+    watch.results.clear();  // claims hold only for runs that succeed
   }
+  if (!model.functions().empty()) return;  // the names in their bodies may be those of the main graph
+  for (const auto& [name, datum] : watch.results) check(*model.graph().find(name), datum, "reference");
+
+  if (bytes.size() % 3 != 0) return;  // loading for this backend is slow
+  const std::vector<Datum> outputs = run_on("cpu", model, inputs, nullptr);
+  for (size_t i = 0; i < outputs.size(); ++i) check(*model.graph().outputs()[i], outputs[i], "cpu");
 }
 
 }  // namespace
@@ -109,7 +134,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 }
 
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
-  onnxray::fuzz::standard_registry().load_backend("reference");  // libFuzzer must meet all libraries before it starts
+  // libFuzzer must meet all libraries before it starts.
+  for (const char* backend : {"reference", "cpu"}) onnxray::fuzz::standard_registry().load_backend(backend);
   return 0;
 }
 

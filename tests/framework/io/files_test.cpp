@@ -25,7 +25,7 @@ struct ScratchFolder {
   fs::path path = fs::temp_directory_path() / ("onnxray-files-" + std::to_string(getpid()));
 };
 
-Tensor counting(int64_t count) {
+Tensor count_to(int64_t count) {
   std::vector<float> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0.0F);
   return Tensor::of({count}, numbers);
@@ -37,9 +37,9 @@ std::vector<float> weights_of(const Model& model, std::string_view name) {
 
 Model weighty_model() {
   Model model;
-  model.graph().add_initializer("small", counting(4));
-  model.graph().add_initializer("large", counting(100'000));
-  model.graph().add_node("Constant", {}, {"y"}, {{"value", StoredTensor::of(counting(300))}});
+  model.graph().add_initializer("small", count_to(4));
+  model.graph().add_initializer("large", count_to(100'000));
+  model.graph().add_node("Constant", {}, {"y"}, {{"value", StoredTensor::of(count_to(300))}});
   model.graph().add_output("y");
   return model;
 }
@@ -108,7 +108,7 @@ TEST_CASE("weights go into a second file past the size limit, and never over dat
 
   Model model = Model::load(folder / "m.onnx");
   CHECK_THROWS_WITH(model.save(folder / "m.onnx.data"), Contains("holds the model's external data"));
-  model.graph().add_initializer("more", counting(500));
+  model.graph().add_initializer("more", count_to(500));
   model.save(folder / "m.onnx", {.max_file_bytes = 1000});
   CHECK(read_file(folder / "m.onnx.data") == data);
   const Model again = Model::load(folder / "m.onnx");
@@ -142,13 +142,13 @@ TEST_CASE("data of each kind is read as it was written") {
     CHECK(read.name == "name");
     return read.datum;
   };
-  CHECK(through_file(counting(2000), floats).tensor().data<float>().back() == 1999);
+  CHECK(through_file(count_to(2000), floats).tensor().data<float>().back() == 1999);
   CHECK(through_file(Tensor::of<std::string>({2}, {"", "é"}), {}).tensor().data<std::string>()[1] == "é");
   CHECK(through_file(Datum::sequence({}), Type::sequence(floats)).items().empty());
   CHECK(through_file({}, Type::optional(floats)).kind() == Datum::Kind::None);
-  const Datum pair = Datum::sequence({counting(1), counting(3)});
+  const Datum pair = Datum::sequence({count_to(1), count_to(3)});
   CHECK(through_file(pair, Type::optional(Type::sequence(floats))).items()[1].tensor().size() == 3);
-  const Datum map = Datum::map(Tensor::of<int64_t>({2}, {7, -9}), counting(2));
+  const Datum map = Datum::map(Tensor::of<int64_t>({2}, {7, -9}), count_to(2));
   const Datum maps = through_file(Datum::sequence({map}), Type::sequence(Type::map(ElementType::Int64, floats)));
   CHECK(maps.items()[0].keys().data<int64_t>()[1] == -9);
   CHECK(maps.items()[0].values().data<float>()[1] == 1);
