@@ -49,8 +49,11 @@ def with_a_full_disk():
         ("analyze --format dot -o out", "out"),
         ("prepare -o model.onnx", "model.onnx"),
         ("report -o out", "out"),
-        ("run --trace out", "out"),
-        *((f"run --outputs . --format {kind}", f"output_0.{kind}") for kind in ("pb", "npy", "json")),
+        ("run --backend reference --trace out", "out"),
+        *(
+            (f"run --backend reference --outputs . --format {kind}", f"output_0.{kind}")
+            for kind in ("pb", "npy", "json")
+        ),
     ],
 )
 def test_a_failed_write_leaves_what_was_there(tmp_path, words, name):
