@@ -129,7 +129,8 @@ def check_installation(programs, folder):
 
 def test_a_wheel_of_this_build(tmp_path):
     settings = [f"cmake.source-dir={Path(__file__).with_name('prebuilt')}", f"cmake.define.BUILT={BUILD}"]
-    words = ["wheel", "--no-build-isolation", "--no-deps", "-w", tmp_path, *(f"-C{item}" for item in settings), ROOT]
+    options = [f"--config-settings={item}" for item in settings]  # Debian 12's pip has no -C
+    words = ["wheel", "--no-build-isolation", "--no-deps", "-w", tmp_path, *options, ROOT]
     run_program(sys.executable, "-m", "pip", *words)
     (wheel,) = tmp_path.glob("onnxray-*.whl")
     check_installation(install(tmp_path / "venv", wheel), tmp_path)
