@@ -113,7 +113,10 @@ std::optional<Text> text_as_one_quotient(const Dim& dim) {
 std::optional<Text> text_as_product(const Dim& dim) {
   const auto terms = terms_of(dim);
   if (terms.size() < 2 || terms[0].factors.size() < 2) return std::nullopt;
+  const Atom* tried = nullptr;
   for (const AtomPtr& atom : terms[0].factors) {
+    if (tried != nullptr && same(*tried, *atom)) continue;  // a power repeats its atom
+    tried = atom.get();
     std::vector<Term> cofactor;
     for (const Term& term : terms) {
       if (std::optional<Term> part = divide(term, {1, {atom}})) cofactor.push_back(std::move(*part));

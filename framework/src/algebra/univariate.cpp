@@ -199,7 +199,8 @@ std::optional<Dim> fit_staircase(const Dim& dim, const Atom& symbol, int64_t sta
   std::vector<std::pair<int64_t, int64_t>> rises;  // where, and to what
   const std::optional<int64_t> base = at(start);
   if (!base) return std::nullopt;
-  for (int64_t size = start + 1; size - start <= length && rises.size() < 2; ++size) {
+  for (int64_t step = 1; step <= length && rises.size() < 2; ++step) {
+    const int64_t size = start + step;
     const std::optional<int64_t> value = at(size);
     if (!value) return std::nullopt;
     if (*value != (rises.empty() ? *base : rises.back().second)) rises.emplace_back(size, *value);

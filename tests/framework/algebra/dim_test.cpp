@@ -10,6 +10,15 @@ std::string normal_text(std::string_view text) { return dim_of(text).to_string()
 
 }  // namespace
 
+TEST_CASE("a size near the largest integer is simplified without overflow") {
+  constexpr int64_t largest = Interval::no_high;
+  const Dim n = Dim::symbol("n", {largest - 2, largest});
+  const Dim simple = Facts().simplify(min(floor_div(n, 4), largest / 4) + max(n - (largest - 1), 0));
+  for (const int64_t below : {0, 1, 2}) {
+    CHECK(simple.evaluate({{"n", largest - below}}) == largest / 4 + (below == 0 ? 1 : 0));
+  }
+}
+
 TEST_CASE("sums and products have one form") {
   CHECK(dim_of("(a + b)*(a - b)") == dim_of("a*a - b*b"));
   CHECK(normal_text("b + a + 1 - b") == "a + 1");
