@@ -66,6 +66,8 @@ bool is_as_claimed(const Tensor& tensor, const Type& type, const Bindings& sizes
 struct Watch final : RunObserver {
   std::vector<NamedDatum> results;
   size_t steps = 0;
+  /// Without analysis, a loop that does not run has only its body's declarations for the shape, and those may be false.
+  bool met_empty_stack = false;
 
   void start(const Node& /*node*/) override {
     if (++steps > most_steps) throw Error(std::string(passed_over));
@@ -73,6 +75,8 @@ struct Watch final : RunObserver {
   [[nodiscard]] bool wants(const Value& /*value*/) const override { return true; }
   void computed(const Value& value, const Datum& datum) override {
     if (datum.kind() == Datum::Kind::Tensor) refuse_large(datum.tensor().shape());
+    const bool is_empty = datum.kind() == Datum::Kind::Tensor && datum.tensor().size() == 0;
+    if (is_empty && !value.producer()->subgraphs().empty()) met_empty_stack = true;
     if (value.graph().parent() == nullptr) results.push_back({value.name(), datum});
   }
 };
@@ -118,6 +122,7 @@ void run_kernels(std::string_view bytes) {
     watch.results.clear();  // claims hold only for runs that succeed
   }
   if (!model.functions().empty()) return;  // the names in their bodies may be those of the main graph
+  if (watch.met_empty_stack) return;
   for (const auto& [name, datum] : watch.results) check(*model.graph().find(name), datum, "reference");
 
   if (bytes.size() % 3 != 0) return;  // loading for this backend is slow
