@@ -9,6 +9,14 @@
 #include "onnxray/diagnostics.h"
 
 namespace onnxray {
+namespace {
+
+bool points_into(std::string_view records, std::string_view text) {
+  return std::less_equal<>()(records.data(), text.data()) &&
+         std::less<>()(text.data(), records.data() + records.size());
+}
+
+}  // namespace
 
 Metadata& Metadata::operator=(const Metadata& other) {
   if (this != &other) {
@@ -32,23 +40,19 @@ std::optional<std::string_view> Metadata::find(std::string_view key) const {
 }
 
 void Metadata::set(std::string_view key, std::string_view value) {
-  const auto is_ours = [&](std::string_view text) {
-    return std::less_equal<>()(records_.data(), text.data()) &&
-           std::less<>()(text.data(), records_.data() + records_.size());
-  };
-  if (is_ours(key) || is_ours(value)) return set(std::string(key), std::string(value));
+  if (points_into(records_, key) || points_into(records_, value)) return set(std::string(key), std::string(value));
   erase(key);
   append(key, value);
 }
 
 void Metadata::erase(std::string_view key) {
   if (!find(key)) return;
-  const std::string erased(key);  // `key` may point into the records
+  if (points_into(records_, key)) return erase(std::string(key));
   const size_t file_end = from_file_;
   size_t kept = 0;
   for (std::string_view rest = records_; !rest.empty();) {
     const char* start = rest.data();
-    const bool goes = detail::take_record(rest).key == erased;
+    const bool goes = detail::take_record(rest).key == key;
     const size_t size = rest.data() - start;
     if (!goes) std::memmove(&records_[std::exchange(kept, kept + size)], start, size);
     if (goes && start < records_.data() + file_end) from_file_ -= size;

@@ -28,7 +28,7 @@ std::vector<Type> output_types(const Node& node, const Operator& definition, std
     if (output.type.shape && std::ranges::any_of(*output.type.shape, is_negative)) {
       throw Error(node.place(), fmt::format("output {} would be {}", types.size(), output.type.to_string()));
     }
-    if (output.type.shape && output.type.shape->size() > inference::most_axes(node)) {
+    if (inference::has_too_many_axes(node, output.type)) {
       throw Error(node.place(), fmt::format("output {} would have {} axes; the limit is {}", types.size(),
                                             output.type.shape->size(), inference::most_axes(node)));
     }

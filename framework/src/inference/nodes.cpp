@@ -86,7 +86,7 @@ void Engine::complete_sizes(Scope& scope, const Node& node, Type& type) {
     complete_sizes(scope, node, content);
     type = Type::optional(std::move(content));
   }
-  if (type.shape && type.shape->size() > most_axes(node)) type.shape.reset();
+  if (has_too_many_axes(node, type)) type.shape.reset();
   if (!type.shape) return;
   for (Dim& dim : *type.shape) {
     if (dim.is_unknown()) {
@@ -102,7 +102,7 @@ void Engine::complete_sizes(Scope& scope, const Node& node, Type& type) {
 }
 
 void Engine::complete_sizes(Scope& scope, const Node& node, Inferred& value) {
-  if (value.type.shape && value.type.shape->size() > most_axes(node)) value = {std::move(value.type)};
+  if (has_too_many_axes(node, value.type)) value = {std::move(value.type)};
   simplify(*scope.facts, value);
   complete_sizes(scope, node, value.type);
   for (Inferred& item : value.items) complete_sizes(scope, node, item);

@@ -78,6 +78,10 @@ Interval range_of_type(ElementType type) {
 
 size_t most_axes(const Node& node) { return detail::fields(node.graph()).store->limits.rank; }
 
+bool has_too_many_axes(const Node& node, const Type& type) {
+  return type.shape && type.shape->size() > most_axes(node);
+}
+
 int64_t known_count(const Type& type) {
   if (!type.shape) return -1;
   int64_t count = 1;

@@ -60,6 +60,7 @@ struct Step {
 
 /// The limit of the node's model. Analysis leaves a higher rank unknown, as a file that states it would be refused.
 size_t most_axes(const Node& node);
+bool has_too_many_axes(const Node& node, const Type& type);
 /// The number of elements of a tensor, if that is an integer; otherwise -1.
 int64_t known_count(const Type& type);
 /// The sizes of a shape that has only integers.
