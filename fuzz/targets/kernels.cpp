@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "onnxray/backend.h"
 #include "onnxray/inference.h"
@@ -63,11 +64,20 @@ bool is_as_claimed(const Tensor& tensor, const Type& type, const Bindings& sizes
   });
 }
 
+const Node* outermost(const Node* node) {
+  while (node->graph().parent() != nullptr) node = node->graph().parent();
+  return node;
+}
+
 struct Watch final : RunObserver {
   std::vector<NamedDatum> results;
   size_t steps = 0;
-  /// Without analysis, a loop that does not run has only its body's declarations for the shape, and those may be false.
-  bool met_empty_stack = false;
+  /// Nodes of the main graph, such as a Loop, in which a loop did not run. Without analysis, its outputs then have the
+  /// shapes that its body declares, and those may be false.
+  std::set<const Node*> misled;
+
+  /// Whether the value of the main graph may stem from such a declaration.
+  [[nodiscard]] bool is_doubtful(const Value& value) const { return misled.contains(value.producer()); }
 
   void start(const Node& /*node*/) override {
     if (++steps > most_steps) throw Error(std::string(passed_over));
@@ -76,8 +86,13 @@ struct Watch final : RunObserver {
   void computed(const Value& value, const Datum& datum) override {
     if (datum.kind() == Datum::Kind::Tensor) refuse_large(datum.tensor().shape());
     const bool is_empty = datum.kind() == Datum::Kind::Tensor && datum.tensor().size() == 0;
-    if (is_empty && !value.producer()->subgraphs().empty()) met_empty_stack = true;
-    if (value.graph().parent() == nullptr) results.push_back({value.name(), datum});
+    const Node* node = value.producer();
+    if (is_empty && !node->subgraphs().empty() && node->op_type() != "If") misled.insert(outermost(node));
+    if (value.graph().parent() != nullptr) return;
+    const auto misleads = [&](const Value* source) { return source != nullptr && is_doubtful(*source); };
+    if (std::ranges::any_of(node->inputs(), misleads) || std::ranges::any_of(node->captures(), misleads))
+      misled.insert(node);
+    results.push_back({value.name(), datum});
   }
 };
 
@@ -106,14 +121,15 @@ void run_kernels(std::string_view bytes) {
     inputs.push_back(input->initializer() ? Datum() : made_up(input->declared_type(), sizes, dice));
   }
   refuse_large_values(model, shapes, sizes);
+  Watch watch;
   const auto check = [&](const Value& value, const Datum& datum, std::string_view backend) {
+    if (watch.is_doubtful(value)) return;
     const Type& claim = shapes.type(value);
     if (datum.kind() == Datum::Kind::Tensor && claim.is_tensor() && !is_as_claimed(datum.tensor(), claim, sizes)) {
       report_finding(fmt::format("on {}, {} is not {}", backend, in_quotes(value.name()), claim.to_string()));
     }
   };
 
-  Watch watch;
   try {
     run_on("reference", model, inputs, &watch);
   } catch (const Error& error) {
@@ -122,7 +138,6 @@ void run_kernels(std::string_view bytes) {
     watch.results.clear();  // claims hold only for runs that succeed
   }
   if (!model.functions().empty()) return;  // the names in their bodies may be those of the main graph
-  if (watch.met_empty_stack) return;
   for (const auto& [name, datum] : watch.results) check(*model.graph().find(name), datum, "reference");
 
   if (bytes.size() % 3 != 0) return;  // loading for this backend is slow
