@@ -17,11 +17,12 @@ struct FloatArithmetic {
 struct ByteArithmetic {
   using Vector = Words;
   using Shorts = int16_t __attribute__((vector_size(4 * lanes)));
+  using BytePairs = uint16_t __attribute__((vector_size(4 * lanes)));
   static constexpr bool is_float = false;
   static constexpr int most_rows(int /*vectors*/) { return 4; }
   static Vector spread(const std::byte* word) { return Words{} + load<uint32_t>(word); }
 
-  static Words sum_of_pairs(Words a, Shorts b) {
+  static Words sum_of_pairs(BytePairs a, Shorts b) {
 #if defined(__AVX512F__)
     return same_bits<Words>(_mm512_madd_epi16(same_bits<__m512i>(a), same_bits<__m512i>(b)));
 #elif defined(__AVX2__)
@@ -32,8 +33,10 @@ struct ByteArithmetic {
 #endif
   }
   static Vector add_product(Vector sum, Vector left, Vector right) {
-    return sum + sum_of_pairs(left & 0x00FF00FFU, same_bits<Shorts>(right << 8) >> 8) +
-           sum_of_pairs(left >> 8 & 0x00FF00FFU, same_bits<Shorts>(right) >> 8);
+    // Were it split as words, GCC would do that before spreading it, by way of the scalar registers.
+    const auto pairs = same_bits<BytePairs>(left);
+    return sum + sum_of_pairs(pairs & 0xFFU, same_bits<Shorts>(right << 8) >> 8) +
+           sum_of_pairs(pairs >> 8, same_bits<Shorts>(right) >> 8);
   }
 };
 
