@@ -49,8 +49,10 @@ bool counts_like_sums(const RewriteContext& context, const Node* bias, double x_
 /// Whether int32 holds any sum of `depth` products and an element of `bias`, which may be null.
 bool sums_fit(const RewriteContext& context, int64_t depth, const Node* bias) {
   constexpr int64_t largest_product = int64_t{255} * 255;
-  const int64_t room = std::numeric_limits<int32_t>::max() - depth * largest_product;
-  if (bias == nullptr) return room >= 0;
+  constexpr int64_t largest_sum = std::numeric_limits<int32_t>::max();
+  if (depth > largest_sum / largest_product) return false;
+  const int64_t room = largest_sum - depth * largest_product;
+  if (bias == nullptr) return true;
   const Tensor* terms = try_load(stored_constant(context, bias->input(0)));
   return terms != nullptr &&
          std::ranges::all_of(terms->to_vector<int64_t>(), [&](int64_t term) { return std::abs(term) <= room; });
