@@ -100,6 +100,23 @@ def test_training_info_goes_when_the_graph_changes(words):
     assert not onnx.load(words[-1]).training_info
 
 
+def test_annotations_that_name_values_stay_where_those_do(words):
+    model = onnx.load(words[1])
+    for name, scale in [("a", "x"), ("b", "x"), ("y", "w")]:
+        annotation = model.graph.quantization_annotation.add(tensor_name=name)
+        annotation.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value=scale)
+    configuration = model.graph.node[2].device_configurations.add(configuration_id="pair", pipeline_stage=1)
+    for name in "ab":
+        configuration.sharding_spec.add(tensor_name=name, device=[0, 1])
+    onnx.save(model, words[1])
+    onnxray(*words)
+    graph = onnx.load(words[-1]).graph
+    assert list(graph.node[0].input) == ["x", "k"]
+    assert list(graph.quantization_annotation) == [model.graph.quantization_annotation[1]]
+    del configuration.sharding_spec[0]
+    assert list(graph.node[0].device_configurations) == [configuration]
+
+
 def test_a_gradient_keeps_the_values_that_it_names(model_file):
     path = model_file("""g (float[1] a, float[1] b) => (float[1] slope) {
         product = Mul(a, b)

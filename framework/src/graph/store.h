@@ -37,7 +37,7 @@ struct ModelHeader {
   int64_t ir_version = 0;
   Opsets opsets;
   bool opsets_as_read = false;
-  bool drops_training_info = false;
+  bool is_rewritten = false;                ///< so the names in what is copied from the file may be stale
   std::vector<uint32_t> positions_in_file;  ///< by id, for the nodes that were read
   std::string producer;
   std::vector<Diagnostic> warnings;

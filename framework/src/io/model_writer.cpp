@@ -1,9 +1,9 @@
 #include "io/model_writer.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "io/metadata_writer.h"
+#include "io/stale_names.h"
 #include "schema.pb.h"
 
 namespace onnxray::io {
@@ -25,21 +25,13 @@ bool has_extra_fields(std::string_view description, const Value& value) {
 
 }  // namespace
 
-bool drop_training_info(Model& model) {
-  detail::Store& store = detail::fields(model);
-  for (const Field& field : Fields(store.source)) {
-    if (field.number == schema::Model::kTrainingInfoFieldNumber) return !std::exchange(store.drops_training_info, true);
-  }
-  return false;
-}
-
 void ModelWriter::write_model(const Model& model) {
   using Proto = schema::Model;
   const detail::Store& store = detail::fields(model);
   Splice splice(out_, store.source,
                 field_set({Proto::kIrVersionFieldNumber, Proto::kGraphFieldNumber, Proto::kMetadataFieldNumber,
                            Proto::kFunctionFieldNumber, store.opsets_as_read ? 0 : Proto::kOpsetImportFieldNumber,
-                           store.drops_training_info ? Proto::kTrainingInfoFieldNumber : 0}));
+                           store.is_rewritten ? Proto::kTrainingInfoFieldNumber : 0}));
   if (store.ir_version != 0) out_.put_integer(Proto::kIrVersionFieldNumber, store.ir_version);
   out_.put_message(splice.at(Proto::kGraphFieldNumber), [&] { write_graph(model.graph()); });
   if (!store.opsets_as_read) write_opsets(Proto::kOpsetImportFieldNumber, store.opsets);
@@ -87,10 +79,11 @@ void ModelWriter::write_function(const Function& function, bool as_read) {
 void ModelWriter::write_graph(const Graph& graph) {
   using Proto = schema::Graph;
   const detail::GraphFields& own = detail::fields(graph);
+  const int sifted = own.store->is_rewritten ? Proto::kQuantizationAnnotationFieldNumber : 0;
   Splice splice(out_, own.source,
                 field_set({Proto::kNodeFieldNumber, Proto::kInitializerFieldNumber, Proto::kInputFieldNumber,
                            Proto::kOutputFieldNumber, Proto::kValueInfoFieldNumber,
-                           Proto::kSparseInitializerFieldNumber, Proto::kMetadataFieldNumber}));
+                           Proto::kSparseInitializerFieldNumber, Proto::kMetadataFieldNumber, sifted}));
   write_nodes(Proto::kNodeFieldNumber, graph);
   if (own.source.empty()) out_.put_bytes(Proto::kNameFieldNumber, own.name);
   write_initializers(splice.at(Proto::kInitializerFieldNumber), graph, false);
@@ -101,6 +94,7 @@ void ModelWriter::write_graph(const Graph& graph) {
     write_value_info(splice.at(Proto::kOutputFieldNumber), *own.outputs[index], own.output_sources[index]);
   }
   write_descriptions(splice.at(Proto::kValueInfoFieldNumber), graph, true);
+  if (sifted != 0) write_quantization_annotations(out_, splice.at(sifted), graph);
   write_initializers(splice.at(Proto::kSparseInitializerFieldNumber), graph, true);
   write_metadata(out_, splice.at(Proto::kMetadataFieldNumber), own.metadata);
   splice.finish();
@@ -179,7 +173,8 @@ void ModelWriter::write_node(const Node& node) {
   constexpr uint32_t label_fields = field_set(
       {Proto::kNameFieldNumber, Proto::kOpTypeFieldNumber, Proto::kDomainFieldNumber, Proto::kOverloadFieldNumber});
   const detail::NodeFields& own = detail::fields(node);
-  Splice splice(out_, own.source, link_fields | (own.relabeled ? label_fields : 0));
+  const int sifted = detail::fields(node.graph()).store->is_rewritten ? Proto::kDeviceConfigurationFieldNumber : 0;
+  Splice splice(out_, own.source, link_fields | (own.relabeled ? label_fields : 0) | field_set({sifted}));
   const auto name_of = [](const Value* value) { return value == nullptr ? std::string_view() : value->name(); };
   const auto put_label = [&](int field, std::string_view text) {
     if (own.relabeled && !text.empty()) out_.put_bytes(splice.at(field), text);
@@ -194,6 +189,7 @@ void ModelWriter::write_node(const Node& node) {
   put_label(Proto::kDomainFieldNumber, node.domain());
   put_label(Proto::kOverloadFieldNumber, node.overload());
   write_metadata(out_, splice.at(Proto::kMetadataFieldNumber), own.metadata);
+  if (sifted != 0) write_device_configurations(out_, splice.at(sifted), node);
   splice.finish();
 }
 

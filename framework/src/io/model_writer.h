@@ -34,7 +34,4 @@ class ModelWriter {
   uint32_t description_lists_ = 0;
 };
 
-/// Has the model written without the training_info of its file. Returns whether there was any to drop.
-bool drop_training_info(Model& model);
-
 }  // namespace onnxray::io

@@ -124,11 +124,13 @@ inline bool is_in(uint32_t set, int number) { return number < 32 && (set >> numb
 std::string_view find_bytes(std::string_view message, int number);
 
 /// Has protobuf parse `bytes` into `message`.
+template <class Message> [[nodiscard]] bool parses_into(Message& message, std::string_view bytes) {
+  return bytes.size() <= std::numeric_limits<int>::max() &&
+         message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
 template <class Message> void parse_into(Message& message, std::string_view bytes) {
-  if (bytes.size() > std::numeric_limits<int>::max() ||
-      !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw DamagedMessage(bytes.data());
-  }
+  if (!parses_into(message, bytes)) throw DamagedMessage(bytes.data());
 }
 
 }  // namespace onnxray::io

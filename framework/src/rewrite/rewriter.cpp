@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "io/model_writer.h"
+#include "io/stale_names.h"
 #include "onnxray/registry.h"
+#include "pipeline/availability.h"
 #include "rewrite/assumptions.h"
 #include "support/exceptions.h"
 
@@ -65,7 +66,7 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
   if (has_inferred_) report_.dims = remaining_dims();
   record_prepared_assumptions(model, report_.assumptions);
   const bool has_changed = std::ranges::any_of(report_.lines, [](const auto& line) { return line.changes != 0; });
-  if (has_changed && io::drop_training_info(model)) {
+  if (has_changed && io::mark_as_rewritten(model)) {
     warn({"", "training_info is left out: it names values and weights that the rewrites may have changed"});
   }
   return std::move(report_);
@@ -139,6 +140,7 @@ RewriteReport rewrite_model(const Registry& registry, Model& model, const std::v
     for (const Rewrite* rewrite : registry.rewrites()) known.push_back(rewrite->name);
     throw Error("the rewrite " + in_quotes(name) + " is not installed" + did_you_mean(name, known));
   }
+  for (const auto& [pass, options] : settings.options) require_known_pass(registry, pass);
   return detail::Rewriter(registry, model, settings).run(rewrites);
 }
 

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "onnxray/registry.h"
+#include "onnxray/rewrite.h"
 
 namespace onnxray {
 namespace {
@@ -58,6 +59,14 @@ TEST_CASE("options get their defaults and are checked") {
   CHECK_THROWS_WITH_AS(run("tuned", {{"fats", true}}), doctest::Contains("did you mean \"fast\""), Error);
   CHECK_THROWS_WITH_AS(run("tuned", {{"fast", 1.0}}), doctest::Contains("true or false"), Error);
   CHECK_THROWS_WITH_AS(run("tunde", {{"fast", true}}), doctest::Contains("did you mean \"tuned\""), Error);
+}
+
+TEST_CASE("options for a rewrite that does not exist are refused") {
+  Registry registry;
+  registry.rewrite("tidy").option("deep", false, "").run([](RewriteContext&) {});
+  Model model;
+  CHECK_THROWS_WITH_AS(rewrite_model(registry, model, {"tidy"}, {.options = {{"tidyy", {{"deep", true}}}}}),
+                       doctest::Contains("did you mean \"tidy\""), Error);
 }
 
 TEST_CASE("sizes and ranges of dimensions are read") {
