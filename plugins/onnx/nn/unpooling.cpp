@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/convolution.h"
+#include "common/window.h"
 #include "onnx/nn/parts.h"
 
 namespace onnxray::ops::nn {
@@ -73,15 +73,28 @@ void infer_col2im(ShapeContext& node) {
   node.set_shape(0, image_shape(x[0], floor_div(x[1], product(block)), image));
 }
 
+template <class T> std::vector<T> folded(const std::vector<T>& columns, const Sizes& offsets, const Sizes& shape) {
+  std::vector<T> images(element_count(shape));
+  const int64_t plane = count_of(shape, 2, shape.size());
+  for (size_t at = 0; at < columns.size(); ++at) {
+    const int64_t offset = offsets[at % offsets.size()];
+    if (offset >= 0) images[at / offsets.size() * plane + offset] += columns[at];
+  }
+  return images;
+}
+
 void run_col2im(KernelContext& node) {
   Tensor y = node.output(0);
   if (y.size() == 0) return;
   const Tensor& x = node.input(0);
   const Window window = block_window(node, spatial(y.shape()), node.input(2).to_vector<int64_t>());
-  std::vector<double> images(y.size());
-  fold_columns(x.to_vector<double>().data(), tap_offsets(window, 0, x.shape()[2]), count_of(y.shape(), 0, 2),
-               count_of(y.shape(), 2, y.rank()), images.data());
-  y.assign(images);
+  const Sizes offsets = tap_offsets(window, 0, x.shape()[2]);
+  // A double does not hold every integer of 64 bits.
+  if (is_integer(x.element_type())) {
+    y.assign(folded(x.to_vector<uint64_t>(), offsets, y.shape()));
+  } else {
+    y.assign(folded(x.to_vector<double>(), offsets, y.shape()));
+  }
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from trials import Dice, Fixed, Trial, compare, floats, integers, reference
+from trials import Dice, Fixed, Trial, compare, floats, integers, reference, run
 
 
 def window(dice, axes):
@@ -154,6 +154,13 @@ def test_agrees_with_onnx_runtime(tmp_path, make, opset, count):
 def test_col2im_agrees_with_the_reference(tmp_path):
     dice = Dice(1)
     compare(tmp_path, [col2im(dice) for _ in range(15)], 18, reference)
+
+
+@pytest.mark.parametrize(("dtype", "large"), [(np.int64, -(2**53) - 1), (np.uint64, 2**64 - 3), (np.int8, -127)])
+def test_col2im_adds_integers_exactly(tmp_path, dtype, large):
+    columns = np.array([[[large, large], [1, 7]]], dtype)
+    (y,) = run(tmp_path, [Trial("Col2Im", [columns, integers(1, 3), integers(1, 2)])], 18)
+    assert y.ravel().tolist() == [large, large + 1, 7]
 
 
 def test_causal_convolution_carries_its_state(tmp_path):
