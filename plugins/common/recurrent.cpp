@@ -22,7 +22,8 @@ GateFunction gate_function(const NodeContext& node, std::string_view name) {
       {"softsign", [](double x, double, double) { return softsign(x); }},
       {"softplus", [](double x, double, double) { return softplus(x); }},
       {"leakyrelu", [](double x, double alpha, double) { return leaky_relu(x, alpha); }, 1, 0.01},
-      {"thresholdedrelu", [](double x, double alpha, double) { return thresholded_relu(x, alpha); }, 1},
+      // Unlike the operator of this name, it lets the threshold itself pass.
+      {"thresholdedrelu", [](double x, double alpha, double) { return x >= alpha ? x : 0; }, 1},
       {"elu", [](double x, double alpha, double) { return elu(x, alpha); }, 1},
       {"affine", [](double x, double alpha, double beta) { return alpha * x + beta; }, 2},
       {"scaledtanh", [](double x, double alpha, double beta) { return alpha * std::tanh(beta * x); }, 2, 1, 1},

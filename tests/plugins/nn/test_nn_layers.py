@@ -140,6 +140,12 @@ def test_agrees_with_a_peer(tmp_path, make, opset, count, peer):
     compare(tmp_path, [make(dice) for _ in range(count)], opset, peer)
 
 
+def test_the_thresholded_relu_of_a_cell_passes_its_threshold(tmp_path):
+    x, one = np.float32([[[0.5], [1], [2]]]), np.ones((1, 1, 1), np.float32)
+    (y,) = run(tmp_path, [Trial("RNN", [x, one, one], {"activations": ["ThresholdedRelu"], "hidden_size": 1})], 22)
+    assert y.ravel().tolist() == [0, 1, 2]
+
+
 def test_dropout_in_training_scales_what_it_keeps(tmp_path):
     x = Dice(5).tensor(2000, low=1, high=2)
     trial = Trial("Dropout", [x, Fixed(np.array(0.25, np.float32)), Fixed(np.array(True))], {"seed": 1}, 2)
