@@ -164,7 +164,7 @@ void Forest::require_no_cycle(const NodeContext& node) const {
 }
 
 bool Forest::TreeNode::passes(double value) const {
-  if (missing_passes && std::isnan(value)) return true;
+  if (std::isnan(value)) return missing_passes;
   switch (test) {
     case Test::LessOrEqual: return value <= threshold;
     case Test::Less: return value < threshold;

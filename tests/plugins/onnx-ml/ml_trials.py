@@ -30,7 +30,8 @@ def numbered_trees(prefix, targets, low=-1):
         "nodes_values": [float(number) for number in dice.numbers(30, -1, 1)],
         "nodes_truenodeids": [1, 2, 0, 0, 0] * 6,
         "nodes_falsenodeids": [4, 3, 0, 0, 0] * 6,
-        "nodes_missing_value_tracks_true": dice.numbers(30, 0, 1),
+        # In ONNX Runtime, NaN passes BRANCH_NEQ whatever this says.
+        "nodes_missing_value_tracks_true": dice.numbers(30, 0, 1)[:25] + [1] * 5,
         **{
             f"{prefix}_{name}": list(column)
             for name, column in zip(["treeids", "nodeids", "ids"], zip(*leaves, strict=True), strict=True)

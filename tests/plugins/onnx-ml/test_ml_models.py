@@ -148,11 +148,22 @@ def test_tree_ensemble(tmp_path):
                 nodes_trueleafs=[0, 1] * 4,
                 nodes_falsenodeids=[1, 2, 4, 5, 7, 8, 10, 11],
                 nodes_falseleafs=[1] * 8,
-                nodes_missing_value_tracks_true=dice.numbers(8, 0, 1),
+                # In ONNX Runtime, NaN passes mode 5 whatever this says.
+                nodes_missing_value_tracks_true=np.where(arrays["nodes_modes"] == 5, 1, dice.numbers(8, 0, 1)).tolist(),
                 **{name: numpy_helper.from_array(array) for name, array in arrays.items()},
             )
         )
     check(tmp_path, trials)
+
+
+def test_nan_takes_the_stated_branch_of_every_test(tmp_path):
+    """ONNX Runtime 1.26 lets NaN pass BRANCH_NEQ, so onnx's reference is the peer."""
+    trees = numbered_trees("target", [0])
+    trials = [
+        node("TreeEnsembleRegressor", tree_samples(), n_targets=1, **trees | {"nodes_missing_value_tracks_true": flags})
+        for flags in ([0] * 30, [1] * 30)
+    ]
+    compare(tmp_path, trials, 21, reference)
 
 
 def test_a_forest_of_two_classes_gives_probabilities(tmp_path):
