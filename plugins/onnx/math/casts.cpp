@@ -92,9 +92,10 @@ void round_to_exponents(const NodeContext& node, std::vector<double>& numbers) {
   if (mode == "up") return;
   if (mode != "down" && mode != "nearest") node.fail("round_mode must be up, down or nearest, not " + in_quotes(mode));
   for (double& number : numbers) {
-    if (!std::isnormal(number)) continue;
+    // Whether a number is out of range is decided before it is rounded.
+    if (!(number >= lowest_of(ElementType::Float8E8M0) && number <= largest_of(ElementType::Float8E8M0))) continue;
     const double below = std::ldexp(1.0, std::ilogb(number));
-    number = mode == "nearest" && std::fabs(number) >= 1.5 * below ? 2 * below : below;
+    number = mode == "nearest" && number >= 1.5 * below ? 2 * below : below;
   }
 }
 

@@ -199,6 +199,23 @@ def test_casts_to_8_bit_floats_by_version(tmp_path):
     assert_exactly(tmp_path, [Trial("Cast", [float32s(0.3, 1, 1.4, 1.5, 100)], mode) for mode in modes], 24, reference)
 
 
+def test_cast_to_exponents_checks_the_range_before_it_rounds(tmp_path):
+    least, largest = 2.0**-127, 2.0**127
+    x = np.array([0, 0.8 * least, least, largest, 1.2 * largest, np.inf])
+    wanted = {0: [np.nan, np.nan, least, largest, np.nan, np.nan], 1: [least] * 3 + [largest] * 3}
+    trials = [
+        Trial(
+            "Cast",
+            [x],
+            {"to": TensorProto.FLOAT8E8M0, "round_mode": mode, "saturate": saturate},
+            expected=[np.array(want, ml_dtypes.float8_e8m0fnu)],
+        )
+        for mode in ("up", "down", "nearest")
+        for saturate, want in wanted.items()
+    ]
+    assert_exactly(tmp_path, trials, 24)
+
+
 def test_random_numbers_have_their_distribution(tmp_path):
     count = 20000
     trials = [
