@@ -65,8 +65,7 @@ def grid_sample(dice):
     axes = dice.number(2, 3)
     mode = dice.pick("nearest", "linear", "cubic" if axes == 2 else "linear")
     padding = dice.pick("zeros", "border", "reflection")
-    reach = 0.7 if (mode, padding) == ("cubic", "border") else 4
-    grid = dice.tensor(2, *dice.numbers(axes, 1, 4), axes, low=-reach, high=reach)
+    grid = dice.tensor(2, *dice.numbers(axes, 1, 4), axes, low=-4, high=4)
     attributes = {"mode": mode, "padding_mode": padding, "align_corners": dice.number(0, 1)}
     return Trial("GridSample", [dice.tensor(2, 2, *dice.numbers(axes, 4, 6)), grid], attributes)
 
