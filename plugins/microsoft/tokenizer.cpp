@@ -46,7 +46,7 @@ class Tokenizer {
     const auto patterns = by_separators_ ? node.attribute<std::vector<std::string>>("separators")
                                          : std::vector{node.attribute<std::string>("tokenexp")};
     if (shortest_ < 1) node.fail("mincharnum must be positive");
-    if (patterns.size() == 1 && patterns[0].empty()) return;
+    if (patterns.size() == 1 && (patterns[0].empty() || (!by_separators_ && patterns[0] == "."))) return;
     RE2::Options options(RE2::Quiet);
     options.set_longest_match(true);
     for (const std::string& pattern : patterns) {

@@ -20,6 +20,8 @@ def test_tokenizer(tmp_path):
         for way, shortest in ways
         for texts, mark in [(TEXTS, 0), (TEXTS[0], 1)]
     ]
+    lines = np.array(["a\nb", "c"], object)
+    trials.append(node("Tokenizer", lines, exact=False, mark=0, mincharnum=1, pad_value="#", tokenexp="."))
     check(tmp_path, trials)
 
 
