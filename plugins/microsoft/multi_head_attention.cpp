@@ -49,6 +49,11 @@ std::array<Shape, 3> head_shapes(ShapeContext& node, int64_t heads) {
 void infer_multi_head_attention(ShapeContext& node) {
   using namespace mha_input;
   node.require_same_type({query, key, value, bias, score_bias, past_key, past_value});
+  if (node.has_output(3)) {
+    // No input or attribute gives the type of qk: the model's declaration does.
+    const ElementType declared = node.node().output(3)->declared_type().element_type;
+    if (is_floating(declared)) node.set_type(3, declared);
+  }
   if (node.has_input(past_key) != node.has_input(past_value)) node.fail("past_key and past_value go together");
   const int64_t heads = count_attribute(node, "num_heads");
   const auto [q, k, v] = head_shapes(node, heads);

@@ -1,9 +1,11 @@
 from itertools import product
 
 import numpy as np
+import onnx
 from microsoft_trials import check, int32, node, positive, real, scale, whole, zero
 
-from trials import Fixed, build, runtime
+from command import onnxray
+from trials import Fixed, build, run_words, runtime
 
 
 def padding_masks(queries, keys):
@@ -130,6 +132,17 @@ def test_multi_head_attention(tmp_path):
         node("MultiHeadAttention", q, packed[:, :, :, 1:], None, bias, num_heads=2, expected=plain),
     ]
     check(tmp_path, trials)
+
+
+def test_the_scores_have_the_declared_type(tmp_path):
+    x = real(1, 2, 8).astype(np.float16)
+    model, feeds, _ = build([node("MultiHeadAttention", x, x, x, num_heads=1, outputs=4)], 21)
+    model.graph.output[3].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    onnxray(*run_words(tmp_path, model, feeds))
+    scores = onnx.numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_3.pb"))
+    np.testing.assert_allclose(scores, runtime(model, feeds)[3], atol=1e-4, strict=True)
+    onnxray("analyze", tmp_path / "model.onnx", "-o", tmp_path / "annotated.onnx")
+    assert onnx.load(tmp_path / "annotated.onnx").graph.output[3].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
 
 
 def group_query(length, held, last_keys, total, *rest, packed=False, outputs=3, **attributes):
