@@ -64,6 +64,8 @@ void require_expert_layer(ShapeContext& node, const ExpertLayer& layer, const Di
 }
 
 void infer_experts(ShapeContext& node, const ExpertLayers& layers) {
+  if (const auto kind = node.attribute<std::string>("quant_type", "int"); kind != "int")
+    node.fail(fmt::format("quant_type is {}; only integer weights are supported", in_quotes(kind)));
   keep_shape(node);
   const Shape& x = node.input(0).with_min_rank(2).shape();
   const Shape& second = node.input(layers[1].weights).with_rank(3).shape();
@@ -196,6 +198,8 @@ std::vector<double> route_tokens(const KernelContext& node, bool quantized) {
 }
 
 void run_experts(KernelContext& node, const ExpertLayers& layers) {
+  if (node.attribute<int64_t>("weights_prepacked", 0) > 0)
+    node.fail("weights_prepacked is set, and the layout of such weights is not known");
   const auto x = node.input(0).to_vector<double>();
   const int64_t hidden = node.input(0).shape().back();
   const Sizes& routes = node.input(1).shape();
@@ -236,7 +240,10 @@ void register_experts(Registry& registry) {
         .kernel([layers](KernelContext& node) { run_experts(node, layers); });
   };
   mixture("MoE", float_layers).inputs(3, 8);
-  mixture("QMoE", quantized_layers).inputs(4, 15).attribute("expert_weight_bits", 4).attributes({"block_size"});
+  mixture("QMoE", quantized_layers)
+      .inputs(4, 15)
+      .attribute("expert_weight_bits", 4)
+      .attributes({"accuracy_level", "block_size", "quant_type", "weights_prepacked"});
 }
 
 }  // namespace onnxray::ops::microsoft

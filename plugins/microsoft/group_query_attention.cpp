@@ -195,7 +195,7 @@ void register_group_query_attention(Registry& registry) {
   define(registry, "GroupQueryAttention")
       .inputs(1, 14)
       .outputs(1, 4)
-      .attributes({"num_heads", "kv_num_heads", "scale", "kv_cache_bit_width"})
+      .attributes({"num_heads", "kv_num_heads", "scale", "kv_cache_bit_width", "qk_norm_epsilon"})
       .attribute("softcap", 0.0F)
       .attribute("local_window_size", -1)
       .attribute("smooth_softmax", -1)

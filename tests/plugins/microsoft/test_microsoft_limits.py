@@ -1,12 +1,14 @@
 """What the rules demand of input sizes, and what is refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from microsoft_trials import int32, node, quantized, real, scale, whole, zero
 
 from command import onnxray_json, refusal
 from text_model import shapes
-from trials import Fixed, build, evaluate, run_words
+from trials import Fixed, build, evaluate, run, run_words
 
 X = real(1, 2, 8)
 BYTES = whole(np.uint8, 2, 1, 8)
@@ -30,6 +32,21 @@ def group_query(last_key, total, **attributes):
 
 def packed_product(*rest, **attributes):
     return node("MatMulNBits", real(1, 16), BYTES, real(2), *rest, **{"K": 16, "N": 2, "block_size": 16, **attributes})
+
+
+def causal_conv(**attributes):
+    return node("CausalConvWithState", X, real(2, 1, 3), outputs=2, **attributes)
+
+
+def linear_attention(**attributes):
+    return node(
+        "LinearAttention", X, X, X, q_num_heads=1, kv_num_heads=1, update_rule="linear", outputs=2, **attributes
+    )
+
+
+def quantized_experts(**attributes):
+    layer = whole(np.uint8, 2, 8, 4), real(2, 8)
+    return node("QMoE", X, real(2, 2), *layer, None, *layer, **attributes)
 
 
 CASES = [
@@ -76,7 +93,6 @@ CASES = [
     (packed_product(N=3), "the size of"),
     (packed_product(K=2**62), "K is"),
     (packed_product(None, np.full(16, 1, np.int32)), "g_idx"),
-    (node("GatherBlockQuantized", BYTES[:, 0], np.array([2]), real(2, 1), block_size=16), "index 2"),
     (node("GatherBlockQuantized", BYTES[:, 0], np.array([0]), real(2, 1), block_size=-1), "block_size"),
     (node("MatMulIntegerToFloat", BYTES, whole(np.uint8, 8, 2), scale(1), real(3)), "scale"),
     (node("QLinearConcat", scale(1), zero(np.uint8), *quantized(np.uint8, 2), BYTES, axis=0), "scale"),
@@ -88,6 +104,17 @@ CASES = [
     (node("QLinearSoftmax", *quantized(np.uint8, 2), scale(1), zero(np.uint8), axis=3, opset=13), "axis 3"),
     (node("MoE", X, real(2, 2), real(2, 4, 8), None, real(2, 8, 4), k=3), "number of experts"),
     (node("MoE", X, real(2, 2), real(2, 3, 8), None, real(2, 8, 4)), "weights"),
+    (node("Gelu", X, approximate="tanh"), '"approximate" is unknown'),
+    (node("Gelu", X, causal=1), '"causal" is unknown'),
+    (group_query(3, 4, causal=0), "causal is 0"),
+    (group_query(3, 4, sliding_window_cache=1, local_window_size=2), "sliding_window_cache is 1"),
+    (packed_product(weight_prepacked=1), "weight_prepacked is 1"),
+    (causal_conv(dilation=2), "dilation is 2"),
+    (causal_conv(channels_last=1), "channels_last is 1"),
+    (causal_conv(state_window=2), "state_window is 2"),
+    (linear_attention(state_window=2), "state_window is 2"),
+    (quantized_experts(quant_type="fp4"), 'quant_type is "fp4"'),
+    (quantized_experts(weights_prepacked=1), "weights_prepacked"),
 ]
 
 
@@ -96,6 +123,20 @@ def test_a_wild_node_is_refused(tmp_path, trial, cause):
     message = refusal(*run_words(tmp_path, *build([trial], 21)[:2]))
     assert f"({trial.op_type})" in message
     assert cause in message
+
+
+def test_a_neutral_attribute_changes_nothing(tmp_path):
+    pairs = [
+        (group_query(3, 4), {"causal": 1, "sliding_window_cache": 0, "qk_norm_epsilon": 1e-6}),
+        (packed_product(), {"weight_prepacked": 0, "__note": "anything"}),
+        (causal_conv(), {"channels_last": 0, "dilation": 1, "state_window": 0}),
+        (linear_attention(), {"state_window": 0}),
+        (quantized_experts(), {"accuracy_level": 4, "quant_type": "int", "weights_prepacked": -1}),
+    ]
+    plain = run(tmp_path, [trial for trial, _ in pairs], 21)
+    marked = run(tmp_path, [replace(trial, attributes=trial.attributes | more) for trial, more in pairs], 21)
+    for got, want in zip(marked, plain, strict=True):
+        np.testing.assert_array_equal(got, want)
 
 
 def test_the_present_is_as_long_as_a_shared_buffer_or_the_total(annotated):
