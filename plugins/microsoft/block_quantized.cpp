@@ -156,7 +156,6 @@ void infer_gather_blocks(ShapeContext& node) {
 
   const Shape& indices = node.input(1).shape();
   shape.insert(shape.erase(shape.begin() + gather_axis), indices.begin(), indices.end());
-  require_rows(node, 1, node.input(0)[gather_axis], eq(product(shape), 0));
   node.set_shape(0, shape);
 }
 
@@ -192,11 +191,8 @@ void run_gather_blocks(KernelContext& node) {
   const size_t block_axis = node.axis(node.attribute<int64_t>("quantize_axis"), data.rank());
   const int64_t block_size = node.attribute<int64_t>("block_size");
   const int64_t length = data.shape()[gather_axis];
-  Sizes rows = node.input(1).to_vector<int64_t>();
-  for (int64_t& row : rows) {
-    if (row < -length || row >= length) node.fail(fmt::format("index {} is outside an axis of size {}", row, length));
-    if (row < 0) row += length;
-  }
+  const Sizes rows = node.input(1).to_vector<int64_t>();
+  const auto is_inside = [&](int64_t row) { return row >= -length && row < length; };
 
   const PackedTable numbers(data, packing);
   const auto zeros = node.has_input(3) ? std::optional(PackedTable(node.input(3), packing)) : std::nullopt;
@@ -208,15 +204,26 @@ void run_gather_blocks(KernelContext& node) {
   std::vector<double> steps;
   Sizes scale_offsets;
   for_each_index(shape, [&](Sizes index) {
-    index[gather_axis] = rows[index[gather_axis]];
+    const int64_t row = rows[index[gather_axis]];
+    if (!is_inside(row)) return;
+    index[gather_axis] = row < 0 ? row + length : row;
     const int number = numbers[index];
     index[block_axis] /= block_size;
     steps.push_back(number - (zeros ? (*zeros)[index] : usual_zero));
     scale_offsets.push_back(offset_of(index, scale_strides));
   });
-  gather_elements(node.input(2), scale_offsets, output);
-  auto values = output.to_vector<double>();
-  for (size_t at = 0; at < values.size(); ++at) values[at] *= steps[at];
+  const Tensor chosen(output.element_type(), {std::ssize(steps)});
+  gather_elements(node.input(2), scale_offsets, chosen);
+  const auto scales = chosen.to_vector<double>();
+
+  // Unlike Gather, it gives zeros for an index that is outside the axis.
+  const AxisSplit split(shape, gather_axis);
+  std::vector<double> values(output.size());
+  for (int64_t at = 0, next = 0; at < output.size(); ++at) {
+    if (!is_inside(rows[at / split.inner % split.length])) continue;
+    values[at] = scales[next] * steps[next];
+    ++next;
+  }
   output.assign(values);
 }
 

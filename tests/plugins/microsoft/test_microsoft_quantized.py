@@ -219,3 +219,26 @@ def test_gather_block_quantized(tmp_path):
             )
         )
     check(tmp_path, trials)
+
+
+def test_an_index_outside_a_quantized_table_gives_zeros(tmp_path):
+    data, scales = whole(np.uint8, 3, 32), real(3, 2)
+    table = (data - 128.0) * np.repeat(scales, 16, 1)
+    nothing = np.zeros(32)
+    cases = [
+        (data, scales, [1, 3, -3, -4, 2**63 - 1], [table[1], nothing, table[0], nothing, nothing]),
+        (data[:0], scales[:0], [0], [nothing]),
+    ]
+    trials = [
+        node(
+            "GatherBlockQuantized",
+            Fixed(numbers),
+            Fixed(np.array(indices)),
+            steps,
+            bits=8,
+            block_size=16,
+            expected=[np.stack(rows)],
+        )
+        for numbers, steps, indices, rows in cases
+    ]
+    check(tmp_path, trials)
