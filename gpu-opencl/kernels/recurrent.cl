@@ -16,7 +16,7 @@ INLINE float activation(global const float* function, float x) {
   if (kind == 3) return x / (1 + fabs(x));
   if (kind == 4) return (x < 0 ? 0 : x) + log1p(exp(-fabs(x)));
   if (kind == 5) return x < 0 ? alpha * x : x;
-  if (kind == 6) return x > alpha ? x : 0;
+  if (kind == 6) return x >= alpha ? x : 0;
   if (kind == 7) return x < 0 ? alpha * expm1(x) : x;
   const float line = alpha * x + beta;
   return kind == 8 ? line : line < 0 ? 0 : line > 1 ? 1 : line;

@@ -10,9 +10,10 @@
 namespace onnxray::execution {
 namespace {
 
-std::string missing_kernel_reason(const Node& node, const Operator* definition) {
+std::string missing_kernel_reason(const Registry& registry, const Node& node, const Operator* definition) {
   const std::string key = fmt::format("{}:{}", node.domain().empty() ? "ai.onnx" : node.domain(), node.op_type());
   if (definition != nullptr) return fmt::format("{} has no CPU kernel in {}", key, in_quotes(definition->plugin));
+  if (const auto reason = registry.exclusion(node)) return fmt::format("no plugin defines {} with {}", key, *reason);
   return fmt::format("no plugin defines {} for opset {}", key, node.opset());
 }
 
@@ -59,6 +60,9 @@ void Interpreter::enter(const Registry& registry, const Graph& graph) {
     if (entry.definition == nullptr && model_->find_function(*node) != nullptr) {
       entry.call = std::make_shared<const Call>(registry, *node);
     }
+    if (!entry.call && (entry.definition == nullptr || !entry.definition->kernel)) {
+      entry.refusal = missing_kernel_reason(registry, *node, entry.definition);
+    }
     entry.is_compound = entry.call || !node->subgraphs().empty();
     if (entry.is_compound) {
       entry.operands = node->captures();
@@ -91,9 +95,7 @@ void Interpreter::check(const Node& node, std::vector<Diagnostic>& refusals) con
     }
     return;
   }
-  if (entry.definition == nullptr || !entry.definition->kernel) {
-    refusals.push_back({node.place(), missing_kernel_reason(node, entry.definition)});
-  }
+  if (!entry.refusal.empty()) refusals.push_back({node.place(), entry.refusal});
   if (!entry.is_compound) return;
   for (const Graph* graph : node.subgraphs()) {
     for (const Node* inner : graph->nodes()) check(*inner, refusals);
@@ -139,9 +141,7 @@ std::vector<Datum> Interpreter::run_call(const Node& node, std::span<const Datum
 std::vector<Datum> Interpreter::run_kernel(const Node& node, std::span<const Datum> operands,
                                            const NodeHooks& hooks) const {
   const Entry& entry = nodes_[node];
-  if (entry.definition == nullptr || !entry.definition->kernel) {
-    throw Error(missing_kernel_reason(node, entry.definition));
-  }
+  if (!entry.refusal.empty()) throw Error(entry.refusal);
   const std::span<const Datum> inputs = operands.first(node.inputs().size());
   const std::vector<Type> types = output_types(node, *entry.definition, inputs);
   std::vector<Datum> outputs(node.outputs().size());

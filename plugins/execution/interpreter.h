@@ -75,6 +75,7 @@ class Interpreter {
     bool is_view = false;
     std::vector<const Value*> operands = {};  ///< only if it is compound
     std::shared_ptr<const Call> call = {};
+    std::string refusal = {};  ///< only if it has no kernel
   };
 
   void enter(const Registry& registry, const Graph& graph);

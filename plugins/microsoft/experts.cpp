@@ -64,8 +64,6 @@ void require_expert_layer(ShapeContext& node, const ExpertLayer& layer, const Di
 }
 
 void infer_experts(ShapeContext& node, const ExpertLayers& layers) {
-  if (const auto kind = node.attribute<std::string>("quant_type", "int"); kind != "int")
-    node.fail(fmt::format("quant_type is {}; only integer weights are supported", in_quotes(kind)));
   keep_shape(node);
   const Shape& x = node.input(0).with_min_rank(2).shape();
   const Shape& second = node.input(layers[1].weights).with_rank(3).shape();

@@ -30,7 +30,7 @@ void register_recurrent_states(Registry& registry);
 void register_rotary_embedding(Registry& registry);
 void register_tokenizer(Registry& registry);
 
-/// Makes the rule of each operator that is registered so far refuse attributes that its definition lacks.
-void refuse_unknown_attributes(Registry& registry);
+/// Makes each operator that is registered so far exclude the nodes that have more than its definition.
+void exclude_unknown_forms(Registry& registry);
 
 }  // namespace onnxray::ops::microsoft

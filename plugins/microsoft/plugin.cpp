@@ -20,5 +20,5 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_rotary_embedding(registry);
   register_tokenizer(registry);
   register_ranges(registry);
-  refuse_unknown_attributes(registry);
+  exclude_unknown_forms(registry);
 }

@@ -54,6 +54,7 @@ using ShapeRule = std::function<void(ShapeContext&)>;
 using RangeRule = std::function<void(RangeContext&)>;
 using Kernel = std::function<void(KernelContext&)>;
 using NodeTest = std::function<bool(const NodeContext&)>;
+using Exclusion = std::function<std::optional<std::string>(const NodeContext&)>;
 
 /// All about an operator over a range of opsets. OperatorBuilder explains the fields; each default is the cautious one.
 struct ONNXRAY_API Operator {
@@ -69,6 +70,7 @@ struct ONNXRAY_API Operator {
   size_t min_outputs = 0;
   size_t max_outputs = many;
   std::vector<Attribute> attributes;
+  Exclusion excludes;
 
   std::optional<size_t> typed_like;
   ShapeRule shape;
@@ -108,6 +110,9 @@ class ONNXRAY_API OperatorBuilder {
   OperatorBuilder& attribute(std::string_view name, AttributeValue fallback);
   /// Attributes without a default.
   OperatorBuilder& attributes(std::initializer_list<std::string_view> names);
+  /// A node for which `reason` gives one is not covered: it counts as an unknown operator, and not as a faulty node.
+  /// Messages put the reason after "with", as in "dilation other than 1". The call must not throw.
+  OperatorBuilder& excludes(Exclusion reason);
 
   /// Before the shape rule runs, each output is a tensor with the element type of this input.
   OperatorBuilder& typed_like(size_t input);

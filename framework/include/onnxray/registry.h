@@ -69,9 +69,11 @@ class ONNXRAY_API Registry {
 
   /// Null if there is none.
   [[nodiscard]] const Operator* find_operator(std::string_view domain, std::string_view name, int opset) const;
-  /// The definition that holds for `node`. Null if there is none, if the node calls a local function, or if it is of
-  /// a newer opset than is known and has inputs, outputs or attributes that the definition lacks.
+  /// The definition that holds for `node`. Null if there is none, if the node calls a local function or is excluded, or
+  /// if it is of a newer opset than is known and has inputs, outputs or attributes that the definition lacks.
   [[nodiscard]] const Operator* find_operator(const Node& node) const;
+  /// The reason, if the definition of the node's operator `excludes` it.
+  [[nodiscard]] std::optional<std::string> exclusion(const Node& node) const;
   [[nodiscard]] std::optional<int> newest_opset(std::string_view domain) const;
   [[nodiscard]] bool has_shape_rule(std::string_view domain, std::string_view name) const;
   /// Sorted by domain, name and opset.

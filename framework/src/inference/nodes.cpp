@@ -15,8 +15,13 @@ namespace {
 /// A larger expression over made-up sizes proves little and slows all that follows, so it gets a name instead.
 constexpr size_t max_inexact_size = 48;
 
-std::string operator_key(const Node& node) {
-  return printable((node.domain().empty() ? "ai.onnx" : node.domain()) + ':' + node.op_type());
+std::string why_no_rule(const Registry& registry, const Node& node) {
+  const std::string key = printable((node.domain().empty() ? "ai.onnx" : node.domain()) + ':' + node.op_type());
+  if (const auto reason = registry.exclusion(node))
+    return fmt::format("there is no shape rule for {} with {}", key, *reason);
+  if (node.opset() == 0)
+    return fmt::format("there is no shape rule for {}, whose domain the model does not import", key);
+  return fmt::format("there is no shape rule for {} in opset {}", key, node.opset());
 }
 
 bool simplify_dim(const Facts& facts, Dim& dim) {
@@ -150,14 +155,11 @@ void Engine::apply_rule(Scope& scope, const Node& node, const Operator& definiti
 }
 
 void Engine::skip_unknown_operator(Scope& scope, const Node& node) {
-  const std::string key = operator_key(node);
-  const std::string problem =
-      node.opset() == 0 ? fmt::format("there is no shape rule for {}, whose domain the model does not import", key)
-                        : fmt::format("there is no shape rule for {} in opset {}", key, node.opset());
+  const std::string problem = why_no_rule(registry_, node);
   if (options_.unknown_operators == InferenceOptions::UnknownOperators::Error) {
     throw Abort{Error(blamed(node)->place(), problem)};
   }
-  if (warned_.insert(key).second) warn(node, problem + "; going on with what the model declares");
+  if (warned_.insert(problem).second) warn(node, problem + "; going on with what the model declares");
   losses_.try_emplace(blamed(node), Loss{blamed(node), problem});
   for (const Value* output : node.outputs()) {
     if (output != nullptr) store(scope, *output, {});

@@ -117,6 +117,11 @@ OperatorBuilder& OperatorBuilder::passes_on(Positions inputs) {
   return *this;
 }
 
+OperatorBuilder& OperatorBuilder::excludes(Exclusion reason) {
+  definition_->excludes = std::move(reason);
+  return *this;
+}
+
 OperatorBuilder& OperatorBuilder::gives_sizes() {
   definition_->gives_sizes = true;
   return *this;

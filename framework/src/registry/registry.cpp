@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "onnxray/node_context.h"
 #include "registry/state.h"
 
 namespace onnxray {
@@ -18,6 +19,11 @@ bool definition_covers(const Operator& definition, const Node& node) {
     return std::any_of(definition.attributes.begin(), definition.attributes.end(),
                        [&](const Attribute& declared) { return declared.name == attribute.name; });
   });
+}
+
+std::optional<std::string> exclusion_by(const Operator* definition, const Node& node) {
+  if (definition == nullptr || !definition->excludes) return std::nullopt;
+  return definition->excludes(NodeContext(node, *definition));
 }
 
 /// Whether one of `later` takes the place of `definition` in all its opsets.
@@ -101,8 +107,13 @@ const Operator* Registry::find_operator(const Node& node) const {
   const int opset = node.opset();
   const Operator* definition = find_operator(node.domain(), node.op_type(), opset);
   if (definition == nullptr || node.graph().model().find_function(node) != nullptr) return nullptr;
+  if (exclusion_by(definition, node)) return nullptr;
   const bool is_newer = opset > newest_opset(node.domain()).value_or(opset);
   return is_newer && !definition_covers(*definition, node) ? nullptr : definition;
+}
+
+std::optional<std::string> Registry::exclusion(const Node& node) const {
+  return exclusion_by(find_operator(node.domain(), node.op_type(), node.opset()), node);
 }
 
 std::optional<int> Registry::newest_opset(std::string_view domain) const {

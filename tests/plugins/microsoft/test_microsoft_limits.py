@@ -104,16 +104,16 @@ CASES = [
     (node("QLinearSoftmax", *quantized(np.uint8, 2), scale(1), zero(np.uint8), axis=3, opset=13), "axis 3"),
     (node("MoE", X, real(2, 2), real(2, 4, 8), None, real(2, 8, 4), k=3), "number of experts"),
     (node("MoE", X, real(2, 2), real(2, 3, 8), None, real(2, 8, 4)), "weights"),
-    (node("Gelu", X, approximate="tanh"), '"approximate" is unknown'),
-    (node("Gelu", X, causal=1), '"causal" is unknown'),
-    (group_query(3, 4, causal=0), "causal is 0"),
-    (group_query(3, 4, sliding_window_cache=1, local_window_size=2), "sliding_window_cache is 1"),
-    (packed_product(weight_prepacked=1), "weight_prepacked is 1"),
-    (causal_conv(dilation=2), "dilation is 2"),
-    (causal_conv(channels_last=1), "channels_last is 1"),
-    (causal_conv(state_window=2), "state_window is 2"),
-    (linear_attention(state_window=2), "state_window is 2"),
-    (quantized_experts(quant_type="fp4"), 'quant_type is "fp4"'),
+    (node("Gelu", X, approximate="tanh"), 'with the attribute "approximate"'),
+    (node("Gelu", X, causal=1), 'with the attribute "causal"'),
+    (group_query(3, 4, causal=0), "with causal other than 1"),
+    (group_query(3, 4, sliding_window_cache=1, local_window_size=2), "with sliding_window_cache other than 0"),
+    (packed_product(weight_prepacked=1), "with weight_prepacked other than 0"),
+    (causal_conv(dilation=2), "with dilation other than 1"),
+    (causal_conv(channels_last=1), "with channels_last other than 0"),
+    (causal_conv(state_window=2), "with state_window other than 0"),
+    (linear_attention(state_window=2), "with state_window other than 0"),
+    (quantized_experts(quant_type="fp4"), 'with quant_type "fp4"'),
     (quantized_experts(weights_prepacked=1), "weights_prepacked"),
 ]
 
@@ -123,6 +123,16 @@ def test_a_wild_node_is_refused(tmp_path, trial, cause):
     message = refusal(*run_words(tmp_path, *build([trial], 21)[:2]))
     assert f"({trial.op_type})" in message
     assert cause in message
+
+
+@pytest.mark.parametrize("call", ["Gelu<stride = 2>(x)", "Gelu(x, x)"])
+def test_a_newer_form_is_unknown_and_not_a_branch_that_fails(annotated, call):
+    model = annotated(f"""
+        g (float[4] x, bool flag) => (float[] y) {{
+          y = If(flag) <then_branch = yes () => (float[] a) {{ a = com.microsoft.{call} }},
+                        else_branch = no () => (float[] b) {{ b = Neg(x) }}>
+        }}""")
+    assert not model.graph.output[0].type.tensor_type.HasField("shape")
 
 
 def test_a_neutral_attribute_changes_nothing(tmp_path):
