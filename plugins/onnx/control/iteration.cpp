@@ -38,6 +38,13 @@ Type without_shapes(Type type) {
   return type;
 }
 
+/// A condition has one element, so only its rank can change. Returns whether it may, and so had to be forgotten.
+bool widen_condition(Inferred& input, const Type& output) {
+  if (!input.type.shape || (output.shape && output.shape->size() == input.type.shape->size())) return false;
+  input = {Type::tensor(ElementType::Bool)};
+  return true;
+}
+
 }  // namespace
 
 Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry, size_t first_input, size_t carried,
@@ -58,8 +65,9 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
   }
   for (int pass = 1;; ++pass) {
     exit_ = node.infer_subgraph(body, entry_);
-    bool weakened = false;
-    for (size_t i = counting_.obeys_condition ? 1 : 0; can_run() && i < carried; ++i) {
+    bool weakened =
+        can_run() && counting_.condition == ConditionUse::Obeyed && widen_condition(state[0], exit_.outputs[0].type);
+    for (size_t i = counting_.condition == ConditionUse::Carried ? 0 : 1; can_run() && i < carried; ++i) {
       if (pass == 1 && guess_counter(i, state[i])) {
         weakened = true;
       } else if (!keeps_counting(i, state[i])) {

@@ -6,12 +6,18 @@
 
 namespace onnxray::ops::control {
 
+/// What becomes of the first carried value, which in a Loop is the condition.
+enum class ConditionUse {
+  Carried,  ///< like any other
+  Obeyed,   ///< it is true whenever the body runs, but its rank may change
+  Unread,   ///< it stays as it is
+};
+
 /// What a Loop has and a Scan lacks.
 struct Counting {
   /// The body's input 0, which counts the iterations from 0.
   Dim number = Dim::unknown();
-  /// The first carried value is a condition that is obeyed, so it is true whenever the body runs.
-  bool obeys_condition = false;
+  ConditionUse condition = ConditionUse::Carried;
 };
 
 /// A body whose inputs from `first_input` on are its outputs from 0 on of the iteration before.

@@ -13,10 +13,22 @@ namespace {
 
 size_t carried_count(const NodeContext& node) { return std::max<size_t>(node.input_count(), 2) - 2; }
 
-/// The iteration's number and the condition are scalars, unless the body declares them as vectors.
-Sizes counter_shape(const Graph& body, size_t input) {
+/// The shape of the iteration's number or the first condition: one element, in the declared rank or else in `rank`.
+Sizes counter_shape(const Graph& body, size_t input, size_t rank = 0) {
   const std::optional<Shape>& declared = body.inputs()[input]->declared_type().shape;
-  return declared && declared->size() == 1 ? Sizes{1} : Sizes{};
+  return Sizes(declared ? declared->size() : rank, 1);
+}
+
+Inferred first_condition(const ShapeContext& node, const Graph& body) {
+  const bool follows_node = node.has_input(1) && !body.inputs()[1]->declared_type().shape;
+  if (follows_node && !node.input(1).has_rank()) return {Type::tensor(ElementType::Bool)};
+  return Inferred::of(Tensor::of<bool>(counter_shape(body, 1, follows_node ? node.input(1).rank() : 0), {true}));
+}
+
+/// A condition that is not read keeps its first shape, as ONNX Runtime may refuse a body that declares none.
+ConditionUse condition_use(const NodeContext& node, const Graph& body) {
+  if (!body.inputs()[1]->is_used()) return ConditionUse::Unread;
+  return node.has_input(1) ? ConditionUse::Obeyed : ConditionUse::Carried;
 }
 
 const Graph& loop_body(const NodeContext& node) {
@@ -111,9 +123,9 @@ void infer_loop(ShapeContext& node) {
                       .certain = node.proves(starts) && node.proves(gt(limit, 0))};
   entry.inputs.push_back({.type = Type::tensor(ElementType::Int64, Shape(number_shape.begin(), number_shape.end())),
                           .elements = {{number}}});
-  entry.inputs.push_back(Inferred::of(Tensor::of<bool>(counter_shape(body, 1), {true})));
+  entry.inputs.push_back(first_condition(node, body));
   for (size_t i = 0; i < carried; ++i) entry.inputs.push_back(node.input(i + 2).inferred());
-  Iteration loop(node, body, std::move(entry), 1, carried + 1, {number, node.has_input(1)});
+  Iteration loop(node, body, std::move(entry), 1, carried + 1, {number, condition_use(node, body)});
 
   if (!loop.can_run()) {
     Condition idle = node.has_input(0) ? le(limit, 0) : Condition(false);
@@ -136,13 +148,14 @@ void run_loop(KernelContext& node) {
   bool again = !node.has_input(1) || node.input(1).item<int64_t>() != 0;
   std::vector<Datum> state(carried + 2);
   for (size_t i = 2; i < state.size(); ++i) state[i] = node.input_datum(i);
-  state[1] = Tensor::of<bool>(counter_shape(body, 1), {true});
+  state[1] = Tensor::of<bool>(counter_shape(body, 1, node.has_input(1) ? node.input(1).rank() : 0), {true});
+  const size_t first_handed = condition_use(node, body) == ConditionUse::Unread ? 1 : 0;
   std::vector<std::vector<Tensor>> stacks(node.output_count() - carried);
   for (int64_t number = 0; number < limit && again; ++number) {
     state[0] = Tensor::of<int64_t>(counter_shape(body, 0), {number});
     std::vector<Datum> results = node.run_subgraph(body, state);
     again = results[0].tensor().item<int64_t>() != 0;
-    for (size_t i = 0; i <= carried; ++i) state[i + 1] = std::move(results[i]);
+    for (size_t i = first_handed; i <= carried; ++i) state[i + 1] = std::move(results[i]);
     for (size_t i = 0; i < stacks.size(); ++i) stacks[i].push_back(results[1 + carried + i].tensor());
   }
   for (size_t i = 0; i < node.output_count(); ++i) {

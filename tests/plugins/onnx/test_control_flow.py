@@ -199,6 +199,31 @@ def test_only_a_body_that_is_sure_to_run_makes_requirements(model_file):
     assert conditions(model_file(model_of(loop.format("flag")))) == []
 
 
+@pytest.mark.parametrize(
+    ("start", "declared", "again", "read", "claim"),
+    [
+        ("listed", "[]", "go", "go", [1]),
+        ("listed", "[]", "listed", "flag", [1]),
+        ("yes", "", "listed", "go", None),
+        ("listed", "[1]", "yes", "go", None),
+        ("yes", "", "listed", "flag", []),
+        ("", "", "listed", "flag", []),
+    ],
+)
+def test_the_condition_has_the_rank_that_it_is_given(annotated, tmp_path, start, declared, again, read, claim):
+    model = model_of(f"""listed = Unsqueeze(yes, first)
+        last_seen = Loop(three, {start}, flag)
+          <body = b (int64 i, bool{declared} go, bool[] old) => (bool[] again, bool[] new) {{
+          again = Identity({again})  new = Not({read}) }}>
+        y = Cast <to = 1> (last_seen)""")
+    written = annotated(model)
+    assert shapes(written)["go"] == claim
+    feeds = {"x": np.ones((3, 2), "f"), "w": np.ones((1, 2), "f"), "flag": np.array(True)}
+    onnxray(*run_words(tmp_path, model, feeds))
+    got = tuple(onnx.load_tensor(tmp_path / "output_0.pb").dims)
+    assert got == runtime(model, feeds)[0].shape == runtime(written, feeds)[0].shape
+
+
 def test_a_size_that_differs_between_iterations_has_no_name(annotated):
     assert shapes(annotated(model_of(MODELS["a loop that doubles"][0])))["more"] == [None, 2]
 
