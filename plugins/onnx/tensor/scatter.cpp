@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <complex>
+#include <span>
 #include <type_traits>
 
 #include "common/choice.h"
@@ -31,15 +33,35 @@ template <class T> T combined(Combination combination, T a, T b) {
   }
 }
 
+/// Only sums and products.
+template <class T> std::complex<T> combined(Combination combination, std::complex<T> a, std::complex<T> b) {
+  return combination == Combination::Add ? a + b : a * b;
+}
+
+/// Only sums, which join the strings.
+std::string combined(Combination /*combination*/, std::string a, const std::string& b) { return std::move(a) + b; }
+
+template <class T>
+void combine_into(Combination combination, std::span<const T> updates, const Sizes& offsets, std::span<T> result) {
+  const size_t block = updates.size() / offsets.size();
+  for (size_t i = 0; i < updates.size(); ++i) {
+    T& element = result[offsets[i / block] + i % block];
+    element = combined(combination, std::move(element), updates[i]);
+  }
+}
+
 template <class T> void combine_blocks(Combination combination, const Tensor& updates, const Sizes& offsets, Tensor y) {
   std::vector<T> result = y.to_vector<T>();
-  const std::vector<T> given = updates.to_vector<T>();
-  const size_t block = given.size() / offsets.size();
-  for (size_t i = 0; i < given.size(); ++i) {
-    T& element = result[offsets[i / block] + i % block];
-    element = combined(combination, element, given[i]);
-  }
+  combine_into<T>(combination, updates.to_vector<T>(), offsets, result);
   y.assign(result);
+}
+
+template <class T>
+void combine_complex(Combination combination, const Tensor& updates, const Sizes& offsets, Tensor y) {
+  using Number = std::complex<T>;
+  const std::span given(reinterpret_cast<const Number*>(updates.bytes().data()), updates.size());
+  const std::span result(reinterpret_cast<Number*>(y.mutable_bytes().data()), y.size());
+  combine_into<Number>(combination, given, offsets, result);
 }
 
 /// Makes output 0 the data with `updates`, cut into as many blocks as there are `offsets`, written to those.
@@ -53,6 +75,15 @@ void scatter_blocks(KernelContext& node, Tensor updates, const Sizes& offsets) {
   if (combination == Combination::Replace) {
     const int64_t block = updates.size() / std::ssize(offsets);
     for (int64_t i = 0; i < std::ssize(offsets); ++i) y.copy_from(updates, i * block, offsets[i], block);
+  } else if (type == ElementType::String) {
+    if (combination != Combination::Add) node.fail("the only reduction of strings is add");
+    combine_into(combination, updates.data<std::string>(), offsets, y.mutable_data<std::string>());
+  } else if (type == ElementType::Complex64 || type == ElementType::Complex128) {
+    if (combination != Combination::Add && combination != Combination::Multiply) {
+      node.fail("complex numbers have no maximum or minimum");
+    }
+    const auto combine = type == ElementType::Complex64 ? combine_complex<float> : combine_complex<double>;
+    combine(combination, updates, offsets, y);
   } else if (is_floating(type)) {
     combine_blocks<double>(combination, updates, offsets, y);
   } else if (type == ElementType::UInt64) {

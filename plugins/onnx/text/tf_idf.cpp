@@ -91,6 +91,18 @@ void count_grams(const NodeContext& node, const std::map<Sizes, int64_t>& grams,
   }
 }
 
+/// The specification lists the weights by n-gram, but its reference implementation and ONNX Runtime read them by
+/// column. So do we, unless the columns outnumber them.
+std::vector<float> weights_of_columns(const NodeContext& node, int64_t width) {
+  auto listed = node.attribute<std::vector<float>>("weights", {});
+  if (std::ssize(listed) >= width) return listed;
+  const auto& columns = node.attribute<Sizes>("ngram_indexes");
+  if (!listed.empty() && listed.size() != columns.size()) node.fail("weights must have an entry for each n-gram");
+  std::vector<float> weights(width, 1);
+  for (size_t i = 0; i < listed.size(); ++i) weights[columns[i]] = listed[i];
+  return weights;
+}
+
 void run_tf_idf(KernelContext& node) {
   Tensor y = node.output(0);
   const std::span<float> counts = y.mutable_data<float>();
@@ -107,8 +119,7 @@ void run_tf_idf(KernelContext& node) {
 
   const auto& mode = node.attribute<std::string>("mode");
   if (mode == "TF") return;
-  const auto weights = node.attribute<std::vector<float>>("weights", std::vector<float>(width, 1));
-  if (std::ssize(weights) < width) node.fail("weights must have an entry for each column of the output");
+  const std::vector<float> weights = weights_of_columns(node, width);
   for (size_t i = 0; i < counts.size(); ++i) {
     counts[i] = (mode == "IDF" ? std::min(counts[i], 1.0F) : counts[i]) * weights[i % width];
   }

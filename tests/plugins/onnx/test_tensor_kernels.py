@@ -107,6 +107,18 @@ def test_index_out_of_range(run, op, others):
     assert "out of range for an axis of size 2" in run(op, np.eye(2), *others, status=1)
 
 
+@pytest.mark.parametrize(("op", "indices"), [("ScatterElements", [1, 1]), ("ScatterND", [[1], [1]])])
+def test_scatter_reduces_strings_and_complex_numbers(run, op, indices):
+    words = (strings("a", "b"), indices, strings("c", "d"))
+    assert_same(run(op, *words, reduction="add"), strings("a", "bcd"))
+    assert "only reduction of strings" in run(op, *words, reduction="mul", status=1)
+    for kind in (np.complex64, np.complex128):
+        numbers = (np.array([5, 1 + 1j], kind), indices, np.array([2j, 3], kind))
+        assert_same(run(op, *numbers, reduction="add"), np.array([5, 4 + 3j], kind))
+        assert_same(run(op, *numbers, reduction="mul"), np.array([5, -6 + 6j], kind))
+        assert "no maximum" in run(op, *numbers, reduction="max", status=1)
+
+
 def test_positions_outside_a_sequence(run):
     assert "do not fit" in run("TensorScatter", np.zeros((1, 3, 1)), np.ones((1, 2, 1)), [2], status=1)
     assert "length 3" in run("ReverseSequence", np.eye(2), [1, 3], status=1)
@@ -126,6 +138,13 @@ def test_text_is_unicode(run):
     words = strings("Ärger", "ÉTÉ", "мир")
     assert_same(run("StringNormalizer", words, stopwords=["été"], case_change_action="UPPER"), strings("ÄRGER", "МИР"))
     assert_same(run("RegexFullMatch", words, pattern=".{3}"), np.array([False, True, True]))
+
+
+@pytest.mark.parametrize(("columns", "expected"), [([1, 0], [20, 100]), ([3, 0], [200, 0, 0, 10])])
+def test_weights_go_by_column_unless_the_columns_outnumber_them(run, columns, expected):
+    grams = {"min_gram_length": 1, "max_gram_length": 1, "max_skip_count": 0, "ngram_counts": [0]}
+    pool = {"pool_int64s": [5, 6], "ngram_indexes": columns, "weights": [10.0, 100.0]}
+    assert_same(run("TfIdfVectorizer", [5, 6, 6], mode="TFIDF", **grams, **pool), np.float32(expected))
 
 
 def test_regular_expressions_do_not_backtrack(run):
