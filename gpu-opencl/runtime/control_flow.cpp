@@ -41,18 +41,21 @@ Helds steer_loop(Run& run, const NodeContext& node, Helds state) {
   const size_t carried = state.size() - 2;
   if (body.inputs().size() != state.size() || body.outputs().size() <= carried)
     node.fail("the body does not fit the node");
-  const auto counter_shape = [&](size_t input) {
-    return Sizes(body.inputs()[input]->declared_type().shape.value_or(Shape()).size(), 1);
+  const auto counter_shape = [&](size_t input, size_t rank) {
+    const std::optional<Shape>& declared = body.inputs()[input]->declared_type().shape;
+    return Sizes(declared ? declared->size() : rank, 1);
   };
   const int64_t limit = node.has_input(0) ? run.integer(state[0]) : Interval::no_high;
   bool again = !node.has_input(1) || run.integer(state[1]) != 0;
-  state[1] = Held::of(Tensor::of<bool>(counter_shape(1), {true}));
+  state[1] = Held::of(Tensor::of<bool>(counter_shape(1, state[1].shape.size()), {true}));
+  // As in the shape rule, a condition that is not read keeps its first shape.
+  const size_t first_handed = body.inputs()[1]->is_used() ? 0 : 1;
   std::vector<Helds> stacks(body.outputs().size() - 1 - carried);
   for (int64_t number = 0; number < limit && again; ++number) {
-    state[0] = Held::of(Tensor::of<int64_t>(counter_shape(0), {number}));
+    state[0] = Held::of(Tensor::of<int64_t>(counter_shape(0, 0), {number}));
     Helds results = run.subgraph(body, state);
     again = run.integer(results[0]) != 0;
-    std::move(results.begin(), results.begin() + static_cast<ptrdiff_t>(carried) + 1, state.begin() + 1);
+    for (size_t i = first_handed; i <= carried; ++i) state[i + 1] = std::move(results[i]);
     for (size_t i = 0; i < stacks.size(); ++i) stacks[i].push_back(std::move(results[1 + carried + i]));
   }
   Helds outputs(state.begin() + 2, state.end());

@@ -108,6 +108,23 @@ def test_control_flow_and_sequences_need_no_fallback(model_file):
         assert_like_reference(model, "-i", f"n={count}")
 
 
+@pytest.mark.parametrize(("start", "again", "read"), [("listed", "go", "go"), ("x", "listed", "x")])
+def test_a_loop_hands_on_its_condition_as_the_reference_does(model_file, start, again, read):
+    model = model_file(f"""g (bool x, int64 n) => (y) <int64[1] first = {{0}}> {{
+        listed = Unsqueeze(x, first)
+        y = Loop(n, {start}, {start}) <body = b (int64 i, bool[] go, bool[] old) => (again, new) {{
+            again = Identity({again})  new = Not({read})
+        }}>
+    }}""")
+    assert_like_reference(model, "-i", "x=true", "-i", "n=3")
+
+
+def test_the_thresholded_relu_of_a_cell_passes_its_threshold(model_file):
+    model = model_file("""g (float[1,3,1] x) => (y) <float[1,1,1] one = {1}> {
+        y = RNN <hidden_size = 1, activations = ["ThresholdedRelu"]> (x, one, one) }""")
+    assert_like_reference(model, "-i", "x=0.5,1,2")
+
+
 def test_layers_and_chains_are_fused(model_file, tmp_path):
     text = """g (float[1,20,5,5] x) => (y) {
         c = Conv <pads = [1,1,1,1]> (x, w, b) s = Add(c, x) r = Relu(s)
