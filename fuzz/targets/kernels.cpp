@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "onnxray/backend.h"
@@ -15,7 +16,7 @@
 namespace onnxray::fuzz {
 namespace {
 
-// A model may rightly ask for a huge tensor or an endless loop. Such a one is passed over.
+// A model may rightly ask for a huge tensor, a costly node or an endless loop. Such a one is passed over.
 constexpr int64_t most_elements = 5000;
 constexpr size_t most_steps = 200;
 constexpr std::string_view passed_over = "too much to try";
@@ -71,6 +72,7 @@ const Node* outermost(const Node* node) {
 
 struct Watch final : RunObserver {
   std::vector<NamedDatum> results;
+  std::map<std::string, Datum, std::less<>> latest;  ///< by name, in any graph
   size_t steps = 0;
   /// Nodes of the main graph, such as a Loop, in which a loop did not run. Without analysis, its outputs then have the
   /// shapes that its body declares, and those may be false.
@@ -79,12 +81,29 @@ struct Watch final : RunObserver {
   /// Whether the value of the main graph may stem from such a declaration.
   [[nodiscard]] bool is_doubtful(const Value& value) const { return misled.contains(value.producer()); }
 
-  void start(const Node& /*node*/) override {
-    if (++steps > most_steps) throw Error(std::string(passed_over));
+  [[nodiscard]] bool is_costly(const Node& node) const {
+    const Operator* definition = standard_registry().find_operator(node);
+    if (definition == nullptr) return false;
+    std::vector<Datum> inputs(node.inputs().size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Value* input = node.input(i);
+      if (input == nullptr) continue;
+      const auto found = latest.find(input->name());
+      if (found == latest.end() && !input->initializer()) return false;
+      inputs[i] = found != latest.end() ? found->second : Datum(input->initializer()->load());
+    }
+    std::string reason;
+    accepts([&] { reason = rule_gives_up(node, *definition, inputs).value_or(""); });
+    return reason.ends_with("would take too long");
+  }
+
+  void start(const Node& node) override {
+    if (++steps > most_steps || is_costly(node)) throw Error(std::string(passed_over));
   }
   [[nodiscard]] bool wants(const Value& /*value*/) const override { return true; }
   void computed(const Value& value, const Datum& datum) override {
     if (datum.kind() == Datum::Kind::Tensor) refuse_large(datum.tensor().shape());
+    latest.insert_or_assign(value.name(), datum);
     const bool is_empty = datum.kind() == Datum::Kind::Tensor && datum.tensor().size() == 0;
     const Node* node = value.producer();
     if (is_empty && !node->subgraphs().empty() && node->op_type() != "If") misled.insert(outermost(node));
@@ -116,12 +135,13 @@ void run_kernels(std::string_view bytes) {
 
   Dice dice(bytes.size());
   Bindings sizes;
+  Watch watch;
   std::vector<Datum> inputs;
   for (const Value* input : model.graph().inputs()) {
     inputs.push_back(input->initializer() ? Datum() : made_up(input->declared_type(), sizes, dice));
+    if (!input->initializer()) watch.latest.emplace(input->name(), inputs.back());
   }
   refuse_large_values(model, shapes, sizes);
-  Watch watch;
   const auto check = [&](const Value& value, const Datum& datum, std::string_view backend) {
     if (watch.is_doubtful(value)) return;
     const Type& claim = shapes.type(value);

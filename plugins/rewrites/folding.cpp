@@ -91,6 +91,7 @@ class ConstantFolder {
     std::vector<Datum> inputs;
     inputs.reserve(stored.size());
     for (const TensorPtr& tensor : stored) inputs.push_back(tensor ? Datum(tensor->load()) : Datum());
+    if (rule_gives_up(node, definition, inputs)) return std::nullopt;
     if (!std::ranges::all_of(output_types(node, definition, inputs), accepts)) return std::nullopt;
 
     std::vector<TensorPtr> results(node.outputs().size());

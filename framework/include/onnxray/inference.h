@@ -101,6 +101,11 @@ class ONNXRAY_API ShapeInference {
 /// Subgraphs are not entered, so the outputs of a node that has some are unknown.
 ONNXRAY_API std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs);
 
+/// The reason, if the shape rule gives up even on these inputs, as it does where the kernel would take very long.
+/// Throws Error as `output_types` does.
+ONNXRAY_API std::optional<std::string> rule_gives_up(const Node& node, const Operator& definition,
+                                                     std::span<const Datum> inputs);
+
 /// Runs the shape rule and the reference kernel of a node without subgraphs. An omitted input or output is None.
 ONNXRAY_API std::vector<Datum> evaluate(const Node& node, const Operator& definition, std::span<const Datum> inputs);
 

@@ -10,9 +10,11 @@
 #include "support/exceptions.h"
 
 namespace onnxray {
+namespace {
 
-std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
-  inference::Step step(node, definition);
+/// Afterwards only the step's results may be read.
+void run_rule_on(inference::Step& step, std::span<const Datum> inputs) {
+  const Node& node = step.node;
   std::vector<Inferred> known(node.inputs().size());
   step.inputs.resize(known.size());
   for (size_t i = 0; i < known.size(); ++i) {
@@ -21,6 +23,19 @@ std::vector<Type> output_types(const Node& node, const Operator& definition, std
     step.inputs[i].value = &known[i];
   }
   step.run_rule();
+}
+
+}  // namespace
+
+std::optional<std::string> rule_gives_up(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
+  inference::Step step(node, definition);
+  run_rule_on(step, inputs);
+  return std::move(step.gave_up);
+}
+
+std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
+  inference::Step step(node, definition);
+  run_rule_on(step, inputs);
   std::vector<Type> types;
   types.reserve(step.outputs.size());
   for (Inferred& output : step.outputs) {

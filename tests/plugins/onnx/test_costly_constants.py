@@ -1,11 +1,13 @@
-"""Analysis computes small constants, but not those that take long. Their shapes and their runs stay as they are."""
+"""Analysis and `prepare` compute constants, but not those that take long. Their shapes and runs stay as they are."""
 
 import itertools
 import string
 
 import numpy as np
+import onnx
 import pytest
 
+from command import onnxray
 from text_model import shapes
 from trials import Fixed, Trial, build, integers, run
 
@@ -43,6 +45,21 @@ COSTLY = [
 @pytest.mark.parametrize(("trial", "shape"), COSTLY, ids=[trial.op_type for trial, _ in COSTLY])
 def test_a_costly_node_has_its_shape(annotated, trial, shape):
     assert shapes(annotated(build([trial], 23)[0]))["y0_0"] == shape
+
+
+@pytest.mark.parametrize("trial", [trial for trial, _ in COSTLY], ids=lambda trial: trial.op_type)
+def test_a_costly_node_is_not_folded(model_file, trial):
+    path = model_file(build([trial], 23)[0])
+    onnxray("prepare", path, "-o", path)
+    assert [node.op_type for node in onnx.load(path).graph.node] == [trial.op_type]
+
+
+def test_nor_is_one_whose_inputs_were_just_folded(model_file):
+    path = model_file("""g () => (y) <int64[3] shape = {1, 1, 65536}> {
+        x = ConstantOfShape <value = float[1] {1}> (shape)
+        y = Conv <pads = [32768, 32767]> (x, x) }""")
+    onnxray("prepare", path, "-o", path)
+    assert [node.op_type for node in onnx.load(path).graph.node] == ["Conv"]
 
 
 def test_empty_inputs_with_a_long_axis(annotated):
