@@ -27,6 +27,26 @@ const Value* moved_input(const Registry& registry, const Value* value, int most_
   return value != nullptr && value->is_input() && value->graph().parent() == nullptr ? value : nullptr;
 }
 
+bool allows(const Type& declared, const StoredTensor& tensor) {
+  if (declared.kind == Type::Kind::Unknown) return true;
+  if (declared.kind == Type::Kind::Optional) return !declared.inner || allows(*declared.inner, tensor);
+  if (!declared.is_tensor() && declared.kind != Type::Kind::SparseTensor) return false;
+  if (declared.element_type != ElementType::Unknown && declared.element_type != tensor.element_type()) return false;
+  Bindings named;
+  return !declared.shape || std::ranges::equal(*declared.shape, tensor.shape(), [&](const Dim& dim, int64_t size) {
+    if (dim.is_integer()) return dim.integer() < 0 || dim == size;
+    return !dim.is_symbol() || named.emplace(dim.to_string(), size).first->second == size;
+  });
+}
+
+/// Claims rest on the declaration, and must hold when the default is taken too.
+void check_default(const Value& input) {
+  if (!input.initializer() || allows(input.declared_type(), *input.initializer())) return;
+  throw Error("input " + in_quotes(input.name()),
+              printable(fmt::format("it is declared as {}, but its default is {}", input.declared_type().to_string(),
+                                    Inferred::of(input.initializer()).type.to_string())));
+}
+
 }  // namespace
 
 Engine::Engine(const Registry& registry, const Model& model, InferenceOptions options)
@@ -68,6 +88,7 @@ void Engine::start_pass() {
   for (const Value* weight : graph.initializers()) store(main_, *weight, Inferred::of(weight->initializer()));
   for (const Value* input : graph.inputs()) {
     if (input->is_fixed_initializer()) continue;
+    check_default(*input);
     Type type = input_type(*input, assumptions_.input_type(*input), false);
     if (type.kind == Type::Kind::Unknown && input->initializer()) {
       type = Type::tensor(input->initializer()->element_type());
