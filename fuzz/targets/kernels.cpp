@@ -142,8 +142,9 @@ void run_kernels(std::string_view bytes) {
     if (!input->initializer()) watch.latest.emplace(input->name(), inputs.back());
   }
   refuse_large_values(model, shapes, sizes);
+  bool is_valid = true;  // claims hold only for runs that succeed as the specification has them
   const auto check = [&](const Value& value, const Datum& datum, std::string_view backend) {
-    if (watch.is_doubtful(value)) return;
+    if (!is_valid || watch.is_doubtful(value)) return;
     const Type& claim = shapes.type(value);
     if (datum.kind() == Datum::Kind::Tensor && claim.is_tensor() && !is_as_claimed(datum.tensor(), claim, sizes)) {
       report_finding(fmt::format("on {}, {} is not {}", backend, in_quotes(value.name()), claim.to_string()));
@@ -155,7 +156,7 @@ void run_kernels(std::string_view bytes) {
   } catch (const Error& error) {
     // Tuned kernels must refuse bad data too, but a loop in what was not reached may be endless.
     if (error.diagnostic().message == passed_over || model.graphs().size() > 1) throw;
-    watch.results.clear();  // claims hold only for runs that succeed
+    is_valid = false;
   }
   if (!model.functions().empty()) return;  // the names in their bodies may be those of the main graph
   for (const auto& [name, datum] : watch.results) check(*model.graph().find(name), datum, "reference");

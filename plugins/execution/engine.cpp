@@ -5,6 +5,7 @@
 
 #include "execution/concrete.h"
 #include "execution/host_step.h"
+#include "execution/lost_requirements.h"
 #include "execution/origin.h"
 
 namespace onnxray::execution {
@@ -21,6 +22,7 @@ struct Form {
   std::string key;
   std::vector<size_t> positions;  ///< of the program's inputs among the model's
   std::unique_ptr<Program> program;
+  std::unique_ptr<const LostRequirements> lost_requirements;
   std::unique_ptr<Engine> engine;
   std::shared_ptr<const ArenaLayout> layout;
 };
@@ -168,7 +170,7 @@ class CompiledModel final : public Executable {
       settings.dims.clear();
       settings.options["shape"].erase("declared_shapes");
     }
-    form->program = analyze(std::move(model), std::move(settings));
+    analyze(std::move(model), std::move(settings), *form);
     form->engine = in_terms_of_file(*form, [&] { return compiler_.compile(*form->program, refusals); });
     for (Diagnostic& refusal : refusals) {
       if (compiler_.rewrite) refusal = as_in_file(refusal, form->program->model(), context_.model());
@@ -176,20 +178,24 @@ class CompiledModel final : public Executable {
     return form;
   }
 
-  [[nodiscard]] std::unique_ptr<Program> analyze(Model model, AnalysisSettings settings) const {
+  void analyze(Model model, AnalysisSettings settings, Form& form) const {
     const auto as_given = [&] { return std::make_unique<Program>(context_.registry(), std::move(model), settings); };
-    if (!compiler_.rewrite) return as_given();
+    if (!compiler_.rewrite) {
+      form.program = as_given();
+      return;
+    }
     try {
       Model rewritten = model.clone();
       AnalysisSettings assumed = settings;
       compiler_.rewrite(rewritten, assumed);
-      return std::make_unique<Program>(context_.registry(), std::move(rewritten), std::move(assumed));
+      form.program = std::make_unique<Program>(context_.registry(), std::move(rewritten), std::move(assumed));
     } catch (const Error& error) {
       // If the fault is the model's, this names it in the file's terms.
-      std::unique_ptr<Program> program = as_given();
+      form.program = as_given();
       context_.warn({"", "the model runs without fusions, as they failed", {error.what()}});
-      return program;
+      return;
     }
+    form.lost_requirements = LostRequirements::find(std::move(model), std::move(settings), *form.program);
   }
 
   [[nodiscard]] std::shared_ptr<Form> form_for(const std::vector<FormOfInput>& inputs) const {
@@ -216,10 +222,10 @@ class CompiledModel final : public Executable {
     check_prepared_sizes(context_.model(), inputs);
     for (const Generality generality : {Generality::AsDeclared, Generality::SameRanks, Generality::SameSizes}) {
       std::shared_ptr<Form> form = form_for(describe_inputs(inputs, generality));
+      const std::vector<Datum> taken = inputs_of(*form, inputs);
+      if (form->lost_requirements && !form->lost_requirements->admit(taken)) continue;
       std::unique_ptr<Runner> runner = in_terms_of_file(*form, [&] {
-        const InputSizes& input_sizes = form->program->input_sizes();
-        const auto sizes = form->positions.size() == inputs.size() ? input_sizes.bind(inputs)
-                                                                   : input_sizes.bind(inputs_of(*form, inputs));
+        const auto sizes = form->program->input_sizes().bind(taken);
         return sizes ? form->engine->specialize(schedule(*form, *sizes)) : nullptr;
       });
       if (runner) return {signature_of(inputs), std::move(form), std::move(runner)};

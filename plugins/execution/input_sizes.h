@@ -10,6 +10,7 @@ class InputSizes {
   /// The graph and the shapes must outlive it.
   InputSizes(const Graph& graph, const Shapes& shapes);
 
+  [[nodiscard]] const std::vector<Requirement>& requirements() const { return requirements_; }
   /// Whether the input sizes decide `dim`.
   [[nodiscard]] bool decide(const Dim& dim) const;
   /// The size of each symbol; nothing if the inputs lie outside what the analysis assumed, so that its results do not

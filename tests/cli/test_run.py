@@ -157,3 +157,11 @@ def test_a_model_that_runs_only_on_an_empty_input(model_file, tmp_path, backend)
     onnxray("run", path, "--backend", backend, "--inputs", folder, "--outputs", folder)
     assert onnx.load_tensor(folder / "output_0.pb").dims == [0, 3]
     refusal("run", path, "--backend", backend, "-i", "x=1,2,3")
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_a_node_that_fusions_remove_still_checks_the_input_sizes(model_file, backend):
+    path = model_file("""g (float[n] x) => (y) <int64[1] five = {5}> { a = Neg(x)  y = Reshape(a, five) }""")
+    assert onnxray_json("run", path, "--backend", backend, "-i", "x=1,2,3,4,5")["outputs"][0]["shape"] == [5]
+    message = refusal("run", path, "--backend", backend, "-i", "x=1,2")
+    assert "(Reshape)" in message and "n == 5" in message
