@@ -13,9 +13,16 @@ Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size
   if (std::ranges::all_of(parts, [&](const Shape* part) { return (*part)[axis] == first; })) return first;
 
   const std::string what = fmt::format("the inputs' sizes on axis {}", axis);
+  const std::string may_differ = fmt::format("an empty input may differ on axis {}", axis);
   const auto is_filled = [&](const Shape* part) { return node.facts().decide(is_empty(*part)) == Truth::No; };
   const auto filled = std::ranges::find_if(parts, is_filled);
   const Shape& model = filled != parts.end() ? **filled : *parts[0];
+  // A requirement with so many ways out rules out nothing, and each axis would add one.
+  constexpr size_t most_ways_to_be_empty = 6;
+  const auto is_vague = [&](const Shape* part) {
+    return !is_filled(part) && is_empty(*part).alternatives().size() > most_ways_to_be_empty;
+  };
+  if (std::ranges::any_of(parts, is_vague)) return filled != parts.end() ? model[axis] : node.unknown_size(may_differ);
   Dim size = model[axis];
   for (const Shape* part : parts) {
     if (filled != parts.end() && is_filled(part)) {
@@ -27,7 +34,10 @@ Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size
   if (filled != parts.end()) return size;
   for (size_t i = parts.size(); i-- > 0;) {
     const Dim& own = (*parts[i])[axis];
-    if (!node.proves(eq(own, size))) size = node.select(is_empty(*parts[i]), size, own);
+    if (node.proves(eq(own, size))) continue;
+    // A choice between made-up sizes is costly to state, and tells no more than a new name.
+    if (!own.is_exact() && !size.is_exact()) return node.unknown_size(may_differ);
+    size = node.select(is_empty(*parts[i]), size, own);
   }
   return size;
 }

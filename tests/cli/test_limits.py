@@ -130,6 +130,11 @@ GREEDY = {
     "squared size": chain(
         12, "s{new} = Shape({old}) {new}a = Tile({old}, s{new}) {new} = Concat <axis = 0> ({new}a, v0)"
     ),
+    "many axes that may be empty": chain(
+        100,
+        "s{new} = Shape({old}) {new}a = Tile({old}, s{new}) {new} = Concat <axis = 0> ({new}a, v0)",
+        f"float[{', '.join('?' * 40)}] v0",
+    ),
     "nested sequences": chain(3000, "{new} = SequenceConstruct({old}, {old})"),
     "nested optionals": chain(3000, "{new} = Optional({old})"),
     "wide window": """g () => (y) <float[1, 1, 1, 1] x = {1}> { y = AveragePool <count_include_pad = 1,

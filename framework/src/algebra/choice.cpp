@@ -5,6 +5,9 @@
 namespace onnxray::algebra {
 namespace {
 
+/// Each alternative is learnt on its own, which may have all clauses learnt again.
+constexpr size_t max_weighed_alternatives = 4;
+
 /// `dim`, changed only where it divides by 0, so that it can be evaluated for all sizes.
 Dim defined_everywhere(const Facts& facts, const Dim& dim) {
   return map_atoms(dim, [&](const AtomPtr& atom) {
@@ -52,7 +55,7 @@ Dim choose(const Facts& facts, const Condition& condition, const Dim& yes, const
 
   const Condition open = facts.simplify(condition);
   const Dim excess = first - second;
-  if (!excess.is_integer()) {
+  if (!excess.is_integer() && open.alternatives().size() <= max_weighed_alternatives) {
     const Side holds(facts, {open}, excess);
     if (holds.is_indifferent()) return second;
     std::vector<Condition> negations;

@@ -17,6 +17,7 @@ template <class T> using AtomMap = std::unordered_map<AtomPtr, T, AtomHash, Atom
 /// A condition that no replacement of a symbol expresses.
 struct Clause {
   Condition condition;
+  size_t size;  ///< of all alternatives
   /// If it is an equation: a term that can give way to something smaller.
   std::optional<Term> pattern = {};
   Dim replacement = {};
@@ -72,7 +73,8 @@ class Prover {
  private:
   static constexpr int64_t work_per_question = 20'000;
   /// Charges a step on `dim`, and returns false if the budget is spent.
-  bool spend(const Dim& dim) { return (work_left_ -= static_cast<int64_t>(size_of(dim))) >= 0; }
+  bool spend(const Dim& dim) { return spend_on(size_of(dim)); }
+  bool spend_on(size_t size) { return (work_left_ -= static_cast<int64_t>(size)) >= 0; }
 
   Dim normal_atom(const AtomPtr& atom);
   std::vector<Dim> without_idle_arguments(AtomKind kind, std::vector<Dim> arguments);
@@ -81,11 +83,11 @@ class Prover {
   Condition restated(const Comparison& comparison);
 
   /// In witness.cpp. It spares a search, so a wrong yes would only lose a proof.
-  [[nodiscard]] bool has_negative_witness(const Dim& dim) const;
+  bool has_negative_witness(const Dim& dim);
   bool search_nonnegative(const Dim& dim);
   bool follows_from_clause(const Dim& dim, const std::vector<AtomPtr>& symbols);
   bool nonnegative_by_bounding(const AtomPtr& atom, const Split& split, bool rising);
-  bool is_stated(const Condition& condition) const;
+  bool is_stated(const Condition& condition);
 
   Interval grouped_range(const Dim& dim);
   Dim exact_atom_bound(const AtomPtr& atom, bool upper, int depth);

@@ -153,7 +153,9 @@ class Learner {
   }
 
   void store(const Condition& condition) {
-    auto clause = std::make_shared<Clause>(Clause{condition});
+    size_t size = 0;
+    for (const Comparison& alternative : condition.alternatives()) size += size_of(alternative.difference);
+    auto clause = std::make_shared<Clause>(Clause{condition, size});
     const Comparison& first = condition.alternatives()[0];
     if (condition.alternatives().size() == 1 && first.kind == Comparison::Kind::Zero) {
       const auto by_weight = [](const Term& a, const Term& b) {

@@ -136,7 +136,7 @@ bool Prover::nonnegative_by_bounding(const AtomPtr& atom, const Split& split, bo
   return limited && holds_at(rising ? atom->range.low : atom->range.high, 1);
 }
 
-bool Prover::is_stated(const Condition& condition) const {
+bool Prover::is_stated(const Condition& condition) {
   std::vector<AtomPtr> symbols;
   for (const Comparison& alternative : condition.alternatives()) collect_symbols(alternative.difference, symbols);
   const auto leads_to_condition = [&](const Comparison& stated) {
@@ -145,6 +145,7 @@ bool Prover::is_stated(const Condition& condition) const {
   };
   for (const AtomPtr& symbol : symbols) {
     for (const auto& clause : knowledge_->clauses_of(*symbol)) {
+      if (!spend_on(clause->size)) return false;
       if (std::ranges::all_of(clause->condition.alternatives(), leads_to_condition)) return true;
     }
   }

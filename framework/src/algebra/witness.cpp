@@ -23,14 +23,15 @@ int64_t trial_value(const Atom& symbol, size_t position, size_t point) {
 
 }  // namespace
 
-bool Prover::has_negative_witness(const Dim& dim) const {
+bool Prover::has_negative_witness(const Dim& dim) {
+  if (!spend(dim)) return false;
   std::vector<AtomPtr> symbols;
   collect_symbols(dim, symbols);
   std::vector<const Clause*> related;
   for (size_t i = 0; i < symbols.size(); ++i) {
     for (const auto& clause : knowledge_->clauses_of(*symbols[i])) {
       if (std::ranges::find(related, clause.get()) != related.end()) continue;
-      if (related.size() == most_related_clauses) return false;
+      if (related.size() == most_related_clauses || !spend_on(clause->size)) return false;
       related.push_back(clause.get());
       for (const Comparison& one : clause->condition.alternatives()) collect_symbols(one.difference, symbols);
     }
