@@ -44,6 +44,10 @@ void require_quantization_parameter(ShapeContext& node, size_t parameter, const 
                "a scale or zero point must have one element, or one for each index on the axis");
 }
 
+void require_zero_point_types(const ShapeContext& node, std::initializer_list<std::pair<size_t, size_t>> pairs) {
+  for (const auto& [tensor, zero_point] : pairs) node.require_same_type({tensor, zero_point});
+}
+
 void require_per_tensor(ShapeContext& node, const std::vector<size_t>& parameters) {
   for (const size_t parameter : parameters) {
     if (!node.has_input(parameter) || !node.input(parameter).has_rank()) continue;

@@ -15,6 +15,8 @@ struct Granularity {
 
 /// Requires that the input `parameter`, if present, is a scale or zero point for a tensor of `shape`.
 void require_quantization_parameter(ShapeContext& node, size_t parameter, const Shape& shape, Granularity granularity);
+/// Fails unless each pair of inputs, a tensor and its zero point, has one element type.
+void require_zero_point_types(const ShapeContext& node, std::initializer_list<std::pair<size_t, size_t>> pairs);
 /// Requires that each of `parameters` that is present has one element.
 void require_per_tensor(ShapeContext& node, const std::vector<size_t>& parameters);
 

@@ -33,6 +33,11 @@ bool is_constant(const RewriteContext& context, const Value* value, int steps) {
          });
 }
 
+bool holds_bytes(const RewriteContext& context, const Value* value) {
+  const ElementType type = rewrites::element_type_of(context, value);
+  return type == ElementType::Int8 || type == ElementType::UInt8;
+}
+
 std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* value) {
   const Shape* shape = shape_of(context, value);
   if (shape == nullptr || !is_constant(context, value)) return std::nullopt;

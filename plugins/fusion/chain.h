@@ -11,6 +11,8 @@ std::vector<const Node*> main_nodes(const RewriteContext& context);
 bool is_runtime_op(const RewriteContext& context, const Node* node, std::string_view op_type);
 /// Whether it is a float tensor of known rank.
 bool is_ranked_float(const RewriteContext& context, const Value* value);
+/// Whether it is a tensor of int8 or uint8.
+bool holds_bytes(const RewriteContext& context, const Value* value);
 /// Whether it is a stored constant, or computed from such in a few steps.
 bool is_constant(const RewriteContext& context, const Value* value, int steps = 4);
 /// The sizes of a constant that is not empty.

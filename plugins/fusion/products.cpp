@@ -90,6 +90,7 @@ bool has_one_element(const RewriteContext& context, const Value* value) {
 void fuse_one_integer_linear(RewriteContext& context, const Node& node) {
   const std::optional<Sizes> w = weight_sizes(context, node.input(1));
   if (!w || w->size() != 2 || (node.input(2) != nullptr && !has_one_element(context, node.input(2)))) return;
+  if (!holds_bytes(context, node.input(0)) || !holds_bytes(context, node.input(1))) return;
   const auto is_per_column = [&](const Value* parameter) {
     const std::optional<Sizes> sizes = weight_sizes(context, parameter);
     return sizes && (sizes->empty() || *sizes == Sizes{1} || *sizes == Sizes{w->back()});
@@ -118,6 +119,13 @@ void fuse_one_integer_linear(RewriteContext& context, const Node& node) {
 void fuse_one_quantized_conv(RewriteContext& context, const Node& node) {
   const std::optional<Sizes> w = filter_sizes(context, node, 3);
   if (!w || !weight_sizes(context, node.input(4)) || !weight_sizes(context, node.input(5))) return;
+  const auto is_bytes = [&](size_t input) { return holds_bytes(context, node.input(input)); };
+  const auto is_float = [&](size_t input) {
+    return rewrites::element_type_of(context, node.input(input)) == ElementType::Float;
+  };
+  if (!std::ranges::all_of(std::array{0, 3, 7}, is_bytes) || !std::ranges::all_of(std::array{1, 4, 6}, is_float))
+    return;
+  if (node.input(8) != nullptr && rewrites::element_type_of(context, node.input(8)) != ElementType::Int32) return;
   Chain(context, node, 1, w->front())
       .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()},
               {node.attributes().begin(), node.attributes().end()});

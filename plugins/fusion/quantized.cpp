@@ -12,11 +12,6 @@ namespace {
 
 using namespace rewrites;
 
-bool holds_bytes(const RewriteContext& context, const Value* value) {
-  const ElementType type = rewrites::element_type_of(context, value);
-  return type == ElementType::Int8 || type == ElementType::UInt8;
-}
-
 /// The scales of a node that converts between floats and integers, if it has one for all or one for each on `axis`.
 std::optional<std::vector<double>> scales_of(const RewriteContext& context, const Node* node,
                                              std::optional<int64_t> axis = {}) {

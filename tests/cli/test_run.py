@@ -165,3 +165,10 @@ def test_a_node_that_fusions_remove_still_checks_the_input_sizes(model_file, bac
     assert onnxray_json("run", path, "--backend", backend, "-i", "x=1,2,3,4,5")["outputs"][0]["shape"] == [5]
     message = refusal("run", path, "--backend", backend, "-i", "x=1,2")
     assert "(Reshape)" in message and "n == 5" in message
+
+
+def test_a_quantized_convolution_of_wider_integers_is_not_read_as_bytes(model_file):
+    path = model_file("""g (int16[1, 1, 2] x) => (y)
+        <float one = {1}, int16 none = {0}, uint8[1, 1, 1] w = {2}, uint8 zero = {0}> {
+        y = QLinearConv(x, one, none, w, one, zero, one, zero) }""")
+    assert onnxray_json("run", path, "-i", "x=3,4")["outputs"][0]["data"] == [[[6, 8]]]

@@ -88,6 +88,7 @@ std::vector<double> centered_product(const Tensor& a, const Tensor* a_zero, cons
 
 void infer_matmul_integer(ShapeContext& node) {
   node.set_type(0, ElementType::Int32);
+  require_zero_point_types(node, {{0, 2}, {1, 3}});
   node.set_shape(0, matmul_shape(node, node.input(0).shape(), node.input(1).shape()));
   require_factor_parameter(node, 0, 2, Factor::Left);
   require_factor_parameter(node, 1, 3, Factor::Right);
@@ -100,6 +101,7 @@ void run_matmul_integer(KernelContext& node) {
 }
 
 void infer_qlinear_matmul(ShapeContext& node) {
+  require_zero_point_types(node, {{0, 2}, {3, 5}});
   node.set_shape(0, matmul_shape(node, node.input(0).shape(), node.input(3).shape()));
   for (const size_t parameter : {1, 2}) require_factor_parameter(node, 0, parameter, Factor::Left);
   for (const size_t parameter : {4, 5}) require_factor_parameter(node, 3, parameter, Factor::Right);

@@ -51,6 +51,7 @@ Tensor centered(const KernelContext& node, size_t input, size_t zero_point) {
 
 void infer_conv_integer(ShapeContext& node) {
   node.set_type(0, ElementType::Int32);
+  require_zero_point_types(node, {{0, 2}, {1, 3}});
   const auto [x, w] = convolution_operands(node, 0, 1);
   require_per_tensor(node, {2});
   require_quantization_parameter(node, 3, w, per_filter);
@@ -65,6 +66,7 @@ void run_conv_integer(KernelContext& node) {
 }
 
 void infer_qlinear_conv(ShapeContext& node) {
+  require_zero_point_types(node, {{0, 2}, {3, 5}});
   const auto [x, w] = convolution_operands(node, 0, 3);
   require_per_tensor(node, {1, 2, 6, 7});
   for (const size_t parameter : {4, 5}) require_quantization_parameter(node, parameter, w, per_filter);

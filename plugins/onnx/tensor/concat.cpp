@@ -85,6 +85,8 @@ Shape split_lengths(ShapeContext& node, const Dim& size) {
       node.require(ge(length, 0), "a length must not be negative");
       total += length;
     }
+    if (total.is_unknown() && std::ranges::all_of(lengths, &Dim::is_integer))
+      node.fail("the sum of the lengths overflows");
     node.require_equal(total, size, "the sum of the lengths and the input's size");
   } else if (node.has_attribute("num_outputs")) {
     if (node.attribute<int64_t>("num_outputs") != count) node.fail("num_outputs is not the number of outputs");
@@ -123,7 +125,7 @@ void run_split(KernelContext& node) {
       runs[axis][0].count = part.shape()[axis];
       copy_runs(x, runs, part);
     }
-    runs[axis][0].from += listed.empty() ? even : listed[output];
+    runs[axis][0].from += std::min(listed.empty() ? even : listed[output], x.shape()[axis] - runs[axis][0].from);
   }
 }
 

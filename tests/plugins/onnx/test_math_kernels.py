@@ -254,6 +254,8 @@ ONES = np.ones((2, 3), np.float32)
         (Trial("Einsum", [ONES], {"equation": "i.j"}), "only letters"),
         (Trial("Einsum", [ONES], {"equation": "ii"}), "diagonal"),
         (Trial("QuantizeLinear", [ONES, float32s(1, 2)]), "scale or zero point"),
+        (Trial("MatMulInteger", [ONES.astype("u1"), ONES.T.astype("u1"), float32s(0)]), "one element type"),
+        (Trial("ConvInteger", [np.ones((1, 1, 2), "u1")] * 2 + [np.zeros((), "i1")]), "one element type"),
     ],
     ids=str,
 )

@@ -93,6 +93,12 @@ def test_empty_tensors(run):
     assert_same(run("Slice", none, [-1], [-9], [1], [-1]), none)
 
 
+def test_split_near_the_largest_size(run):
+    assert "overflows" in run("Split", np.zeros(2, "u1"), [2**63 - 1, 2**63 - 1, 4], outputs=3, status=1)
+    halves = run("Split", np.zeros((0, 2**63 - 1), "u1"), outputs=2, axis=1, num_outputs=2)
+    assert [half.shape for half in halves] == [(0, 2**62), (0, 2**62 - 1)]
+
+
 @pytest.mark.parametrize(
     ("op", "others"),
     [
