@@ -30,7 +30,7 @@ std::string Dice::word() {
 
 ElementType Dice::element_type() {
   if (one_in(2)) return one_in(2) ? ElementType::Float : ElementType::Int64;
-  return static_cast<ElementType>(1 + below(static_cast<size_t>(ElementType::Int2)));
+  return static_cast<ElementType>(1 + below(static_cast<size_t>(ElementType::Float6E3M2)));
 }
 
 Sizes Dice::sizes() {

@@ -37,6 +37,8 @@ enum class ElementType : int32_t {
   Float8E8M0 = 24,
   UInt2 = 25,
   Int2 = 26,
+  Float6E2M3 = 27,
+  Float6E3M2 = 28,
 };
 
 /// The name in ONNX's text syntax (`float`, `int64`, `float8e4m3fn`), or `?`.

@@ -103,7 +103,7 @@ class ONNXRAY_API OperatorBuilder {
   OperatorBuilder& inputs(size_t min, size_t max);
   OperatorBuilder& outputs(size_t count) { return outputs(count, count); }
   OperatorBuilder& outputs(size_t min, size_t max);
-  /// An attribute with its default. Under an opset newer than is known, a node with an undeclared one gets no claims.
+  /// An attribute with its default.
   OperatorBuilder& attribute(std::string_view name, int fallback);
   OperatorBuilder& attribute(std::string_view name, float fallback);
   OperatorBuilder& attribute(std::string_view name, const char* fallback);

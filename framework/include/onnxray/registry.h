@@ -47,7 +47,7 @@ class ONNXRAY_API Registry {
   OperatorBuilder replace_op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
   /// The definitions of an operator that the current plugin has made, for all opsets, so that it can add to them.
   std::vector<OperatorBuilder> own_definitions(std::string_view domain, std::string_view name);
-  /// States the newest version of a domain that its definitions were written for.
+  /// States the newest version of a domain that the current plugin's definitions hold for.
   void set_newest_opset(std::string_view domain, int version);
   /// Defines an analysis. Throws Error, naming both plugins, if it is defined already.
   AnalysisBuilder analysis(std::string_view name);
@@ -69,10 +69,9 @@ class ONNXRAY_API Registry {
 
   /// Null if there is none.
   [[nodiscard]] const Operator* find_operator(std::string_view domain, std::string_view name, int opset) const;
-  /// The definition that holds for `node`. Null if there is none, if the node calls a local function or is excluded, or
-  /// if it is of a newer opset than is known and has inputs, outputs or attributes that the definition lacks.
+  /// The definition that holds for `node`. Null if there is none, or if the node calls a local function or is excluded.
   [[nodiscard]] const Operator* find_operator(const Node& node) const;
-  /// The reason, if the definition of the node's operator `excludes` it.
+  /// The reason, if the node's operator is defined but `excludes` it, or is defined for older opsets only.
   [[nodiscard]] std::optional<std::string> exclusion(const Node& node) const;
   [[nodiscard]] std::optional<int> newest_opset(std::string_view domain) const;
   [[nodiscard]] bool has_shape_rule(std::string_view domain, std::string_view name) const;

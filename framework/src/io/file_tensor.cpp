@@ -7,6 +7,7 @@
 
 #include "io/wire.h"
 #include "schema.pb.h"
+#include "tensor/packing.h"
 
 namespace onnxray::io {
 namespace {
@@ -80,6 +81,16 @@ template <class Numbers> Tensor tensor_of_numbers(const StoredTensor& stored, co
   return tensor;
 }
 
+/// Each number holds one element.
+template <class Numbers> Tensor tensor_of_codes(const StoredTensor& stored, const Numbers& numbers) {
+  check_count(numbers.size(), stored.size());
+  Tensor tensor(stored.element_type(), stored.shape());
+  std::byte* packed = tensor.mutable_bytes().data();
+  int64_t index = 0;
+  for (const auto number : numbers) write_code(packed, bit_width(stored.element_type()), index++, number);
+  return tensor;
+}
+
 Tensor tensor_of_fields(const StoredTensor& stored, const schema::Tensor& proto) {
   switch (stored.element_type()) {
     case ElementType::Float:
@@ -89,6 +100,8 @@ Tensor tensor_of_fields(const StoredTensor& stored, const schema::Tensor& proto)
     case ElementType::Int64: return tensor_of_numbers(stored, proto.int64_data());
     case ElementType::UInt64: return tensor_of_numbers(stored, proto.uint64_data());
     case ElementType::UInt32: return tensor_of_numbers(stored, proto.uint64_data(), 4);
+    case ElementType::Float6E2M3:
+    case ElementType::Float6E3M2: return tensor_of_codes(stored, proto.int32_data());
     case ElementType::String: {
       check_count(proto.string_data_size(), stored.size());
       Tensor tensor(ElementType::String, stored.shape());
@@ -102,8 +115,8 @@ Tensor tensor_of_fields(const StoredTensor& stored, const schema::Tensor& proto)
 }  // namespace
 
 ElementType element_type_or_unknown(int64_t number) {
-  return number > 0 && number <= static_cast<int64_t>(ElementType::Int2) ? static_cast<ElementType>(number)
-                                                                         : ElementType::Unknown;
+  const bool is_known = number > 0 && number <= static_cast<int64_t>(ElementType::Float6E3M2);
+  return is_known ? static_cast<ElementType>(number) : ElementType::Unknown;
 }
 
 std::string LazyTensor::place() const { return tensor_place(name()); }

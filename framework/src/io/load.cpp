@@ -11,7 +11,7 @@ namespace onnxray {
 namespace io {
 namespace {
 
-constexpr int64_t newest_ir_version = 13;
+constexpr int64_t newest_ir_version = 14;
 
 /// The imports of a model or function. Of two versions of one domain, the format binds nodes to the higher.
 Opsets read_opsets(std::string_view message, int number, std::vector<Diagnostic>& warnings) {

@@ -21,7 +21,7 @@ struct ElementTraits {
 };
 
 /// In the order of the types' numbers.
-constexpr std::array<ElementTraits, 27> element_traits{{
+constexpr std::array<ElementTraits, 29> element_traits{{
     {"?", 0, NumberKind::Other},
     {"float", 32, NumberKind::Floating},
     {"uint8", 8, NumberKind::Unsigned},
@@ -49,6 +49,8 @@ constexpr std::array<ElementTraits, 27> element_traits{{
     {"float8e8m0", 8, NumberKind::Floating},
     {"uint2", 2, NumberKind::Unsigned},
     {"int2", 2, NumberKind::Signed},
+    {"float6e2m3", 6, NumberKind::Floating},
+    {"float6e3m2", 6, NumberKind::Floating},
 }};
 
 const ElementTraits& traits_of_element(ElementType type) {

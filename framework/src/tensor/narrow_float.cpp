@@ -43,6 +43,8 @@ const NarrowFloat* NarrowFloat::of(ElementType type) {
   static constexpr NarrowFloat e4m3fnuz{8, 3, 8, 0x7F, Specials::NanAtNegativeZero};
   static constexpr NarrowFloat e5m2{8, 2, 15, 0x7B, Specials::InfinityAndNan};
   static constexpr NarrowFloat e5m2fnuz{8, 2, 16, 0x7F, Specials::NanAtNegativeZero};
+  static constexpr NarrowFloat e2m3{6, 3, 1, 0x1F, Specials::None};
+  static constexpr NarrowFloat e3m2{6, 2, 3, 0x1F, Specials::None};
   static constexpr NarrowFloat e2m1{4, 1, 1, 0x7, Specials::None};
   switch (type) {
     case ElementType::Float16: return &half;
@@ -51,6 +53,8 @@ const NarrowFloat* NarrowFloat::of(ElementType type) {
     case ElementType::Float8E4M3FNUZ: return &e4m3fnuz;
     case ElementType::Float8E5M2: return &e5m2;
     case ElementType::Float8E5M2FNUZ: return &e5m2fnuz;
+    case ElementType::Float6E2M3: return &e2m3;
+    case ElementType::Float6E3M2: return &e3m2;
     case ElementType::Float4E2M1: return &e2m1;
     default: return nullptr;
   }
