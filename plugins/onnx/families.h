@@ -6,6 +6,8 @@
 
 namespace onnxray::ops {
 
+/// Adds traits to the operators of the others, so it comes after them.
+void register_continuity(Registry& registry);
 void register_control(Registry& registry);
 void register_math(Registry& registry);
 void register_nn(Registry& registry);

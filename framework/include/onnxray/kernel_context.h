@@ -19,7 +19,8 @@ class ONNXRAY_API KernelContext : public NodeContext {
   /// For executors. `types` are the outputs' types by the shape rule. A tensor that is in `outputs` beforehand is
   /// used as that output's memory; others are allocated when the kernel asks for them.
   KernelContext(const Node& node, const Operator& definition, std::span<const Datum> inputs,
-                std::span<const Type> types, std::span<Datum> outputs, SubgraphRunner run_subgraph = {});
+                std::span<const Type> types, std::span<Datum> outputs, SubgraphRunner run_subgraph = {},
+                uint64_t draw = 0);
 
   /// Fails if the input is omitted or no tensor.
   [[nodiscard]] const Tensor& input(size_t index) const;
@@ -35,6 +36,10 @@ class ONNXRAY_API KernelContext : public NodeContext {
   /// Gives an output as a whole; does nothing if the node omits it. `datum` may share memory with inputs.
   void set_output(size_t index, Datum datum);
 
+  /// For an operator that is not deterministic: a number that differs each time that the session runs this node, and
+  /// takes the same course in each session. A kernel mixes it into its seed.
+  [[nodiscard]] uint64_t draw() const { return draw_; }
+
   /// The results share no memory with those of a later call.
   std::vector<Datum> run_subgraph(const Graph& graph, std::vector<Datum> inputs);
 
@@ -43,6 +48,7 @@ class ONNXRAY_API KernelContext : public NodeContext {
   std::span<const Type> types_;
   std::span<Datum> outputs_;
   SubgraphRunner run_subgraph_;
+  uint64_t draw_;
 };
 
 }  // namespace onnxray

@@ -84,6 +84,8 @@ struct ONNXRAY_API Operator {
   Positions size_inputs;
   Positions axes_inputs;
   Positions passed_inputs;
+  Positions continuous_inputs;
+  Positions rounding_ignored_inputs;
   bool gives_sizes = false;
   std::function<std::vector<Handover>(const NodeContext&)> handovers;
 
@@ -135,6 +137,11 @@ class ONNXRAY_API OperatorBuilder {
   OperatorBuilder& axes_inputs(Positions inputs);
   /// The outputs move or combine the elements of these inputs, so they hold sizes or axes if those do.
   OperatorBuilder& passes_on(Positions inputs);
+  /// A change in the last bits of these inputs changes the outputs only a little, where those are floats of 16 bits or
+  /// more. No rewrite changes the rounding of a value that reaches any other input (rounding.h).
+  OperatorBuilder& continuous(Positions inputs);
+  /// Such a change in these inputs changes no output, as with IsNaN.
+  OperatorBuilder& ignores_rounding(Positions inputs);
   /// The outputs are sizes.
   OperatorBuilder& gives_sizes();
   /// Which values go into the node's subgraphs, around them, and out of them.

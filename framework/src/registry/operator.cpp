@@ -117,6 +117,16 @@ OperatorBuilder& OperatorBuilder::passes_on(Positions inputs) {
   return *this;
 }
 
+OperatorBuilder& OperatorBuilder::continuous(Positions inputs) {
+  definition_->continuous_inputs = inputs;
+  return *this;
+}
+
+OperatorBuilder& OperatorBuilder::ignores_rounding(Positions inputs) {
+  definition_->rounding_ignored_inputs = inputs;
+  return *this;
+}
+
 OperatorBuilder& OperatorBuilder::excludes(Exclusion reason) {
   definition_->excludes = std::move(reason);
   return *this;

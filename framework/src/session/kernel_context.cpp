@@ -5,12 +5,14 @@
 namespace onnxray {
 
 KernelContext::KernelContext(const Node& node, const Operator& definition, std::span<const Datum> inputs,
-                             std::span<const Type> types, std::span<Datum> outputs, SubgraphRunner run_subgraph)
+                             std::span<const Type> types, std::span<Datum> outputs, SubgraphRunner run_subgraph,
+                             uint64_t draw)
     : NodeContext(node, definition),
       inputs_(inputs),
       types_(types),
       outputs_(outputs),
-      run_subgraph_(std::move(run_subgraph)) {}
+      run_subgraph_(std::move(run_subgraph)),
+      draw_(draw) {}
 
 const Tensor& KernelContext::input(size_t index) const {
   const Datum& datum = input_datum(index);

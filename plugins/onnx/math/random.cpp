@@ -1,10 +1,10 @@
-// Random numbers. A node with a seed gives the same ones in every run here, but not in every runtime, so none of these
-// operators counts as deterministic.
+// Random numbers. A node draws new ones each time, with or without a seed, so none of these operators is deterministic.
+
+#include "common/random.h"
 
 #include <algorithm>
 #include <bit>
 #include <numbers>
-#include <random>
 
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
@@ -12,11 +12,14 @@
 namespace onnxray::ops::math {
 namespace {
 
+std::optional<uint64_t> seed_of(const NodeContext& node) {
+  if (!node.has_attribute("seed")) return std::nullopt;
+  return std::bit_cast<uint32_t>(node.attribute<float>("seed"));
+}
+
 class Chance {
  public:
-  explicit Chance(const NodeContext& node)
-      : engine_(node.has_attribute("seed") ? std::bit_cast<uint32_t>(node.attribute<float>("seed"))
-                                           : std::random_device()()) {}
+  explicit Chance(const KernelContext& node) : engine_(generator_for(node, seed_of(node))) {}
 
   /// From 0 to below 1.
   double uniform() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include <random>
-
+#include "common/random.h"
 #include "onnx/nn/parts.h"
 
 namespace onnxray::ops::nn {
@@ -54,7 +53,8 @@ void run_dropout(KernelContext& node) {
   if (ratio == 0) {
     node.output(0).copy_from(x, 0, 0, x.size());
   } else {
-    std::mt19937_64 random(node.has_attribute("seed") ? node.attribute<int64_t>("seed") : std::random_device()());
+    std::mt19937_64 random = generator_for(
+        node, node.has_attribute("seed") ? std::optional<uint64_t>(node.attribute<int64_t>("seed")) : std::nullopt);
     std::bernoulli_distribution drops(ratio);
     auto y = x.to_vector<double>();
     for (size_t at = 0; at < y.size(); ++at) {
