@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "onnxray/stop.h"
 #include "runtime/containers.h"
 #include "runtime/run.h"
 
@@ -52,6 +53,7 @@ Helds steer_loop(Run& run, const NodeContext& node, Helds state) {
   const size_t first_handed = body.inputs()[1]->is_used() ? 0 : 1;
   std::vector<Helds> stacks(body.outputs().size() - 1 - carried);
   for (int64_t number = 0; number < limit && again; ++number) {
+    check_stop();
     state[0] = Held::of(Tensor::of<int64_t>(counter_shape(0, 0), {number}));
     Helds results = run.subgraph(body, state);
     again = run.integer(results[0]) != 0;

@@ -7,6 +7,7 @@
 #include "execution/concrete.h"
 #include "execution/host_step.h"
 #include "onnxray/inference.h"
+#include "onnxray/stop.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -72,6 +73,7 @@ std::vector<Held> Run::subgraph(const Graph& graph, std::vector<Held> inputs) {
 }
 
 void Run::run_node(const Node& node) {
+  check_stop();
   if (observer_ != nullptr) observer_->start(node);
   std::vector<Held> outputs = compute(node);
   if (observer_ != nullptr) {

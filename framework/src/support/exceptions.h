@@ -1,12 +1,15 @@
 #pragma once
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/stop.h"
 
 namespace onnxray {
 
-/// The exception that is being handled, as an Error. A plugin may throw anything.
+/// The exception that is being handled, as an Error. A plugin may throw anything. A stop is no failure, and goes on.
 inline Error current_error() {
   try {
+    throw;
+  } catch (const Stopped&) {
     throw;
   } catch (const Error& error) {
     return error;
