@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "onnxray/backend.h"
+#include "onnxray/model_files.h"
 #include "output.h"
 
 namespace onnxray::cli {
@@ -62,6 +63,9 @@ Workspace& open_workspace(const Arguments& arguments) {
   if (arguments.list("MODEL").size() == 1) {
     workspace.model = Model::load(arguments.text("MODEL"), workspace.pipeline.limits);
     print_warnings(workspace.model.warnings());
+    for (const char* key : {"--output", "--trace"}) {
+      if (arguments.has(key)) refuse_to_replace_weights(workspace.model, arguments.text(key));
+    }
   }
   return workspace;
 }

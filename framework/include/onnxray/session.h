@@ -22,6 +22,9 @@ struct SessionOptions {
   Options backend_options = {};
   /// For the analyses that the backend runs. An input that is not empty must keep to `dims`.
   AnalysisSettings analysis = {};
+  /// Reads the weights from the model's files in place of a copy of its own. It loads sooner, and processes share the
+  /// pages, but the files must not be overwritten or cut short while the session lives.
+  bool map_files = false;
 };
 
 /// The data for a run, by the names of graph inputs. An input that has a default, or is optional, may be left out.

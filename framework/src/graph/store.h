@@ -8,6 +8,10 @@
 
 #include "onnxray/model.h"
 
+namespace onnxray::io {
+struct Source;
+}  // namespace onnxray::io
+
 namespace onnxray::detail {
 
 /// Domain, name and overload.
@@ -44,7 +48,7 @@ struct ModelHeader {
   std::shared_ptr<const FunctionTable> functions;
   std::string path;  ///< of the file that it was loaded from
   std::string_view source;
-  std::vector<std::shared_ptr<const void>> source_owners;
+  std::vector<std::shared_ptr<const io::Source>> source_owners;
 };
 
 struct Store : ModelHeader {

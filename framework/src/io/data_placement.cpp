@@ -1,11 +1,30 @@
 #include "io/data_placement.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "onnxray/stop.h"
+
 namespace onnxray::io {
 namespace {
 
 /// Large tensors start on a page, so that runtimes can map them.
 constexpr uint64_t page_alignment = 4096;
 constexpr uint64_t vector_alignment = 64;
+
+/// The two are of one length. They pass through resident memory a few megabytes at a time.
+bool have_same_bytes(const Piece& one, const Piece& other) {
+  constexpr size_t step = size_t{2} << 20U;
+  for (size_t done = 0; done < one.bytes.size(); done += step) {
+    check_stop();
+    if (one.bytes.substr(done, step) != other.bytes.substr(done, step)) return false;
+    for (const Piece& piece : {one, other}) {
+      if (piece.file != nullptr) piece.file->evict(piece.bytes.substr(done, step));
+    }
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -20,14 +39,15 @@ bool DataPlacement::must_move(const DenseFileTensor& tensor) {
   const std::string& location = tensor.external()->location;
   const auto [known, is_new] = unreachable_.try_emplace({&home, location}, false);
   if (!is_new) return known->second;
+  if (home.has_changed(location)) return known->second = true;
   // A reference to a file that is absent stays as it is, and holds once that file is put beside the model.
   const std::optional<std::filesystem::path> path = home.find(location);
-  if (!path) return false;
-  read_files_.insert(*path);
   std::error_code absent;
-  const bool is_reachable =
-      std::filesystem::canonical(folder_ / location, absent) == *path && is_inside(folder_, *path);
-  return known->second = !is_reachable;
+  if (path && (std::filesystem::canonical(folder_ / location, absent) != *path || !is_inside(folder_, *path))) {
+    return known->second = true;
+  }
+  if (std::filesystem::path(location).lexically_normal() == location_) is_location_in_use_ = true;
+  return false;
 }
 
 std::optional<ExternalRange> DataPlacement::place(const StoredTensor& tensor) {
@@ -53,9 +73,17 @@ std::optional<ExternalRange> DataPlacement::place(const StoredTensor& tensor) {
   return placed_[&tensor] = {location_, offset, piece.bytes.size()};
 }
 
-bool DataPlacement::reads_from(const std::string& path) const {
+bool DataPlacement::is_written_at(const std::string& path) const {
   std::error_code absent;
-  return read_files_.contains(std::filesystem::canonical(path, absent));
+  const bool is_plain_file = std::filesystem::is_regular_file(std::filesystem::symlink_status(path, absent));
+  if (!is_plain_file || std::filesystem::file_size(path, absent) != size_ || access(path.c_str(), R_OK) != 0) {
+    return false;
+  }
+  const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
+  return file->bytes().size() == size_ && std::ranges::all_of(pieces_, [&](const auto& placed) {
+           const auto& [offset, piece] = placed;
+           return have_same_bytes(piece, {file->bytes().substr(offset, piece.bytes.size()), file.get()});
+         });
 }
 
 void DataPlacement::write(OutputFile& file) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <unordered_map>
 
 #include "io/file_tensor.h"
@@ -19,8 +18,10 @@ class DataPlacement {
   /// The tensor's new place; nothing if it stays as it is.
   std::optional<ExternalRange> place(const StoredTensor& tensor);
   [[nodiscard]] bool is_empty() const { return pieces_.empty(); }
-  /// Whether the tensors seen so far have data in the file at `path`.
-  [[nodiscard]] bool reads_from(const std::string& path) const;
+  /// Whether a tensor that stays where it is refers to the location of the data file.
+  [[nodiscard]] bool is_location_in_use() const { return is_location_in_use_; }
+  /// Whether the file at `path` has just what `write` would write.
+  [[nodiscard]] bool is_written_at(const std::string& path) const;
   void write(OutputFile& file) const;
 
  private:
@@ -30,7 +31,7 @@ class DataPlacement {
   std::string location_;
   bool moves_weights_;
   std::map<std::pair<const DataFolder*, std::string>, bool> unreachable_;
-  std::set<std::filesystem::path> read_files_;
+  bool is_location_in_use_ = false;
   std::unordered_map<const StoredTensor*, ExternalRange> placed_;
   std::vector<std::pair<uint64_t, Piece>> pieces_;
   uint64_t size_ = 0;

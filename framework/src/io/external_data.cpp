@@ -28,6 +28,37 @@ DataFolder::DataFolder(const std::string& model_path) {
   real_folder_ = fs::canonical(path, ignored).parent_path();
 }
 
+std::optional<FileVersion> DataFolder::version_at(const std::string& location) const {
+  if (folder_.empty()) return std::nullopt;
+  const std::optional<FileVersion> beside = FileVersion::at(folder_ / location);
+  return beside ? beside : FileVersion::at(real_folder_ / location);
+}
+
+void DataFolder::list(const std::string& location) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto [entry, is_new] = files_.try_emplace(location); is_new) entry->second.version = version_at(location);
+}
+
+bool DataFolder::lists(const std::string& path) const {
+  if (folder_.empty()) return false;
+  std::error_code ignored;
+  const std::optional<FileVersion> asked = FileVersion::at(path);
+  const fs::path real_path = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(files_, [&](const auto& entry) {
+    const std::optional<FileVersion> listed = version_at(entry.first);
+    if (listed) return asked && asked->is_same_file(*listed);
+    return !asked && fs::weakly_canonical(folder_ / entry.first, ignored) == real_path;
+  });
+}
+
+bool DataFolder::has_changed(const std::string& location) const {
+  const std::lock_guard lock(mutex_);
+  const DataFile& file = files_[location];
+  const std::optional<FileVersion> now = version_at(location);
+  return file.version && file.version != now && (now || file.content);
+}
+
 std::optional<fs::path> DataFolder::find(const std::string& location) const {
   for (const fs::path& base : {folder_, real_folder_}) {
     std::error_code absent;
@@ -44,19 +75,54 @@ std::optional<fs::path> DataFolder::find(const std::string& location) const {
   return std::nullopt;
 }
 
+void DataFolder::open(const fs::path& path, const std::string& location, DataFile& file) const {
+  std::shared_ptr<const MappedFile> content = MappedFile::open(path);
+  if (file.version && *file.version != content->version()) {
+    throw Error(
+        fmt::format("the external data {} has changed since the model was loaded; load it again", in_quotes(location)));
+  }
+  if (owns_files_) content->own();
+  file = {content->version(), content};
+}
+
+void DataFolder::check() const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [location, file] : files_) {
+    if (file.content) file.content->check();
+  }
+}
+
+void DataFolder::own() const {
+  const std::lock_guard lock(mutex_);
+  owns_files_ = true;
+  for (auto& [location, file] : files_) {
+    if (file.content) {
+      file.content->own();
+      continue;
+    }
+    std::optional<fs::path> path;
+    try {
+      path = find(location);
+    } catch (const Error&) {  // `read` says so, with the tensor, if that is ever needed
+      continue;
+    }
+    if (path) open(*path, location, file);
+  }
+}
+
 Piece DataFolder::read(const ExternalRange& range, uint64_t size) const {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<const MappedFile>& file = files_[range.location];
-  if (!file) {
+  DataFile& file = files_[range.location];
+  if (!file.content) {
     const std::optional<fs::path> path = find(range.location);
     if (!path) {
       throw Error(
           fmt::format("its external data {} is missing{}", in_quotes(range.location),
                       folder_.empty() ? ": the model was not loaded from a file" : " from " + folder_.string()));
     }
-    file = MappedFile::open(*path);
+    open(*path, range.location, file);
   }
-  const std::string_view bytes = file->bytes();
+  const std::string_view bytes = file.content->bytes();
   if (bytes.starts_with("version https://git-lfs")) {
     throw Error(fmt::format("its external data {} is a Git LFS pointer; `git lfs pull` fetches the data",
                             in_quotes(range.location)));
@@ -65,7 +131,7 @@ Piece DataFolder::read(const ExternalRange& range, uint64_t size) const {
     throw Error(fmt::format("it needs {} bytes from offset {} of {}, which has only {}", size, range.offset,
                             in_quotes(range.location), bytes.size()));
   }
-  return {bytes.substr(range.offset, size), file.get()};
+  return {bytes.substr(range.offset, size), file.content.get()};
 }
 
 }  // namespace onnxray::io

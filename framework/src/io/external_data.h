@@ -30,16 +30,36 @@ class DataFolder {
   DataFolder() = default;
   explicit DataFolder(const std::string& model_path);
 
+  /// Notes that a tensor has its data at `location`, and which file is there now.
+  void list(const std::string& location) const;
+  /// Whether one of those locations names the file at `path`, which need not exist.
+  [[nodiscard]] bool lists(const std::string& path) const;
+  /// Whether `location` has another file than when it was listed, or has lost the one that was read.
+  [[nodiscard]] bool has_changed(const std::string& location) const;
+
   /// The real path; nothing if there is no such file. Throws Error for one that the model may not read.
   [[nodiscard]] std::optional<std::filesystem::path> find(const std::string& location) const;
   /// Maps the file on first use. The piece lives as long as this. Throws Error unless the range is `size` bytes of it.
   [[nodiscard]] Piece read(const ExternalRange& range, uint64_t size) const;
+  /// `MappedFile::check` for each file that has been read.
+  void check() const;
+  /// `MappedFile::own` for each listed file that the model may read, and for those that turn up later.
+  void own() const;
 
  private:
+  struct DataFile {
+    std::optional<FileVersion> version;  ///< nothing for as long as it is absent
+    std::shared_ptr<const MappedFile> content;
+  };
+
+  [[nodiscard]] std::optional<FileVersion> version_at(const std::string& location) const;
+  void open(const std::filesystem::path& path, const std::string& location, DataFile& file) const;
+
   std::filesystem::path folder_;
   std::filesystem::path real_folder_;  ///< of the file that the model's path leads to
   mutable std::mutex mutex_;
-  mutable std::map<std::string, std::shared_ptr<const MappedFile>> files_;
+  mutable std::map<std::string, DataFile> files_;
+  mutable bool owns_files_ = false;
 };
 
 }  // namespace onnxray::io

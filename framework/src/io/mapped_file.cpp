@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <system_error>
 
+#include "io/private_copy.h"
 #include "onnxray/files.h"
 
 namespace onnxray {
@@ -18,6 +20,10 @@ namespace {
 constexpr off_t smallest_mapped_file = off_t{256} << 10U;
 /// A stream may have no end. No message that protobuf wrote is longer than this.
 constexpr size_t longest_stream = size_t{1} << 31U;
+
+FileVersion version_of(const struct stat& status) {
+  return {status.st_dev, status.st_ino, status.st_size, {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
+}
 
 struct InputFile {
   explicit InputFile(const std::string& path) : path(path) {
@@ -55,6 +61,20 @@ bool Descriptor::reset(int number) {
   return old < 0 || ::close(old) == 0;
 }
 
+bool Descriptor::write_all(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+std::optional<FileVersion> FileVersion::at(const std::string& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(version_of(status)) : std::nullopt;
+}
+
 Error system_failure(const std::string& path, std::string_view action) {
   const int code = errno;
   return {path, fmt::format("cannot {}: {}", action, std::generic_category().message(code))};
@@ -63,17 +83,37 @@ Error system_failure(const std::string& path, std::string_view action) {
 std::shared_ptr<const MappedFile> MappedFile::open(const std::string& path) {
   const InputFile input(path);
   const off_t size = input.status.st_size;
-  if (!S_ISREG(input.status.st_mode) || size < smallest_mapped_file) return std::make_shared<MappedFile>(input.read());
-  auto file = std::make_shared<MappedFile>();
+  const bool is_read = !S_ISREG(input.status.st_mode) || size < smallest_mapped_file;
+  auto file = std::make_shared<MappedFile>(is_read ? input.read() : std::string());
+  file->version_ = version_of(input.status);
+  if (is_read) return file;
+  std::error_code ignored;
+  file->path_ = std::filesystem::absolute(path, ignored);
   const void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, input.file.get(), 0);
   if (address == MAP_FAILED) throw system_failure(path, "map the file");
   file->bytes_ = {static_cast<const char*>(address), static_cast<size_t>(size)};
   file->is_mapped_ = true;
+  file->is_owned_ = false;
   return file;
 }
 
 MappedFile::~MappedFile() {
   if (is_mapped_) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::check() const {
+  const std::optional<FileVersion> now = is_owned_ ? std::nullopt : FileVersion::at(path_);
+  if (now && now->is_same_file(version_) && *now != version_) {
+    throw Error(path_, "the file was overwritten while the model was in use; load it again");
+  }
+}
+
+void MappedFile::own() const {
+  const std::lock_guard lock(owning_);
+  if (is_owned_) return;
+  check();
+  remap_to_private_copy(*this);
+  is_owned_ = true;
 }
 
 void MappedFile::fetch([[maybe_unused]] std::string_view part) const {

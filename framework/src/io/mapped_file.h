@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +24,8 @@ class Descriptor {
   [[nodiscard]] bool is_open() const { return number_ >= 0; }
   /// False if closing the old one failed.
   bool reset(int number = -1);
+  /// False, with the cause in errno, if that failed.
+  [[nodiscard]] bool write_all(std::string_view bytes) const;
 
  private:
   int number_;
@@ -28,6 +33,22 @@ class Descriptor {
 
 /// `path: cannot <action>: <what errno says>`.
 Error system_failure(const std::string& path, std::string_view action);
+
+/// Tells a file from another, and from what it was before it was written to.
+struct FileVersion {
+  /// Nothing if there is no such file. Links are followed.
+  static std::optional<FileVersion> at(const std::string& path);
+
+  [[nodiscard]] bool is_same_file(const FileVersion& other) const {
+    return device == other.device && inode == other.inode;
+  }
+  bool operator==(const FileVersion&) const = default;
+
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  int64_t size = 0;
+  std::pair<int64_t, int64_t> modified = {};  ///< seconds and nanoseconds
+};
 
 /// The bytes of a file, which stay the same when it is replaced by renaming. Small files and pipes are read.
 class MappedFile {
@@ -41,6 +62,13 @@ class MappedFile {
   ~MappedFile();
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Of the file when it was opened.
+  [[nodiscard]] const FileVersion& version() const { return version_; }
+  /// Throws Error if the bytes are those of a file that has been overwritten in place.
+  void check() const;
+  /// Makes the bytes independent of the file. Their address stays. Throws as `check` does.
+  void own() const;
   /// Says that `part` is about to be read whole.
   void fetch(std::string_view part) const;
   /// Takes `part` out of resident memory. It can still be read.
@@ -51,7 +79,11 @@ class MappedFile {
 
   std::string content_;
   std::string_view bytes_;
+  std::string path_;
+  FileVersion version_;
   bool is_mapped_ = false;
+  mutable std::atomic<bool> is_owned_ = true;
+  mutable std::mutex owning_;
 };
 
 }  // namespace onnxray::io

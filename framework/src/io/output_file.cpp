@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "onnxray/files.h"
+#include "onnxray/stop.h"
 
 namespace onnxray {
 namespace io {
@@ -77,12 +78,13 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(const Piece& piece) {
   for (size_t done = 0; done < piece.bytes.size(); done += chunk_bytes) {
+    check_stop();
     const std::string_view chunk = piece.bytes.substr(done, chunk_bytes);
     if (piece.file != nullptr) piece.file->fetch(chunk);
     // Zeros become a hole, so that a sparse file stays one. The last byte is written, to give the file its length.
     const bool is_hole = !is_stream_ && chunk.size() == chunk_bytes && is_all_zeros(chunk) &&
                          lseek(file_.get(), chunk_bytes - 1, SEEK_CUR) >= 0;
-    write_all(is_hole ? chunk.substr(0, 1) : chunk);
+    if (!file_.write_all(is_hole ? chunk.substr(0, 1) : chunk)) throw system_failure(path_, "write the file");
     if (piece.file != nullptr) piece.file->evict(chunk);
   }
   size_ += piece.bytes.size();
@@ -111,28 +113,30 @@ void OutputFile::write_each(std::span<const Piece> pieces) {
   }
 }
 
-void OutputFile::write_all(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw system_failure(path_, "write the file");
-    bytes.remove_prefix(count);
-  }
-}
-
 void OutputFile::flush() {
   if (!is_stream_ && fsync(file_.get()) != 0) throw system_failure(path_, "write the file");
 }
 
-void OutputFile::commit() {
+void OutputFile::close_under_temporary_name() {
   if (!is_stream_ && temporary_.empty()) {
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.get());
     take_temporary_name(
         [&](const char* name) { return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0; });
   }
-  if (!file_.reset() || (!is_stream_ && rename(temporary_.c_str(), path_.c_str()) != 0)) {
-    throw system_failure(path_, "write the file");
-  }
+  if (!file_.reset()) throw system_failure(path_, "write the file");
+}
+
+void OutputFile::commit() {
+  close_under_temporary_name();
+  if (!is_stream_ && rename(temporary_.c_str(), path_.c_str()) != 0) throw system_failure(path_, "write the file");
+  temporary_.clear();
+}
+
+void OutputFile::commit_as_new() {
+  close_under_temporary_name();
+  if (link(temporary_.c_str(), path_.c_str()) == 0) return;
+  // Some file systems have no links.
+  if (errno == EEXIST || rename(temporary_.c_str(), path_.c_str()) != 0) throw system_failure(path_, "write the file");
   temporary_.clear();
 }
 

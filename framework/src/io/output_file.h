@@ -30,9 +30,11 @@ class OutputFile {
   /// Waits until the content is on the disk.
   void flush();
   void commit();
+  /// The same, but throws Error if a file has taken the name meanwhile.
+  void commit_as_new();
 
  private:
-  void write_all(std::string_view bytes);
+  void close_under_temporary_name();
   template <class Create> void take_temporary_name(const Create& create);
 
   std::string path_;

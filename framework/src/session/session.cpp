@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "onnxray/backend.h"
+#include "onnxray/model_files.h"
 #include "pipeline/option_checks.h"
 #include "session/input_check.h"
 #include "support/exceptions.h"
@@ -19,6 +20,11 @@ SessionOptions options_for_backend(SessionOptions options, const Backend& backen
     throw error.at("backend " + in_quotes(backend.name));
   }
   return options;
+}
+
+Model ready_to_keep(Model model, bool maps_files) {
+  maps_files ? check_files(model) : own_files(model);
+  return model;
 }
 
 std::unique_ptr<Executable> load_executable(const Backend& backend, BackendContext& context) {
@@ -50,7 +56,7 @@ const Datum& Outputs::operator[](std::string_view name) const {
 struct Session::State {
   State(const Registry& hosts, Model given, SessionOptions options)
       : registry(hosts.clone()),
-        model(std::move(given)),
+        model(ready_to_keep(std::move(given), options.map_files)),
         backend(registry.load_backend(options.backend)),
         context(registry, model, options_for_backend(std::move(options), backend), false),
         input_check(model.graph(), context.options().analysis),
