@@ -29,7 +29,10 @@ BinaryCache::BinaryCache() {
                                        {"XDG_CACHE_HOME", "onnxray/opencl"},
                                        {"HOME", ".cache/onnxray/opencl"}}) {
     const std::filesystem::path base = environment_variable(variable);
-    if (folder_.empty() && !base.empty()) folder_ = base / rest;
+    // The XDG specification has a relative path ignored. Only our own variable may have one.
+    const bool is_valid = base.is_absolute() || (!base.empty() && std::string_view(variable) == "ONNXRAY_CACHE_DIR");
+    std::error_code ignored;
+    if (folder_.empty() && is_valid) folder_ = std::filesystem::absolute(base / rest, ignored);
   }
 }
 

@@ -77,13 +77,11 @@ Owned<cl_program> Context::build(const std::string& source, const std::string& e
   const char* options =
       device_.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
   const std::string key = fmt::format("{}\n{}\n{}", device_.fingerprint, options, source);
-  // The key does not cover the files that a user's kernel includes.
-  const bool is_cached = source.find("include") == std::string::npos;
   const auto compile = [&](const Owned<cl_program>& program) {
     return clBuildProgram(program.get(), 1, &device_.id, options, nullptr, nullptr);
   };
   cl_int status = CL_SUCCESS;
-  if (const std::optional<std::string> binary = is_cached ? binaries_.load(key) : std::nullopt) {
+  if (const std::optional<std::string> binary = binaries_.load(key)) {
     const size_t size = binary->size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
     Owned<cl_program> program(clCreateProgramWithBinary(handle(), 1, &device_.id, &size, &bytes, nullptr, &status));
@@ -95,7 +93,7 @@ Owned<cl_program> Context::build(const std::string& source, const std::string& e
   status = compile(program);
   if (status == CL_BUILD_PROGRAM_FAILURE) throw compile_error(program.get(), device_.id, entry);
   check(status, "compile the kernel " + in_quotes(entry));
-  if (is_cached) binaries_.store(key, binary_of(program.get()));
+  binaries_.store(key, binary_of(program.get()));
   return program;
 }
 

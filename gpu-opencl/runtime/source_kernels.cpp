@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "operators/strided.h"
+#include "runtime/includes.h"
 #include "runtime/kernel_text.h"
 
 namespace onnxray::opencl {
@@ -10,18 +11,13 @@ namespace {
 
 bool is_narrow_float(ElementType type) { return type == ElementType::Float16 || type == ElementType::BFloat16; }
 
-std::string text_of(const SourceKernel& kernel, const Launch& launch) {
+std::string text_of(const std::string& source, const Launch& launch) {
   std::string text;
   for (const auto& [name, type] : launch.types) {
     text += fmt::format("#define {} {}\n", name, spelled(is_narrow_float(type) ? ElementType::Float : type));
   }
   for (const auto& [name, value] : launch.macros) text += fmt::format("#define {} {}\n", name, value);
-  text += "#line 1 \"";
-  for (const char letter : printable(kernel.file.empty() ? kernel.entry + ".cl" : kernel.file)) {
-    if (letter == '"' || letter == '\\') text += '\\';
-    text += letter;
-  }
-  return text + "\"\n" + kernel.source;
+  return text + source;
 }
 
 /// The node's inputs or outputs as the kernel sees them.
@@ -37,7 +33,7 @@ struct SeenOperands {
   std::vector<Type> types;
 };
 
-void plan_source_kernel(const SourceKernel& kernel, Step& step) {
+void plan_source_kernel(const SourceKernel& kernel, const std::string& source, Step& step) {
   SeenOperands inputs;
   SeenOperands outputs;
   for (size_t i = 0; i < step.input_count(); ++i) {
@@ -55,7 +51,7 @@ void plan_source_kernel(const SourceKernel& kernel, Step& step) {
     if (const auto* real = std::get_if<float>(&argument)) arguments.emplace_back(*real);
     if (const auto* table = std::get_if<Sizes>(&argument)) arguments.emplace_back(*table);
   }
-  step.launch(text_of(kernel, launch), kernel.entry, arguments, launch.global, launch.local);
+  step.launch(text_of(source, launch), kernel.entry, arguments, launch.global, launch.local);
 
   for (size_t i = 0; i < step.output_count(); ++i) {
     if (is_narrow_float(step.output(i).type)) copy_all(step, outputs.at(i), step.output(i));
@@ -65,7 +61,7 @@ void plan_source_kernel(const SourceKernel& kernel, Step& step) {
 }  // namespace
 
 Implementation implementation_of(const SourceKernel& kernel) {
-  return {.plan = [&kernel](Step& step) { plan_source_kernel(kernel, step); },
+  return {.plan = [&kernel, source = with_includes(kernel)](Step& step) { plan_source_kernel(kernel, source, step); },
           .types = Types::Packed,
           .refuses = [&kernel](const Query& node) { return kernel.refuses ? kernel.refuses(node) : Refusal(); }};
 }

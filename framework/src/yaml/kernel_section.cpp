@@ -1,5 +1,7 @@
 #include "yaml/kernel_section.h"
 
+#include <filesystem>
+
 #include "onnxray/files.h"
 
 namespace onnxray::yaml {
@@ -57,7 +59,7 @@ SourceKernel read_kernel_section(const Part& file, const std::string& backend, c
           .domain = file.required("domain").text(),
           .name = file.required("name").text(),
           .source = read_file(path),
-          .file = path,
+          .file = std::filesystem::absolute(path).string(),
           .entry = section.required("kernel").text(),
           .launch = std::move(launch)};
 }
