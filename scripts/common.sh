@@ -32,7 +32,8 @@ build_onnxray() {
   install_packages g++ make cmake ninja-build ccache \
     libprotobuf-dev protobuf-compiler libboost-dev libboost-graph-dev libyaml-cpp-dev libcli11-dev libfmt-dev \
     nlohmann-json3-dev libstb-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd graphviz \
-    libre2-dev pkg-config libturbojpeg0-dev libwebp-dev libtiff-dev libopenjp2-7-dev
+    libre2-dev pkg-config libturbojpeg0-dev libwebp-dev libtiff-dev libopenjp2-7-dev \
+    libzip-dev libcsv-dev libsndfile1-dev libsoxr-dev
   CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . -B build "$@"
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "commands.h"
+#include "data/data_source.h"
 #include "data/given_inputs.h"
 #include "data/labels.h"
 #include "data/random_inputs.h"
@@ -15,11 +16,26 @@
 namespace onnxray::cli {
 namespace {
 
-/// A folder is meant to be complete, so what it lacks is made up only if a seed is given.
+[[noreturn]] void refuse_forgotten_inputs(const Graph& graph, const Inputs& given) {
+  std::vector<std::string> missing;
+  for (const Value* input : inputs_without_default(graph)) {
+    const bool is_optional = input->declared_type().kind == Type::Kind::Optional;
+    if (!given.contains(input->name()) && !is_optional) missing.push_back(in_quotes(input->name()));
+  }
+  const auto others = std::span(missing).subspan(1);
+  throw Error("input " + missing.front(),
+              others.empty() ? "it is missing" : fmt::format("it is missing, as is {}", fmt::join(others, ", ")))
+      .with_note("give it with -i NAME=DATA, or ask for random data with --seed N");
+}
+
+/// Data is made up only if none is given, or if a seed asks for it.
 Inputs inputs_for_run(const Arguments& arguments, const Workspace& workspace, const Model& model) {
   const AnalysisSettings& settings = workspace.pipeline.settings;
   Inputs given = given_inputs(arguments, model.graph(), settings.dims);
-  if (!lacks_inputs(model.graph(), given) || (arguments.has("--inputs") && !arguments.has("--seed"))) return given;
+  if (!lacks_inputs(model.graph(), given)) return given;
+  if ((arguments.has("--inputs") || arguments.has("--input")) && !arguments.has("--seed")) {
+    refuse_forgotten_inputs(model.graph(), given);
+  }
   Analyses analyses(workspace.registry, model, settings);
   Inputs all = with_random_inputs(model.graph(), analyses.get<Shapes>(), given, {.seed = seed_argument(arguments)});
   Inputs made_up = all;
@@ -117,6 +133,10 @@ int run_model(const Arguments& arguments) {
   reserve_output_for(arguments.text("--trace"));
   const double start_ms = now_ms();
   Workspace& workspace = open_workspace(arguments);
+  if (arguments.has("--outputs")) {
+    refuse_outputs_over_model(workspace.model, arguments.text("MODEL"), arguments.text("--outputs"),
+                              arguments.text("--format"));
+  }
   SessionOptions options = session_options(arguments, workspace.pipeline.settings);
   const Session& session = keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
   const double load_ms = now_ms() - start_ms;

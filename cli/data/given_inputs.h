@@ -5,7 +5,7 @@
 
 namespace onnxray::cli {
 
-/// `--inputs`, `-i` and `--seed`, and how images are read.
+/// `--inputs`, `-i` and `--seed`, and how images and sounds are read.
 std::vector<Parameter> input_parameters();
 
 /// The inputs that those parameters give. Throws Error, naming the input and the file, for one that cannot be read.

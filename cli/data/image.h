@@ -1,30 +1,25 @@
 #pragma once
 
-#include "onnxray/tensor.h"
-#include "onnxray/type.h"
+#include "data/image_form.h"
+#include "data/normalization.h"
 
 namespace onnxray::cli {
 
+/// What the user has said about images.
 struct ImageOptions {
-  enum class Layout { Guess, ChannelsFirst, ChannelsLast };
-
-  Layout layout = Layout::Guess;
-  /// A channel from 0 to 1 becomes (channel - mean) / deviation. Each has one number, or one for each channel.
-  /// If empty: 0 and 1 for grey, and ImageNet's for colour.
-  std::vector<double> mean = {};
-  std::vector<double> deviation = {};
+  ImageLayout layout = ImageLayout::Unstated;
+  std::optional<Normalization> normalization = {};
+  bool is_half_stated = false;  ///< it has only a mean or only a deviation, which is enough for grey alone
 };
-
-/// Whether the bytes start as a PNG or JPEG file does.
-bool is_image(std::string_view bytes);
 
 struct DecodedImage {
   Tensor tensor;
   bool is_opaque;  ///< if not, the tensor has the colours that are stored under the transparency
 };
 
-/// Decodes an image, turns it upright, and stretches it to the height and width of `type`, where that fixes them.
-/// Integer types get channels from 0 to 255. Throws Error if the file is damaged or `type` is not that of an image.
-DecodedImage decode_image(std::string_view bytes, const Type& type, const ImageOptions& options);
+/// An image file as an input of `type`. Integer types get the levels as they are stored.
+/// Throws Error if the file is damaged, `type` is not that of an image, or nothing says how to normalize its colours.
+DecodedImage decode_image(std::string_view file, const Type& type, const ImageOptions& options,
+                          const ModelDescription& description);
 
 }  // namespace onnxray::cli

@@ -187,6 +187,10 @@ Datum parse_listed_datum(std::string_view text, const Type& type) {
   return datum_of_json(items, type);
 }
 
+Tensor parse_elements(const std::vector<std::string>& texts, ElementType type) {
+  return tensor_of_lists(Parsed(texts), Type::tensor(type));
+}
+
 std::vector<std::string> element_texts(const Tensor& tensor) {
   const Tensor parts = as_real_parts(tensor);
   const ElementType type = parts.element_type();

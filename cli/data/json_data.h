@@ -13,6 +13,9 @@ Datum parse_json_datum(std::string_view text, const Type& type);
 /// Reads `1,2,3`, `true` or `red,green` as a flat list.
 Datum parse_listed_datum(std::string_view text, const Type& type);
 
+/// A vector of the elements that the texts spell. Throws Error for one that does not fit.
+Tensor parse_elements(const std::vector<std::string>& texts, ElementType type);
+
 /// What `parse_json_datum` reads. Numbers that JSON lacks are the strings `NaN`, `Infinity` and `-Infinity`.
 Json to_json(const Datum& datum);
 

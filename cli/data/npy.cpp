@@ -139,7 +139,6 @@ std::string strings_to_npy(const Tensor& tensor) {
 }  // namespace
 
 Tensor parse_npy(std::string_view bytes) {
-  if (bytes.starts_with("PK")) throw Error("this is a .npz archive; save the one array with numpy.save");
   if (!bytes.starts_with(npy_magic) || bytes.size() < 12) throw Error("this is no .npy file");
   const size_t start = bytes[6] == 1 ? 10 : 12;
   size_t length = 0;

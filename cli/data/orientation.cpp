@@ -7,6 +7,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr std::string_view exif_name = "Exif\0\0"sv;
+
 /// As much of the range as there is.
 std::string_view bytes_at(std::string_view bytes, size_t offset, size_t count) {
   return bytes.substr(std::min(offset, bytes.size()), count);
@@ -23,12 +25,10 @@ size_t number_at(std::string_view bytes, size_t offset, size_t width, bool is_bi
 
 /// Each segment is a marker of two bytes, and a length that counts itself.
 std::string_view exif_in_jpeg(std::string_view file) {
-  constexpr std::string_view name = "Exif\0\0"sv;
   for (size_t at = 2; number_at(file, at, 1) == 0xFF; at += 2 + number_at(file, at + 2, 2)) {
     const std::string_view segment = bytes_at(file, at, 2 + number_at(file, at + 2, 2));
-    if (segment.starts_with("\xFF\xE1") && bytes_at(segment, 4, name.size()) == name) {
-      return segment.substr(4 + name.size());
-    }
+    if (segment.starts_with("\xFF\xE1") && bytes_at(segment, 4, exif_name.size()) == exif_name)
+      return segment.substr(4);
   }
   return {};
 }
@@ -44,9 +44,13 @@ std::string_view exif_in_png(std::string_view file) {
 }  // namespace
 
 Orientation orientation_of(std::string_view file) {
+  return orientation_in_exif(file.starts_with("\x89PNG") ? exif_in_png(file) : exif_in_jpeg(file));
+}
+
+Orientation orientation_in_exif(std::string_view exif) {
   constexpr size_t orientation_tag = 0x112;
   constexpr size_t entry_bytes = 12;
-  const std::string_view exif = file.starts_with("\x89PNG") ? exif_in_png(file) : exif_in_jpeg(file);
+  if (exif.starts_with(exif_name)) exif.remove_prefix(exif_name.size());
   const auto read = [&](size_t offset, size_t width) { return number_at(exif, offset, width, exif.starts_with("MM")); };
   const size_t directory = read(4, 4);
   for (size_t i = 0; i < read(directory, 2); ++i) {

@@ -14,5 +14,7 @@ struct Orientation {
 
 /// What the EXIF data of a JPEG or PNG file says. Upright if it has none, or that is damaged.
 Orientation orientation_of(std::string_view file);
+/// The same for EXIF data that has been taken out of its file.
+Orientation orientation_in_exif(std::string_view exif);
 
 }  // namespace onnxray::cli

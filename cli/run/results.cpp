@@ -10,6 +10,7 @@
 #include "data/json_data.h"
 #include "data/npy.h"
 #include "execution/concrete.h"
+#include "onnxray/model_files.h"
 #include "output.h"
 
 namespace onnxray::cli {
@@ -48,7 +49,21 @@ void to_probabilities(std::span<double> scores) {
   for (double& score : scores) score /= sum;
 }
 
+std::string output_path(const std::string& folder, size_t index, const std::string& format) {
+  return fmt::format("{}/output_{}.{}", folder, index, format);
+}
+
 }  // namespace
+
+void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
+                               const std::string& format) {
+  for (size_t index = 0; index < model.graph().outputs().size(); ++index) {
+    const std::string path = output_path(folder, index, format);
+    std::error_code absent;
+    if (std::filesystem::equivalent(path, model_path, absent)) throw Error(path, "this file is the model");
+    refuse_to_replace_weights(model, path);
+  }
+}
 
 void write_outputs(const Outputs& outputs, const Graph& graph, const std::string& folder, const std::string& format) {
   for (const auto& [name, datum] : outputs) {
@@ -61,7 +76,7 @@ void write_outputs(const Outputs& outputs, const Graph& graph, const std::string
   if (failure) throw Error(folder, "cannot create the folder for outputs: " + failure.message());
   size_t index = 0;
   for (const NamedDatum& output : outputs) {
-    const std::string path = fmt::format("{}/output_{}.{}", folder, index, format);
+    const std::string path = output_path(folder, index, format);
     if (format == "pb") {
       write_datum(path, output, graph.outputs()[index]->declared_type());
     } else {

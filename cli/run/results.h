@@ -5,6 +5,10 @@
 
 namespace onnxray::cli {
 
+/// Throws Error if `write_outputs` would replace the model's file or its weights.
+void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
+                               const std::string& format);
+
 /// Creates the folder, and writes `output_N.FORMAT` for each output. `format` is `pb`, `npy` or `json`.
 void write_outputs(const Outputs& outputs, const Graph& graph, const std::string& folder, const std::string& format);
 

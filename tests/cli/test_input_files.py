@@ -130,11 +130,12 @@ def test_damaged_exif_data_is_passed_over(identity, tmp_path, exif):
 
 
 def test_colour_is_normalized_in_either_layout(identity, tmp_path):
-    picture = tmp_path / "x.png"
+    picture, imagenet = tmp_path / "x.png", ["--normalize", "imagenet"]
     Image.fromarray(COLOURS).save(picture)
     expected = (COLOURS / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    np.testing.assert_allclose(echoed(identity("float[n, h, w, 3]"), picture)[0], expected, 1e-5)
-    np.testing.assert_allclose(echoed(identity("float[3, h, w]"), picture), expected.transpose(2, 0, 1), 1e-5)
+    np.testing.assert_allclose(echoed(identity("float[n, h, w, 3]"), picture, *imagenet)[0], expected, 1e-5)
+    planes = echoed(identity("float[3, h, w]"), picture, *imagenet)
+    np.testing.assert_allclose(planes, expected.transpose(2, 0, 1), 1e-5)
     centred = echoed(identity("float[n, h, w, c]"), picture, "--layout", "nhwc", "--mean", 0.5, "--std", "1,2,4")
     np.testing.assert_allclose(centred[0], (COLOURS / 255 - 0.5) / [1, 2, 4], 1e-5)
     assert echoed(identity("uint8[1, 2, 3, 3]"), picture) == [COLOURS.tolist()]

@@ -1,0 +1,222 @@
+#include "data/data_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <filesystem>
+
+#include "data/csv.h"
+#include "data/element_conversion.h"
+#include "data/json_data.h"
+#include "data/model_description.h"
+#include "data/npy.h"
+#include "data/npz.h"
+#include "data/sound.h"
+#include "data/text_file.h"
+#include "output.h"
+
+namespace onnxray::cli {
+namespace {
+
+bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions) {
+  return std::ranges::count(extensions, boost::to_lower_copy(std::filesystem::path(path).extension().string())) != 0;
+}
+
+bool names_a_table(const std::string& path) { return has_extension(path, {".csv", ".tsv", ".txt"}); }
+
+bool is_present(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::exists(path, absent);
+}
+
+/// Text may end as a file's name does, so for that the rarer extensions count only if there is such a file.
+bool names_a_file(const std::string& source, const Type& type) {
+  if (has_extension(source, {".pb", ".npy", ".json", ".png", ".jpg", ".jpeg"})) return true;
+  const bool has_data_extension =
+      names_a_table(source) || has_extension(source, {".npz", ".webp", ".wav", ".flac", ".ogg", ".mp3"});
+  if (has_data_extension && type.element_type != ElementType::String) return true;
+  return source.find_first_not_of("0123456789.,+-e") != std::string::npos && is_present(source);
+}
+
+/// The declared type, or an optional's content, with the sizes that are bound.
+Type type_to_fill(const Value& input, const DimRanges& dims) {
+  Type type = input.declared_type();
+  if (type.kind == Type::Kind::Optional && type.inner) type = Type(*type.inner);
+  if (type.kind == Type::Kind::Unknown) type = Type::tensor(ElementType::Unknown);
+  if (!type.shape) return type;
+  for (Dim& dim : *type.shape) {
+    const auto range = dim.is_symbol() ? dims.find(dim.to_string()) : dims.end();
+    if (range != dims.end() && range->second.low == range->second.high) dim = range->second.low;
+  }
+  return type;
+}
+
+/// Does `read`, whose errors then name the input and the file.
+template <class Read> Datum read_for(const Value& input, const std::string& path, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.at(path).diagnostic();
+    diagnostic.place = "input " + in_quotes(input.name()) + (diagnostic.place.empty() ? "" : ", " + diagnostic.place);
+    throw Error(std::move(diagnostic));
+  }
+}
+
+std::string quoted_names(std::vector<std::string> names) {
+  std::ranges::transform(names, names.begin(), in_quotes);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+Tensor array_for(const Value& input, const Npz& archive, const std::string& path) {
+  const std::vector<std::string> names = archive.names();
+  if (std::ranges::count(names, input.name()) != 0) return archive.array(input.name());
+  if (names.size() == 1) return archive.array(names.front());
+  throw Error("it has several arrays, and none is named as the input: " + quoted_names(names))
+      .with_note(fmt::format("choose one, as in {}:{}", path, names.front()));
+}
+
+CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text,
+                   const std::optional<std::string>& column) {
+  std::vector<std::string> names;
+  for (const Value* input : graph.inputs()) names.push_back(input->name());
+  if (column) names.push_back(*column);
+  return {path, names, holds_text};
+}
+
+Tensor read_table(const Value& input, const Type& type, const std::string& path, std::optional<std::string> column) {
+  if (!type.is_tensor()) throw Error("a table is a tensor, but the model takes " + type.to_string());
+  const CsvTable table = table_for(input.graph(), path, type.element_type == ElementType::String, column);
+  if (!column && std::ranges::count(table.column_names(), input.name()) != 0) {
+    // With `x,y,z` for the three columns of the input x, the name is a coincidence.
+    const bool takes_several =
+        type.shape && type.shape->size() > 1 && type.shape->back() != 1 && type.shape->back().is_integer();
+    if (!takes_several) column = input.name();
+  }
+  return table.tensor(type, column);
+}
+
+/// A model that decodes images or sounds itself takes the bytes of the file.
+bool takes_file_bytes(const Type& type, size_t most_axes) {
+  return type.element_type == ElementType::UInt8 && type.shape && !type.shape->empty() &&
+         type.shape->size() <= most_axes;
+}
+
+Tensor file_bytes(const std::string& bytes, const Type& type) {
+  Sizes shape(type.shape.value().size(), 1);
+  shape.back() = std::ssize(bytes);
+  return Tensor::borrow(ElementType::UInt8, std::move(shape), bytes.data()).clone();
+}
+
+Tensor read_binary(const DataReader& reader, const Value& input, const Type& type, const std::string& path) {
+  const std::string bytes = read_file(path);
+  if (Picture::is_in(bytes)) {
+    if (takes_file_bytes(type, 1)) return file_bytes(bytes, type);
+    const auto [tensor, is_opaque] = decode_image(bytes, type, reader.images, {reader.model, reader.model_path});
+    if (!is_opaque) print_warnings({{path, "transparency is ignored: the model gets the colours stored under it"}});
+    return tensor;
+  }
+  if (is_sound(bytes) || has_extension(path, {".wav", ".flac", ".ogg", ".mp3"})) {
+    if (takes_file_bytes(type, 2)) return file_bytes(bytes, type);
+    const auto [tensor, rate] = decode_sound(bytes, type, reader.sample_rate, {reader.model, reader.model_path});
+    if (rate) {
+      print_warnings({{path,
+                       fmt::format("the model does not state its sample rate, and gets the file's {} Hz", *rate),
+                       {"--sample-rate states it"}}});
+    }
+    return tensor;
+  }
+  if (bytes.starts_with("PK")) return with_element_type(array_for(input, Npz(bytes), path), type.element_type);
+  if (bytes.starts_with("\x93NUMPY") || has_extension(path, {".npy"})) {
+    return with_element_type(parse_npy(bytes), type.element_type);
+  }
+  if (has_extension(path, {".png", ".jpg", ".jpeg", ".webp"})) throw Error("this is no PNG, JPEG or WebP image");
+  if (has_extension(path, {".npz"})) throw Error("this is no .npz file");
+  throw Error(
+      "this is no .npy, .npz, .pb, .json or .csv file, no PNG, JPEG or WebP image, and no WAV, FLAC or Ogg sound");
+}
+
+Inputs arrays_by_names(const DataReader& reader, const std::string& path) {
+  const Graph& graph = reader.model.graph();
+  const std::vector<const Value*> needed = inputs_without_default(graph);
+  const Npz archive(read_file(path));
+  Inputs inputs;
+  std::vector<std::string> unused;
+  for (const std::string& name : archive.names()) {
+    const Value* input = input_named(graph, name);
+    for (size_t i = 0; input == nullptr && i < needed.size() && archive.names().size() <= needed.size(); ++i) {
+      if (name == fmt::format("arr_{}", i)) input = needed[i];
+    }
+    if (input == nullptr) {
+      unused.push_back(name);
+      continue;
+    }
+    if (inputs.contains(input->name())) throw Error("two arrays are for the input " + in_quotes(input->name()));
+    inputs[input->name()] = read_for(*input, path, [&] {
+      return with_element_type(archive.array(name), type_to_fill(*input, reader.dims).element_type);
+    });
+  }
+  if (!inputs.empty() && !unused.empty()) print_warnings({{path, "no input is named " + quoted_names(unused)}});
+  return inputs;
+}
+
+Inputs columns_by_names(const DataReader& reader, const std::string& path) {
+  const CsvTable table = table_for(reader.model.graph(), path, true, {});
+  Inputs inputs;
+  for (const std::string& name : table.column_names()) {
+    const Value* input = input_named(reader.model.graph(), name);
+    if (input == nullptr) continue;
+    inputs[name] = read_for(*input, path, [&] { return table.tensor(type_to_fill(*input, reader.dims), name); });
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::vector<const Value*> inputs_without_default(const Graph& graph) {
+  std::vector<const Value*> inputs(graph.inputs().begin(), graph.inputs().end());
+  std::erase_if(inputs, [](const Value* input) { return input->initializer() != nullptr; });
+  return inputs;
+}
+
+const Value* input_named(const Graph& graph, std::string_view name) {
+  const Value* value = graph.find(name);
+  return value != nullptr && value->is_input() ? value : nullptr;
+}
+
+Datum DataReader::read(const Value& input, const std::string& source) const {
+  const Type type = type_to_fill(input, dims);
+  const Type declared = input.declared_type().kind == Type::Kind::Optional ? Type::optional(type) : type;
+  for (size_t colon = source.find(':'); colon != std::string::npos && !is_present(source);
+       colon = source.find(':', colon + 1)) {
+    const std::string path = source.substr(0, colon);
+    const std::string part = source.substr(colon + 1);
+    if (!is_present(path)) continue;
+    if (names_a_table(path)) return read_for(input, path, [&] { return read_table(input, type, path, part); });
+    if (!has_extension(path, {".npz"})) continue;
+    return read_for(input, path,
+                    [&] { return with_element_type(Npz(read_file(path)).array(part), type.element_type); });
+  }
+  if (!names_a_file(source, type)) {
+    const bool is_json = source.starts_with('[') || source.starts_with('{');
+    return read_for(
+        input, "", [&] { return is_json ? parse_json_datum(source, declared) : parse_listed_datum(source, declared); });
+  }
+  return read_for(input, source, [&]() -> Datum {
+    if (has_extension(source, {".pb"})) return read_datum(source, declared).datum;
+    if (has_extension(source, {".json"})) return parse_json_datum(read_text(source), declared);
+    return names_a_table(source) ? read_table(input, type, source, {}) : read_binary(*this, input, type, source);
+  });
+}
+
+Inputs DataReader::read_by_names(const std::string& path) const {
+  try {
+    if (has_extension(path, {".npz"})) return arrays_by_names(*this, path);
+    const bool takes_columns = names_a_table(path) && inputs_without_default(model.graph()).size() > 1;
+    return takes_columns ? columns_by_names(*this, path) : Inputs();
+  } catch (const Error& error) {
+    throw error.at(path);
+  }
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "data-formats/formats.h"
+
+namespace onnxray::cli {
+
+/// Loads the library that has them. Throws Error if it is not installed.
+const formats::Readers& library_readers();
+
+}  // namespace onnxray::cli
