@@ -1,5 +1,6 @@
 // A node is a finding if its output may overflow even where its inputs do not. So a node that only hands on what
 // came too large is not, and each rule whose result is too large runs once more, on inputs cut to float16's range.
+// Likewise, a tensor vanishes only at the node whose inputs do not.
 
 #include "precision/bounds.h"
 
@@ -7,8 +8,8 @@
 
 #include "common/walk.h"
 #include "onnxray/registry.h"
+#include "precision/blame.h"
 #include "precision/census.h"
-#include "precision/rule_call.h"
 
 namespace onnxray::analyses {
 namespace {
@@ -20,6 +21,7 @@ class BoundFinder {
   BoundFinder(const Registry& registry, const Model& model, const ShapeInference& shapes)
       : registry_(registry), model_(model), shapes_(shapes), contents_(model), has_losses_(model) {
     bounds_.possible = ValueMap<ValueRange>(model);
+    bounds_.finite = ValueMap<std::optional<ValueRange>>(model);
   }
 
   Bounds find(const std::map<const Value*, ValueRange>& stated) && {
@@ -31,7 +33,10 @@ class BoundFinder {
   [[nodiscard]] ElementType type_of(const Value& value) const { return innermost_element_type(shapes_.type(value)); }
   [[nodiscard]] bool is_float(const Value* value) const { return value != nullptr && is_floating(type_of(*value)); }
   [[nodiscard]] bool overflows(const Value* value) const {
-    return is_float(value) && !fits_float16(bounds_.possible[*value]);
+    return is_float(value) && !fits_float16(bounds_.finite[*value].value_or(bounds_.possible[*value]));
+  }
+  [[nodiscard]] bool vanishes(const Value* value) const {
+    return is_float(value) && vanishes_in_float16(bounds_.possible[*value]);
   }
 
   void walk(const Graph& graph, const std::map<const Value*, ValueRange>& given) {
@@ -65,19 +70,27 @@ class BoundFinder {
     contents_[value] = content;
     if (census.total > 0 || content->size() == 0) bounds_.possible[value] = census.range().value_or(ValueRange{0, 0});
     if (!is_float(&value)) return;
-    has_losses_[value] = census.oversized.count + census.vanishing.count > 0;
+    bounds_.finite[value] = census.finite_range();
+    has_losses_[value] = census.oversized.count > 0 || loses_small_numbers(census);
     if (reports) report_losses(census, {{}, value.producer(), &value});
   }
 
+  /// Any large weight has a few numbers that close to 0, and rounding the others changes more than losing them does.
+  static bool loses_small_numbers(const Census& census) {
+    constexpr int64_t one_in = 100;
+    return census.vanishing.count > 0 && census.vanishing.count * one_in >= census.nonzero;
+  }
+
   void report_losses(const Census& census, Finding finding) {
-    for (const auto& [kind, share] : {std::pair(Finding::Kind::OversizedConstant, census.oversized),
-                                      std::pair(Finding::Kind::VanishingConstant, census.vanishing)}) {
+    const auto report = [&](Finding::Kind kind, const Census::Share& share) {
       finding.kind = kind;
       finding.magnitude = share.magnitude;
       finding.lost = share.count;
-      finding.total = census.total;
-      if (share.count > 0) bounds_.findings.push_back(finding);
-    }
+      finding.total = census.nonzero;
+      bounds_.findings.push_back(finding);
+    };
+    if (census.oversized.count > 0) report(Finding::Kind::OversizedConstant, census.oversized);
+    if (loses_small_numbers(census)) report(Finding::Kind::VanishingConstant, census.vanishing);
   }
 
   /// A runtime that computes in float16 may convert attributes such as an epsilon too.
@@ -131,45 +144,65 @@ class BoundFinder {
     if (all) narrow(value, *all);
   }
 
-  [[nodiscard]] std::vector<std::optional<ValueRange>> run_rule(const Node& node, const Operator& definition,
-                                                                double limit) const {
+  /// The finite numbers of each input, as far as float16 holds them.
+  [[nodiscard]] std::vector<ValueRange> inputs_within_float16(const Node& node) const {
+    const double limit = largest_of(ElementType::Float16);
     std::vector<ValueRange> inputs;
-    std::vector<TensorPtr> contents;
     for (const Value* input : node.inputs()) {
-      ValueRange range = input != nullptr ? bounds_.possible[*input] : ValueRange{};
+      ValueRange range = input != nullptr ? bounds_.finite[*input].value_or(bounds_.possible[*input]) : ValueRange{};
       if (is_float(input))
         range = {std::clamp(range.low, -limit, limit), std::clamp(range.high, -limit, limit), range.line_sum};
       inputs.push_back(range);
-      contents.push_back(input != nullptr ? contents_[*input] : nullptr);
     }
-    return RuleCall(node, definition, shapes_, std::move(inputs), std::move(contents)).run();
+    return inputs;
   }
 
   /// Returns false if the rule is missing, or leaves all outputs open.
   bool apply_rule(const Node& node, const Operator& definition) {
-    std::vector<std::optional<ValueRange>> ranges = run_rule(node, definition, ValueRange::unbounded);
+    std::vector<ValueRange> inputs;
+    std::vector<TensorPtr> contents;
+    for (const Value* input : node.inputs()) {
+      inputs.push_back(input != nullptr ? bounds_.possible[*input] : ValueRange{});
+      contents.push_back(input != nullptr ? contents_[*input] : nullptr);
+    }
+    const auto ranges = RuleCall(node, definition, shapes_, inputs, contents).run();
     if (std::ranges::none_of(ranges, [](const auto& range) { return range.has_value(); })) return false;
     for (size_t index = 0; index < ranges.size(); ++index) {
       if (ranges[index])
         bounds_.possible[*node.output(index)] = stored_range(*ranges[index], type_of(*node.output(index)));
     }
-    if (std::ranges::none_of(node.outputs(), [&](const Value* output) { return overflows(output); })) return true;
-    if (!inputs_fit(node)) ranges = run_rule(node, definition, largest_of(ElementType::Float16));
-    for (size_t index = 0; index < ranges.size(); ++index) {
-      const ValueRange range = ranges[index].value_or(ValueRange{});
-      if (overflows(node.output(index)) && !fits_float16(range))
-        report_overflow(node, *node.output(index), range.magnitude());
+    if (std::ranges::any_of(node.outputs(), [&](const Value* output) { return overflows(output); })) {
+      report_overflows(node, finite_outputs(node, definition, shapes_, inputs_within_float16(node), contents));
+    } else if (const auto small = find_fatal_underflow(node, definition, shapes_, inputs)) {
+      bounds_.findings.push_back(
+          {Finding::Kind::VanishingValue, &node, node.input(*small), {}, least_magnitude(inputs[*small])});
     }
+    report_vanishing_outputs(node);
     return true;
   }
 
-  [[nodiscard]] bool inputs_fit(const Node& node) const {
-    return std::ranges::none_of(node.inputs(), [&](const Value* input) { return overflows(input); });
+  void report_overflows(const Node& node, const std::vector<std::optional<ValueRange>>& finite) {
+    const bool inputs_fit = std::ranges::none_of(node.inputs(), [&](const Value* input) { return overflows(input); });
+    for (size_t index = 0; index < finite.size(); ++index) {
+      const Value* output = node.output(index);
+      if (!overflows(output)) continue;
+      const ValueRange range = finite[index].value_or(ValueRange{});
+      if (!fits_float16(range)) {
+        const auto kind = inputs_fit ? Finding::Kind::FirstOverflow : Finding::Kind::PossibleOverflow;
+        bounds_.findings.push_back({kind, &node, output, {}, range.magnitude()});
+      } else if (inputs_fit) {
+        bounds_.finite[*output] = range;
+      }
+    }
   }
 
-  void report_overflow(const Node& node, const Value& output, double magnitude) {
-    const auto kind = inputs_fit(node) ? Finding::Kind::FirstOverflow : Finding::Kind::PossibleOverflow;
-    bounds_.findings.push_back({kind, &node, &output, {}, magnitude});
+  void report_vanishing_outputs(const Node& node) {
+    if (std::ranges::any_of(node.inputs(), [&](const Value* input) { return vanishes(input); })) return;
+    for (const Value* output : node.outputs()) {
+      if (!vanishes(output)) continue;
+      bounds_.findings.push_back(
+          {Finding::Kind::VanishingValue, &node, output, {}, bounds_.possible[*output].magnitude()});
+    }
   }
 
   /// What a loop hands from one iteration to the next stays unbounded.
@@ -253,11 +286,28 @@ class BoundFinder {
   ValueMap<bool> has_losses_;
 };
 
+/// An end that is left open states nothing.
+void report_stated_range(const Value& input, const ValueRange& range, std::vector<Finding>& findings) {
+  Census ends;
+  ends.add(range.low);
+  ends.add(range.high);
+  if (ends.oversized.count > 0)
+    findings.push_back({Finding::Kind::OversizedInput, nullptr, &input, {}, ends.oversized.magnitude});
+  if (vanishes_in_float16(range))
+    findings.push_back({Finding::Kind::VanishingValue, nullptr, &input, {}, range.magnitude()});
+}
+
 }  // namespace
 
 Bounds find_bounds(const Registry& registry, const Model& model, const ShapeInference& shapes,
                    const std::map<const Value*, ValueRange>& stated) {
-  return BoundFinder(registry, model, shapes).find(stated);
+  Bounds bounds = BoundFinder(registry, model, shapes).find(stated);
+  for (const Value* input : model.graph().inputs()) {
+    const auto range = stated.find(input);
+    if (range != stated.end() && input->is_used() && is_floating(innermost_element_type(shapes.type(*input))))
+      report_stated_range(*input, range->second, bounds.findings);
+  }
+  return bounds;
 }
 
 }  // namespace onnxray::analyses

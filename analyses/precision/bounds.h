@@ -8,8 +8,10 @@ namespace onnxray::analyses {
 /// What the graph and the weights alone give: the parts of Precision of the same names.
 struct Bounds {
   ValueMap<ValueRange> possible;
-  std::vector<Precision::Finding> findings;  ///< in the order of the graph, and not yet described
+  std::vector<Precision::Finding> findings;  ///< not yet described, sorted or joined
   std::vector<const Node*> without_rule;
+  /// For a value that may hold infinities in float too, as a mask or a logarithm does: the range of its other numbers.
+  ValueMap<std::optional<ValueRange>> finite;
   std::vector<Diagnostic> warnings;
 };
 

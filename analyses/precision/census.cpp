@@ -16,10 +16,16 @@ ValueRange range_of_type(ElementType type) {
 
 bool fits_float16(const ValueRange& range) { return range.magnitude() < Precision::overflow_limit; }
 
+bool vanishes_in_float16(const ValueRange& range) {
+  return range.magnitude() > 0 && range.magnitude() <= Precision::vanishing_limit;
+}
+
 void Census::add(double number) {
   ++total;
-  low = number < low ? number : low;
-  high = number > high ? number : high;
+  nonzero += number != 0 ? 1 : 0;
+  ValueRange& own = std::isinf(number) ? infinite : finite;
+  own.low = number < own.low ? number : own.low;
+  own.high = number > own.high ? number : own.high;
   const double size = std::fabs(number);
   Share* lost = nullptr;
   if (size >= Precision::overflow_limit && std::isfinite(size)) lost = &oversized;
@@ -45,7 +51,10 @@ void Census::add(const Datum& datum) {
 }
 
 std::optional<ValueRange> Census::range() const {
-  return low <= high ? std::optional(ValueRange{low, high}) : std::nullopt;
+  const ValueRange all = hull(finite, infinite);
+  return all.low <= all.high ? std::optional(all) : std::nullopt;
 }
+
+ValueRange Census::finite_range() const { return finite.low <= finite.high ? finite : ValueRange{0, 0}; }
 
 }  // namespace onnxray::analyses

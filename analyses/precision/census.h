@@ -11,6 +11,8 @@ ElementType innermost_element_type(const Type& type);
 ValueRange range_of_type(ElementType type);
 /// Whether float16 holds every number in `range` without overflow.
 bool fits_float16(const ValueRange& range);
+/// Whether `range` has numbers other than 0, and float16 has none of them.
+bool vanishes_in_float16(const ValueRange& range);
 
 /// What one pass over some numbers finds. NaN is left out.
 struct Census {
@@ -26,10 +28,13 @@ struct Census {
 
   /// Absent if there are no numbers.
   [[nodiscard]] std::optional<ValueRange> range() const;
+  /// The same without infinities; 0 if that leaves no number.
+  [[nodiscard]] ValueRange finite_range() const;
 
-  double low = ValueRange::unbounded;
-  double high = -ValueRange::unbounded;
+  ValueRange finite{ValueRange::unbounded, -ValueRange::unbounded};
+  ValueRange infinite = finite;
   int64_t total = 0;
+  int64_t nonzero = 0;
   Share oversized;  ///< finite, but not in float16
   Share vanishing;  ///< 0 only in float16
 };

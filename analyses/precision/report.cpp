@@ -8,6 +8,7 @@
 #include "common/walk.h"
 #include "onnxray/json.h"
 #include "precision/census.h"
+#include "precision/ranking.h"
 
 namespace onnxray::analyses {
 namespace {
@@ -21,12 +22,15 @@ struct KindWords {
 };
 
 /// In the order of the kinds.
-constexpr std::array<KindWords, 5> kind_words{{
+constexpr std::array<KindWords, 8> kind_words{{
     {"seen_overflow", "seen to overflow float16", "seen to overflow"},
-    {"oversized_constant", "too large for float16", "oversized"},
+    {"oversized_input", "too large for float16", "oversized inputs"},
+    {"oversized_constant", "too large for float16", "oversized constants"},
+    {"vanishing_value", "vanishes in float16", "vanishing values"},
+    {"seen_vanishing", "seen to vanish in float16", "seen to vanish"},
+    {"vanishing_constant", "vanishes in float16", "vanishing constants"},
     {"first_overflow", "can be the first to overflow float16", "can overflow first"},
     {"possible_overflow", "can overflow float16", "can overflow later"},
-    {"vanishing_constant", "vanishes in float16", "vanishing"},
 }};
 
 const KindWords& words_for(FindingKind kind) { return kind_words.at(static_cast<size_t>(kind)); }
@@ -49,11 +53,21 @@ Json range_json(const ValueRange& range) { return Json::array().push(range.low).
 
 std::string size_text(double magnitude) { return std::isinf(magnitude) ? "any size" : end_text(magnitude, 1); }
 
-/// Larger is more pressing, among findings of one kind.
-double urgency_of(const Precision::Finding& finding) {
-  if (finding.kind == FindingKind::VanishingConstant)
-    return static_cast<double>(finding.lost) / static_cast<double>(finding.total);
-  return finding.magnitude;
+Json finding_json(const Precision::Finding& finding) {
+  Json item = Json::object().add("kind", words_for(finding.kind).key).add("minor", finding.is_minor);
+  if (finding.node != nullptr)
+    item.add("node", finding.node->name())
+        .add("op_type", finding.node->op_type())
+        .add("place", finding.description.place);
+  if (finding.value != nullptr) item.add("value", finding.value->name());
+  if (!finding.attribute.empty()) item.add("attribute", finding.attribute);
+  item.add("magnitude", finding.magnitude);
+  if (finding.total > 0) item.add("lost", finding.lost).add("total", finding.total);
+  item.add("message", finding.description.message);
+  Json alike = Json::array();
+  for (const Precision::Finding& other : finding.alike) alike.push(finding_json(other));
+  if (!finding.alike.empty()) item.add("alike", std::move(alike));
+  return item;
 }
 
 }  // namespace
@@ -62,7 +76,8 @@ PrecisionReport::PrecisionReport(const AnalysisContext& context, const Shapes& s
     : registry_(&context.registry()), model_(&context.model()), shapes_(&shapes), settings_(context.settings()) {
   possible = std::move(bounds.possible);
   seen = ValueMap<std::optional<ValueRange>>(*model_);
-  findings = std::move(bounds.findings);
+  found_ = std::move(bounds.findings);
+  finite_ = std::move(bounds.finite);
   without_rule = std::move(bounds.without_rule);
   arrange();
 }
@@ -70,6 +85,10 @@ PrecisionReport::PrecisionReport(const AnalysisContext& context, const Shapes& s
 bool PrecisionReport::has_numbers(const Value& value) const {
   const ElementType type = innermost_element_type(shapes_->type(value));
   return is_floating(type) || is_integer(type);
+}
+
+bool PrecisionReport::is_float(const Value* value) const {
+  return value != nullptr && is_floating(innermost_element_type(shapes_->type(*value)));
 }
 
 std::string PrecisionReport::explain(const Finding& finding) const {
@@ -80,12 +99,23 @@ std::string PrecisionReport::explain(const Finding& finding) const {
     const std::string_view fate = finding.kind == FindingKind::OversizedConstant ? "infinite" : "0";
     if (finding.total == 1)
       return fmt::format("{}, of size {:.4g}, would be {} in float16", subject, finding.magnitude, fate);
-    return fmt::format("{} of the {} numbers of {}, of sizes up to {:.4g}, would be {} in float16", finding.lost,
-                       finding.total, subject, finding.magnitude, fate);
+    return fmt::format("{} of the {} nonzero numbers of {}, of sizes up to {:.4g}, would be {} in float16",
+                       finding.lost, finding.total, subject, finding.magnitude, fate);
   }
   const std::string subject = finding.value != nullptr ? in_quotes(finding.value->name()) : "a value in the function";
   if (finding.kind == FindingKind::SeenOverflow)
     return fmt::format("{} reached {} in a sample run, past float16's 65504", subject, end_text(finding.magnitude, 1));
+  if (finding.kind == FindingKind::OversizedInput)
+    return fmt::format("the input {} reaches {}, past float16's 65504", subject, size);
+  if (finding.kind == FindingKind::VanishingValue || finding.kind == FindingKind::SeenVanishing) {
+    const std::string_view verb = finding.kind == FindingKind::SeenVanishing ? "was seen to be" : "is";
+    if (finding.value == nullptr)
+      return fmt::format("{} can be as small as {:.4g}, which is 0 in float16", subject, finding.magnitude);
+    if (finding.value->producer() == finding.node)
+      return fmt::format("{} {} at most {:.4g}, so all of it would be 0 in float16", subject, verb, finding.magnitude);
+    return fmt::format("{} {} as small as {:.4g}, which is 0 in float16 and makes this node's result infinite", subject,
+                       verb, finding.magnitude);
+  }
   std::string text = finding.kind == FindingKind::FirstOverflow
                          ? fmt::format("{} can reach {}, past float16's 65504", subject, size)
                          : fmt::format("{} can reach {} from inputs that fit float16", subject, size);
@@ -94,13 +124,20 @@ std::string PrecisionReport::explain(const Finding& finding) const {
 }
 
 void PrecisionReport::arrange() {
-  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
-    return a.kind != b.kind ? a.kind < b.kind : urgency_of(a) > urgency_of(b);
-  });
-  verdicts_ = NodeMap<std::optional<FindingKind>>(*model_);
-  for (Finding& finding : findings) {
+  std::vector<Finding> all = seen_to_vanish();
+  all.insert(all.end(), found_.begin(), found_.end());
+  for (Finding& finding : all)
     finding.description = {finding.node != nullptr ? finding.node->place() : "", explain(finding)};
+  findings = rank_findings(std::move(all));
+
+  verdicts_ = NodeMap<std::optional<FindingKind>>(*model_);
+  const auto judge = [&](const Finding& finding) {
     if (finding.node != nullptr && !verdicts_[*finding.node]) verdicts_[*finding.node] = finding.kind;
+  };
+  for (Finding& finding : findings) {
+    judge(finding);
+    std::ranges::for_each(finding.alike, judge);
+    if (!finding.alike.empty()) finding.description.message += fmt::format(" (and {} alike)", finding.alike.size());
   }
 }
 
@@ -120,7 +157,7 @@ void PrecisionReport::annotate(Model& model) const {
 std::string PrecisionReport::describe(const Node& node) const {
   std::vector<std::string> parts;
   for_each_present(node.outputs(), [&](const Value& output) {
-    if (!is_floating(innermost_element_type(shapes_->type(output)))) return;
+    if (!is_float(&output)) return;
     parts.push_back("possible " + range_text(possible[output]));
     if (seen[output]) parts.push_back("seen " + range_text(*seen[output]));
   });
@@ -131,12 +168,14 @@ std::string PrecisionReport::describe(const Node& node) const {
 std::vector<std::string> PrecisionReport::summary() const {
   constexpr size_t most_shown = 5;
   std::array<size_t, kind_words.size()> counts{};
-  for (const Finding& finding : findings) ++counts.at(static_cast<size_t>(finding.kind));
+  size_t minor = 0;
+  for (const Finding& finding : findings) ++(finding.is_minor ? minor : counts.at(static_cast<size_t>(finding.kind)));
   std::vector<std::string> parts;
   for (size_t kind = 0; kind < counts.size(); ++kind) {
-    if (counts[kind] > 0) parts.push_back(fmt::format("{} {}", counts[kind], kind_words[kind].counted));
+    if (counts[kind] > 0) parts.push_back(fmt::format("{} ({})", kind_words[kind].counted, counts[kind]));
   }
-  if (!without_rule.empty()) parts.push_back(fmt::format("{} without a range rule", without_rule.size()));
+  if (minor > 0) parts.push_back(fmt::format("minor findings ({})", minor));
+  if (!without_rule.empty()) parts.push_back(fmt::format("no range rule ({})", without_rule.size()));
   std::vector<std::string> lines{parts.empty() ? "nothing overflows or vanishes in float16 if the inputs fit it"
                                                : fmt::format("in float16: {}", fmt::join(parts, ", "))};
   for (size_t index = 0; index < std::min(findings.size(), most_shown); ++index)
@@ -148,18 +187,7 @@ std::vector<std::string> PrecisionReport::summary() const {
 
 void PrecisionReport::model_json(Json& object) const {
   Json list = Json::array();
-  for (const Finding& finding : findings) {
-    Json item = Json::object().add("kind", words_for(finding.kind).key);
-    if (finding.node != nullptr)
-      item.add("node", finding.node->name())
-          .add("op_type", finding.node->op_type())
-          .add("place", finding.description.place);
-    if (finding.value != nullptr) item.add("value", finding.value->name());
-    if (!finding.attribute.empty()) item.add("attribute", finding.attribute);
-    item.add("magnitude", finding.magnitude);
-    if (finding.total > 0) item.add("lost", finding.lost).add("total", finding.total);
-    list.push(std::move(item).add("message", finding.description.message));
-  }
+  for (const Finding& finding : findings) list.push(finding_json(finding));
   Json places = Json::array();
   for (const Node* node : without_rule) places.push(node->place());
   object.add("precision", Json::object()

@@ -27,16 +27,20 @@ class PrecisionReport final : public Precision {
   class Watcher;
 
   [[nodiscard]] bool has_numbers(const Value& value) const;
-  void note_seen_overflow(const Value& value, double magnitude);
-  /// Describes and sorts the findings.
+  /// Makes the public findings of `found_` and of what was seen to vanish.
   void arrange();
+  [[nodiscard]] bool is_float(const Value* value) const;
+  void note_seen_overflow(const Value& value, double magnitude);
+  [[nodiscard]] std::vector<Finding> seen_to_vanish() const;
   [[nodiscard]] std::string explain(const Finding& finding) const;
 
   const Registry* registry_;
   const Model* model_;
   const Shapes* shapes_;
   AnalysisSettings settings_;
-  std::shared_ptr<const Session> session_;  ///< made for the first sample
+  std::shared_ptr<const Session> session_;      ///< made for the first sample
+  std::vector<Finding> found_;                  ///< one for each place, and not yet described
+  ValueMap<std::optional<ValueRange>> finite_;  ///< as in Bounds
   /// The most pressing kind of finding at each node.
   NodeMap<std::optional<Finding::Kind>> verdicts_;
 };

@@ -20,7 +20,7 @@ RuleCall::RuleCall(const Node& node, const Operator& definition, const ShapeInfe
       contents_(std::move(contents)),
       outputs_(node.outputs().size()) {}
 
-std::vector<std::optional<ValueRange>> RuleCall::run() && {
+std::vector<std::optional<ValueRange>> RuleCall::run() {
   if (definition().ranges) {
     definition().ranges(*this);
   } else if (definition().is_view(node()) && input_type(0).element_type == output_type(0).element_type) {
@@ -29,7 +29,7 @@ std::vector<std::optional<ValueRange>> RuleCall::run() && {
     const bool same_lines = from && to && !from->empty() && !to->empty() && from->back() == to->back();
     set_output(0, same_lines ? input(0) : ValueRange{input(0).low, input(0).high});
   }
-  return std::move(outputs_);
+  return outputs_;
 }
 
 ValueRange RuleCall::input(size_t index) const { return has_input(index) ? inputs_[index] : ValueRange{0, 0}; }
@@ -45,11 +45,12 @@ const Type& RuleCall::type_of(const Value* value) const {
 
 ValueRange RuleCall::size_range(const Dim& size) const {
   const ValueRange range = range_of_dim(shapes_, node().graph(), size);
-  return {std::max(range.low, 0.0), range.high};
+  return {std::max(range.low, std::min(least_size_, range.high)), range.high};
 }
 
 void RuleCall::set_output(size_t index, ValueRange range) {
   if (!has_output(index)) return;
+  gave_nan_ = gave_nan_ || std::isnan(range.low) || std::isnan(range.high);
   if (std::isnan(range.low)) range.low = -ValueRange::unbounded;
   if (std::isnan(range.high)) range.high = ValueRange::unbounded;
   if (std::isnan(range.line_sum)) range.line_sum = ValueRange::unbounded;

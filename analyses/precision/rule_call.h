@@ -17,7 +17,11 @@ class RuleCall final : public RangeContext {
            std::vector<TensorPtr> contents);
 
   /// The exact bounds on each output, where the rule gives some. A view needs no rule.
-  std::vector<std::optional<ValueRange>> run() &&;
+  std::vector<std::optional<ValueRange>> run();
+  /// Has the rule take each size as at least 1.
+  void exclude_empty_axes() { least_size_ = 1; }
+  /// Whether the rule gave NaN for a bound, as it does for inputs outside its function's domain.
+  [[nodiscard]] bool gave_nan() const { return gave_nan_; }
 
   [[nodiscard]] ValueRange input(size_t index) const override;
   [[nodiscard]] const Tensor* constant(size_t index) const override;
@@ -33,6 +37,8 @@ class RuleCall final : public RangeContext {
   std::vector<ValueRange> inputs_;
   std::vector<TensorPtr> contents_;
   std::vector<std::optional<ValueRange>> outputs_;
+  double least_size_ = 0;
+  bool gave_nan_ = false;
 };
 
 /// Bounds on what `type` stores for exact results in `exact`.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "common/walk.h"
+#include "precision/blame.h"
 #include "precision/census.h"
 #include "precision/report.h"
 
@@ -14,16 +16,13 @@ namespace onnxray::analyses {
 class PrecisionReport::Watcher final : public RunObserver {
  public:
   explicit Watcher(PrecisionReport& report)
-      : report_(report), originals_(report.model_->value_capacity()), too_large_(*report.model_) {
+      : report_(report), originals_(report.model_->value_capacity()), latest_(*report.model_) {
     for (const Graph* graph : report.model_->graphs()) {
-      for_each_defined(*graph, [&](const Value& value) { originals_[value.id()] = &value; });
-      for (const Value* weight : graph->initializers())
-        too_large_[*weight] = is_beyond(*weight, report.possible[*weight]);
-      for (const Node* node : graph->nodes()) {
-        for_each_present(node->outputs(), [&](const Value& output) {
-          too_large_[output] = (*report.shapes_)[output].content && is_beyond(output, report.possible[output]);
-        });
-      }
+      for_each_defined(*graph, [&](const Value& value) {
+        originals_[value.id()] = &value;
+        if (!value.initializer() && !is_fixed(value)) return;
+        latest_[value] = {report.possible[value], report.finite_[value].value_or(ValueRange{0, 0})};
+      });
     }
   }
 
@@ -37,35 +36,103 @@ class PrecisionReport::Watcher final : public RunObserver {
     Census census;
     census.add(datum);
     const std::optional<ValueRange> range = census.range();
-    too_large_[value] = range && is_beyond(value, *range);
+    latest_[value] = {range.value_or(ValueRange{0, 0}), census.finite_range()};
     if (!range) return range;
     report_.seen[value] = hull(report_.seen[value].value_or(*range), *range);
     const Node* node = value.producer();
-    if (node == nullptr || !too_large_[value] || has_subgraphs(*node) || (*report_.shapes_)[value].content)
-      return range;
-    if (std::ranges::none_of(node->inputs(),
-                             [&](const Value* input) { return input != nullptr && too_large_[*input]; }))
-      report_.note_seen_overflow(value, range->magnitude());
+    const bool is_source = node != nullptr ? !has_subgraphs(*node) && !is_fixed(value) && inputs_fit(*node)
+                                           : value.graph().parent() == nullptr && value.is_used();
+    if (is_source && is_too_large(&value)) {
+      report_.note_seen_overflow(value, census.oversized.magnitude);
+    } else if (is_source && node != nullptr && has_overflowed(value)) {
+      report_.note_seen_overflow(value, ValueRange::unbounded);
+    }
     return range;
   }
 
  private:
-  [[nodiscard]] bool is_beyond(const Value& value, const ValueRange& range) const {
-    return is_floating(innermost_element_type(report_.shapes_->type(value))) && !fits_float16(range);
+  struct Numbers {
+    ValueRange all{0, 0};
+    ValueRange finite{0, 0};
+  };
+
+  [[nodiscard]] bool is_fixed(const Value& value) const { return (*report_.shapes_)[value].content != nullptr; }
+  [[nodiscard]] bool is_too_large(const Value* value) const {
+    return report_.is_float(value) && !fits_float16(latest_[*value].finite);
+  }
+  [[nodiscard]] bool inputs_fit(const Node& node) const {
+    return std::ranges::none_of(node.inputs(), [&](const Value* input) { return is_too_large(input); });
+  }
+
+  /// Whether a tensor that is float16 already has an infinity that float would not have.
+  [[nodiscard]] bool has_overflowed(const Value& output) const {
+    const Shapes& shapes = *report_.shapes_;
+    if (shapes.type(output).element_type != ElementType::Float16 || fits_float16(latest_[output].all)) return false;
+    const Node& node = *output.producer();
+    std::vector<ValueRange> inputs;
+    for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? latest_[*input].all : ValueRange{});
+    if (std::ranges::any_of(node.inputs(), [&](const Value* input) {
+          return input != nullptr && std::isinf(latest_[*input].all.magnitude());
+        })) {
+      return false;
+    }
+    const Operator* definition = report_.registry_->find_operator(node);
+    if (definition == nullptr) return true;
+    const auto finite = finite_outputs(node, *definition, shapes.inference(), inputs).at(output.output_index());
+    return !finite || !fits_float16(*finite);
   }
 
   PrecisionReport& report_;
   std::vector<const Value*> originals_;
-  /// Whether the value, when it was last computed, had a float that is infinite in float16.
-  ValueMap<bool> too_large_;
+  /// What each value held when it was last computed.
+  ValueMap<Numbers> latest_;
 };
 
 void PrecisionReport::note_seen_overflow(const Value& value, double magnitude) {
-  auto found = std::ranges::find_if(
-      findings, [&](const Finding& finding) { return finding.value == &value && finding.total == 0; });
-  if (found == findings.end()) found = findings.insert(found, {Finding::Kind::SeenOverflow, value.producer(), &value});
-  found->magnitude = found->kind == Finding::Kind::SeenOverflow ? std::max(found->magnitude, magnitude) : magnitude;
-  found->kind = Finding::Kind::SeenOverflow;
+  using Kind = Finding::Kind;
+  const Kind kind = value.producer() != nullptr ? Kind::SeenOverflow : Kind::OversizedInput;
+  auto found = std::ranges::find_if(found_, [&](const Finding& finding) {
+    return finding.value == &value &&
+           (finding.kind == kind || finding.kind == Kind::FirstOverflow || finding.kind == Kind::PossibleOverflow);
+  });
+  if (found == found_.end()) found = found_.insert(found, {kind, value.producer(), &value});
+  found->magnitude = found->kind == kind ? std::max(found->magnitude, magnitude) : magnitude;
+  found->kind = kind;
+}
+
+std::vector<Precision::Finding> PrecisionReport::seen_to_vanish() const {
+  std::vector<Finding> list;
+  if (sample_count == 0) return list;
+  const auto range_of = [&](const Value* value) {
+    return value != nullptr ? seen[*value].value_or(possible[*value]) : ValueRange{};
+  };
+  const auto vanishes = [&](const Value* value) { return is_float(value) && vanishes_in_float16(range_of(value)); };
+  std::set<std::pair<const Node*, const Value*>> proved;
+  for (const Finding& finding : found_) {
+    if (finding.kind == Finding::Kind::VanishingValue) proved.emplace(finding.node, finding.value);
+  }
+  const auto report = [&](const Node* node, const Value* value, double magnitude) {
+    if (seen[*value] && !(*shapes_)[*value].content && !proved.contains({node, value}))
+      list.push_back({Finding::Kind::SeenVanishing, node, value, {}, magnitude});
+  };
+  for (const Value* input : model_->graph().inputs()) {
+    if (vanishes(input) && input->is_used()) report(nullptr, input, range_of(input).magnitude());
+  }
+  for (const Graph* graph : model_->graphs()) {
+    for (const Node* node : graph->nodes()) {
+      if (has_subgraphs(*node) || std::ranges::any_of(node->inputs(), vanishes)) continue;
+      for (const Value* output : node->outputs()) {
+        if (vanishes(output)) report(node, output, range_of(output).magnitude());
+      }
+      const Operator* definition = registry_->find_operator(*node);
+      if (definition == nullptr) continue;
+      std::vector<ValueRange> inputs;
+      std::ranges::transform(node->inputs(), std::back_inserter(inputs), range_of);
+      if (const auto small = find_fatal_underflow(*node, *definition, shapes_->inference(), inputs))
+        report(node, node->input(*small), least_magnitude(inputs[*small]));
+    }
+  }
+  return list;
 }
 
 std::unique_ptr<Precision> PrecisionReport::with_sample(const Inputs& sample, std::vector<Diagnostic>& warnings) const {

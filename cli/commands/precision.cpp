@@ -69,22 +69,33 @@ void print_section(std::string_view title, const std::vector<std::string>& lines
   print_line("");
 }
 
-void print_findings(const Precision& precision, size_t most) {
+void print_findings(const Precision& precision, bool all) {
   using Kind = Precision::Finding::Kind;
   constexpr std::pair<Kind, std::string_view> sections[] = {
       {Kind::SeenOverflow, "Seen to overflow"},
+      {Kind::OversizedInput, "Inputs that are too large"},
       {Kind::OversizedConstant, "Constants that are too large"},
-      {Kind::FirstOverflow, "Possible: the first layers that can overflow"},
-      {Kind::PossibleOverflow, "Possible: layers whose inputs have no bounds within float16 either"},
+      {Kind::VanishingValue, "Values that vanish"},
+      {Kind::SeenVanishing, "Seen to vanish"},
       {Kind::VanishingConstant, "Constants that vanish"},
+      {Kind::FirstOverflow, "The first layers that can overflow"},
   };
-  for (const auto& [kind, title] : sections) {
+  const auto lines_of = [&](const auto& is_wanted) {
     std::vector<std::string> lines;
     for (const Precision::Finding& finding : precision.findings) {
-      if (finding.kind == kind) lines.push_back(finding.description.to_string());
+      if (!is_wanted(finding)) continue;
+      lines.push_back(finding.description.to_string());
+      for (size_t index = 0; all && index < finding.alike.size(); ++index)
+        lines.push_back("  " + finding.alike[index].description.to_string());
     }
-    print_section(title, lines, most);
+    return lines;
+  };
+  const size_t most = all ? SIZE_MAX : 5;
+  for (const auto& section : sections) {
+    const auto is_of_kind = [&](const auto& finding) { return finding.kind == section.first && !finding.is_minor; };
+    print_section(section.second, lines_of(is_of_kind), most);
   }
+  print_section("Minor", lines_of([](const auto& finding) { return finding.is_minor; }), all ? most : 3);
   std::vector<std::string> places;
   for (const Node* node : precision.without_rule) places.push_back(printable(node->place()));
   print_section("Not judged, for lack of a range rule", places, most);
@@ -124,9 +135,8 @@ int run_precision(const Arguments& arguments) {
     print_precision_json(precision, workspace.model);
     return 0;
   }
-  constexpr size_t most_shown = 10;
   if (arguments.has("--all")) print_ranges(precision, workspace.model);
-  print_findings(precision, arguments.has("--all") ? SIZE_MAX : most_shown);
+  print_findings(precision, arguments.has("--all"));
   print_line(precision.summary().at(0));
   hint_at_open_inputs(precision, analyses);
   return 0;

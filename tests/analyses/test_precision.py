@@ -57,7 +57,88 @@ def test_constants_that_float16_loses(precision):
         y = LayerNormalization<epsilon = 1e-12>(a, w) }"""
     findings, _ = precision(model, "--range", "x=0:1")
     assert kinds(findings) == {"mask": "oversized_constant", "w": "vanishing_constant", "epsilon": "vanishing_constant"}
-    assert (findings["w"]["lost"], findings["w"]["total"]) == (2, 4)
+    assert (findings["w"]["lost"], findings["w"]["total"]) == (2, 3)
+    assert [name for name, finding in findings.items() if finding["minor"]] == ["w"] == list(findings)[-1:]
+
+
+def test_a_few_tiny_numbers_in_a_large_weight_are_no_finding(precision):
+    model = parse_model("g (float[1000] x) => (y) { y = Mul(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.float32([1e-9] * 3 + [0.5] * 997), "w"))
+    assert precision(model, "--range", "x=0:1")[0] == {}
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [
+        (["--range", "x=0:1e6"], "oversized_input"),
+        (["--range", "x=-70000:"], "oversized_input"),
+        (["-i", "x=1,1e6"], "oversized_input"),
+        (["--range", "x=0:1e-9"], "vanishing_value"),
+        (["-i", "x=0,1e-9"], "seen_vanishing"),
+        (["--range", "x=0:65504"], None),
+        (["--range", "x=0:"], None),
+        (["-i", "x=1e-9,-inf"], None),
+    ],
+)
+def test_inputs_are_judged_too(precision, words, kind):
+    findings, _ = precision("g (float[2] x) => (y) { y = Neg(x) }", *words)
+    assert kinds(findings) == ({"x": kind} if kind else {})
+
+
+def test_a_tensor_vanishes_where_its_inputs_do_not(precision):
+    model = "g (float[2] x) => (y) { square = Mul(x, x) same = Neg(square) y = Abs(same) }"
+    assert np.float16(np.float32(1e-4) ** 2) == 0 < np.float16(np.float32(1e-3) ** 2)
+    assert kinds(precision(model, "--range", "x=0:1e-4")[0]) == {"square": "vanishing_value"}
+    assert kinds(precision(model, "--range", "x=0:1e-4", "-i", "x=0,1e-4")[0]) == {"square": "vanishing_value"}
+    assert kinds(precision(model, "--range", "x=0:1", "-i", "x=0,1e-4")[0]) == {"square": "seen_vanishing"}
+    assert precision(model, "--range", "x=0:1e-3", "-i", "x=1e-4,1e-3")[0] == {}
+
+
+def test_one_vanishing_number_counts_where_it_makes_a_result_infinite(precision):
+    model = "g (float[2] x) => (y, z) { p = Exp(x) y = Log(p) z = Sqrt(p) }"
+    for words, kind in [(["x=-20:0"], "vanishing_value"), (["x=-200:0", "-i", "x=-20,0"], "seen_vanishing")]:
+        findings, _ = precision(model, "--range", *words)
+        assert (findings["p"]["kind"], findings["p"]["op_type"]) == (kind, "Log")
+    assert precision(model, "--range", "x=-16:0")[0] == {}
+
+
+@pytest.mark.parametrize("element_type", ["float", "float16"])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "a = Log(x) y = Add(a, a)",
+        "a = Atanh(x) y = Add(a, a)",
+        "a = ReduceMax(x) y = Add(a, a)",
+        "low = Constant<value_float = -inf>() mask = CastLike(low, x) y = Add(x, mask)",
+    ],
+)
+def test_what_is_infinite_in_float_too_is_no_finding(precision, element_type, nodes):
+    model = f"g ({element_type}[n] x) => (y) {{ {nodes} }}"
+    assert precision(model, "--range", "x=0:1", "--dim", "n=0:", "-i", "x=0,0.5,1")[0] == {}
+
+
+def test_an_infinity_hides_no_overflow_beside_it(precision):
+    model = "g (float[2] x) => (y) <float k = {1e4}> { a = Log(x) y = Mul(a, k) }"
+    findings, _ = precision(model, "-i", "x=0,10000")
+    assert kinds(findings) == {"y": "seen_overflow"}
+    assert findings["y"]["magnitude"] == pytest.approx(1e4 * np.log(1e4))
+
+
+def test_a_float16_model_is_seen_to_overflow(precision):
+    assert kinds(precision(GROWTH.replace("float", "float16"), "-i", "x=0,12")[0]) == {"e": "seen_overflow"}
+
+
+def test_layers_that_are_alike_make_one_finding(model_file):
+    layers = " ".join(f"e{i} = Exp(x{i}) x{i + 1} = LayerNormalization<epsilon = 1e-12>(e{i}, w)" for i in range(20))
+    path = model_file(f"g (float[2] x0) => (x20) <float[2] w = {{9, 9}}> {{ {layers} }}")
+    words = ["precision", path, "--range", "x0=0:20"]
+    found = onnxray_json(*words)["precision"]["findings"]
+    assert [(item["kind"], len(item["alike"])) for item in found] == [
+        ("vanishing_constant", 19),
+        ("first_overflow", 19),
+    ]
+    assert [item["value"] for item in [found[1], *found[1]["alike"]]] == [f"e{i}" for i in range(20)]
+    assert '"e19"' not in onnxray(*words).stdout and '"e19" can reach' in onnxray(*words, "--all").stdout
 
 
 def test_weights_bound_a_product_column_by_column(precision):

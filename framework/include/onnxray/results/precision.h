@@ -22,30 +22,37 @@ struct Precision : AnalysisResult {
     /// From the most to the least pressing.
     enum class Kind {
       SeenOverflow,       ///< the node's output passed the limit in a sample run, though its inputs had not
+      OversizedInput,     ///< a graph input passes the limit, in its stated range or in a sample
       OversizedConstant,  ///< finite numbers that would become infinite
+      VanishingValue,     ///< all of a tensor would become 0, or a number that the node then turns into an infinity
+      SeenVanishing,      ///< the same, in the sample runs
+      VanishingConstant,  ///< numbers other than 0 that would become 0
       FirstOverflow,      ///< the node's inputs are proved to fit, but its output is not
       PossibleOverflow,   ///< neither is proved to fit, and the output need not fit even where the inputs do
-      VanishingConstant,  ///< numbers other than 0 that would become 0
     };
 
     Kind kind;
-    const Node* node;            ///< null for an initializer
+    const Node* node;            ///< null for a graph input or an initializer
     const Value* value;          ///< null for an attribute
     std::string attribute = {};  ///< the name of the node's attribute, if that is the constant
-    /// The largest magnitude that was seen, that inputs which fit can give, or among the constant's lost numbers.
+    /// The largest magnitude that was seen, that inputs which fit can give, or among the numbers that are lost.
     double magnitude = 0;
-    /// How many of the constant's numbers are lost, of how many.
+    /// How many of the constant's numbers are lost, of how many that are not 0.
     int64_t lost = 0;
     int64_t total = 0;
     /// One sentence, with its place.
     Diagnostic description = {};
+    /// It seldom matters: a `PossibleOverflow`, or a constant that loses only some of its small numbers.
+    bool is_minor = false;
+    /// Lesser findings of the same kind at the same operator, as in the other layers of a network.
+    std::vector<Finding> alike = {};
   };
 
   ValueMap<ValueRange> possible;
   /// Absent for what no sample run has computed. NaN is left out.
   ValueMap<std::optional<ValueRange>> seen;
   size_t sample_count = 0;
-  /// The most pressing first.
+  /// The most pressing first, and the minor ones last. Three or more that are alike make one entry.
   std::vector<Finding> findings;
   /// Nodes with a float output that no rule bounds. They may overflow without being among the findings.
   std::vector<const Node*> without_rule;
