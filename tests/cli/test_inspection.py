@@ -48,7 +48,7 @@ def test_why_finds_where_knowledge_was_lost(model_file, inputs, nodes, place, ad
     path = model_file(f"g ({inputs}) => (Y) {{ {nodes} }}")
     ((gap,),) = [found["unknown"] for found in onnxray_json("why", path, "Y")["values"]]
     assert place in gap["place"]
-    assert advice in onnxray("why", path, "Y").stdout
+    assert advice in " ".join(onnxray("why", path, "Y").stdout.split())
 
 
 def test_ops_lists_what_each_operator_has():
