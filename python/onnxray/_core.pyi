@@ -145,11 +145,13 @@ class ShapeInference:
     def type(self, model: Model, name: str, /) -> Type: ...
     def warnings(self) -> list[Diagnostic]: ...
 
+def check_files(model: Model, /) -> None: ...
+
 class SessionOptions:
     @staticmethod
     def of(
         backend: str, threads: int, device: str, fallback: bool, precision: str, own: dict[str, Any],
-        pipeline: Pipeline, /,
+        pipeline: Pipeline, map_files: bool, /,
     ) -> SessionOptions: ...  # fmt: skip
 
 class Session:

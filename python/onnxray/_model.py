@@ -3,12 +3,12 @@ from __future__ import annotations
 import functools
 import operator
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from . import _core
 from ._failures import surfacing
 from ._graph import Graph, graph_from
-from ._types import Error, Type
+from ._types import Type
 
 if TYPE_CHECKING:
     import onnx
@@ -24,28 +24,6 @@ class Serializable(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
-class _MappedFile(NamedTuple):
-    """A file whose weights a model reads in place. Reading a page that was cut off would end the process."""
-
-    path: str
-    status: os.stat_result
-
-    @staticmethod
-    def at(path: str) -> _MappedFile | None:
-        smallest_mapped = 256 * 1024
-        status = os.stat(path)
-        return _MappedFile(os.path.abspath(path), status) if status.st_size >= smallest_mapped else None
-
-    def check(self) -> None:
-        try:
-            now = os.stat(self.path)
-        except OSError:
-            return
-        changed = (now.st_size, now.st_mtime_ns) != (self.status.st_size, self.status.st_mtime_ns)
-        if changed and os.path.samestat(now, self.status):
-            raise Error("the file was overwritten while the model was in use; load it again", self.path)
-
-
 class Model:
     """An ONNX model, which never changes. Loading it once saves doing so in each call.
 
@@ -53,7 +31,6 @@ class Model:
     """
 
     _native: _core.Model
-    _file: _MappedFile | None = None
     _limits: list[int]
     """Those that it was loaded within."""
 
@@ -100,12 +77,11 @@ class Model:
     def _load(self, source: ModelLike, limits: list[int]) -> None:
         self._limits = limits
         if isinstance(source, Model):
-            self._native, self._file = source._native, source._file
+            self._native = source._native
             if any(map(operator.lt, limits, source._limits)):
                 _core.Model.from_bytes(source.to_bytes(), limits)  # only loading checks them
         elif isinstance(source, str | os.PathLike):
             self._native = _core.Model.load(os.fsencode(source), limits)
-            self._file = _MappedFile.at(os.fsdecode(source))
         elif isinstance(source, bytes | bytearray | memoryview):
             self._native = _core.Model.from_bytes(bytes(source), limits)
         elif isinstance(source, Serializable):
@@ -114,8 +90,8 @@ class Model:
             raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
 
     def _readable(self) -> _core.Model:
-        if self._file is not None:
-            self._file.check()
+        """Reading a page that was cut off a mapped file would end the process."""
+        _core.check_files(self._native)
         return self._native
 
     def _draft(self) -> Model:

@@ -27,6 +27,8 @@ class SessionOptions(TypedDict, total=False):
     """Nodes that the device cannot run are run on the host instead of being refused."""
     precision: ElementTypeLike
     """The type in which float tensors may be stored between nodes. The command's "fp32" and "fp16" work too."""
+    map_files: bool
+    """Reads the weights from the model's files in place of a copy of its own, so those must not be overwritten."""
     backend_options: Options
     dims: Dims | None
     pipeline: Path | None
@@ -52,6 +54,7 @@ def _set_up(model: ModelLike, given: SessionOptions) -> _Setup:
         element_type_name(_COMMAND_PRECISIONS.get(str(precision), precision)),
         plain_options(given.get("backend_options", {})),
         pipeline,
+        bool(given.get("map_files", False)),
     )
     return _Setup(definitions, model_for(pipeline, model), options)
 
@@ -67,6 +70,7 @@ class Session:
         self._definitions, self.model, chosen = _set_up(model, options)
         native = self.model._readable()
         self._native = _core.Session.open(self._definitions.native, native, chosen)
+        self._maps_files = bool(options.get("map_files", False))
         self._input_types = {name: type for name, type, _ in native.ports(True)}
         self._output_names = [name for name, _, _ in native.ports(False)]
 
@@ -104,7 +108,8 @@ class Session:
         """
         if not isinstance(inputs, Mapping):
             raise TypeError(f"the inputs go in a dict, by name: {', '.join(self.inputs)}")
-        self.model._readable()
+        if self._maps_files:
+            self.model._readable()
         outputs = self._native.run({name: self._encode(name, data) for name, data in inputs.items()})
         return dict(zip(self._output_names, decode(outputs), strict=True))
 

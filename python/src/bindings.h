@@ -3,12 +3,13 @@
 // The module `onnxray._core`. It is thin: the Python files beside it check arguments and give results their form.
 
 #include "casters.h"
+#include "interruptible.h"
 #include "onnxray/node_context.h"
 
 namespace onnxray::python {
 
 /// For a function that may take long, or call back from another thread.
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<Interruptible>;
 
 void bind_algebra(nb::module_& module);
 void bind_analyses(nb::module_& module);

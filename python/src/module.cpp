@@ -7,7 +7,10 @@ namespace {
 void translate_error(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const Stopped&) {
+    if (PyErr_Occurred() == nullptr) PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const Error& error) {
+    if (PyErr_Occurred() != nullptr) return;  // a plugin has made an Error of a stop
     const auto& [place, message, notes] = error.diagnostic();
     const nb::object type = python_class("Error");
     PyErr_SetObject(type.ptr(), type(message, place, notes).ptr());

@@ -1,14 +1,15 @@
 #include "onnxray/session.h"
 
 #include "bindings.h"
+#include "onnxray/model_files.h"
 #include "onnxray/pipeline.h"
 
 namespace onnxray::python {
 namespace {
 
 SessionOptions session_options(const std::string& backend, int threads, const std::string& device, bool fallback,
-                               ElementType precision, const nb::dict& own, const Pipeline& pipeline) {
-  return {backend, threads, device, fallback, precision, options_from(own), pipeline.settings};
+                               ElementType precision, const nb::dict& own, const Pipeline& pipeline, bool map_files) {
+  return {backend, threads, device, fallback, precision, options_from(own), pipeline.settings, map_files};
 }
 
 Session open_session(const Registry& registry, const Model& model, const SessionOptions& options) {
@@ -28,6 +29,7 @@ std::vector<Datum> run_session(const Session& session, const Inputs& inputs) {
 }  // namespace
 
 void bind_session(nb::module_& module) {
+  module.def("check_files", check_files);
   nb::class_<SessionOptions>(module, "SessionOptions").def_static("of", session_options);
   nb::class_<Session>(module, "Session")
       .def_static("open", open_session, WithoutGil())

@@ -182,7 +182,7 @@ def test_a_file_that_changes_under_a_session(tmp_path):
     onnx.save(model, path)
     first = onnxray.Session.from_path(path)
     onnxray.analyze(path).model.save(path)
-    second = onnxray.Session.from_path(path)
+    second = onnxray.Session.from_path(path, map_files=True)
     onnx.save(RELU, path)
     assert first.run({"X": [1]})["Y"].min() == 2
     with pytest.raises(onnxray.Error, match="overwritten"):
