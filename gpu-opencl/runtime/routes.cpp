@@ -79,7 +79,11 @@ bool Routes::is_arithmetic(const Node& node) const {
 
 Refusal Routes::choose(const Node& node) {
   const Operator* definition = program_->interpreter().definition(node);
-  if (definition == nullptr) return "no plugin defines its operator for opset " + std::to_string(node.opset());
+  if (definition == nullptr) {
+    if (const auto reason = program_->registry().exclusion(node))
+      return "no plugin defines its operator with " + *reason;
+    return "no plugin defines its operator for opset " + std::to_string(node.opset());
+  }
   const auto types_of = [&](std::span<const Value* const> values) {
     std::vector<Type> types;
     for (const Value* value : values) types.push_back(value != nullptr ? program_->shapes().type(*value) : Type());

@@ -13,14 +13,6 @@ namespace {
 
 std::string_view canonical_operator_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 
-bool definition_covers(const Operator& definition, const Node& node) {
-  if (node.inputs().size() > definition.max_inputs || node.outputs().size() > definition.max_outputs) return false;
-  return std::all_of(node.attributes().begin(), node.attributes().end(), [&](const Attribute& attribute) {
-    return std::any_of(definition.attributes.begin(), definition.attributes.end(),
-                       [&](const Attribute& declared) { return declared.name == attribute.name; });
-  });
-}
-
 std::optional<std::string> exclusion_by(const Operator* definition, const Node& node) {
   if (definition == nullptr || !definition->excludes) return std::nullopt;
   return definition->excludes(NodeContext(node, *definition));
@@ -80,7 +72,11 @@ std::vector<OperatorBuilder> Registry::own_definitions(std::string_view domain, 
 }
 
 void Registry::set_newest_opset(std::string_view domain, int version) {
-  state_->newest_opsets.emplace_back(canonical_operator_domain(domain), version);
+  domain = canonical_operator_domain(domain);
+  std::erase_if(state_->newest_opsets, [&](const State::NewestOpset& stated) {
+    return stated.domain == domain && stated.plugin == state_->current_plugin;
+  });
+  state_->newest_opsets.push_back({state_->current_plugin, std::string(domain), version});
 }
 
 AnalysisBuilder Registry::analysis(std::string_view name) {
@@ -93,9 +89,9 @@ AnalysisBuilder Registry::analysis(std::string_view name) {
   return AnalysisBuilder(definition);
 }
 
-const Operator* Registry::find_operator(std::string_view domain, std::string_view name, int opset) const {
-  const auto found = state_->operators_by_name.find(name);
-  if (found == state_->operators_by_name.end()) return nullptr;
+const Operator* Registry::State::find_in_range(std::string_view domain, std::string_view name, int opset) const {
+  const auto found = operators_by_name.find(name);
+  if (found == operators_by_name.end()) return nullptr;
   domain = canonical_operator_domain(domain);
   for (auto next = found->second.rbegin(); next != found->second.rend(); ++next) {
     if ((*next)->opsets.contains(opset) && (*next)->domain == domain) return *next;
@@ -103,25 +99,41 @@ const Operator* Registry::find_operator(std::string_view domain, std::string_vie
   return nullptr;
 }
 
+std::optional<int> Registry::State::known_only_to(const Operator& definition, int opset) const {
+  for (const NewestOpset& newest : newest_opsets) {
+    if (newest.version < opset && newest.domain == definition.domain && newest.plugin == definition.plugin)
+      return newest.version;
+  }
+  return std::nullopt;
+}
+
+// A new opset may change what an operator computes and leave its signature alone.
+const Operator* Registry::find_operator(std::string_view domain, std::string_view name, int opset) const {
+  const Operator* definition = state_->find_in_range(domain, name, opset);
+  return definition == nullptr || state_->known_only_to(*definition, opset) ? nullptr : definition;
+}
+
 const Operator* Registry::find_operator(const Node& node) const {
-  const int opset = node.opset();
-  const Operator* definition = find_operator(node.domain(), node.op_type(), opset);
+  const Operator* definition = find_operator(node.domain(), node.op_type(), node.opset());
   if (definition == nullptr || node.graph().model().find_function(node) != nullptr) return nullptr;
-  if (exclusion_by(definition, node)) return nullptr;
-  const bool is_newer = opset > newest_opset(node.domain()).value_or(opset);
-  return is_newer && !definition_covers(*definition, node) ? nullptr : definition;
+  return exclusion_by(definition, node) ? nullptr : definition;
 }
 
 std::optional<std::string> Registry::exclusion(const Node& node) const {
-  return exclusion_by(find_operator(node.domain(), node.op_type(), node.opset()), node);
+  const Operator* definition = state_->find_in_range(node.domain(), node.op_type(), node.opset());
+  if (definition == nullptr) return std::nullopt;
+  if (const std::optional<int> newest = state_->known_only_to(*definition, node.opset()))
+    return fmt::format("opset {}, which is newer than {}, the last that is known", node.opset(), *newest);
+  return exclusion_by(definition, node);
 }
 
 std::optional<int> Registry::newest_opset(std::string_view domain) const {
-  domain = canonical_operator_domain(domain);
-  for (auto next = state_->newest_opsets.rbegin(); next != state_->newest_opsets.rend(); ++next) {
-    if (next->first == domain) return next->second;
+  std::optional<int> oldest;
+  for (const State::NewestOpset& newest : state_->newest_opsets) {
+    if (newest.domain == canonical_operator_domain(domain))
+      oldest = std::min(newest.version, oldest.value_or(newest.version));
   }
-  return std::nullopt;
+  return oldest;
 }
 
 bool Registry::has_shape_rule(std::string_view domain, std::string_view name) const {

@@ -16,7 +16,12 @@ struct Registry::State {
   std::deque<Operator> operators;
   /// The definitions of each name in any domain. Where two overlap, the later has replaced the earlier.
   std::unordered_map<std::string_view, std::vector<const Operator*>> operators_by_name;
-  std::vector<std::pair<std::string, int>> newest_opsets;
+  struct NewestOpset {
+    std::string plugin;
+    std::string domain;
+    int version = 0;
+  };
+  std::vector<NewestOpset> newest_opsets;
   std::deque<Analysis> analyses;
   std::deque<Rewrite> rewrites;
   std::deque<Backend> backends;
@@ -28,6 +33,10 @@ struct Registry::State {
 
   /// Calls `define` in the name of `plugin`. If it throws, what it defined is taken back, and an Error is thrown.
   void enroll(PluginInfo plugin, const std::function<void()>& define);
+  /// The last definition whose range has this opset, even if its plugin does not know the opset.
+  [[nodiscard]] const Operator* find_in_range(std::string_view domain, std::string_view name, int opset) const;
+  /// The newest opset that the definition's plugin knows, if that is older than `opset`.
+  [[nodiscard]] std::optional<int> known_only_to(const Operator& definition, int opset) const;
   [[nodiscard]] bool has_loaded(const std::string& path) const;
   /// The error for something that the current plugin defines, though `owner` has.
   [[nodiscard]] Error clash(std::string_view what, std::string_view owner) const;

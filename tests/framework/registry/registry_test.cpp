@@ -74,6 +74,21 @@ TEST_CASE("definitions are found by opset, and replaced only on request") {
   CHECK(registry.find_operator("", "Thing", 20)->plugin == "host");
 }
 
+TEST_CASE("a plugin's definitions end with the newest opset that it knows") {
+  Registry registry;
+  registry.add_plugin({plugin_abi, "first", [](Registry& into) {
+                         into.set_newest_opset("ai.onnx", 5);
+                         into.op("", "Old");
+                       }});
+  registry.op("", "New", {6});
+  registry.set_newest_opset("", 7);
+  CHECK(registry.find_operator("", "Old", 5) != nullptr);
+  CHECK(registry.find_operator("", "Old", 6) == nullptr);
+  CHECK(registry.find_operator("", "New", 7) != nullptr);
+  CHECK(registry.find_operator("", "New", 8) == nullptr);
+  CHECK(registry.newest_opset("") == 5);
+}
+
 TEST_CASE("a plugin that throws halfway leaves nothing behind") {
   Registry registry;
   registry.op("", "Kept");
