@@ -42,6 +42,15 @@ template <class Place, class Read> void at_place(const Place& place, const Read&
   }
 }
 
+/// Whether two tensors are the same, bit for bit. Those whose data is not at hand are if they are stored alike.
+bool are_identical(const LazyTensor& a, const LazyTensor& b) {
+  if (a.message() == b.message()) return true;
+  if (a.element_type() != b.element_type() || a.shape() != b.shape()) return false;
+  if (a.element_type() == ElementType::String)
+    return std::ranges::equal(a.load().data<std::string>(), b.load().data<std::string>());
+  return std::ranges::equal(a.load().bytes(), b.load().bytes());
+}
+
 }  // namespace
 
 void read_metadata_entry(std::string_view message, Metadata& metadata) {
@@ -96,6 +105,13 @@ void GraphReader::read_body(Graph& graph, std::string_view message) {
 void GraphReader::read_initializer(Graph& graph, const std::shared_ptr<const LazyTensor>& tensor,
                                    std::string_view message) {
   if (tensor->name().empty()) throw Error("an initializer has no name");
+  if (const Value* first = detail::find_local(fields(graph), tensor->name());
+      first != nullptr && first->initializer()) {
+    if (are_identical(dynamic_cast<const LazyTensor&>(*first->initializer()), *tensor)) return;
+    // ONNX Runtime takes the last of small tensors and the first of large ones.
+    throw Error(tensor->place(), "it is stored twice, with different contents")
+        .with_note("runtimes differ in which of the two they take; remove one from the file");
+  }
   Value& value = graph.add_initializer(std::string(tensor->name()), tensor);
   for (const Field& field : Fields(message)) {
     if (field.number == schema::Tensor::kMetadataFieldNumber) read_metadata_entry(field.bytes(), value.metadata());

@@ -4,6 +4,7 @@
 
 #include "io/file_kinds.h"
 #include "io/graph_reader.h"
+#include "io/merging.h"
 #include "io/wire.h"
 #include "schema.pb.h"
 
@@ -79,7 +80,7 @@ Function read_function(detail::Store& caller, const SourcePtr& source, TypeReade
 
 /// The fields of a ModelProto that are read once all others are known.
 struct ModelParts {
-  std::optional<std::string_view> graph;
+  std::vector<std::string_view> graphs;  ///< several only if damage kept them from being merged
   std::vector<std::string_view> functions;
 };
 
@@ -94,9 +95,7 @@ ModelParts read_header(detail::Store& store) {
       case Proto::kProducerVersionFieldNumber: producer_version = field.bytes(); break;
       case Proto::kMetadataFieldNumber: read_metadata_entry(field.bytes(), store.metadata); break;
       case Proto::kFunctionFieldNumber: parts.functions.push_back(field.bytes()); break;
-      case Proto::kGraphFieldNumber:
-        if (std::exchange(parts.graph, field.bytes())) throw Error("the model has two main graphs");
-        break;
+      case Proto::kGraphFieldNumber: parts.graphs.push_back(field.bytes()); break;
       default: break;
     }
   }
@@ -125,7 +124,9 @@ Error not_a_model(std::string_view bytes, const DamagedMessage* damage) {
                            damage->position - bytes.data()));
 }
 
-Model read_model(const SourcePtr& source, const ModelLimits& limits) {
+Model read_model(const std::shared_ptr<Source>& source, const ModelLimits& limits) {
+  if (std::optional<std::string> merged = merge_split_messages(source->file->bytes(), limits.nesting))
+    source->file = std::make_shared<MappedFile>(std::move(*merged));
   Model model(Opsets{}, 0);
   detail::Store& store = detail::fields(model);
   store.limits = limits;
@@ -138,14 +139,15 @@ Model read_model(const SourcePtr& source, const ModelLimits& limits) {
   } catch (const DamagedMessage& damage) {
     throw not_a_model(store.source, &damage);
   }
-  if (!parts.graph) throw not_a_model(store.source, nullptr);
+  if (parts.graphs.empty()) throw not_a_model(store.source, nullptr);
+  if (parts.graphs.size() > 1) throw Error("the model's graph is stored in several parts, and one of them is damaged");
   if (store.opsets.empty()) {
     if (store.ir_version >= 3) throw Error("the model imports no opset; it may be truncated");
     store.opsets[""] = 1;
   }
   try {
     TypeReader types(limits.rank);
-    GraphReader(store, source, types).read_graph(model.graph(), *parts.graph);
+    GraphReader(store, source, types).read_graph(model.graph(), parts.graphs[0]);
     std::vector<Function> functions;
     for (const std::string_view message : parts.functions) {
       functions.push_back(read_function(store, source, types, message));
