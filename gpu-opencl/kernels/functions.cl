@@ -21,7 +21,7 @@ INLINE V gelu_by_tanh(V x) { return x * sigmoid(1.5957691216f * x * (1.0f + 0.04
 
 INLINE V floored_remainder(V a, V b) {
   const V rest = fmod(a, b);
-  return rest != 0.0f && (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
+  return rest == 0.0f ? copysign(rest, b) : (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
 }
 
 // Integer powers wrap. Only 1 and -1 have a reciprocal.

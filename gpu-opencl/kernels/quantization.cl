@@ -10,7 +10,11 @@
 #if CODE_BITS
 typedef float Steps;
 INLINE Steps steps_at(global const Q* p, long i, global const float* values) {
-  return values[p[i * CODE_BITS / 8] >> (i * CODE_BITS % 8) & ((1 << CODE_BITS) - 1)];
+  const long byte = i * CODE_BITS / 8;
+  const int shift = i * CODE_BITS % 8;
+  // A code of 6 bits may lie in two bytes.
+  const int rest = 8 % CODE_BITS != 0 && shift + CODE_BITS > 8 ? p[byte + 1] << 8 : 0;
+  return values[(p[byte] | rest) >> shift & ((1 << CODE_BITS) - 1)];
 }
 #else
 typedef WHOLE Steps;

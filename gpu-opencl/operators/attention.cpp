@@ -54,9 +54,25 @@ void weigh_scores(Step& step, const Attention& attention, const View& bias, cons
       .type("K", type_or(attention.sinks, ElementType::Float))
       .define("CAPS", attention.soft_cap > 0 ? 1 : 0)
       .define("SHOWS", attention.shown ? 1 : 0)
-      .arguments({scores, shape[1], shape[2], first, bias.tensor, bias_strides[0], bias_strides[1], bias_strides[2],
-                  attention.soft_cap, attention.covered.value_or(keys), attention.lengths, attention.causal,
-                  attention.past, attention.pasts, attention.window, attention.sinks, attention.shown, shown_strides[1],
+      .arguments({scores,
+                  shape[1],
+                  shape[2],
+                  first,
+                  bias.tensor,
+                  bias_strides[0],
+                  bias_strides[1],
+                  bias_strides[2],
+                  attention.soft_cap,
+                  attention.covered.value_or(keys),
+                  attention.lengths,
+                  attention.behind,
+                  attention.causal ? 0 : attention.ahead,
+                  attention.past,
+                  attention.pasts,
+                  attention.window,
+                  attention.sinks,
+                  attention.shown,
+                  shown_strides[1],
                   static_cast<int>(attention.stage)})
       .arguments({attention.zeroed == Attention::Zeroed::None, attention.zeroed == Attention::Zeroed::All});
   over_lines(step, call, {shape, 3});
@@ -79,6 +95,12 @@ void plan_attention(Step& step) {
   attention.lengths = step.input(lengths);
   attention.causal = step.flag("is_causal");
   attention.past = step.has_input(past_key) ? step.input(past_key).shape[2] : 0;
+  if (step.has_input(lengths) && !step.has_input(past_key)) {
+    attention.pasts = attention.lengths;
+    attention.past = -attention.query.shape[2];
+  }
+  attention.behind = step.attribute<int64_t>("left_window_size", -1);
+  attention.ahead = step.attribute<int64_t>("right_window_size", -1);
   attention.shown = step.output(3);
   attention.stage = static_cast<Attention::Stage>(step.attribute<int64_t>("qk_matmul_output_mode"));
   attend(step, attention);

@@ -51,7 +51,9 @@ struct Attention {
   Operand lengths = {};                 ///< int64, for each batch entry: so are keys beyond these
   bool causal = false;
   int64_t past = 0;     ///< the position of the first query among the keys
-  Operand pasts = {};   ///< int64, for each batch entry, instead
+  Operand pasts = {};   ///< int64, for each batch entry: is added to that
+  int64_t behind = -1;  ///< how many keys before its position a query sees, unless it is negative
+  int64_t ahead = -1;   ///< and how many after it
   int64_t window = -1;  ///< how many keys a query sees at most, unless it is negative
   Operand sinks = {};   ///< a score for each head, which takes its share of the weight
   Operand shown = {};   ///< gets the scores at `stage`

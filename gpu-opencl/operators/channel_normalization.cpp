@@ -112,7 +112,8 @@ void plan_mean_variance_normalization(Step& step) {
   const Sizes spread = ops::broadcast_strides(kept, x.rank());
   const View centered = View::of(step.scratch(ElementType::Float, x.shape));
   compute(step, x.shape, centered, {"a - b", View::of(x), {moments.mean, spread}});
-  compute(step, x.shape, View::of(step.output(0)), {"a / (sqrt(b) + 1e-9f)", centered, {moments.variance, spread}});
+  compute(step, x.shape, View::of(step.output(0)),
+          {"a / (sqrt(b) + p)", centered, {moments.variance, spread}, step.attribute<float>("epsilon", 1e-9F)});
 }
 
 void plan_lp_normalization(Step& step) {

@@ -46,6 +46,7 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"Equal", "$0 == $1", "="},
     {"Erf", "quick_erf($0)", "(long)quick_erf($0)"},
     {"Exp", "exp($0)"},
+    {"Expm1", "expm1($0)"},
     {"Floor", "floor($0)", "$0"},
     {"Greater", "$0 > $1", "="},
     {"GreaterOrEqual", "$0 >= $1", "="},
@@ -56,6 +57,7 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"Less", "$0 < $1", "="},
     {"LessOrEqual", "$0 <= $1", "="},
     {"Log", "log($0)"},
+    {"Log1p", "log1p($0)"},
     {"Mish", "$0 * tanh(softplus($0))"},
     {"Mul", "$0 * $1", "(ulong)$0 * (ulong)$1"},
     {"Neg", "-$0", "="},
@@ -78,6 +80,7 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"Softsign", "$0 / (1.0f + fabs($0))"},
     {"Sqrt", "sqrt($0)"},
     {"Sub", "$0 - $1", "="},
+    {"SwiGLU", "$0 * sigmoid({0} * $0) * $1", "", {"alpha"}},
     {"Swish", "$0 * sigmoid({0} * $0)", "", {"alpha"}},
     {"Tan", "tan($0)"},
     {"Tanh", "tanh($0)"},
@@ -125,13 +128,17 @@ std::string remainder_formula(const NodeContext& node, const FormulaInputs& inpu
   return node.flag("fmod") ? "REMAINDER($0, $1)" : "FLOORED(REMAINDER($0, $1), $1)";
 }
 
-std::string shift_formula(const NodeContext& node, const FormulaInputs& /*inputs*/) {
-  return ops::choice_of(node, "direction", {"LEFT", "RIGHT"}) == 0 ? "(ulong)$1 < 64 ? (ulong)$0 << $1 : 0"
-                                                                   : "(ulong)$1 < 64 ? (ulong)$0 >> $1 : 0";
+std::string shift_formula(const NodeContext& node, const FormulaInputs& inputs) {
+  if (ops::choice_of(node, "direction", {"LEFT", "RIGHT"}) == 0) return "(ulong)$1 < 64 ? (ulong)$0 << $1 : 0";
+  return is_signed(inputs.result) ? "(long)$0 >> ((ulong)$1 < 64 ? $1 : 63)" : "(ulong)$1 < 64 ? (ulong)$0 >> $1 : 0";
 }
 
 std::string gelu_formula(const NodeContext& node, const FormulaInputs& /*inputs*/) {
   return ops::choice_of(node, "approximate", {"none", "tanh"}) == 0 ? "gelu($0)" : "gelu_by_tanh($0)";
+}
+
+std::string geglu_formula(const NodeContext& node, const FormulaInputs& inputs) {
+  return gelu_formula(node, inputs) + " * $1";
 }
 
 std::string fast_gelu_formula(const NodeContext& node, const FormulaInputs& /*inputs*/) {
@@ -166,6 +173,7 @@ constexpr auto composed_formulas = std::to_array<ComposedFormula>({
     {"Cast", cast_formula},
     {"CastLike", cast_formula},
     {"Clip", clip_formula},
+    {"GeGLU", geglu_formula},
     {"Gelu", gelu_formula},
     {"IsInf", infinity_formula},
     {"Max", fold_formula},

@@ -136,6 +136,7 @@ void plan_scatter_nd(Step& step) {
 
 Refusal refuse_reduction_of_others(const Query& node) {
   const ElementType type = node.input_type(0).element_type;
+  if (node.attribute<std::string>("reduction", "") == "mean") return "its reduction is mean, which is not supported";
   if (reduction_number(node) == 0 || is_among(type, Types::Computable)) return {};
   return "it has a reduction, and the device does not compute in " + std::string(name_of(type));
 }
@@ -188,7 +189,7 @@ void add_indexed(Implementations& table) {
               {.plan = name == "ScatterND" ? plan_scatter_nd : plan_scatter_elements,
                .types = Types::Movable,
                .refuses = refuse_reduction_of_others,
-               .conditions = "no reduction of doubles or 8-bit floats"});
+               .conditions = "no mean, and no reduction of doubles or 8-bit floats"});
   }
 }
 

@@ -6,6 +6,7 @@
 #include "fusion/fusion.h"
 #include "operators/operators.h"
 #include "operators/product.h"
+#include "operators/strided.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -86,6 +87,17 @@ void plan_matmul(Step& step) {
 void plan_gemm(Step& step) {
   Epilogue epilogue{.beta = step.attribute<float>("beta"), .activation = ops::FusedActivation::of(step)};
   if (epilogue.beta != 0) epilogue.addend = step.input(2);
+  const Operand y = step.output(0);
+  if (y.rank() > 2 && epilogue.addend) {
+    // The addend is one row for all, or else lies as the result does.
+    if (step.flag("transA") || (epilogue.addend.rank() > 1 && epilogue.addend.size() != epilogue.addend.shape.back())) {
+      const Operand whole = step.scratch(epilogue.addend.type, y.shape);
+      copy_view(step, y.shape, View::stretched(epilogue.addend, y.rank()), View::of(whole));
+      epilogue.addend = whole;
+      return multiply_inputs(step, epilogue, {0, y.shape.back(), 1});
+    }
+    epilogue.addend.shape = {epilogue.addend.size()};
+  }
   const Sizes strides = ops::broadcast_strides(epilogue.addend.shape, 2);
   multiply_inputs(step, epilogue, {0, strides[0], strides[1]});
 }

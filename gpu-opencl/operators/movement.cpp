@@ -40,7 +40,9 @@ void plan_space_to_depth(Step& step) {
   const Operand y = step.output(0);
   const auto block = step.attribute<int64_t>("blocksize");
   const Sizes blocks = {y.shape[0], y.shape[1] / block / block, y.shape[2], block, y.shape[3], block};
-  permute(step, step.input(0).reshaped(blocks), {0, 3, 5, 1, 2, 4}, y);
+  if (step.attribute<std::string>("mode", "DCR") == "DCR")
+    return permute(step, step.input(0).reshaped(blocks), {0, 3, 5, 1, 2, 4}, y);
+  permute(step, step.input(0).reshaped(blocks), {0, 1, 3, 5, 2, 4}, y);
 }
 
 void plan_concat(Step& step) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "common/activations.h"
 #include "common/attention.h"
@@ -24,6 +23,10 @@ bool ends_in_swish(const NodeContext& node) { return choice_of(node, "activation
 
 constexpr const char* only_one_axis = "only a convolution along one axis is supported";
 
+int64_t tap_spacing(const NodeContext& node) {
+  return node.has_attribute("dilation") ? positive_attribute(node, "dilation") : 1;
+}
+
 void infer_causal_conv(ShapeContext& node) {
   ends_in_swish(node);
   if (node.attribute<int64_t>("ndim", 1) != 1) node.give_up(only_one_axis);
@@ -32,18 +35,20 @@ void infer_causal_conv(ShapeContext& node) {
   node.require(ge(taps, 1), "the kernel must not be empty");
   require_shape(node, 1, {x[1], 1, taps}, "weight's shape and [channels, 1, k]");
   require_per_channel(node, 2, x[1]);
-  const Shape state = {x[0], x[1], taps - 1};
-  require_shape(node, 3, state, "past_state's shape and [batch, channels, k - 1]");
+  const Shape state = {x[0], x[1], (taps - 1) * tap_spacing(node)};
+  require_shape(node, 3, state, "past_state's shape and [batch, channels, (k - 1) * dilation]");
   node.set_shape(0, x);
   node.set_shape(1, state);
-  limit_work(node, {x, {taps}});
+  limit_work(node, {x, {max(taps, state[2])}});
 }
 
 void run_causal_conv(KernelContext& node) {
   if (node.attribute<int64_t>("ndim", 1) != 1) node.fail(only_one_axis);
   const Sizes& shape = node.input(0).shape();
   const int64_t length = shape[2];
-  const int64_t carried = node.input(1).shape()[2] - 1;
+  const int64_t taps = node.input(1).shape()[2];
+  const int64_t spacing = tap_spacing(node);
+  const int64_t carried = (taps - 1) * spacing;
   const auto weights = node.input(1).to_vector<double>();
   const auto bias = elements_or_zeros(node, 2, shape[1]);
   const bool activates = ends_in_swish(node);
@@ -52,9 +57,10 @@ void run_causal_conv(KernelContext& node) {
   for (int64_t row = 0; row * length < std::ssize(x); ++row) {
     std::vector<double> line(state.begin() + row * carried, state.begin() + (row + 1) * carried);
     line.insert(line.end(), x.begin() + row * length, x.begin() + (row + 1) * length);
-    const double* kernel = &weights[row % shape[1] * (carried + 1)];
+    const double* kernel = &weights[row % shape[1] * taps];
     for (int64_t at = 0; at < length; ++at) {
-      const double sum = std::inner_product(kernel, kernel + carried + 1, &line[at], bias[row % shape[1]]);
+      double sum = bias[row % shape[1]];
+      for (int64_t tap = 0; tap < taps; ++tap) sum += kernel[tap] * line[at + tap * spacing];
       x[row * length + at] = activates ? swish(sum) : sum;
     }
     std::copy(line.end() - carried, line.end(), state.begin() + row * carried);
@@ -67,6 +73,11 @@ constexpr size_t state_input = 3;
 constexpr size_t decay_input = 4;
 constexpr size_t rate_input = 5;
 
+/// The heads of the values and of the state.
+int64_t state_heads(const NodeContext& node) {
+  return positive_attribute(node, node.attribute<int64_t>("v_num_heads", 0) != 0 ? "v_num_heads" : "kv_num_heads");
+}
+
 void infer_linear_attention(ShapeContext& node, bool free_heads) {
   enum class Rule { GatedDelta, Gated, Delta, Linear };
   const auto rule = static_cast<Rule>(choice_of(node, "update_rule", {"gated_delta", "gated", "delta", "linear"}));
@@ -75,8 +86,11 @@ void infer_linear_attention(ShapeContext& node, bool free_heads) {
   if (node.has_input(rate_input) != (rule == Rule::GatedDelta || rule == Rule::Delta))
     node.fail("beta must be given for the delta update rules, and only for them");
   const int64_t query_heads = positive_attribute(node, "q_num_heads");
-  const int64_t heads = positive_attribute(node, "kv_num_heads");
-  const int64_t result_heads = free_heads ? std::max(query_heads, heads) : query_heads;
+  const int64_t key_heads = positive_attribute(node, "kv_num_heads");
+  const int64_t heads = state_heads(node);
+  const bool has_value_heads = node.attribute<int64_t>("v_num_heads", 0) != 0;
+  if (has_value_heads && query_heads != key_heads) node.fail("with v_num_heads, q_num_heads must equal kv_num_heads");
+  const int64_t result_heads = has_value_heads ? heads : free_heads ? std::max(query_heads, heads) : query_heads;
   for (const int64_t fewer : {query_heads, heads}) require_grouped_heads(node, result_heads, fewer);
 
   const Shape q = node.input(0).with_rank(3).shape();
@@ -91,7 +105,7 @@ void infer_linear_attention(ShapeContext& node, bool free_heads) {
     node.require(divisible(width_of(1), key_size), "the key's width must be a multiple of the head size");
     require_grouped_heads(node, heads, floor_div(width_of(1), key_size));
   } else {
-    node.require_equal(width_of(1), key_size * heads, "the key's width and that of its heads");
+    node.require_equal(width_of(1), key_size * key_heads, "the key's width and that of its heads");
   }
   const Dim value_size = head_size_of(node, width_of(2), heads);
   const auto require_width = [&](size_t input, const Dim& other, std::string_view what) {
@@ -100,9 +114,11 @@ void infer_linear_attention(ShapeContext& node, bool free_heads) {
   require_width(decay_input, key_size * heads, "decay must have an element for each head, or each element of the key");
   require_width(rate_input, 1, "beta must have one element, or one for each head");
   const Shape state = {q[0], heads, key_size, value_size};
-  require_shape(node, state_input, state, "past_state's shape and [batch, kv_num_heads, key size, value size]");
+  require_shape(node, state_input, state, "past_state's shape and [batch, heads, key size, value size]");
   node.set_shape(0, {q[0], q[1], value_size * result_heads});
-  node.set_output(1, node.input(node.has_input(state_input) ? state_input : 0).element_type(), state);
+  const ElementType state_type = node.input(node.has_input(state_input) ? state_input : 0).element_type();
+  node.set_output(1, state_type, state);
+  node.set_output(2, state_type, {q[0], q[1], heads, key_size, value_size});
   limit_work(node, {{q[0], q[1], result_heads, key_size, value_size}});
 }
 
@@ -126,7 +142,7 @@ std::vector<double> repeated_heads(const Tensor& packed, int64_t heads, int64_t 
 
 void run_linear_attention(KernelContext& node) {
   const Sizes& shape = node.input(0).shape();
-  const auto heads = node.attribute<int64_t>("kv_num_heads");
+  const int64_t heads = state_heads(node);
   const int64_t query_heads = node.attribute<int64_t>("q_num_heads");
   const int64_t sharers = std::max<int64_t>(query_heads / heads, 1);
   const int64_t rows = shape[2] / query_heads;
@@ -138,6 +154,7 @@ void run_linear_attention(KernelContext& node) {
   auto values = node.input(2).to_vector<double>();
   const auto decays = gate_elements(node, decay_input, heads, rows);
   const auto rates = gate_elements(node, rate_input, heads, 1);
+  std::vector<double> history;
 
   // A step is one head at one token.
   for (int64_t step = 0; !states.empty() && step * rows < std::ssize(keys); ++step) {
@@ -154,11 +171,13 @@ void run_linear_attention(KernelContext& node) {
     }
     gemm(key.transposed(), Matrix::of(value, 1, columns), state);
     gemm(Matrix::of(&queries[step * sharers * rows], sharers, rows), memory, &y[step * sharers * columns]);
+    if (node.has_output(2)) history.insert(history.end(), state, state + rows * columns);
   }
   const double scale = node.attribute<float>("scale");
   for (double& element : y) element *= scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(rows));
   store(node, 0, y);
   store(node, 1, states);
+  store(node, 2, history);
 }
 
 }  // namespace

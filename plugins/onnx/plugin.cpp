@@ -2,7 +2,7 @@
 
 ONNXRAY_PLUGIN("onnx", registry) {
   using namespace onnxray::ops;
-  registry.set_newest_opset("", 27);
+  registry.set_newest_opset("", 29);
   register_control(registry);
   register_math(registry);
   register_nn(registry);

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ._types import Error, Type, dtype_of, element_type_name
 
-_PACKED_BITS = {"int4": 4, "uint4": 4, "float4e2m1": 4, "int2": 2, "uint2": 2}
+_PACKED_BITS = {"float6e2m3": 6, "float6e3m2": 6, "int4": 4, "uint4": 4, "float4e2m1": 4, "int2": 2, "uint2": 2}
 _name_of_dtype = functools.lru_cache(maxsize=64)(element_type_name)
 _dtype_named = functools.cache(dtype_of)
 
@@ -67,8 +67,7 @@ def _encode_array(array: NDArray[Any]) -> Any:
         array = np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
     elements = array.reshape(-1).view(np.uint8)
     if bits := _PACKED_BITS.get(element_type):
-        groups = np.pad(elements & (2**bits - 1), (0, -array.size % (8 // bits))).reshape(-1, 8 // bits)
-        elements = np.bitwise_or.reduce(groups << np.arange(0, 8, bits, dtype=np.uint8), axis=1)
+        elements = np.packbits(np.unpackbits(elements[:, None], 1, count=bits, bitorder="little"), bitorder="little")
     return element_type, array.shape, elements
 
 
@@ -84,7 +83,7 @@ def decode(data: Any) -> Any:
     if element_type == "string":
         return np.array(elements, dtype=object).reshape(shape)
     if bits := _PACKED_BITS.get(element_type):
-        spread = elements[:, None] >> np.arange(0, 8, bits, dtype=np.uint8)
-        elements = (spread & (2**bits - 1)).reshape(-1)[: math.prod(shape)]
+        stream = np.unpackbits(elements, count=math.prod(shape) * bits, bitorder="little")
+        elements = np.packbits(stream.reshape(-1, bits), 1, bitorder="little").reshape(-1)
     dtype = _dtype_named(element_type)
     return elements.view(dtype).reshape(shape) if elements.size else np.empty(shape, dtype)

@@ -2,6 +2,7 @@
 // family.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "common/choice.h"
@@ -177,6 +178,25 @@ void define_softmax(Registry& registry, std::string_view name, void (*normalize)
   }
 }
 
+void infer_log_cum_sum_exp(ShapeContext& node) {
+  static_cast<void>(node.axis(node.attribute<int64_t>("axis"), node.input(0).rank()));
+  keep_shape(node);
+}
+
+/// log(exp(a) + exp(b)), without overflow.
+double log_of_summed_exps(double a, double b) {
+  const double larger = greater(a, b);
+  return std::isfinite(larger) ? larger + std::log1p(std::exp(std::min(a, b) - larger)) : larger;
+}
+
+void run_log_cum_sum_exp(KernelContext& node) {
+  const Tensor& input = node.input(0);
+  std::vector<double> numbers = numbers_of<double>(input);
+  change_lines(numbers, input.shape(), node.axis(node.attribute<int64_t>("axis"), input.rank()),
+               [](auto& line) { std::partial_sum(line.begin(), line.end(), line.begin(), log_of_summed_exps); });
+  store(node.output(0), numbers);
+}
+
 }  // namespace
 
 void register_along_axis(Registry& registry) {
@@ -196,6 +216,11 @@ void register_along_axis(Registry& registry) {
           run_accumulation<Whole>(node, accumulation.neutral, accumulation.whole);
         });
   }
+  define(registry, "LogCumSumExp", {29}, 1, 1)
+      .attribute("axis", 0)
+      .typed_like(0)
+      .shape(infer_log_cum_sum_exp)
+      .kernel(run_log_cum_sum_exp);
   define_softmax(registry, "Softmax", softmax_line);
   define_softmax(registry, "LogSoftmax", log_softmax_line);
   define_softmax(registry, "Hardmax", hardmax_line);

@@ -38,7 +38,8 @@ Whole floored_remainder(Whole a, Whole b) {
 
 double floored_remainder(double a, double b) {
   const double rest = std::fmod(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  if (rest == 0) return std::copysign(0.0, b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 Whole whole_power(Whole base, Whole exponent) {
@@ -51,7 +52,7 @@ Whole whole_power(Whole base, Whole exponent) {
 }
 
 Whole shifted_left(Whole a, Whole b) { return b >= 0 && b < 64 ? times(a, Whole{1} << b) : 0; }
-Whole shifted_right(Whole a, Whole b) { return b >= 0 && b < 64 ? a >> b : 0; }
+Whole shifted_right(Whole a, Whole b) { return a >> (b >= 0 && b < 64 ? b : 64); }
 template <class T> T minus(T a, T b) { return a - b; }
 template <class T> T parametric_relu(T x, T slope) { return x < 0 ? times(x, slope) : x; }
 template <class Relation, class T> T related(T a, T b) { return Relation()(a, b) ? 1 : 0; }

@@ -14,6 +14,7 @@ void math::keep_shape(ShapeContext& node) { node.set_shape(0, node.input(0).shap
 void register_math(Registry& registry) {
   math::register_unary(registry);
   math::register_binary(registry);
+  math::register_gated(registry);
   math::register_variadic(registry);
   math::register_casts(registry);
   math::register_reductions(registry);
@@ -21,6 +22,8 @@ void register_math(Registry& registry) {
   math::register_matrices(registry);
   math::register_einsum(registry);
   math::register_quantized(registry);
+  math::register_packing(registry);
+  math::register_dequantize_packed(registry);
   math::register_random(registry);
 }
 

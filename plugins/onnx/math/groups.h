@@ -16,6 +16,7 @@ void keep_shape(ShapeContext& node);
 
 void register_unary(Registry& registry);
 void register_binary(Registry& registry);
+void register_gated(Registry& registry);
 void register_variadic(Registry& registry);
 void register_casts(Registry& registry);
 void register_reductions(Registry& registry);
@@ -23,6 +24,8 @@ void register_along_axis(Registry& registry);
 void register_matrices(Registry& registry);
 void register_einsum(Registry& registry);
 void register_quantized(Registry& registry);
+void register_packing(Registry& registry);
+void register_dequantize_packed(Registry& registry);
 void register_random(Registry& registry);
 
 }  // namespace onnxray::ops::math

@@ -16,6 +16,8 @@ constexpr size_t mask_input = 3;
 constexpr size_t past_key_input = 4;
 constexpr size_t past_value_input = 5;
 constexpr size_t lengths_input = 6;
+/// Positions and windows are cut to this, so that their sums cannot overflow.
+constexpr int64_t farthest_key = int64_t{1} << 60;
 
 /// An input as [batch, heads, length, head size]. One of rank 3 has as many heads as the attribute says.
 Shape shape_by_heads(ShapeContext& node, size_t input, size_t rank, std::string_view heads_attribute) {
@@ -60,7 +62,15 @@ void require_mask(ShapeContext& node, Shape scores) {
 /// The stage of the scores that the fourth output shows.
 enum class Stage : int64_t { Product, Capped, Masked, Weights };
 
+/// How many keys a query sees on one side of its own position; nothing if it sees all.
+std::optional<int64_t> window_side(const NodeContext& node, std::string_view name) {
+  const auto size = node.attribute<int64_t>(name, -1);
+  if (size < -1) node.fail(fmt::format("{} is {}; it must be -1 or more", name, size));
+  return size < 0 ? std::nullopt : std::optional(std::min(size, farthest_key));
+}
+
 void infer_attention(ShapeContext& node) {
+  for (const char* side : {"left_window_size", "right_window_size"}) window_side(node, side);
   const bool has_past = node.has_input(past_key_input);
   if (has_past != node.has_input(past_value_input)) node.fail("past_key and past_value must be given together");
   if (has_past) {
@@ -131,10 +141,14 @@ void run_attention(KernelContext& node) {
   show(Stage::Capped);
   const int64_t covered = apply_mask(node, scores);
   const Sizes lengths = node.has_input(lengths_input) ? node.input(lengths_input).to_vector<int64_t>() : Sizes();
-  const bool causal = node.flag("is_causal");
+  const int64_t behind = window_side(node, "left_window_size").value_or(4 * farthest_key);
+  const int64_t ahead = node.flag("is_causal") ? 0 : window_side(node, "right_window_size").value_or(4 * farthest_key);
+  const int64_t queries = scores.tensor().shape()[2];
   scores.keep_only([&](int64_t batch, int64_t query) {
-    const int64_t end = lengths.empty() ? covered : std::min(covered, lengths[batch]);
-    return AttentionScores::Visible{0, causal ? std::min(end, past + query + 1) : end};
+    const int64_t length = lengths.empty() ? covered : std::clamp<int64_t>(lengths[batch], 0, farthest_key);
+    // In a cache that the caller keeps, the queries are the last of the keys that count.
+    const int64_t position = query + (lengths.empty() || node.has_input(past_key_input) ? past : length - queries);
+    return AttentionScores::Visible{position - behind, std::min({covered, length, position + ahead + 1})};
   });
   show(Stage::Masked);
   scores.softmax();
@@ -217,9 +231,11 @@ void run_rotary_embedding(KernelContext& node) {
 }  // namespace
 
 void register_attention(Registry& registry) {
-  for (const auto& [opsets, inputs] : {std::pair{OpsetRange{23, 23}, 6}, {OpsetRange{24}, 7}}) {
-    define(registry, "Attention", opsets)
-        .inputs(3, inputs)
+  for (const auto& [opsets, inputs] :
+       {std::pair{OpsetRange{23, 23}, 6}, {OpsetRange{24, 24}, 7}, {OpsetRange{25}, 7}}) {
+    OperatorBuilder attention = define(registry, "Attention", opsets);
+    if (opsets.first >= 25) attention.attribute("left_window_size", -1).attribute("right_window_size", -1);
+    attention.inputs(3, inputs)
         .outputs(1, 4)
         .attribute("is_causal", 0)
         .attribute("qk_matmul_output_mode", 0)

@@ -112,7 +112,7 @@ void infer_mean_variance_normalization(ShapeContext& node) {
 }
 
 void run_mean_variance_normalization(KernelContext& node) {
-  constexpr double epsilon = 1e-9;
+  const double epsilon = node.attribute<float>("epsilon", 1e-9F);
   const Sizes& shape = node.input(0).shape();
   const std::vector<size_t> axes = averaged_axes(node, shape.size());
   double count = 1;
@@ -190,12 +190,16 @@ void register_normalizations(Registry& registry) {
       .may_overwrite({0})
       .shape(infer_lp_normalization)
       .kernel(run_lp_normalization);
-  define(registry, "MeanVarianceNormalization", {9})
-      .inputs(1)
-      .attribute("axes", Sizes{0, 2, 3})
-      .may_overwrite({0})
-      .shape(infer_mean_variance_normalization)
-      .kernel(run_mean_variance_normalization);
+  const auto mean_variance_normalization = [&](OpsetRange opsets) {
+    return define(registry, "MeanVarianceNormalization", opsets)
+        .inputs(1)
+        .attribute("axes", Sizes{0, 2, 3})
+        .may_overwrite({0})
+        .shape(infer_mean_variance_normalization)
+        .kernel(run_mean_variance_normalization);
+  };
+  mean_variance_normalization({9, 28});
+  mean_variance_normalization({29}).attribute("epsilon", 1e-9F);
   define(registry, "LRN")
       .inputs(1)
       .attribute("alpha", 1e-4F)

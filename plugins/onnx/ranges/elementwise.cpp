@@ -102,6 +102,20 @@ ValueRange chosen_input(const RangeContext& node) {
   return range;
 }
 
+// With a negative alpha, Swish is its mirror image.
+ValueRange swish_gated_input(const RangeContext& node) {
+  const double alpha = node.attribute<float>("alpha");
+  const ValueRange sign = exactly(alpha < 0 ? -1 : 1);
+  const ValueRange x = sign * node.input(0);
+  return sign * (alpha == 0 ? with_zero(x) : gated_range(x, -0.279 / std::fabs(alpha))) * node.input(1);
+}
+
+void bound_unpack(RangeContext& node) {
+  const double codes = node.has_attribute("bits") ? std::exp2(node.attribute<int64_t>("bits"))
+                                                  : static_cast<double>(node.attribute<int64_t>("radix"));
+  node.set_output(0, {0, codes - 1});
+}
+
 ValueRange converted_input(const RangeContext& node) {
   ValueRange range = node.input(0);
   if (bit_width(node.output_type(0).element_type) < 16) range.line_sum = ValueRange::unbounded;
@@ -135,6 +149,11 @@ void bound_elementwise(Registry& registry) {
          "Exp",  "Floor",   "HardSigmoid", "LeakyRelu", "Log",      "Neg",      "Relu", "Round",
          "Selu", "Sigmoid", "Sign",        "Sinh",      "Softplus", "Softsign", "Sqrt", "Tanh"},
         turning_at({0}));
+  bound({"Expm1"}, turning_at({0}));
+  bound({"Log1p"}, turning_at({-1}));
+  bound({"SwiGLU"}, by_formula(swish_gated_input));
+  bound({"GeGLU"},
+        by_formula([](const RangeContext& node) { return gated_range(node.input(0), -0.171) * node.input(1); }));
   bound({"Acos", "Acosh", "Asin", "Atanh"}, turning_at({-1, 1}));
   bound({"Gelu"}, turning_at({-0.7517915247, -0.7524614221}));
   bound({"HardSwish"}, turning_at({-1.5}));
@@ -167,6 +186,7 @@ void bound_elementwise(Registry& registry) {
   bound({"DequantizeLinear"}, by_formula(dequantized_input));
   bound({"QuantizeLinear"}, by_formula(quantized_input));
   bound({"DynamicQuantizeLinear"}, bound_dynamic_quantization);
+  bound({"Unpack"}, bound_unpack);
   bound({"Bernoulli"}, [](RangeContext& node) { node.set_output(0, {0, 1}); });
   bound({"RandomUniform", "RandomUniformLike"}, by_formula([](const RangeContext& node) {
           return hull(exactly(node.attribute<float>("low")), exactly(node.attribute<float>("high")));

@@ -111,6 +111,18 @@ void bound_attention(RangeContext& node) {
   node.set_output(2, values);
 }
 
+void bound_causal_conv(RangeContext& node) {
+  const ValueRange samples = hull(node.input(0), node.input(3));
+  const ValueRange sums = weighted_sum(node, samples, 1, 0, axis_size(node, 1, 2)) + node.input(2);
+  node.set_output(0, node.attribute<std::string>("activation") == "none" ? sums : gated_range(sums, -0.279));
+  node.set_output(1, samples);
+}
+
+void bound_hamming_window(RangeContext& node) {
+  if (node.opset() < 29) return node.set_output(0, up_to(1));
+  node.set_output(0, exactly(node.attribute<float>("alpha")) + up_to(std::fabs(node.attribute<float>("beta"))));
+}
+
 void bound_rotary_embedding(RangeContext& node) {
   const ValueRange x = up_to(node.input(0).magnitude());
   node.set_output(0, hull(x, x * node.input(1) + x * node.input(2)));
@@ -136,8 +148,9 @@ void bound_layers(Registry& registry) {
   });
   bound({"LayerNormalization"}, [](RangeContext& node) { bound_layer_normalization(node, true); });
   bound({"RMSNormalization"}, [](RangeContext& node) { bound_layer_normalization(node, false); });
-  bound({"MeanVarianceNormalization"},
-        [](RangeContext& node) { node.set_output(0, up_to(std::sqrt(sizes_from(node, 0, 0).high))); });
+  bound({"MeanVarianceNormalization"}, [](RangeContext& node) {
+    if (node.attribute<float>("epsilon", 0) >= 0) node.set_output(0, up_to(std::sqrt(sizes_from(node, 0, 0).high)));
+  });
   bound({"LpNormalization"}, [](RangeContext& node) { node.set_output(0, up_to(1)); });
   bound({"LRN"}, bound_lrn);
   bound({"GridSample", "Resize", "Upsample"}, bound_resampling);
@@ -145,8 +158,9 @@ void bound_layers(Registry& registry) {
   bound({"GRU", "LSTM", "RNN"}, bound_recurrent);
   bound({"Attention"}, bound_attention);
   bound({"RotaryEmbedding"}, bound_rotary_embedding);
-  bound({"BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"},
-        [](RangeContext& node) { node.set_output(0, up_to(1)); });
+  bound({"CausalConvWithState"}, bound_causal_conv);
+  bound({"HammingWindow"}, bound_hamming_window);
+  bound({"BlackmanWindow", "HannWindow", "MelWeightMatrix"}, [](RangeContext& node) { node.set_output(0, up_to(1)); });
 }
 
 }  // namespace onnxray::ops

@@ -144,10 +144,17 @@ void bound_sums(Registry& registry) {
   bound({"CumSum"}, [](RangeContext& node) { node.set_output(0, running_count(node) * node.input(0)); });
   bound({"CumProd"},
         [](RangeContext& node) { node.set_output(0, repeated_product(node.input(0), running_count(node))); });
+  bound({"LogCumSumExp"}, [](RangeContext& node) {
+    const double count = axis_size(node, 0, node.attribute<int64_t>("axis")).high;
+    node.set_output(0, node.input(0) + logarithm({1, std::max(count, 1.0)}));
+  });
   bound({"Softmax", "Hardmax"}, bound_softmax);
   bound({"LogSoftmax"}, bound_log_softmax);
   bound({"MatMul"}, [](RangeContext& node) { node.set_output(0, product_range(node, false, false)); });
   bound({"Gemm"}, bound_gemm);
+  bound({"GroupedMatMul"}, [](RangeContext& node) {
+    node.set_output(0, axis_size(node, 0, 1) * (node.input(0) * node.input(1)) + node.input(3));
+  });
   bound({"Einsum"}, bound_einsum);
   bound({"DFT"}, bound_dft);
   bound({"STFT"}, bound_stft);

@@ -14,10 +14,11 @@ struct CosineWindow {
   double constant;
   double first;
   double second;
+  OpsetRange opsets = {17};
 };
 constexpr CosineWindow cosine_windows[] = {
     {"HannWindow", 0.5, 0.5, 0},
-    {"HammingWindow", 25.0 / 46, 21.0 / 46, 0},
+    {"HammingWindow", 25.0 / 46, 21.0 / 46, 0, {17, 28}},
     {"BlackmanWindow", 0.42, 0.5, 0.08},
 };
 
@@ -81,18 +82,25 @@ void run_mel_weight_matrix(KernelContext& node) {
 }  // namespace
 
 void register_filters(Registry& registry) {
-  const auto filter = [&](std::string_view name) {
-    return registry.op("", name, {17}).outputs(1).attribute("output_datatype", 1).deterministic();
+  const auto filter = [&](std::string_view name, OpsetRange opsets) {
+    return registry.op("", name, opsets).outputs(1).attribute("output_datatype", 1).deterministic();
   };
-  for (const CosineWindow& window : cosine_windows) {
-    filter(window.name)
-        .inputs(1)
-        .attribute("periodic", 1)
-        .size_inputs({0})
-        .shape(infer_window)
-        .kernel([&window](KernelContext& node) { run_window(node, window); });
-  }
-  filter("MelWeightMatrix").inputs(5).size_inputs({0, 1}).shape(infer_mel_weight_matrix).kernel(run_mel_weight_matrix);
+  const auto define_window = [&](std::string_view name, OpsetRange opsets) {
+    return filter(name, opsets).inputs(1).attribute("periodic", 1).size_inputs({0}).shape(infer_window);
+  };
+  for (const CosineWindow& window : cosine_windows)
+    define_window(window.name, window.opsets).kernel([&window](KernelContext& node) { run_window(node, window); });
+  define_window("HammingWindow", {29})
+      .attribute("alpha", 0.54F)
+      .attribute("beta", 0.46F)
+      .kernel([](KernelContext& node) {
+        run_window(node, {"HammingWindow", node.attribute<float>("alpha"), node.attribute<float>("beta"), 0});
+      });
+  filter("MelWeightMatrix", {17})
+      .inputs(5)
+      .size_inputs({0, 1})
+      .shape(infer_mel_weight_matrix)
+      .kernel(run_mel_weight_matrix);
 }
 
 }  // namespace onnxray::ops::signals

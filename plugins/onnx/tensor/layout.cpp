@@ -77,6 +77,7 @@ void run_depth_to_space(KernelContext& node) {
 }
 
 void infer_space_to_depth(ShapeContext& node) {
+  has_depth_first(node);
   const Operand x = node.input(0).with_rank(4);
   const int64_t block = block_size_of(node);
   node.require(divisible(x[2], block), "the height must be a multiple of the blocksize");
@@ -89,7 +90,9 @@ void run_space_to_depth(KernelContext& node) {
   const Tensor y = node.output(0);
   const Sizes& x = node.input(0).shape();
   const int64_t block = block_size_of(node);
-  permute(node.input(0), {x[0], x[1], y.shape()[2], block, y.shape()[3], block}, {0, 3, 5, 1, 2, 4}, y);
+  const Sizes blocks = {x[0], x[1], y.shape()[2], block, y.shape()[3], block};
+  if (has_depth_first(node)) return permute(node.input(0), blocks, {0, 3, 5, 1, 2, 4}, y);
+  permute(node.input(0), blocks, {0, 1, 3, 5, 2, 4}, y);
 }
 
 void infer_reverse_sequence(ShapeContext& node) {
@@ -158,7 +161,8 @@ void register_layout(Registry& registry) {
   };
   blocks("DepthToSpace", {1, 10}).shape(infer_depth_to_space).kernel(run_depth_to_space);
   blocks("DepthToSpace", {11}).attribute("mode", "DCR").shape(infer_depth_to_space).kernel(run_depth_to_space);
-  blocks("SpaceToDepth", {1}).shape(infer_space_to_depth).kernel(run_space_to_depth);
+  blocks("SpaceToDepth", {1, 27}).shape(infer_space_to_depth).kernel(run_space_to_depth);
+  blocks("SpaceToDepth", {28}).attribute("mode", "DCR").shape(infer_space_to_depth).kernel(run_space_to_depth);
 
   define(registry, "ReverseSequence", {10})
       .inputs(2)

@@ -16,10 +16,13 @@
 namespace onnxray::ops::tensors {
 namespace {
 
-enum class Combination { Replace, Add, Multiply, Maximum, Minimum };
+enum class Combination { Replace, Add, Multiply, Maximum, Minimum, Mean };
 
 Combination combination_of(const NodeContext& node) {
-  return static_cast<Combination>(choice_of(node, "reduction", {"none", "add", "mul", "max", "min"}));
+  constexpr int first_opset_with_mean = 29;
+  return static_cast<Combination>(node.opset() < first_opset_with_mean
+                                      ? choice_of(node, "reduction", {"none", "add", "mul", "max", "min"})
+                                      : choice_of(node, "reduction", {"none", "add", "mul", "max", "min", "mean"}));
 }
 
 template <class T> T combined(Combination combination, T a, T b) {
@@ -64,6 +67,25 @@ void combine_complex(Combination combination, const Tensor& updates, const Sizes
   combine_into<Number>(combination, given, offsets, result);
 }
 
+/// Each element becomes the mean of itself and its updates. `Sum` holds their sum; integers are rounded down.
+template <class T, class Sum> void average_blocks(const Tensor& updates, const Sizes& offsets, Tensor y) {
+  std::vector<T> result = y.to_vector<T>();
+  std::vector<Sum> sums(result.begin(), result.end());
+  Sizes counts(sums.size(), 1);
+  const size_t block = updates.size() / offsets.size();
+  for (size_t i = 0; const T update : updates.to_vector<T>()) {
+    const size_t target = offsets[i / block] + i % block;
+    sums[target] += update;
+    ++counts[target];
+    ++i;
+  }
+  for (size_t i = 0; i < sums.size(); ++i) {
+    if constexpr (std::is_integral_v<T>) sums[i] -= (sums[i] % counts[i] + counts[i]) % counts[i];
+    result[i] = static_cast<T>(sums[i] / counts[i]);
+  }
+  y.assign(result);
+}
+
 /// Makes output 0 the data with `updates`, cut into as many blocks as there are `offsets`, written to those.
 void scatter_blocks(KernelContext& node, Tensor updates, const Sizes& offsets) {
   Tensor y = node.output(0);
@@ -75,6 +97,12 @@ void scatter_blocks(KernelContext& node, Tensor updates, const Sizes& offsets) {
   if (combination == Combination::Replace) {
     const int64_t block = updates.size() / std::ssize(offsets);
     for (int64_t i = 0; i < std::ssize(offsets); ++i) y.copy_from(updates, i * block, offsets[i], block);
+  } else if (combination == Combination::Mean) {
+    if (!is_floating(type) && !is_integer(type)) node.fail("only integers and real numbers have a mean");
+    const auto average = is_floating(type) ? average_blocks<double, long double>
+                         : is_signed(type) ? average_blocks<int64_t, __int128>
+                                           : average_blocks<uint64_t, __int128>;
+    average(updates, offsets, y);
   } else if (type == ElementType::String) {
     if (combination != Combination::Add) node.fail("the only reduction of strings is add");
     combine_into(combination, updates.data<std::string>(), offsets, y.mutable_data<std::string>());

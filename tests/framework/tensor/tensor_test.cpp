@@ -44,7 +44,7 @@ TEST_CASE("element types are found by name and number") {
   CHECK(parse_element_type("FLOAT32") == ElementType::Float);
   CHECK_FALSE(parse_element_type("?").has_value());
   CHECK_THROWS_AS(element_type_from_number(0), Error);
-  CHECK_THROWS_AS(element_type_from_number(27), Error);
+  CHECK_THROWS_AS(element_type_from_number(29), Error);
 }
 
 TEST_CASE("every code of a narrow float survives, and a tie rounds to the even one") {
