@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "onnxray/stop.h"
+
 namespace onnxray::ops {
 namespace {
 
@@ -77,6 +79,7 @@ void gemm(const Matrix& a, const Matrix& b, double* c, Summation summation) {
       const int64_t depth = std::min(block_depth, a.columns - step);
       pack_block(b.transposed(), column, columns, step, depth, packed_b.data());
       for (int64_t row = 0; row < a.rows; row += block_lines) {
+        check_stop();
         const int64_t rows = std::min(block_lines, a.rows - row);
         pack_block(a, row, rows, step, depth, packed_a.data());
         add(packed_a.data(), packed_b.data(), depth, rows, columns, c + row * b.columns + column, b.columns);

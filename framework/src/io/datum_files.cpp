@@ -137,8 +137,9 @@ void write_item(MessageWriter& out, std::string_view name, const Datum& datum, c
 }
 
 /// Runs `read` on the file, and puts the path on its errors.
-template <class Read> auto read_from(const std::string& path, const Read& read) {
-  const auto source = std::make_shared<const Source>(MappedFile::open(path), path);
+template <class Read>
+auto read_from(const std::string& path, std::shared_ptr<const MappedFile> file, const Read& read) {
+  const auto source = std::make_shared<const Source>(std::move(file), path);
   try {
     return read(source);
   } catch (const Error& error) {
@@ -152,14 +153,15 @@ template <class Read> auto read_from(const std::string& path, const Read& read) 
 }  // namespace io
 
 NamedDatum read_datum(const std::string& path, const Type& expected) {
-  return io::read_from(path, [&](const io::SourcePtr& source) {
+  // Unlike a mapping, a copy is safe from a file that is cut short meanwhile.
+  return io::read_from(path, std::make_shared<io::MappedFile>(read_file(path)), [&](const io::SourcePtr& source) {
     const std::string_view message = source->file->bytes();
     return NamedDatum{std::string(io::name_in(message)), io::read_item(source, message, expected.kind, 0)};
   });
 }
 
 std::string io::read_datum_name(const std::string& path) {
-  return io::read_from(path,
+  return io::read_from(path, io::MappedFile::open(path),
                        [](const io::SourcePtr& source) { return std::string(io::name_in(source->file->bytes())); });
 }
 

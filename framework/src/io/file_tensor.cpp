@@ -155,7 +155,10 @@ std::shared_ptr<const DenseFileTensor> DenseFileTensor::read(const SourcePtr& so
   try {
     if (type_number <= 0) throw Error("it has no element type");
     check_rank(shape, most_axes);
-    if (is_external) layout.external = read_external_range(message);
+    if (is_external) {
+      layout.external = read_external_range(message);
+      source->folder.list(layout.external->location);
+    }
     if (is_external && type == ElementType::String) throw Error("strings cannot be stored as external data");
     check_length(type, shape, is_external ? layout.external->length.value_or(0) : layout.raw.size());
   } catch (const Error& error) {
