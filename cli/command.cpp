@@ -57,7 +57,11 @@ std::vector<Parameter> Command::all_parameters() const {
   if (takes == Takes::Models) all.push_back(repeated("MODEL", "", "An ONNX file, or several").required());
   all.insert(all.end(), parameters.begin(), parameters.end());
   if (takes == Takes::Model || takes == Takes::Models) {
-    all.push_back(repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=0:)"));
+    all.push_back(repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=1:)"));
+    all.push_back(
+        repeated("--shape", "INPUT=SIZES", "Bind the axes of an input by position (x=1,3,48,192 or x=1,3,?,?)"));
+    all.push_back(repeated("--value", "INPUT=VALUE", "Fix the content of a small input (use_cache=true)"));
+    all.push_back(flag("--constant-weights", "Take weights that the model lists as inputs for constants"));
   }
   if (takes != Takes::Nothing) {
     all.push_back(option("--pipeline", "FILE", "A YAML pipeline: plugins, operators, dimensions and passes"));

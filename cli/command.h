@@ -59,8 +59,8 @@ class Arguments {
 };
 
 struct Command {
-  /// The shared parameters: none; `--pipeline` and `--plugin`; or those, `--dim` and one MODEL or several.
-  /// workspace.h reads them.
+  /// The shared parameters: none; `--pipeline` and `--plugin`; or those, `--dim` and its like, and one MODEL or
+  /// several. workspace.h reads them.
   enum class Takes { Nothing, Plugins, Model, Models };
 
   std::string name;

@@ -9,20 +9,23 @@
 namespace onnxray::cli {
 namespace {
 
-DimRanges dim_arguments(const Arguments& arguments) {
-  DimRanges dims;
-  for (const std::string& word : arguments.list("--dim")) {
+/// Each `NAME=TEXT` of an option, with its text read by `parse`.
+template <class Parse>
+auto named_arguments(const Arguments& arguments, const std::string& key, const std::string& form, Parse parse) {
+  std::map<std::string, decltype(parse("")), std::less<>> named;
+  for (const std::string& word : arguments.list(key)) {
     const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || equals == 0) {
-      throw UsageError{"--dim takes NAME=SIZE or NAME=LOW:HIGH, not " + in_quotes(word)};
-    }
+    if (equals == std::string::npos || equals == 0)
+      throw UsageError{key + " takes " + form + ", not " + in_quotes(word)};
     try {
-      dims[word.substr(0, equals)] = parse_dim_range(std::string_view(word).substr(equals + 1));
+      named[word.substr(0, equals)] = parse(std::string_view(word).substr(equals + 1));
     } catch (const Error& error) {
-      throw UsageError{error.at("--dim " + word.substr(0, equals)).what()};
+      const Error placed = error.at(key + " " + word.substr(0, equals));
+      if (key == "--value") throw Error(placed);  // like any other value that does not suit the input
+      throw UsageError{placed.what()};
     }
   }
-  return dims;
+  return named;
 }
 
 }  // namespace
@@ -49,7 +52,9 @@ void refuse_model_as_output(const Arguments& arguments, const std::string& key, 
 }
 
 Workspace& open_workspace(const Arguments& arguments) {
-  const DimRanges dims = dim_arguments(arguments);
+  const DimRanges dims = named_arguments(arguments, "--dim", "NAME=SIZE or NAME=LOW:HIGH", parse_dim_range);
+  const InputShapes shapes = named_arguments(arguments, "--shape", "INPUT=SIZE,SIZE,...", parse_input_shape);
+  const InputValues values = named_arguments(arguments, "--value", "INPUT=VALUE", parse_input_value);
   Workspace& workspace = keep(Workspace{Registry::standard(), Pipeline(), Model()});
   print_warnings(workspace.registry.warnings());
   for (const std::string& library : arguments.list("--plugin")) workspace.registry.load_plugin(library);
@@ -58,10 +63,14 @@ Workspace& open_workspace(const Arguments& arguments) {
 
   AnalysisSettings& settings = workspace.pipeline.settings;
   for (const auto& [name, range] : dims) settings.dims[name] = range;
+  for (const auto& [name, sizes] : shapes) settings.shapes[name] = sizes;
+  for (const auto& [name, value] : values) settings.values[name] = value;
+  if (arguments.has("--constant-weights")) workspace.pipeline.constant_weights = true;
   settings.options["shape"].emplace("unknown_operators", "warn");
 
   if (arguments.list("MODEL").size() == 1) {
     workspace.model = Model::load(arguments.text("MODEL"), workspace.pipeline.limits);
+    if (workspace.pipeline.constant_weights) workspace.model.graph().fix_initializers();
     print_warnings(workspace.model.warnings());
     for (const char* key : {"--output", "--trace"}) {
       if (arguments.has(key)) refuse_to_replace_weights(workspace.model, arguments.text(key));

@@ -4,6 +4,8 @@ passes:
   - bind_dims
   - replace_deprecated
   - fold_if
+  - remove_idle_loops
+  - spell_out_sizes
   - fold_shapes
   - fold_constants: {max_bytes: 1048576}
   - remove_no_ops

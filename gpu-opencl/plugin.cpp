@@ -37,7 +37,7 @@ std::unique_ptr<Executable> load_on_device(BackendContext& backend) {
   const auto context = std::make_shared<Context>(choose_device(backend.options().device), precision);
   if (precision == ElementType::Float16) warn_of_half_precision(backend);
   execution::Compiler compiler;
-  compiler.rewrite = [&backend](Model& model, AnalysisSettings& settings) {
+  compiler.rewrite = [&backend](Model& model, const AnalysisSettings& settings) {
     rewrite_for_device(backend.registry(), model, settings);
   };
   compiler.compile = [&backend, context](const execution::Program& program, std::vector<Diagnostic>& refusals) {

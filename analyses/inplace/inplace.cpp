@@ -52,8 +52,11 @@ class InPlaceReport final : public InPlace {
 std::unique_ptr<AnalysisResult> analyze_reuse(AnalysisContext& context) {
   const Model& model = context.model();
   const bool overwrite_inputs = context.option<bool>("overwrite_inputs");
+  // A runtime follows these claims whatever sizes it gets, and it would write past the end of a smaller input.
+  std::optional<Shapes> shapes;
+  if (const auto* usual = context.find<Shapes>()) shapes.emplace(usual->inference().strict());
   return std::make_unique<InPlaceReport>(
-      find_reuses(context.registry(), model, context.find<Shapes>(), overwrite_inputs), model);
+      find_reuses(context.registry(), model, shapes ? &*shapes : nullptr, overwrite_inputs), model);
 }
 
 }  // namespace

@@ -11,8 +11,6 @@
 namespace onnxray {
 namespace {
 
-constexpr std::string_view assumes_key = "onnxray.assumes";
-
 enum class Knowledge { Exact, Partial, None };
 
 /// Exact: in terms of the input dimensions alone. Partial: at least the rank.
@@ -43,27 +41,22 @@ std::string elements_text(const Inferred& value) {
   return " = " + (type.shape && type.shape->empty() ? elements.front().to_string() : to_string(elements));
 }
 
+/// A name in braces cannot hold a closing brace.
+bool can_be_read_back(const Condition& condition) {
+  return std::ranges::all_of(condition.alternatives(), [](const Comparison& comparison) {
+    return std::ranges::none_of(comparison.difference.symbols(),
+                                [](const Dim& symbol) { return symbol.to_string().find('}') != std::string::npos; });
+  });
+}
+
 class ShapesReport final : public Shapes {
  public:
   ShapesReport(ShapeInference inference, const Model& model) : Shapes(std::move(inference)), graphs_(model.graphs()) {}
 
   void annotate(Model& model) const override {
-    const auto declare = [&](const Value* value) {
-      if (value == nullptr) return;
-      Type declaration = inference().declaration(*value);
-      if (declaration.kind != Type::Kind::Unknown) model.edit(*value).declare_type(std::move(declaration));
-    };
-    for (const Graph* graph : graphs_) {
-      // The main graph's inputs are the model's interface, which `--dim` must not narrow.
-      if (graph->parent() != nullptr) std::for_each(graph->inputs().begin(), graph->inputs().end(), declare);
-      for (const Value* weight : graph->initializers()) {
-        const bool described = weight->is_output() || weight->declared_type().kind != Type::Kind::Unknown;
-        if (described && !weight->is_input()) declare(weight);
-      }
-      for (const Node* node : graph->nodes()) std::for_each(node->outputs().begin(), node->outputs().end(), declare);
-    }
-    const std::vector<std::string> assumed = inference().assumptions();
-    if (!assumed.empty()) model.graph().metadata().set(assumes_key, fmt::to_string(fmt::join(assumed, " and ")));
+    inference().declare(model, [](const Value& value) {
+      return !value.is_fixed_initializer() || value.is_output() || value.declared_type().kind != Type::Kind::Unknown;
+    });
   }
 
   [[nodiscard]] std::string describe(const Node& node) const override {
@@ -76,7 +69,7 @@ class ShapesReport final : public Shapes {
 
   [[nodiscard]] std::vector<std::string> summary() const override {
     std::vector<std::string> lines = {census()};
-    const std::vector<std::string> assumed = inference().assumptions();
+    const std::vector<std::string> assumed = inference().assumptions().texts();
     if (!assumed.empty()) lines.push_back(fmt::format("assumes {}", fmt::join(assumed, ", ")));
     for (const Requirement& requirement : inference().requirements()) {
       lines.push_back(fmt::format("requires {}, for {}", requirement.condition.to_string(), requirement.node->place()));
@@ -87,13 +80,14 @@ class ShapesReport final : public Shapes {
   void model_json(Json& object) const override {
     Json requirements = Json::array();
     for (const auto& [condition, node, reason] : inference().requirements()) {
+      if (!can_be_read_back(condition)) continue;
       requirements.push(Json::object()
                             .add("condition", condition.to_string())
                             .add("node", node->name().empty() ? node->place() : node->name())
                             .add("place", node->place())
                             .add("reason", reason));
     }
-    object.add("assumes", inference().assumptions()).add("requirements", std::move(requirements));
+    object.add("assumes", inference().assumptions().texts()).add("requirements", std::move(requirements));
   }
 
   void value_json(const Value& value, Json& object) const override {
@@ -130,21 +124,8 @@ class ShapesReport final : public Shapes {
   std::vector<const Graph*> graphs_;
 };
 
-InferenceOptions inference_options(const AnalysisContext& context) {
-  InferenceOptions options{.dims = context.settings().dims, .input_types = context.settings().input_types};
-  if (context.option<std::string>("unknown_operators") == "warn") {
-    options.unknown_operators = InferenceOptions::UnknownOperators::Warn;
-  }
-  const auto& declared = context.option<std::string>("declared_shapes");
-  if (declared == "error") options.declared_shapes = InferenceOptions::DeclaredShapes::Error;
-  if (declared == "trust") options.declared_shapes = InferenceOptions::DeclaredShapes::Trust;
-  options.limits = {context.option<int64_t>("visits_per_node"), context.option<int64_t>("folded_bytes"),
-                    context.option<int64_t>("expression_size")};
-  return options;
-}
-
 std::unique_ptr<AnalysisResult> infer_shapes(AnalysisContext& context) {
-  ShapeInference inference(context.registry(), context.model(), inference_options(context));
+  ShapeInference inference(context.registry(), context.model(), inference_options(context.settings()));
   inference.infer_model();
   for (const Diagnostic& warning : inference.warnings()) context.warn(warning);
   return std::make_unique<ShapesReport>(std::move(inference), context.model());
@@ -161,12 +142,13 @@ ONNXRAY_PLUGIN("shape", registry) {
               "For a node without a shape rule: fail, or go on with what the model declares, as the command does")
       .choice("declared_shapes", {"replace", "error", "trust"},
               "For a declared shape that contradicts a proof: warn and replace it, fail, or believe the file")
+      .choice("premises", {"usual", "checkable", "strict"},
+              "What may be taken for granted: strict leaves axes of one name unrelated, as `prepare` does")
       .option("visits_per_node", limits.visits_per_node,
               "How often nested loops and calls may have a node inferred, on average")
       .option("folded_bytes", limits.folded_bytes,
               "Past this many bytes of computed constants, only short ones are computed")
       .option("expression_size", limits.expression_size,
               "A size with a larger expression gets a fresh name; at most 400")
-      .annotation_keys({onnxray::assumes_key})
       .run(onnxray::infer_shapes);
 }

@@ -22,7 +22,8 @@ int analyze_several(const Workspace& workspace, const std::vector<std::string>& 
   int status = 0;
   for (const std::string& path : paths) {
     try {
-      const Model model = Model::load(path, workspace.pipeline.limits);
+      Model model = Model::load(path, workspace.pipeline.limits);
+      if (workspace.pipeline.constant_weights) model.graph().fix_initializers();
       print_json(analyses_json(workspace.pipeline.analyze(workspace.registry, model), path));
     } catch (const Error& error) {
       print_json(Json::object().add("model", path).add("error", diagnostic_json(error.diagnostic())));

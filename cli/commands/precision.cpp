@@ -28,7 +28,7 @@ const Precision& with_given_sample(const Arguments& arguments, Analyses& analyse
   const auto& precision = analyses.get<Precision>();
   if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return precision;
   const Graph& graph = analyses.model().graph();
-  Inputs inputs = given_inputs(arguments, graph, analyses.settings().dims);
+  Inputs inputs = given_inputs(arguments, graph, analyses.settings());
   if (arguments.has("--seed"))
     inputs = with_random_inputs(graph, analyses.get<Shapes>(), inputs, {.seed = seed_argument(arguments)});
   return *keep(precision.with_sample(inputs, warnings));

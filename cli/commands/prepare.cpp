@@ -49,12 +49,11 @@ std::vector<std::string> chosen_rewrites(const Arguments& arguments, Workspace& 
 }
 
 /// Runs the analyses that the pipeline lists on the new model.
-void annotate_prepared(Workspace& workspace, const RewriteReport& report) {
+void annotate_prepared(Workspace& workspace) {
   Pipeline pipeline = workspace.pipeline;
   if (!pipeline.passes) return;
   std::erase_if(*pipeline.passes, [&](const auto& name) { return workspace.registry.find_rewrite(name) != nullptr; });
   if (pipeline.passes->empty()) return;
-  pipeline.settings.dims = report.dims;
   pipeline.analyze(workspace.registry, workspace.model).annotate(workspace.model);
 }
 
@@ -76,8 +75,8 @@ void print_rewrites(const RewriteReport& report) {
                line.nodes_removed == 0 ? "" : nodes + (line.nodes_removed > 0 ? " removed" : " added")});
   }
   table.print("  ");
-  if (!report.assumptions.empty())
-    print_line(printable(fmt::format("assumes {}", fmt::join(report.assumptions, ", "))));
+  if (const std::vector<std::string> assumed = report.assumptions.texts(); !assumed.empty())
+    print_line(printable(fmt::format("assumes {}", fmt::join(assumed, ", "))));
 }
 
 int run_prepare(const Arguments& arguments) {
@@ -93,15 +92,16 @@ int run_prepare(const Arguments& arguments) {
   const RewriteReport report = rewrite_model(workspace.registry, model, names, settings);
   print_warnings(report.warnings);
   std::vector<std::string> runs;
-  if (verifies) runs = check_equivalence(arguments, workspace.registry, original, settings, model, report);
-  annotate_prepared(workspace, report);
+  if (verifies) runs = check_equivalence(arguments, workspace.registry, original, settings, model);
+  annotate_prepared(workspace);
   const std::string path = arguments.text("--output");
   model.save(path);
 
   const int64_t after = nodes_in_all_graphs(model);
   if (arguments.has("--json")) {
     Json object = Json::object().add("output", path).add("nodes_before", before).add("nodes_after", after);
-    print_json(object.add("rewrites", rewrites_json(report)).add("assumes", report.assumptions).add("verified", runs));
+    print_json(
+        object.add("rewrites", rewrites_json(report)).add("assumes", report.assumptions.texts()).add("verified", runs));
     return 0;
   }
   print_line(fmt::format("wrote {}: {}, from {}", printable(path), count_of(after, "node"), count_of(before, "node")));

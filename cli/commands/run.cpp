@@ -31,7 +31,9 @@ namespace {
 /// Data is made up only if none is given, or if a seed asks for it.
 Inputs inputs_for_run(const Arguments& arguments, const Workspace& workspace, const Model& model) {
   const AnalysisSettings& settings = workspace.pipeline.settings;
-  Inputs given = given_inputs(arguments, model.graph(), settings.dims);
+  Inputs given = given_inputs(arguments, model.graph(), settings);
+  const InputSignature signature(model, inference_options(settings));
+  for (const auto& [name, value] : signature.assumptions().values) given.emplace(name, value);
   if (!lacks_inputs(model.graph(), given)) return given;
   if ((arguments.has("--inputs") || arguments.has("--input")) && !arguments.has("--seed")) {
     refuse_forgotten_inputs(model.graph(), given);

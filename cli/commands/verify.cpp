@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
-#include <array>
 #include <filesystem>
 
 #include "commands.h"
 #include "data/difference.h"
 #include "data/given_inputs.h"
-#include "data/random_inputs.h"
+#include "data/trials.h"
 #include "onnxray/input_folder.h"
 #include "output.h"
 #include "run/backend_choice.h"
@@ -17,26 +16,11 @@
 namespace onnxray::cli {
 namespace {
 
-constexpr size_t most_attempts = 20;
-
-/// The first run has the smallest sizes, where broadcasting and empty tensors lurk. In the others they differ from each
-/// other, so that a claim that mixes two up is caught. A model may need more than its known requirements, so later
-/// attempts try other integers, with sizes that are all equal, of which one is the sum of two others, or that are
-/// large.
-RandomChoice choice_for_attempt(uint64_t seed, size_t run, size_t attempt, const Inputs& earlier) {
-  static constexpr std::array<Interval, 5> integers = {{{0, 1}, {1, 1}, {1, 3}, {0, 0}, {2, 2}}};
-  const size_t round = attempt / 4;
-  const size_t pattern = attempt % 4;
-  const auto size = [=](size_t axis, size_t position) -> size_t {
-    if (pattern == 0 && run == 0) return round * round * round;
-    if (pattern == 0) return 1 + run + position % 4 * (run % 2 + 1) + (axis == 0 ? 0 : 2 * run + 8 * round);
-    const bool is_sum = pattern > 1 && position == 2 * round + pattern - 2;
-    return (run + 1) * (is_sum ? 2 : 1);
-  };
-  return {.seed = seed + 100 * run + attempt,
-          .preferred_size = size,
-          .earlier = attempt == 0 ? earlier : Inputs(),
-          .integers = integers[(run / 2 + attempt) % integers.size()]};
+/// Inputs outside those assumptions make no claim false, so they may be run.
+Model without_annotated_assumptions(const Model& model) {
+  Model plain = model.clone();
+  record_annotated_assumptions(plain, {});
+  return plain;
 }
 
 class Verification {
@@ -44,33 +28,25 @@ class Verification {
   Verification(const Arguments& arguments, Workspace& workspace)
       : arguments_(arguments),
         graph_(workspace.model.graph()),
-        session_(workspace.registry, workspace.model.clone(), session_options(arguments, workspace.pipeline.settings)),
+        session_(workspace.registry, without_annotated_assumptions(workspace.model),
+                 session_options(arguments, workspace.pipeline.settings)),
         analyses_(workspace.pipeline.analyze(workspace.registry, workspace.model)),
         verifier_(analyses_, annotated(analyses_)) {
     print_warnings(analyses_.warnings());
   }
 
   void run_all() {
-    const Inputs given = given_inputs(arguments_, graph_, analyses_.settings().dims);
+    const Inputs given = given_inputs(arguments_, graph_, analyses_.settings());
     if (!given.empty() && !lacks_inputs(graph_, given)) {
       if (!attempt(given)) throw refusal_.value();
     }
     const Inputs kept = lacks_inputs(graph_, given) ? given : Inputs();
     const auto wanted = static_cast<size_t>(arguments_.integer("--runs"));
-    Inputs earlier;
-    for (size_t run = 0; run < wanted; ++run) {
-      for (size_t tries = 0; tries < most_attempts; ++tries) {
-        RandomChoice choice = choice_for_attempt(seed_argument(arguments_), run, tries, earlier);
-        choice.conditions = verifier_.assumptions();
-
-        Inputs inputs = with_random_inputs(graph_, analyses_.get<Shapes>(), kept, choice);
-        if (!attempt(inputs, true)) continue;
-        earlier = std::move(inputs);
-        break;
-      }
-    }
+    const size_t made = run_trials(graph_, analyses_.get<Shapes>(),
+                                   {kept, seed_argument(arguments_), wanted, verifier_.assumptions().dims},
+                                   [&](const Inputs& inputs) { return attempt(inputs, true); });
     if (runs_.empty()) run_recorded_inputs();
-    if (runs_.size() < wanted && !runs_.empty()) {
+    if (made < wanted && !runs_.empty()) {
       print_warnings(
           {{"", "fewer runs were made than asked for, as the model refused random data", {refusal_.value().what()}}});
     }
@@ -109,6 +85,15 @@ class Verification {
     return model;
   }
 
+  /// Two sizes for one name pass if the model can run with them.
+  void check_inputs(const Inputs& inputs) const {
+    try {
+      session_.check_inputs(inputs);
+    } catch (const Error&) {
+      static_cast<void>(session_.run(inputs));
+    }
+  }
+
   /// Returns whether the model accepted the inputs.
   bool attempt(const Inputs& inputs, bool made_up = false) {
     std::vector<Datum> arranged;
@@ -118,7 +103,7 @@ class Verification {
     }
     std::optional<std::vector<Datum>> expected;
     try {
-      session_.check_inputs(inputs);
+      check_inputs(inputs);
       Progress progress("verifying");
       expected = verifier_.run(arranged, made_up, progress.observer());
     } catch (const Error& error) {
@@ -181,7 +166,7 @@ Command verify_command() {
   for (Parameter& parameter : backend_parameters()) {
     parameters.push_back(parameter.names == "--backend" ? parameter.with_default("reference") : parameter);
   }
-  parameters.push_back(option("--runs", "N", "How many runs on random data, each at other sizes").with_default("3"));
+  parameters.push_back(option("--runs", "N", "How many runs on random data at ordinary sizes").with_default("3"));
   parameters.push_back(flag("--json", "Print the findings as JSON"));
   return {"verify", "Run the model, and check every annotation against what happens", Command::Takes::Model,
           std::move(parameters), run_verify};

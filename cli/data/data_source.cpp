@@ -40,15 +40,10 @@ bool names_a_file(const std::string& source, const Type& type) {
 }
 
 /// The declared type, or an optional's content, with the sizes that are bound.
-Type type_to_fill(const Value& input, const DimRanges& dims) {
-  Type type = input.declared_type();
+Type type_to_fill(const Value& input, const InputSignature& signature) {
+  Type type = input.is_fixed_initializer() ? input.declared_type() : signature.type(input);
   if (type.kind == Type::Kind::Optional && type.inner) type = Type(*type.inner);
   if (type.kind == Type::Kind::Unknown) type = Type::tensor(ElementType::Unknown);
-  if (!type.shape) return type;
-  for (Dim& dim : *type.shape) {
-    const auto range = dim.is_symbol() ? dims.find(dim.to_string()) : dims.end();
-    if (range != dims.end() && range->second.low == range->second.high) dim = range->second.low;
-  }
   return type;
 }
 
@@ -153,7 +148,7 @@ Inputs arrays_by_names(const DataReader& reader, const std::string& path) {
     }
     if (inputs.contains(input->name())) throw Error("two arrays are for the input " + in_quotes(input->name()));
     inputs[input->name()] = read_for(*input, path, [&] {
-      return with_element_type(archive.array(name), type_to_fill(*input, reader.dims).element_type);
+      return with_element_type(archive.array(name), type_to_fill(*input, reader.signature).element_type);
     });
   }
   if (!inputs.empty() && !unused.empty()) print_warnings({{path, "no input is named " + quoted_names(unused)}});
@@ -166,7 +161,7 @@ Inputs columns_by_names(const DataReader& reader, const std::string& path) {
   for (const std::string& name : table.column_names()) {
     const Value* input = input_named(reader.model.graph(), name);
     if (input == nullptr) continue;
-    inputs[name] = read_for(*input, path, [&] { return table.tensor(type_to_fill(*input, reader.dims), name); });
+    inputs[name] = read_for(*input, path, [&] { return table.tensor(type_to_fill(*input, reader.signature), name); });
   }
   return inputs;
 }
@@ -185,7 +180,7 @@ const Value* input_named(const Graph& graph, std::string_view name) {
 }
 
 Datum DataReader::read(const Value& input, const std::string& source) const {
-  const Type type = type_to_fill(input, dims);
+  const Type type = type_to_fill(input, signature);
   const Type declared = input.declared_type().kind == Type::Kind::Optional ? Type::optional(type) : type;
   for (size_t colon = source.find(':'); colon != std::string::npos && !is_present(source);
        colon = source.find(':', colon + 1)) {

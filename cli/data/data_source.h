@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/image.h"
+#include "onnxray/input_signature.h"
 #include "onnxray/session.h"
 
 namespace onnxray::cli {
@@ -15,7 +16,7 @@ struct DataReader {
 
   const Model& model;
   std::string model_path;
-  const DimRanges& dims;
+  const InputSignature& signature;
   ImageOptions images;
   std::optional<int64_t> sample_rate;
 };

@@ -7,6 +7,7 @@
 
 #include "data/data_source.h"
 #include "data/json_data.h"
+#include "onnxray/inference.h"
 #include "onnxray/input_folder.h"
 
 namespace onnxray::cli {
@@ -82,8 +83,9 @@ std::vector<Parameter> input_parameters() {
 
 uint64_t seed_argument(const Arguments& arguments) { return arguments.has("--seed") ? arguments.integer("--seed") : 0; }
 
-Inputs given_inputs(const Arguments& arguments, const Graph& graph, const DimRanges& dims) {
-  DataReader reader{graph.model(), arguments.text("MODEL"), dims, image_options(arguments), {}};
+Inputs given_inputs(const Arguments& arguments, const Graph& graph, const AnalysisSettings& settings) {
+  const InputSignature signature(graph.model(), inference_options(settings));
+  DataReader reader{graph.model(), arguments.text("MODEL"), signature, image_options(arguments), {}};
   if (arguments.has("--sample-rate")) reader.sample_rate = arguments.integer("--sample-rate", 1);
   if (reader.sample_rate > std::numeric_limits<int>::max()) throw UsageError{"--sample-rate is too large"};
   Inputs inputs;

@@ -9,7 +9,7 @@ namespace onnxray::cli {
 std::vector<Parameter> input_parameters();
 
 /// The inputs that those parameters give. Throws Error, naming the input and the file, for one that cannot be read.
-Inputs given_inputs(const Arguments& arguments, const Graph& graph, const DimRanges& dims);
+Inputs given_inputs(const Arguments& arguments, const Graph& graph, const AnalysisSettings& settings);
 
 /// `--seed`, or 0.
 uint64_t seed_argument(const Arguments& arguments);

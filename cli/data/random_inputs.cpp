@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "data/size_search.h"
@@ -11,22 +12,13 @@
 namespace onnxray::cli {
 namespace {
 
-bool is_lacking(const Value& input, const Inputs& given) {
-  return !given.contains(input.name()) && !input.initializer() && input.declared_type().kind != Type::Kind::Optional;
-}
-
 /// The symbol that stands for an axis of an input, or its fixed size.
-Dim input_dim(const Value& input, const Shapes& shapes, size_t axis) {
-  const auto& named = shapes.inference().input_dims();
-  const Dim& declared = input.declared_type().shape.value().at(axis);
-  const bool is_named = std::any_of(named.begin(), named.end(), [&](const auto& dim) {
-    return declared.is_symbol() && dim.first == declared.to_string();
-  });
-  return is_named ? declared : shapes.type(input).shape.value().at(axis);
+const Dim& input_dim(const Value& input, const Shapes& shapes, size_t axis) {
+  return shapes.type(input).shape.value().at(axis);
 }
 
-size_t declared_rank(const Value& input) {
-  const Type& type = input.declared_type();
+size_t rank_of(const Value& input, const Shapes& shapes) {
+  const Type& type = shapes.type(input);
   return type.is_tensor() && type.shape ? type.shape->size() : 0;
 }
 
@@ -35,7 +27,7 @@ Bindings sizes_in(const Graph& graph, const Shapes& shapes, const Inputs& given)
   for (const auto& [name, datum] : given) {
     const Value* input = graph.find(name);
     if (input == nullptr || datum.kind() != Datum::Kind::Tensor) continue;
-    for (size_t axis = 0; axis < std::min(declared_rank(*input), datum.tensor().rank()); ++axis) {
+    for (size_t axis = 0; axis < std::min(rank_of(*input, shapes), datum.tensor().rank()); ++axis) {
       const Dim dim = input_dim(*input, shapes, axis);
       if (dim.is_symbol()) sizes.emplace(dim.to_string(), datum.tensor().shape()[axis]);
     }
@@ -46,19 +38,15 @@ Bindings sizes_in(const Graph& graph, const Shapes& shapes, const Inputs& given)
 Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& given, const RandomChoice& choice) {
   Bindings fixed = sizes_in(graph, shapes, given);
   const Bindings earlier = sizes_in(graph, shapes, choice.earlier);
-  const auto& named = shapes.inference().input_dims();
   std::vector<FreeSize> free;
   for (const Value* input : graph.inputs()) {
-    for (size_t axis = 0; is_lacking(*input, given) && axis < declared_rank(*input); ++axis) {
+    for (size_t axis = 0; lacks_input(*input, given) && axis < rank_of(*input, shapes); ++axis) {
       const Dim dim = input_dim(*input, shapes, axis);
       const std::string name = dim.to_string();
       const bool is_listed = std::any_of(free.begin(), free.end(), [&](const FreeSize& f) { return f.name == name; });
       if (!dim.is_symbol() || fixed.contains(name) || is_listed) continue;
-      Interval range = shapes.facts(graph).bounds(shapes.type(*input).shape.value().at(axis));
-      const auto assumed = std::find_if(named.begin(), named.end(), [&](const auto& d) { return d.first == name; });
-      range.low = std::max(range.low, assumed == named.end() ? 1 : assumed->second.low);
-      if (assumed != named.end()) range.high = std::min(range.high, assumed->second.high);
-      range.low = std::min(range.low, range.high);
+      Interval range = shapes.facts(graph).bounds(dim);
+      range.low = std::max<int64_t>(range.low, 0);
       const int64_t least = earlier.contains(name) ? earlier.at(name) + 1 : 0;
       free.push_back({name, range, std::max(least, choice.preferred_size(axis, free.size()))});
     }
@@ -73,7 +61,7 @@ Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& gi
 class RandomData {
  public:
   RandomData(const RandomChoice& choice, Bindings sizes)
-      : engine_(choice.seed), integers_(choice.integers), sizes_(std::move(sizes)) {}
+      : engine_(choice.seed), integers_(choice.integers), sign_(choice.sign), sizes_(std::move(sizes)) {}
 
   Datum make(const Type& type) {
     const Type inner = type.inner ? *type.inner : Type();
@@ -109,6 +97,7 @@ class RandomData {
     for (float& element : elements) {
       element = is_real ? static_cast<float>(engine_() >> 40) * 0x1p-23F - 1
                         : static_cast<float>(integers_.low + engine_() % (integers_.high - integers_.low + 1));
+      if (is_real && sign_ != 0) element = std::copysign(element, static_cast<float>(sign_));
     }
     made.assign(elements);
     return made;
@@ -116,24 +105,27 @@ class RandomData {
 
   std::mt19937_64 engine_;
   Interval integers_;
+  int sign_;
   Bindings sizes_;
 };
 
 }  // namespace
 
+bool lacks_input(const Value& input, const Inputs& given) {
+  return !given.contains(input.name()) && !input.initializer() && input.declared_type().kind != Type::Kind::Optional;
+}
+
 bool lacks_inputs(const Graph& graph, const Inputs& given) {
   return std::any_of(graph.inputs().begin(), graph.inputs().end(),
-                     [&](const Value* input) { return is_lacking(*input, given); });
+                     [&](const Value* input) { return lacks_input(*input, given); });
 }
 
 Inputs with_random_inputs(const Graph& graph, const Shapes& shapes, Inputs given, const RandomChoice& choice) {
+  for (const auto& [name, value] : shapes.inference().inputs().assumptions().values) given.emplace(name, value);
   RandomData random(choice, choose_sizes(graph, shapes, given, choice));
   for (const Value* input : graph.inputs()) {
-    if (!is_lacking(*input, given)) continue;
-    Type type = input->declared_type();
-    for (size_t axis = 0; axis < declared_rank(*input); ++axis)
-      type.shape.value()[axis] = input_dim(*input, shapes, axis);
-    given[input->name()] = random.make(type);
+    if (!lacks_input(*input, given)) continue;
+    given[input->name()] = random.make(shapes.type(*input));
   }
   return given;
 }

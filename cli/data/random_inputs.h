@@ -16,14 +16,17 @@ struct RandomChoice {
   Inputs earlier = {};
   /// Integers are often indices or masks, which small ones suit.
   Interval integers = {0, 1};
+  /// That of all floats, unless it is 0.
+  int sign = 0;
   /// Sizes meet these, beside the model's requirements.
   std::vector<Condition> conditions = {};
 };
 
-/// Whether a run lacks an input that has no default and is not optional.
+/// Whether a run lacks this input, or any, that has no default and is not optional.
+bool lacks_input(const Value& input, const Inputs& given);
 bool lacks_inputs(const Graph& graph, const Inputs& given);
 
-/// `given`, and random data for each input that a run lacks. Floats lie between -1 and 1.
+/// `given`, the values that were stated, and random data for each input that a run lacks. Floats lie between -1 and 1.
 /// Throws Error if no sizes are found that the model accepts.
 Inputs with_random_inputs(const Graph& graph, const Shapes& shapes, Inputs given, const RandomChoice& choice);
 

@@ -1,11 +1,10 @@
 #include "prepare/equivalence.h"
 
 #include <algorithm>
-#include <array>
 
 #include "data/difference.h"
 #include "data/given_inputs.h"
-#include "data/random_inputs.h"
+#include "data/trials.h"
 #include "run/backend_choice.h"
 #include "run/progress.h"
 
@@ -38,19 +37,6 @@ ValueMap<bool> random_values(const Registry& registry, const Model& model) {
     }
   }
   return is_random;
-}
-
-/// The smallest sizes first; then sizes that differ from each other, so that two that were mixed up show.
-RandomChoice equivalence_choice(uint64_t seed, size_t run, size_t attempt) {
-  static constexpr std::array<Interval, 3> integers = {{{0, 1}, {1, 1}, {0, 0}}};
-  const auto scale = static_cast<int64_t>(attempt / integers.size());
-  return {.seed = seed + 100 * run + attempt,
-          .preferred_size =
-              [=](size_t axis, size_t position) {
-                if (run == 0) return scale;
-                return axis == 0 ? 2 : static_cast<int64_t>(3 + 2 * position) + 32 * scale;
-              },
-          .integers = integers[attempt % integers.size()]};
 }
 
 class EquivalenceCheck {
@@ -111,28 +97,20 @@ std::vector<Parameter> equivalence_parameters() {
 }
 
 std::vector<std::string> check_equivalence(const Arguments& arguments, const Registry& registry, const Model& original,
-                                           const AnalysisSettings& settings, const Model& rewritten,
-                                           const RewriteReport& report) {
-  constexpr size_t random_runs = 2;
-  constexpr size_t most_attempts = 6;
-  AnalysisSettings remaining = settings;
-  remaining.dims = report.dims;
+                                           const AnalysisSettings& settings, const Model& rewritten) {
+  constexpr size_t ordinary_runs = 2;
   EquivalenceCheck check(registry, {registry, original.clone(), session_options(arguments, settings)},
-                         {registry, rewritten.clone(), session_options(arguments, remaining)},
+                         {registry, rewritten.clone(), session_options(arguments, settings)},
                          arguments.number("--tolerance"));
   const Graph& graph = original.graph();
-  const Inputs given = given_inputs(arguments, graph, settings.dims);
+  const Inputs given = given_inputs(arguments, graph, settings);
   if (!lacks_inputs(graph, given)) {
     if (!check.attempt(given)) throw check.refusal.value();
     return check.runs;
   }
   Analyses analyses(registry, original, settings);
-  for (size_t run = 0; run < random_runs; ++run) {
-    for (size_t attempt = 0; attempt < most_attempts; ++attempt) {
-      const RandomChoice choice = equivalence_choice(seed_argument(arguments), run, attempt);
-      if (check.attempt(with_random_inputs(graph, analyses.get<Shapes>(), given, choice))) break;
-    }
-  }
+  run_trials(graph, analyses.get<Shapes>(), {given, seed_argument(arguments), ordinary_runs},
+             [&](const Inputs& inputs) { return check.attempt(inputs); });
   if (!check.runs.empty()) return check.runs;
   throw check.refusal.value().with_note(
       "the model refused all random data; give it some with --inputs DIR or -i NAME=DATA");

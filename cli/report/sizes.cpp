@@ -8,11 +8,11 @@
 namespace onnxray::cli {
 namespace {
 
-/// One sample, an empty cache, images of 224 by 224, and 128 of anything else.
-int64_t usual_size(const Model& model, const std::string& name, bool is_cache) {
-  if (is_cache) return 0;
+/// One sample, images of 224 by 224, and 128 of anything else.
+int64_t usual_size(const Model& model, const InputSignature& inputs, const std::string& name) {
   for (const Value* input : model.graph().inputs()) {
-    const Shape shape = input->declared_type().shape.value_or(Shape());
+    if (input->is_fixed_initializer()) continue;
+    const Shape shape = inputs.type(*input).shape.value_or(Shape());
     const auto is_named = [&](const Dim& dim) { return dim.is_symbol() && dim.to_string() == name; };
     const auto axis = std::find_if(shape.begin(), shape.end(), is_named);
     if (axis == shape.end()) continue;
@@ -34,8 +34,8 @@ Bindings typical_sizes(const Model& model, const Shapes& shapes, const DimRanges
     if (limit != given.end() && limit->second.high != Interval::no_high) {
       usual[name] = fixed[name] = limit->second.high;
     } else {
-      const bool is_cache = range.low == 0 && limit == given.end();
-      int64_t size = std::clamp(std::min(usual_size(model, name, is_cache), largest), range.low, range.high);
+      int64_t size =
+          std::clamp(std::min(usual_size(model, shapes.inference().inputs(), name), largest), range.low, range.high);
       // The search goes upwards first, which is in vain from past a limit.
       while (size / 2 > range.low && shapes.facts(model.graph()).proves(lt(Dim::symbol(name, range), size))) size /= 2;
       usual[name] = size;

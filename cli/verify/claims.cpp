@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "execution/input_sizes.h"
-
 namespace onnxray::cli {
 namespace {
 
@@ -73,14 +71,11 @@ Claims::OfNode read_node_claims(const Node& node, const std::string& author, std
 }  // namespace
 
 Claims::Claims(const Model& model, std::string author_name, std::vector<Diagnostic>& faults)
-    : author(std::move(author_name)), types(model), constants(model), nodes(model) {
-  for (const std::string& text : split_annotation(model.graph().metadata().find("onnxray.assumes"), " and ")) {
-    try {
-      assumptions.push_back(execution::parse_condition(text));
-    } catch (const Error&) {  // the claims are then checked at sizes that it would have ruled out
-      continue;
-    }
-  }
+    : author(std::move(author_name)),
+      assumptions(recorded_assumptions(model)),
+      types(model),
+      constants(model),
+      nodes(model) {
   const auto read_values = [&](std::span<const Value* const> values, bool of_constant_node) {
     for (const Value* value : values) {
       if (value == nullptr) continue;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "onnxray/condition.h"
-#include "onnxray/model.h"
+#include "onnxray/assumptions.h"
 
 namespace onnxray::cli {
 
@@ -21,8 +20,8 @@ struct Claims {
   Claims(const Model& model, std::string author, std::vector<Diagnostic>& faults);
 
   std::string author;
-  /// The claims hold only for input sizes that meet these.
-  std::vector<Condition> assumptions;
+  /// The claims hold only for inputs that meet these.
+  Assumptions assumptions;
   ValueMap<Type> types;
   ValueMap<bool> constants;
   NodeMap<OfNode> nodes;

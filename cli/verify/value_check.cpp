@@ -24,9 +24,27 @@ ValueCheck::ValueCheck(const Model& model, const Claims& claims, Findings& findi
 
 bool ValueCheck::begin_run(std::span<const Datum> inputs) {
   sizes_.clear();
-  for (size_t i = 0; i < inputs.size(); ++i) matches(claims_->types[*graph_->inputs()[i]], inputs[i], true);
-  return std::none_of(claims_->assumptions.begin(), claims_->assumptions.end(),
-                      [&](const Condition& assumed) { return assumed.evaluate(sizes_) == false; });
+  names_hold_ = true;
+  const Assumptions& assumed = claims_->assumptions;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input = *graph_->inputs()[i];
+    const Type& declared = claims_->types[input];
+    const Type& type = declared.kind == Type::Kind::Optional && declared.inner ? *declared.inner : declared;
+    if (inputs[i].kind() != Datum::Kind::Tensor) continue;
+    const Tensor& tensor = inputs[i].tensor();
+    const auto value = assumed.values.find(input.name());
+    if (value != assumed.values.end() && value->second.to_vector<float>() != tensor.to_vector<float>()) return false;
+    for (size_t axis = 0; type.shape && axis < std::min(type.shape->size(), tensor.rank()); ++axis) {
+      const Dim& dim = (*type.shape)[axis];
+      const int64_t size = tensor.shape()[axis];
+      if (!dim.is_symbol()) continue;
+      const auto range = assumed.dims.find(dim.to_string());
+      if (range != assumed.dims.end() && !range->second.contains(size)) return false;
+      if (sizes_.emplace(dim.to_string(), size).first->second != size) names_hold_ = false;
+    }
+  }
+  for (const Condition& limit : assumed.limits) names_hold_ = names_hold_ && limit.evaluate(sizes_) != false;
+  return true;
 }
 
 std::optional<Diagnostic> ValueCheck::check(const Value& value, const Datum& datum) {
@@ -82,7 +100,7 @@ bool ValueCheck::matches(const Type& type, const Datum& datum, bool binds_names)
 bool ValueCheck::matches(const Dim& dim, int64_t size, bool binds_names) {
   if (dim.is_integer()) return dim.integer() == size || dim.integer() < 0;
   const std::string text = dim.to_string();
-  if (dim.is_unknown() || text.empty() || text == "?" || text == "-1") return true;
+  if (!names_hold_ || dim.is_unknown() || text.empty() || text == "?" || text == "-1") return true;
   auto parsed = expressions_.find(text);
   if (parsed == expressions_.end()) parsed = expressions_.emplace(text, as_expression(text)).first;
   if (const auto named = sizes_.find(text); named != sizes_.end()) return named->second == size;

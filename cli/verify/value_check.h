@@ -28,6 +28,8 @@ class ValueCheck {
   Findings* findings_;
   /// The sizes of the inputs' dimensions, and of each other name from the value that had it first.
   Bindings sizes_;
+  /// False if a name has two sizes, or a size is past a limit. Only numbers and ranks are claimed then.
+  bool names_hold_ = true;
   std::map<std::string, Dim> expressions_;
   ValueMap<std::optional<size_t>> first_contents_;
 };

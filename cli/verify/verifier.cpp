@@ -75,7 +75,9 @@ std::optional<std::vector<Datum>> Verifier::run(const std::vector<Datum>& inputs
 
 bool Verifier::depends_on_data(const Value& value) const {
   const std::optional<Shape>& shape = shapes_.type(value).shape;
-  return !shape || !std::all_of(shape->begin(), shape->end(), [&](const Dim& dim) { return input_sizes_.decide(dim); });
+  // Only a rank that is known to vary is not written.
+  if (!shape) return shapes_.inference().declaration(value).shape.has_value();
+  return !std::all_of(shape->begin(), shape->end(), [&](const Dim& dim) { return input_sizes_.decide(dim); });
 }
 
 void Verifier::check_value(const Value& value, const Datum& datum) {

@@ -22,7 +22,7 @@ class Verifier {
 
   [[nodiscard]] Findings& findings() { return findings_; }
   /// What the file's annotations assume of the input sizes.
-  [[nodiscard]] const std::vector<Condition>& assumptions() const { return claims_.front().assumptions; }
+  [[nodiscard]] const Assumptions& assumptions() const { return claims_.front().assumptions; }
   /// Whether every node that has run so far gives the same outputs in each run.
   [[nodiscard]] bool is_deterministic() const { return is_deterministic_; }
 

@@ -51,12 +51,12 @@ void define_fusions(Registry& registry) {
       .run(fuse_chains);
 }
 
-void rewrite_for_device(const Registry& registry, Model& model, AnalysisSettings& settings) {
+void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings) {
   if (!has_replaced_kernel(registry, model)) {
     fusion::rewrite_for_backend(registry, model, settings, layers_rewrite);
-    rewrite_model(registry, model, {chains_rewrite}, {.dims = settings.dims, .input_types = settings.input_types});
+    rewrite_model(registry, model, {chains_rewrite}, settings);
   } else if (!model.functions().empty()) {
-    rewrite_model(registry, model, {"inline_functions"}, {.dims = settings.dims, .input_types = settings.input_types});
+    rewrite_model(registry, model, {"inline_functions"}, settings);
   }
 }
 

@@ -10,7 +10,7 @@ void define_fusions(Registry& registry);
 
 /// Fuses what the backend has kernels for. A model with a standard operator whose kernel the user has replaced stays as
 /// it is, so that the kernel is sure to run.
-void rewrite_for_device(const Registry& registry, Model& model, AnalysisSettings& settings);
+void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings);
 
 /// Joins element-wise operators on floats into chains that one kernel computes.
 void fuse_chains(RewriteContext& context);

@@ -8,7 +8,7 @@
 
 namespace onnxray::ops {
 
-Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size_t axis) {
+Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size_t joined_axis, size_t axis) {
   const Dim& first = (*parts[0])[axis];
   if (std::ranges::all_of(parts, [&](const Shape* part) { return (*part)[axis] == first; })) return first;
 
@@ -32,6 +32,11 @@ Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size
     }
   }
   if (filled != parts.end()) return size;
+  // An operand that is long on the joined axis must fill its share of the output, unless all are empty.
+  const auto lengthy =
+      std::ranges::find_if(parts, [&](const Shape* part) { return node.proves(ge((*part)[joined_axis], 1)); });
+  if (lengthy == parts.begin()) return first;
+  if (lengthy != parts.end()) return node.select(is_empty(**lengthy), first, (**lengthy)[axis]);
   for (size_t i = parts.size(); i-- > 0;) {
     const Dim& own = (*parts[i])[axis];
     if (node.proves(eq(own, size))) continue;

@@ -41,17 +41,17 @@ Sizes pooling_kernel(const NodeContext& node, size_t rank) {
   return window_attribute(node, "kernel_shape", rank, 1);
 }
 
-/// The size of one axis after pooling. Sets `difference` to a warning if ONNX Runtime may give another.
-Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const Dim& input, int64_t taps,
-                std::string_view& difference) {
+/// The size of one axis after pooling.
+Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const Dim& input, int64_t taps) {
   const int64_t stride = sliding.strides[axis];
   const int64_t extent = sliding.extent(axis, taps).integer();
   if (sliding.is_same()) {
-    if (extent != taps) difference = "ONNX Runtime leaves dilations out of SAME padding, and may give a smaller size";
-    return ceil_div(input, stride);
+    Dim size = ceil_div(input, stride);
+    if (extent == taps) return size;
+    return node.disputed(size, size, "ONNX Runtime leaves dilations out of SAME padding, and may give a smaller size");
   }
 
-  // A window that is a little too large gives an empty result, not an error.
+  // A window that is a little too large is no error.
   const Dim slack = input + sliding.padding(axis) - extent;
   node.require(gt(slack, -2 * stride), "the pooling window must not be much larger than the padded input");
   const bool ceil_mode = node.attribute<int64_t>("ceil_mode", 0) != 0;
@@ -61,15 +61,12 @@ Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const D
   };
   if (ceil_mode && sliding.auto_pad == AutoPad::NotSet) return rounded_up();
 
+  // Runtimes, and onnx's own inference, round the quotient toward zero.
   Dim size = floor_div(slack, stride) + 1;
-  if (!node.proves(ge(slack, -stride))) size = max(size, 0);
-  if (ceil_mode) {
-    if (!node.proves(eq(size, rounded_up())))
-      difference = "ONNX Runtime applies ceil_mode to VALID padding too, and may give a size that is 1 larger";
-  } else if (stride > 1 && !node.proves(ge(slack, 0)) && !node.proves(le(slack, -stride))) {
-    difference = "if the window is larger than the padded input, the size is 0 where ONNX Runtime may give 1";
-  }
-  return size;
+  if (!node.proves(ge(slack, 0))) size = node.facts().simplify(max(size, max(min(slack + stride, 1), 0)));
+  if (!ceil_mode || node.proves(eq(size, rounded_up()))) return size;
+  return node.disputed(size, size + 1,
+                       "ONNX Runtime applies ceil_mode to VALID padding too, and may give a size that is 1 larger");
 }
 
 /// Empty if the node has none.
@@ -144,11 +141,9 @@ Shape convolved_sizes(ShapeContext& node, const Shape& input, const Shape& kerne
 Shape pooled_sizes(ShapeContext& node, const Shape& input) {
   const Sliding sliding(node, input.size());
   const Sizes kernel = pooling_kernel(node, input.size());
-  std::string_view difference;
   Shape sizes;
   for (size_t axis = 0; axis < input.size(); ++axis)
-    sizes.push_back(pooled_size(node, sliding, axis, input[axis], kernel[axis], difference));
-  if (!difference.empty()) node.warn(std::string(difference));
+    sizes.push_back(pooled_size(node, sliding, axis, input[axis], kernel[axis]));
   return sizes;
 }
 
@@ -156,7 +151,6 @@ Shape unconvolved_sizes(ShapeContext& node, const Shape& input, const Shape& ker
   const Sliding sliding(node, input.size());
   const Sizes extra = window_attribute(node, "output_padding", input.size(), 0);
   const Sizes stated = stated_output_shape(node, input.size());
-  bool leaves_gaps = false;
   Shape sizes;
   for (size_t axis = 0; axis < input.size(); ++axis) {
     node.require(ge(kernel[axis], 1), "the kernel must not be empty");
@@ -165,15 +159,14 @@ Shape unconvolved_sizes(ShapeContext& node, const Shape& input, const Shape& ker
     if (!stated.empty()) {
       sizes.emplace_back(stated[axis]);
     } else if (sliding.is_same()) {
-      leaves_gaps = leaves_gaps || !node.proves(ge(reach, stride));
-      sizes.push_back(input[axis] * stride);
+      const Dim size = input[axis] * stride;
+      constexpr auto gaps = "with SAME padding and a kernel smaller than the stride, ONNX Runtime gives a smaller size";
+      sizes.push_back(node.proves(ge(reach, stride)) ? size : node.disputed(size, size, gaps));
     } else {
       sizes.push_back((input[axis] - 1) * stride + reach - sliding.padding(axis));
     }
     node.require(ge(sizes.back(), 0), "the pads must not remove more than the whole output");
   }
-  if (leaves_gaps)
-    node.warn("with SAME padding and a kernel smaller than the stride, ONNX Runtime gives a smaller size");
   return sizes;
 }
 

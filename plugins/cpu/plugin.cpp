@@ -44,7 +44,7 @@ std::unique_ptr<Executable> load_cpu(BackendContext& context) {
   const bool only_checks = context.only_checks();
   execution::Compiler compiler;
   if (!only_checks) {
-    compiler.rewrite = [&context](Model& model, AnalysisSettings& analysis) {
+    compiler.rewrite = [&context](Model& model, const AnalysisSettings& analysis) {
       fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite,
                                   {{"integer_qdq", context.option<bool>("integer_qdq")}});
     };

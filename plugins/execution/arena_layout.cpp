@@ -20,16 +20,6 @@ AnalysisSettings planning_settings(const Program& program, const Bindings& sizes
     if (size != sizes.end())
       settings.dims[name] = {assumed.low, std::min(assumed.high, std::max<int64_t>(size->second, 2))};
   }
-  for (const Value* input : program.model().graph().inputs()) {
-    Type type = input->declared_type();
-    if (!type.is_tensor() || !type.shape || !program.has_exact_type(*input)) continue;
-    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
-      Dim& dim = (*type.shape)[axis];
-      if (dim.is_symbol() && settings.dims.contains(dim.to_string())) continue;
-      dim = program.shapes().type(*input).shape.value().at(axis).evaluate(sizes).value_or(1);
-    }
-    settings.input_types[input->name()] = std::move(type);
-  }
   return settings;
 }
 

@@ -34,7 +34,7 @@ struct Specialization {
   std::unique_ptr<Runner> runner;
 };
 
-enum class Generality { AsDeclared, SameRanks, SameSizes };
+enum class Generality { AsDeclared, SeparateAxes, SameSizes };
 
 std::vector<int64_t> signature_of(std::span<const Datum> inputs) {
   std::vector<int64_t> signature;
@@ -47,35 +47,28 @@ std::vector<int64_t> signature_of(std::span<const Datum> inputs) {
   return signature;
 }
 
-/// The tensor's type, with the declared dimension for each extent that is not 0.
-Type with_declared_names(const Tensor& tensor, const Type& declared) {
-  Shape shape(tensor.rank(), Dim::unknown());
-  if (declared.shape && declared.shape->size() == shape.size()) shape = *declared.shape;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (tensor.shape()[axis] == 0) shape[axis] = 0;
-  }
-  return Type::tensor(tensor.element_type(), std::move(shape));
+InputSignature with_separate_axes(InputSignature signature) {
+  signature.separate([](const InputSignature::Axis&) { return true; });
+  return signature;
 }
 
 class CompiledModel final : public Executable {
  public:
-  CompiledModel(BackendContext& context, Compiler compiler) : context_(context), compiler_(std::move(compiler)) {}
+  CompiledModel(BackendContext& context, Compiler compiler)
+      : context_(context),
+        compiler_(std::move(compiler)),
+        stated_(context.model(), inference_options(context.options().analysis)),
+        separate_(with_separate_axes(stated_)) {}
 
   void compile_first_form() {
     const std::vector<Datum> none(graph().inputs().size());
     std::vector<Diagnostic> refusals;
-    const std::vector<FormOfInput> declared = describe_inputs(none, Generality::AsDeclared);
-    try {
-      forms_.push_back(compile(declared, refusals));
-    } catch (const Error& error) {  // it may yet run where a named dimension is 0
-      if (!allow_empty_dims()) throw;
-      try {
-        refusals.clear();
-        forms_.push_back(compile(declared, refusals));
-      } catch (const Error&) {
-        throw error;
-      }
+    if (!stated_.inner_dims().empty()) {  // they bear on no run, but may be misspelt
+      InferenceOptions options = inference_options(context_.options().analysis);
+      options.unknown_operators = InferenceOptions::UnknownOperators::Warn;
+      ShapeInference(context_.registry(), context_.model(), std::move(options)).infer_model();
     }
+    forms_.push_back(compile(describe_inputs(none, Generality::AsDeclared), refusals));
     for (Diagnostic& refusal : refusals) context_.refuse(std::move(refusal));
   }
 
@@ -111,15 +104,6 @@ class CompiledModel final : public Executable {
     }
   }
 
-  /// Returns whether there was a named dimension without a stated range.
-  bool allow_empty_dims() {
-    const size_t stated = dims_.size();
-    const ShapeInference inputs(context_.registry(), context_.model(),
-                                {.input_types = context_.options().analysis.input_types});
-    for (const auto& [name, range] : inputs.input_dims()) dims_.try_emplace(name, Interval{0, Interval::no_high});
-    return dims_.size() > stated;
-  }
-
   static std::vector<Datum> inputs_of(const Form& form, std::span<const Datum> inputs) {
     std::vector<Datum> taken;
     taken.reserve(form.positions.size());
@@ -134,8 +118,10 @@ class CompiledModel final : public Executable {
       forms[i].takes_default = inputs[i].kind() == Datum::Kind::None && input.initializer();
       if (generality == Generality::AsDeclared || inputs[i].kind() != Datum::Kind::Tensor) continue;
       const Tensor& tensor = inputs[i].tensor();
-      forms[i].type =
-          generality == Generality::SameSizes ? type_of(tensor) : with_declared_names(tensor, input.declared_type());
+      const Shape unnamed(tensor.rank(), Dim::unknown());
+      forms[i].type = generality == Generality::SameSizes
+                          ? type_of(tensor)
+                          : Type::tensor(tensor.element_type(), separate_.type(input).shape.value_or(unnamed));
       if (input.declared_type().kind == Type::Kind::Optional) forms[i].type = Type::optional(type_of(tensor));
     }
     return forms;
@@ -152,24 +138,22 @@ class CompiledModel final : public Executable {
     auto form = std::make_shared<Form>();
     form->key = key_of(inputs);
     Model model = context_.model().clone();
-    AnalysisSettings settings = context_.options().analysis;
-    settings.dims = dims_;
+    stated_.declare(model);
+    AnalysisSettings settings{.options = context_.options().analysis.options};
     settings.options["shape"]["unknown_operators"] = std::string("warn");
+    settings.options["shape"]["premises"] = std::string("checkable");
+    Assumptions assumed = stated_.assumptions();
     const std::vector<const Value*> ports(model.graph().inputs().begin(), model.graph().inputs().end());
-    bool is_altered = false;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const auto stated = settings.input_types.extract(ports[i]->name());
-      if (stated) model.edit(*ports[i]).declare_type(stated.mapped());
-      const bool is_retyped = inputs[i].type.kind != Type::Kind::Unknown;
-      if (is_retyped) model.edit(*ports[i]).declare_type(inputs[i].type);
       if (inputs[i].takes_default) model.graph().fix_initializer(*ports[i]);
       if (!inputs[i].takes_default) form->positions.push_back(i);
-      is_altered = is_altered || is_retyped;
-    }
-    if (is_altered) {  // the names may be gone, and what the file declares for inner values may no longer fit
-      settings.dims.clear();
+      if (inputs[i].type.kind == Type::Kind::Unknown) continue;
+      // The names may be gone, and what the file declares for inner values may no longer fit.
+      model.edit(*ports[i]).declare_type(inputs[i].type);
+      assumed.dims.clear();
       settings.options["shape"].erase("declared_shapes");
     }
+    record_annotated_assumptions(model, assumed);
     analyze(std::move(model), std::move(settings), *form);
     form->engine = in_terms_of_file(*form, [&] { return compiler_.compile(*form->program, refusals); });
     for (Diagnostic& refusal : refusals) {
@@ -186,9 +170,8 @@ class CompiledModel final : public Executable {
     }
     try {
       Model rewritten = model.clone();
-      AnalysisSettings assumed = settings;
-      compiler_.rewrite(rewritten, assumed);
-      form.program = std::make_unique<Program>(context_.registry(), std::move(rewritten), std::move(assumed));
+      compiler_.rewrite(rewritten, settings);
+      form.program = std::make_unique<Program>(context_.registry(), std::move(rewritten), settings);
     } catch (const Error& error) {
       // If the fault is the model's, this names it in the file's terms.
       form.program = as_given();
@@ -219,8 +202,7 @@ class CompiledModel final : public Executable {
   }
 
   [[nodiscard]] Specialization specialize(std::span<const Datum> inputs) const {
-    check_prepared_sizes(context_.model(), inputs);
-    for (const Generality generality : {Generality::AsDeclared, Generality::SameRanks, Generality::SameSizes}) {
+    for (const Generality generality : {Generality::AsDeclared, Generality::SeparateAxes, Generality::SameSizes}) {
       std::shared_ptr<Form> form = form_for(describe_inputs(inputs, generality));
       const std::vector<Datum> taken = inputs_of(*form, inputs);
       if (form->lost_requirements && !form->lost_requirements->admit(taken)) continue;
@@ -256,7 +238,8 @@ class CompiledModel final : public Executable {
 
   BackendContext& context_;
   Compiler compiler_;
-  DimRanges dims_ = context_.options().analysis.dims;
+  InputSignature stated_;
+  InputSignature separate_;
   /// Guards the forms. A run at known sizes does not wait for it.
   mutable std::mutex compile_lock_;
   mutable std::vector<std::shared_ptr<Form>> forms_;

@@ -6,8 +6,8 @@
 //   for each new set of input sizes         a Schedule, then Engine::specialize; only the latest few are kept
 //   for each run                            Runner::run
 //
-// The first form takes the defaults of inputs as constants, and makes the usual assumptions about sizes. Another is
-// compiled when a run does not fit it: one that overrides a default, has an empty input, or reveals an input's rank.
+// The first form takes the defaults of inputs as constants, and axes of one name as one size. Another is compiled when
+// a run does not fit it: one that overrides a default, gives a name two sizes, or reveals an input's rank.
 
 #include "execution/schedule.h"
 #include "onnxray/backend.h"
@@ -33,8 +33,7 @@ class Engine : public StorageRules {
 struct Compiler {
   /// Fuses and lowers, if wanted. Inputs and outputs keep their order. The arena is planned for the result, so fuse
   /// here and not later, into operators that the backend's plugin defines with a shape rule and traits.
-  /// It adds to the settings what it has assumed.
-  std::function<void(Model&, AnalysisSettings&)> rewrite = {};
+  std::function<void(Model&, const AnalysisSettings&)> rewrite = {};
   /// Adds a refusal for each step that cannot run. May return null if it did, or if the context only checks.
   std::function<std::unique_ptr<Engine>(const Program&, std::vector<Diagnostic>& refusals)> compile;
 };

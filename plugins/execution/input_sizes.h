@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "onnxray/results/shapes.h"
 
 namespace onnxray::execution {
@@ -19,6 +21,7 @@ class InputSizes {
 
  private:
   struct Source {
+    std::string name;
     size_t input;
     size_t axis;
     Interval assumed;
@@ -28,15 +31,10 @@ class InputSizes {
 
   const Graph* graph_;
   const Shapes* shapes_;
-  std::map<std::string, Source, std::less<>> sources_;
-  std::vector<Condition> assumptions_;
+  std::vector<Source> sources_;
+  std::set<std::string> always_given_;  ///< the names on inputs that are not optional
+  std::vector<Condition> limits_;
   std::vector<Requirement> requirements_;
 };
-
-/// Throws Error if the inputs break what rewrites assumed of the model. An empty tensor breaks nothing.
-void check_prepared_sizes(const Model& model, std::span<const Datum> inputs);
-
-/// Reads what `Condition::to_string` writes. Throws Error for anything else.
-Condition parse_condition(std::string_view text);
 
 }  // namespace onnxray::execution

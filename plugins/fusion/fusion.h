@@ -68,8 +68,8 @@ void make_channels_last(RewriteContext& context);
 
 /// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
 /// It adds the ranges that it has assumed to `settings`. Does nothing if a plugin has redefined a standard operator.
-void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
-                         Options own_options = {});
+void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
+                         const std::string& own, Options own_options = {});
 
 /// Whether the definition is one of the standard plugins', so that its meaning is known.
 bool is_standard(const Operator& definition);

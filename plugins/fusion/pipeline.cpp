@@ -34,10 +34,10 @@ bool refuse_fused_nodes(BackendContext& context) {
   return !context.refusals().empty();
 }
 
-void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSettings& settings, const std::string& own,
-                         Options own_options) {
+void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
+                         const std::string& own, Options own_options) {
   if (has_redefined_operator(registry, model) || rewrites::refers_to_its_graph(model)) return;
-  AnalysisSettings for_rewrites{.dims = settings.dims, .input_types = settings.input_types};
+  AnalysisSettings for_rewrites = settings;
   std::vector<std::string> names = {"inline_functions", "fold_if", "fold_constants", "remove_no_ops", "fuse_conv_pad"};
   for (const char* name : {"fuse_layer_norm", "fuse_rms_norm", "fuse_gelu"}) {
     for_rewrites.options[name]["runtime_operators"] = true;
@@ -45,7 +45,7 @@ void rewrite_for_backend(const Registry& registry, Model& model, AnalysisSetting
   }
   names.push_back(own);
   for_rewrites.options[own] = std::move(own_options);
-  settings.dims = rewrite_model(registry, model, names, for_rewrites).dims;
+  rewrite_model(registry, model, names, for_rewrites);
 }
 
 }  // namespace onnxray::fusion

@@ -62,7 +62,6 @@ void infer_self_attention(ShapeContext& node, const AttentionInputs& at) {
   Dim total = x[1];
   Dim capacity = total;
   if (node.has_input(at.past)) {
-    node.extends(at.past, 3);
     const Dim past = node.input(at.past).with_rank(5)[3];
     require_fit(node, at.past, {2, x[0], heads, past, head_size}, "the past");
     total += shares_buffer(node, at) ? node.input(at.past_length).integer() : past;

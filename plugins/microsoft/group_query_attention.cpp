@@ -55,7 +55,6 @@ void infer_group_query_attention(ShapeContext& node) {
     if (quantized)
       node.set_type(past - 2, node.has_input(past) ? node.input(past).element_type() : ElementType::Unknown);
     if (!node.has_input(past)) continue;
-    node.extends(past, 2);
     cache[2] = node.input(past_key).with_rank(4)[2];
     require_fit(node, past, cache, "the past");
   }

@@ -65,8 +65,6 @@ void infer_multi_head_attention(ShapeContext& node) {
   Dim total = node.require_equal(k[2], v[2], "the lengths of the keys and values");
   Dim capacity = total;
   if (node.has_input(past_key)) {
-    node.extends(past_key, 2);
-    node.extends(past_value, 2);
     const Dim past = node.input(past_key).with_rank(4)[2];
     require_fit(node, past_key, {batch, heads, past, k[3]}, "past_key");
     require_fit(node, past_value, {batch, heads, past, v[3]}, "past_value");

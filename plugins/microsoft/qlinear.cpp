@@ -126,10 +126,9 @@ void infer_qlinear_concat(ShapeContext& node) {
     require_per_tensor(node, {input + 1, input + 2});
     parts.push_back(&node.input(input).with_rank(shape.size()).shape());
     shape[axis] += (*parts.back())[axis];
-    node.extends(input, axis);
   }
   for (size_t other = 0; other < shape.size(); ++other) {
-    if (other != axis) shape[other] = shared_size(node, parts, other);
+    if (other != axis) shape[other] = shared_size(node, parts, axis, other);
   }
   node.set_shape(0, shape);
 }

@@ -8,33 +8,17 @@
 namespace onnxray::rewrites {
 namespace {
 
-/// Returns whether there was a dimension to bind.
-bool bind_type(Type& type, const Bindings& sizes) {
-  if (type.kind == Type::Kind::Optional && type.inner) {
-    Type content = *type.inner;
-    const bool bound = bind_type(content, sizes);
-    type = Type::optional(std::move(content));
-    return bound;
-  }
-  bool bound = false;
-  for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
-    Dim& dim = (*type.shape)[axis];
-    if (const std::optional<int64_t> size = dim.is_integer() ? std::nullopt : dim.evaluate(sizes)) {
-      dim = *size;
-      bound = true;
-    }
-  }
-  return bound;
-}
-
 /// An output's own name for a size is part of the model's interface. One that an input has too is a claim.
 Type with_own_names(Type proved, const Type& declared, const ShapeInference& shapes) {
   if (!proved.shape || !declared.shape || proved.shape->size() != declared.shape->size()) return proved;
   for (size_t axis = 0; axis < proved.shape->size(); ++axis) {
     Dim& dim = (*proved.shape)[axis];
     const Dim& name = (*declared.shape)[axis];
-    const auto is_input_name = [&](const auto& input_dim) { return input_dim.first == name.to_string(); };
-    if (!dim.is_integer() && name.is_symbol() && std::ranges::none_of(shapes.input_dims(), is_input_name)) dim = name;
+    const auto is_input_name = [&](const InputSignature::Axis& other) { return other.name == name.to_string(); };
+    if (!dim.is_integer() && !dim.is_unknown() && name.is_symbol() &&
+        std::ranges::none_of(shapes.inputs().axes(), is_input_name)) {
+      dim = name;
+    }
   }
   return proved;
 }
@@ -42,14 +26,15 @@ Type with_own_names(Type proved, const Type& declared, const ShapeInference& sha
 }  // namespace
 
 void bind_dims(RewriteContext& context) {
-  Bindings sizes;
-  for (const auto& [name, range] : context.shapes().input_dims()) {
-    if (range.low == range.high) sizes[name] = range.low;
-  }
-  for (const Value* input : context.model().graph().inputs()) {
-    Type type = input->declared_type();
-    if (!bind_type(type, sizes)) continue;
-    context.model().edit(*input).declare_type(std::move(type));
+  Model& model = context.model();
+  const InputSignature& inputs = context.shapes().inputs();
+  for (size_t changed = inputs.declare(model); changed > 0; --changed) context.count_change();
+  // The input stays, so that callers need not change.
+  for (const auto& [name, value] : inputs.assumptions().values) {
+    const Value& input = *model.graph().find(name);
+    if (input.uses().empty()) continue;
+    allow_initializers(model);
+    model.edit(input).replace_uses_with(model.graph().add_initializer(model.fresh_name(name + "_value"), value));
     context.count_change();
   }
 }
@@ -72,23 +57,19 @@ void declare_shapes(RewriteContext& context) {
   const bool intermediates = context.option<bool>("intermediates");
   const ShapeInference& shapes = context.shapes();
   Model& model = context.model();
-  const auto declare = [&](const Value* value) {
-    if (value == nullptr || !(intermediates || value->is_output() || value->is_input())) return;
-    Type type = shapes.declaration(*value);
-    if (type.kind == Type::Kind::Unknown) return;
-    if (value->is_output() && value->graph().parent() == nullptr) {
-      type = with_own_names(std::move(type), value->declared_type(), shapes);
-    }
-    model.edit(*value).declare_type(std::move(type));
-  };
+  std::vector<Type> interface;
+  for (const Value* output : model.graph().outputs()) interface.push_back(output->declared_type());
+  shapes.declare(model, [&](const Value& value) { return intermediates || value.is_output() || value.is_input(); });
+  for (size_t i = 0; i < interface.size(); ++i) {
+    const Value& output = *model.graph().outputs()[i];
+    if (!output.is_input())
+      model.edit(output).declare_type(with_own_names(output.declared_type(), interface[i], shapes));
+  }
   for (const Graph* graph : model.graphs()) {
-    if (graph->parent() != nullptr) std::ranges::for_each(graph->inputs(), declare);
+    // The tensor says it all.
     for (const Value* weight : graph->initializers()) {
-      if (weight->is_input()) continue;
-      // The tensor says it all, and a folded value's old declaration may name its sizes.
-      weight->is_output() ? declare(weight) : model.edit(*weight).declare_type({});
+      if (!weight->is_input() && !weight->is_output()) model.edit(*weight).declare_type({});
     }
-    for (const Node* node : graph->nodes()) std::ranges::for_each(node->outputs(), declare);
   }
 }
 

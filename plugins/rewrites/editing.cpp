@@ -50,7 +50,7 @@ void remove_if_dead(Model& model, const Node* node) { remove_dead_among(model, {
 
 void allow_initializers(Model& model) {
   if (model.ir_version() >= first_ir_with_plain_initializers) return;
-  for (const Value* weight : model.graph().initializers()) model.graph().fix_initializer(*weight);
+  for (const Graph* graph : model.graphs()) model.edit(*graph).fix_initializers();
   model.set_ir_version(first_ir_with_plain_initializers);
 }
 

@@ -66,16 +66,49 @@ void inline_functions(RewriteContext& context) {
 void fold_if(RewriteContext& context) {
   for_each_node(context, [&](const Node& node) {
     if (!is_op(context, &node, "If") || !can_forward(context, node)) return false;
+    const auto* branch = attribute_or<Graph*>(node, "then_branch", nullptr);
+    const auto* other = attribute_or<Graph*>(node, "else_branch", nullptr);
+    if (branch == nullptr || other == nullptr || !context[*node.input(0)].type.is_tensor()) return false;
+    // A runtime infers a branch that is never taken too, and refuses the model if that fails.
+    const bool may_take = context.shapes().may_run(*branch);
     const std::optional<Integers> condition = known_integers(context, node.input(0));
-    if (!condition || condition->size() != 1) return false;
-    const auto* branch = attribute_or<Graph*>(node, condition->front() != 0 ? "then_branch" : "else_branch", nullptr);
-    if (branch == nullptr || !branch->inputs().empty() || branch->outputs().size() != node.outputs().size()) {
+    const bool is_known = condition && condition->size() == 1;
+    if (!is_known && may_take == context.shapes().may_run(*other)) return false;
+    if (is_known ? condition->front() == 0 : !may_take) branch = other;
+    if (!std::ranges::all_of(branch->inputs(), [](const Value* input) { return input->initializer() != nullptr; }) ||
+        branch->outputs().size() != node.outputs().size())
       return false;
-    }
     Model& model = context.model();
     if (!branch->initializers().empty()) allow_initializers(model);
+    model.edit(*branch).fix_initializers();
     context.refresh_shapes();
     return bypass(model, node, model.edit(node.graph()).inline_graph(*branch, {}, node));
+  });
+}
+
+void remove_idle_loops(RewriteContext& context) {
+  for_each_node(context, [&](const Node& node) {
+    const auto* body = is_op(context, &node, "Loop") ? attribute_or<Graph*>(node, "body", nullptr) : nullptr;
+    if (body == nullptr || context.shapes().may_run(*body) || !context.shapes().may_run(node.graph())) return false;
+    if (!can_forward(context, node)) return false;
+    std::vector<const Value*> results(node.inputs().begin() + std::min<ptrdiff_t>(std::ssize(node.inputs()), 2),
+                                      node.inputs().end());
+    std::vector<Tensor> stacks;
+    for (const Value* output : node.outputs().subspan(results.size())) {
+      const Shape* shape = shape_of(context, output);
+      if (output != nullptr && output->is_used() &&
+          (shape == nullptr || !std::ranges::all_of(*shape, &Dim::is_integer)))
+        return false;
+      Sizes sizes;
+      for (const Dim& size : shape != nullptr ? *shape : Shape())
+        sizes.push_back(size.is_integer() ? size.integer() : 0);
+      stacks.emplace_back(shape != nullptr ? element_type_of(context, output) : ElementType::Float, std::move(sizes));
+    }
+    Model& model = context.model();
+    allow_initializers(model);
+    for (Tensor& stack : stacks)
+      results.push_back(&model.edit(node.graph()).add_initializer(model.fresh_name("no_iterations"), std::move(stack)));
+    return bypass(model, node, std::move(results));
   });
 }
 

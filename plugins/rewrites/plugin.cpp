@@ -17,9 +17,14 @@ ONNXRAY_PLUGIN("rewrites", registry) {
 
   add("discard_shapes", discard_shapes, "Drops the declared shapes of intermediate values");
   add("inline_functions", inline_functions, "Replaces calls of local functions with their bodies").by_default();
-  add("bind_dims", bind_dims, "Writes the sizes that were given into the inputs").by_default();
+  add("bind_dims", bind_dims, "Writes the stated sizes into the inputs, and puts stated values in their place")
+      .by_default();
   add("replace_deprecated", replace_deprecated, "Upsample into Resize, Scatter into ScatterElements").by_default();
   add("fold_if", fold_if, "Replaces an If whose condition is proved with that branch").by_default();
+  add("remove_idle_loops", remove_idle_loops, "Replaces a Loop whose body never runs with its first values")
+      .by_default();
+  add("spell_out_sizes", spell_out_sizes, "Rewrites a Resize or pooling whose size onnx's own inference gets wrong")
+      .by_default();
   add("fold_shapes", fold_shapes, "Replaces shape arithmetic whose value is proved with a constant").by_default();
   add("fold_constants", fold_constants, "Computes nodes whose inputs are all constant")
       .option("max_bytes", mebibyte, "The most that a result may take, unless it replaces constants as large")

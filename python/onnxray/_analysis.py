@@ -1,12 +1,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 from ._failures import surfacing
 from ._graph import Graph, graph_from
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
-from ._settings import Dims, PassOptions, known_names, settle
+from ._settings import PassOptions, Statements, known_names, settle
 from ._types import Diagnostic
 
 
@@ -37,14 +37,14 @@ class Analysis(Graph):
 def analyze(
     model: ModelLike,
     *,
-    dims: Dims | None = None,
     passes: Iterable[str] | None = None,
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
+    **stated: Unpack[Statements],
 ) -> Analysis:
     """Runs the `passes`: by default those of the `pipeline` file, or else the five standard analyses."""
-    definitions, steps = settle(registry, dims, options, pipeline)
+    definitions, steps = settle(registry, stated, options, pipeline)
     if passes is not None:
         steps.passes = known_names("analysis", passes, definitions.native.analysis_names())
     draft = model_for(steps, model)._draft()
@@ -98,13 +98,13 @@ class Plan:
 def plan(
     model: ModelLike,
     *,
-    dims: Dims | None = None,
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
+    **stated: Unpack[Statements],
 ) -> Plan:
     """Plans the memory of a run. `dims` should give each input dimension a size or an upper limit."""
-    definitions, steps = settle(registry, dims, options, pipeline)
+    definitions, steps = settle(registry, stated, options, pipeline)
     steps.passes = ["memory"]
     native = model_for(steps, model)._readable()
     analyses = steps.analyze(definitions.native, native)

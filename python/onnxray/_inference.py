@@ -7,14 +7,14 @@ import functools
 import threading
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from . import _core
 from ._failures import surfacing
 from ._graph import Node
-from ._model import Model, ModelLike, Path
+from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
-from ._settings import Dims, settle
+from ._settings import Statements, settle
 from ._types import Diagnostic, Error, ModelWarning, Type
 
 if TYPE_CHECKING:
@@ -27,15 +27,15 @@ def infer_shapes(
     strict_mode: bool = False,
     data_prop: bool = False,
     *,
-    dims: Dims | None = None,
     registry: Registry | None = None,
+    **stated: Unpack[Statements],
 ) -> onnx.ModelProto:
     """Stands in for `onnx.shape_inference.infer_shapes`. Types are always checked, and data is always followed.
 
     A model that cannot run comes back unchanged, with a ModelWarning. In `strict_mode`, that and a wrong declared
     shape raise an Error that is also onnx's InferenceError.
     """
-    return _with_shapes(Model(model), strict_mode, dims, registry).to_proto()
+    return _with_shapes(Model(model), strict_mode, stated, registry).to_proto()
 
 
 def infer_shapes_path(
@@ -45,28 +45,28 @@ def infer_shapes_path(
     strict_mode: bool = False,
     data_prop: bool = False,
     *,
-    dims: Dims | None = None,
     registry: Registry | None = None,
+    **stated: Unpack[Statements],
 ) -> None:
     """The same from file to file, for a model of any size. Without `output_path`, it replaces the model."""
-    _with_shapes(Model(model_path), strict_mode, dims, registry).save(output_path or model_path)
+    _with_shapes(Model(model_path), strict_mode, stated, registry).save(output_path or model_path)
 
 
 @surfacing
 def _annotated(
-    model: Model, strict: bool, dims: Dims | None, registry: Registry | None
+    model: Model, strict: bool, stated: Statements, registry: Registry | None
 ) -> tuple[Model, list[Diagnostic]]:
-    definitions, steps = settle(registry, dims, {"shape": {"declared_shapes": "error" if strict else "replace"}})
+    definitions, steps = settle(registry, stated, {"shape": {"declared_shapes": "error" if strict else "replace"}})
     steps.passes = ["shape"]
-    draft = model._draft()
+    draft = model_for(steps, model)._draft()
     analyses = steps.analyze(definitions.native, draft._native)
     analyses.annotate(draft._native)
     return draft, analyses.warnings()
 
 
-def _with_shapes(model: Model, strict: bool, dims: Dims | None, registry: Registry | None) -> Model:
+def _with_shapes(model: Model, strict: bool, stated: Statements, registry: Registry | None) -> Model:
     try:
-        model, remarks = _annotated(model, strict, dims, registry)
+        model, remarks = _annotated(model, strict, stated, registry)
     except Error as error:
         if strict:
             raise _inference_error()(error.message, error.place, error.notes) from error.__cause__
@@ -88,9 +88,9 @@ def _inference_error() -> type[Error]:
 class ShapeInference:
     """Infers the nodes of the main graph one at a time. It starts with the inputs and initializers."""
 
-    def __init__(self, model: ModelLike, *, dims: Dims | None = None, registry: Registry | None = None) -> None:
-        self._model = Model(model)
-        self._definitions, steps = settle(registry, dims)
+    def __init__(self, model: ModelLike, *, registry: Registry | None = None, **stated: Unpack[Statements]) -> None:
+        self._definitions, steps = settle(registry, stated)
+        self._model = model_for(steps, model)
         self._native = _core.ShapeInference.start(self._definitions.native, self._model._readable(), steps)
         self._lock = threading.Lock()
 

@@ -107,7 +107,11 @@ ModelLike: TypeAlias = Model | Path | bytes | bytearray | memoryview | Serializa
 def model_for(pipeline: _core.Pipeline, source: ModelLike) -> Model:
     """Refuses a model that is past the pipeline's limits. If it sets none, a Model keeps those it was loaded within."""
     limits = pipeline.limits()
-    return Model(source) if limits == _DEFAULT_LIMITS else _load_within(source, limits)
+    model = Model(source) if limits == _DEFAULT_LIMITS else _load_within(source, limits)
+    if pipeline.constant_weights:
+        model = model._draft()
+        model._native.fix_initializers()
+    return model
 
 
 def _load_within(source: ModelLike, limits: list[int]) -> Model:

@@ -1,11 +1,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Unpack
 
 from . import _core
 from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
-from ._settings import Dims, PassOptions, known_names, settle
+from ._settings import PassOptions, Statements, known_names, settle
 from ._types import Diagnostic
 
 
@@ -24,7 +25,7 @@ class Prepared:
     rewrites: tuple[AppliedRewrite, ...]
     """Those that changed something."""
     assumes: tuple[str, ...]
-    """The new model equals the old one for input sizes that meet these conditions."""
+    """The new model equals the old one for inputs that meet these conditions."""
     warnings: tuple[Diagnostic, ...]
 
 
@@ -32,18 +33,18 @@ class Prepared:
 def prepare(
     model: ModelLike,
     *,
-    dims: Dims | None = None,
     skip: Iterable[str] = (),
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
+    **stated: Unpack[Statements],
 ) -> Prepared:
     """Binds dimensions, folds constants and simplifies a copy of the model.
 
     It runs the rewrites of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that the
     file lists then annotate the result.
     """
-    definitions, steps = settle(registry, dims, options, pipeline)
+    definitions, steps = settle(registry, stated, options, pipeline)
     known = definitions.native
     listed = steps.passes
     names = [name for name in listed or () if name in known.rewrite_names()]

@@ -1,20 +1,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, NamedTuple, Unpack, cast
 
 from . import _core
 from ._data import decode, encode
 from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Definitions, Registry
-from ._settings import Dims, Options, plain_options, settle
+from ._settings import Options, Statements, plain_options, settle
 from ._types import Diagnostic, ElementTypeLike, Error, Type, element_type_name
 
 _COMMAND_PRECISIONS = {"fp32": "float", "fp16": "float16"}
 
 
-class SessionOptions(TypedDict, total=False):
+class SessionOptions(Statements, total=False):
     """A backend ignores what does not apply to it."""
 
     backend: str
@@ -30,7 +30,6 @@ class SessionOptions(TypedDict, total=False):
     map_files: bool
     """Reads the weights from the model's files in place of a copy of its own, so those must not be overwritten."""
     backend_options: Options
-    dims: Dims | None
     pipeline: Path | None
     registry: Registry | None
 
@@ -44,7 +43,8 @@ class _Setup(NamedTuple):
 def _set_up(model: ModelLike, given: SessionOptions) -> _Setup:
     for name in given.keys() - SessionOptions.__optional_keys__:
         raise TypeError(f"unknown option {name!r}; there are: {', '.join(SessionOptions.__annotations__)}")
-    definitions, pipeline = settle(given.get("registry"), given.get("dims"), file=given.get("pipeline"))
+    stated = cast(Statements, {name: item for name, item in given.items() if name in Statements.__optional_keys__})
+    definitions, pipeline = settle(given.get("registry"), stated, file=given.get("pipeline"))
     precision = given.get("precision", "float")
     options = _core.SessionOptions.of(
         given.get("backend", "cpu"),

@@ -2,8 +2,11 @@
 
 import operator
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._model import Path
@@ -17,25 +20,38 @@ PassOptions: TypeAlias = Mapping[str, Options]
 """By the name of the pass, as {"inplace": {"overwrite_inputs": True}}."""
 
 
+class Statements(TypedDict, total=False):
+    """What the caller says about the model's inputs."""
+
+    dims: Dims | None
+    shapes: Mapping[str, Sequence[int | None]] | None
+    """For each input the size of each axis, or None for one that stays free."""
+    values: Mapping[str, ArrayLike] | None
+    """The fixed content of a small input, as {"use_cache": True}."""
+    constant_weights: bool
+    """Weights that the model lists as inputs are taken for constants."""
+
+
 class Settings(NamedTuple):
     definitions: Definitions
     pipeline: _core.Pipeline
 
 
 def settle(
-    registry: Registry | None, dims: Dims | None, options: PassOptions | None = None, file: Path | None = None
+    registry: Registry | None, stated: Statements, options: PassOptions | None = None, file: Path | None = None
 ) -> Settings:
     """The arguments override the pipeline file, whose plugins are loaded for this call alone."""
+    for name in stated.keys() - Statements.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {name!r}")
     definitions = standard_definitions() if registry is None else registry._definitions
     pipeline = _core.Pipeline()
     if file is not None:
         definitions = definitions._replace(native=definitions.native.clone())
         pipeline = _core.Pipeline.load(os.fsencode(file), definitions.native)
-    for name, size in (dims or {}).items():
-        try:
-            pipeline.set_dim(name, _range_text(size))
-        except Error as error:
-            raise Error(error.message, f"dimension {_core.in_quotes(name)}") from None
+    _state_each("dimension", stated.get("dims"), _range_text, pipeline.set_dim)
+    _state_each("input", stated.get("shapes"), _shape_text, pipeline.set_shape)
+    _state_each("input", stated.get("values"), _value_text, pipeline.set_value)
+    pipeline.constant_weights = stated.get("constant_weights", pipeline.constant_weights)
     for name, own in (options or {}).items():
         known_names("pass", name, definitions.native.analysis_names() + definitions.native.rewrite_names())
         pipeline.set_options(name, plain_options(own), True)
@@ -50,6 +66,24 @@ def known_names(what: str, given: str | Iterable[str], known: list[str]) -> list
         if name not in known:
             raise Error(f"there is no {what} {_core.in_quotes(name)}{_core.did_you_mean(name, known)}")
     return names
+
+
+def _state_each(
+    what: str, given: Mapping[str, Any] | None, as_text: Callable[[Any], str], state: Callable[[str, str], None]
+) -> None:
+    for name, item in (given or {}).items():
+        try:
+            state(name, as_text(item))
+        except Error as error:
+            raise Error(error.message, f"{what} {_core.in_quotes(name)}") from None
+
+
+def _shape_text(sizes: Sequence[int | None]) -> str:
+    return ",".join("?" if size is None else str(operator.index(size)) for size in sizes)
+
+
+def _value_text(value: ArrayLike) -> str:
+    return ",".join(map(str, np.ravel(value).tolist()))
 
 
 def _range_text(size: int | tuple[int, int | None] | str) -> str:

@@ -123,6 +123,7 @@ void bind_model(nb::module_& module) {
       .def("save", save, WithoutGil())
       .def("to_bytes", to_bytes)
       .def("clone", &Model::clone, WithoutGil())
+      .def("fix_initializers", [](Model& model) { model.graph().fix_initializers(); })
       .def("ports", ports_of)
       .def("graph", [](const Model& model) { return GraphCopier().copy(model.graph()); })
       .def("warnings", &Model::warnings);
@@ -131,6 +132,12 @@ void bind_model(nb::module_& module) {
 void bind_pipeline(nb::module_& module) {
   const auto set_dim = [](Pipeline& pipeline, const std::string& name, const std::string& range) {
     pipeline.settings.dims[name] = parse_dim_range(range);
+  };
+  const auto set_shape = [](Pipeline& pipeline, const std::string& input, const std::string& sizes) {
+    pipeline.settings.shapes[input] = parse_input_shape(sizes);
+  };
+  const auto set_value = [](Pipeline& pipeline, const std::string& input, const std::string& value) {
+    pipeline.settings.values[input] = parse_input_value(value);
   };
   const auto set_options = [](Pipeline& pipeline, const std::string& pass, const nb::dict& given, bool overrides) {
     Options& options = pipeline.settings.options[pass];
@@ -143,7 +150,10 @@ void bind_pipeline(nb::module_& module) {
       .def_static("load", &Pipeline::load)
       .def_rw("passes", &Pipeline::passes)
       .def("limits", limits_of)
+      .def_rw("constant_weights", &Pipeline::constant_weights)
       .def("set_dim", set_dim)
+      .def("set_shape", set_shape)
+      .def("set_value", set_value)
       .def("set_options", set_options)
       .def("analyze", &Pipeline::analyze, nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), WithoutGil());
 
@@ -158,10 +168,8 @@ void bind_pipeline(nb::module_& module) {
 
 void bind_rewrites(nb::module_& module) {
   const auto rewrite = [](const Registry& registry, Model& model, const std::vector<std::string>& names,
-                          Pipeline& pipeline) {
-    RewriteReport report = rewrite_model(registry, model, names, pipeline.settings);
-    pipeline.settings.dims = report.dims;
-    return report;
+                          const Pipeline& pipeline) {
+    return rewrite_model(registry, model, names, pipeline.settings);
   };
   const auto lines = [](const RewriteReport& report) {
     nb::list list;
@@ -170,7 +178,7 @@ void bind_rewrites(nb::module_& module) {
   };
   nb::class_<RewriteReport>(module, "RewriteReport")
       .def("lines", lines)
-      .def_ro("assumptions", &RewriteReport::assumptions)
+      .def_prop_ro("assumptions", [](const RewriteReport& report) { return report.assumptions.texts(); })
       .def_ro("warnings", &RewriteReport::warnings);
   module.def("rewrite", rewrite, WithoutGil());
   module.def("default_rewrites", default_rewrites);
@@ -178,7 +186,9 @@ void bind_rewrites(nb::module_& module) {
 
 void bind_inference(nb::module_& module) {
   const auto start = [](const Registry& registry, const Model& model, const Pipeline& pipeline) {
-    return ShapeInference(registry, model, {.dims = pipeline.settings.dims});
+    return ShapeInference(
+        registry, model,
+        {.dims = pipeline.settings.dims, .shapes = pipeline.settings.shapes, .values = pipeline.settings.values});
   };
   const auto seed = [](ShapeInference& shapes, const Model& model, const std::string& name, const Type& type) {
     shapes.seed(value_named(model, name), type);

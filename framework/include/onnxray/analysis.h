@@ -3,7 +3,7 @@
 #include <functional>
 #include <initializer_list>
 
-#include "onnxray/model.h"
+#include "onnxray/assumptions.h"
 #include "onnxray/options.h"
 
 namespace onnxray {
@@ -80,6 +80,10 @@ struct AnalysisSettings {
   std::map<std::string, Type, std::less<>> input_types = {};
   /// By the name of the pass: `settings.options["inplace"]["overwrite_inputs"] = true`.
   std::map<std::string, Options, std::less<>> options = {};
+  /// Sizes for the axes of inputs, by position: `settings.shapes["x"] = {1, 3, 48, 192}`.
+  InputShapes shapes = {};
+  /// Fixed contents of small inputs. Each is converted to its input's type and shape.
+  InputValues values = {};
 };
 
 /// The analyses of one model, each computed on the first request and then kept.

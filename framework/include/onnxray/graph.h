@@ -203,6 +203,8 @@ class ONNXRAY_API Graph {
   void remove(const Value& value);
   /// Takes a value that has an initializer off the list of inputs.
   void fix_initializer(const Value& value);
+  /// The same for all of them, for a model whose exporter lists its weights as inputs.
+  void fix_initializers();
 
   /// Copies the nodes and initializers of `body`, under fresh names, in front of `before`, and returns what stands for
   /// its outputs. `body` is a subgraph of a node here, or the graph of `Model::expand`; `arguments` are its inputs.

@@ -2,11 +2,12 @@
 
 #include "onnxray/facts.h"
 #include "onnxray/inferred.h"
-#include "onnxray/model.h"
+#include "onnxray/input_signature.h"
 
 namespace onnxray {
 
 class Registry;
+struct AnalysisSettings;
 struct Operator;
 namespace inference {
 class Engine;
@@ -30,13 +31,32 @@ struct InferenceOptions {
   /// `Trust` also takes from the file what cannot be proved.
   enum class DeclaredShapes { Replace, Error, Trust };
 
+  /// What may be taken for granted beyond what the user states.
+  enum class Premises {
+    /// For readers: input axes of one name have one size, a size of up to 2^22 passes through a float unchanged,
+    /// and the shapes that the file declares behind an unknown operator are true.
+    Usual,
+    /// For a backend: the first two, which it checks before each run. Nothing is learnt from what a node demands of
+    /// the data, as only running that node checks it. Where runtimes disagree on a size, it is the kernel's.
+    Checkable,
+    /// For all that changes what a runtime computes: only that a size of up to 2^28 fits 32 bits.
+    Strict,
+  };
+
+  /// Ranges for input dimensions, and bounds for the fresh names of sizes that depend on data.
   DimRanges dims = {};
   UnknownOperators unknown_operators = UnknownOperators::Error;
   DeclaredShapes declared_shapes = DeclaredShapes::Replace;
   /// Types to use for graph inputs, by name, in place of the declared ones.
   std::map<std::string, Type, std::less<>> input_types = {};
   InferenceLimits limits = {};
+  InputShapes shapes = {};
+  InputValues values = {};
+  Premises premises = Premises::Usual;
 };
+
+/// What `settings` state about the inputs, and their options for the `shape` analysis.
+ONNXRAY_API InferenceOptions inference_options(const AnalysisSettings& settings);
 
 /// A condition on input sizes that every successful run meets.
 struct Requirement {
@@ -59,13 +79,13 @@ struct Loss {
 ///     shapes.type(*model.graph().find("Y"));
 class ONNXRAY_API ShapeInference {
  public:
-  /// Starts with the main graph's inputs and initializers. Throws Error if `options` name an unknown dimension.
+  /// Starts with the main graph's inputs and initializers. Throws Error if `options` do not fit the inputs.
   ShapeInference(const Registry& registry, const Model& model, InferenceOptions options = {});
   ShapeInference(ShapeInference&& other) noexcept;
   ShapeInference& operator=(ShapeInference&& other) noexcept;
   ~ShapeInference();
 
-  /// Infers every node. Throws Error if no run can succeed.
+  /// Infers every node. Throws Error if no run can succeed, or the options name an unknown dimension.
   void infer_model();
   /// Says by hand what a value of the main graph is.
   void seed(const Value& value, Type type);
@@ -77,23 +97,35 @@ class ONNXRAY_API ShapeInference {
   /// What holds whenever `graph` runs and the model succeeds.
   [[nodiscard]] const Facts& facts(const Graph& graph) const;
 
-  /// The named input dimensions, in order of appearance, with the range that was assumed for each.
+  /// False for a subgraph that no run which succeeds enters.
+  [[nodiscard]] bool may_run(const Graph& graph) const;
+  /// The same model under `Premises::Strict`. It is inferred on the first request, if that can change anything.
+  [[nodiscard]] ShapeInference strict() const;
+
+  [[nodiscard]] const InputSignature& inputs() const;
+  /// The names of the input axes, in order of appearance, with the range of each.
   [[nodiscard]] const std::vector<std::pair<std::string, Interval>>& input_dims() const;
-  /// All that was assumed, as conditions: those ranges, and limits on sizes that pass through narrower numbers.
-  [[nodiscard]] std::vector<std::string> assumptions() const;
+  /// What was stated, and the limits on sizes that the shapes rest on.
+  [[nodiscard]] Assumptions assumptions() const;
   /// Simplified, and without those that others imply.
   [[nodiscard]] std::vector<Requirement> requirements() const;
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const;
 
-  /// The type of `value` as a file declares it. A size that differs between the iterations of a loop has no name.
+  /// The type of `value` as a file may declare it. Runtimes fold numbers and share memory between like shapes, so a
+  /// number, a rank or a like spelling stands only for what `strict` proves.
   [[nodiscard]] Type declaration(const Value& value) const;
+  /// Writes the inputs, the declaration of each value for which `is_wanted` passes, and the assumptions.
+  /// `model` is the one that was inferred.
+  void declare(Model& model, const std::function<bool(const Value&)>& is_wanted) const;
   /// Where a symbol that inference made up comes from; null for others.
   [[nodiscard]] const Loss* origin(const Dim& symbol) const;
   /// Why the node's rule gave up, or is missing; null if it ran to its end.
   [[nodiscard]] const Loss* loss(const Node& node) const;
 
  private:
-  std::unique_ptr<inference::Engine> engine_;
+  explicit ShapeInference(std::shared_ptr<inference::Engine> engine) : engine_(std::move(engine)) {}
+
+  std::shared_ptr<inference::Engine> engine_;
 };
 
 /// For executors: checks a node's signature and runs its shape rule on inputs that exist. Returns a type for each
@@ -101,7 +133,8 @@ class ONNXRAY_API ShapeInference {
 /// Subgraphs are not entered, so the outputs of a node that has some are unknown.
 ONNXRAY_API std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs);
 
-/// The reason, if the shape rule gives up even on these inputs, as it does where the kernel would take very long.
+/// The reason, if the shape rule gives up even on these inputs, as it does where the kernel would take very long, or
+/// says that runtimes disagree on the result. Such a node must not be computed ahead of the run.
 /// Throws Error as `output_types` does.
 ONNXRAY_API std::optional<std::string> rule_gives_up(const Node& node, const Operator& definition,
                                                      std::span<const Datum> inputs);

@@ -43,6 +43,10 @@ struct ONNXRAY_API Inferred {
   std::vector<Inferred> items = {};
   /// Null unless it is a sequence that was made so.
   std::shared_ptr<const Cut> cut = {};
+  /// Whether `occurring` is the first and the last element, in that order.
+  bool has_ends = false;
+  /// Whether each element is 1 or true.
+  bool is_all_ones = false;
 
   static Inferred of(TensorPtr tensor);
   /// All about a datum that exists.

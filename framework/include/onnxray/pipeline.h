@@ -11,6 +11,8 @@ struct ONNXRAY_API Pipeline {
   AnalysisSettings settings = {};
   /// For `Model::load`.
   ModelLimits limits = {};
+  /// Whether to call `Graph::fix_initializers` on the model that was loaded.
+  bool constant_weights = false;
 
   /// Reads a YAML pipeline, and loads the plugins and operators that it lists into `registry`.
   /// Throws Error with the line of a mistake.
@@ -19,8 +21,5 @@ struct ONNXRAY_API Pipeline {
   /// Runs the analyses among the passes, and what they depend on. Warns of a standard one that is not installed.
   [[nodiscard]] Analyses analyze(const Registry& registry, const Model& model) const;
 };
-
-/// Reads `128`, `1:512`, `0:` or `:512` (from 1). Throws Error for anything else.
-ONNXRAY_API Interval parse_dim_range(std::string_view text);
 
 }  // namespace onnxray

@@ -88,10 +88,8 @@ struct RewriteReport {
   };
   /// One for each rewrite, in their order.
   std::vector<Line> lines;
-  /// The new model equals the old one for input sizes that meet these conditions.
-  std::vector<std::string> assumptions;
-  /// The range that was assumed for each named dimension that the inputs still have.
-  DimRanges dims;
+  /// The new model equals the old one for inputs that meet these.
+  Assumptions assumptions;
   std::vector<Diagnostic> warnings;
 };
 
@@ -99,12 +97,9 @@ struct RewriteReport {
 ONNXRAY_API std::vector<std::string> default_rewrites(const Registry& registry);
 
 /// Runs the named rewrites in rounds, erases annotations, and records the assumptions in the graph's metadata.
-/// Dimensions that `settings` leave open are assumed as by the shape analysis: give `0:` for one that may be empty.
+/// Rewrites rely on what `settings` state, under `Premises::Strict` unless the `shape` pass's options choose others.
 /// Throws Error for an unknown name or a model that cannot run; the model may then be partly rewritten.
 ONNXRAY_API RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
                                         const AnalysisSettings& settings = {});
-
-/// The conditions on input sizes under which rewrites kept this model's results, however long ago.
-ONNXRAY_API std::vector<std::string> prepared_assumptions(const Model& model);
 
 }  // namespace onnxray

@@ -113,7 +113,7 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   /// `yes` where `condition` holds, otherwise `no`.
   [[nodiscard]] Dim select(const Condition& condition, const Dim& yes, const Dim& no) const;
   /// Whether `value` may be taken to lie in `range`, as when it passes through a float or a narrow integer.
-  /// It may if that is proved, or if only huge inputs break it; the model's assumptions then state it.
+  /// It may if that is proved, or if only huge inputs break it; the assumptions then state it.
   [[nodiscard]] bool assume_within(const Dim& value, Interval range);
 
   /// A new size that only the data decides, from 0 to `at_most`. The kernel then gives the output's shape.
@@ -122,13 +122,23 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   [[nodiscard]] Dim unknown_size(std::string reason);
   /// Ends the rule without an error; the outputs keep what has been set. A run still calls the kernel.
   [[noreturn]] void give_up(std::string reason);
-  /// Says that the node lengthens this input along `axis`, as a cache is, so that the input may start empty.
-  void extends(size_t input, size_t axis);
+  /// The same where the rank of an output differs from run to run, so that no declaration of it can be true.
+  [[noreturn]] void rank_varies(std::string reason);
+  /// For a size on which runtimes disagree, though all give `at_most` or less. `size` is the kernel's. Analysis gets a
+  /// fresh name and the warning `how`.
+  [[nodiscard]] Dim disputed(const Dim& size, const Dim& at_most, std::string how);
+  /// Says that runtimes may give other elements than the kernel, so that the node is never computed ahead of the run.
+  void dispute(std::string how);
   /// Warns at this node. Silent while a model runs.
   void warn(std::string message);
 
   /// Infers a subgraph of this node. The last call for a graph gives its values their annotations.
   SubgraphExit infer_subgraph(const Graph& graph, SubgraphEntry entry);
+  /// Whether the next nodes could run if this one had the outputs and facts of `exit`. True unless that is refuted.
+  [[nodiscard]] bool can_go_on(const SubgraphExit& exit);
+  /// Says that runtimes compute a result from the numbers that this subgraph declares, so that files keep them even
+  /// where they are not proved. Returns whether there are such numbers.
+  bool keep_declared_sizes(const Graph& graph);
   /// Whether `dim` has a symbol that was made up in a subgraph of this node, or by this rule.
   [[nodiscard]] bool is_local(const Dim& dim) const;
   /// A new size for a subgraph's input, which differs from one repetition to the next.

@@ -210,6 +210,16 @@ bool is_identifier(std::string_view name) {
          std::ranges::find(reserved, name) == reserved.end();
 }
 
+std::string as_stem(std::string_view text) {
+  constexpr size_t longest = 20;
+  std::string stem;
+  for (const char c : text.substr(0, longest)) {
+    const bool plain = starts_identifier(c) || is_digit(c);
+    stem += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : plain ? c : '_';
+  }
+  return stem.empty() || is_digit(stem[0]) ? "size" + stem : stem;
+}
+
 bool can_spell(const Dim& dim) {
   std::vector<AtomPtr> symbols;
   collect_symbols(dim, symbols);

@@ -188,4 +188,10 @@ void Graph::fix_initializer(const Value& value) {
   detail::unlist_input(fields_, own);
 }
 
+void Graph::fix_initializers() {
+  for (const Value* weight : initializers()) fix_initializer(*weight);
+  // Before IR version 4, an initializer must be an input too.
+  if (!initializers().empty()) fields_.store->ir_version = std::max<int64_t>(fields_.store->ir_version, 4);
+}
+
 }  // namespace onnxray

@@ -3,13 +3,10 @@
 #include <unordered_set>
 
 #include "algebra/polynomial.h"
-#include "algebra/syntax.h"
 #include "inference/engine.h"
 
 namespace onnxray::inference {
 namespace {
-
-constexpr size_t longest_text = 80;
 
 std::vector<const Value*> values_in_order(const Model& model) {
   std::vector<const Value*> values;
@@ -66,21 +63,17 @@ void Engine::finish() {
     // An input keeps the names that say what a caller may pass.
     if (&value->graph() != main_.graph || !value->is_input()) simplify(*main_.facts, slot.value);
   }
-  for (const Value* input : model_.graph().inputs()) {
-    const Type& declared = assumptions_.input_type(*input);
-    std::optional<Shape>& shape = frame_.slots[*input].value.type.shape;
-    if (input->is_fixed_initializer() || !declared.shape || !shape || shape->size() != declared.shape->size()) continue;
-    for (size_t axis = 0; axis < shape->size(); ++axis) {
-      const Dim& name = (*declared.shape)[axis];
-      const Dim size = name.is_symbol() ? assumptions_.find(name.to_string()) : Dim::unknown();
-      if (!size.is_unknown()) (*shape)[axis] = size;
-    }
+  for (const InputSignature::Axis& axis : inputs_.axes()) {
+    const bool is_seeded = std::ranges::any_of(seeds_, [&](const auto& seed) { return seed.first == axis.input; });
+    std::optional<Shape>& shape = frame_.slots[*axis.input].value.type.shape;
+    if (shape && !is_seeded) shape->at(axis.index) = axis_size(axis);
   }
   if (symbols_.count() > 0) {
     abbreviate(values);
     name_symbols(values);
   }
   check_declarations(values);
+  bound_inner_dims();
 }
 
 // An expression helps a reader only if each name in it is a size of some value. Otherwise it gets a name of its own.
@@ -138,37 +131,6 @@ void Engine::name_symbols(const std::vector<const Value*>& values) {
     }
   }
   symbols_.finish_names();
-}
-
-Type Engine::written(const Type& type) const {
-  Type declared = type;
-  const std::lock_guard lock(spelling_mutex_);
-  change_dims(declared, [&](const Dim& dim) {
-    const auto [entry, is_new] = spellings_.try_emplace(dim, Dim::unknown());
-    if (!is_new || symbols_.repeats(dim) || (!dim.is_symbol() && !algebra::can_spell(dim))) return entry->second;
-    std::string text = dim.to_string();
-    if (text.size() > longest_text && !dim.is_symbol()) {
-      std::string compact = algebra::spell_compactly(dim);
-      if (compact.size() <= longest_text) text = std::move(compact);
-    }
-    // An input's name is opaque, even if it reads like this expression.
-    while (!dim.is_symbol() && !assumptions_.find(text).is_unknown()) text.insert(0, 1, '(').push_back(')');
-    return entry->second = Dim::symbol(std::move(text));
-  });
-  return declared;
-}
-
-Type Engine::declaration(const Value& value) const {
-  const Type& type = (*this)[value].type;
-  // onnx's checker wants a shape for each of the model's outputs.
-  const bool keeps_own = type.is_tensor() && !type.shape && value.is_output() && &value.graph() == main_.graph &&
-                         value.declared_type().is_tensor() && value.declared_type().element_type == type.element_type;
-  if (keeps_own) return value.declared_type();
-  // A type without its element type is not valid in a file.
-  const Type* innermost = &type;
-  while (innermost->inner) innermost = innermost->inner.get();
-  if (innermost->element_type == ElementType::Unknown) return {};
-  return written(type);
 }
 
 }  // namespace onnxray::inference

@@ -30,7 +30,7 @@ void run_rule_on(inference::Step& step, std::span<const Datum> inputs) {
 std::optional<std::string> rule_gives_up(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
   inference::Step step(node, definition);
   run_rule_on(step, inputs);
-  return std::move(step.gave_up);
+  return std::move(step.gave_up ? step.gave_up : step.disputed);
 }
 
 std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs) {

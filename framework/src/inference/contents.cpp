@@ -40,6 +40,8 @@ void pass_through_view(Step& step) {
   Inferred& output = step.outputs[0];
   if (!output.type.is_tensor() || output.type.element_type != source.type.element_type || output.content) return;
   if (output.occurring.empty()) output.occurring = source.occurring;
+  output.has_ends = source.has_ends && output.occurring == source.occurring;
+  output.is_all_ones = source.is_all_ones;
   const int64_t count = known_count(output.type);
   if (count < 0 || count != known_count(source.type)) return;
   if (source.content && source.type.shape == output.type.shape) {
@@ -183,7 +185,7 @@ void derive_contents(Step& step, int64_t& budget) {
   for (Inferred& output : step.outputs) {
     if (!is_floating(output.type.element_type)) settle_elements(output);
   }
-  if (step.gave_up || step.outputs.empty()) return;
+  if (step.gave_up || step.disputed || step.outputs.empty()) return;
   if (!step.inputs.empty() && step.inputs[0].value != nullptr && step.definition.is_view(step.node)) {
     pass_through_view(step);
   }

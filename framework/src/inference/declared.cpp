@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "inference/engine.h"
+#include "onnxray/registry.h"
 
 namespace onnxray::inference {
 namespace {
@@ -23,10 +24,10 @@ Dim Engine::parse_declared(const Dim& declared) {
   const auto [entry, is_new] = parsed_names_.try_emplace(declared, Dim::unknown());
   if (!is_new) return entry->second;
   const std::string text = declared.to_string();
-  entry->second = assumptions_.find(text);
+  entry->second = find_input_dim(text);
   if (!entry->second.is_unknown()) return entry->second;
   try {
-    entry->second = Dim::parse(text, [&](const std::string& name) { return assumptions_.find(name); });
+    entry->second = Dim::parse(text, [&](const std::string& name) { return find_input_dim(name); });
   } catch (const Error&) {
     // It is an opaque name.
   }
@@ -56,6 +57,7 @@ Type Engine::believe(Scope& scope, const Node& node, const Type& declared) {
 void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, bool lacks_rule) {
   Frame::Slot& slot = scope.frame->slots[value];
   Type& type = slot.value.type;
+  const bool believing = options_.premises == InferenceOptions::Premises::Usual && !is_variant_;
   const bool trusting = options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust;
   if (!trusting && type.shape && type.element_type != ElementType::Unknown) return;
 
@@ -65,7 +67,8 @@ void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, 
   if (declared.kind != Type::Kind::Unknown) {
     const ElementType element_type = type.element_type;
     const bool stale = trusting && contradicts(*scope.facts, type, declared);
-    if (stale || ((unruled || trusting) && lacks_rank(type))) {
+    if (stale || (((unruled && believing) || trusting) && lacks_rank(type))) {
+      has_believed_ = has_believed_ || (!trusting && !lacks_rank(declared));
       slot.value = {believe(scope, node, declared)};
       if (!stale && type.is_tensor() && element_type != ElementType::Unknown) type.element_type = element_type;
     } else if (trusting && type.shape && declared.shape) {
@@ -74,9 +77,17 @@ void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, 
         if (!(*type.shape)[axis].is_exact() && !said.is_unknown()) (*type.shape)[axis] = said;
       }
     }
+    if (type.kind == Type::Kind::Unknown && unruled) type = without_shape(declared);
     if (type.is_tensor() && type.element_type == ElementType::Unknown) type.element_type = declared.element_type;
   }
   slot.unruled = unruled && lacks_rank(type);
+  const auto varies = [&](const Value* input) { return input != nullptr && scope.frame->slots[*input].rank_varies; };
+  const Operator* definition = type.shape ? nullptr : registry_.find_operator(node);
+  // An operator that may work in place has its operand's rank.
+  if (definition != nullptr && node.inputs().size() == 1 && definition->may_overwrite.contains(0))
+    slot.rank_varies = varies(node.input(0));
+  if (definition != nullptr && node.inputs().size() == 1 && node.attributes().empty() && definition->is_view(node))
+    slot.rank_varies = slot.rank_varies || varies(node.input(0));
 }
 
 bool Engine::contradicts(const Facts& facts, const Type& proved, const Type& declared) {
@@ -102,11 +113,35 @@ bool Engine::contradicts(const Facts& facts, const Type& proved, const Type& dec
   return false;
 }
 
+bool Engine::keep_declared_sizes(const Step& step, const Graph& graph) {
+  const auto has_unproved_number = [&](const Value* value) {
+    if (value == nullptr || !value->declared_type().shape) return false;
+    const Shape& declared = *value->declared_type().shape;
+    const std::optional<Shape>& proved = step.scope->frame->slots[*value].value.type.shape;
+    const auto is_proved = [](const Dim& said, const Dim& size) { return !said.is_integer() || size.is_integer(); };
+    return !proved || !std::ranges::equal(declared, *proved, is_proved);
+  };
+  const bool has_any = std::ranges::any_of(graph.inputs(), has_unproved_number) ||
+                       std::ranges::any_of(graph.nodes(), [&](const Node* node) {
+                         return std::ranges::any_of(node->outputs(), has_unproved_number);
+                       });
+  if (has_any && call_ == nullptr) kept_graphs_.insert(&graph);
+  return has_any;
+}
+
 void Engine::check_declarations(const std::vector<const Value*>& values) {
   if (options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust) return;
   size_t stale = 0;
   for (const Value* value : values) {
     const Type& proved = (*this)[*value].type;
+    if (value->producer() != nullptr && rank_varies(*value) && value->declared_type().shape && value->is_output() &&
+        &value->graph() == main_.graph) {
+      const std::string problem = fmt::format("{} is declared as {}, but its rank differs from run to run",
+                                              in_quotes(value->name()), printable(value->declared_type().to_string()));
+      if (options_.declared_shapes == InferenceOptions::DeclaredShapes::Error)
+        throw Error(value->producer()->place(), problem);
+      warn(*value->producer(), problem + "; it is written without a shape, which onnx's checker will miss");
+    }
     if (value->producer() == nullptr || !contradicts(facts(value->graph()), proved, value->declared_type())) continue;
     if (++stale > most_stale_warnings) continue;
     const std::string problem =

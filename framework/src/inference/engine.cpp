@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "inference/requirements.h"
+#include "algebra/polynomial.h"
 #include "onnxray/registry.h"
 
 namespace onnxray::inference {
@@ -15,16 +15,15 @@ namespace {
 constexpr size_t max_bounded_sizes = 2048;
 constexpr int64_t spare_visits = 2'000'000;
 
-/// The graph input that `value` is, or is made from by a few nodes that only move its elements; or null.
-const Value* moved_input(const Registry& registry, const Value* value, int most_moves) {
-  for (; value != nullptr && value->producer() != nullptr && most_moves > 0; --most_moves) {
-    const Node& node = *value->producer();
-    const Operator* definition = registry.find_operator(node);
-    const bool moves = definition != nullptr && (definition->is_view(node) || (definition->passed_inputs.contains(0) &&
-                                                                               !definition->passed_inputs.contains(1)));
-    value = moves ? node.input(0) : nullptr;
-  }
-  return value != nullptr && value->is_input() && value->graph().parent() == nullptr ? value : nullptr;
+/// With each axis on its own, a decoder ties its sequence length to hundreds of others. That would slow every proof.
+bool is_worth_learning(const Condition& condition) {
+  constexpr size_t most_symbols = 2;
+  constexpr size_t largest_plain = 6;
+  std::vector<algebra::AtomPtr> symbols;
+  for (const Comparison& alternative : condition.alternatives())
+    algebra::collect_symbols(alternative.difference, symbols);
+  return symbols.size() <= most_symbols || (condition.alternatives().size() == 1 &&
+                                            algebra::size_of(condition.alternatives()[0].difference) <= largest_plain);
 }
 
 bool allows(const Type& declared, const StoredTensor& tensor) {
@@ -32,18 +31,16 @@ bool allows(const Type& declared, const StoredTensor& tensor) {
   if (declared.kind == Type::Kind::Optional) return !declared.inner || allows(*declared.inner, tensor);
   if (!declared.is_tensor() && declared.kind != Type::Kind::SparseTensor) return false;
   if (declared.element_type != ElementType::Unknown && declared.element_type != tensor.element_type()) return false;
-  Bindings named;
   return !declared.shape || std::ranges::equal(*declared.shape, tensor.shape(), [&](const Dim& dim, int64_t size) {
-    if (dim.is_integer()) return dim.integer() < 0 || dim == size;
-    return !dim.is_symbol() || named.emplace(dim.to_string(), size).first->second == size;
+    return !dim.is_integer() || dim.integer() < 0 || dim == size;
   });
 }
 
 /// Claims rest on the declaration, and must hold when the default is taken too.
-void check_default(const Value& input) {
-  if (!input.initializer() || allows(input.declared_type(), *input.initializer())) return;
+void check_default(const Value& input, const Type& type) {
+  if (!input.initializer() || allows(type, *input.initializer())) return;
   throw Error("input " + in_quotes(input.name()),
-              printable(fmt::format("it is declared as {}, but its default is {}", input.declared_type().to_string(),
+              printable(fmt::format("it is declared as {}, but its default is {}", type.to_string(),
                                     Inferred::of(input.initializer()).type.to_string())));
 }
 
@@ -53,16 +50,23 @@ Engine::Engine(const Registry& registry, const Model& model, InferenceOptions op
     : registry_(registry),
       model_(model),
       options_(std::move(options)),
-      assumptions_(model, options_),
+      inputs_(model, options_),
       frame_(model),
-      main_{&model.graph(), &frame_, nullptr} {
+      main_{&model.graph(), &frame_, nullptr},
+      symbols_(model, {}) {
+  name_axes();
   start_pass();
 }
 
 void Engine::start_pass() {
   main_.facts = std::make_shared<Facts>();
-  symbols_ = Symbols(assumptions_.names());
-  assumptions_.forget_limits();
+  Names reserved;
+  for (const InputSignature::Axis& axis : inputs_.axes()) reserved.insert({axis.name, axis.own_name});
+  for (const auto& [name, range] : inputs_.assumptions().dims) reserved.insert(name);
+  symbols_ = Symbols(model_, std::move(reserved));
+  limits_ = SizeLimits(is_strict() ? SizeLimits::strict : SizeLimits::usual);
+  dead_graphs_.clear();
+  kept_graphs_.clear();
   subgraph_facts_.clear();
   losses_.clear();
   demands_.clear();
@@ -70,7 +74,7 @@ void Engine::start_pass() {
   warned_.clear();
   parsed_names_.clear();
   believed_names_.clear();
-  spellings_.clear();
+  has_believed_ = false;
   call_ = nullptr;
   content_budget_ = options_.limits.folded_bytes;
   visits_left_ = spare_visits + std::clamp<int64_t>(options_.limits.visits_per_node, 0, int64_t{1} << 30) *
@@ -82,18 +86,27 @@ void Engine::start_pass() {
     warnings_.push_back({"",
                          fmt::format("opset {} of {} is newer than {}, the last that is known", version,
                                      domain.empty() ? "ai.onnx" : printable(domain), newest),
-                         {"nodes are read as in that version, or not at all if they have anything that it lacks"}});
+                         {"an operator may mean something else there, so its nodes count as unknown"}});
   }
   const Graph& graph = model_.graph();
   for (const Value* weight : graph.initializers()) store(main_, *weight, Inferred::of(weight->initializer()));
+  auto axis = inputs_.axes().begin();
   for (const Value* input : graph.inputs()) {
     if (input->is_fixed_initializer()) continue;
-    check_default(*input);
-    Type type = input_type(*input, assumptions_.input_type(*input), false);
+    check_default(*input, input->declared_type());
+    Type type = inputs_.type(*input);
+    const bool is_optional = type.kind == Type::Kind::Optional && type.inner;
+    Type content = is_optional ? *type.inner : type;
+    for (; axis != inputs_.axes().end() && axis->input == input; ++axis) {
+      if (content.shape) (*content.shape)[axis->index] = axis_size(*axis);
+    }
+    type = input_type(*input, is_optional ? Type::optional(std::move(content)) : std::move(content), false);
     if (type.kind == Type::Kind::Unknown && input->initializer()) {
       type = Type::tensor(input->initializer()->element_type());
     }
-    store(main_, *input, {std::move(type)});
+    const auto value = inputs_.assumptions().values.find(input->name());
+    const bool is_fixed = value != inputs_.assumptions().values.end();
+    store(main_, *input, is_fixed ? Inferred::of(StoredTensor::of(value->second)) : Inferred{std::move(type)});
   }
   for (const auto& [value, type] : seeds_) store(main_, *value, {input_type(*value, type, false)});
 }
@@ -109,7 +122,7 @@ Type Engine::input_type(const Value& input, const Type& declared, bool in_contai
     if (dim.is_integer() && dim.integer() >= 0) continue;
     if (in_container || dim.is_integer() || dim.to_string().empty()) dim = Dim::unknown();
     dim = dim.substitute([&](const Dim& symbol) {
-      const Dim known = symbol.is_exact() ? assumptions_.find(symbol.to_string()) : symbol;
+      const Dim known = symbol.is_exact() ? find_input_dim(symbol.to_string()) : symbol;
       return known.is_unknown() ? symbol : known;
     });
     if (!dim.is_unknown() || in_container) continue;
@@ -127,89 +140,38 @@ void Engine::seed(const Value& value, Type type) {
 void Engine::infer_main_node(const Node& node) {
   if (&node.graph() != &model_.graph())
     throw Error(node.place(), "only a node of the main graph can be inferred alone");
-  on_extension_ = OnExtension::Ignore;
+  if (!inputs_.inner_dims().empty()) bound_inner_dims();
   call_ = nullptr;
   visits_left_ = std::max(visits_left_, spare_visits);
   try {
     infer_node(main_, node);
   } catch (const Abort& abort) {
-    throw Error(*abort.error);
+    throw Error(abort.error);
   }
 }
 
 void Engine::infer_model() {
-  try {
-    run_passes();
-  } catch (const Error& error) {
-    throw explained(error);
+  for (bool again = true; again;) {
+    try {
+      run_pass();
+      again = separate_unlike_axes(false);
+    } catch (const Error& error) {
+      if (!separate_unlike_axes(true)) throw explained(error);
+    }
+    if (!again) break;
+    frame_ = Frame(model_);
+    start_pass();
   }
   finish();
 }
 
-// Most models have one such dimension at most, so the first restarts the pass at once. Others wait for its end.
-void Engine::run_passes() {
-  for (on_extension_ = OnExtension::RestartNow;; on_extension_ = OnExtension::RestartLater) {
-    try {
-      for (const Node* node : model_.graph().nodes()) infer_node(main_, *node);
-    } catch (const Abort& abort) {
-      if (abort.error) throw Error(*abort.error);
-    } catch (const Error&) {
-      if (extended_.empty()) throw;
-    }
-    if (extended_.empty()) return;
-    for (const std::string& name : std::exchange(extended_, {})) assumptions_.allow_empty(name);
-    frame_ = Frame(model_);
-    start_pass();
-  }
-}
-
-/// Names the requirement that the user's sizes break, which only inference without them can show.
-Error Engine::explained(const Error& error) const {
-  if (options_.dims.empty()) return error;
-  InferenceOptions unbound = options_;
-  for (auto& [name, range] : unbound.dims)
-    range = {std::min<int64_t>(std::max<int64_t>(range.low, 0), 1), Interval::no_high};
-  Engine symbolic(registry_, model_, std::move(unbound));
+void Engine::run_pass() {
+  may_look_ahead_ = true;
   try {
-    symbolic.run_passes();
-  } catch (const Error&) {
-    return error;
+    for (const Node* node : model_.graph().nodes()) infer_node(main_, *node);
+  } catch (const Abort& abort) {
+    throw Error(abort.error);
   }
-  for (const Requirement& requirement : simplified_requirements(symbolic.demands_)) {
-    Condition bound(false);
-    Names sizes;
-    for (const Comparison& alternative : requirement.condition.alternatives()) {
-      bound |= Condition({alternative.kind, alternative.difference.substitute([&](const Dim& symbol) {
-                            const std::string name = symbol.to_string();
-                            if (!options_.dims.contains(name)) return symbol;
-                            Dim size = assumptions_.find(name);
-                            if (size.is_integer()) sizes.insert(fmt::format("{} = {}", name, size.integer()));
-                            return size;
-                          })});
-    }
-    if (Facts().decide(bound) != Truth::No) continue;
-    return error.with_note(
-        printable(fmt::format("{} requires {}{}{}", requirement.node->place(), requirement.condition.to_string(),
-                              sizes.empty() ? "" : ", but ", fmt::join(sizes, " and "))));
-  }
-  return error;
-}
-
-void Engine::note_extension(const Step& step, size_t input, size_t axis) {
-  constexpr int most_moves = 4;
-  const std::optional<Shape>& shape = step.inputs[input].value->type.shape;
-  if (on_extension_ == OnExtension::Ignore || !shape || axis >= shape->size() || (*shape)[axis].is_integer()) return;
-  const Value* source = moved_input(registry_, step.node.input(input), input == 0 ? most_moves : 0);
-  if (source == nullptr) return;
-  // Facts may have replaced the name that the input declares.
-  const Type& declared = assumptions_.input_type(*source);
-  const bool direct = call_ == nullptr && source == step.node.input(input) && declared.shape;
-  const Dim& size = direct ? declared.shape->at(axis) : (*shape)[axis];
-  if (!size.is_symbol() || !size.is_exact()) return;
-  const std::string name = size.to_string();
-  if (options_.dims.contains(name) || Facts().bounds(assumptions_.find(name)).low <= 0) return;
-  extended_.insert(name);
-  if (on_extension_ == OnExtension::RestartNow) throw Abort{};
 }
 
 bool Engine::learn(Scope& scope, const Condition& condition) {
@@ -222,8 +184,11 @@ bool Engine::require(Scope& scope, const Condition& condition, const Node& node,
   const auto all_differences = [&](const auto& test) {
     return std::ranges::all_of(open.alternatives(), [&](const Comparison& one) { return test(one.difference); });
   };
+  if (options_.premises == InferenceOptions::Premises::Checkable && !all_differences(std::mem_fn(&Dim::is_exact)))
+    return true;
+  const bool learns = !is_strict() || is_worth_learning(open);
   for (Scope* reach = &scope;; reach = reach->outer) {
-    if (!learn(*reach, reach == &scope ? condition : open)) return false;
+    if (learns && !learn(*reach, reach == &scope ? condition : open)) return false;
     if (reach->facts == main_.facts) break;
     while (reach->outer->facts == reach->facts) reach = reach->outer;
     const auto is_outer = [&](const Dim& dim) { return !symbols_.has_newer(dim, reach->earlier_symbols); };
@@ -248,6 +213,7 @@ Dim Engine::make_size(Scope& scope, Loss origin, const Dim& at_most) {
 }
 
 void Engine::warn(const Node& node, std::string message) {
+  if (is_trial_) return;
   std::string place = blamed(node)->place();
   if (warned_.insert(place + message).second) warnings_.push_back({std::move(place), std::move(message)});
 }
@@ -255,6 +221,15 @@ void Engine::warn(const Node& node, std::string message) {
 const Facts& Engine::facts(const Graph& graph) const {
   const auto found = subgraph_facts_.find(&graph);
   return found != subgraph_facts_.end() ? *found->second : *main_.facts;
+}
+
+bool Engine::may_run(const Graph& graph) const {
+  return !dead_graphs_.contains(&graph) && (graph.parent() == nullptr || may_run(graph.parent()->graph()));
+}
+
+Engine::Failure Engine::failure(const Graph& graph) const {
+  const auto found = dead_graphs_.find(&graph);
+  return found != dead_graphs_.end() ? found->second : Failure::None;
 }
 
 const Loss* Engine::loss(const Node& node) const {

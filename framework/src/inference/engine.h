@@ -4,15 +4,21 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "inference/assumptions.h"
+#include "inference/declarations.h"
+#include "inference/size_limits.h"
 #include "inference/step.h"
+#include "inference/symbols.h"
 
 namespace onnxray::inference {
 
-/// Ends the whole pass, even from a subgraph that may never run: with `error`, or else to start it again.
+/// A longer expression is hard to read.
+inline constexpr size_t longest_text = 80;
+
+/// Ends the whole pass, even from a subgraph that may never run.
 struct Abort {
-  std::optional<Error> error;
+  Error error;
 };
 
 /// What is known of the values of the model, or of one expanded call of a function.
@@ -21,6 +27,7 @@ struct Frame {
     Inferred value;
     uint32_t version = 0;  ///< of the facts that it was last simplified with
     bool unruled = false;  ///< its rank is unknown for want of a shape rule
+    bool rank_varies = false;
   };
 
   explicit Frame(const Model& model) : model(&model), slots(model) {}
@@ -38,10 +45,14 @@ struct Scope {
   bool certain = true;  ///< it runs whenever `outer` does
   bool repeats = false;
   size_t earlier_symbols = 0;
+  const Node* current = nullptr;  ///< the node that was last begun
 };
 
 class Engine {
  public:
+  /// Why a subgraph cannot run: for its sizes, or whatever they are.
+  enum class Failure { None, OfSize, OfRank };
+
   Engine(const Registry& registry, const Model& model, InferenceOptions options);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -55,28 +66,57 @@ class Engine {
   [[nodiscard]] const std::vector<Requirement>& demands() const { return demands_; }
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const { return warnings_; }
   [[nodiscard]] const Loss* loss(const Node& node) const;
-  /// In annotation.cpp.
-  [[nodiscard]] Type declaration(const Value& value) const;
+  [[nodiscard]] bool may_run(const Graph& graph) const;
+
+  // In premises.cpp.
+  [[nodiscard]] const InputSignature& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<std::pair<std::string, Interval>>& input_dims() const { return input_dims_; }
+  /// The symbol or number that an input dimension stands for; unknown for other names.
+  [[nodiscard]] Dim find_input_dim(std::string_view name) const;
+  [[nodiscard]] Assumptions assumptions() const;
+  /// Null if this engine took nothing for granted that a strict one would not.
+  std::shared_ptr<Engine> strict();
+  const Declarations& declarations();
+
+  // For Declarations.
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Symbols& symbols() const { return symbols_; }
+  [[nodiscard]] Failure failure(const Graph& graph) const;
+  [[nodiscard]] bool rank_varies(const Value& value) const { return frame_.slots[value].rank_varies; }
+  [[nodiscard]] bool keeps_declared_sizes(const Value& value) const { return kept_graphs_.contains(&value.graph()); }
 
   // For the steps.
   [[nodiscard]] Symbols& symbols() { return symbols_; }
-  [[nodiscard]] Assumptions& assumptions() { return assumptions_; }
+  [[nodiscard]] SizeLimits& limits() { return limits_; }
+  [[nodiscard]] InferenceOptions::Premises premises() const { return options_.premises; }
   /// The node of the model that `node` is, or was expanded from.
   [[nodiscard]] const Node* blamed(const Node& node) const { return call_ != nullptr ? call_ : &node; }
   /// Learns what is not yet known to hold. Returns false if it cannot.
   bool require(Scope& scope, const Condition& condition, const Node& node, std::string reason);
   Dim make_size(Scope& scope, Loss origin, const Dim& at_most = Dim::unknown());
-  void note_extension(const Step& step, size_t input, size_t axis);
   void warn(const Node& node, std::string message);
   SubgraphExit infer_subgraph(Step& step, const Graph& graph, SubgraphEntry entry);
+  bool can_go_on(Step& step, const SubgraphExit& exit);
+  bool keep_declared_sizes(const Step& step, const Graph& graph);
 
  private:
   // In engine.cpp: passes, and the inputs that they start from.
   void start_pass();
-  void run_passes();
-  [[nodiscard]] Error explained(const Error& error) const;
+  void run_pass();
   [[nodiscard]] Type input_type(const Value& input, const Type& declared, bool in_container);
   bool learn(Scope& scope, const Condition& condition);
+
+  // In premises.cpp.
+  [[nodiscard]] bool is_strict() const { return options_.premises == InferenceOptions::Premises::Strict; }
+  [[nodiscard]] Dim axis_size(const InputSignature::Axis& axis) const;
+  void name_axes();
+  /// Returns whether some axes that shared a name no longer do.
+  bool separate_unlike_axes(bool has_failed);
+  [[nodiscard]] Error explained(const Error& error) const;
+  void bound_inner_dims();
+
+  // In subgraphs.cpp.
+  [[nodiscard]] Failure kind_of_failure(Scope& scope, const Node& node);
 
   // In nodes.cpp.
   void infer_graph(Scope& scope, std::vector<Inferred> inputs);
@@ -101,12 +141,15 @@ class Engine {
   void finish();
   void abbreviate(const std::vector<const Value*>& values);
   void name_symbols(const std::vector<const Value*>& values);
-  [[nodiscard]] Type written(const Type& type) const;
 
   const Registry& registry_;
   const Model& model_;
   InferenceOptions options_;
-  Assumptions assumptions_;
+  InputSignature inputs_;
+  std::vector<std::pair<std::string, Interval>> input_dims_;
+  std::map<std::string, Dim, std::less<>> input_sizes_;
+  /// It serves another engine, which has checked the options, and it believes no declaration.
+  bool is_variant_ = false;
   std::vector<std::pair<const Value*, Type>> seeds_;
 
   // The state of one pass.
@@ -114,27 +157,35 @@ class Engine {
   Scope main_;
   Symbols symbols_;
   std::unordered_map<const Graph*, std::shared_ptr<Facts>> subgraph_facts_;
+  SizeLimits limits_;
+  /// The subgraphs that never run.
+  std::unordered_map<const Graph*, Failure> dead_graphs_;
+  std::unordered_set<const Graph*> kept_graphs_;
   std::unordered_map<const Node*, Loss> losses_;
   std::vector<Requirement> demands_;
   std::vector<Diagnostic> warnings_;
   Names warned_;
   std::unordered_map<Dim, Dim> parsed_names_;
   std::unordered_map<Dim, Dim> believed_names_;
+  bool has_believed_ = false;
   const Node* call_ = nullptr;
+  /// Nodes are being inferred only to see whether they fail.
+  bool is_trial_ = false;
+  bool may_look_ahead_ = false;
   uint32_t version_ = 0;  ///< grows whenever something is learnt
   int64_t content_budget_ = 0;
   int64_t visits_left_ = 0;
 
-  /// What to do on finding that an input dimension may be 0, though the pass took it to be at least 1.
-  enum class OnExtension { Ignore, RestartNow, RestartLater } on_extension_ = OnExtension::Ignore;
-  Names extended_;
-
-  mutable std::mutex spelling_mutex_;
-  mutable std::unordered_map<Dim, Dim> spellings_;
+  // The same model under other premises, made on request.
+  std::recursive_mutex variants_mutex_;
+  std::shared_ptr<Engine> strict_;
+  std::unique_ptr<Engine> spelling_;
+  std::unique_ptr<const Declarations> declarations_;
 };
 
 /// Applies `change` to each dimension in `type`, and returns whether one changed.
 bool change_dims(Type& type, const std::function<Dim(const Dim&)>& change);
+Type without_shape(Type type);
 /// Simplifies all that is known of a value, and returns whether that changed it.
 bool simplify(const Facts& facts, Inferred& value);
 

@@ -1,4 +1,4 @@
-// Inference of nodes, calls and subgraphs.
+// Inference of nodes and calls.
 
 #include <fmt/format.h>
 
@@ -14,6 +14,8 @@ namespace {
 
 /// A larger expression over made-up sizes proves little and slows all that follows, so it gets a name instead.
 constexpr size_t max_inexact_size = 48;
+/// The same for one over several axes that only a shared name would relate.
+constexpr size_t max_strict_size = 24;
 
 std::string why_no_rule(const Registry& registry, const Node& node) {
   const std::string key = printable((node.domain().empty() ? "ai.onnx" : node.domain()) + ':' + node.op_type());
@@ -49,6 +51,12 @@ bool change_dims(Type& type, const std::function<Dim(const Dim&)>& change) {
     dim = std::move(next);
   }
   return changed;
+}
+
+Type without_shape(Type type) {
+  if (type.inner) type.inner = std::make_shared<const Type>(without_shape(*type.inner));
+  type.shape.reset();
+  return type;
 }
 
 bool simplify(const Facts& facts, Inferred& value) {
@@ -99,6 +107,8 @@ void Engine::complete_sizes(Scope& scope, const Node& node, Type& type) {
     } else if (static_cast<int64_t>(algebra::size_of(dim)) > std::max<int64_t>(options_.limits.expression_size, 1) ||
                (!dim.is_exact() && algebra::size_of(dim) > max_inexact_size)) {
       dim = make_size(scope, {&node, "its expression grew too large"}, scope.facts->upper_bound(dim));
+    } else if (is_strict() && algebra::size_of(dim) > max_strict_size && algebra::sole_symbol(dim) == nullptr) {
+      dim = make_size(scope, {&node, "its expression grew too large"});
     } else if (algebra::range_of(dim).low < 0 && !scope.facts->proves(ge(dim, 0)) &&
                !require(scope, ge(dim, 0), node, "the output's sizes must not be negative")) {
       throw Error(node.place(), "an output would be " + printable(type.to_string()));
@@ -118,6 +128,7 @@ void Engine::infer_node(Scope& scope, const Node& node) {
     throw Abort{Error(blamed(node)->place(), "loops or functions are nested too deeply to infer their shapes")
                     .with_note("the shape pass's option visits_per_node raises the limit")};
   }
+  scope.current = &node;
   if (!losses_.empty() && call_ == nullptr) losses_.erase(&node);
   const Operator* definition = registry_.find_operator(node);
   const bool is_call = definition == nullptr && scope.frame->model->find_function(node) != nullptr;
@@ -150,7 +161,10 @@ void Engine::apply_rule(Scope& scope, const Node& node, const Operator& definiti
   derive_contents(step, content_budget_);
   if (step.gave_up) losses_.try_emplace(blamed(node), Loss{blamed(node), std::move(*step.gave_up)});
   for (size_t i = 0; i < step.outputs.size(); ++i) {
-    if (node.output(i) != nullptr) store(scope, *node.output(i), std::move(step.outputs[i]));
+    if (node.output(i) == nullptr) continue;
+    const bool rank_varies = step.rank_varies && step.outputs[i].type.is_tensor() && !step.outputs[i].type.shape;
+    store(scope, *node.output(i), std::move(step.outputs[i]));
+    scope.frame->slots[*node.output(i)].rank_varies = rank_varies;
   }
 }
 
@@ -159,7 +173,16 @@ void Engine::skip_unknown_operator(Scope& scope, const Node& node) {
   if (options_.unknown_operators == InferenceOptions::UnknownOperators::Error) {
     throw Abort{Error(blamed(node)->place(), problem)};
   }
-  if (warned_.insert(problem).second) warn(node, problem + "; going on with what the model declares");
+  if (!is_trial_ && warned_.insert(problem).second) {
+    const bool trusting = options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust;
+    const bool believing = trusting || options_.premises == InferenceOptions::Premises::Usual;
+    warnings_.push_back(
+        {blamed(node)->place(), problem + (believing ? "; going on with what the model declares" : "")});
+    if (!trusting && options_.premises != InferenceOptions::Premises::Checkable) {
+      warnings_.back().notes = {
+          "the shapes behind it are neither folded nor written, unless the shape pass has `declared_shapes: trust`"};
+    }
+  }
   losses_.try_emplace(blamed(node), Loss{blamed(node), problem});
   for (const Value* output : node.outputs()) {
     if (output != nullptr) store(scope, *output, {});
@@ -202,58 +225,6 @@ void Engine::infer_call(Scope& scope, const Node& call) {
     store(scope, *call.output(i), given ? copy_of(inner, *graph.outputs()[i]) : Inferred{});
     scope.frame->slots[*call.output(i)].unruled = given && frame.slots[*graph.outputs()[i]].unruled;
   }
-}
-
-SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntry entry) {
-  const auto inputs = graph.inputs();
-  const auto has_default = [](const Value* input) { return input->initializer() != nullptr; };
-  if (entry.inputs.size() > inputs.size() || !std::ranges::all_of(inputs.subspan(entry.inputs.size()), has_default)) {
-    throw Error(step.node.place(), fmt::format("its graph {} must have {} inputs, but has {}", in_quotes(graph.name()),
-                                               entry.inputs.size(), inputs.size()));
-  }
-  // Entering costs more with each level, as the facts and the captured sizes of all levels are copied.
-  int64_t depth = 0;
-  for (const Node* around = graph.parent(); around != nullptr; around = around->graph().parent()) ++depth;
-  visits_left_ -= depth * depth * (entry.repeats ? depth : 1);
-  Scope& outer = *step.scope;
-  // What runs exactly once is as good as written out in place.
-  const bool in_place = entry.certain && !entry.repeats;
-  Scope scope{&graph,
-              outer.frame,
-              in_place ? outer.facts : std::make_shared<Facts>(*outer.facts),
-              &outer,
-              entry.certain,
-              outer.repeats || entry.repeats,
-              step.earlier_symbols};
-  for (const Node* node : graph.nodes()) {
-    for (const Value* output : node->outputs()) {
-      if (output != nullptr) store(scope, *output, {});
-    }
-  }
-  if (call_ == nullptr) subgraph_facts_[&graph] = scope.facts;
-  SubgraphExit exit{std::vector<Inferred>(graph.outputs().size()), nullptr};
-  // The values of a graph that never runs are annotated all the same, as far as that goes.
-  const bool reachable = scope.facts->decide(entry.given) != Truth::No;
-  if (reachable && !learn(scope, entry.given)) return exit;
-  try {
-    for (size_t i = 0; i < entry.inputs.size(); ++i) {
-      Type& type = entry.inputs[i].type;
-      const Type& declared = inputs[i]->declared_type();
-      if (type.kind == Type::Kind::Unknown && declared.is_tensor()) type = Type::tensor(declared.element_type);
-      complete_sizes(scope, step.node, entry.inputs[i]);
-    }
-    infer_graph(scope, std::move(entry.inputs));
-  } catch (const Error& error) {
-    if (entry.certain) throw;
-    step.notes.push_back(error.diagnostic().place + ": " + error.diagnostic().message);
-    if (reachable)
-      warn(step.node, fmt::format("its graph {} fails if it runs: {}", in_quotes(graph.name()), step.notes.back()));
-    return exit;
-  }
-  if (!reachable) return exit;
-  for (size_t i = 0; i < exit.outputs.size(); ++i) exit.outputs[i] = copy_of(scope, *graph.outputs()[i]);
-  exit.facts = scope.facts;
-  return exit;
 }
 
 }  // namespace onnxray::inference

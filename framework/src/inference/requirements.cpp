@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "algebra/syntax.h"
 #include "algebra/univariate.h"
 
 namespace onnxray::inference {
@@ -92,20 +91,14 @@ bool is_implied(const std::vector<Requirement>& all, size_t index) {
   return facts.proves(wanted);
 }
 
-bool can_be_written(const Requirement& requirement) {
-  return std::ranges::all_of(requirement.condition.alternatives(),
-                             [](const Comparison& one) { return algebra::can_spell(one.difference); });
-}
-
 }  // namespace
 
 std::vector<Requirement> simplified_requirements(const std::vector<Requirement>& demands) {
-  std::vector<Requirement> result;
-  std::ranges::copy_if(demands, std::back_inserter(result), can_be_written);
+  std::vector<Requirement> result = demands;
   std::map<std::string, std::vector<const Requirement*>> by_symbol;
   for (const Requirement& demand : demands) {
     const algebra::Atom* symbol = algebra::sole_symbol(demand.condition);
-    if (symbol != nullptr && can_be_written(demand)) by_symbol[symbol->name].push_back(&demand);
+    if (symbol != nullptr) by_symbol[symbol->name].push_back(&demand);
   }
   for (const auto& [name, own] : by_symbol) {
     if (own.size() > most_compared) continue;

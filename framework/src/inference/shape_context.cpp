@@ -151,7 +151,7 @@ Dim ShapeContext::select(const Condition& condition, const Dim& yes, const Dim& 
 
 bool ShapeContext::assume_within(const Dim& value, Interval range) {
   if (value.is_integer()) return range.contains(value.integer());
-  return step_->engine != nullptr && step_->engine->assumptions().assume_within(facts(), value, range);
+  return step_->engine != nullptr && step_->engine->limits().assume_within(facts(), value, range);
 }
 
 Dim ShapeContext::data_dependent(const Dim& at_most) {
@@ -166,9 +166,19 @@ Dim ShapeContext::unknown_size(std::string reason) {
 
 void ShapeContext::give_up(std::string reason) { throw inference::GaveUp{std::move(reason)}; }
 
-void ShapeContext::extends(size_t input, size_t axis) {
-  if (step_->engine != nullptr && has_input(input)) step_->engine->note_extension(*step_, input, axis);
+void ShapeContext::rank_varies(std::string reason) {
+  step_->rank_varies = true;
+  give_up(std::move(reason));
 }
+
+Dim ShapeContext::disputed(const Dim& size, const Dim& at_most, std::string how) {
+  step_->disputed = how;
+  warn(how);
+  if (step_->engine == nullptr || step_->engine->premises() == InferenceOptions::Premises::Checkable) return size;
+  return step_->engine->make_size(*step_->scope, {&node(), std::move(how)}, at_most);
+}
+
+void ShapeContext::dispute(std::string how) { step_->disputed = std::move(how); }
 
 void ShapeContext::warn(std::string message) {
   if (step_->engine != nullptr) step_->engine->warn(node(), std::move(message));
@@ -177,6 +187,14 @@ void ShapeContext::warn(std::string message) {
 SubgraphExit ShapeContext::infer_subgraph(const Graph& graph, SubgraphEntry entry) {
   if (step_->engine == nullptr) give_up("subgraphs are not entered while a model runs");
   return step_->engine->infer_subgraph(*step_, graph, std::move(entry));
+}
+
+bool ShapeContext::can_go_on(const SubgraphExit& exit) {
+  return step_->engine == nullptr || step_->engine->can_go_on(*step_, exit);
+}
+
+bool ShapeContext::keep_declared_sizes(const Graph& graph) {
+  return step_->engine != nullptr && step_->engine->keep_declared_sizes(*step_, graph);
 }
 
 bool ShapeContext::is_local(const Dim& dim) const {

@@ -4,7 +4,7 @@
 namespace onnxray {
 
 ShapeInference::ShapeInference(const Registry& registry, const Model& model, InferenceOptions options)
-    : engine_(std::make_unique<inference::Engine>(registry, model, std::move(options))) {}
+    : engine_(std::make_shared<inference::Engine>(registry, model, std::move(options))) {}
 ShapeInference::ShapeInference(ShapeInference&& other) noexcept = default;
 ShapeInference& ShapeInference::operator=(ShapeInference&& other) noexcept = default;
 ShapeInference::~ShapeInference() = default;
@@ -19,11 +19,20 @@ const Inferred& ShapeInference::operator[](const Value& value) const { return (*
 
 const Facts& ShapeInference::facts(const Graph& graph) const { return engine_->facts(graph); }
 
-const std::vector<std::pair<std::string, Interval>>& ShapeInference::input_dims() const {
-  return engine_->assumptions().dims();
+bool ShapeInference::may_run(const Graph& graph) const { return engine_->may_run(graph); }
+
+ShapeInference ShapeInference::strict() const {
+  std::shared_ptr<inference::Engine> stricter = engine_->strict();
+  return ShapeInference(stricter ? std::move(stricter) : engine_);
 }
 
-std::vector<std::string> ShapeInference::assumptions() const { return engine_->assumptions().texts(); }
+const InputSignature& ShapeInference::inputs() const { return engine_->inputs(); }
+
+const std::vector<std::pair<std::string, Interval>>& ShapeInference::input_dims() const {
+  return engine_->input_dims();
+}
+
+Assumptions ShapeInference::assumptions() const { return engine_->assumptions(); }
 
 std::vector<Requirement> ShapeInference::requirements() const {
   return inference::simplified_requirements(engine_->demands());
@@ -31,7 +40,31 @@ std::vector<Requirement> ShapeInference::requirements() const {
 
 const std::vector<Diagnostic>& ShapeInference::warnings() const { return engine_->warnings(); }
 
-Type ShapeInference::declaration(const Value& value) const { return engine_->declaration(value); }
+Type ShapeInference::declaration(const Value& value) const { return engine_->declarations()[value]; }
+
+void ShapeInference::declare(Model& model, const std::function<bool(const Value&)>& is_wanted) const {
+  constexpr std::string_view unproved_key = "onnxray.declared_rank";
+  const inference::Declarations& declarations = engine_->declarations();
+  const auto declare_each = [&](std::span<const Value* const> values) {
+    for (const Value* value : values) {
+      if (value == nullptr || !is_wanted(*value)) continue;
+      Value& edited = model.edit(*value);
+      edited.declare_type(declarations[*value]);
+      if (!value->is_output()) continue;
+      edited.metadata().erase(unproved_key);
+      if (declarations.has_declared_rank(*value)) edited.metadata().set(unproved_key, "1");
+    }
+  };
+  declarations.spelled().inputs().declare(model);
+  for (const Graph* graph : model.graphs()) {
+    if (graph->parent() != nullptr) declare_each(graph->inputs());
+    for (const Value* weight : graph->initializers()) {
+      if (!weight->is_input()) declare_each({&weight, 1});
+    }
+    for (const Node* node : graph->nodes()) declare_each(node->outputs());
+  }
+  record_annotated_assumptions(model, declarations.spelled().assumptions());
+}
 
 const Loss* ShapeInference::origin(const Dim& symbol) const { return engine_->symbols().origin(symbol); }
 

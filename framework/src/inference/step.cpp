@@ -7,6 +7,7 @@
 
 #include "graph/store.h"
 #include "inference/engine.h"
+#include "onnxray/stop.h"
 #include "support/exceptions.h"
 
 namespace onnxray::inference {
@@ -99,6 +100,7 @@ Sizes sizes_of(const Shape& shape) {
 }
 
 void Step::run_rule() {
+  check_stop();
   try {
     check_signature(node, definition);
     outputs.resize(node.outputs().size());

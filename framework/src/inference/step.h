@@ -54,6 +54,9 @@ struct Step {
   /// See ShapeContext::moves_elements.
   std::vector<size_t> moved;
   std::optional<std::string> gave_up;
+  bool rank_varies = false;
+  /// How runtimes disagree on the result.
+  std::optional<std::string> disputed;
   /// Why subgraphs of the node cannot run.
   std::vector<std::string> notes;
 };

@@ -4,25 +4,25 @@
 #include "algebra/syntax.h"
 
 namespace onnxray::inference {
-namespace {
 
-/// A short lower-case identifier.
-std::string as_stem(std::string_view text) {
-  constexpr size_t longest = 20;
-  std::string stem;
-  for (const char c : text.substr(0, longest)) {
-    const bool plain = algebra::starts_identifier(c) || algebra::is_digit(c);
-    stem += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : plain ? c : '_';
+const std::string& Symbols::stem_of(const Node& node) const {
+  if (node_stems_.empty()) {
+    node_stems_.resize(model_->node_capacity());
+    std::unordered_map<std::string, size_t> counts;
+    for (const Graph* graph : model_->graphs()) {
+      for (const Node* each : graph->nodes()) {
+        const std::string stem = algebra::as_stem(each->op_type());
+        node_stems_[each->id()] = stem + '_' + std::to_string(counts[stem]++);
+      }
+    }
   }
-  return stem.empty() || algebra::is_digit(stem[0]) ? "size" + stem : stem;
+  return node_stems_.at(node.id());
 }
 
-}  // namespace
-
 Dim Symbols::make(Loss origin, Interval range, bool repeats, std::string stem) {
-  if (stem.empty() && origin.node != nullptr) stem = origin.node->op_type();
+  stem = stem.empty() && origin.node != nullptr ? stem_of(*origin.node) : algebra::as_stem(stem) + "_0";
   Entry& entry =
-      entries_.emplace_back(Entry{algebra::make_up_symbol(range), std::move(origin), as_stem(stem), repeats});
+      entries_.emplace_back(Entry{algebra::make_up_symbol(range), std::move(origin), std::move(stem), repeats});
   positions_.emplace(entry.symbol, entries_.size() - 1);
   name_by_stem(entry);
   return entry.symbol;
@@ -78,11 +78,32 @@ void Symbols::finish_names() {
   }
 }
 
+Dim Symbols::find_named(std::string_view name) const {
+  const auto found = std::ranges::find(entries_, name, [](const Entry& entry) { return entry.symbol.to_string(); });
+  return found == entries_.end() ? Dim::unknown() : found->symbol;
+}
+
+bool Symbols::may_be_named(const std::string& name) const {
+  const auto is_declared = [&](const Value* value) {
+    const Type* type = value == nullptr ? nullptr : &value->declared_type();
+    while (type != nullptr && type->inner) type = type->inner.get();
+    return type != nullptr && type->shape && std::ranges::count(*type->shape, name, &Dim::to_string) != 0;
+  };
+  return std::ranges::any_of(model_->graphs(), [&](const Graph* graph) {
+    return std::ranges::any_of(graph->inputs(), is_declared) ||
+           std::ranges::any_of(graph->nodes(), [&](const Node* node) {
+             return name == stem_of(*node) || name.starts_with(stem_of(*node) + '_') ||
+                    std::ranges::any_of(node->outputs(), is_declared);
+           });
+  });
+}
+
 void Symbols::name_by_stem(Entry& entry) {
   size_t& number = next_numbers_[entry.stem];
   std::string name;
   do {
-    name = entry.stem + '_' + std::to_string(number++);
+    name = number == 0 ? entry.stem : entry.stem + '_' + std::to_string(number);
+    ++number;
   } while (!taken_.insert(name).second);
   algebra::as_atom(entry.symbol)->name = std::move(name);
   entry.named = true;

@@ -14,9 +14,10 @@ using Names = std::set<std::string, std::less<>>;
 class Symbols {
  public:
   /// `reserved` are the model's own names, which no made-up symbol gets.
-  explicit Symbols(Names reserved = {}) : taken_(reserved), reserved_(std::move(reserved)) {}
+  Symbols(const Model& model, Names reserved) : model_(&model), taken_(reserved), reserved_(std::move(reserved)) {}
 
-  /// `repeats`: it differs from one iteration of a loop to the next. `stem` starts its name; by default the operator's.
+  /// `repeats`: it differs from one iteration of a loop to the next. `stem` starts its name. By default that is the
+  /// operator, and the node's position among those of that operator, so that other input sizes do not change the name.
   Dim make(Loss origin, Interval range, bool repeats, std::string stem = {});
   [[nodiscard]] size_t count() const { return entries_.size(); }
   /// Null for other symbols.
@@ -34,6 +35,10 @@ class Symbols {
   void give_name(const Dim& symbol);
   /// Names the symbols that are left.
   void finish_names();
+  /// Unknown if no symbol has that name.
+  [[nodiscard]] Dim find_named(std::string_view name) const;
+  /// Whether a symbol might get that name, were other things stated about the inputs.
+  [[nodiscard]] bool may_be_named(const std::string& name) const;
 
  private:
   struct Entry {
@@ -46,7 +51,10 @@ class Symbols {
 
   [[nodiscard]] const Entry* find(const Dim& symbol) const;
   void name_by_stem(Entry& entry);
+  [[nodiscard]] const std::string& stem_of(const Node& node) const;
 
+  const Model* model_;
+  mutable std::vector<std::string> node_stems_;  ///< by id
   std::deque<Entry> entries_;
   std::unordered_map<Dim, size_t> positions_;
   std::unordered_map<std::string, size_t> next_numbers_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "onnxray/analysis.h"
+#include "onnxray/stop.h"
 #include "pipeline/availability.h"
-#include "rewrite/assumptions.h"
 #include "support/exceptions.h"
 
 namespace onnxray {
@@ -30,6 +30,7 @@ struct Analyses::State {
   }
 
   std::unique_ptr<AnalysisResult> compute(Analyses& analyses, const Analysis& definition) {
+    check_stop();
     if (std::find(running.begin(), running.end(), definition.name) != running.end()) {
       throw Error(fmt::format("analyses depend on each other: {} -> {}", fmt::join(running, " -> "), definition.name));
     }
@@ -90,7 +91,6 @@ void Analyses::annotate(Model& model) const {
       throw current_error().at("analysis " + in_quotes(name));
     }
   }
-  detail::restate_prepared_assumptions(model);
 }
 
 }  // namespace onnxray

@@ -6,8 +6,9 @@
 
 #include "io/stale_names.h"
 #include "onnxray/registry.h"
+#include "onnxray/results/shapes.h"
+#include "onnxray/stop.h"
 #include "pipeline/availability.h"
-#include "rewrite/assumptions.h"
 #include "support/exceptions.h"
 
 namespace onnxray {
@@ -41,13 +42,26 @@ void rename_shadows(Model& model) {
 }  // namespace
 
 Rewriter::Rewriter(const Registry& registry, Model& model, const AnalysisSettings& settings)
-    : registry(registry), model(model), settings(settings) {
-  report_.dims = settings.dims;
+    : registry(registry), model(model), settings(settings), options_(inference_options(settings)) {
+  const auto own = settings.options.find(Shapes::name);
+  if (own == settings.options.end() || !own->second.contains("premises"))
+    options_.premises = InferenceOptions::Premises::Strict;
+  options_.unknown_operators = InferenceOptions::UnknownOperators::Warn;
 }
 
 RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
   erase_annotations(registry, model);
   rename_shadows(model);
+  const auto is_overridable = [&](const Value* input) {
+    return input->initializer() && !input->is_fixed_initializer() && !settings.values.contains(input->name());
+  };
+  if (const auto count = std::ranges::count_if(model.graph().inputs(), is_overridable); count > 0) {
+    warn({"",
+          fmt::format("{} listed as {} too, so a caller may replace {}, and nothing is folded from {}",
+                      count == 1 ? "1 weight is" : fmt::format("{} weights are", count),
+                      count == 1 ? "an input" : "inputs", count == 1 ? "it" : "them", count == 1 ? "it" : "them"),
+          {"if no caller does, pass --constant-weights, or set constant_weights in a pipeline or in Python"}});
+  }
   for (const Rewrite* rewrite : rewrites) report_.lines.push_back({rewrite->name});
   const auto run_round = [&](bool last) {
     bool changed = false;
@@ -63,7 +77,6 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
     break;
   }
   run_round(true);
-  if (has_inferred_) report_.dims = remaining_dims();
   record_prepared_assumptions(model, report_.assumptions);
   const bool has_changed = std::ranges::any_of(report_.lines, [](const auto& line) { return line.changes != 0; });
   if (has_changed && io::mark_as_rewritten(model)) {
@@ -73,6 +86,7 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
 }
 
 bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
+  check_stop();
   if (std::exchange(wants_fresh_shapes, false)) shapes_.reset();
   try {
     const int64_t nodes_before = count_nodes(model);
@@ -86,33 +100,25 @@ bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   }
 }
 
-// The first inference settles each dimension's range. A later one could not: what showed a cache to be one may be gone.
 const ShapeInference& Rewriter::shapes() {
   if (shapes_) return *shapes_;
-  ShapeInference shapes(registry, model,
-                        {.dims = has_inferred_ ? remaining_dims() : settings.dims,
-                         .unknown_operators = InferenceOptions::UnknownOperators::Warn,
-                         .input_types = settings.input_types});
+  ShapeInference shapes(registry, model, options_);
   shapes.infer_model();
   if (!std::exchange(has_inferred_, true)) {
-    for (const auto& [name, range] : shapes.input_dims()) report_.dims[name] = range;
     for (const Diagnostic& warning : shapes.warnings()) warn(warning);
+    // The names that were stated may be gone from the inputs by the next inference.
+    options_.dims.clear();
+    options_.shapes.clear();
+    for (const InputSignature::Axis& axis : shapes.inputs().axes()) {
+      if (!shapes.inputs().assumptions().dims.contains(axis.name)) continue;
+      options_.input_types[axis.input->name()] = shapes.inputs().type(*axis.input);
+      if (!axis.is_bound()) options_.dims[axis.name] = axis.range;
+    }
   }
-  for (std::string& assumption : shapes.assumptions()) {
-    if (std::ranges::count(report_.assumptions, assumption) == 0) report_.assumptions.push_back(std::move(assumption));
-  }
+  report_.assumptions.add(shapes.assumptions());
   inferred_values_ = model.value_capacity();
   new_initializers_.clear();
   return shapes_.emplace(std::move(shapes));
-}
-
-DimRanges Rewriter::remaining_dims() const {
-  DimRanges dims;
-  const ShapeInference inputs_only(registry, model, {.input_types = settings.input_types});
-  for (const auto& [name, range] : inputs_only.input_dims()) {
-    if (const auto assumed = report_.dims.find(name); assumed != report_.dims.end()) dims.insert(*assumed);
-  }
-  return dims;
 }
 
 const Inferred& Rewriter::known(const Value& value) {

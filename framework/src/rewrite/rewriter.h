@@ -25,8 +25,8 @@ class Rewriter {
  private:
   /// Returns whether it changed anything.
   bool apply(const Rewrite& rewrite, RewriteReport::Line& line);
-  [[nodiscard]] DimRanges remaining_dims() const;
 
+  InferenceOptions options_;
   RewriteReport report_;
   std::optional<ShapeInference> shapes_;
   bool has_inferred_ = false;

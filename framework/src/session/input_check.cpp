@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "onnxray/inference.h"
+
 namespace onnxray {
 namespace {
 
@@ -58,34 +60,25 @@ std::optional<std::string> misfit(const Datum& datum, const Type& type) {
 
 }  // namespace
 
-InputCheck::InputCheck(const Graph& graph, const AnalysisSettings& settings) {
-  std::map<std::string, size_t> name_indices;
-  for (const Value* input : graph.inputs()) {
-    const auto stated = settings.input_types.find(input->name());
-    const Type& type = stated == settings.input_types.end() ? input->declared_type() : stated->second;
-    positions_.emplace(input->name(), ports_.size());
-    Port& port = ports_.emplace_back(Port{input, &type});
-    for (size_t axis = 0; type.is_tensor() && type.shape && axis < type.shape->size(); ++axis) {
-      const Dim& dim = (*type.shape)[axis];
-      if (!dim.is_symbol()) continue;
-      const auto [entry, is_new] = name_indices.emplace(dim.to_string(), names_.size());
-      const auto range = settings.dims.find(entry->first);
-      if (is_new) names_.push_back({entry->first, range == settings.dims.end() ? Interval() : range->second});
-      port.named_axes.push_back({axis, entry->second});
-    }
-  }
+InputCheck::InputCheck(const Graph& graph, const AnalysisSettings& settings)
+    : graph_(&graph), signature_(graph.model(), inference_options(settings)) {
+  for (const Value* input : graph.inputs()) positions_.emplace(input->name(), positions_.size());
 }
 
 std::vector<Datum> InputCheck::arrange(const Inputs& given) const {
-  std::vector<Datum> data(ports_.size());
+  std::vector<Datum> data(graph_->inputs().size());
   for (const auto& [name, datum] : given) {
     const auto found = positions_.find(name);
     if (found == positions_.end()) fail_unknown_name(name);
     data[found->second] = datum;
   }
-  for (size_t i = 0; i < ports_.size(); ++i) {
-    const Value& input = *ports_[i].value;
-    const Type& type = *ports_[i].type;
+  for (const auto& [name, value] : signature_.assumptions().values) {
+    Datum& datum = data[positions_.at(name)];
+    if (datum.kind() == Datum::Kind::None) datum = value;
+  }
+  for (size_t i = 0; i < data.size(); ++i) {
+    const Value& input = *graph_->inputs()[i];
+    const Type& type = input.is_fixed_initializer() ? input.declared_type() : signature_.type(input);
     if (data[i].kind() == Datum::Kind::None) {
       if (input.initializer() || type.kind == Type::Kind::Optional) continue;
       throw Error(input_place(input), "it is missing; the model takes " + type.to_string());
@@ -96,43 +89,63 @@ std::vector<Datum> InputCheck::arrange(const Inputs& given) const {
     if (const auto wrong = misfit(data[i], type)) {
       throw Error(input_place(input), fmt::format("the model takes {}, but got {}", type.to_string(), *wrong));
     }
-    if (data[i].kind() == Datum::Kind::Tensor) check_ranges(ports_[i], data[i].tensor());
   }
+  check_assumptions(data);
   return data;
 }
 
 void InputCheck::fail_unknown_name(const std::string& name) const {
   std::vector<std::string> names;
-  for (const Port& port : ports_) {
-    if (!port.value->is_fixed_initializer()) names.push_back(port.value->name());
+  for (const Value* input : graph_->inputs()) {
+    if (!input->is_fixed_initializer()) names.push_back(input->name());
   }
   throw Error("the model has no input " + in_quotes(name) + did_you_mean(name, names));
 }
 
-void InputCheck::check_ranges(const Port& port, const Tensor& tensor) const {
-  for (const auto& [axis, index] : port.named_axes) {
-    const int64_t size = tensor.shape()[axis];
-    const auto& [name, range] = names_[index];
-    if (size == 0 || range.contains(size)) continue;
-    throw Error(input_place(*port.value),
-                fmt::format("axis {} makes {} {}, but it was stated to be at {} {}", axis, in_quotes(name), size,
-                            size < range.low ? "least" : "most", size < range.low ? range.low : range.high));
+std::optional<int64_t> InputCheck::size_on(const InputSignature::Axis& axis, const std::vector<Datum>& data) const {
+  const Datum& datum = data[positions_.at(axis.input->name())];
+  if (datum.kind() == Datum::Kind::Tensor) return datum.tensor().shape()[axis.index];
+  const TensorPtr& fallback = axis.input->initializer();
+  return fallback && axis.index < fallback->shape().size() ? std::optional(fallback->shape()[axis.index])
+                                                           : std::nullopt;
+}
+
+void InputCheck::check_assumptions(const std::vector<Datum>& data) const {
+  const Assumptions& assumed = signature_.assumptions();
+  Bindings largest;
+  for (const InputSignature::Axis& axis : signature_.axes()) {
+    if (assumed.dims.empty() && assumed.limits.empty()) break;
+    const std::optional<int64_t> size = size_on(axis, data);
+    if (!size) continue;
+    largest[axis.name] = std::max(largest[axis.name], *size);
+    if (axis.range.contains(*size)) continue;
+    const bool is_short = *size < axis.range.low;
+    throw Error(input_place(*axis.input),
+                fmt::format("axis {} makes {} {}, but it was stated to be at {} {}", axis.index, in_quotes(axis.name),
+                            *size, is_short ? "least" : "most", is_short ? axis.range.low : axis.range.high));
   }
+  for (const Condition& limit : assumed.limits) {
+    if (limit.evaluate(largest) == false)
+      throw Error("the input sizes must meet " + printable(limit.to_string()) + ", for which the model was prepared");
+  }
+  for (const auto& [name, value] : assumed.values) {
+    if (std::ranges::equal(data[positions_.at(name)].tensor().bytes(), value.bytes())) continue;
+    throw Error("input " + in_quotes(name),
+                "it was stated that " + printable(Assumptions{.values = {{name, value}}}.texts().front()));
+  }
+  if (const std::optional<Error> clash = assumed.one_size_per_name ? find_clash(data) : std::nullopt)
+    throw clash->with_note("the model was prepared for one size for each name; prepare the original again");
 }
 
 std::optional<Error> InputCheck::find_clash(const std::vector<Datum>& data) const {
-  std::vector<std::pair<const Value*, int64_t>> first_seen(names_.size());
-  for (size_t i = 0; i < ports_.size(); ++i) {
-    if (data[i].kind() != Datum::Kind::Tensor) continue;
-    for (const auto& [axis, index] : ports_[i].named_axes) {
-      const int64_t size = data[i].tensor().shape()[axis];
-      if (first_seen[index].first == nullptr) first_seen[index] = {ports_[i].value, size};
-      const auto& [first, first_size] = first_seen[index];
-      if (first_size == size) continue;
-      return Error(input_place(*ports_[i].value),
-                   fmt::format("axis {} makes {} {}, but {} makes it {}", axis, in_quotes(names_[index].text), size,
-                               input_place(*first), first_size));
-    }
+  std::map<std::string_view, std::pair<const Value*, int64_t>> first_seen;
+  for (const InputSignature::Axis& axis : signature_.axes()) {
+    const std::optional<int64_t> size = size_on(axis, data);
+    if (!size) continue;
+    const auto& [first, first_size] = first_seen.try_emplace(axis.name, axis.input, *size).first->second;
+    if (first_size == *size) continue;
+    return Error(input_place(*axis.input), fmt::format("axis {} makes {} {}, but {} makes it {}", axis.index,
+                                                       in_quotes(axis.name), *size, input_place(*first), first_size));
   }
   return std::nullopt;
 }

@@ -29,6 +29,7 @@ class Part {
   [[noreturn]] void fail(std::string message) const;
 
   [[nodiscard]] bool is_mapping() const { return node_->IsMap(); }
+  [[nodiscard]] bool is_list() const { return node_->IsSequence(); }
   /// In the file's order. Fails if a key is repeated.
   [[nodiscard]] std::vector<Entry> entries() const;
   /// Fails, with the nearest name, if the mapping has another key.

@@ -89,6 +89,14 @@ ModelLimits read_model_limits(const yaml::Part& file) {
           .rank = read_limit(file, "rank", usual.rank)};
 }
 
+/// A list, as the command would take it.
+std::string listed_text(const yaml::Part& part) {
+  if (!part.is_list()) return part.text();
+  std::string text;
+  for (const yaml::Part& item : part.items()) text += (text.empty() ? "" : ",") + listed_text(item);
+  return text;
+}
+
 void load_listed_files(const std::vector<yaml::Part>& items, const std::function<void(const std::string&)>& load) {
   for (const yaml::Part& item : items) {
     const std::string path = item.path();
@@ -104,7 +112,7 @@ void load_listed_files(const std::vector<yaml::Part>& items, const std::function
 
 Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   const yaml::Part file = yaml::Part::load(path, read_alias_limit);
-  file.allow_keys({"plugins", "operators", "dims", "passes", "limits"});
+  file.allow_keys({"plugins", "operators", "dims", "shapes", "values", "constant_weights", "passes", "limits"});
   load_listed_files(file.items("plugins"), [&](const std::string& listed) { registry.load_plugin(listed); });
   load_listed_files(file.items("operators"),
                     [&](const std::string& listed) { registry.load_operator_file(listed, read_alias_limit(file)); });
@@ -113,6 +121,16 @@ Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   for (const yaml::Part::Entry& dim : file.entries("dims")) {
     pipeline.settings.dims[dim.first] = at_line_of(dim.second, [&] { return parse_dim_range(dim.second.text()); });
   }
+  for (const yaml::Part::Entry& shape : file.entries("shapes")) {
+    pipeline.settings.shapes[shape.first] =
+        at_line_of(shape.second, [&] { return parse_input_shape(listed_text(shape.second)); });
+  }
+  for (const yaml::Part::Entry& value : file.entries("values")) {
+    pipeline.settings.values[value.first] =
+        at_line_of(value.second, [&] { return parse_input_value(listed_text(value.second)); });
+  }
+  if (const std::optional<yaml::Part> constant = file.find("constant_weights"))
+    pipeline.constant_weights = constant->boolean();
   if (const std::optional<yaml::Part> passes = file.find("passes")) {
     pipeline.passes.emplace();
     for (const yaml::Part& item : passes->items()) read_pass(registry, item, pipeline);

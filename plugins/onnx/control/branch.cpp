@@ -1,5 +1,7 @@
 // If.
 
+#include <algorithm>
+
 #include "control.h"
 #include "join.h"
 
@@ -29,6 +31,16 @@ void infer_if(ShapeContext& node) {
     return infer_only_branch(node, yes.facts ? then_branch : else_branch);
   }
 
+  // PyTorch's squeeze of one axis is such an If, and what follows seldom takes both ranks.
+  const auto differ_in_rank = [](const Inferred& a, const Inferred& b) {
+    return a.type.shape && b.type.shape && a.type.shape->size() != b.type.shape->size();
+  };
+  const bool ranks_differ = !std::ranges::equal(yes.outputs, no.outputs, std::not_fn(differ_in_rank));
+  if (const bool yes_fits = ranks_differ && node.can_go_on(yes); ranks_differ && yes_fits != node.can_go_on(no)) {
+    node.require(yes_fits ? taken : skipped, "later nodes refuse the rank that the other branch gives");
+    if (node.proves(yes_fits ? taken : skipped)) return infer_if(node);
+  }
+
   const auto either = [&](const Dim& a, const Dim& b, bool is_size) -> Dim {
     if (a == b || a.is_unknown() || b.is_unknown()) return a == b ? a : Dim::unknown();
     if (!node.is_local(b) && yes.facts->proves(eq(a, b))) return b;
@@ -36,13 +48,9 @@ void infer_if(ShapeContext& node) {
     if (!node.is_local(a) && !node.is_local(b) && (flag.is_exact() || !is_size)) return node.select(taken, a, b);
     return is_size ? node.data_dependent(max(yes.facts->upper_bound(a), no.facts->upper_bound(b))) : Dim::unknown();
   };
-  bool ranks_differ = false;
-  for (size_t i = 0; i < node.output_count(); ++i) {
-    Inferred joint = join(node, yes.outputs[i], no.outputs[i], either);
-    ranks_differ = ranks_differ || (yes.outputs[i].type.shape && no.outputs[i].type.shape && !joint.type.shape);
-    node.set_output(i, std::move(joint));
-  }
-  if (ranks_differ) node.give_up("the branches give unlike ranks, and either may run");
+  for (size_t i = 0; i < node.output_count(); ++i)
+    node.set_output(i, join(node, yes.outputs[i], no.outputs[i], either));
+  if (ranks_differ) node.rank_varies("the branches give unlike ranks, and either may run");
 }
 
 void run_if(KernelContext& node) {

@@ -62,6 +62,7 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
     value.occurring.clear();
     value.columns.clear();
     value.cut.reset();
+    value.has_ends = value.is_all_ones = false;
   }
   for (int pass = 1;; ++pass) {
     exit_ = node.infer_subgraph(body, entry_);
@@ -84,7 +85,9 @@ Iteration::Iteration(ShapeContext& node, const Graph& body, SubgraphEntry entry,
 }
 
 bool Iteration::guess_counter(size_t index, Inferred& input) {
-  if (input.type.element_type != ElementType::Int64 || !same_types(input.type, exit_.outputs[index].type)) return false;
+  const ElementType type = input.type.element_type;
+  if ((type != ElementType::Int64 && type != ElementType::Int32) || !same_types(input.type, exit_.outputs[index].type))
+    return false;
   const Dim step = only_integer(exit_.outputs[index]) - only_integer(input);
   if (counting_.number.is_unknown() || step.is_unknown() || step == 0 || node_.is_local(step)) return false;
   if (step.is_integer() && !Interval{-max_step, max_step}.contains(step.integer())) return false;
@@ -184,17 +187,15 @@ Inferred Iteration::final_value(size_t index, const Dim& trips) const {
   return result;
 }
 
-Type Iteration::stacked_type(size_t index, const Dim& trips, int64_t axis) const {
+Type Iteration::stacked_type(size_t index, const Dim& trips, int64_t axis, const PartSize& part_size) const {
   const Type& part = exit_.outputs[index].type;
   if (part.kind == Type::Kind::Unknown) return Type::tensor(body_.outputs()[index]->declared_type().element_type);
   if (!part.is_tensor()) node_.fail(fmt::format("output {} of the body must be a tensor, to be stacked", index));
   if (!part.shape) return Type::tensor(part.element_type);
-  const bool runs = node_.proves(gt(trips, 0));
   Shape shape;
-  for (const Dim& size : *part.shape) {
-    // Without an iteration, runtimes know only the sizes that are numbers.
-    const bool known = size.is_integer() || (runs && !node_.is_local(size));
-    shape.push_back(known ? size : node_.data_dependent(exit_.facts->upper_bound(size)));
+  for (const Dim& each : *part.shape) {
+    const Dim size = node_.is_local(each) ? Dim::unknown() : part_size(shape.size(), each);
+    shape.push_back(size.is_unknown() ? node_.data_dependent(exit_.facts->upper_bound(each)) : size);
   }
   shape.insert(shape.begin() + static_cast<ptrdiff_t>(node_.axis(axis, shape.size() + 1)), trips);
   return Type::tensor(part.element_type, std::move(shape));

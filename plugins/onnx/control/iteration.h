@@ -38,7 +38,9 @@ class Iteration {
   /// A carried value after `trips` iterations.
   [[nodiscard]] Inferred final_value(size_t index, const Dim& trips) const;
   /// The type of output `index` of the body, stacked along a new `axis` over `trips` iterations.
-  [[nodiscard]] Type stacked_type(size_t index, const Dim& trips, int64_t axis) const;
+  /// `part_size` gives the size of a part's axis from the one that it has in each iteration; or unknown.
+  using PartSize = std::function<Dim(size_t axis, const Dim& size)>;
+  [[nodiscard]] Type stacked_type(size_t index, const Dim& trips, int64_t axis, const PartSize& part_size) const;
 
  private:
   /// Returns whether what is known of the value had to be weakened.

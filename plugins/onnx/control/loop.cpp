@@ -73,73 +73,101 @@ Dim last_number(const ShapeContext& node, const Facts& facts, const Dim& again, 
   return proved ? max(last, 0) : Dim::unknown();
 }
 
-Dim infer_trips(ShapeContext& node, const Iteration& loop, const Dim& number, const Dim& limit,
-                const Condition& starts) {
-  const Dim most = node.has_input(0) ? max(limit, 0) : Dim::unknown();
-  const Dim again = only_integer(loop.exit().outputs[0]);
-  Dim trips = Dim::unknown();
-  if (loop.exit().facts->proves(ne(again, 0))) trips = most;
-  if (node.has_input(1) && loop.exit().facts->proves(eq(again, 0))) trips = node.has_input(0) ? min(most, 1) : 1;
-  if (node.has_input(1) && trips.is_unknown()) {
-    const Dim wanted = last_number(node, *loop.exit().facts, again, number) + 1;
-    trips = node.has_input(0) && limit != Interval::no_high ? min(most, wanted) : wanted;
+/// The rule for one node.
+class LoopInference {
+ public:
+  explicit LoopInference(ShapeContext& node)
+      : node_(node),
+        body_(loop_body(node)),
+        carried_(carried_count(node)),
+        limit_(node.has_input(0) ? node.input(0).integer() : Dim(Interval::no_high)),
+        starts_(node.has_input(1) ? ne(node.input(1).integer(), 0) : Condition(true)) {}
+
+  void run() {
+    Dim trips = follow(Interval::no_high);
+    if (trips.is_unknown() && may_count_narrowly()) {
+      // If the first iterations are shown to end the loop, nothing has to hold for later ones.
+      constexpr int64_t exact_in_float = int64_t{1} << 23;
+      trips = follow(exact_in_float);
+      if (!loop_->can_run() || !node_.assume_within(trips, {0, exact_in_float})) trips = follow(Interval::no_high);
+    }
+    if (!loop_->can_run()) {
+      Condition idle = node_.has_input(0) ? le(limit_, 0) : Condition(false);
+      if (node_.has_input(1)) idle |= eq(node_.input(1).integer(), 0);
+      node_.require(idle, "the body cannot run");
+    }
+    if (trips.is_unknown()) {
+      trips = node_.data_dependent(node_.has_input(0) ? max(limit_, 0) : Dim::unknown());
+      if (is_sure_to_run()) node_.require(gt(trips, 0), "the loop runs");
+    }
+    loop_->unroll(trips);
+    for (size_t i = 0; i < node_.output_count(); ++i) {
+      if (i < carried_) node_.set_output(i, loop_->final_value(i + 1, trips));
+      if (i >= carried_) node_.set_output(i, stacked_type(i + 1, trips));
+    }
   }
-  trips = node.select(starts, trips, 0);
-  if (!trips.is_unknown()) return trips;
-  trips = node.data_dependent(most);
-  if (node.proves(starts) && (!node.has_input(0) || node.proves(gt(limit, 0))))
-    node.require(gt(trips, 0), "the loop runs");
-  return trips;
-}
 
-/// Whether the body declares the rank of an output, and each of its sizes that is a number.
-bool declares_numbers(const Value& output, const Shape& proved) {
-  const std::optional<Shape>& declared = output.declared_type().shape;
-  const auto is_declared = [](const Dim& size, const Dim& stated) { return !size.is_integer() || size == stated; };
-  return declared && std::ranges::equal(proved, *declared, is_declared);
-}
+ private:
+  [[nodiscard]] bool is_sure_to_run() const { return node_.proves(starts_) && node_.proves(gt(limit_, 0)); }
 
-/// Without an iteration, ONNX Runtime has only the body's declarations and its own inference to go by.
-void warn_of_empty_stacks(ShapeContext& node, const Iteration& loop, const Dim& trips) {
-  const auto outputs = node.subgraph("body").outputs();
-  for (size_t i = carried_count(node); i < node.output_count(); ++i) {
-    const std::optional<Shape>& part = loop.exit().outputs[i + 1].type.shape;
-    if (!node.has_output(i) || !part || declares_numbers(*outputs[i + 1], *part) || node.proves(gt(trips, 0))) continue;
-    node.warn(
-        "if the loop does not run, ONNX Runtime may give a stacked output another empty shape; it does not in the "
-        "annotated model");
+  /// tf2onnx counts in int32, and compares in float. Trying again is left out where nesting would multiply the work.
+  [[nodiscard]] bool may_count_narrowly() const {
+    const auto is_narrow = [](const Value* input) { return input->declared_type().element_type == ElementType::Int32; };
+    const auto casts = [](const Node* inner) { return inner->op_type() == "Cast"; };
+    const auto nests = [](const Node* inner) { return !inner->subgraphs().empty(); };
+    return node_.has_input(1) &&
+           (std::ranges::any_of(body_.inputs(), is_narrow) || std::ranges::any_of(body_.nodes(), casts)) &&
+           (node_.node().graph().parent() == nullptr || std::ranges::none_of(body_.nodes(), nests));
   }
-}
 
-void infer_loop(ShapeContext& node) {
-  const Graph& body = loop_body(node);
-  const size_t carried = carried_count(node);
-  const Dim limit = node.has_input(0) ? node.input(0).integer() : Dim(Interval::no_high);
-  const Condition starts = node.has_input(1) ? ne(node.input(1).integer(), 0) : Condition(true);
+  /// Infers the iterations whose number is at most `last`. Returns how many there are, or unknown.
+  Dim follow(int64_t last) {
+    const Dim number = node_.per_iteration({0, last});
+    const Sizes number_shape = counter_shape(body_, 0);
+    SubgraphEntry entry{.given = node_.has_input(0) ? lt(number, limit_) : Condition(true),
+                        .certain = is_sure_to_run()};
+    entry.inputs.push_back({.type = Type::tensor(ElementType::Int64, Shape(number_shape.begin(), number_shape.end())),
+                            .elements = {{number}}});
+    entry.inputs.push_back(first_condition(node_, body_));
+    for (size_t i = 0; i < carried_; ++i) entry.inputs.push_back(node_.input(i + 2).inferred());
+    loop_.emplace(node_, body_, std::move(entry), 1, carried_ + 1, Counting{number, condition_use(node_, body_)});
+    if (!loop_->can_run()) return 0;
 
-  const Dim number = node.per_iteration();
-  const Sizes number_shape = counter_shape(body, 0);
-  SubgraphEntry entry{.given = node.has_input(0) ? lt(number, limit) : Condition(true),
-                      .certain = node.proves(starts) && node.proves(gt(limit, 0))};
-  entry.inputs.push_back({.type = Type::tensor(ElementType::Int64, Shape(number_shape.begin(), number_shape.end())),
-                          .elements = {{number}}});
-  entry.inputs.push_back(first_condition(node, body));
-  for (size_t i = 0; i < carried; ++i) entry.inputs.push_back(node.input(i + 2).inferred());
-  Iteration loop(node, body, std::move(entry), 1, carried + 1, {number, condition_use(node, body)});
-
-  if (!loop.can_run()) {
-    Condition idle = node.has_input(0) ? le(limit, 0) : Condition(false);
-    if (node.has_input(1)) idle |= eq(node.input(1).integer(), 0);
-    node.require(idle, "the body cannot run");
+    const Facts& facts = *loop_->exit().facts;
+    const Dim most = node_.has_input(0) ? max(limit_, 0) : Dim::unknown();
+    const Dim again = only_integer(loop_->exit().outputs[0]);
+    Dim trips = facts.proves(ne(again, 0)) ? most : Dim::unknown();
+    if (node_.has_input(1) && facts.proves(eq(again, 0))) trips = node_.has_input(0) ? min(most, 1) : 1;
+    if (node_.has_input(1) && trips.is_unknown()) {
+      const Dim wanted = last_number(node_, facts, again, number) + 1;
+      trips = node_.has_input(0) && limit_ != Interval::no_high ? min(most, wanted) : wanted;
+    }
+    return node_.select(starts_, trips, 0);
   }
-  const Dim trips = loop.can_run() ? infer_trips(node, loop, number, limit, starts) : 0;
-  loop.unroll(trips);
-  warn_of_empty_stacks(node, loop, trips);
-  for (size_t i = 0; i < node.output_count(); ++i) {
-    if (i < carried) node.set_output(i, loop.final_value(i + 1, trips));
-    if (i >= carried) node.set_output(i, loop.stacked_type(i + 1, trips, 0));
+
+  /// Without an iteration, ONNX Runtime gives a part the numbers that the body declares or implies, and otherwise 0.
+  [[nodiscard]] Type stacked_type(size_t output, const Dim& trips) const {
+    const bool runs = node_.proves(gt(trips, 0));
+    const bool reads_declarations = !runs && node_.keep_declared_sizes(body_);
+    const std::optional<Shape>& declared = body_.outputs()[output]->declared_type().shape;
+    const std::optional<Shape>& part = loop_->exit().outputs[output].type.shape;
+    return loop_->stacked_type(output, trips, 0, [&](size_t axis, const Dim& size) {
+      if (runs || size.is_integer()) return size;
+      const bool is_declared = declared && declared->size() == part->size() && (*declared)[axis].is_integer();
+      if (!trips.is_exact() || (reads_declarations && !is_declared)) return Dim::unknown();
+      return node_.select(gt(trips, 0), size, is_declared ? (*declared)[axis] : 0);
+    });
   }
-}
+
+  ShapeContext& node_;
+  const Graph& body_;
+  size_t carried_;
+  Dim limit_;
+  Condition starts_;
+  std::optional<Iteration> loop_;
+};
+
+void infer_loop(ShapeContext& node) { LoopInference(node).run(); }
 
 void run_loop(KernelContext& node) {
   const Graph& body = loop_body(node);

@@ -72,9 +72,12 @@ void infer_scan(ShapeContext& node) {
   const Iteration loop(node, scan.body, std::move(entry), 0, scan.states);
   if (!loop.can_run() && !may_stop_early) node.require(eq(trips, 0), "the body cannot run");
 
+  // ONNX Runtime refuses to scan nothing, so no other sizes have to be allowed for.
+  const auto same_size = [](size_t /*axis*/, const Dim& size) { return size; };
   for (size_t i = 0; i < node.output_count(); ++i) {
-    Inferred value = i < scan.states ? loop.final_value(i, may_stop_early ? node.data_dependent(trips) : trips)
-                                     : Inferred{loop.stacked_type(i, trips, scan.output_axes[i - scan.states])};
+    Inferred value = i < scan.states
+                         ? loop.final_value(i, may_stop_early ? node.data_dependent(trips) : trips)
+                         : Inferred{loop.stacked_type(i, trips, scan.output_axes[i - scan.states], same_size)};
     if (scan.is_batched()) value = {value.type};
     if (scan.is_batched() && value.type.shape) value.type.shape->insert(value.type.shape->begin(), batch);
     node.set_output(i, std::move(value));

@@ -28,6 +28,10 @@ Tensor stack_iterations(const KernelContext& node, const std::vector<Tensor>& pa
   Shape shape = inferred.shape ? *inferred.shape : declared.shape.value_or(Shape());
   const auto position = static_cast<ptrdiff_t>(node.axis(axis, shape.size() + (inferred.shape ? 0 : 1)));
   if (!inferred.shape) shape.insert(shape.begin() + position, 0);
+  for (size_t at = 0; declared.shape && declared.shape->size() + 1 == shape.size() && at + 1 < shape.size(); ++at) {
+    Dim& size = shape[at + (static_cast<ptrdiff_t>(at) >= position ? 1 : 0)];
+    if (!size.is_integer()) size = (*declared.shape)[at];
+  }
   Sizes sizes;
   for (const Dim& dim : shape) sizes.push_back(dim.is_integer() ? std::max<int64_t>(dim.integer(), 0) : 0);
   sizes[position] = 0;

@@ -29,10 +29,12 @@ void infer_conversion(ShapeContext& node, ElementType target) {
   node.set_type(0, target);
   keep_shape(node);
   const Inferred& input = node.input(0).inferred();
+  node.output(0).is_all_ones = input.is_all_ones && target != ElementType::String;
   if (target != input.type.element_type) return follow_elements(node, &ElementMath::convert);
   node.output(0).elements = input.elements;
   node.output(0).occurring = input.occurring;
   node.output(0).columns = input.columns;
+  node.output(0).has_ends = input.has_ends;
 }
 
 /// Reads all of `text` but for blanks around it and a plus sign.

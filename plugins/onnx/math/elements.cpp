@@ -66,6 +66,7 @@ void set_elements(ShapeContext& node, std::vector<Fraction> elements) {
 void follow_elements(ShapeContext& node, ElementMath::Unary rule) {
   const ElementMath math(node, node.output(0).type.element_type);
   map_occurring(node, 0, [&](const Fraction& x) { return (math.*rule)(x); });
+  node.output(0).has_ends = node.input(0).inferred().has_ends && node.output(0).occurring.size() == 2;
   const std::optional<Sizes> sizes = followed_sizes(node);
   if (!sizes) return;
   std::vector<Fraction> elements = elements_of(node.input(0), *sizes);
@@ -95,6 +96,8 @@ void follow_occurring(ShapeContext& node, ElementMath::Binary rule) {
     const Fraction scalar = elements_of(other, {})[0];
     map_occurring(node, side,
                   [&](const Fraction& x) { return side == 0 ? (math.*rule)(x, scalar) : (math.*rule)(scalar, x); });
+    node.output(0).has_ends = node.input(side).inferred().has_ends && node.output(0).occurring.size() == 2 &&
+                              node.input(1 - side).inferred().occurring.empty();
   }
   const std::vector<Dim>& left = node.input(0).inferred().occurring;
   const std::vector<Dim>& right = node.input(1).inferred().occurring;

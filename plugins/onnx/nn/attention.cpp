@@ -73,9 +73,6 @@ void infer_attention(ShapeContext& node) {
   for (const char* side : {"left_window_size", "right_window_size"}) window_side(node, side);
   const bool has_past = node.has_input(past_key_input);
   if (has_past != node.has_input(past_value_input)) node.fail("past_key and past_value must be given together");
-  if (has_past) {
-    for (const size_t past : {past_key_input, past_value_input}) node.extends(past, 2);
-  }
   const auto stage = static_cast<Stage>(node.attribute<int64_t>("qk_matmul_output_mode"));
   if (node.has_output(3) && (stage < Stage::Product || stage > Stage::Weights))
     node.fail("qk_matmul_output_mode must be from 0 to 3");

@@ -12,19 +12,21 @@ namespace {
 
 /// Up to here, the product of a size and a scale's numerator loses too little in float32 to reach another integer.
 constexpr Interval safe_in_float = {0, int64_t{1} << 22};
+constexpr Interval whole_in_float = {0, int64_t{1} << 24};
 
-/// `floor(size * scale)`. ONNX Runtime multiplies in float32, so a symbolic result is given only where that agrees.
+/// `floor(size * scale)`. Runtimes multiply in float32, but onnx's inference, which they run too, multiplies exactly.
+/// A size is claimed only where the two agree.
 Dim scaled_size(ShapeContext& node, const Dim& size, double scale) {
   if (!(scale > 0 && scale < 0x1p62)) node.fail(fmt::format("a scale is {}; each must be positive and finite", scale));
   if (size.is_integer()) {
     const long double exact = std::floor(static_cast<long double>(size.integer()) * scale);
     if (exact > 0x1p62) node.fail(fmt::format("the scale {} gives a size that is too large", scale));
     const float rounded = std::floor(static_cast<float>(size.integer()) * static_cast<float>(scale));
-    if (rounded != exact) {
-      node.warn(fmt::format("{} times the scale {} gives the size {}, but {} in ONNX Runtime", size.integer(), scale,
-                            static_cast<int64_t>(exact), static_cast<int64_t>(rounded)));
-    }
-    return static_cast<int64_t>(exact);
+    if (rounded == exact) return static_cast<int64_t>(exact);
+    return node.disputed(
+        static_cast<int64_t>(rounded), static_cast<int64_t>(std::max<long double>(rounded, exact)),
+        fmt::format("{} times the scale {} is {} in float32, but {} by onnx's inference", size.integer(), scale,
+                    static_cast<int64_t>(rounded), static_cast<int64_t>(exact)));
   }
   if (int exponent = 0; std::frexp(scale, &exponent) == 0.5 && exponent > -60)
     return scale < 1 ? floor_div(size, std::llround(1 / scale)) : size * std::llround(scale);
@@ -33,10 +35,10 @@ Dim scaled_size(ShapeContext& node, const Dim& size, double scale) {
     const double numerator = std::floor(scale * static_cast<double>(denominator));
     if (static_cast<float>(numerator / static_cast<double>(denominator)) != scale) continue;
     const Dim scaled = size * static_cast<int64_t>(numerator);
-    if (node.assume_within(scaled, safe_in_float)) return floor_div(scaled, denominator);
+    const bool is_exact = numerator == scale * static_cast<double>(denominator);
+    if (node.assume_within(scaled, is_exact ? whole_in_float : safe_in_float)) return floor_div(scaled, denominator);
     break;
   }
-  node.warn(fmt::format("the scale {} may give a size that is 1 larger in ONNX Runtime", scale));
   return node.unknown_size(fmt::format(
       "a size times the scale {} depends on float rounding; give sizes instead of scales, or bind the size", scale));
 }
@@ -75,7 +77,9 @@ Shape sizes_by_scales(ShapeContext& node, Shape sizes, const ResizeMode& mode) {
   }
   fractions.resize(sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i) {
-    if (scales && mode.coordinates == ResizeMode::Coordinates::AlignCorners && !scales_evenly(sizes[i], scales->at(i)))
+    const bool is_uneven = scales && !scales_evenly(sizes[i], scales->at(i));
+    if (is_uneven) node.dispute("where a size times its scale is not whole, runtimes sample at other places");
+    if (is_uneven && mode.coordinates == ResizeMode::Coordinates::AlignCorners)
       node.warn("where a size times its scale is not whole, ONNX Runtime aligns the corners otherwise");
     sizes[i] = scales ? scaled_size(node, sizes[i], scales->at(i)) : scaled_size(node, sizes[i], fractions[i]);
   }
@@ -87,9 +91,15 @@ Shape sizes_in_proportion(ShapeContext& node, const Shape& sizes, const Shape& w
   const auto scaled_like = [&](size_t axis, size_t guide) {
     if (axis == guide) return wanted[axis];
     if (!node.proves(ge(sizes[guide], 1))) return node.unknown_size("the aspect ratio is that of a size that may be 0");
-    if (!node.proves(ne(mod(2 * wanted[guide] * sizes[axis], 2 * sizes[guide]), sizes[guide])))
-      node.warn("where keeping the aspect ratio gives a size ending in .5, ONNX Runtime may round it down");
-    return floor_div(2 * wanted[guide] * sizes[axis] + sizes[guide], 2 * sizes[guide]);
+    Dim size = floor_div(2 * wanted[guide] * sizes[axis] + sizes[guide], 2 * sizes[guide]);
+    if (size.is_integer() && sizes[axis].is_integer() && sizes[guide].is_integer() && wanted[guide].is_integer()) {
+      const float scale = static_cast<float>(wanted[guide].integer()) / static_cast<float>(sizes[guide].integer());
+      if (size == std::llround(scale * static_cast<float>(sizes[axis].integer()))) return size;
+    } else if (node.proves(ne(mod(2 * wanted[guide] * sizes[axis], 2 * sizes[guide]), sizes[guide]))) {
+      return size;
+    }
+    return node.disputed(size, size,
+                         "where keeping the aspect ratio gives a size ending in .5, ONNX Runtime may round it down");
   };
   Shape result;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
@@ -129,6 +139,8 @@ void infer_resize(ShapeContext& node) {
     const Dim length = node.input(*decider).with_rank(1)[0];
     if (length.is_integer() && length.integer() <= Inferred::max_elements) node.input(0).with_rank(length.integer());
   }
+  if (mode.filter == ResizeMode::Filter::Nearest || !is_floating(node.input(0).element_type()))
+    node.dispute("runtimes round the places of samples, and integer results, in their own ways");
   Shape shape = node.input(0).shape();
   const std::vector<size_t> axes = resized_axes(node, shape.size());
   Shape sizes;

@@ -21,14 +21,12 @@ void infer_concat(ShapeContext& node) {
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), rank);
 
   std::vector<const Shape*> parts;
-  for (const size_t input : inputs) {
-    parts.push_back(&node.input(input).with_rank(rank).shape());
-    if (inputs.size() > 1) node.extends(input, axis);
-  }
+  parts.reserve(inputs.size());
+  for (const size_t input : inputs) parts.push_back(&node.input(input).with_rank(rank).shape());
   Shape shape(rank);
   for (const Shape* part : parts) shape[axis] += (*part)[axis];
   for (size_t other = 0; other < rank; ++other) {
-    if (other != axis) shape[other] = shared_size(node, parts, other);
+    if (other != axis) shape[other] = shared_size(node, parts, axis, other);
   }
   node.set_shape(0, std::move(shape));
 

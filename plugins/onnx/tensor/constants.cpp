@@ -51,6 +51,9 @@ void infer_constant_of_shape(ShapeContext& node) {
   for (const Dim& size : shape) node.require(ge(size, 0), "a size must not be negative");
   node.set_shape(0, std::move(shape));
   if (value->element_type() == ElementType::Int64) node.output(0).occurring = {value->load().item<int64_t>()};
+  const ElementType type = value->element_type();
+  const bool is_number = type == ElementType::Bool || is_integer(type) || is_floating(type);
+  node.output(0).is_all_ones = is_number && value->load().item<double>() == 1;
 }
 
 void run_constant_of_shape(KernelContext& node) { fill(node.output(0), node.attribute<TensorPtr>("value")->load()); }

@@ -10,9 +10,8 @@ namespace {
 
 /// Follows `positions[0]` and `positions[-1]` of a Range of symbolic length, from which decoders compute sizes.
 void follow_ends_of_range(ShapeContext& node) {
-  const Node* source = node.node().input(0)->producer();
   const std::vector<Dim>& ends = node.input(0).inferred().occurring;
-  if (ends.size() != 2 || source == nullptr || !source->domain().empty() || source->op_type() != "Range") return;
+  if (!node.input(0).inferred().has_ends || node.input(0).rank() != 1) return;
   const std::optional<Sizes> indices = node.input(1).known_integers();
   if (indices == Sizes{0}) node.output(0).elements = {{ends.front()}};
   if (indices == Sizes{-1}) node.output(0).elements = {{ends.back()}};

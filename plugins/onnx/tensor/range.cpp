@@ -20,7 +20,8 @@ void infer_integer_range(ShapeContext& node) {
   node.set_shape(0, {count});
 
   Inferred& y = node.output(0);
-  y.occurring = {start, start + (steps - 1) * delta};  // Gather relies on this order
+  y.occurring = {start, start + (steps - 1) * delta};
+  y.has_ends = true;
   if (!count.is_integer() || count.integer() > Inferred::max_elements) return;
   for (int64_t i = 0; i < count.integer(); ++i) y.elements.push_back({start + i * delta});
 }

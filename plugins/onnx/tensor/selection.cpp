@@ -107,15 +107,6 @@ void run_compress(KernelContext& node) {
   write_selection(node, x, axis, chosen);
 }
 
-/// Whether ConstantOfShape fills the value with ones. NonZero of that is how exporters wrote a range before opset 11.
-bool is_all_ones(const Value& value) {
-  const Node* source = value.producer();
-  if (source == nullptr || !source->domain().empty() || source->op_type() != "ConstantOfShape") return false;
-  const Attribute* attribute = source->find_attribute("value");
-  const TensorPtr* fill = attribute != nullptr ? std::get_if<TensorPtr>(&attribute->value) : nullptr;
-  return fill != nullptr && *fill && (*fill)->size() == 1 && !nonzero_offsets((*fill)->load()).empty();
-}
-
 void infer_non_zero(ShapeContext& node) {
   const Operand x = node.input(0);
   if (!x.has_rank()) {
@@ -128,9 +119,13 @@ void infer_non_zero(ShapeContext& node) {
     node.give_up("runtimes disagree on the result for a scalar");
   }
   const Dim rows = std::ssize(x.shape());
-  const bool all = is_all_ones(*node.node().input(0));
+  // NonZero of ones is how exporters wrote a range before opset 11.
+  const bool all = x.inferred().is_all_ones;
   node.set_output(0, ElementType::Int64, {rows, all ? x.element_count() : node.data_dependent(x.element_count())});
-  if (all && x.rank() == 1) node.output(0).occurring = {0, x[0] - 1};
+  if (all && x.rank() == 1) {
+    node.output(0).occurring = {0, x[0] - 1};
+    node.output(0).has_ends = true;
+  }
 }
 
 void run_non_zero(KernelContext& node) {

@@ -77,11 +77,11 @@ Dim slice_length(ShapeContext& node, const Dim& size, const Dim& start, const Di
     return node.data_dependent(step.is_integer() ? stepped(size, std::abs(step.integer())) : size);
   }
   if (forward == Truth::Yes) return stepped(overlap(node, first, stop, size), step);
-  if (end == std::numeric_limits<int64_t>::max() || end == std::numeric_limits<int32_t>::max()) {
-    node.warn("a backward slice to the largest integer is empty; ONNX Runtime takes it to the first element instead");
-  }
   // A backward slice that starts before the first element still takes that one.
-  return stepped(overlap(node, stop + 1, greatest(node, first, 0) + 1, size), -step);
+  Dim length = stepped(overlap(node, stop + 1, greatest(node, first, 0) + 1, size), -step);
+  if (end != std::numeric_limits<int64_t>::max() && end != std::numeric_limits<int32_t>::max()) return length;
+  return node.disputed(
+      length, size, "a backward slice to the largest integer is empty, but ONNX Runtime takes it to the first element");
 }
 
 /// The first and last element of a forward slice of a constant arithmetic series, such as a buffer of positions.

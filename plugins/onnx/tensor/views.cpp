@@ -59,7 +59,7 @@ void infer_squeeze(ShapeContext& node) {
   Shape shape;
   if (*count == 0) {
     std::optional<Shape> kept = without_ones(node, input);
-    if (!kept) node.give_up("the rank depends on which sizes of " + to_string(input) + " are 1; list the axes");
+    if (!kept) node.rank_varies("the rank depends on which sizes of " + to_string(input) + " are 1; list the axes");
     shape = std::move(*kept);
   } else if (!axes) {
     if (*count > 1) node.give_up("the axes are not known, and one may be listed twice");

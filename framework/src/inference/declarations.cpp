@@ -1,0 +1,178 @@
+#include "inference/declarations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "algebra/syntax.h"
+#include "inference/engine.h"
+
+namespace onnxray::inference {
+namespace {
+
+const Type& innermost(const Type& type) { return type.inner ? innermost(*type.inner) : type; }
+
+bool is_model_output(const Value& value) { return value.is_output() && value.graph().parent() == nullptr; }
+
+struct ShapeHash {
+  size_t operator()(const Shape& shape) const {
+    size_t hash = shape.size();
+    for (const Dim& size : shape) hash = hash * 1000003 + size.hash();
+    return hash;
+  }
+};
+
+}  // namespace
+
+Declarations::Declarations(const Engine& spelled, const Engine& proved)
+    : spelled_(spelled), proved_(proved), types_(spelled.model()), withheld_(spelled.model()) {
+  const std::vector<const Graph*> graphs = spelled.model().graphs();
+  for (const Graph* graph : graphs) {
+    if (const Engine::Failure failure = proved.failure(*graph); failure != Engine::Failure::None)
+      withhold_sources(*graph, failure == Engine::Failure::OfRank ? Withheld::Rank : Withheld::Numbers);
+  }
+  for (const Graph* graph : graphs) {
+    const auto enter = [&](std::span<const Value* const> values) {
+      for (const Value* value : values) {
+        if (value != nullptr) types_[*value] = declaration_of(*value);
+      }
+    };
+    enter(graph->inputs());
+    enter(graph->initializers());
+    for (const Node* node : graph->nodes()) enter(node->outputs());
+    if (&spelled != &proved) set_like_shapes_apart(*graph);
+  }
+}
+
+void Declarations::withhold_sources(const Graph& graph, Withheld what) {
+  std::vector<const Value*> pending(graph.parent()->inputs().begin(), graph.parent()->inputs().end());
+  if (graph.inputs().empty()) pending.clear();
+  const auto enter = [&](const Graph& inner) {
+    pending.insert(pending.end(), inner.inputs().begin(), inner.inputs().end());
+    for (const Node* node : inner.nodes())
+      pending.insert(pending.end(), node->outputs().begin(), node->outputs().end());
+  };
+  for (enter(graph); !pending.empty();) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    const bool is_given =
+        value == nullptr || value->initializer() || (value->is_input() && value->graph().parent() == nullptr);
+    if (is_given || withheld_[*value] >= what) continue;
+    withheld_[*value] = what;
+    const Node* source = value->producer() != nullptr ? value->producer() : value->graph().parent();
+    pending.insert(pending.end(), source->inputs().begin(), source->inputs().end());
+    if (value->producer() == nullptr) continue;
+    for (const Graph* inner : source->subgraphs()) enter(*inner);
+    std::ranges::copy(source->captures(), std::back_inserter(pending));
+  }
+}
+
+Dim Declarations::text_of(const Dim& size) {
+  if (size.is_integer() || size.is_unknown()) return size;
+  const auto [entry, is_new] = texts_.try_emplace(size, Dim::unknown());
+  if (!is_new || spelled_.symbols().repeats(size) || (!size.is_symbol() && !algebra::can_spell(size)))
+    return entry->second;
+  std::string text = size.to_string();
+  if (text.size() > longest_text && !size.is_symbol()) {
+    std::string compact = algebra::spell_compactly(size);
+    if (compact.size() <= longest_text) text = std::move(compact);
+  }
+  // An input's name is opaque, even if it reads like this expression.
+  while (!size.is_symbol() && !spelled_.find_input_dim(text).is_unknown()) text.insert(0, 1, '(').push_back(')');
+  return entry->second = Dim::symbol(std::move(text));
+}
+
+Dim Declarations::set_apart(const Dim& size, const Dim& proved) {
+  const Dim text = text_of(size);
+  if (text.is_unknown() || proved.is_unknown() || !algebra::can_spell(size)) return Dim::unknown();
+  auto& numbers = variants_[size];
+  const size_t number = numbers.try_emplace(proved, numbers.size() + 1).first->second;
+  return Dim::symbol(fmt::format("{} + 0*{}", size.is_symbol() ? algebra::spell(size) : text.to_string(), number));
+}
+
+Type Declarations::reconciled(const Type& spelled, const Type& proved, Withheld withheld) {
+  if (spelled.kind != proved.kind || withheld == Withheld::Rank) return without_shape(spelled);
+  Type type = spelled;
+  if (type.inner)
+    type.inner = std::make_shared<const Type>(reconciled(*type.inner, proved.inner ? *proved.inner : Type(), withheld));
+  if (!type.shape || !proved.shape || type.shape->size() != proved.shape->size()) {
+    type.shape.reset();
+    return type;
+  }
+  for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+    Dim& size = (*type.shape)[axis];
+    const Dim& sure = (*proved.shape)[axis];
+    if (sure.is_integer()) size = sure;
+    const bool may_fold = sure.is_integer() && withheld == Withheld::Nothing;
+    size = size.is_integer() && !may_fold ? set_apart(size, sure) : text_of(size);
+  }
+  return type;
+}
+
+bool Declarations::has_declared_rank(const Value& value) const {
+  return is_model_output(value) && types_[value].shape && (!spelled_[value].type.shape || !proved_[value].type.shape);
+}
+
+Type Declarations::declaration_of(const Value& value) {
+  const Type& declared = value.declared_type();
+  if (value.is_input() && value.graph().parent() == nullptr && !value.is_fixed_initializer())
+    return spelled_.inputs().type(value);
+  const Withheld withheld = is_model_output(value) ? std::min(withheld_[value], Withheld::Numbers) : withheld_[value];
+  Type type = reconciled(spelled_[value].type, proved_[value].type, withheld);
+  // A type without its element type is not valid in a file.
+  if (innermost(type).element_type == ElementType::Unknown) type = without_shape(declared);
+  if (!type.is_tensor() || !declared.shape) return type;
+
+  // A runtime had these numbers before, and under the model's names they are proved.
+  const std::optional<Shape>& spelled = spelled_[value].type.shape;
+  for (size_t axis = 0; type.shape && type.shape->size() == declared.shape->size() && axis < type.shape->size();
+       ++axis) {
+    const Dim& size = (*declared.shape)[axis];
+    if (size.is_integer() && size == spelled.value()[axis] && withheld == Withheld::Nothing) (*type.shape)[axis] = size;
+  }
+
+  // onnx's checker wants a rank for each of the model's outputs. Runtimes take a Loop's counter in the declared rank.
+  const bool needs_rank = (is_model_output(value) && !proved_.rank_varies(value)) ||
+                          proved_.keeps_declared_sizes(value) || (value.is_input() && withheld == Withheld::Rank);
+  if (!type.shape && needs_rank) type.shape = Shape(declared.shape->size(), Dim::unknown());
+  if (!proved_.keeps_declared_sizes(value) || !type.shape || type.shape->size() != declared.shape->size()) return type;
+  for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+    if (!(*type.shape)[axis].is_integer() && (*declared.shape)[axis].is_integer())
+      (*type.shape)[axis] = (*declared.shape)[axis];
+  }
+  return type;
+}
+
+// Of the values that are spelled alike but may differ, the largest group keeps the plain spelling.
+void Declarations::set_like_shapes_apart(const Graph& graph) {
+  struct Spelling {
+    std::unordered_map<Shape, size_t, ShapeHash> counts;
+    const Shape* plain = nullptr;
+  };
+  std::unordered_map<Shape, Spelling, ShapeHash> spellings;
+  std::vector<std::pair<const Value*, const Spelling*>> values;
+  for (const Node* node : graph.nodes()) {
+    for (const Value* value : node->outputs()) {
+      if (value == nullptr || is_model_output(*value)) continue;
+      const std::optional<Shape>& written = types_[*value].shape;
+      const std::optional<Shape>& proved = proved_[*value].type.shape;
+      if (!written || !proved || !spelled_[*value].type.shape || std::ranges::all_of(*written, &Dim::is_integer) ||
+          std::ranges::any_of(*written, &Dim::is_unknown)) {
+        continue;
+      }
+      Spelling& spelling = spellings[*written];
+      const size_t count = ++spelling.counts[*proved];
+      if (spelling.plain == nullptr || count > spelling.counts[*spelling.plain]) spelling.plain = &*proved;
+      values.emplace_back(value, &spelling);
+    }
+  }
+  for (const auto& [value, spelling] : values) {
+    const Shape& proved = proved_[*value].type.shape.value();
+    for (size_t axis = 0; axis < proved.size(); ++axis) {
+      if (proved[axis] != (*spelling->plain)[axis])
+        types_[*value].shape.value()[axis] = set_apart(spelled_[*value].type.shape.value()[axis], proved[axis]);
+    }
+  }
+}
+
+}  // namespace onnxray::inference

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "onnxray/model.h"
+
+namespace onnxray::inference {
+
+class Engine;
+
+/// The type of each value as it goes into a file.
+///
+/// Readers want sizes under the model's names, but a runtime acts on what it reads: it folds numbers, infers into
+/// branches that never run, and hands the memory of one value to another whose shape is spelled alike. Where that would
+/// be unsafe, a size gets a term such as `+ 0*2`, which changes its spelling and nothing else.
+class Declarations {
+ public:
+  /// `spelled` gives the expressions, and `proved` what holds in every run. They may be one engine.
+  Declarations(const Engine& spelled, const Engine& proved);
+
+  [[nodiscard]] const Type& operator[](const Value& value) const { return types_[value]; }
+  /// Whether its rank is only the file's word.
+  [[nodiscard]] bool has_declared_rank(const Value& value) const;
+  [[nodiscard]] const Engine& spelled() const { return spelled_; }
+
+ private:
+  /// What a runtime must not learn about a value, lest it refuse a subgraph that never runs.
+  enum class Withheld : uint8_t { Nothing, Numbers, Rank };
+
+  void withhold_sources(const Graph& graph, Withheld what);
+  [[nodiscard]] Type reconciled(const Type& spelled, const Type& proved, Withheld withheld);
+  [[nodiscard]] Type declaration_of(const Value& value);
+  void set_like_shapes_apart(const Graph& graph);
+  [[nodiscard]] Dim text_of(const Dim& size);
+  /// `size` in a spelling that no other `proved` size has.
+  [[nodiscard]] Dim set_apart(const Dim& size, const Dim& proved);
+
+  const Engine& spelled_;
+  const Engine& proved_;
+  ValueMap<Type> types_;
+  ValueMap<Withheld> withheld_;
+  std::unordered_map<Dim, Dim> texts_;
+  std::unordered_map<Dim, std::unordered_map<Dim, size_t>> variants_;
+};
+
+}  // namespace onnxray::inference
