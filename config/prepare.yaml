@@ -20,7 +20,6 @@ passes:
   - merge_nodes
   - fuse_conv_pad
   - fuse_conv_batch_norm
-  - fuse_group_norm
   - fuse_layer_norm
   - fuse_rms_norm
   - fuse_gelu

@@ -17,7 +17,8 @@ constexpr size_t most_link_inputs = 4;
 
 class ChainFinder {
  public:
-  explicit ChainFinder(RewriteContext& context) : context_(context), is_data_(context.model()) {
+  explicit ChainFinder(RewriteContext& context)
+      : context_(context), rounding_(context, rewrites::Steps::BeforeLayers), is_data_(context.model()) {
     for (const Value* input : context.model().graph().inputs()) is_data_[*input] = true;
     for (const Node* node : fusion::main_nodes(context)) {
       const Operator* definition = context.registry().find_operator(*node);
@@ -68,12 +69,14 @@ class ChainFinder {
                              rewrites::constant_scalar(context_, node.node().input(1), node.node().input(0))});
   }
 
-  /// A value that is broadcast later stays apart, as it would be computed many times over.
+  /// A value that is broadcast later stays apart, as it would be computed many times over. So does one of a
+  /// narrow type whose rounding matters, as a chain computes in float.
   [[nodiscard]] bool may_join(const Value* value, const std::vector<const Node*>& links) const {
     const auto is_link = [&](const Node* node) { return std::ranges::count(links, node) != 0; };
     return formulas_.contains(value->producer()) && !is_link(value->producer()) && !value->is_output() &&
            std::ranges::all_of(value->uses(), [&](const Use& use) { return is_link(use.node); }) &&
-           rewrites::same_shape(context_, *links[0], value, links[0]->output(0));
+           rewrites::same_shape(context_, *links[0], value, links[0]->output(0)) &&
+           (rounding_.allows(*value->producer()) || rewrites::element_type_of(context_, value) == ElementType::Float);
   }
 
   void replace(const std::vector<const Node*>& links) {
@@ -101,6 +104,7 @@ class ChainFinder {
   }
 
   RewriteContext& context_;
+  rewrites::RoundingGuard rounding_;
   ValueMap<bool> is_data_;
   std::unordered_map<const Node*, std::string> formulas_;
 };

@@ -17,11 +17,12 @@ void infer_chain(ShapeContext& node) {
 }
 
 void fuse_for_device(RewriteContext& context) {
-  fusion::fuse_swish(context);
-  fusion::fuse_attention(context);
-  fusion::fuse_conv(context);
-  fusion::fuse_linear(context);
-  fusion::fuse_scale_shift(context);
+  const rewrites::RoundingGuard rounding(context, rewrites::Steps::BeforeLayers);
+  fusion::fuse_swish(context, rounding);
+  fusion::fuse_attention(context, rounding);
+  fusion::fuse_conv(context, rounding);
+  fusion::fuse_linear(context, rounding);
+  fusion::fuse_scale_shift(context, rounding);
   fusion::make_channels_last(context);
 }
 

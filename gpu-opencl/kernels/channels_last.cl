@@ -69,7 +69,7 @@ kernel void pool(global const X* input, global C* c, WINDOW, long counts_padding
       V result = IS_MAXIMUM ? NAN : 0.0f;
       FOR_EACH_TAP result = IS_MAXIMUM ? larger_number(result, TAP) : result + TAP;
       put_C(c, ((image * y_places + y) * x_places + x) * channels + channel, 1, channels,
-            inside == 0 ? (V)empty : IS_MAXIMUM ? result : result * (1 / taps));
+            inside == 0 ? (V)empty : IS_MAXIMUM ? result : result / taps);
     }
   }
 }

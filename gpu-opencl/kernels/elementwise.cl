@@ -24,6 +24,8 @@ DECLARE_LANES(Y)
 
 kernel void elementwise(EACH_INPUT(PARAMETER) NUMBERS global Y* y, global const long* axes, long rank, long rows,
                         long length, long span, long height) {
+  // Each node of a chain rounds its own result.
+#pragma OPENCL FP_CONTRACT OFF
   const long spans = (length + span - 1) / span;
   const long first_row = get_global_id(0) / spans * height;
   const long first = get_global_id(0) % spans * span;

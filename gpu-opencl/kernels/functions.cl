@@ -13,7 +13,10 @@ INLINE V quick_erf(V wide) {
   return s == 16.0f ? x * 0.25f : at_most(at_least(x * p / q, -1.0f), 1.0f);
 }
 
-INLINE V sigmoid(V x) { return 1.0f / (1.0f + exp(-x)); }
+INLINE V sigmoid(V x) {
+  const V small = exp(-fabs(x));
+  return (x < 0.0f ? small : (V)1.0f) / (1.0f + small);
+}
 INLINE V hard_sigmoid(V x, float alpha, float beta) { return at_most(at_least(alpha * x + beta, 0.0f), 1.0f); }
 INLINE V softplus(V x) { return at_least(x, 0.0f) + log1p(exp(-fabs(x))); }
 INLINE V gelu(V x) { return 0.5f * x * (1.0f + quick_erf(x * M_SQRT1_2_F)); }

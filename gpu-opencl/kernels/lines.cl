@@ -71,7 +71,8 @@ INLINE Chunk within(long room, Chunk value, float filler) {
   return room >= 16 ? value : PLACES < (int)room ? value : (Chunk)filler;
 }
 
-// exp(x) for x <= 0, to about 2 ulp, at a fraction of the cost of a CPU driver's. Below -87 it gives 0.
+// exp(x) for x <= 0, to about 2 ulp, at a fraction of the cost of a CPU driver's. Below -87 it gives 0, which
+// does for weights that are summed next.
 INLINE Chunk exp_of_negative(Chunk x) {
   const Chunk shifted = x * M_LOG2E_F + 12583039.0f;  // 1.5 * 2^23 + 127: the low bits become the biased exponent
   const Chunk n = shifted - 12583039.0f;
@@ -80,10 +81,13 @@ INLINE Chunk exp_of_negative(Chunk x) {
       1 + r * (1 + r * (1.0f / 2 + r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720))))));
   return x < -87.0f ? (Chunk)0 : series * as_float16(as_uint16(shifted) << 23);
 }
+
+INLINE Chunk exp_with_subnormals(Chunk x) { return any(x < -87.0f && x > -104.0f) ? exp(x) : exp_of_negative(x); }
 #else
 typedef float Chunk;
 typedef int Integers;
 #define PLACES 0
+#define exp_with_subnormals exp
 #define DECLARE_CHUNKS(T)                                                                  \
   INLINE Chunk read_##T(global const T* p, long at, long room) { return load_##T(p, at); } \
   INLINE void write_##T(global T* p, long at, long room, Chunk value) { store_##T(p, at, value); }

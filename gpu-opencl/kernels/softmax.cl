@@ -13,7 +13,7 @@ kernel void softmax(global const X* x, global Y* y, LINES) {
   JOIN(peak, LARGER);
   Chunk total = 0;
   EACH_CHUNK(i) {
-    const Chunk weight = exp_of_negative(READ(X, x, i) - peak);
+    const Chunk weight = exp_with_subnormals(READ(X, x, i) - peak);
     total += within(ROOM(i), weight, 0);
     if (!LOGARITHM) WRITE(Y, y, i, weight);
   }

@@ -25,15 +25,16 @@ const StepTable& tuned_steps() {
 }
 
 void fuse_for_cpu(RewriteContext& context) {
-  fusion::fuse_swish(context);
-  fusion::fuse_attention(context);
-  if (context.option<bool>("integer_qdq")) fusion::fuse_quantization_pairs(context);
-  fusion::fuse_conv(context);
-  fusion::fuse_dequantized_conv(context);
-  fusion::fuse_quantized_conv(context);
-  fusion::fuse_linear(context);
-  fusion::fuse_integer_linear(context);
-  fusion::fuse_scale_shift(context);
+  const rewrites::RoundingGuard rounding(context, rewrites::Steps::BeforeLayers);
+  fusion::fuse_swish(context, rounding);
+  fusion::fuse_attention(context, rounding);
+  if (context.option<bool>("integer_qdq")) fusion::fuse_quantization_pairs(context, rounding);
+  fusion::fuse_conv(context, rounding);
+  fusion::fuse_dequantized_conv(context, rounding);
+  fusion::fuse_quantized_conv(context, rounding);
+  fusion::fuse_linear(context, rounding);
+  fusion::fuse_integer_linear(context, rounding);
+  fusion::fuse_scale_shift(context, rounding);
   fusion::make_channels_last(context);
 }
 
@@ -72,7 +73,7 @@ ONNXRAY_PLUGIN("cpu", registry) {
       .run(cpu::fuse_for_cpu);
   registry.backend("cpu")
       .description("Tuned kernels on the CPU's cores, with the reference kernels behind them")
-      .option("winograd", true, "Compute 3x3 convolutions with fewer products, but a larger rounding error")
+      .option("winograd", true, "Compute 3x3 convolutions with fewer products, where that changes only rounding")
       .option("integer_qdq", true, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
       .supports(

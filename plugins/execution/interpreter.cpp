@@ -63,6 +63,9 @@ void Interpreter::enter(const Registry& registry, const Graph& graph) {
     if (!entry.call && (entry.definition == nullptr || !entry.definition->kernel)) {
       entry.refusal = missing_kernel_reason(registry, *node, entry.definition);
     }
+    if (entry.definition != nullptr && !entry.definition->is_deterministic(*node)) {
+      entry.draws = std::make_shared<std::atomic<uint64_t>>();
+    }
     entry.is_compound = entry.call || !node->subgraphs().empty();
     if (entry.is_compound) {
       entry.operands = node->captures();
@@ -83,6 +86,16 @@ void Interpreter::enter(const Registry& registry, const Graph& graph) {
 std::span<const Value* const> Interpreter::operands(const Node& node) const {
   const Entry& entry = nodes_[node];
   return entry.is_compound ? std::span<const Value* const>(entry.operands) : node.inputs();
+}
+
+void Interpreter::start_draws_at(uint64_t draw) const {
+  for (const Graph* graph : model_->graphs()) {
+    for (const Node* node : graph->nodes()) {
+      const Entry& entry = nodes_[*node];
+      if (entry.draws) *entry.draws = draw;
+      if (entry.call) entry.call->interpreter.start_draws_at(draw);
+    }
+  }
 }
 
 void Interpreter::check(const Node& node, std::vector<Diagnostic>& refusals) const {
@@ -164,7 +177,7 @@ std::vector<Datum> Interpreter::run_kernel(const Node& node, std::span<const Dat
   }
   const std::vector<Type> analyzed = analyzed_types(node, hooks.sizes);
   KernelContext context(node, *entry.definition, inputs, analyzed.empty() ? types : analyzed, outputs,
-                        std::move(run_subgraph));
+                        std::move(run_subgraph), entry.draws ? (*entry.draws)++ : 0);
   entry.definition->kernel(context);
   check_kernel_outputs(node, types, outputs);
   return outputs;

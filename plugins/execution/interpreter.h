@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <unordered_map>
 
 #include "onnxray/kernel_context.h"
@@ -66,6 +67,8 @@ class Interpreter {
                                            const NodeHooks& hooks = {}) const;
   /// Runs the main graph in the file's order, and frees each value after its last use. None asks for a default.
   [[nodiscard]] std::vector<Datum> run(std::vector<Datum> inputs, RunObserver* observer = nullptr) const;
+  /// Sets the next `KernelContext::draw` of each node, so that it does not repeat those of another interpreter.
+  void start_draws_at(uint64_t draw) const;
 
  private:
   struct Call;
@@ -75,7 +78,8 @@ class Interpreter {
     bool is_view = false;
     std::vector<const Value*> operands = {};  ///< only if it is compound
     std::shared_ptr<const Call> call = {};
-    std::string refusal = {};  ///< only if it has no kernel
+    std::shared_ptr<std::atomic<uint64_t>> draws = {};  ///< only if it is not deterministic
+    std::string refusal = {};                           ///< only if it has no kernel
   };
 
   void enter(const Registry& registry, const Graph& graph);

@@ -36,11 +36,12 @@ std::optional<Activation> activation_of(const Node& node,
   return clip;
 }
 
-void fuse_swish(RewriteContext& context) {
+void fuse_swish(RewriteContext& context, const RoundingGuard& rounding) {
   for (const Node* node : main_nodes(context)) {
     if (node->is_removed() || !is_op(context, node, "Sigmoid") || !is_ranked_float(context, node->input(0))) continue;
     const Node* product = only_reader(context, node->output(0), "Mul");
     if (product == nullptr || other_input(*product, node->output(0)) != node->input(0)) continue;
+    if (!rounding.allows(*product)) continue;
     become(context.model(), *product, runtime_operator(context.model(), "QuickGelu"), {node->input(0)},
            {{"alpha", 1.0F}});
   }

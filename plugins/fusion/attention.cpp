@@ -153,7 +153,7 @@ const Value* without_nan(const RewriteContext& context, const Value* weights) {
   return nullptr;
 }
 
-void fuse_around_softmax(RewriteContext& context, const Node& softmax) {
+void fuse_around_softmax(RewriteContext& context, const RoundingGuard& rounding, const Node& softmax) {
   constexpr int first_opset_with_last_axis = 13;
   const auto axis = attribute_or<int64_t>(softmax, "axis", softmax.opset() >= first_opset_with_last_axis ? -1 : 1);
   if (!has_four_axes(context, softmax.output(0)) || (axis != -1 && axis != 3)) return;
@@ -161,7 +161,7 @@ void fuse_around_softmax(RewriteContext& context, const Node& softmax) {
   const Value* weights = cleaned != nullptr ? cleaned : softmax.output(0);
   const Node* last = only_reader(context, weights, "MatMul");
   const std::optional<Scores> scores = match_masked_scores(context, softmax.input(0));
-  if (last == nullptr || last->input(0) != weights || !scores) return;
+  if (last == nullptr || last->input(0) != weights || !scores || !rounding.allows(*last)) return;
 
   const bool keys_are_rows = attribute_or<int64_t>(*scores->product, "transB", 0) != 0;
   std::vector<Heads> operands = {{scores->product->input(0), {0, 1, 2, 3}},
@@ -176,10 +176,13 @@ void fuse_around_softmax(RewriteContext& context, const Node& softmax) {
     heads = trace_back(context, heads, static_cast<Role>(index));
   }
 
+  double scale = scores->factor;
+  for (const Heads& heads : operands) scale *= heads.factor;
+  if (!holds_in_full(ElementType::Float, scale)) return;
+
   Model& model = context.model();
   std::vector<ValueRef> inputs;
   Sizes heads_second;
-  double scale = scores->factor;
   for (const Heads& heads : operands) {
     const Value* value = heads.value;
     if (!heads.is_direct()) {
@@ -188,7 +191,6 @@ void fuse_around_softmax(RewriteContext& context, const Node& softmax) {
     }
     inputs.emplace_back(value);
     heads_second.push_back(heads.axes[1] == 1 ? 1 : 0);
-    scale *= heads.factor;
   }
   inputs.emplace_back(scores->mask);
   const Node* transpose = only_reader(context, last->output(0), "Transpose");
@@ -202,9 +204,9 @@ void fuse_around_softmax(RewriteContext& context, const Node& softmax) {
 
 }  // namespace
 
-void fuse_attention(RewriteContext& context) {
+void fuse_attention(RewriteContext& context, const RoundingGuard& rounding) {
   for (const Node* node : main_nodes(context)) {
-    if (!node->is_removed() && is_op(context, node, "Softmax")) fuse_around_softmax(context, *node);
+    if (!node->is_removed() && is_op(context, node, "Softmax")) fuse_around_softmax(context, rounding, *node);
   }
 }
 

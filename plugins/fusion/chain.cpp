@@ -2,12 +2,39 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "execution/origin.h"
+#include "onnxray/stored_bytes.h"
 
 namespace onnxray::fusion {
 
 using namespace rewrites;
+
+namespace {
+
+/// Whether float holds each filter times its scale in full. A weight that is subnormal as it is has nothing to lose.
+bool can_be_scaled(const StoredTensor& weights, const std::vector<double>& scales) {
+  const std::span<const std::byte> bytes = stored_bytes(weights);
+  std::vector<float> filter(weights.size() / scales.size());
+  for (size_t index = 0; index < scales.size(); ++index) {
+    std::memcpy(filter.data(), &bytes[index * filter.size() * sizeof(float)], filter.size() * sizeof(float));
+    float smallest = std::numeric_limits<float>::max();
+    float largest = 0;
+    for (const float weight : filter) {
+      if (std::isnormal(weight)) smallest = std::min(smallest, std::abs(weight));
+      largest = std::max(largest, std::abs(weight));
+    }
+    if (smallest <= largest && !(holds_in_full(ElementType::Float, smallest * scales[index]) &&
+                                 holds_in_full(ElementType::Float, largest * scales[index]))) {
+      return false;
+    }
+  }
+  evict_stored_bytes(weights, bytes);
+  return true;
+}
+
+}  // namespace
 
 std::vector<const Node*> main_nodes(const RewriteContext& context) {
   const auto nodes = context.model().graph().nodes();
@@ -58,8 +85,14 @@ void inherit_origin(Node& node, const Node& other) {
   node.metadata().set(execution::origin_key, std::to_string(execution::origin_of(other)));
 }
 
-Chain::Chain(RewriteContext& context, const Node& start, size_t axis, int64_t channels)
-    : context_(&context), first_(&start), last_(&start), axis_(axis), scale_(channels, 1), shift_(channels, 0) {}
+Chain::Chain(RewriteContext& context, const RoundingGuard& rounding, const Node& start, size_t axis, int64_t channels)
+    : context_(&context),
+      rounding_(&rounding),
+      first_(&start),
+      last_(&start),
+      axis_(axis),
+      scale_(channels, 1),
+      shift_(channels, 0) {}
 
 const Node* Chain::next(std::string_view op_type) const {
   const Node* reader = only_reader(*context_, last_->output(0), op_type);
@@ -91,7 +124,8 @@ bool Chain::add_batch_normalization(const Node& node) {
   constexpr int first_opset_without_is_test = 7;
   const bool has_statistics = std::ranges::any_of(node.outputs().subspan(1), std::identity());
   if (axis_ != 1 || has_statistics || attribute_or<int64_t>(node, "training_mode", 0) != 0 ||
-      attribute_or<int64_t>(node, "spatial", 1) == 0 || node.opset() < first_opset_without_is_test) {
+      attribute_or<int64_t>(node, "spatial", 1) == 0 || node.opset() < first_opset_without_is_test ||
+      !rounding_->allows(node)) {
     return false;
   }
   std::vector<std::vector<double>> parameters;  // scale, bias, mean, variance
@@ -102,12 +136,28 @@ bool Chain::add_batch_normalization(const Node& node) {
   }
   const double epsilon = attribute_or(node, "epsilon", 1e-5F);
   std::vector<double> factors(scale_.size());
-  for (size_t c = 0; c < factors.size(); ++c) factors[c] = parameters[0][c] / std::sqrt(parameters[3][c] + epsilon);
-  if (!std::ranges::all_of(factors, [](double factor) { return std::isfinite(factor); })) return false;
+  std::vector<double> terms(scale_.size());
   for (size_t c = 0; c < factors.size(); ++c) {
-    scale_[c] *= factors[c];
-    shift_[c] = (shift_[c] - parameters[2][c]) * factors[c] + parameters[1][c];
+    factors[c] = parameters[0][c] / std::sqrt(parameters[3][c] + epsilon);
+    terms[c] = parameters[1][c] - parameters[2][c] * factors[c];
   }
+  return fold(factors, terms);
+}
+
+bool Chain::fold(const std::vector<double>& factors, const std::vector<double>& terms) {
+  std::vector<double> scale = scale_;
+  std::vector<double> shift = shift_;
+  for (size_t c = 0; c < scale.size(); ++c) {
+    scale[c] *= factors[c];
+    shift[c] = shift[c] * factors[c] + terms[c];
+    if (!holds_in_full(ElementType::Float, scale[c]) || !std::isfinite(static_cast<float>(shift[c]))) return false;
+  }
+  if (weights_ != nullptr) {
+    const TensorPtr stored = stored_constant(*context_, weights_);
+    if (!stored || !can_be_scaled(*stored, scale)) return false;
+  }
+  scale_ = std::move(scale);
+  shift_ = std::move(shift);
   return true;
 }
 
@@ -115,6 +165,9 @@ bool Chain::take_shift() {
   const Node* sum = next("Add");
   const auto terms = sum == nullptr ? std::nullopt : per_channel(other_input(*sum, last_->output(0)));
   if (!terms) return false;
+  const bool is_first = std::ranges::count(shift_, 0) == std::ssize(shift_);
+  const auto keeps_bits = [](double shift, double term) { return !terms_cancel(shift, term); };
+  if (!is_first && (!rounding_->allows(*sum) || !std::ranges::equal(shift_, *terms, keeps_bits))) return false;
   std::ranges::transform(shift_, *terms, shift_.begin(), std::plus());
   take(*sum);
   return true;
@@ -127,9 +180,7 @@ bool Chain::take_scale() {
   }
   const Node* product = next("Mul");
   const auto factors = product == nullptr ? std::nullopt : per_channel(other_input(*product, last_->output(0)));
-  if (!factors || !std::ranges::all_of(*factors, [](double factor) { return std::isfinite(factor); })) return false;
-  std::ranges::transform(scale_, *factors, scale_.begin(), std::multiplies());
-  std::ranges::transform(shift_, *factors, shift_.begin(), std::multiplies());
+  if (!factors || !rounding_->allows(*product) || !fold(*factors, std::vector<double>(factors->size()))) return false;
   take(*product);
   return true;
 }
@@ -158,13 +209,14 @@ void Chain::take_activation() {
       context_->registry().find_operator(*reader) == nullptr) {
     return;
   }
-  if (is_runtime_op(*context_, reader, "BiasGelu") && residual_ == nullptr && per_channel(reader->input(1)) &&
-      add_bias(reader->input(1))) {
+  if (is_runtime_op(*context_, reader, "BiasGelu") && rounding_->allows(*reader) && residual_ == nullptr &&
+      per_channel(reader->input(1)) && add_bias(reader->input(1))) {
     activation_ = Activation{"Gelu"};
   } else {
     activation_ =
         activation_of(*reader, [&](const Value& value) { return constant_scalar(*context_, &value, result); });
   }
+  if (activation_ && !activation_->is_exact() && !rounding_->allows(*reader)) activation_.reset();
   if (activation_) take(*reader);
 }
 

@@ -24,11 +24,11 @@ OpName fused_operator(Model& model, std::string_view op_type);
 void inherit_origin(Node& node, const Node& other);
 
 /// Follows a node's result through the nodes that a fused operator can do as well. Each `take_` moves on past those
-/// of its kind that come next and alone read the result so far.
+/// of its kind that come next and alone read the result so far, unless that would change rounding that matters.
 class Chain {
  public:
   /// The result of `start` is a tensor of known rank, with `channels` elements on `axis`.
-  Chain(RewriteContext& context, const Node& start, size_t axis, int64_t channels);
+  Chain(RewriteContext& context, const RoundingGuard& rounding, const Node& start, size_t axis, int64_t channels);
 
   [[nodiscard]] const Node& last() const { return *last_; }
   /// The only reader of the result so far, if it is this operator.
@@ -39,7 +39,10 @@ class Chain {
   [[nodiscard]] std::optional<std::vector<double>> per_channel(const Value* value) const;
   /// Adds a constant vector, or null, to the shift. False if it is none.
   bool add_bias(const Value* bias);
-  /// Folds it into the scale and shift. False if it is in training or has parameters that are not constant.
+  /// Says that a kernel may multiply the scale into these weights, which have the channels on their first axis.
+  void scales_weights(const Value* weights) { weights_ = weights; }
+  /// Folds it into the scale and shift. False if it is in training, has parameters that are not constant, or would
+  /// lose precision.
   bool add_batch_normalization(const Node& node);
 
   void take_shifts();
@@ -58,14 +61,18 @@ class Chain {
  private:
   bool take_shift();
   bool take_scale();
+  /// Multiplies the scale and shift by `factors` and adds `terms`, unless float cannot hold a result in full.
+  bool fold(const std::vector<double>& factors, const std::vector<double>& terms);
   [[nodiscard]] const Value* vector_of(const std::vector<double>& elements, std::string_view role) const;
 
   RewriteContext* context_;
+  const RoundingGuard* rounding_;
   const Node* first_;
   const Node* last_;
   size_t axis_;
   std::vector<double> scale_;
   std::vector<double> shift_;
+  const Value* weights_ = nullptr;
   const Value* residual_ = nullptr;
   std::optional<Activation> activation_;
 };

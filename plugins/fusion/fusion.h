@@ -23,6 +23,7 @@
 #include "onnxray/backend.h"
 #include "onnxray/registry.h"
 #include "onnxray/rewrite.h"
+#include "rewrites/rounding.h"
 
 namespace onnxray::fusion {
 
@@ -32,6 +33,11 @@ inline constexpr std::string_view domain = "onnxray.fused";
 struct Activation {
   std::string name;
   std::vector<float> parameters = {};
+
+  /// Whether each backend gives the correctly rounded result.
+  [[nodiscard]] bool is_exact() const {
+    return name.empty() || name == "Relu" || name == "Clip" || name == "LeakyRelu";
+  }
 };
 
 /// The function that a node applies to each element of its first input: Relu, Clip, LeakyRelu, Sigmoid, HardSigmoid,
@@ -46,22 +52,25 @@ void define_operators(Registry& registry);
 [[nodiscard]] bool refuse_fused_nodes(BackendContext& context);
 
 // The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.
+// They share one guard, for `Steps::BeforeLayers`, and round otherwise than the nodes only where that allows it.
+
+using rewrites::RoundingGuard;
 
 /// x * Sigmoid(x) into ONNX Runtime's QuickGelu, which the others take as an activation.
-void fuse_swish(RewriteContext& context);
-void fuse_attention(RewriteContext& context);
-/// DequantizeLinear, Conv or MatMul, and QuantizeLinear into QLinearConv or QLinearMatMul. Sums that were within a
-/// rounding error of a tie may then give the neighbouring integer.
-void fuse_quantization_pairs(RewriteContext& context);
-void fuse_conv(RewriteContext& context);
+void fuse_swish(RewriteContext& context, const RoundingGuard& rounding);
+void fuse_attention(RewriteContext& context, const RoundingGuard& rounding);
+/// DequantizeLinear, Conv or MatMul, and QuantizeLinear into QLinearConv or QLinearMatMul. That is done to trained
+/// layers, whose sums of floats near a tie depend on the order anyway, and to what feeds them.
+void fuse_quantization_pairs(RewriteContext& context, const RoundingGuard& rounding);
+void fuse_conv(RewriteContext& context, const RoundingGuard& rounding);
 /// What `fuse_conv` leaves out as its weights are dequantized. It gives `Conv` with `in_order` and no scale: a kernel
 /// should then sum as the reference does, since the result is rounded next.
-void fuse_dequantized_conv(RewriteContext& context);
-void fuse_quantized_conv(RewriteContext& context);
-void fuse_linear(RewriteContext& context);
-void fuse_integer_linear(RewriteContext& context);
+void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& rounding);
+void fuse_quantized_conv(RewriteContext& context, const RoundingGuard& rounding);
+void fuse_linear(RewriteContext& context, const RoundingGuard& rounding);
+void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding);
 /// BatchNormalization, with the constant factors, terms and activation behind it.
-void fuse_scale_shift(RewriteContext& context);
+void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding);
 /// Converts every fused convolution and every pooling of floats, and then the nodes behind them that can do with any
 /// layout. Transposes stand at the borders, and values in the other layout have new names.
 void make_channels_last(RewriteContext& context);

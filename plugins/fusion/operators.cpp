@@ -82,7 +82,12 @@ void infer_fused_attention(ShapeContext& node) {
 void define_operators(Registry& registry) {
   if (registry.has_shape_rule(domain, "Conv")) return;
   const auto define = [&](std::string_view name, size_t least, size_t most, void (*rule)(ShapeContext&)) {
-    return registry.op(domain, name).inputs(least, most).outputs(1).deterministic().shape(rule);
+    return registry.op(domain, name)
+        .inputs(least, most)
+        .outputs(1)
+        .deterministic()
+        .continuous(Positions::all())
+        .shape(rule);
   };
   const auto activated = [](OperatorBuilder op) { return op.attributes({"activation", "activation_params"}); };
   ops::with_convolution_attributes(activated(define("Conv", 2, 5, infer_fused_conv)))

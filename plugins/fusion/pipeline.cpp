@@ -41,8 +41,10 @@ void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisS
   std::vector<std::string> names = {"inline_functions", "fold_if", "fold_constants", "remove_no_ops", "fuse_conv_pad"};
   for (const char* name : {"fuse_layer_norm", "fuse_rms_norm", "fuse_gelu"}) {
     for_rewrites.options[name]["runtime_operators"] = true;
+    for_rewrites.options[name]["behind_layers"] = true;
     names.emplace_back(name);
   }
+  for_rewrites.options["fold_constants"]["behind_layers"] = true;
   names.push_back(own);
   for_rewrites.options[own] = std::move(own_options);
   rewrite_model(registry, model, names, for_rewrites);

@@ -53,7 +53,7 @@ bool sums_fit(const RewriteContext& context, int64_t depth, const Node* bias) {
          std::ranges::all_of(terms->to_vector<int64_t>(), [&](int64_t term) { return std::abs(term) <= room; });
 }
 
-void fuse_quantized_product(RewriteContext& context, const Node& node) {
+void fuse_quantized_product(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
   const bool is_conv = node.op_type() == "Conv";
   const Node* x = made_by(context, node.input(0), "DequantizeLinear");
   const Node* w = made_by(context, node.input(1), "DequantizeLinear");
@@ -70,6 +70,7 @@ void fuse_quantized_product(RewriteContext& context, const Node& node) {
   const Node* bias = made_by(context, node.input(2), "DequantizeLinear");
   if (node.input(2) != nullptr && !counts_like_sums(context, bias, x_scales->front(), *w_scales)) return;
   if (!sums_fit(context, is_conv ? element_count(*sizes) / sizes->front() : sizes->front(), bias)) return;
+  if (!rounding.is_layer(node) && !rounding.allows(node)) return;
   if (bias != nullptr) inputs.emplace_back(bias->input(0));
   inherit_origin(context.model().edit(*y), node);
   become(context.model(), *y, is_conv ? "QLinearConv" : "QLinearMatMul", inputs,
@@ -78,10 +79,10 @@ void fuse_quantized_product(RewriteContext& context, const Node& node) {
 
 }  // namespace
 
-void fuse_quantization_pairs(RewriteContext& context) {
+void fuse_quantization_pairs(RewriteContext& context, const RoundingGuard& rounding) {
   for (const Node* node : main_nodes(context)) {
     if (!node->is_removed() && (is_op(context, node, "Conv") || is_op(context, node, "MatMul")))
-      fuse_quantized_product(context, *node);
+      fuse_quantized_product(context, rounding, *node);
   }
 }
 

@@ -14,6 +14,8 @@ inline OperatorBuilder define(Registry& registry, std::string_view name) {
 void register_activations(Registry& registry);
 void register_attention(Registry& registry);
 void register_block_quantized(Registry& registry);
+/// Adds traits to the operators of the others, so it comes after them.
+void register_continuity(Registry& registry);
 void register_embedding(Registry& registry);
 void register_experimental(Registry& registry);
 void register_experts(Registry& registry);

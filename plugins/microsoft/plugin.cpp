@@ -20,5 +20,6 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_rotary_embedding(registry);
   register_tokenizer(registry);
   register_ranges(registry);
+  register_continuity(registry);
   exclude_unknown_forms(registry);
 }

@@ -1,3 +1,4 @@
+#include "common/continuity.h"
 #include "families.h"
 
 ONNXRAY_PLUGIN("onnx-ml", registry) {
@@ -9,4 +10,7 @@ ONNXRAY_PLUGIN("onnx-ml", registry) {
   register_preprocessing(registry);
   register_support_vectors(registry);
   register_trees(registry);
+  onnxray::ops::declare_continuous(
+      registry, domain, onnxray::Positions::all(),
+      {"ArrayFeatureExtractor", "FeatureVectorizer", "LinearRegressor", "Normalizer", "Scaler", "ZipMap"});
 }

@@ -11,4 +11,5 @@ ONNXRAY_PLUGIN("onnx", registry) {
   register_text(registry);
   register_training(registry);
   register_ranges(registry);
+  register_continuity(registry);
 }

@@ -2,27 +2,20 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
 
 constexpr int first_opset_with_broadcast_div = 7;
 
-/// A few floats may be sizes on their way to being rounded down, where the last bit decides: `n * (1 / n)` may be
-/// below 1.
-bool may_be_sizes(const RewriteContext& context, const Value* value) {
-  constexpr int64_t most_sizes = 8;
-  const Shape* shape = shape_of(context, value);
-  const Dim count = shape == nullptr ? Dim::unknown() : product(*shape);
-  return count.is_integer() && count.integer() <= most_sizes;
-}
-
-bool divide_directly(RewriteContext& context, const Node& node) {
+bool divide_directly(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
   if (!is_op(context, &node, "Mul") || node.opset() < first_opset_with_broadcast_div) return false;
-  if (!is_floating(element_type_of(context, node.output(0))) || may_be_sizes(context, node.output(0))) return false;
+  if (!is_floating(element_type_of(context, node.output(0)))) return false;
   for (const size_t side : {1, 0}) {
     const Value* divisor = is_read_once(node.input(side)) ? divisor_of(context, node.input(side)) : nullptr;
-    if (divisor == nullptr) continue;
+    // The reciprocal of a root neither overflows nor is subnormal, as that of another number may be.
+    if (made_by(context, divisor, "Sqrt") == nullptr || !rounding.allows(node)) continue;
     become(context.model(), node, "Div", {node.input(1 - side), divisor});
     return true;
   }
@@ -60,7 +53,8 @@ bool skip_earlier_cast(RewriteContext& context, const Node& node) {
 }  // namespace
 
 void merge_reciprocals(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return divide_directly(context, node); });
+  const RoundingGuard rounding(context);
+  for_each_node(context, [&](const Node& node) { return divide_directly(context, rounding, node); });
 }
 
 void merge_casts(RewriteContext& context) {

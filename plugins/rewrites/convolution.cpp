@@ -5,6 +5,7 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -62,12 +63,15 @@ bool uses_stored_statistics(const Node& norm) {
          (norm.opset() >= first_opset_without_is_test || attribute_or<int64_t>(norm, "is_test", 0) != 0);
 }
 
-bool take_batch_norm(RewriteContext& context, const Node& conv) {
+bool take_batch_norm(RewriteContext& context, const RoundingGuard& rounding, const Node& conv) {
   const Node* norm =
       is_op(context, &conv, "Conv") ? only_reader(context, conv.output(0), "BatchNormalization") : nullptr;
   if (norm == nullptr || norm->input(0) != conv.output(0) || !uses_stored_statistics(*norm)) return false;
   const TensorPtr stored = stored_constant(context, conv.input(1));
   if (!stored || stored->shape().empty() || stored->size() == 0) return false;
+  // A narrower type would round the new weights too coarsely.
+  const ElementType type = stored->element_type();
+  if ((type != ElementType::Float && type != ElementType::Double) || !rounding.allows(*norm)) return false;
   const int64_t channels = stored->shape()[0];
   auto weights = constant_reals(context, conv.input(1));
   auto bias = conv.input(2) == nullptr ? std::vector<double>(channels) : constant_reals(context, conv.input(2));
@@ -85,8 +89,7 @@ bool take_batch_norm(RewriteContext& context, const Node& conv) {
     for (double& weight : std::span(*weights).subspan(channel * per_channel, per_channel)) weight *= factor;
     (*bias)[channel] = ((*bias)[channel] - (*mean)[channel]) * factor + (*shift)[channel];
   }
-  const ElementType type = stored->element_type();
-  const auto is_in_range = [largest = largest_of(type)](double number) { return std::abs(number) <= largest; };
+  const auto is_in_range = [type](double number) { return holds_in_full(type, number); };
   if (!std::ranges::all_of(*weights, is_in_range) || !std::ranges::all_of(*bias, is_in_range)) return false;
 
   Model& model = context.model();
@@ -106,7 +109,8 @@ void fuse_conv_pad(RewriteContext& context) {
 }
 
 void fuse_conv_batch_norm(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return take_batch_norm(context, node); });
+  const RoundingGuard rounding(context);
+  for_each_node(context, [&](const Node& node) { return take_batch_norm(context, rounding, node); });
 }
 
 }  // namespace onnxray::rewrites

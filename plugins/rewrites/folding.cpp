@@ -4,6 +4,7 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -36,7 +37,9 @@ bool expands_weights(const Node& node, const std::vector<TensorPtr>& inputs, Ele
 class ConstantFolder {
  public:
   explicit ConstantFolder(RewriteContext& context)
-      : context_(context), max_bytes_(context.option<int64_t>("max_bytes")) {}
+      : context_(context),
+        max_bytes_(context.option<int64_t>("max_bytes")),
+        rounding_(context, steps_by_option(context)) {}
 
   bool fold(const Node& node) {
     if (is_op(context_, &node, "Constant") && node.outputs().size() == 1) {
@@ -96,6 +99,7 @@ class ConstantFolder {
 
     std::vector<TensorPtr> results(node.outputs().size());
     const std::vector<Datum> outputs = evaluate(node, definition, inputs);
+    if (!is_rounded_alike(node, definition, inputs, outputs) && !rounding_.allows(node)) return std::nullopt;
     for (size_t index = 0; index < results.size(); ++index) {
       if (node.output(index) == nullptr) continue;
       const Tensor& tensor = outputs.at(index).tensor();
@@ -107,6 +111,7 @@ class ConstantFolder {
 
   RewriteContext& context_;
   int64_t max_bytes_;
+  RoundingGuard rounding_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -70,7 +71,7 @@ std::vector<const Value*> candidates_for_x(const RewriteContext& context, const 
   return candidates;
 }
 
-bool fuse_around(RewriteContext& context, const Node& curve) {
+bool fuse_around(RewriteContext& context, const RoundingGuard& rounding, const Node& curve) {
   const bool is_exact = is_op(context, &curve, "Erf");
   if ((!is_exact && !is_op(context, &curve, "Tanh")) || !may_fuse(context, curve, first_opset_with_gelu)) return false;
   const ElementType type = element_type_of(context, curve.output(0));
@@ -90,6 +91,7 @@ bool fuse_around(RewriteContext& context, const Node& curve) {
       std::optional<Cubic> half = Cubic{1};
       for (const Value* factor : factors) half = multiplied(half, as_cubic(context, factor, x));
       if (half != Cubic{0, 0.5} || !is_close(as_cubic(context, curve.input(0), x), argument, type)) continue;
+      if (!rounding.allows(*last)) return false;
       if (curve.opset() >= first_opset_with_gelu) {
         become(context.model(), *last, "Gelu", {x}, {{"approximate", std::string(is_exact ? "none" : "tanh")}});
       } else {
@@ -104,7 +106,8 @@ bool fuse_around(RewriteContext& context, const Node& curve) {
 }  // namespace
 
 void fuse_gelu(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return fuse_around(context, node); });
+  const RoundingGuard rounding(context, steps_by_option(context));
+  for_each_node(context, [&](const Node& node) { return fuse_around(context, rounding, node); });
 }
 
 }  // namespace onnxray::rewrites

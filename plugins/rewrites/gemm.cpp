@@ -4,6 +4,7 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -15,7 +16,7 @@ bool is_plain_product(const Node& gemm) {
          attribute_or<int64_t>(gemm, "transA", 0) == 0 && attribute_or<int64_t>(gemm, "transB", 0) == 0;
 }
 
-bool unflatten(RewriteContext& context, const Node& gemm) {
+bool unflatten(RewriteContext& context, const RoundingGuard& rounding, const Node& gemm) {
   if (!is_op(context, &gemm, "Gemm") || gemm.opset() < first_opset_with_plain_add) return false;
   const Node* before = made_by(context, gemm.input(0), "Reshape");
   const Node* after = only_reader(context, gemm.output(0), "Reshape");
@@ -31,7 +32,7 @@ bool unflatten(RewriteContext& context, const Node& gemm) {
   }
   const auto same = [&](const Dim& a, const Dim& b) { return same_size(context, gemm, a, b); };
   if (!same(from->back(), weights->front()) || !same(to->back(), weights->back()) ||
-      !std::equal(from->begin(), from->end() - 1, to->begin(), same)) {
+      !std::equal(from->begin(), from->end() - 1, to->begin(), same) || !rounding.allows(*after)) {
     return false;
   }
   Model& model = context.model();
@@ -50,7 +51,8 @@ bool unflatten(RewriteContext& context, const Node& gemm) {
 }  // namespace
 
 void unflatten_gemm(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return unflatten(context, node); });
+  const RoundingGuard rounding(context);
+  for_each_node(context, [&](const Node& node) { return unflatten(context, rounding, node); });
 }
 
 }  // namespace onnxray::rewrites

@@ -1,7 +1,11 @@
 // Reshape, InstanceNormalization, Reshape, and a scale and shift for each channel, into GroupNormalization.
+// It runs only on request: ONNX Runtime computes that operator less exactly, and refuses an empty batch.
+
+#include <algorithm>
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -9,7 +13,7 @@ namespace {
 /// The form of opset 18 is deprecated, and onnx's checker refuses it.
 constexpr int first_opset_with_group_norm = 21;
 
-bool fuse_groups(RewriteContext& context, const Node& norm) {
+bool fuse_groups(RewriteContext& context, const RoundingGuard& rounding, const Node& norm) {
   if (!is_op(context, &norm, "InstanceNormalization") || norm.opset() < first_opset_with_group_norm) return false;
   const Node* split = made_by(context, norm.input(0), "Reshape");
   const Node* last = only_reader(context, norm.output(0), "Reshape");
@@ -54,6 +58,9 @@ bool fuse_groups(RewriteContext& context, const Node& norm) {
     scale[channel] *= factors[channel];
     bias[channel] = bias[channel] * factors[channel] + shifts[channel];
   }
+  const auto is_in_range = [type](double number) { return holds_in_full(type, number); };
+  if (!rounding.allows(*last) || !std::ranges::all_of(scale, is_in_range) || !std::ranges::all_of(bias, is_in_range))
+    return false;
   Model& model = context.model();
   become(model, *last, "GroupNormalization",
          {x, add_constant(model, *last, "scale", tensor_of_reals(type, {channels}, scale)),
@@ -65,7 +72,8 @@ bool fuse_groups(RewriteContext& context, const Node& norm) {
 }  // namespace
 
 void fuse_group_norm(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return fuse_groups(context, node); });
+  const RoundingGuard rounding(context);
+  for_each_node(context, [&](const Node& node) { return fuse_groups(context, rounding, node); });
 }
 
 }  // namespace onnxray::rewrites

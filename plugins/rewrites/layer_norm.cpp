@@ -4,6 +4,7 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -92,6 +93,9 @@ bool fuse_normalization(RewriteContext& context, const Node& node, const RootMea
   const Shape* shape = shape_of(context, found.x);
   if (shape == nullptr || shape->size() < found.axes) return false;
   const Shape normalized(shape->end() - static_cast<ptrdiff_t>(found.axes), shape->end());
+  // ONNX Runtime's operators refuse empty rows.
+  const auto is_filled = [&](const Dim& size) { return holds_at(context, node, ge(size, 1)); };
+  if (!std::ranges::all_of(normalized, is_filled)) return false;
   const Node* last = &node;
   const auto absorb = [&](std::string_view op_type) -> const Value* {
     const Node* next = only_reader(context, last->output(0), op_type);
@@ -123,19 +127,22 @@ bool fuse_normalization(RewriteContext& context, const Node& node, const RootMea
 }  // namespace
 
 void fuse_layer_norm(RewriteContext& context) {
+  const RoundingGuard rounding(context, steps_by_option(context));
   for_each_node(context, [&](const Node& node) {
     const auto found =
         may_fuse(context, node, first_opset_with_layer_norm) ? match_normalized(context, node) : std::nullopt;
     const Value* input = found ? uncentered(context, *found) : nullptr;
-    return input != nullptr && fuse_normalization(context, node, *found, input);
+    return input != nullptr && rounding.allows(node) && fuse_normalization(context, node, *found, input);
   });
 }
 
 void fuse_rms_norm(RewriteContext& context) {
+  const RoundingGuard rounding(context, steps_by_option(context));
   for_each_node(context, [&](const Node& node) {
     const auto found =
         may_fuse(context, node, first_opset_with_rms_norm) ? match_normalized(context, node) : std::nullopt;
-    return found && uncentered(context, *found) == nullptr && fuse_normalization(context, node, *found, found->x);
+    return found && uncentered(context, *found) == nullptr && rounding.allows(node) &&
+           fuse_normalization(context, node, *found, found->x);
   });
 }
 

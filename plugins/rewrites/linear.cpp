@@ -5,6 +5,7 @@
 
 #include "editing.h"
 #include "rewrites.h"
+#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -53,7 +54,7 @@ std::optional<Reals> own_bias(const RewriteContext& context, const Layer& layer)
 bool scale(Reals& numbers, const Reals& factors, size_t stride = 1) {
   for (size_t i = 0; i < numbers.size(); ++i) {
     const double product = numbers[i] * factors[i / stride % factors.size()];
-    if (!std::isfinite(product) || (product != 0 && !std::isnormal(static_cast<float>(product)))) return false;
+    if (!holds_in_full(ElementType::Float, product)) return false;
     numbers[i] = product;
   }
   return true;
@@ -113,13 +114,13 @@ std::vector<const Node*> path_to(const RewriteContext& context, const Value* val
   return path;
 }
 
-bool take_factor(RewriteContext& context, const Node& node) {
+bool take_factor(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
   const std::optional<size_t> side = constant_side(context, node, "Mul", "Div");
   if (!side) return false;
   const Value* operand = node.input(1 - *side);
   const std::vector<const Node*> path = path_to(context, operand, node);
   const std::optional<Layer> layer = as_layer(context, path.front());
-  if (!layer || !is_read_once(layer->node->input(1)) ||
+  if (!layer || !is_read_once(layer->node->input(1)) || !rounding.allows(node) ||
       byte_size(ElementType::Float, layer->weights->size()) > context.option<int64_t>("max_bytes")) {
     return false;
   }
@@ -159,15 +160,17 @@ bool take_factor(RewriteContext& context, const Node& node) {
   return true;
 }
 
-bool take_term(RewriteContext& context, const Node& node) {
+bool take_term(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
   const std::optional<size_t> side = constant_side(context, node, "Add", "Sub");
   const auto layer = side ? as_layer(context, private_source(node.input(1 - *side), node)) : std::nullopt;
   if (!layer || (layer->node->op_type() == "MatMul" && layer->rank != 2)) return false;
   const std::optional<Reals> terms = for_each_channel(context, node.input(*side), *layer);
   std::optional<Reals> bias = own_bias(context, *layer);
-  if (!terms || !bias) return false;
+  if (!terms || !bias || !rounding.allows(node)) return false;
   for (size_t channel = 0; channel < bias->size(); ++channel) {
-    (*bias)[channel] += node.op_type() == "Sub" ? -(*terms)[channel] : (*terms)[channel];
+    const double term = node.op_type() == "Sub" ? -(*terms)[channel] : (*terms)[channel];
+    if (terms_cancel((*bias)[channel], term)) return false;
+    (*bias)[channel] += term;
   }
   if (!scale(*bias, {1})) return false;
 
@@ -183,11 +186,13 @@ bool take_term(RewriteContext& context, const Node& node) {
 }  // namespace
 
 void fuse_scale(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return take_factor(context, node); });
+  const RoundingGuard rounding(context);
+  for_each_node(context, [&](const Node& node) { return take_factor(context, rounding, node); });
 }
 
 void fuse_bias(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return take_term(context, node); });
+  const RoundingGuard rounding(context);
+  for_each_node(context, [&](const Node& node) { return take_term(context, rounding, node); });
 }
 
 }  // namespace onnxray::rewrites

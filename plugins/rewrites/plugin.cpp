@@ -13,6 +13,7 @@ ONNXRAY_PLUGIN("rewrites", registry) {
     });
   };
   constexpr std::string_view older_opsets = "Where the opset lacks the operator, use that of ONNX Runtime";
+  constexpr std::string_view behind_layers = "Change rounding that reaches a step only through a trained layer";
   constexpr int64_t mebibyte = int64_t{1} << 20;
 
   add("discard_shapes", discard_shapes, "Drops the declared shapes of intermediate values");
@@ -28,6 +29,7 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("fold_shapes", fold_shapes, "Replaces shape arithmetic whose value is proved with a constant").by_default();
   add("fold_constants", fold_constants, "Computes nodes whose inputs are all constant")
       .option("max_bytes", mebibyte, "The most that a result may take, unless it replaces constants as large")
+      .option("behind_layers", false, behind_layers)
       .by_default();
   add("remove_no_ops", remove_no_ops, "Removes Identity, Dropout and other nodes that change nothing").by_default();
   add("remove_expands", remove_expands, "Removes an Expand whose reader broadcasts anyway").by_default();
@@ -42,22 +44,24 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("merge_nodes", merge_nodes, "Keeps one of several nodes that compute the same").by_default();
   add("fuse_conv_pad", fuse_conv_pad, "A Pad with zeros into the Conv behind it").by_default();
   add("fuse_conv_batch_norm", fuse_conv_batch_norm, "BatchNormalization into the Conv before it").by_default();
-  add("fuse_group_norm", fuse_group_norm, "Reshape, InstanceNormalization, Reshape into GroupNormalization")
-      .by_default();
+  add("fuse_group_norm", fuse_group_norm, "Reshape, InstanceNormalization, Reshape into GroupNormalization");
   add("fuse_layer_norm", fuse_layer_norm, "Its spelled-out form into LayerNormalization")
       .option("runtime_operators", false, older_opsets)
+      .option("behind_layers", false, behind_layers)
       .by_default();
   add("fuse_rms_norm", fuse_rms_norm, "Its spelled-out form into RMSNormalization")
       .option("runtime_operators", false, older_opsets)
+      .option("behind_layers", false, behind_layers)
       .by_default();
   add("fuse_gelu", fuse_gelu, "Its spelled-out forms, with Erf or Tanh, into Gelu")
       .option("runtime_operators", false, older_opsets)
+      .option("behind_layers", false, behind_layers)
       .by_default();
   add("fuse_scale", fuse_scale, "A constant factor into the weights of the MatMul, Gemm or Conv before it")
       .option("max_bytes", 16 * mebibyte, "Larger weights stay as they are")
       .by_default();
   add("fuse_bias", fuse_bias, "A constant term into the bias of the Gemm or Conv before it").by_default();
-  add("merge_reciprocals", merge_reciprocals, "A product with a reciprocal into Div").by_default();
+  add("merge_reciprocals", merge_reciprocals, "A product with the reciprocal of a square root into Div").by_default();
   add("remove_dead", remove_dead, "Removes nodes, initializers and functions that nothing uses").by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")

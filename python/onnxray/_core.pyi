@@ -84,7 +84,7 @@ class Registry:
     def load_operator_file(self, path: bytes, /) -> None: ...
     def add_operator(
         self, domain: str, name: str, opsets: _Ends, inputs: _Ends, outputs: _Ends, defaults: dict[str, Any],
-        deterministic: bool, replace: bool, shape: _Callback, /,
+        deterministic: bool, continuous: bool, replace: bool, shape: _Callback, /,
     ) -> None: ...  # fmt: skip
     def add_kernel(self, domain: str, name: str, opsets: _Ends, kernel: _Callback, /) -> None: ...
     def add_kernel_source(

@@ -74,11 +74,13 @@ class Registry:
         attributes: Mapping[str, Any] | None = None,
         opsets: Span = (0, None),
         deterministic: bool = False,
+        continuous: bool = False,
         replace: bool = False,
     ) -> None:
         """Defines an operator by its shape function, and perhaps a kernel.
 
         `attributes` has the defaults; None declares one without. Only a `deterministic` operator is folded.
+        Rounding may change only in front of a `continuous` one, which has no step as Floor or a comparison has.
         An operator that is defined already is refused, unless `replace` is set.
         """
         if not callable(shape):
@@ -92,9 +94,10 @@ class Registry:
 
         signature = _ends(opsets), _ends(inputs), _ends(outputs)
         defaults = {key: _tagged_default(key, value) for key, value in (attributes or {}).items()}
+        flags = bool(deterministic), bool(continuous), bool(replace)
         kernels = [] if kernel is None else [_kernel_callback(kernel)]
         with self._changing(infer, *kernels) as native:
-            native.add_operator(domain, name, *signature, defaults, bool(deterministic), bool(replace), infer)
+            native.add_operator(domain, name, *signature, defaults, *flags, infer)
             for run in kernels:
                 native.add_kernel(domain, name, _ends(opsets), run)
 

@@ -26,14 +26,15 @@ AttributeValue attribute_default(nb::handle tagged) {
 }
 
 void add_operator(Registry& registry, const std::string& domain, const std::string& name, IntegerPair opsets,
-                  IntegerPair inputs, IntegerPair outputs, const nb::dict& attributes, bool deterministic, bool replace,
-                  nb::handle shape) {
+                  IntegerPair inputs, IntegerPair outputs, const nb::dict& attributes, bool deterministic,
+                  bool continuous, bool replace, nb::handle shape) {
   const OpsetRange range{opsets.first, opsets.second};
   const auto most = [](int count) { return count == OpsetRange().last ? Operator::many : static_cast<size_t>(count); };
   OperatorBuilder builder = replace ? registry.replace_op(domain, name, range) : registry.op(domain, name, range);
   builder.inputs(inputs.first, most(inputs.second)).outputs(outputs.first, most(outputs.second));
   for (const auto [key, value] : attributes) builder.attribute(nb::cast<std::string>(key), attribute_default(value));
   if (deterministic) builder.deterministic();
+  if (continuous) builder.continuous(Positions::all());
   builder.shape(shape_rule_from(Callback(shape)));
 }
 

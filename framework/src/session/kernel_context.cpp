@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "onnxray/stop.h"
+
 namespace onnxray {
 
 KernelContext::KernelContext(const Node& node, const Operator& definition, std::span<const Datum> inputs,
@@ -65,6 +67,7 @@ void KernelContext::set_output(size_t index, Datum datum) {
 }
 
 std::vector<Datum> KernelContext::run_subgraph(const Graph& graph, std::vector<Datum> inputs) {
+  check_stop();
   if (!run_subgraph_) fail("a subgraph can run only in a session");
   return run_subgraph_(graph, std::move(inputs));
 }

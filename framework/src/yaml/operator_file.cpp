@@ -158,6 +158,7 @@ void define_operator(const Part& file, const Signature& signature, Registry& reg
     builder.attribute(attribute.name, attribute.has_default ? attribute.value : AttributeValue());
   }
   if (is_switched_on(file, "deterministic")) builder.deterministic();
+  if (is_switched_on(file, "continuous")) builder.continuous(Positions::all());
   builder.shape([signature](ShapeContext& node) { signature.infer(node); });
 }
 
@@ -170,7 +171,8 @@ void onnxray::Registry::load_operator_file(const std::string& path, size_t alias
   const std::string resolved = std::filesystem::canonical(path, failure).string();
   if (!failure && state_->has_loaded(resolved)) return;
 
-  file.allow_keys({"domain", "name", "replace", "deterministic", "attributes", "inputs", "outputs", "opencl"});
+  file.allow_keys(
+      {"domain", "name", "replace", "deterministic", "continuous", "attributes", "inputs", "outputs", "opencl"});
   const yaml::SignatureReader reader(file);
   if (const std::optional<yaml::Part> opencl = file.find("opencl")) reader.check_opencl(*opencl);
   state_->enroll({std::filesystem::path(path).filename().string(), failure ? path : resolved}, [&] {

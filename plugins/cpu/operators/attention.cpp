@@ -98,7 +98,7 @@ class Attender {
       std::fill_n(spare, k_.length, *mask);
       mask = spare;
     }
-    const bool are_numbers = call_.kernels().softmax(scores, form_.scale, mask, scores, k_.length);
+    const bool are_numbers = call_.kernels().softmax(scores, form_.scale, mask, scores, k_.length, false);
     if (!are_numbers && form_.zero_nan) std::fill_n(scores, k_.length, 0.0F);
   }
 

@@ -1,5 +1,7 @@
 // Convolution of channels-last floats: as a matrix product, depthwise, or by Winograd's method.
 
+#include <mutex>
+
 #include "cpu/operators/operators.h"
 #include "cpu/operators/winograd.h"
 
@@ -54,14 +56,14 @@ Step make_depthwise(StepBuilder& node, const Filters& filters) {
   };
 }
 
-Panels pack_filters(const Workshop& workshop, const Filters& filters, int64_t groups, bool for_winograd) {
-  const Kernels& kernels = workshop.team.kernels();
+Panels pack_filters(const Team& team, WeightMemory& memory, const Filters& filters, int64_t groups, bool for_winograd) {
+  const Kernels& kernels = team.kernels();
   Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups);
   Panels packed = for_winograd ? Panels(kernels, winograd_points, filters.channels, filters.count) : direct;
-  packed.data = workshop.memory.take(packed.bytes());
+  packed.data = memory.take(packed.bytes());
   const int64_t panel_size = direct.lines * direct[0].width;
-  workshop.team.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
-    const auto spare = workshop.team.scratch<float>(2 * panel_size);
+  team.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
+    const auto spare = team.scratch<float>(2 * panel_size);
     for (int64_t index = begin; index < end; ++index) {
       const Panels::Panel panel = packed[index];
       float* target = for_winograd ? spare.get() + panel_size : panel.floats();
@@ -74,6 +76,24 @@ Panels pack_filters(const Workshop& workshop, const Filters& filters, int64_t gr
   filters.weights.evict();
   return packed;
 }
+
+/// The panels for a direct convolution, which are packed when an image first needs them.
+class SparePanels {
+ public:
+  explicit SparePanels(Filters filters) : filters_(std::move(filters)) {}
+
+  const Panels& get(const Team& team) {
+    const std::lock_guard guard(packing_);
+    if (!panels_) panels_ = pack_filters(team, memory_, filters_, 1, false);
+    return *panels_;
+  }
+
+ private:
+  Filters filters_;
+  std::mutex packing_;
+  WeightMemory memory_;
+  std::optional<Panels> panels_;
+};
 
 /// Sums as the reference kernel does: by channel and then by tap, in blocks, and with the bias last.
 void convolve_in_order(const Team& team, const Rows& rows, const Panels& panels, int64_t channels,
@@ -113,15 +133,17 @@ Step make_convolution(StepBuilder& node) {
   const Sizes& shape = filters.weights.shape();
   const bool in_order = node.flag("in_order");
   if (in_order) filters.channels *= std::exchange(filters.taps, 1);  // which keeps the order of the file
-  const bool by_winograd = !in_order && suits_winograd(node, shape);
-  const Panels panels = pack_filters(node.workshop(), filters, groups, by_winograd);
+  const bool by_winograd = !in_order && suits_winograd(node, filters.weights);
+  const Panels panels = pack_filters(node.workshop().team, node.workshop().memory, filters, groups, by_winograd);
+  const auto spare = by_winograd ? std::make_shared<SparePanels>(filters) : nullptr;
   return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
     const Geometry geometry = convolution_geometry(conv, call, shape);
     const Destination destination{call.output().as(), shape[0], call.input(3).as(), call.input(4).as(), activation};
-    if (by_winograd) return convolve_by_winograd(call.team, geometry, call.input(0).as(), panels, destination);
+    if (by_winograd && image_suits_winograd(call.team, geometry, call.input(0).as()))
+      return convolve_by_winograd(call.team, geometry, call.input(0).as(), panels, destination);
     const ImageRows image(call.team, geometry, call.input(0).data, groups, 4 * shape[1]);
     if (in_order) return convolve_in_order(call.team, image.rows(), panels, shape[1], destination);
-    multiply(call.team, image.rows(), panels, destination);
+    multiply(call.team, image.rows(), by_winograd ? spare->get(call.team) : panels, destination);
   };
 }
 

@@ -27,7 +27,8 @@ Step make_activation(StepBuilder& node) {
     const std::vector<double> numbers = node.is_constant(input) ? node.constant<double>(input) : std::vector<double>();
     return numbers.size() == 1 ? std::optional(numbers[0]) : std::nullopt;
   });
-  return activation ? unary_step(function_of(node, *activation)) : Step();
+  return activation && (activation->is_exact() || node.may_approximate()) ? unary_step(function_of(node, *activation))
+                                                                          : Step();
 }
 
 void apply_binary(const Team& team, Binary kind, const Slot& a, const Slot& b, const Slot& y) {
@@ -66,7 +67,7 @@ Step make_power(StepBuilder& node) {
 
 Step make_biased(StepBuilder& node, Unary kind) {
   if (!node.has_input(1)) return make_activation(node);
-  if (!node.is_plain_float()) return {};
+  if (!node.is_plain_float() || !node.may_approximate()) return {};
   return [=](const Call& call) {
     apply_binary(call.team, Binary::Add, call.input(0), call.input(1), call.output());
     apply_unary(call.team, {kind}, call.output().as(), call.output());
@@ -129,7 +130,10 @@ void add_elementwise(StepTable& table) {
   table["com.microsoft:FastGelu"] = [](StepBuilder& node) { return make_biased(node, Unary::FastGelu); };
 
   const auto unary = [&](const std::string& name, Unary kind) {
-    table["ai.onnx:" + name] = [=](StepBuilder& node) { return node.is_plain_float() ? unary_step({kind}) : Step(); };
+    table["ai.onnx:" + name] = [=](StepBuilder& node) {
+      const bool is_exact = kind != Unary::Exp && kind != Unary::Erf;
+      return node.is_plain_float() && (is_exact || node.may_approximate()) ? unary_step({kind}) : Step();
+    };
   };
   unary("Neg", Unary::Neg);
   unary("Abs", Unary::Abs);

@@ -141,8 +141,8 @@ void slide_stencil(const Team& team, const Geometry& geometry, Stencil job, cons
         part.result = job.result + at;
         part.finish.addend = shifted(job.finish.addend, at);
         part.pixels = stretch.count;
-        part.factor = 1 / static_cast<float>(std::max<int64_t>(
-                              counts_padding ? rows.padded * stretch.taps.padded : part.tap_count, 1));
+        part.divisor = static_cast<float>(
+            std::max<int64_t>(counts_padding ? rows.padded * stretch.taps.padded : part.tap_count, 1));
         if (part.tap_count == 0 && job.kind == Stencil::Kind::Largest) {
           std::fill_n(part.result, part.pixels * channels, std::numeric_limits<float>::lowest());
         } else {

@@ -17,7 +17,7 @@ template <class Body> void for_each_row(const Call& call, size_t axis, const Bod
 }
 
 Step make_layer_norm(StepBuilder& node, bool centers) {
-  if (!node.is_plain_float()) return {};
+  if (!node.is_plain_float() || !node.may_approximate()) return {};
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), node.rank(0));
   const Shape normalized(node.shape(0).begin() + static_cast<ptrdiff_t>(axis), node.shape(0).end());
   for (const size_t input : {1, 2}) {
@@ -32,7 +32,7 @@ Step make_layer_norm(StepBuilder& node, bool centers) {
 }
 
 Step make_instance_norm(StepBuilder& node) {
-  if (!node.is_plain_float() || node.rank(0) < 3) return {};
+  if (!node.is_plain_float() || node.rank(0) < 3 || !node.may_approximate()) return {};
   return [epsilon = node.attribute<float>("epsilon")](const Call& call) {
     for_each_row(call, 2, [&](int64_t at, int64_t length) {
       const int64_t channel = at / length % call.input(0).shape[1];
@@ -58,7 +58,7 @@ void softmax_across(const Call& call, size_t axis) {
       const int64_t count = std::min(band, inner - task % bands * band);
       call.kernels().transpose(x.as() + at, inner, length, count, rows, length);
       for (int64_t row = 0; row < count; ++row)
-        call.kernels().softmax(rows + row * length, 1, nullptr, rows + row * length, length);
+        call.kernels().softmax(rows + row * length, 1, nullptr, rows + row * length, length, true);
       call.kernels().transpose(rows, length, count, length, call.output().as() + at, inner);
     }
   });
@@ -67,12 +67,18 @@ void softmax_across(const Call& call, size_t axis) {
 Step make_softmax(StepBuilder& node) {
   constexpr int first_opset_with_one_axis = 13;
   const auto rank = static_cast<int64_t>(node.rank(0));
-  if (!node.is_plain_float() || rank == 0 || node.attribute<int64_t>("axis") >= rank) return {};
+  if (!node.is_plain_float() || rank == 0 || node.attribute<int64_t>("axis") >= rank || !node.may_approximate())
+    return {};
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), rank);
-  return [axis, flattens = node.opset() < first_opset_with_one_axis](const Call& call) {
+  // Subnormal weights would slow a product down many times, and add nothing to its sums.
+  const Value& result = *node.node().output(0);
+  const bool keeps_subnormals = result.is_output() || std::ranges::any_of(result.uses(), [](const Use& use) {
+                                  return use.node->op_type() != "MatMul";
+                                });
+  return [axis, keeps_subnormals, flattens = node.opset() < first_opset_with_one_axis](const Call& call) {
     if (!flattens && call.input(0).count(axis + 1) > 1) return softmax_across(call, axis);
     for_each_row(call, axis, [&](int64_t at, int64_t length) {
-      call.kernels().softmax(call.input(0).as() + at, 1, nullptr, call.output().as() + at, length);
+      call.kernels().softmax(call.input(0).as() + at, 1, nullptr, call.output().as() + at, length, keeps_subnormals);
     });
   };
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 namespace onnxray::cpu {
 namespace {
@@ -113,9 +114,62 @@ class WinogradPass {
   std::vector<float> zeros_;
 };
 
+/// Given the magnitudes of an image's pixels, for the tile whose first result is at this place.
+bool is_even_tile(const Geometry& geometry, const float* magnitudes, int64_t first_row, int64_t first_column) {
+  constexpr float widest_ratio = 32;
+  // The transforms multiply by up to 100, and the products must stay normal.
+  constexpr float lowest = 0x1p-60F;
+  constexpr float highest = 0x1p60F;
+  const int64_t rows = std::min(winograd_step, geometry.down.places - first_row);
+  const int64_t columns = std::min(winograd_step, geometry.across.places - first_column);
+  std::array<std::array<float, winograd_side>, winograd_side> tile = {};
+  float largest = 0;
+  for (int64_t row = 0; row < winograd_side; ++row) {
+    const int64_t y = first_row + row - geometry.down.pad_begin;
+    for (int64_t column = 0; column < winograd_side && y >= 0 && y < geometry.down.image; ++column) {
+      const int64_t x = first_column + column - geometry.across.pad_begin;
+      if (x < 0 || x >= geometry.across.image) continue;
+      tile[row][column] = magnitudes[y * geometry.across.image + x];
+      if (!(tile[row][column] <= highest)) return false;
+      largest = std::max(largest, tile[row][column]);
+    }
+  }
+  if (largest < lowest) return largest == 0;
+  const auto is_large = [&](float magnitude) { return magnitude * widest_ratio >= largest; };
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const auto has_large = [&](const auto& line) { return std::any_of(&line[column], &line[column] + 3, is_large); };
+      if (!is_large(tile[row + 1][column + 1]) && std::none_of(&tile[row], &tile[row] + 3, has_large)) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
-bool suits_winograd(const StepBuilder& node, const Sizes& weights) {
+bool image_suits_winograd(const Team& team, const Geometry& geometry, const float* image) {
+  const int64_t pixels = geometry.down.image * geometry.across.image;
+  if (pixels == 0) return false;
+  const auto magnitudes = team.scratch<float>(geometry.images * pixels);
+  team.split(geometry.images * pixels, geometry.channels / 2, [&](int64_t begin, int64_t end) {
+    team.kernels().row_magnitudes(image + begin * geometry.channels, end - begin, geometry.channels,
+                                  magnitudes.get() + begin);
+  });
+  const int64_t bands = blocks_of(geometry.down.places, winograd_step);
+  std::atomic<bool> suits = true;
+  team.split(geometry.images * bands, 16 * geometry.across.places, [&](int64_t begin, int64_t end) {
+    for (int64_t band = begin; band < end && suits; ++band) {
+      for (int64_t column = 0; column < geometry.across.places; column += winograd_step) {
+        if (!is_even_tile(geometry, magnitudes.get() + band / bands * pixels, band % bands * winograd_step, column))
+          suits = false;
+      }
+    }
+  });
+  return suits;
+}
+
+bool suits_winograd(const StepBuilder& node, const Weights& filters) {
+  const Sizes& weights = filters.shape();
   const auto is_one = [](int64_t size) { return size == 1; };
   if (!node.workshop().allows_winograd || ops::spatial(weights) != Sizes{3, 3} ||
       node.attribute<int64_t>("group") != 1 || !std::ranges::all_of(node.attribute<Sizes>("strides", {}), is_one) ||
@@ -125,7 +179,8 @@ bool suits_winograd(const StepBuilder& node, const Sizes& weights) {
   // Few tiles cannot repay the reading of larger weights.
   const bool is_large = weights[0] * weights[1] > int64_t{256} * 256;
   const Dim pixels = node.output_shape()[1] * node.output_shape()[2];
-  return pixels.is_integer() ? pixels.integer() >= (is_large ? 24 * 24 : 12 * 12) : !is_large;
+  const bool pays = pixels.is_integer() ? pixels.integer() >= (is_large ? 24 * 24 : 12 * 12) : !is_large;
+  return pays && rewrites::look_trained(filters.stored()) && node.workshop().all_steps.allows(node.node());
 }
 
 void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index) {

@@ -7,8 +7,12 @@
 
 namespace onnxray::cpu {
 
-/// Whether it is worth the memory, for a node whose weights have this shape.
-bool suits_winograd(const StepBuilder& node, const Sizes& weights);
+/// Whether it is worth the memory, and no exact result is at stake: the weights are trained ones, and the result
+/// reaches no Floor, Cast or comparison at any distance.
+bool suits_winograd(const StepBuilder& node, const Weights& filters);
+/// The method spreads each pixel's rounding error over a tile, and its NaN or infinity too. That is harmless if all
+/// are finite, and no window has only numbers that are much smaller than others in its tile, as beside a mask's edge.
+bool image_suits_winograd(const Team& team, const Geometry& geometry, const float* image);
 
 /// Sets panel `index` of each group from one of a direct convolution.
 void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fusion/fusion.h"
+#include "onnxray/stop.h"
 
 namespace onnxray::cpu {
 namespace {
@@ -62,9 +63,19 @@ CpuEngine::CpuEngine(const Program& program, const StepTable& table, const Setti
   for (const Value* input : program.model().graph().inputs()) {
     if (program.stage(*input) == Stage::Data) assign_slot(input);
   }
-  const Workshop workshop{program, team_, memory_, settings.allows_winograd};
+  const auto guard = [&](rewrites::Steps steps) {
+    const auto type_of = [&](const Value& value) -> const Type& { return program.shapes().type(value); };
+    return rewrites::RoundingGuard(program.registry(), program.model(), type_of, steps);
+  };
+  const Workshop workshop{program,
+                          team_,
+                          memory_,
+                          settings.allows_winograd,
+                          guard(rewrites::Steps::All),
+                          guard(rewrites::Steps::BeforeLayers)};
   nested_steps_ = make_nested_steps(workshop, table);
   for (const Node* node : program.steps()) {
+    check_stop();
     task_index_[*node] = tasks_.size();
     try {
       tasks_.push_back(make_task(*node, table, workshop));

@@ -5,6 +5,7 @@
 #include "cpu/runtime/engine.h"
 #include "execution/concrete.h"
 #include "execution/host_step.h"
+#include "onnxray/stop.h"
 
 namespace onnxray::cpu {
 namespace {
@@ -52,6 +53,7 @@ class Run {
     const execution::ArenaLayout& layout = schedule_.layout();
     if (observer_ != nullptr) observer_->begin(layout.order().size());
     for (const Node* node : layout.order()) {
+      check_stop();
       if (observer_ != nullptr) observer_->start(*node);
       run_task(engine_.task(*node));
       if (observer_ != nullptr) report(*node);

@@ -7,6 +7,7 @@
 
 #include "cpu/runtime/team.h"
 #include "cpu/runtime/weights.h"
+#include "rewrites/rounding.h"
 
 namespace onnxray::cpu {
 
@@ -51,6 +52,8 @@ struct Workshop {
   const Team& team;
   WeightMemory& memory;
   bool allows_winograd;
+  rewrites::RoundingGuard all_steps;
+  rewrites::RoundingGuard steps_before_layers;
 };
 
 /// A node whose inputs and outputs are tensors of known rank and of a type of whole bytes.
@@ -70,6 +73,8 @@ class StepBuilder : public NodeContext {
   [[nodiscard]] size_t rank(size_t input) const { return shape(input).size(); }
   /// Whether all inputs that are present are floats, and there is only the first output.
   [[nodiscard]] bool is_plain_float() const;
+  /// Whether the result may be a few units in the last place off, as no Floor, Cast or comparison would see it.
+  [[nodiscard]] bool may_approximate() const { return workshop_->steps_before_layers.allows(node()); }
 
   /// Whether the input is present and the same in every run.
   [[nodiscard]] bool is_constant(size_t input) const;

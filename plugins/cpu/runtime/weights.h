@@ -22,6 +22,7 @@ class Weights {
  public:
   Weights(const execution::Program& program, const Value& value);
 
+  [[nodiscard]] const StoredTensor& stored() const { return *tensor_; }
   [[nodiscard]] ElementType element_type() const { return tensor_->element_type(); }
   [[nodiscard]] const Sizes& shape() const { return tensor_->shape(); }
   [[nodiscard]] const std::byte* data() const { return bytes_.data(); }

@@ -21,10 +21,13 @@ inline Floats with_sign_of(Floats size, Floats x) {
 /// Adding this to a number under 2^22 rounds it to an integer, which then stands in the lowest bits.
 constexpr float rounder = 12582912.0F;
 
-/// Results under the smallest normal number are 0.
-inline Floats exponential(Floats x) {
-  constexpr float lowest = -87.3F;
-  const Floats limited = clamp(x, lowest, 89);
+/// Below these, the exponential rounds to 0, or is about to be subnormal.
+constexpr float lowest_exponent = -104;
+constexpr float lowest_normal_exponent = -87.3F;
+
+/// It is 0 below `lowest`. Those lanes stay out of the arithmetic, where subnormals are slow.
+inline Floats exponential(Floats x, float lowest = lowest_exponent) {
+  const Floats limited = x < lowest ? Floats{} : at_most(x, splat(89));
   const Floats shifted = limited * 1.44269504F + rounder;
   const Floats power = shifted - rounder;
   const Floats rest = (limited - power * 0.693359375F) + power * 2.12194440e-4F;
@@ -39,7 +42,10 @@ inline Floats exponential(Floats x) {
   return x < lowest ? Floats{} : result;
 }
 
-inline Floats sigmoid(Floats x) { return 1 / (1 + exponential(-x)); }
+inline Floats sigmoid(Floats x) {
+  const Floats small = exponential(-magnitude(x));
+  return (x < 0 ? small : splat(1)) / (1 + small);
+}
 
 inline Floats hyperbolic_tangent(Floats x) {
   const Floats size = magnitude(x);
@@ -54,7 +60,7 @@ inline Floats error_function(Floats x) {
                                   7.34990630e-4F, 2.95459981e-3F, 1.60960333e-2F);
   const Floats below =
       polynomial(square, 1.45660718e-5F, 2.13374055e-4F, 1.68282697e-3F, 7.37332917e-3F, 1.42647391e-2F);
-  return square > 14.7F ? with_sign_of(splat(1), x) : x * above / below;
+  return square > 14.7F ? with_sign_of(splat(1), x) : clamp(x * (above / below), -1, 1);
 }
 
 inline Floats square_root(Floats x) {

@@ -51,7 +51,7 @@ struct Stencil {
   int64_t result_step;
   int64_t pixels;
   int64_t channels;
-  float factor = 1;    ///< for `Sum`
+  float divisor = 1;   ///< for `Sum`
   Finish finish = {};  ///< for `Weighted`
 };
 
@@ -139,6 +139,8 @@ struct Kernels {
                        float* target);
   void (*stencil)(const Stencil&);
 
+  /// The largest magnitude in each of some dense rows; infinity or NaN where a row has one.
+  void (*row_magnitudes)(const float* x, int64_t rows, int64_t count, float* y);
   /// The transforms take vectors of `count` channels, and have those of the points `stride` apart.
   void (*winograd_filter)(const float* taps, int64_t tap_stride, int64_t count, float* points, int64_t stride);
   void (*winograd_input)(const float* const* pixels, int64_t count, float* points, int64_t stride);
@@ -153,7 +155,7 @@ struct Kernels {
   void (*scale_shift)(const float* x, Strided scale, const Finish&, float* y, int64_t rows, int64_t count);
   void (*normalize)(const float* x, const Normalization&, float* y, int64_t count);
   /// Of `x * scale + mask`; the mask may be null. False if the result is NaN.
-  bool (*softmax)(const float* x, float scale, const float* mask, float* y, int64_t count);
+  bool (*softmax)(const float* x, float scale, const float* mask, float* y, int64_t count, bool keeps_subnormals);
   float (*sum)(const float* x, int64_t count);
   /// The products of one vector with each of some rows, and the sum of some rows by their weights.
   void (*dot_rows)(const float* vector, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y);

@@ -36,7 +36,7 @@ void normalize_row(const float* x, const Normalization& given, float* y, int64_t
   });
 }
 
-bool softmax_row(const float* x, float scale, const float* mask, float* y, int64_t count) {
+bool softmax_row(const float* x, float scale, const float* mask, float* y, int64_t count, bool keeps_subnormals) {
   Floats largest = splat(-infinity);
   for_each_vector(count, [&](int64_t at, auto part) {
     Floats v = part.load(x + at) * scale;
@@ -45,15 +45,28 @@ bool softmax_row(const float* x, float scale, const float* mask, float* y, int64
     largest = at_least(largest, part.padded(v, -infinity));
   });
   const float peak = fold(largest, at_least);
+  const float lowest = keeps_subnormals ? lowest_exponent : lowest_normal_exponent;
   Floats sum = {};
   for_each_vector(count, [&](int64_t at, auto part) {
-    const Floats v = exponential(part.load(y + at) - peak);
+    const Floats v = exponential(part.load(y + at) - peak, lowest);
     part.store(y + at, v);
     sum += part.padded(v, 0);
   });
   const float factor = 1 / sum_of_lanes(sum);
   for_each_vector(count, [&](int64_t at, auto part) { part.store(y + at, part.load(y + at) * factor); });
   return __builtin_isnan(factor) == 0;
+}
+
+/// Without their signs, floats are ordered as their bits are, with NaN last.
+void row_magnitudes(const float* x, int64_t rows, int64_t count, float* y) {
+  const auto larger = [](Floats a, Floats b) {
+    return same_bits<Floats>(same_bits<Ints>(a) > same_bits<Ints>(b) ? same_bits<Ints>(a) : same_bits<Ints>(b));
+  };
+  for (int64_t row = 0; row < rows; ++row, x += count) {
+    Floats largest = {};
+    for_each_vector(count, [&](int64_t at, auto part) { largest = larger(largest, magnitude(part.load(x + at))); });
+    y[row] = fold(largest, larger);
+  }
 }
 
 /// Lane i is the sum of the lanes of `sums[i]`.
@@ -100,6 +113,7 @@ void weigh_rows(const float* weights, const float* rows, int64_t stride, int64_t
 
 void add_rows(Kernels& kernels) {
   kernels.sum = sum_row;
+  kernels.row_magnitudes = row_magnitudes;
   kernels.normalize = normalize_row;
   kernels.softmax = softmax_row;
   kernels.dot_rows = dot_rows;

@@ -26,7 +26,7 @@ template <Stencil::Kind Kind, int Pixels> void stencil_pixels(const Stencil& job
     }
     for (int pixel = 0; pixel < Pixels; ++pixel) {
       const int64_t at = (first + pixel) * job.result_step + channel;
-      if constexpr (Kind == Stencil::Kind::Sum) sums[pixel] *= job.factor;
+      if constexpr (Kind == Stencil::Kind::Sum) sums[pixel] /= job.divisor;
       if constexpr (Kind == Stencil::Kind::Weighted) sums[pixel] = finished(sums[pixel], job.finish, channel, at, part);
       part.store(job.result + at, sums[pixel]);
     }

@@ -112,8 +112,8 @@ TEST_CASE("cpu: a convolution between quantization pairs, on the integers") {
   for_each_trial(6, [](Trial& trial) {
     const RandomWindow window(trial, 2);
     const ElementType data = trial.pick({ElementType::UInt8, ElementType::Int8});
-    trial.input("X", trial.random(with_leading(1, 5, window.image), data));
-    trial.weight("W", trial.random(with_leading(19, 5, window.kernel), ElementType::Int8));
+    trial.input("X", trial.random(with_leading(1, 17, window.image), data));
+    trial.weight("W", trial.random(with_leading(19, 17, window.kernel), ElementType::Int8));
     trial.weight("B", trial.random({19}, ElementType::Int32));
     trial.weight("one", Tensor::of<float>({}, {1}));
     trial.weight("z", trial.random({}, data));
@@ -130,8 +130,8 @@ TEST_CASE("cpu: a convolution between quantization pairs, on the integers") {
 
 TEST_CASE("cpu: a saturated bias does not wrap the sums of a convolution") {
   Trial trial(0);
-  trial.input("X", Tensor::of<uint8_t>({1, 1, 1}, {9}));
-  trial.weight("W", Tensor::of<uint8_t>({1, 1, 1}, {9}));
+  trial.input("X", trial.random({1, 32, 1}, ElementType::UInt8));
+  trial.weight("W", trial.random({1, 32, 1}, ElementType::UInt8));
   trial.weight("B", Tensor::of<int32_t>({1}, {INT32_MAX}));
   trial.weight("one", Tensor::of<float>({}, {1}));
   trial.weight("z", Tensor::of<uint8_t>({}, {0}));

@@ -45,7 +45,13 @@ def test_group_normalization(tmp_path, opset, gamma, left):
         a = Reshape(x, groups)  b = InstanceNormalization <epsilon = 0.01> (a, s, t)  shape = Shape(x)
         c = Reshape(b, shape)  d = Mul(c, gamma)  y = Add(beta, d)
     }"""
-    assert ops(prepare(tmp_path, with_weights(text, opset, s=(2,), t=(2,), gamma=gamma, beta=(1, 6, 1, 1)))) == left
+    model = with_weights(text, opset, s=(2,), t=(2,), gamma=gamma, beta=(1, 6, 1, 1))
+    assert "GroupNormalization" not in ops(prepare(tmp_path, model))
+    (tmp_path / "pipeline.yaml").write_text("passes: [shrink_shapes, fuse_group_norm, remove_dead]")
+    assert (
+        ops(prepare(tmp_path, model, "--pipeline", tmp_path / "pipeline.yaml", "--dim", "n=1:", "--dim", "m=1:"))
+        == left
+    )
 
 
 def normalization(body, axes="-1"):
