@@ -10,9 +10,9 @@ DECLARE_CHUNKS(T)
 // A line is the scores of one query. operators/attention.h explains the parameters.
 kernel void weigh_scores(global S* scores, long heads, long queries, long first_query, global const B* bias,
                          long bias_batch, long bias_head, long bias_query, float cap, long covered,
-                         global const long* lengths, long behind, long ahead, long past, global const long* pasts,
-                         long window, global const K* sinks, global T* shown, long shown_head, long stage,
-                         long keeps_nan, long zeroes_nan, LINES) {
+                         global const long* lengths, long behind, long ahead, long unmasked_query, long past,
+                         global const long* pasts, long window, global const K* sinks, global T* shown, long shown_head,
+                         long stage, long keeps_nan, long zeroes_nan, LINES) {
   BEGIN_LINE;
   const long query = first_query + line.outer % queries;
   const long head = line.outer / queries % heads, batch = line.outer / queries / heads;
@@ -20,7 +20,7 @@ kernel void weigh_scores(global S* scores, long heads, long queries, long first_
   if (SHOWS) shown += (batch * heads + head) * shown_head + query * line.length;
   long end = lengths ? clamp(lengths[batch], 0L, covered) : covered;
   const long position = add_sat(pasts ? max(pasts[batch], 0L) : 0L, past + query);
-  if (ahead >= 0) end = clamp(add_sat(add_sat(position, ahead), 1L), 0L, end);
+  if (ahead >= 0 && query != unmasked_query) end = clamp(add_sat(add_sat(position, ahead), 1L), 0L, end);
   long begin = window < 0 ? 0 : max(end - window, 0L);
   if (behind >= 0) begin = clamp(sub_sat(position, behind), begin, end);
 

@@ -67,6 +67,7 @@ void weigh_scores(Step& step, const Attention& attention, const View& bias, cons
                   attention.lengths,
                   attention.behind,
                   attention.causal ? 0 : attention.ahead,
+                  attention.unmasked_query,
                   attention.past,
                   attention.pasts,
                   attention.window,

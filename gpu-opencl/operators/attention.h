@@ -50,13 +50,14 @@ struct Attention {
   std::optional<int64_t> covered = {};  ///< keys beyond these are hidden
   Operand lengths = {};                 ///< int64, for each batch entry: so are keys beyond these
   bool causal = false;
-  int64_t past = 0;     ///< the position of the first query among the keys
-  Operand pasts = {};   ///< int64, for each batch entry: is added to that
-  int64_t behind = -1;  ///< how many keys before its position a query sees, unless it is negative
-  int64_t ahead = -1;   ///< and how many after it
-  int64_t window = -1;  ///< how many keys a query sees at most, unless it is negative
-  Operand sinks = {};   ///< a score for each head, which takes its share of the weight
-  Operand shown = {};   ///< gets the scores at `stage`
+  int64_t unmasked_query = -1;  ///< one that `causal` does not hold for
+  int64_t past = 0;             ///< the position of the first query among the keys
+  Operand pasts = {};           ///< int64, for each batch entry: is added to that
+  int64_t behind = -1;          ///< how many keys before its position a query sees, unless it is negative
+  int64_t ahead = -1;           ///< and how many after it
+  int64_t window = -1;          ///< how many keys a query sees at most, unless it is negative
+  Operand sinks = {};           ///< a score for each head, which takes its share of the weight
+  Operand shown = {};           ///< gets the scores at `stage`
   Stage stage = Stage::Product;
   Zeroed zeroed = Zeroed::Unseen;
 };

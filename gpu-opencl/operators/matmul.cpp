@@ -116,6 +116,11 @@ void plan_linear(Step& step) {
 }
 
 void plan_matmul_nbits(Step& step) {
+  if (step.input(1).size() == 0) {
+    const Operand y = step.output(0);
+    if (!step.has_input(5)) return fill_with(step, y, scalar_of(step, y.type, 0));
+    return copy_view(step, y.shape, View::stretched(step.input(5).reshaped({y.shape.back()}), y.rank()), View::of(y));
+  }
   const ops::PackedWeights packing(step);
   const Quantization quantization{.numbers = step.input(1),
                                   .bits = packing.bits,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/attention.h"
 #include "common/group_query.h"
 #include "operators/attention.h"
 #include "operators/operators.h"
@@ -38,7 +39,7 @@ void attend_with_masks(Step& step, Attention attention, size_t mask, size_t bias
   const Sizes& queries = attention.query.shape;
   const Sizes scores = {queries[0], queries[1], queries[2], attention.key.shape[2]};
   attention.bias = step.input(bias);
-  if (step.has_input(mask)) {
+  if (step.has_input(mask) && !ops::is_ignored_mask(step.input(mask).shape)) {
     const Operand penalties = padding_penalties(step, step.input(mask), scores);
     attention.bias = step.has_input(bias) ? step.scratch(ElementType::Float, scores) : penalties;
     if (step.has_input(bias))
@@ -46,7 +47,8 @@ void attend_with_masks(Step& step, Attention attention, size_t mask, size_t bias
               {"a + b", View::stretched(penalties, 4), View::stretched(step.input(bias), 4)});
   }
   attention.scale = stated_scale(step);
-  attention.causal = step.flag("unidirectional") && queries[2] > 1;
+  attention.causal = step.flag("unidirectional");
+  attention.unmasked_query = queries[2] - 1;
   attend(step, attention);
 }
 
@@ -187,7 +189,7 @@ void plan_group_query_attention(Step& step) {
                 .soft_cap = step.attribute<float>("softcap"),
                 .bias = step.input(score_bias),
                 .lengths = ends,
-                .causal = true,
+                .causal = step.flag("causal"),
                 .pasts = starts,
                 .window = step.attribute<int64_t>("local_window_size"),
                 .sinks = smooth ? step.upload(Tensor(ElementType::Float, {shape[1]})) : step.input(sinks)});
@@ -199,8 +201,10 @@ void plan_fused_rotary_embedding(Step& step) {
   const auto turned = step.attribute<int64_t>("rotary_embedding_dim");
   const int64_t heads = turned > 0 ? step.attribute<int64_t>("num_heads", 0) : x.shape[2] / (2 * cos.shape[1]);
   const bool is_offset = step.input(1).rank() < 2;
+  // A row has as many elements as pairs turn, however wide the tables are.
+  const Sizes rows = {cos.shape[0], turned > 0 ? turned / 2 : cos.shape[1]};
   rotate(step, Heads::of(x, heads),
-         {cos, step.input(3), turned > 0 ? turned / 2 : cos.shape[1], step.flag("interleaved"),
+         {cos.reshaped(rows), step.input(3).reshaped(rows), rows[1], step.flag("interleaved"),
           View::stretched(step.input(1), 2), is_offset ? Sizes{0, 1} : Sizes()},
          Heads::of(step.output(0), heads));
 }

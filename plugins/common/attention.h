@@ -15,6 +15,9 @@ Dim head_size_of(ShapeContext& node, const Dim& hidden, int64_t heads);
 /// Requires that each head of the keys serves equally many heads of the queries.
 void require_grouped_heads(ShapeContext& node, const Dim& query_heads, const Dim& key_heads);
 
+/// Whether com.microsoft's attention operators take a padding mask of this shape for none: it has a single column.
+inline bool is_ignored_mask(const Sizes& shape) { return shape.size() == 2 && shape[1] == 1; }
+
 /// [batch, length, heads * size] as [batch, heads, length, size].
 Tensor split_heads(const Tensor& packed, int64_t heads);
 /// [batch, heads, length, size] as [batch, length, heads * size].

@@ -67,17 +67,17 @@ std::optional<double> score_scale(const NodeContext& node) {
 
 void mask_scores(AttentionScores& scores, const KernelContext& node, size_t mask, size_t bias, int64_t past) {
   const Sizes& shape = scores.tensor().shape();
-  if (node.has_input(mask)) {
+  if (node.has_input(mask) && !is_ignored_mask(node.input(mask).shape())) {
     const auto is_visible = padding_test(node.input(mask), shape);
     const double penalty = node.attribute<float>("mask_filter_value");
     double* next = scores.tensor().mutable_data<double>().data();
     for_each_index(shape, [&](const Sizes& at) { *next++ += is_visible(at[0], at[2], at[3]) ? 0 : penalty; });
   }
   if (node.has_input(bias)) scores.add_bias(node.input(bias));
-  if (node.flag("unidirectional") && shape[2] > 1) {
+  if (node.flag("unidirectional")) {
     scores.keep_only(
-        [past](int64_t /*batch*/, int64_t query) {
-          return AttentionScores::Visible{0, past + query + 1};
+        [&](int64_t /*batch*/, int64_t query) {
+          return AttentionScores::Visible{0, query + 1 == shape[2] ? shape[3] : past + query + 1};
         },
         std::numeric_limits<float>::lowest());
   }

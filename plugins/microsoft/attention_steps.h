@@ -20,6 +20,7 @@ void require_score_bias(ShapeContext& node, size_t input, const Shape& scores);
 /// The attribute `scale`, unless it is absent or 0.
 std::optional<double> score_scale(const NodeContext& node);
 /// Applies the padding mask and the bias in these inputs, and `unidirectional` for queries that follow `past` keys.
+/// The last query sees all keys, even if there are more than that.
 void mask_scores(AttentionScores& scores, const KernelContext& node, size_t mask, size_t bias, int64_t past);
 
 /// Writes `fresh` into `cache`, for each batch entry from its position in `starts` on. Throws Error unless it fits.

@@ -8,6 +8,7 @@
 #include "common/fusion.h"
 #include "common/gemm.h"
 #include "common/indexing.h"
+#include "common/operands.h"
 #include "families.h"
 #include "steps.h"
 
@@ -46,18 +47,32 @@ std::vector<double> packed_product(KernelContext& node, const PackedWeights& pac
   return result;
 }
 
+/// An empty B stands for a layer that is left out, such as an adapter. Its parameters are then not read.
+void require_weights_or_none(ShapeContext& node, const PackedWeights& packing) {
+  const Condition omitted = is_empty(node.input(1).shape());
+  const auto require = [&](size_t input, int64_t per_column, std::string_view name) {
+    if (!node.has_input(input) || !node.input(input).has_rank()) return;
+    const Dim count = Dim(packing.columns) * per_column;
+    if (omitted.is_false()) return require_count(node, input, count, name);
+    node.require(omitted || eq(node.input(input).element_count(), count),
+                 fmt::format("the size of {} must be the one that is needed, unless B is empty", name));
+  };
+  require(1, packing.column_bytes(), "B");
+  require(2, packing.blocks(), "the scales");
+  if (node.has_input(3) && node.input(3).element_type() != ElementType::Unknown) {
+    const bool packed = node.input(3).element_type() == ElementType::UInt8;
+    require(3, packed ? packing.zero_point_bytes() : packing.blocks(), "the zero points");
+  }
+  if (node.has_input(4) && node.input(4).has_rank())
+    node.require(omitted || ge(node.input(4).element_count(), packing.depth), "g_idx must have K elements");
+}
+
 void infer_matmul_nbits(ShapeContext& node) {
   const PackedWeights packing(node);
   const Dim columns = packing.columns;
   node.require_same_type({0, 2, 5});
   require_type(node, 1, {ElementType::UInt8});
-  require_count(node, 1, columns * packing.column_bytes(), "B");
-  require_count(node, 2, columns * packing.blocks(), "the scales");
-  if (node.has_input(3) && node.input(3).element_type() != ElementType::Unknown) {
-    const bool packed = node.input(3).element_type() == ElementType::UInt8;
-    require_count(node, 3, columns * (packed ? packing.zero_point_bytes() : packing.blocks()), "the zero points");
-  }
-  if (node.has_input(4)) node.require(ge(node.input(4).with_rank(1)[0], packing.depth), "g_idx must have K elements");
+  if (node.input(1).has_rank()) require_weights_or_none(node, packing);
   require_count(node, 5, columns, "the bias");
   set_packed_product(node, packing);
 }
@@ -74,7 +89,7 @@ std::vector<double> nbits_zero_points(const KernelContext& node, const PackedWei
   return zeros;
 }
 
-void run_matmul_nbits(KernelContext& node) {
+std::vector<double> nbits_product(KernelContext& node) {
   const PackedWeights packing(node);
   const int64_t blocks = packing.blocks();
   const int64_t column_bytes = packing.column_bytes();
@@ -85,10 +100,14 @@ void run_matmul_nbits(KernelContext& node) {
   const std::byte* stream = node.input(1).bytes().data();
   const auto scales = node.input(2).to_vector<double>();
   const auto zeros = nbits_zero_points(node, packing);
-  auto values = packed_product(node, packing, [&](int64_t column, int64_t row) {
+  return packed_product(node, packing, [&](int64_t column, int64_t row) {
     const int64_t block = column * blocks + (groups.empty() ? row / packing.block_size : groups[row]);
     return (packed_number(stream + column * column_bytes, row, packing.bits) - zeros[block]) * scales[block];
   });
+}
+
+void run_matmul_nbits(KernelContext& node) {
+  auto values = node.input(1).size() == 0 ? std::vector<double>(node.output(0).size()) : nbits_product(node);
   add_repeated(values, node, 5);
   node.output(0).assign(values);
 }
@@ -106,8 +125,12 @@ void infer_matmul_bnb4(ShapeContext& node) {
   if (kind != 0 && kind != 1) node.fail(fmt::format("quant_type is {}; it must be 0 (FP4) or 1 (NF4)", kind));
   const Dim count = packing.depth * packing.columns;
   require_type(node, 1, {ElementType::UInt8});
-  require_count(node, 1, ceil_div(count, 2), "B");
-  require_count(node, 2, ceil_div(count, packing.block_size), "absmax");
+  if (node.input(1).has_rank())
+    node.require(ge(node.input(1).element_count(), ceil_div(count, 2)), "B must have a code for each weight");
+  if (node.input(2).has_rank()) {
+    node.require(ge(node.input(2).element_count(), ceil_div(count, packing.block_size)),
+                 "absmax must have an element for each block");
+  }
   set_packed_product(node, packing);
 }
 
@@ -131,13 +154,26 @@ void run_matmul_bnb4(KernelContext& node) {
 
 /// How many numbers an element of GatherBlockQuantized's data holds, along the last axis.
 int64_t numbers_per_element(const NodeContext& node, ElementType type) {
+  if (is_floating(type)) return 1;
   const int64_t bits = node.attribute<int64_t>("bits");
   if (bits != 2 && bits != 4 && bits != 8) node.fail(fmt::format("bits is {}; it must be 2, 4 or 8", bits));
   return type == ElementType::UInt8 ? 8 / bits : 1;
 }
 
+/// Floats may have one block along the whole axis, and scales that are broadcast along the others.
+void require_scales_of_floats(ShapeContext& node, Shape blocks, size_t block_axis) {
+  if (node.has_input(3)) node.fail("data of floats has no zero points");
+  Dim& length = blocks[block_axis];
+  length = node.flag("block_size") ? ceil_div(length, count_attribute(node, "block_size")) : min(length, 1);
+  const Shape& scales = node.input(2).with_rank(blocks.size()).shape();
+  node.require(ge(scales[block_axis], length), "the scales must have an element for each block");
+  length = scales[block_axis];
+  node.require_broadcastable(scales, blocks, "the scales");
+}
+
 void infer_gather_blocks(ShapeContext& node) {
-  require_type(node, 0, {ElementType::UInt8, ElementType::UInt4, ElementType::Int4});
+  using enum ElementType;
+  require_type(node, 0, {UInt8, UInt4, Int4, Float4E2M1, Float8E4M3FN, Float8E4M3FNUZ, Float8E5M2, Float8E5M2FNUZ});
   require_type(node, 1, {ElementType::Int32, ElementType::Int64});
   const ElementType type = node.require_same_type({0, 3});
   if (type == ElementType::Unknown) node.give_up("the element type of the data is unknown");
@@ -148,11 +184,15 @@ void infer_gather_blocks(ShapeContext& node) {
   if (packing > 1 && gather_axis + 1 == shape.size()) node.fail("the axis that is packed cannot be gathered");
   shape.back() *= packing;
 
-  Shape blocks = shape;
-  blocks[block_axis] = ceil_div(shape[block_axis], count_attribute(node, "block_size"));
-  require_fit(node, 2, blocks, "the scales");
-  blocks.back() = ceil_div(blocks.back(), packing);
-  require_fit(node, 3, blocks, "the zero points");
+  if (is_floating(type)) {
+    require_scales_of_floats(node, shape, block_axis);
+  } else {
+    Shape blocks = shape;
+    blocks[block_axis] = ceil_div(shape[block_axis], count_attribute(node, "block_size"));
+    require_fit(node, 2, blocks, "the scales");
+    blocks.back() = ceil_div(blocks.back(), packing);
+    require_fit(node, 3, blocks, "the zero points");
+  }
 
   const Shape& indices = node.input(1).shape();
   shape.insert(shape.erase(shape.begin() + gather_axis), indices.begin(), indices.end());
@@ -163,23 +203,25 @@ void infer_gather_blocks(ShapeContext& node) {
 class PackedTable {
  public:
   PackedTable(const Tensor& tensor, int64_t packing)
-      : stream_(tensor.bytes().data()),
-        bits_(bit_width(tensor.element_type()) / packing),
-        sign_(is_signed(tensor.element_type()) ? 1 << (bits_ - 1) : 0) {
+      : stream_(tensor.bytes().data()), bits_(bit_width(tensor.element_type()) / packing) {
     Sizes shape = tensor.shape();
     shape.back() *= packing;
     strides_ = strides_of(shape);
+    for (int code = 0; code < 1 << bits_; ++code) {
+      const auto byte = static_cast<uint8_t>(code);
+      numbers_.push_back(Tensor::borrow(tensor.element_type(), {}, &byte).item<double>());
+    }
   }
 
-  int operator[](const Sizes& index) const {
-    return (packed_number(stream_, offset_of(index, strides_), bits_) ^ sign_) - sign_;
+  double operator[](const Sizes& index) const {
+    return numbers_[packed_number(stream_, offset_of(index, strides_), bits_)];
   }
 
  private:
   const std::byte* stream_;
   int64_t bits_;
-  int sign_;
   Sizes strides_;
+  std::vector<double> numbers_;  ///< by their codes
 };
 
 void run_gather_blocks(KernelContext& node) {
@@ -189,7 +231,7 @@ void run_gather_blocks(KernelContext& node) {
   const int64_t packing = numbers_per_element(node, data.element_type());
   const size_t gather_axis = node.axis(node.attribute<int64_t>("gather_axis"), data.rank());
   const size_t block_axis = node.axis(node.attribute<int64_t>("quantize_axis"), data.rank());
-  const int64_t block_size = node.attribute<int64_t>("block_size");
+  const int64_t block_size = node.flag("block_size") ? node.attribute<int64_t>("block_size") : data.shape()[block_axis];
   const int64_t length = data.shape()[gather_axis];
   const Sizes rows = node.input(1).to_vector<int64_t>();
   const auto is_inside = [&](int64_t row) { return row >= -length && row < length; };
@@ -197,7 +239,7 @@ void run_gather_blocks(KernelContext& node) {
   const PackedTable numbers(data, packing);
   const auto zeros = node.has_input(3) ? std::optional(PackedTable(node.input(3), packing)) : std::nullopt;
   const int usual_zero = data.element_type() == ElementType::UInt8 ? 1 << (8 / packing - 1) : 0;
-  const Sizes scale_strides = strides_of(node.input(2).shape());
+  const Sizes scale_strides = broadcast_strides(node.input(2).shape(), data.rank());
   Sizes shape = data.shape();
   shape.back() *= packing;
   shape[gather_axis] = std::ssize(rows);
@@ -207,7 +249,7 @@ void run_gather_blocks(KernelContext& node) {
     const int64_t row = rows[index[gather_axis]];
     if (!is_inside(row)) return;
     index[gather_axis] = row < 0 ? row + length : row;
-    const int number = numbers[index];
+    const double number = numbers[index];
     index[block_axis] /= block_size;
     steps.push_back(number - (zeros ? (*zeros)[index] : usual_zero));
     scale_offsets.push_back(offset_of(index, scale_strides));

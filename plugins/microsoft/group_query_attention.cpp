@@ -1,4 +1,4 @@
-// GroupQueryAttention: causal attention over a cache whose filled length, for each batch entry, is an input.
+// GroupQueryAttention: attention over a cache whose filled length, for each batch entry, is an input.
 
 #include <fmt/format.h>
 
@@ -35,6 +35,8 @@ void infer_group_query_attention(ShapeContext& node) {
   node.require_same_type({query, key, value, score_bias});
   if (node.has_input(key) != node.has_input(value)) node.fail("key and value go together");
   if (node.has_input(past_key) != node.has_input(past_value)) node.fail("past_key and past_value go together");
+  if (!node.flag("causal") && node.attribute<int64_t>("local_window_size") != -1)
+    node.fail("local_window_size needs causal attention");
   const int64_t heads = count_attribute(node, "num_heads");
   const int64_t key_heads = count_attribute(node, "kv_num_heads");
   require_grouped_heads(node, heads, key_heads);
@@ -171,8 +173,9 @@ void run_group_query_attention(KernelContext& node) {
   if (node.has_input(score_bias)) scores.add_bias(node.input(score_bias));
   const Sizes starts = use.starts(shape[2]);
   const int64_t window = node.attribute<int64_t>("local_window_size");
+  const bool causal = node.flag("causal");
   const auto visible = [&](int64_t batch, int64_t token) {
-    const int64_t end = std::min(starts[batch] + token + 1, use.ends[batch]);
+    const int64_t end = causal ? std::min(starts[batch] + token + 1, use.ends[batch]) : use.ends[batch];
     return AttentionScores::Visible{window < 0 ? 0 : end - window, end};
   };
   const bool gives_weights = node.attribute<int64_t>("qk_output") == 2;
@@ -194,7 +197,9 @@ void register_group_query_attention(Registry& registry) {
   define(registry, "GroupQueryAttention")
       .inputs(1, 14)
       .outputs(1, 4)
-      .attributes({"num_heads", "kv_num_heads", "scale", "kv_cache_bit_width", "qk_norm_epsilon"})
+      .attributes({"num_heads", "kv_num_heads", "scale", "kv_cache_bit_width"})
+      .attributes({"k_norm_epsilon", "q_norm_epsilon", "qk_norm_epsilon"})
+      .attribute("causal", 1)
       .attribute("softcap", 0.0F)
       .attribute("local_window_size", -1)
       .attribute("smooth_softmax", -1)

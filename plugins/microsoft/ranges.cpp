@@ -59,7 +59,7 @@ void bound_matmul_nbits(RangeContext& node) {
   const double levels = std::exp2(static_cast<double>(node.attribute<int64_t>("bits"))) - 1;
   const bool real_zeros = is_floating(node.input_type(3).element_type);
   const ValueRange steps = real_zeros ? ValueRange{0, levels} - node.input(3) : up_to(levels);
-  node.set_output(0, axis_size(node, 0, -1) * (node.input(0) * steps * node.input(2)) + node.input(5));
+  node.set_output(0, with_zero(axis_size(node, 0, -1) * (node.input(0) * steps * node.input(2))) + node.input(5));
 }
 
 void bound_integer_product(RangeContext& node) {

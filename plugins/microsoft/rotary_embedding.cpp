@@ -48,7 +48,12 @@ void run_rotary_embedding(KernelContext& node) {
   if (x.size() == 0) return;
   const int64_t turned = node.attribute<int64_t>("rotary_embedding_dim");
   const Sizes& tables = node.input(2).shape();
-  const Rotary rotary{node.input(2), node.input(3), turned > 0 ? turned / 2 : tables[1], node.flag("interleaved")};
+  const int64_t pairs = turned > 0 ? turned / 2 : tables[1];
+  // A row has as many elements as pairs turn, however wide the tables are.
+  const auto table = [&](size_t input) {
+    return Tensor::borrow(x.element_type(), {tables[0], pairs}, node.input(input).bytes().data());
+  };
+  const Rotary rotary{table(2), table(3), pairs, node.flag("interleaved")};
   Sizes positions = node.input(1).to_vector<int64_t>();
   if (node.input(1).rank() < 2) {
     const int64_t offset = positions[0];

@@ -20,13 +20,20 @@ struct NeutralAttribute {
 };
 constexpr auto neutral_attributes = std::to_array<NeutralAttribute>({
     {"CausalConvWithState", "channels_last", 0},
-    {"CausalConvWithState", "dilation", 1},
+    {"CausalConvWithState", "input_channel_offset", 0},
+    {"CausalConvWithState", "input_channels", 0},
+    {"CausalConvWithState", "state_channels_last", -1},
+    {"CausalConvWithState", "state_length", 0},
+    {"CausalConvWithState", "state_update_capacity", 0},
     {"CausalConvWithState", "state_window", 0},
-    {"GroupQueryAttention", "causal", 1},
     {"GroupQueryAttention", "sliding_window_cache", 0},
     {"LinearAttention", "state_window", 0},
     {"MatMulNBits", "weight_prepacked", 0},
+    {"MoE", "swiglu_limit_after_activation", 0},
+    {"QMoE", "swiglu_limit_after_activation", 0},
 });
+
+constexpr auto expert_activations = std::to_array<std::string_view>({"gelu", "identity", "relu", "silu", "swiglu"});
 
 std::optional<std::string> unknown_attribute(const Operator& definition, const Attribute& attribute) {
   for (const NeutralAttribute& neutral : neutral_attributes) {
@@ -42,6 +49,8 @@ std::optional<std::string> unknown_attribute(const Operator& definition, const A
   }
   const auto* text = std::get_if<std::string>(&attribute.value);
   if (attribute.name == "quant_type" && text != nullptr && *text != "int") return "quant_type " + in_quotes(*text);
+  if (attribute.name == "activation_type" && text != nullptr && std::ranges::count(expert_activations, *text) == 0)
+    return "activation_type " + in_quotes(*text);
   return std::nullopt;
 }
 

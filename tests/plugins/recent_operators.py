@@ -83,7 +83,9 @@ def sums():
     x, weights, bias, groups = real(3, 4), real(2, 4, 5), real(2, 5), np.array([[0, 1], [1, 1], [1, 0]])
     y = np.einsum("mk,mskn->msn", x, weights[groups])
     yield giving("GroupedMatMul", [x, weights, groups], y)
-    yield giving("GroupedMatMul", [x, weights.swapaxes(1, 2), groups.astype(np.int32), bias], y + bias[groups], transB=1)
+    yield giving(
+        "GroupedMatMul", [x, weights.swapaxes(1, 2), groups.astype(np.int32), bias], y + bias[groups], transB=1
+    )
 
 
 def windows():

@@ -320,4 +320,8 @@ def test_mixtures_of_experts(tmp_path):
             **swiglu,
         )
     )
+    for trial in trials:
+        # ONNX Runtime rounds the activations to int8 for these.
+        if trial.attributes.get("expert_weight_bits") == 8 and "block_size" in trial.attributes:
+            trial.tolerance = 0.02
     check(tmp_path, trials)

@@ -1,17 +1,18 @@
-"""What opsets 25 to 29 changed in the operators that the device has."""
+"""What opsets 25 to 29, and com.microsoft without a new opset, changed in the operators that the device has."""
 
 import numpy as np
 import pytest
 from device import assert_like_reference, needs_device, on_device
 
 from recent_operators import ON_EVERY_BACKEND, means
+from runtime_edges import FAMILIES
 from text_model import parse_model
 from trials import build, run_words
 
 pytestmark = needs_device
 
 
-@pytest.mark.parametrize("family", ON_EVERY_BACKEND)
+@pytest.mark.parametrize("family", ON_EVERY_BACKEND + FAMILIES)
 def test_the_device_agrees_with_the_reference(tmp_path, family):
     run_words(tmp_path, *build(list(family()), 29)[:2])
     assert_like_reference(tmp_path / "model.onnx", "--inputs", tmp_path)
