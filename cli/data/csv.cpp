@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "data/json_data.h"
@@ -21,6 +22,8 @@ constexpr std::string_view decimal_digits = "0123456789";
 bool is_meant_as_value(const std::string& cell) {
   static const std::vector<std::string> words = {"nan", "inf", "infinity", "true", "false",
                                                  "na",  "n/a", "#n/a",     "null", "none"};
+  const bool is_spreadsheet_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
+  if (is_spreadsheet_error) return true;
   const std::string text = boost::to_lower_copy(cell.substr(std::min(cell.find_first_not_of("+-.,"), cell.size())));
   return !text.empty() &&
          (decimal_digits.find(text[0]) != std::string_view::npos || std::ranges::count(words, text) != 0);
@@ -36,33 +39,35 @@ bool proves_decimal_comma(std::string_view cell) {
   return fraction.size() != 3 || comma == 0 || comma > 3 || cell[0] == '0';
 }
 
-/// What separates the cells of the last line, which is data. Spaces do only between numbers, as numpy.savetxt has them.
-char delimiter_of(std::string_view text, bool holds_text) {
-  text = text.substr(0, text.find_last_not_of(" \r\n") + 1);
-  bool is_quoted = false;
-  std::string unquoted;
-  for (auto next = text.rbegin(); next != text.rend() && (is_quoted || (*next != '\n' && *next != '\r')); ++next) {
-    is_quoted ^= *next == '"';
-    if (!is_quoted) unquoted.insert(unquoted.end(), *next);
+/// At the delimiter that most lines have. Spaces count only between numbers, as numpy.savetxt has them.
+std::vector<formats::Row> split_into_cells(std::string_view text, bool holds_text) {
+  const auto split = library_readers().split_csv;
+  // Excel takes a first line such as `sep=;`, so programs write one for it.
+  if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5) return split(text.substr(5), text[4]);
+  std::optional<Error> failure;
+  for (const char delimiter : std::string_view(holds_text ? "\t;,|" : "\t;,| ")) {
+    if (text.find(delimiter) == std::string_view::npos) continue;
+    std::vector<formats::Row> rows;
+    try {
+      rows = split(text, delimiter);
+    } catch (const Error& error) {  // quotes pair up only under the right delimiter
+      failure = error;
+    }
+    for (formats::Row& row : rows) {
+      if (delimiter == ' ') std::erase(row.cells, "");
+    }
+    const auto is_split = [](const formats::Row& row) { return row.cells.size() > 1; };
+    if (2 * std::ranges::count_if(rows, is_split) > std::ssize(rows)) return rows;
   }
-  for (const char delimiter : {'\t', ';', ',', '|'}) {
-    if (unquoted.find(delimiter) != std::string::npos) return delimiter;
-  }
-  return !holds_text && trimmed(unquoted).find(' ') != std::string_view::npos ? ' ' : ',';
+  if (failure) throw Error(*failure);
+  return split(text, ',');
 }
 
-std::vector<formats::Row> rows_of(std::string text, bool holds_text) {
-  // Excel takes a first line such as `sep=;`, so programs write one for it.
-  const bool names_delimiter = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;
-  const char delimiter = names_delimiter ? text[4] : delimiter_of(text, holds_text);
-  if (names_delimiter) text.erase(0, 5);
-  std::vector<formats::Row> rows = library_readers().split_csv(text, delimiter);
-  for (formats::Row& row : rows) {
-    if (delimiter == ' ') std::erase(row.cells, "");
-  }
+std::vector<formats::Row> rows_of(std::string_view text, bool holds_text) {
+  std::vector<formats::Row> rows = split_into_cells(text, holds_text);
   std::erase_if(rows, [&](const formats::Row& row) {
     if (std::ranges::all_of(row.cells, &std::string::empty)) return row.cells.size() != 1;
-    return !holds_text && row.cells[0].starts_with('#') && !is_meant_as_value(row.cells[0]);
+    return !holds_text && (row.cells[0] == "#" || row.cells[0].starts_with("# "));
   });
   return rows;
 }
@@ -76,8 +81,8 @@ bool numbers_the_columns(const formats::Row& row, size_t first) {
 }
 
 /// The declared shape, filled so that each row of the table is a whole number of its last axes.
-Sizes shape_for_table(int64_t rows, int64_t columns, const Type& type) {
-  if (!type.shape) return {rows, columns};
+std::optional<Sizes> shape_for_table(int64_t rows, int64_t columns, const Type& type) {
+  if (!type.shape) return Sizes{rows, columns};
   Sizes shape;
   std::vector<size_t> free_axes;
   for (const Dim& dim : *type.shape) {
@@ -97,9 +102,7 @@ Sizes shape_for_table(int64_t rows, int64_t columns, const Type& type) {
     const bool is_whole_batch = axis == 0 && shape.size() > 1 && shape[0] != 1 && !free_axes.empty();
     keeps_rows = keeps_rows || (element_count(std::span(shape).subspan(axis)) == columns && !is_whole_batch);
   }
-  if (keeps_rows && element_count(shape) == count) return shape;
-  throw Error(fmt::format("it has {} of {}, but the model takes {}", count_of(rows, "row"), count_of(columns, "column"),
-                          type.to_string()));
+  return keeps_rows && element_count(shape) == count ? std::optional(shape) : std::nullopt;
 }
 
 }  // namespace
@@ -108,6 +111,9 @@ CsvTable::CsvTable(std::string path, const std::vector<std::string>& input_names
     : path_(std::move(path)), rows_(rows_of(read_text(path_), holds_text)) {
   take_header(input_names, holds_text);
   if (rows_.empty()) throw Error(path_, holds_text ? "this table has no rows" : "this table has no row of numbers");
+  if (boost::iequals(rows_.back().cells[0], "total")) {
+    print_warnings({{place(rows_.back()), "this line may be a total, but is read as data"}});
+  }
   drop_unnamed_edges();
   for (const formats::Row& row : rows_) {
     has_decimal_commas_ = has_decimal_commas_ || std::ranges::any_of(row.cells, proves_decimal_comma);
@@ -116,11 +122,14 @@ CsvTable::CsvTable(std::string path, const std::vector<std::string>& input_names
 
 void CsvTable::take_header(const std::vector<std::string>& input_names, bool holds_text) {
   const auto has_value = [](const formats::Row& row) { return std::ranges::any_of(row.cells, is_meant_as_value); };
+  const auto input_for = [&](const std::string& cell) {
+    return std::ranges::find_if(input_names, [&](const std::string& name) { return boost::iequals(name, cell); });
+  };
   const auto is_header = [&](const formats::Row& row) {
-    const bool names_input = std::ranges::any_of(row.cells, [&](const std::string& cell) {
-      return !is_meant_as_value(cell) && std::ranges::count(input_names, cell) != 0;
-    });
-    return names_input || (row.cells[0].empty() && numbers_the_columns(row, 1));
+    const auto names_input = [&](const std::string& cell) {
+      return !is_meant_as_value(cell) && input_for(cell) != input_names.end();
+    };
+    return std::ranges::any_of(row.cells, names_input) || (row.cells[0].empty() && numbers_the_columns(row, 1));
   };
   auto data = std::ranges::find_if(rows_, has_value);
   const auto end_of_head = data == rows_.end() ? data : data + 1;
@@ -131,6 +140,11 @@ void CsvTable::take_header(const std::vector<std::string>& input_names, bool hol
   }
   if (data != rows_.begin()) column_names_ = std::prev(data)->cells;
   rows_.erase(rows_.begin(), data);
+  for (std::string& name : column_names_) {
+    const auto input = input_for(name);
+    const bool differs_in_case = input != input_names.end() && std::ranges::count(input_names, name) == 0;
+    if (differs_in_case && std::ranges::count(column_names_, *input) == 0) name = *input;
+  }
 
   const auto has_fraction = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
   if (column_names_.empty() && rows_.size() > 1 && numbers_the_columns(rows_[0], 0) &&
@@ -181,19 +195,33 @@ std::string CsvTable::number_in(const formats::Row& row, size_t column) const {
   return text;
 }
 
-Tensor CsvTable::tensor(const Type& type, const std::optional<std::string>& column) const {
-  if (std::ranges::count(column_names_, column) > 1) throw Error("two columns are named " + in_quotes(*column));
-  const size_t first = column ? std::ranges::find(column_names_, *column) - column_names_.begin() : 0;
-  if (column && first == column_names_.size()) {
-    throw Error("it has no column " + in_quotes(*column) + did_you_mean(*column, column_names_));
+size_t CsvTable::column_named(const std::string& name) const {
+  const auto found = std::ranges::find(column_names_, name);
+  if (found == column_names_.end())
+    throw Error("it has no column " + in_quotes(name) + did_you_mean(name, column_names_));
+  if (std::ranges::count(column_names_, name) > 1) throw Error("two columns are named " + in_quotes(name));
+  return found - column_names_.begin();
+}
+
+Tensor CsvTable::tensor(const Type& type, const std::vector<std::string>& names) const {
+  std::vector<size_t> columns(names.empty() ? rows_[0].cells.size() : names.size());
+  for (size_t i = 0; i < columns.size(); ++i) columns[i] = names.empty() ? i : column_named(names[i]);
+  const int64_t width = std::ssize(columns);
+  const std::optional<Sizes> shape = shape_for_table(std::ssize(rows_), width, type);
+  if (!shape) {
+    const Error error(fmt::format("it has {} of {}, but the model takes {}", count_of(std::ssize(rows_), "row"),
+                                  count_of(width, "column"), type.to_string()));
+    if (column_names_.size() < 2) throw Error(error);
+    throw error.with_note(
+        fmt::format("choose columns by name, as in {}:{},{}", path_, column_names_[0], column_names_[1]));
   }
-  const int64_t width = column ? 1 : std::ssize(rows_[0].cells);
   const ElementType element_type = type.element_type == ElementType::Unknown ? ElementType::Float : type.element_type;
-  Tensor table(element_type, shape_for_table(std::ssize(rows_), width, type));
+  Tensor table(element_type, *shape);
   int64_t filled = 0;
   for (const formats::Row& row : rows_) {
     std::vector<std::string> texts;
-    for (size_t i = first; i < first + width; ++i) {
+    texts.reserve(columns.size());
+    for (const size_t i : columns) {
       texts.push_back(element_type == ElementType::String ? row.cells[i] : number_in(row, i));
     }
     try {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <filesystem>
 
 #include "data/csv.h"
@@ -71,24 +73,37 @@ Tensor array_for(const Value& input, const Npz& archive, const std::string& path
       .with_note(fmt::format("choose one, as in {}:{}", path, names.front()));
 }
 
-CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text,
-                   const std::optional<std::string>& column) {
-  std::vector<std::string> names;
+CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text, std::vector<std::string> names) {
   for (const Value* input : graph.inputs()) names.push_back(input->name());
-  if (column) names.push_back(*column);
   return {path, names, holds_text};
 }
 
-Tensor read_table(const Value& input, const Type& type, const std::string& path, std::optional<std::string> column) {
+/// Each line of a plain text is one string, whatever marks it has.
+Datum read_lines(const std::string& path, const Type& type) {
+  std::vector<std::string> lines;
+  const std::string text = read_text(path);
+  boost::split(lines, text, boost::is_any_of("\r\n"));
+  std::erase(lines, "");
+  return parse_json_datum(nlohmann::json(lines).dump(), type);
+}
+
+/// `part` is empty, the name of a column, or several with commas between them.
+Datum read_table(const Value& input, const Type& type, const std::string& path, const std::string& part) {
   if (!type.is_tensor()) throw Error("a table is a tensor, but the model takes " + type.to_string());
-  const CsvTable table = table_for(input.graph(), path, type.element_type == ElementType::String, column);
-  if (!column && std::ranges::count(table.column_names(), input.name()) != 0) {
+  const bool holds_text = type.element_type == ElementType::String;
+  if (holds_text && part.empty() && has_extension(path, {".txt"})) return read_lines(path, type);
+  std::vector<std::string> columns;
+  if (!part.empty()) boost::split(columns, part, boost::is_any_of(","));
+  const CsvTable table = table_for(input.graph(), path, holds_text, columns);
+  if (columns.empty() && std::ranges::count(table.column_names(), input.name()) != 0) {
     // With `x,y,z` for the three columns of the input x, the name is a coincidence.
     const bool takes_several =
-        type.shape && type.shape->size() > 1 && type.shape->back() != 1 && type.shape->back().is_integer();
-    if (!takes_several) column = input.name();
+        !type.shape || (type.shape->size() > 1 && type.shape->back() != 1 && type.shape->front() != 1);
+    const bool takes_one_row =
+        type.shape && !type.shape->empty() && type.shape->back() == std::ssize(table.column_names());
+    if (!takes_several && !takes_one_row) columns = {input.name()};
   }
-  return table.tensor(type, column);
+  return table.tensor(type, columns);
 }
 
 /// A model that decodes images or sounds itself takes the bytes of the file.
@@ -161,7 +176,7 @@ Inputs columns_by_names(const DataReader& reader, const std::string& path) {
   for (const std::string& name : table.column_names()) {
     const Value* input = input_named(reader.model.graph(), name);
     if (input == nullptr) continue;
-    inputs[name] = read_for(*input, path, [&] { return table.tensor(type_to_fill(*input, reader.signature), name); });
+    inputs[name] = read_for(*input, path, [&] { return table.tensor(type_to_fill(*input, reader.signature), {name}); });
   }
   return inputs;
 }
@@ -200,7 +215,8 @@ Datum DataReader::read(const Value& input, const std::string& source) const {
   return read_for(input, source, [&]() -> Datum {
     if (has_extension(source, {".pb"})) return read_datum(source, declared).datum;
     if (has_extension(source, {".json"})) return parse_json_datum(read_text(source), declared);
-    return names_a_table(source) ? read_table(input, type, source, {}) : read_binary(*this, input, type, source);
+    if (names_a_table(source)) return read_table(input, type, source, {});
+    return read_binary(*this, input, type, source);
   });
 }
 

@@ -112,6 +112,8 @@ def test_a_table_as_people_save_it(identity, tmp_path, text):
         ("a,b\n1,2\n3,\n", "x.csv:3: column 2: the cell is empty"),
         ("1,2\n\n3,four\n", 'x.csv:3: "four" is no float'),
         ("NA,NA\n1,2\n", "x.csv:1:"),
+        ("a,b\n#DIV/0!,#REF!\n1,2\n", "x.csv:2:"),
+        ("a,b,kind\n1,2,rose\n", "x.csv:a,b"),
         ("1,234;2\n", 'x.csv:1: column 1: "1,234" is ambiguous'),
         ("1.234;2,5\n", '"1.234" is ambiguous'),
         ("0,1\n0.5,2\n", "x.csv:1: this line may be data"),
@@ -150,6 +152,16 @@ def test_a_table_takes_the_shape_of_its_input(identity, tmp_path, kind, text, ex
 
 def test_columns_go_to_the_inputs_that_they_name(model_file, tmp_path):
     path, table = model_file(SUBTRACT), tmp_path / "x.csv"
-    table.write_text("name,b,a\nAnn,1,5\nBob,2,9\n")
+    table.write_text('name,B,a\n"Ann\tLee",1,5\n"Bob; Jr., MD",2,9\n')
     assert result(path, "-i", table) == [4, 7]
     assert result(path, "-i", f"a={table}:b", "-i", f"b={table}:a") == [-4, -7]
+
+
+def test_columns_are_chosen_by_name(identity, tmp_path):
+    (tmp_path / "x.csv").write_text("a,kind,b\n1,rose,2\n3,iris,4\n")
+    assert result(identity("float[n, 2]"), "-i", f"{tmp_path}/x.csv:b,a") == [[2, 1], [4, 3]]
+
+
+def test_each_line_of_a_text_is_a_string(identity, tmp_path):
+    (tmp_path / "x.txt").write_bytes(b'"Yes", he said\r\nx\r\n')
+    assert result(identity("string[n, 1]"), "-i", tmp_path / "x.txt") == [['"Yes", he said'], ["x"]]
