@@ -47,7 +47,14 @@ void* copy_to_file(const MappedFile& file) {
   const std::string folder = folder_for_copies();
   std::string name = folder + "/.onnxray-XXXXXX";
   const Descriptor copy(has_room(folder, size) ? mkostemp(name.data(), O_CLOEXEC) : -1);
-  const auto write_chunk = [&](size_t, std::string_view chunk) { return copy.write_all(chunk); };
+  const auto write_chunk = [&](size_t, std::string_view chunk) {
+    // The kernel caches what one call writes as one block, all of which a later read of one row makes resident.
+    constexpr size_t block_bytes = size_t{64} << 10U;
+    for (size_t done = 0; done < chunk.size(); done += block_bytes) {
+      if (!copy.write_all(chunk.substr(done, block_bytes))) return false;
+    }
+    return true;
+  };
   if (!copy.is_open() || unlink(name.c_str()) != 0 || !for_each_chunk(file, write_chunk)) return MAP_FAILED;
   return mmap(nullptr, size, PROT_READ, MAP_PRIVATE, copy.get(), 0);
 }
