@@ -42,7 +42,6 @@ size_t dft_axis(const NodeContext& node, const Tensor* given, size_t rank) {
 void infer_dft(ShapeContext& node) {
   const bool gives_real = node.flag("onesided") && node.flag("inverse");
   const bool gives_half = node.flag("onesided") && !node.flag("inverse");
-  if (gives_real) node.warn("a one-sided inverse DFT gives a real signal; ONNX Runtime 1.26 gives a half spectrum");
   Shape shape = node.input(0).with_min_rank(2).shape();
   require_real_or_complex(node, shape.back());
   shape.back() = gives_real ? 1 : 2;
