@@ -36,12 +36,16 @@ Dim shared_size(ShapeContext& node, const std::vector<const Shape*>& parts, size
   const auto lengthy =
       std::ranges::find_if(parts, [&](const Shape* part) { return node.proves(ge((*part)[joined_axis], 1)); });
   if (lengthy == parts.begin()) return first;
-  if (lengthy != parts.end()) return node.select(is_empty(**lengthy), first, (**lengthy)[axis]);
+  // A choice between computed sizes is costly to state, and tells no more than a new name.
+  const auto is_plain = [](const Shape* part) {
+    return std::ranges::all_of(*part,
+                               [](const Dim& own) { return own.is_integer() || (own.is_symbol() && own.is_exact()); });
+  };
+  if (lengthy != parts.end() && is_plain(*lengthy)) return node.select(is_empty(**lengthy), first, (**lengthy)[axis]);
   for (size_t i = parts.size(); i-- > 0;) {
     const Dim& own = (*parts[i])[axis];
     if (node.proves(eq(own, size))) continue;
-    // A choice between made-up sizes is costly to state, and tells no more than a new name.
-    if (!own.is_exact() && !size.is_exact()) return node.unknown_size(may_differ);
+    if (!std::ranges::all_of(parts, is_plain)) return node.unknown_size(may_differ);
     size = node.select(is_empty(*parts[i]), size, own);
   }
   return size;

@@ -64,7 +64,7 @@ def test_writing_leaves_the_model_and_is_repeatable(model_file, tmp_path):
 def test_dim_binds_and_is_recorded(annotated):
     model = annotated(PATCHES, "--dim", "height=8", "--dim", "batch=1:4")
     assert shapes(model)["Y"] == ["batch", 4, 24]
-    assert shapes(model)["X"] == ["batch", "height", 6]
+    assert shapes(model)["X"] == ["batch", 8, 6]
     assumed = metadata(model.graph)["onnxray.assumes"]
     holds = [eval(assumed, {"batch": batch, "height": height}) for batch, height in [(4, 8), (5, 8), (1, 4)]]
     assert holds == [True, False, False]

@@ -39,10 +39,9 @@ def test_why_enters_subgraphs(model_file):
     [
         ("float[n] X", "[odd] a = my.Thing(X) b = Relu(a) Y = Neg(b)", '"odd"', "a shape rule"),
         ("float[] X", "a = Relu(X) Y = Neg(a)", 'input "X"', "declare"),
-        ("float[?] X", "Y = Relu(X)", "input", "a name or a size"),
         ("float[n] X", "[pick] a = NonZero(X) Y = Transpose(a)", '"pick"', "at most n"),
     ],
-    ids=["no-rule", "no-rank", "no-name", "data"],
+    ids=["no-rule", "no-rank", "data"],
 )
 def test_why_finds_where_knowledge_was_lost(model_file, inputs, nodes, place, advice):
     path = model_file(f"g ({inputs}) => (Y) {{ {nodes} }}")

@@ -25,7 +25,7 @@ def written_ops(words):
 
 def test_the_summary_says_what_each_rewrite_did(words):
     report = onnxray_json(*words)
-    assert (report["nodes_before"], report["nodes_after"], report["assumes"]) == (4, 2, ["n >= 1"])
+    assert (report["nodes_before"], report["nodes_after"], report["assumes"]) == (4, 2, [])
     removed = {line["name"]: line["nodes_removed"] for line in report["rewrites"] if line["nodes_removed"]}
     assert removed == {"fold_constants": 1, "remove_no_ops": 1}
     assert "2 nodes, from 4 nodes" in onnxray(*words).stdout
@@ -70,7 +70,7 @@ def test_verify_catches_a_wrong_rewrite_and_writes_nothing(words):
     message = refusal(*words, "--verify", "--plugin", fixture_plugin("wrong_rewrite"))
     assert 'output "y"' in message
     assert not words[-1].exists()
-    assert len(onnxray_json(*words, "--verify")["verified"]) == 2
+    assert set(onnxray_json(*words, "--verify")["verified"]) == {f"x: float[{n}, 2]" for n in (0, 1, 2)}
 
 
 def test_verify_passes_over_random_outputs(model_file, tmp_path):
@@ -87,7 +87,7 @@ def test_what_was_assumed_outlives_later_commands(model_file):
         onnxray(command, path, "-o", path)
         assert metadata(onnx.load(path).graph)["onnxray.assumes"] == "n >= 1 and n <= 2"
     assert onnxray_json("run", path, "-i", "x=1,2")["outputs"][0]["data"] == [-1, -2]
-    assert "n <= 2, for which the model was prepared" in refusal("run", path, "-i", "x=1,2,3")
+    assert "stated to be at most 2" in refusal("run", path, "-i", "x=1,2,3")
 
 
 def test_training_info_goes_when_the_graph_changes(words):

@@ -121,12 +121,12 @@ def evaluate(expression, sizes):
     return eval(str(expression), {"__builtins__": functions}, sizes)
 
 
-def run_words(folder, model, feeds):
+def run_words(folder, model, feeds, backend="reference"):
     """Saves the model and its data, and gives the words that run it."""
     onnx.save(model, folder / "model.onnx")
     for index, (name, array) in enumerate(feeds.items()):
         onnx.save_tensor(numpy_helper.from_array(array, name), folder / f"input_{index}.pb")
-    return "run", folder / "model.onnx", "--backend", "reference", "--inputs", folder, "--outputs", folder
+    return "run", folder / "model.onnx", "--backend", backend, "--inputs", folder, "--outputs", folder
 
 
 def run(folder, trials, opset):
@@ -154,8 +154,11 @@ def is_close(got, want, tolerance):
     return np.allclose(got, want, rtol=1e-3, atol=tolerance, equal_nan=True)
 
 
-def compare(folder, trials, opset, peer=runtime):
-    """Checks types, symbolic shapes, requirements and values against the peer, on the trials that it accepts."""
+def compare(folder, trials, opset, peer=runtime, size_range=None):
+    """Checks types, symbolic shapes, requirements and values against the peer, on the trials that it accepts.
+
+    `size_range` is stated for every axis.
+    """
     accepted, expected, refusals = [], [], []
     for trial in trials:
         try:
@@ -169,7 +172,8 @@ def compare(folder, trials, opset, peer=runtime):
 
     computed = run(folder, accepted, opset)
     sizes = build(accepted, opset)[2]
-    report = onnxray_json("analyze", folder / "model.onnx", "-o", folder / "annotated.onnx")
+    stated = [f"--dim={name}={size_range}" for name, size in sizes.items() if size_range and size > 0]
+    report = onnxray_json("analyze", folder / "model.onnx", "-o", folder / "annotated.onnx", *stated)
     faults = [f"{need} is broken" for need in report["requirements"] if not evaluate(need["condition"], sizes)]
     annotated = onnx.load(folder / "annotated.onnx")
     claims = shapes(annotated)

@@ -33,7 +33,7 @@ struct InferenceOptions {
 
   /// What may be taken for granted beyond what the user states.
   enum class Premises {
-    /// For readers: input axes of one name have one size, a size of up to 2^22 passes through a float unchanged,
+    /// For readers: input axes of one name have one size, an ordinary size passes through a float unchanged,
     /// and the shapes that the file declares behind an unknown operator are true.
     Usual,
     /// For a backend: the first two, which it checks before each run. Nothing is learnt from what a node demands of

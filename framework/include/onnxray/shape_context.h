@@ -137,8 +137,8 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   /// Whether the next nodes could run if this one had the outputs and facts of `exit`. True unless that is refuted.
   [[nodiscard]] bool can_go_on(const SubgraphExit& exit);
   /// Says that runtimes compute a result from the numbers that this subgraph declares, so that files keep them even
-  /// where they are not proved. Returns whether there are such numbers.
-  bool keep_declared_sizes(const Graph& graph);
+  /// where they are not proved. Returns the proved size in each such place; unknown where there is none.
+  std::vector<Dim> keep_declared_sizes(const Graph& graph);
   /// Whether `dim` has a symbol that was made up in a subgraph of this node, or by this rule.
   [[nodiscard]] bool is_local(const Dim& dim) const;
   /// A new size for a subgraph's input, which differs from one repetition to the next.

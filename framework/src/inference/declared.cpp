@@ -113,20 +113,21 @@ bool Engine::contradicts(const Facts& facts, const Type& proved, const Type& dec
   return false;
 }
 
-bool Engine::keep_declared_sizes(const Step& step, const Graph& graph) {
-  const auto has_unproved_number = [&](const Value* value) {
-    if (value == nullptr || !value->declared_type().shape) return false;
+std::vector<Dim> Engine::keep_declared_sizes(const Step& step, const Graph& graph) {
+  std::vector<Dim> sizes;
+  const auto collect = [&](const Value* value) {
+    if (value == nullptr || !value->declared_type().shape) return;
     const Shape& declared = *value->declared_type().shape;
-    const std::optional<Shape>& proved = step.scope->frame->slots[*value].value.type.shape;
-    const auto is_proved = [](const Dim& said, const Dim& size) { return !said.is_integer() || size.is_integer(); };
-    return !proved || !std::ranges::equal(declared, *proved, is_proved);
+    const Shape proved = step.scope->frame->slots[*value].value.type.shape.value_or(Shape());
+    for (size_t axis = 0; axis < declared.size(); ++axis) {
+      const Dim size = proved.size() == declared.size() ? proved[axis] : Dim::unknown();
+      if (declared[axis].is_integer() && !size.is_integer()) sizes.push_back(size);
+    }
   };
-  const bool has_any = std::ranges::any_of(graph.inputs(), has_unproved_number) ||
-                       std::ranges::any_of(graph.nodes(), [&](const Node* node) {
-                         return std::ranges::any_of(node->outputs(), has_unproved_number);
-                       });
-  if (has_any && call_ == nullptr) kept_graphs_.insert(&graph);
-  return has_any;
+  std::ranges::for_each(graph.inputs(), collect);
+  for (const Node* node : graph.nodes()) std::ranges::for_each(node->outputs(), collect);
+  if (!sizes.empty() && call_ == nullptr) kept_graphs_.insert(&graph);
+  return sizes;
 }
 
 void Engine::check_declarations(const std::vector<const Value*>& values) {

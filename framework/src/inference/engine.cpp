@@ -64,7 +64,11 @@ void Engine::start_pass() {
   for (const InputSignature::Axis& axis : inputs_.axes()) reserved.insert({axis.name, axis.own_name});
   for (const auto& [name, range] : inputs_.assumptions().dims) reserved.insert(name);
   symbols_ = Symbols(model_, std::move(reserved));
-  limits_ = SizeLimits(is_strict() ? SizeLimits::strict : SizeLimits::usual);
+  std::vector<Dim> image_axes;
+  for (const InputSignature::Axis& axis : inputs_.axes()) {
+    if (inputs_.type(*axis.input).shape.value_or(Shape()).size() >= 4) image_axes.push_back(axis_size(axis));
+  }
+  limits_ = is_strict() ? SizeLimits(SizeLimits::strict) : SizeLimits(SizeLimits::usual, std::move(image_axes));
   dead_graphs_.clear();
   kept_graphs_.clear();
   subgraph_facts_.clear();

@@ -97,7 +97,7 @@ class Engine {
   void warn(const Node& node, std::string message);
   SubgraphExit infer_subgraph(Step& step, const Graph& graph, SubgraphEntry entry);
   bool can_go_on(Step& step, const SubgraphExit& exit);
-  bool keep_declared_sizes(const Step& step, const Graph& graph);
+  std::vector<Dim> keep_declared_sizes(const Step& step, const Graph& graph);
 
  private:
   // In engine.cpp: passes, and the inputs that they start from.

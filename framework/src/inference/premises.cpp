@@ -196,7 +196,7 @@ void Engine::bound_inner_dims() {
       if (is_variant_ || symbols_.may_be_named(name)) continue;
       std::vector<std::string> known;
       for (const auto& dim : input_dims_) known.push_back(dim.first);
-      throw Error("the model has no dimension " + in_quotes(name) + did_you_mean(name, known));
+      throw Error("no input has a dimension " + in_quotes(name) + did_you_mean(name, known));
     }
     if (options_.premises != InferenceOptions::Premises::Usual || range.high == Interval::no_high) continue;
     if (!main_.facts->learn(le(size, range.high)))

@@ -193,8 +193,8 @@ bool ShapeContext::can_go_on(const SubgraphExit& exit) {
   return step_->engine == nullptr || step_->engine->can_go_on(*step_, exit);
 }
 
-bool ShapeContext::keep_declared_sizes(const Graph& graph) {
-  return step_->engine != nullptr && step_->engine->keep_declared_sizes(*step_, graph);
+std::vector<Dim> ShapeContext::keep_declared_sizes(const Graph& graph) {
+  return step_->engine != nullptr ? step_->engine->keep_declared_sizes(*step_, graph) : std::vector<Dim>();
 }
 
 bool ShapeContext::is_local(const Dim& dim) const {

@@ -28,7 +28,8 @@ bool SizeLimits::breaks_only_when_huge(const Facts& facts, const Condition& limi
     return std::ranges::all_of(symbols, bound) && ordinary.proves(limit);
   };
   const auto holds_alone = [&](const Dim& large) {
-    return holds_up_to([&](const Dim& symbol) { return symbol == large ? ordinary_.alone : 1; });
+    return std::ranges::count(image_axes_, large) != 0 ||
+           holds_up_to([&](const Dim& symbol) { return symbol == large ? ordinary_.alone : 1; });
   };
   return holds_up_to([&](const Dim&) { return symbols.size() <= 2 ? ordinary_.two : ordinary_.many; }) &&
          std::ranges::all_of(symbols, holds_alone);

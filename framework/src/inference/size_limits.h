@@ -18,7 +18,9 @@ class SizeLimits {
   /// Beyond the integers that a float holds.
   static constexpr Ordinary strict = {int64_t{1} << 28, 16384, 512};
 
-  explicit SizeLimits(Ordinary ordinary = usual) : ordinary_(ordinary) {}
+  /// `image_axes` are never long alone.
+  explicit SizeLimits(Ordinary ordinary = usual, std::vector<Dim> image_axes = {})
+      : ordinary_(ordinary), image_axes_(std::move(image_axes)) {}
 
   /// See ShapeContext::assume_within.
   bool assume_within(const Facts& facts, const Dim& value, Interval range);
@@ -28,6 +30,7 @@ class SizeLimits {
   [[nodiscard]] bool breaks_only_when_huge(const Facts& facts, const Condition& limit) const;
 
   Ordinary ordinary_;
+  std::vector<Dim> image_axes_;
   std::vector<Condition> conditions_;
 };
 

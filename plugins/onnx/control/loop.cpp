@@ -148,13 +148,16 @@ class LoopInference {
   /// Without an iteration, ONNX Runtime gives a part the numbers that the body declares or implies, and otherwise 0.
   [[nodiscard]] Type stacked_type(size_t output, const Dim& trips) const {
     const bool runs = node_.proves(gt(trips, 0));
-    const bool reads_declarations = !runs && node_.keep_declared_sizes(body_);
+    const std::vector<Dim> as_numbers = runs ? std::vector<Dim>() : node_.keep_declared_sizes(body_);
     const std::optional<Shape>& declared = body_.outputs()[output]->declared_type().shape;
     const std::optional<Shape>& part = loop_->exit().outputs[output].type.shape;
     return loop_->stacked_type(output, trips, 0, [&](size_t axis, const Dim& size) {
       if (runs || size.is_integer()) return size;
       const bool is_declared = declared && declared->size() == part->size() && (*declared)[axis].is_integer();
-      if (!trips.is_exact() || (reads_declarations && !is_declared)) return Dim::unknown();
+      if (!is_declared && std::ranges::count(as_numbers, size) != 0)
+        return node_.disputed(size, size,
+                              "if the loop does not run, ONNX Runtime goes by a size that the body declares");
+      if (!trips.is_exact() || (!as_numbers.empty() && !is_declared)) return Dim::unknown();
       return node_.select(gt(trips, 0), size, is_declared ? (*declared)[axis] : 0);
     });
   }

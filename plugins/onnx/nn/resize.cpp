@@ -25,7 +25,7 @@ Dim scaled_size(ShapeContext& node, const Dim& size, double scale) {
     if (rounded == exact) return static_cast<int64_t>(exact);
     return node.disputed(
         static_cast<int64_t>(rounded), static_cast<int64_t>(std::max<long double>(rounded, exact)),
-        fmt::format("{} times the scale {} is {} in float32, but {} by onnx's inference", size.integer(), scale,
+        fmt::format("{} times the scale {} is {} in ONNX Runtime, but {} by onnx's inference", size.integer(), scale,
                     static_cast<int64_t>(rounded), static_cast<int64_t>(exact)));
   }
   if (int exponent = 0; std::frexp(scale, &exponent) == 0.5 && exponent > -60)

@@ -141,9 +141,11 @@ class Reshaping {
     return std::nullopt;
   }
 
-  /// Whether the count of elements can fit if, of the `doubtful` entries, just those in the bit set `zeros` are 0.
-  [[nodiscard]] bool may_fit(Shape shape, const std::vector<size_t>& doubtful, unsigned zeros) const {
+  /// Whether the count of elements can fit if, of the `doubtful` entries, just those in the bit set `zeros` are 0,
+  /// and the one on the axis `copying` copies another size than that.
+  [[nodiscard]] bool may_fit(Shape shape, const std::vector<size_t>& doubtful, unsigned zeros, size_t copying) const {
     Facts facts = node_.facts();
+    if (!facts.learn(ge(input_[copying], 1))) return false;
     Dim zero_entry;
     for (size_t i = 0; i < doubtful.size(); ++i) {
       const size_t axis = doubtful[i];
@@ -163,18 +165,22 @@ class Reshaping {
   }
 
   /// An entry such as `height // 4` may be 0, but the size that it would copy seldom fits. Requires that such entries
-  /// are positive, and takes them out of `doubtful`.
+  /// mean what they say, and takes them out of `doubtful`.
   void rule_out_copies(const Shape& shape, std::vector<size_t>& doubtful) {
     constexpr size_t most_entries = 3;
     const auto is_size = [&](size_t axis) { return axis < input_.size() && node_.proves(ge(target_[axis], 0)); };
     if (!zero_copies_ || doubtful.size() > most_entries || !std::ranges::all_of(doubtful, is_size)) return;
     unsigned may_be_zero = 0;
     for (unsigned zeros = 1; zeros < 1U << doubtful.size(); ++zeros) {
-      if ((zeros & ~may_be_zero) != 0 && may_fit(shape, doubtful, zeros)) may_be_zero |= zeros;
+      for (size_t i = 0; i < doubtful.size(); ++i) {
+        if (((zeros & ~may_be_zero) >> i & 1U) != 0 && may_fit(shape, doubtful, zeros, doubtful[i]))
+          may_be_zero |= 1U << i;
+      }
     }
     for (size_t i = doubtful.size(); i-- > 0;) {
       if ((may_be_zero >> i & 1U) != 0) continue;
-      node_.require(ge(target_[doubtful[i]], 1), "the target must hold as many elements as the input");
+      node_.require(ge(target_[doubtful[i]], 1) || eq(input_[doubtful[i]], 0),
+                    "the target must hold as many elements as the input");
       doubtful.erase(doubtful.begin() + static_cast<ptrdiff_t>(i));
     }
   }

@@ -71,7 +71,7 @@ TEST_CASE("a size that breaks a requirement is refused with it") {
         Contains("did you mean \"h\""));
 }
 
-TEST_CASE("only a dimension that the model extends may start empty") {
+TEST_CASE("nothing is assumed of a size unless it is stated") {
   const Inference found(R"(
     main (float[b, past] cache, float[b, seq] X) => (Y) {
       fresh = Relu(X)

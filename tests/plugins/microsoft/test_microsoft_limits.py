@@ -193,4 +193,4 @@ def test_the_position_embedding_limits_the_length(model_file):
         g (int32[batch, seq] ids, float[9, 4] words, float[512, 4] places, float[4] gamma) => (float[] y) {
           y = com.microsoft.EmbedLayerNormalization(ids, "", words, places, "", gamma, gamma)
         }""")
-    assert [need["condition"] for need in onnxray_json("analyze", path)["requirements"]] == ["seq <= 512"]
+    assert [need["condition"] for need in onnxray_json("analyze", path)["requirements"]] == ["seq <= 512 or batch == 0"]

@@ -30,7 +30,7 @@ def resize_to_sizes(dice):
     attributes = filtering(dice) | {"keep_aspect_ratio_policy": dice.pick("stretch", "not_larger", "not_smaller")}
     # The reference divides by a rounded scale, which may tip a coordinate to the other neighbour unless it is exact.
     sizes = [dice.pick(4, 8), dice.pick(4, 8)] if attributes["mode"] == "nearest" else dice.numbers(2, 4, 7)
-    return Trial("Resize", [dice.tensor(*sizes), None, None, integers(*dice.numbers(2, 4, 11))], attributes)
+    return Trial("Resize", [dice.tensor(*sizes), None, None, integers(*dice.numbers(2, 4, 11))], attributes, exact=attributes["keep_aspect_ratio_policy"] == "stretch")
 
 
 def crop_and_resize(dice):
@@ -92,4 +92,4 @@ def affine_grid(dice):
 )
 def test_agrees_with_a_peer(tmp_path, make, opset, count, peer):
     dice = Dice(3)
-    compare(tmp_path, [make(dice) for _ in range(count)], opset, peer)
+    compare(tmp_path, [make(dice) for _ in range(count)], opset, peer, size_range="1:4096")

@@ -16,9 +16,8 @@ def line(length):
 SAME = {"auto_pad": "SAME_UPPER"}
 CEILED = {"auto_pad": "VALID", "ceil_mode": 1}
 
-# A node, then its output's length by the specification and in ONNX Runtime, as in docs/runtime-differences.md.
+# A node, then its output's length by onnx's specification or inference, and in ONNX Runtime, as in docs/runtime-differences.md.
 DIFFERENCES = [
-    (Trial("MaxPool", [line(1)], {"kernel_shape": [2], "strides": [2]}), 0, 1),
     (Trial("MaxPool", [line(5)], {"kernel_shape": [2], "strides": [2], **CEILED}), 2, 3),
     (Trial("MaxPool", [line(5)], {"kernel_shape": [2], "dilations": [2], **SAME}), 5, 4),
     (Trial("ConvTranspose", [line(3), line(1)], {"strides": [2], **SAME}), 6, 5),
@@ -36,12 +35,27 @@ DIFFERENCES = [
 
 
 @pytest.mark.parametrize(("trial", "specified", "in_runtime"), DIFFERENCES)
-def test_follows_the_specification_and_warns(model_file, trial, specified, in_runtime):
+def test_a_size_on_which_runtimes_disagree_gets_a_name_and_a_warning(model_file, trial, specified, in_runtime):
     model = build([trial], 19)[0]
-    assert runtime(model, {})[0].shape[-1] == in_runtime
+    assert runtime(model, {})[0].shape[-1] == in_runtime != specified
     path = model_file(model)
     assert "ONNX Runtime" in onnxray("analyze", path, "-o", path).stderr
-    assert shapes(onnx.load(path))["y0_0"][-1] == specified
+    assert shapes(onnx.load(path))["y0_0"][-1].isidentifier()
+    onnxray("prepare", model_file(model), "-o", path)
+    assert runtime(onnx.load(path), {})[0].shape[-1] == in_runtime
+
+
+@pytest.mark.parametrize("pool", ["MaxPool", "AveragePool"])
+def test_a_window_that_is_too_large_counts_as_in_runtimes(annotated, model_file, pool):
+    text = f"g (float[1, 1, n] x) => (float[] y) {{ y = {pool} <kernel_shape = [4], strides = [3]> (x) }}"
+    model, path = annotated(text), model_file(text)
+    for n in range(1, 9):
+        x = np.arange(n, dtype=np.float32).reshape(1, 1, n)
+        [wanted] = runtime(onnx.load(path), {"x": x})
+        assert evaluate(shapes(model)["y"][2], {"n": n}) == wanted.shape[2]
+        for backend in ("reference", "cpu"):
+            [got] = onnxray_json("run", path, "-i", str(x.tolist()), "--backend", backend)["outputs"]
+            assert np.allclose(np.ravel(got["data"]), wanted.ravel())
 
 
 def test_a_scale_that_float_rounding_decides_gives_a_fresh_name(annotated):
@@ -86,7 +100,7 @@ def test_a_cache_may_start_empty(annotated):
         opset=23,
     )
     assert evaluate(shapes(model)["keys"][2], {"past": 5, "seq": 3}) == 8
-    assert "past >= 0" in metadata(model.graph)["onnxray.assumes"]
+    assert evaluate(shapes(model)["keys"][2], {"past": 0, "seq": 3}) == 3
 
 
 @pytest.mark.parametrize(("training", "constant"), [(0, "1"), (1, None)])

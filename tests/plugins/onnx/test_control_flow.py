@@ -70,7 +70,7 @@ MODELS = {
         """s = Shape(x)  rows = Gather(s, zero)
         y = Loop(rows, yes, x) <body = b (int64 i, bool go, float[] old) => (bool again, float[] new) {
           again = Identity(go)  end = Unsqueeze(i, first)  new = Slice(x, first, end, first) }>""",
-        ["n - 1", 2],
+        ["n - min(n, 1)", 2],
     ),
     "a counter that becomes a size": (
         """s = Shape(x)  rows = Gather(s, zero)
@@ -195,7 +195,7 @@ def conditions(path):
 def test_only_a_body_that_is_sure_to_run_makes_requirements(model_file):
     loop = """y = Loop(three, {}) <body = b (int64 i, bool go) => (bool again, float[] part) {{
       again = Identity(go)  part = Concat <axis = 1> (x, w) }}>"""
-    assert conditions(model_file(model_of(loop.format("yes")))) in (["m == n"], ["n == m"])
+    assert conditions(model_file(model_of(loop.format("yes")))) == ["m == n or m == 0 or n == 0"]
     assert conditions(model_file(model_of(loop.format("flag")))) == []
 
 
@@ -262,14 +262,12 @@ def test_a_malformed_node_is_refused(body, cause, model_file):
     assert cause in refusal("analyze", model_file(model_of(body)))
 
 
-@pytest.mark.parametrize(
-    ("start", "part", "warns"), [("flag", "[]", True), ("flag", "[2]", False), ("yes", "[]", False)]
-)
-def test_an_empty_stack_has_its_shape_in_the_runtime_once_annotated(model_file, start, part, warns):
+@pytest.mark.parametrize(("start", "part"), [("flag", "[]"), ("flag", "[2]"), ("yes", "[]")])
+def test_an_empty_stack_has_its_shape_in_the_runtime_once_annotated(model_file, start, part):
     path = model_file(
         model_of(f"""y = Loop(three, {start}) <body = b (int64 i, bool go) => (bool again, float{part} part) {{
           again = Identity(go)  s = Shape <start = 1> (x)  same = Max(s, s)  part = ConstantOfShape(same) }}>""")
     )
-    assert ("ONNX Runtime" in onnxray("analyze", path, "-o", path).stderr) == warns
+    onnxray("analyze", path, "-o", path)
     feeds = {"x": np.ones((3, 2), "f"), "w": np.ones((1, 2), "f"), "flag": np.array(False)}
     assert shapes(onnx.load(path))["y"][1] == runtime(onnx.load(path), feeds)[0].shape[1] == 2

@@ -26,8 +26,8 @@ def test_claims_hold_in_float32(model_file, tmp_path):
         inputs, lines = [], []
         for index in group:
             steps, end = chains[index]
-            inputs.append(f"float[n{index}] x{index}")
-            lines.append(f"s{index} = Shape(x{index}) v{index}_0 = Cast<to=1>(s{index})")
+            inputs.append(f"float[1, 1, 1, n{index}] x{index}")
+            lines.append(f"s{index} = Shape<start=3>(x{index}) v{index}_0 = Cast<to=1>(s{index})")
             for at, (name, number) in enumerate(steps):
                 lines.append(f"c{index}_{at} = Constant<value_float={float(np.float32(number))!r}>()")
                 lines.append(f"v{index}_{at + 1} = {name}(v{index}_{at}, c{index}_{at})")

@@ -53,8 +53,8 @@ def sized(body):
     ],
 )  # fmt: skip
 def test_size_is_followed(annotated, body, size):
-    [claim] = shapes(annotated(sized(body)))["y"]
-    for n, m in itertools.product(range(1, 16), (1, 2, 9)):
+    [claim] = shapes(annotated(sized(body), "--dim", "n=:4096"))["y"]
+    for n, m in itertools.product(range(16), (1, 2, 9)):
         assert evaluate(claim, {"n": n, "m": m}) == eval(size), claim
 
 

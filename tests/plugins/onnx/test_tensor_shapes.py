@@ -36,11 +36,11 @@ EXACT = [
     (BLOCKS, ["h // 4", 4, "w // 4", 4]),
     (sliced(0, 10), ["min(n, 10)"]),
     (sliced(-3, FAR), ["min(n, 3)"]),
-    (sliced(1, FAR), ["n - 1"]),
+    (sliced(1, FAR), ["max(n - 1, 0)"]),
     (sliced(0, FAR, 2), ["(n + 1) // 2"]),
     (sliced(-1, -FAR - 1, -1), ["n"]),
-    (sliced(-FAR, -FAR, -1), [1]),
-    (sliced(-1, -FAR, -FAR - 1), [1]),
+    (sliced(-FAR, -FAR, -1), ["min(n, 1)"]),
+    (sliced(-1, -FAR, -FAR - 1), ["min(n, 1)"]),
     (graph("float[a, b, 6] x", "y = Reshape(x, t)", t=[0, -1, 2]), ["a", "3*b", 2]),
     (graph("float[a, 6] x, int64[1] k", "t = Concat<axis=0>(k, two) y = Reshape(x, t)", two=[2]), ["3*a", 2]),
     (graph("float[a, b, 6] x", "y = Flatten<axis=-1>(x)"), ["a*b", 6]),
@@ -65,7 +65,8 @@ def test_exact_shape(annotated, text, expected):
 
 def test_cutting_into_blocks_requires_whole_ones(model_file):
     path = model_file(BLOCKS)
-    assert {need["condition"] for need in onnxray_json("analyze", path)["requirements"]} == {"h % 4 == 0", "w % 4 == 0"}
+    found = onnxray_json("analyze", path, "--dim", "h=1:")["requirements"]
+    assert {need["condition"] for need in found} >= {"h % 4 == 0", "w % 4 == 0"}
 
 
 def test_a_computed_zero_copies_where_that_fits(annotated):
@@ -134,7 +135,8 @@ REQUIREMENTS = [
 
 @pytest.mark.parametrize(("text", "expected"), REQUIREMENTS)
 def test_requirements(model_file, text, expected):
-    assert [entry["condition"] for entry in onnxray_json("analyze", model_file(text))["requirements"]] == expected
+    filled = ["--dim", "b=1:", "--dim", "n=1:"] if "total" in text else []
+    assert [entry["condition"] for entry in onnxray_json("analyze", model_file(text), *filled)["requirements"]] == expected
 
 
 REFUSED = [

@@ -70,14 +70,14 @@ def reshaped(target, rank):
     [("n, m, two, three", [0, 0, 2, 3]), ("nm, three, two", [-1, 3, 2]), ("n, two, m, three", [0, 2, -1, 3])],
 )
 def test_a_reshape_target_becomes_constant(tmp_path, target, wanted):
-    model = prepare(tmp_path, reshaped(target, len(wanted)))
+    model = prepare(tmp_path, reshaped(target, len(wanted)), "--dim", "n=1:")
     assert ops(model) == "Reshape"
     assert constant(model, model.graph.node[0].input[1]) == wanted
 
 
 def test_a_target_stays_computed_where_minus_one_could_not_tell(tmp_path):
     assert "Concat" in ops(prepare(tmp_path, reshaped("m, n, two, three", 4)))
-    model = prepare(tmp_path, reshaped("n, two, m, three", 4), "--dim", "n=0:", sizes=[{"n": 0, "m": 2}])
+    model = prepare(tmp_path, reshaped("n, two, m, three", 4), sizes=[{"n": 0, "m": 2}])
     assert "Concat" in ops(model)
 
 
@@ -88,12 +88,12 @@ def test_a_chain_of_reshapes_minds_its_zeros(tmp_path):
     assert ops(prepare(tmp_path, text)) == "Reshape"
 
 
-def test_a_cache_may_be_empty_after_what_showed_it_is_gone(tmp_path):
+def test_any_size_may_be_0(tmp_path):
     text = """g (float[m, 2] past, float[n, 2] x) => (bool y) <int64 zero = {0}> {
         new = Relu(x)  all = Concat <axis = 0> (past, new)  size = Size(past)  y = Greater(size, zero)
     }"""
     model = prepare(tmp_path, text, sizes=[{"n": 1, "m": 0}, {"n": 1, "m": 2}])
-    assert metadata(model.graph)["onnxray.assumes"] == "m >= 0 and n >= 1"
+    assert "onnxray.assumes" not in metadata(model.graph)
 
 
 def test_bound_dimensions_reach_inputs_and_outputs(tmp_path):
@@ -251,4 +251,4 @@ def test_sizes_that_have_a_mark_for_a_name_are_unrelated(tmp_path, mark):
         value.type.tensor_type.shape.dim[0].dim_param = mark
     prepared = prepare(tmp_path, model, sizes=[{mark: 2}])
     assert ops(prepared) == "Shape Expand Neg"
-    assert prepared.graph.input == model.graph.input
+    assert (shapes(prepared)["x"], shapes(prepared)["z"]) == (["x_0"], ["z_0"])

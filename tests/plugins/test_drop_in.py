@@ -1,0 +1,237 @@
+"""With no flags, a written model gives the original's outputs in ONNX Runtime, and so does `run`."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from command import onnxray, onnxray_json, refusal
+from text_model import metadata, parse_model, shapes
+from trials import run_words, runtime
+
+
+def x(*shape, dtype=np.float32):
+    return (np.arange(np.prod(shape, dtype=int)) % 7 + 1).reshape(shape).astype(dtype)
+
+
+LOOP = """g (float[n] x, int64 trips) => (float[?, ?] y) {{
+    last, y = Loop(trips, , x) <body = b (int64 i, bool c, float[4] v) => (bool again, float[?] next, {row} row) {{
+        again = Identity(c)  next = Add(v, v)  row = Identity(next) }}> }}"""
+TRIPS = [{"x": x(4), "trips": np.array(trips)} for trips in (0, 2)]
+
+# The model, its opset, and its inputs.
+CASES = {
+    "an empty input": (
+        """g (float[n, 4] x) => (float[?, ?] y) <int64[1] from = {0}, int64[1] to = {1}> {
+            first = Slice(x, from, to)  s = Shape(first)  y = ConstantOfShape(s) }""",
+        21,
+        [{"x": x(0, 4)}, {"x": x(2, 4)}],
+    ),
+    "a guard against no boxes": (
+        """g (float[n] x) => (float y) <int64 zero = {0}> { size = Size(x)  none = Equal(size, zero)
+            y = If(none) <then_branch = a () => (float t) { t = Constant <value_float = -1.0> () },
+                          else_branch = b () => (float e) { e = ReduceMax <keepdims = 0> (x) }> }""",
+        21,
+        [{"x": x(0)}, {"x": x(3)}],
+    ),
+    "a number that rests on a shared name": (
+        """g (float[n] x, float[n] w) => (int64[1] y) {
+            a = Shape(x)  b = Shape(w)  d = Sub(a, b)  filler = ConstantOfShape(d)  y = Shape(filler) }""",
+        21,
+        [{"x": x(5), "w": x(2)}, {"x": x(2), "w": x(2)}],
+    ),
+    "like shapes that rest on a shared name": (
+        """g (float[n] x, float[n] w) => (float[?] y) {
+            a = Shape(x)  small = ConstantOfShape(a)  waves = Cos(small)  top = ReduceMax(waves)  shift = Add(w, top)
+            b = Shape(shift)  large = ConstantOfShape(b)  more = Cos(large)  y = Add(more, shift) }""",
+        21,
+        [{"x": x(2), "w": x(500)}, {"x": x(500), "w": x(2)}],
+    ),
+    "a broadcast between namesakes": (
+        """g (float[n] x, float[n] w) => (float[?] y) { s = Shape(w)  e = Expand(x, s)  y = Neg(e) }""",
+        21,
+        [{"x": x(1), "w": x(3)}, {"x": x(3), "w": x(1)}],
+    ),
+    "a size beyond the integers of a float": (
+        """g (uint8[n] x) => (bool[1] y) {
+            s = Shape(x)  real = Cast <to = 1> (s)  whole = Cast <to = 7> (real)  y = Equal(s, whole) }""",
+        21,
+        [{"x": np.zeros(2**24 + 1, np.uint8)}, {"x": np.zeros(3, np.uint8)}],
+    ),
+    "a stale declaration behind an unknown operator": (
+        """g (float[n, 4] x) => (int64[2] y) <float[1, 4] a> { a = com.microsoft.Trilu(x)  y = Shape(a) }""",
+        21,
+        [{"x": x(3, 4)}],
+    ),
+    "a scale that is a quotient": (
+        """g (float[1, 1, n] x, float[1, 1, m] like) => (float[?, ?, ?] y) {
+            a = Shape(x)  b = Shape(like)  from = Cast <to = 1> (a)  to = Cast <to = 1> (b)  scales = Div(to, from)
+            large = Resize <mode = "linear"> (x, , scales)  y = Add(large, like) }""",
+        13,
+        [{"x": x(1, 1, 13), "like": x(1, 1, 25)}],
+    ),
+    "a window that ceil_mode drops": (
+        """g (float[1, 1, n] x, float[1, 1, 3] w) => (float[?, ?, ?] y) <int64[1] one = {1}> {
+            s = Shape(x)  t = Max(s, one)  same = Reshape(x, t)
+            p = MaxPool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1> (same)  y = Add(p, w) }""",
+        17,
+        [{"x": x(1, 1, 5), "w": x(1, 1, 3)}],
+    ),
+    "a branch that cannot run": (
+        """g (float[6] x, bool use) => (float[?] y) <int64[1] one = {1}, int64[1] seven = {7}> {
+            s = Shape(x)  t = Max(s, one)  same = Reshape(x, t)
+            y = If(use) <then_branch = a () => (float[?] o) <float[4] w = {1, 2, 3, 4}> { o = Add(same, w) },
+                         else_branch = b () => (float[?] e) { e = Neg(same) }> }""",
+        14,
+        [{"x": x(6), "use": np.array(False)}],
+    ),
+    "a body that cannot run": (
+        """g (float[6] x, int64 trips) => (float[?] y) <int64[1] one = {1}, float[4] w = {1, 2, 3, 4}> {
+            s = Shape(x)  t = Max(s, one)  same = Reshape(x, t)
+            y = Loop(trips, , x) <body = b (int64 i, bool c, float[?] v) => (bool again, float[?] next) {
+                again = Identity(c)  next = Add(same, w) }> }""",
+        16,
+        [{"x": x(6), "trips": np.array(0)}],
+    ),
+    "an empty stack of declared parts": (LOOP.format(row="float[4]"), 17, TRIPS),
+    "an empty stack of parts that follow from a declaration": (LOOP.format(row="float[?]"), 17, TRIPS),
+}
+
+
+def written_versions(path, feeds):
+    """Each command's model, without flags and bound to the first inputs, with the inputs that it must take."""
+    bound = [f"--shape={name}={','.join(map(str, array.shape))}" for name, array in feeds[0].items()]
+    for command, words, taken in [("analyze", [], feeds), ("prepare", [], feeds), ("prepare", bound, feeds[:1])]:
+        onnxray(command, path, "-o", path.with_name("written.onnx"), *words)
+        yield onnx.load(path.with_name("written.onnx")), taken
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_written_model_gives_the_same_outputs(model_file, case):
+    text, opset, feeds = CASES[case]
+    original = parse_model(text, opset)
+    for written, taken in written_versions(model_file(original), feeds):
+        for feed in taken:
+            np.testing.assert_allclose(runtime(written, feed)[0], runtime(original, feed)[0], rtol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize("case", [case for case in CASES if "unknown operator" not in case])
+def test_run_gives_the_same_outputs(tmp_path, case, backend):
+    text, opset, feeds = CASES[case]
+    model = parse_model(text, opset)
+    for feed in feeds:
+        onnxray(*run_words(tmp_path, model, feed, backend))
+        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+        np.testing.assert_allclose(got, runtime(model, feed)[0], rtol=1e-5, strict=True)
+
+
+def test_no_input_is_overwritten_because_it_shares_a_name(annotated):
+    model = annotated("g (float[n] x, float[n] w) => (float[] y) { a = Relu(x)  b = Add(a, w)  y = Neg(b) }")
+    assert "onnx_light.inplace_reuse" not in metadata(model.graph.node[1])
+    assert shapes(model)["y"] == ["n"]
+
+
+UNKNOWN = "g (float[n, 4] x) => (float[1, 4] y) <float[1, 4] a> { a = com.example.Mystery(x)  y = Neg(a) }"
+
+
+def test_a_declaration_that_nothing_proves_is_not_written_again(annotated):
+    model = annotated(UNKNOWN)
+    assert (shapes(model)["a"], shapes(model)["y"]) == (None, [None, None])
+    assert metadata(model.graph.output[0])["onnxray.declared_rank"] == "1"
+    onnx.checker.check_model(model)
+
+
+def test_it_is_if_the_user_trusts_it(annotated, tmp_path):
+    (tmp_path / "trust.yaml").write_text("passes: [shape: {declared_shapes: trust}]\n")
+    assert shapes(annotated(UNKNOWN, "--pipeline", tmp_path / "trust.yaml"))["a"] == [1, 4]
+
+
+def test_a_rank_that_varies_is_not_declared_and_fails_verification(annotated, model_file):
+    text = "g (float[n, 1] x) => (float y) { s = Squeeze(x)  y = Neg(s) }"
+    assert shapes(annotated(text))["y"] is None
+    assert '"y" is float[]' in refusal("verify", model_file(text))
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu", "opencl"])
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("(float[n] x) => (int64[2] y) <int64[2] t = {1, 2}> { z = NonZero(x) r = Reshape(z, t) y = Shape(r) }",
+         "x=1,0,1", "x=1,0,1,1"),
+        ("(int64[1] x) => (float[?] y) <float[3] w = {1, 2, 3}> { t = Identity(x) r = Reshape(w, t) y = Neg(r) }",
+         "x=3", "x=5"),
+    ],
+)  # fmt: skip
+def test_a_node_that_changes_nothing_still_checks_its_data(model_file, backend, text, good, bad):
+    words = "run", model_file(f"g {text}"), "--backend", backend, "--fallback", "-i"
+    onnxray(*words, good)
+    assert "Reshape" in refusal(*words, bad)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (CASES["a guard against no boxes"][0], ["x: float[0]", "x: float[1]"]),
+        (CASES["a broadcast between namesakes"][0], ["x: float[1], w: float[2]", "x: float[2], w: float[1]"]),
+        (
+            """g (float[n] x) => (float[?] y) <int64 many = {100}> { size = Size(x)  long = Greater(size, many)
+                y = If(long) <then_branch = a () => (float[?] t) { t = Relu(x) },
+                              else_branch = b () => (float[?] e) { e = Neg(x) }> }""",
+            ["x: float[101]"],
+        ),
+    ],
+)
+def test_verification_tries_the_special_sizes(model_file, tmp_path, text, wanted):
+    path = model_file(text)
+    assert set(wanted) <= set(onnxray_json("verify", path)["runs"])
+    assert set(wanted) <= set(onnxray_json("prepare", path, "-o", tmp_path / "out.onnx", "--verify")["verified"])
+
+
+def test_verification_takes_a_branch_that_an_input_chooses(model_file):
+    path = model_file("""g (float[2] x, int64 rate) => (float[2] y) <int64 fast = {16000}> { is = Equal(rate, fast)
+        y = If(is) <then_branch = a () => (float[2] t) <float[3] wrong> { wrong = Relu(x)  t = Neg(wrong) },
+                    else_branch = b () => (float[2] e) { e = Neg(x) }> }""")
+    assert '"wrong" is float[3]' in refusal("verify", path)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            """g (float[n] x) => (y) { s = Shape(x)  ones = ConstantOfShape <value = float[1] {1}> (s)
+                mask = Cast <to = 9> (ones)  y = NonZero(mask) }""",
+            [1, "n"],
+        ),
+        (
+            """g (float[n] x) => (y) <int64 zero = {0}, int64 one = {1}, int64[1] last = {-1}> {
+                n = Size(x)  r = Range(zero, n, one)  same = Identity(r)  moved = Add(same, one)
+                end = Gather(moved, last)  y = ConstantOfShape(end) }""",
+            ["n"],
+        ),
+        (
+            """g (float[b, 4, n] x, float[4, 3] w) => (y) <int64[1] one = {1}, int64[1] two = {2}> {
+                size = Shape <start = 2> (x)  single = Equal(size, one)
+                flat = If(single) <then_branch = a () => (float[] p) { p = Squeeze(x, two) },
+                                   else_branch = b () => (float[] q) { q = Identity(x) }>
+                active = Relu(flat)  y = Gemm(active, w) }""",
+            ["b", 3],
+        ),
+        (
+            """g (float[b, n] x, float[b] first) => (y) {
+                last, y = Scan(first, x) <num_scan_inputs = 1, scan_input_axes = [1],
+                    body = step (float[?] before, float[?] now) => (float[?] next, float[?] change) {
+                        next = Identity(now)  change = Sub(now, before) }> }""",
+            ["n", "b"],
+        ),
+        (
+            """g (float[n, 4] x) => (y) <int64 zero = {0}, float none = {0}, int32 start = {0}, int32 one = {1}> {
+                s = Shape(x)  wide = Gather(s, zero)  limit = Cast <to = 1> (wide)  go = Less(none, limit)
+                last, y = Loop(, go, start) <body = b (int64 i, bool c, int32 at) => (bool again, int32 next, float[?] row) {
+                    row = Gather(x, at)  next = Add(at, one)  real = Cast <to = 1> (next)  again = Less(real, limit) }> }""",
+            ["n", 4],
+        ),
+    ],
+)
+def test_shapes_that_take_more_than_one_rule(annotated, text, expected):
+    assert shapes(annotated(text))["y"] == expected
