@@ -50,16 +50,23 @@ void check_length(ElementType type, const Sizes& shape, uint64_t length) {
   throw Error(fmt::format("it has {} bytes of data, but its type and shape need {}", length, needed));
 }
 
-Tensor tensor_over(ElementType type, const Sizes& shape, std::string_view raw, const SourcePtr& owner) {
+/// The bytes where they are, or else a copy. The file's pages are let go as it grows, so no weight is resident twice.
+Tensor tensor_over(ElementType type, const Sizes& shape, const Piece& raw, const SourcePtr& owner) {
   const size_t alignment = std::clamp(bit_width(type) / 8, 1, 8);
-  if (type != ElementType::Bool && reinterpret_cast<uintptr_t>(raw.data()) % alignment == 0) {
-    return Tensor::borrow(type, shape, raw.data(), owner);
+  if (type != ElementType::Bool && reinterpret_cast<uintptr_t>(raw.bytes.data()) % alignment == 0) {
+    return Tensor::borrow(type, shape, raw.bytes.data(), owner);
   }
+  constexpr size_t chunk_bytes = size_t{4} << 20U;
+  constexpr size_t worth_evicting = size_t{1} << 16U;
   Tensor tensor(type, shape);
-  if (type == ElementType::Bool) {
-    std::ranges::transform(raw, tensor.mutable_data<bool>().begin(), [](char byte) { return byte != 0; });
-  } else {
-    std::memcpy(tensor.mutable_bytes().data(), raw.data(), raw.size());
+  for (size_t done = 0; done < raw.bytes.size(); done += chunk_bytes) {
+    const std::string_view chunk = raw.bytes.substr(done, chunk_bytes);
+    if (type == ElementType::Bool) {
+      std::ranges::transform(chunk, tensor.mutable_data<bool>().data() + done, [](char byte) { return byte != 0; });
+    } else {
+      std::memcpy(tensor.mutable_bytes().data() + done, chunk.data(), chunk.size());
+    }
+    if (chunk.size() >= worth_evicting) raw.file->evict(chunk);
   }
   return tensor;
 }
@@ -175,13 +182,7 @@ Piece DenseFileTensor::raw() const {
 }
 
 Tensor DenseFileTensor::decode() const {
-  if (const Piece piece = raw(); !piece.bytes.empty()) {
-    Tensor tensor = tensor_over(element_type(), shape(), piece.bytes, source());
-    constexpr size_t worth_evicting = 1U << 16U;
-    const bool is_copy = static_cast<const void*>(tensor.bytes().data()) != piece.bytes.data();
-    if (is_copy && piece.bytes.size() >= worth_evicting) piece.file->evict(piece.bytes);
-    return tensor;
-  }
+  if (const Piece piece = raw(); !piece.bytes.empty()) return tensor_over(element_type(), shape(), piece, source());
   schema::Tensor proto;
   parse_into(proto, message());
   return tensor_of_fields(*this, proto);
