@@ -8,6 +8,7 @@
 
 #include "common/walk.h"
 #include "onnxray/registry.h"
+#include "onnxray/stop.h"
 #include "precision/blame.h"
 #include "precision/census.h"
 
@@ -106,6 +107,7 @@ class BoundFinder {
   }
 
   void visit(const Node& node) {
+    check_stop();
     const auto is_known = [&](const Value* output) { return output == nullptr || shapes_[*output].content; };
     const bool known = std::ranges::all_of(node.outputs(), is_known);
     const Operator* definition = registry_.find_operator(node);
