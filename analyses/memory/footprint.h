@@ -8,7 +8,8 @@
 
 namespace onnxray::analyses {
 
-/// Sets the plan's `weight_bytes`, `input_bytes` and `outside_bytes`, from its order and placements.
-void count_footprint(const Registry& registry, const Model& model, Measurer& measurer, MemoryPlan& plan);
+/// Sets the plan's `weight_bytes`, `input_bytes`, `outside_bytes` and `uncounted`, from its order and placements.
+void count_footprint(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer,
+                     MemoryPlan& plan);
 
 }  // namespace onnxray::analyses

@@ -6,6 +6,7 @@
 #include "common/walk.h"
 #include "memory/footprint.h"
 #include "memory/formula.h"
+#include "memory/omissions.h"
 #include "memory/packer.h"
 #include "memory/schedule.h"
 
@@ -103,7 +104,8 @@ MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes&
   LastUses uses(model);
   uses.add(graph, plan.order);
   plan.release_after = std::move(uses).take().release_after;
-  count_footprint(registry, model, measurer, plan);
+  count_footprint(registry, model, shapes, measurer, plan);
+  find_open_sizes(shapes, measurer, plan);
   plan.ranges = shapes.inference().input_dims();
   plan.unbounded = measurer.unbounded();
   find_peak_formula(storage, layout.line, measurer, shapes, plan);

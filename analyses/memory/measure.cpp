@@ -90,6 +90,23 @@ Dim Measurer::byte_formula(const Value& value) const {
   return type.byte_size();
 }
 
+std::vector<Dim> Measurer::open_sizes(const Value& value) const {
+  const Inferred& known = shapes_[value];
+  Shape dims = (known.type.inner ? known.type.inner->shape : known.type.shape).value_or(Shape());
+  if (known.type.kind == Type::Kind::Sequence) dims.push_back(known.length);
+  std::vector<Dim> all;
+  std::vector<Dim> limitless;
+  for (const Dim& dim : dims) {
+    for (const Dim& symbol : dim.symbols()) {
+      const Loss* origin = shapes_.inference().origin(symbol);
+      if (origin == nullptr || origin->node == nullptr) continue;
+      all.push_back(symbol);
+      if (shapes_.facts(value.graph()).bounds(symbol).high >= least_idle_limit) limitless.push_back(symbol);
+    }
+  }
+  return limitless.empty() ? all : limitless;
+}
+
 std::vector<std::string> Measurer::unbounded() const {
   std::vector<std::string> names;
   for (const auto& [name, range] : shapes_.inference().input_dims()) {

@@ -36,6 +36,8 @@ class Measurer {
   [[nodiscard]] Dim byte_formula(const Value& value) const;
   /// The input dimensions that made some measure `Growing`, in the model's order.
   [[nodiscard]] std::vector<std::string> unbounded() const;
+  /// For a value whose measure is `Unknown`: the made-up sizes that need a bound.
+  [[nodiscard]] std::vector<Dim> open_sizes(const Value& value) const;
 
  private:
   struct Extent {

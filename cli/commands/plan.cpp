@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "commands.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 #include "output.h"
 #include "plan/fit.h"
+#include "terminal.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
@@ -24,6 +26,12 @@ std::string ranges_text(const MemoryPlan& plan) {
   return printable(fmt::to_string(fmt::join(parts, ", ")));
 }
 
+std::string total_remark(const MemoryPlan& plan) {
+  if (!plan.is_complete()) return "and an unknown amount that is not counted";
+  const bool needs_less = plan.session_bytes && *plan.session_bytes < plan.total_bytes() / 10 * 9;
+  return needs_less ? "the backend's fusions bring it to about " + format_bytes(*plan.session_bytes) : "";
+}
+
 void print_plan_totals(const MemoryPlan& plan) {
   Table table({Style::Bold, Style::Cyan, Style::Faint});
   if (plan.unbounded.empty()) {
@@ -35,7 +43,9 @@ void print_plan_totals(const MemoryPlan& plan) {
         {"other", format_bytes(plan.outside_bytes), "computed constants, shape arithmetic, containers and subgraphs"});
   }
   table.add({"weights", format_bytes(plan.weight_bytes)});
-  if (plan.unbounded.empty()) table.add({"total", format_bytes(plan.total_bytes())});
+  if (plan.backend_bytes > 0)
+    table.add({"backend", format_bytes(plan.backend_bytes), "repacked weights, scratch space and the graph"});
+  if (plan.unbounded.empty()) table.add({"total", format_bytes(plan.total_bytes()), total_remark(plan)});
   table.print();
 }
 
@@ -63,30 +73,12 @@ void print_plan_formula(const MemoryPlan& plan) {
   for (const Dim& term : plan.peak_formula) print_line("  " + printable(term.to_string()));
 }
 
-/// Says what the totals leave out.
-void print_plan_gaps(const MemoryPlan& plan, const Model& model) {
-  if (!plan.unbounded.empty()) {
-    print_line(fmt::format("\nFor an arena, limit {0}, as with --dim {1}=1 or --dim {1}=1:8.",
-                           printable(fmt::to_string(fmt::join(plan.unbounded, ", "))), printable(plan.unbounded[0])));
-    return;
-  }
-  std::vector<std::string> names;
-  size_t dynamic = 0;
-  size_t calls = 0;
-  for (const Node* node : plan.order) {
-    calls += model.find_function(*node) != nullptr ? 1 : 0;
-    for (const Value* value : node->outputs()) {
-      if (value == nullptr || plan[*value].kind != Placement::Kind::Dynamic) continue;
-      if (++dynamic <= most_plan_rows) names.push_back(printable(value->name()));
-    }
-  }
-  if (dynamic > 0) {
-    print_line(fmt::format("\nNot counted: {} without a usable bound ({}{}).", count_of(dynamic, "tensor"),
-                           fmt::join(names, ", "), dynamic > names.size() ? ", ..." : ""));
-  }
-  if (calls > 0) {
-    print_line(fmt::format("\nNot counted: the tensors inside {}, which `prepare` inlines.",
-                           count_of(calls, "function call")));
+void print_plan_gaps(const MemoryPlan& plan) {
+  print_line("\n" + styled("not counted", Style::Bold));
+  for (const std::string& phrase : plan.left_out) {
+    std::string_view indent = "  ";
+    for (const std::string& line : wrap(phrase, terminal_width() - 4, SIZE_MAX))
+      print_line(std::string(std::exchange(indent, "    ")) + line);
   }
 }
 
@@ -114,7 +106,7 @@ int run_plan(const Arguments& arguments) {
   std::optional<Fit> fit;
   if (arguments.has("--fit")) {
     fit = find_fit(registry, model, pipeline.settings, dim, budget);
-    pipeline.settings.dims[dim] = {fit->size, fit->size};
+    pipeline.settings = fit->settings;
   }
   Analyses& analyses = keep(Analyses(registry, model, pipeline.settings));
   const auto& plan = analyses.get<MemoryPlan>();
@@ -132,7 +124,7 @@ int run_plan(const Arguments& arguments) {
   print_plan_totals(plan);
   if (plan.unbounded.empty()) print_plan_peak(plan, analyses.get<Shapes>());
   print_plan_formula(plan);
-  print_plan_gaps(plan, model);
+  print_plan_gaps(plan);
   return 0;
 }
 
@@ -142,7 +134,7 @@ Command plan_command() {
   return {"plan",
           "Plan the memory of a run: an order of the nodes, and one arena for their tensors",
           Command::Takes::Model,
-          {option("--fit", "DIM", "Find the largest size of this input dimension whose total is within the budget"),
+          {option("--fit", "DIM", "Find the largest size of this dimension whose total is within the budget"),
            option("--budget", "SIZE", "The bytes for --fit, weights included: 4096, 512MiB, 1.5GB"),
            flag("--json", "Print the plan as JSON, with every buffer")},
           run_plan};

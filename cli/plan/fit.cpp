@@ -28,22 +28,34 @@ std::optional<long double> bytes_per_unit(std::string_view unit) {
 /// The sizes of one dimension that the model may accept.
 class AcceptedSizes {
  public:
-  AcceptedSizes(const Shapes& shapes, const Graph& graph, const std::string& dim) : dim_(dim) {
-    std::vector<std::string> names;
+  AcceptedSizes(Analyses& symbolic, const std::string& dim) : dim_(dim) {
+    const auto& shapes = symbolic.get<Shapes>();
     for (const auto& [name, stated] : shapes.inference().input_dims()) {
-      names.push_back(name);
       if (stated.low == stated.high) bound_[name] = stated.low;
-      if (name != dim) continue;
-      const Interval proved = shapes.facts(graph).bounds(Dim::symbol(name, stated));
-      range_ = {std::max(stated.low, proved.low), std::min({stated.high, proved.high, largest_size})};
     }
-    if (std::find(names.begin(), names.end(), dim) == names.end()) {
+    std::vector<std::string> names;
+    for (const InputSignature::Axis& axis : shapes.inference().inputs().axes()) {
+      names.push_back(axis.name);
+      if (axis.name != dim && axis.own_name != dim) continue;
+      const Interval proved = shapes.facts(symbolic.model().graph()).bounds(Dim::symbol(axis.name, axis.range));
+      range_ = {std::max(axis.range.low, proved.low), std::min({axis.range.high, proved.high, largest_size})};
+      dim_ = axis.name;
+      requirements_ = shapes.inference().requirements();
+      return;
+    }
+    for (const MemoryPlan::OpenSize& size : symbolic.get<MemoryPlan>().open_sizes) names.push_back(size.name);
+    depends_on_data_ = true;
+    const DimRanges& stated = shapes.inference().inputs().inner_dims();
+    if (stated.contains(dim)) {
+      range_ = {stated.at(dim).low, std::min(stated.at(dim).high, largest_size)};
+    } else if (std::ranges::count(names, dim) == 0) {
       throw Error("--fit", "no input has a dimension " + in_quotes(dim) + did_you_mean(dim, names));
     }
-    requirements_ = shapes.inference().requirements();
   }
 
   [[nodiscard]] const Interval& range() const { return range_; }
+  /// What to state for a plan at `size`. Of a size that depends on data, only a bound can be stated.
+  [[nodiscard]] Interval statement(int64_t size) const { return {depends_on_data_ ? range_.low : size, size}; }
 
   /// The first size from `from` to `to`, upward or downward, that breaks no requirement.
   [[nodiscard]] std::optional<int64_t> first(int64_t from, int64_t to) const {
@@ -61,32 +73,22 @@ class AcceptedSizes {
   static constexpr int64_t widest_gap = 1 << 16;
 
   std::string dim_;
-  Interval range_;
+  Interval range_ = {0, largest_size};
+  bool depends_on_data_ = false;
   Bindings bound_;
   std::vector<Requirement> requirements_;
 };
 
-struct Demand {
-  int64_t bytes;
-  size_t dynamic = 0;  ///< the tensors that these bytes leave out
+/// The refusal to compare a budget with a total that lacks some tensors.
+struct IncompleteTotal : Error {
+  using Error::Error;
 };
 
-Demand demand_at(const Registry& registry, const Model& model, AnalysisSettings settings, const std::string& dim,
-                 int64_t size) {
-  settings.dims[dim] = {size, size};
+int64_t complete_total(const Registry& registry, const Model& model, AnalysisSettings settings) {
   Analyses analyses(registry, model, std::move(settings));
   const auto& plan = analyses.get<MemoryPlan>();
-  if (!plan.unbounded.empty()) {
-    throw Error("--fit", fmt::format("the memory also grows with {}", fmt::join(plan.unbounded, ", ")))
-        .with_note(fmt::format("give a size or a range, as with --dim {}=1", plan.unbounded.front()));
-  }
-  Demand demand{plan.total_bytes()};
-  for (const Node* node : plan.order) {
-    demand.dynamic += std::count_if(node->outputs().begin(), node->outputs().end(), [&](const Value* value) {
-      return value != nullptr && plan[*value].kind == Placement::Kind::Dynamic;
-    });
-  }
-  return demand;
+  if (plan.is_complete()) return plan.total_bytes();
+  throw IncompleteTotal("--fit", "no size is sure to fit, as the total leaves out " + plan.left_out.front());
 }
 
 }  // namespace
@@ -107,14 +109,21 @@ int64_t parse_byte_count(std::string_view text) {
 Fit find_fit(const Registry& registry, const Model& model, const AnalysisSettings& settings, const std::string& dim,
              int64_t budget) {
   Analyses symbolic(registry, model, settings);
-  const AcceptedSizes accepted(symbolic.get<Shapes>(), model.graph(), dim);
+  const AcceptedSizes accepted(symbolic, dim);
+  const auto settings_at = [&](int64_t size) {
+    AnalysisSettings bound = settings;
+    bound.dims[dim] = accepted.statement(size);
+    bound.options[std::string(MemoryPlan::name)]["largest_bound"] = Interval::no_high;
+    return bound;
+  };
   const auto [low, high] = accepted.range();
-  const std::optional<int64_t> smallest = low <= high ? accepted.first(low, high) : std::nullopt;
+  // Empty tensors fit anywhere, and say nothing of what has no bound.
+  const int64_t start = std::max(low, std::min<int64_t>(high, 1));
+  const std::optional<int64_t> smallest = low <= high ? accepted.first(start, high) : std::nullopt;
   if (!smallest) throw Error("--fit", "the model accepts no size of " + in_quotes(dim));
-  const Demand least = demand_at(registry, model, settings, dim, *smallest);
-  if (least.bytes > budget) {
+  if (const int64_t least = complete_total(registry, model, settings_at(*smallest)); least > budget) {
     throw Error(fmt::format("nothing fits in {}: {} = {} takes {} already", format_bytes(budget), dim, *smallest,
-                            format_bytes(least.bytes)));
+                            format_bytes(least)));
   }
 
   // Doubles the size until one is too large, then halves the gap, so the answer and the next size are both tried.
@@ -126,9 +135,9 @@ Fit find_fit(const Registry& registry, const Model& model, const AnalysisSetting
     if (!size || *size == fit.size) break;
     std::optional<int64_t> bytes;
     try {
-      // A tensor that has outgrown the plan's largest bound is no longer counted, but has not gone away.
-      const Demand demand = demand_at(registry, model, settings, dim, *size);
-      if (demand.dynamic <= least.dynamic) bytes = demand.bytes;
+      bytes = complete_total(registry, model, settings_at(*size));
+    } catch (const IncompleteTotal&) {
+      throw;
     } catch (const Error&) {  // too large to count, or refused for a reason that no requirement states
       bytes.reset();
     }
@@ -139,6 +148,7 @@ Fit find_fit(const Registry& registry, const Model& model, const AnalysisSetting
       limit = *size - 1;
     }
   }
+  fit.settings = settings_at(fit.size);
   return fit;
 }
 

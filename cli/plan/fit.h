@@ -13,10 +13,11 @@ struct Fit {
   /// The next size that the model accepts, and its total, which is over the budget. Absent if there is no such size.
   std::optional<int64_t> next_size = {};
   std::optional<int64_t> next_bytes = {};  ///< absent also if they are too many to count
+  AnalysisSettings settings = {};          ///< for the plan at `size`
 };
 
-/// The largest size of the input dimension `dim` whose plan has a total of at most `budget` bytes.
-/// Throws Error if none fits, or if the total depends on another dimension that has no upper limit.
+/// The largest size of `dim` whose plan has a total of at most `budget` bytes. It is an input dimension, or a size that
+/// depends on data. Throws Error if none fits, or if the total leaves out a tensor.
 Fit find_fit(const Registry& registry, const Model& model, const AnalysisSettings& settings, const std::string& dim,
              int64_t budget);
 

@@ -195,7 +195,10 @@ class ContentWriter {
         .add("buffers", std::move(buffers))
         .add("arena", plan.arena_bytes)
         .add("alignment", MemoryPlan::alignment)
-        .add("dynamic", dynamic);
+        .add("dynamic", dynamic)
+        .add("total", plan.total_bytes())
+        .add("isComplete", plan.is_complete())
+        .add("leftOut", plan.left_out);
   }
 
   const ReportSubject& subject_;

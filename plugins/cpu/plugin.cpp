@@ -4,6 +4,7 @@
 
 #include "cpu/operators/operators.h"
 #include "cpu/runtime/engine.h"
+#include "cpu/runtime/footprint.h"
 #include "fusion/fusion.h"
 
 namespace onnxray::cpu {
@@ -38,18 +39,24 @@ void fuse_for_cpu(RewriteContext& context) {
   fusion::make_channels_last(context);
 }
 
+ModelRewrite rewrite_for_cpu(const BackendContext& context) {
+  return [&context](Model& model, const AnalysisSettings& analysis) {
+    fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite,
+                                {{"integer_qdq", context.option<bool>("integer_qdq")}});
+  };
+}
+
+Footprint cpu_footprint(const BackendContext& context) {
+  return estimate_session(context, tuned_steps(), rewrite_for_cpu(context));
+}
+
 std::unique_ptr<Executable> load_cpu(BackendContext& context) {
   const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions")),
                           context.option<bool>("winograd")};
   if (fusion::refuse_fused_nodes(context)) return nullptr;
   const bool only_checks = context.only_checks();
   execution::Compiler compiler;
-  if (!only_checks) {
-    compiler.rewrite = [&context](Model& model, const AnalysisSettings& analysis) {
-      fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite,
-                                  {{"integer_qdq", context.option<bool>("integer_qdq")}});
-    };
-  }
+  if (!only_checks) compiler.rewrite = rewrite_for_cpu(context);
   compiler.compile = [=](const execution::Program& program, std::vector<Diagnostic>& refusals) {
     for (const Node* step : program.steps()) {
       if (step->domain() != fusion::domain) program.interpreter().check(*step, refusals);
@@ -78,5 +85,6 @@ ONNXRAY_PLUGIN("cpu", registry) {
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
       .supports(
           [](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
+      .footprint(cpu::cpu_footprint)
       .load(cpu::load_cpu);
 }

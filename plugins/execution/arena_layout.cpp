@@ -15,6 +15,7 @@ constexpr int64_t largest_reserve = int64_t{64} << 20;
 /// Settings for a plan that is tight at `sizes`, but leans on no coincidence among them.
 AnalysisSettings planning_settings(const Program& program, const Bindings& sizes) {
   AnalysisSettings settings = program.settings();
+  settings.options[std::string(MemoryPlan::name)]["backend"] = std::string();
   for (const auto& [name, assumed] : program.shapes().inference().input_dims()) {
     const auto size = sizes.find(name);
     if (size != sizes.end())

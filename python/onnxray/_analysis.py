@@ -83,6 +83,13 @@ class Plan:
     """The most bytes that are alive at once in this order."""
     weight_bytes: int
     total_bytes: int
+    """Arena, inputs, weights, other tensors, and what the backend's session needs beyond them."""
+    is_complete: bool
+    """Whether the total counts every tensor."""
+    left_out: tuple[str, ...] = field(repr=False)
+    """All that the total leaves out, in words."""
+    open_sizes: tuple[str, ...]
+    """The sizes that depend on data and have no usable bound. `dims` takes one for each."""
     dynamic: tuple[str, ...] = field(repr=False)
     """The values whose size has no usable bound. They are not counted."""
     unbounded: tuple[str, ...]
@@ -120,6 +127,9 @@ def plan(
         lower_bound=found.pop("lower_bound"),
         weight_bytes=found.pop("weight_bytes"),
         total_bytes=found.pop("total_bytes"),
+        is_complete=found.pop("is_complete"),
+        left_out=tuple(found.pop("left_out")),
+        open_sizes=tuple(size["name"] for size in found.pop("open_sizes")),
         dynamic=tuple(found.pop("dynamic")),
         unbounded=tuple(found.pop("unbounded")),
         peak_formula=found.pop("peak_formula"),

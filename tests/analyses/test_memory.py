@@ -134,8 +134,10 @@ def test_fit_is_tight(model_file, budget):
     assert fitting <= budget < following
 
 
-def test_fit_skips_the_sizes_that_the_model_refuses(model_file):
-    fit = onnxray_json("plan", model_file(POOLED), "--fit", "width", "--budget", "10 kB")["fit"]
+def test_fit_skips_the_sizes_that_the_model_refuses(model_file, tmp_path):
+    (tmp_path / "alone.yaml").write_text('passes: [memory: {backend: ""}]')
+    words = ["--fit", "width", "--budget", "10 kB", "--pipeline", tmp_path / "alone.yaml"]
+    fit = onnxray_json("plan", model_file(POOLED), *words)["fit"]
     assert (fit["size"], fit["next_size"], fit["budget_bytes"]) == (68, 72, 10_000)  # 144 bytes for each column
 
 
@@ -146,7 +148,7 @@ def test_fit_stays_in_the_range(model_file):
 
 def test_fit_says_why_it_has_no_answer(model_file):
     path = model_file(ATTENTION)
-    assert "grows with batch" in refusal("plan", path, "--fit", "seq", "--budget", "1MiB")
+    assert "grow with batch" in refusal("plan", path, "--fit", "seq", "--budget", "1MiB")
     assert 'did you mean "seq"' in refusal("plan", path, "--fit", "sq", "--budget", "1MiB")
     assert "nothing fits" in refusal("plan", path, "--dim", "batch=1", "--fit", "seq", "--budget", "10")
     onnxray("plan", path, "--fit", "seq", status=2)
@@ -162,4 +164,4 @@ def test_the_order_counts_nodes_as_the_file_has_them(model_file):
 def test_fit_never_gains_by_leaving_a_tensor_out(model_file):
     path = model_file("g (bool[n] X) => (Y) { Y = NonZero(X) }")
     plan = onnxray_json("plan", path, "--fit", "n", "--budget", "8GiB")
-    assert plan["dynamic"] == [] and plan["fit"]["size"] == 2**30 // 8
+    assert plan["dynamic"] == [] and plan["buffers"]["Y"]["bytes"] == 8 * plan["fit"]["size"] > 2**30

@@ -63,6 +63,11 @@ def test_shape_arithmetic_is_folded_until_asked_for(report):
     assert set_apart("inPlace") == ["Relu", "Reshape"]
 
 
+def test_the_total_says_what_it_leaves_out(report, model_file):
+    entries = texts(report(model_file("g (int64[1] size) => (Y) { Y = ConstantOfShape(size) }")), "#total dd")
+    assert entries[0].startswith("more than ") and "ConstantOfShape" in entries[1]
+
+
 def test_a_dimension_changes_shapes_requirements_and_live_bytes(report, model_file):
     path = model_file(PATCHES)
     page = report(path, "--dim", "height=8")

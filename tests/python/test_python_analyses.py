@@ -128,6 +128,15 @@ def test_the_plan_is_that_of_the_command(model_file):
     assert plan.buffers["active"].bytes == 2 * 16 * 6 * 4
 
 
+def test_the_plan_says_what_its_total_leaves_out():
+    model = onnxray.Model(parse_model("g (int64[1] size) => (Y) { Y = ConstantOfShape(size) }"))
+    plan = onnxray.plan(model)
+    (name,) = plan.open_sizes
+    assert not plan.is_complete and name in plan.left_out[0]
+    bounded = onnxray.plan(model, dims={name: (0, 100)})
+    assert bounded.is_complete and bounded.buffers["Y"].bytes == 400
+
+
 def test_the_plan_counts_nodes_as_the_graph_does():
     unsorted = onnxray.Model(parse_model("g (float[2] X) => (Y) { Y = Neg(a) a = Relu(X) }"))
     fused = parse_model("""g (float[1, 2] X) => (Y) <float[2, 2] W = {1, 2, 3, 4}, float[2] B = {1, 2}> {

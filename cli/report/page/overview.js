@@ -28,6 +28,15 @@ function dimensionField(dim, index) {
   return element('label', {}, element('code', {}, dim.name), input);
 }
 
+function showTotal() {
+  const memory = content.memory;
+  byId('total-section').hidden = !memory;
+  if (!memory) return;
+  const sizes = dims.map(dim => `${dim.name} = ${dim.size}`).join(', ');
+  const total = `${memory.isComplete ? '' : 'more than '}${formatBytes(memory.total)}${sizes ? ` for ${sizes}` : ''}`;
+  byId('total').append(...definitions([['total', total], ...memory.leftOut.map(phrase => ['not counted', phrase])]));
+}
+
 function showOverview() {
   document.title = `${content.title} - onnxray`;
   byId('title').textContent = content.title;
@@ -35,6 +44,7 @@ function showOverview() {
   byId('dims-section').hidden = dims.length === 0;
   byId('facts').append(...definitions(content.facts));
   byId('findings').append(...definitions(content.findings));
+  showTotal();
   byId('warnings').append(...content.warnings.slice(0, 200).map(text => element('li', {}, text)));
   byId('warnings-section').hidden = content.warnings.length === 0;
 }

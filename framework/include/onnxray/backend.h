@@ -67,6 +67,20 @@ struct Device {
   std::vector<std::pair<std::string, std::string>> properties = {};
 };
 
+/// A backend's estimate of the memory that a session takes for one run, beside the inputs.
+struct Footprint {
+  int64_t weight_bytes = 0;   ///< as the backend keeps them
+  int64_t tensor_bytes = 0;   ///< all that nodes compute, after the backend's fusions
+  int64_t scratch_bytes = 0;  ///< what kernels need while they run, and the backend's own tables
+  /// False if it leaves out some tensors, as their sizes have no bound.
+  bool is_complete = true;
+};
+
+/// What the backend that `options` name expects to need at the largest sizes that `options.analysis` allows. Absent if
+/// it makes no estimates. Throws Error if it cannot make one for this model.
+ONNXRAY_API std::optional<Footprint> estimate_footprint(const Registry& registry, const Model& model,
+                                                        SessionOptions options = {});
+
 /// All about a backend. BackendBuilder explains the fields.
 struct Backend {
   using Loader = std::function<std::unique_ptr<Executable>(BackendContext&)>;
@@ -79,6 +93,7 @@ struct Backend {
   Loader load;
   Support supports;
   std::function<std::vector<Device>()> devices;
+  std::function<Footprint(const BackendContext&)> footprint;
 };
 
 /// Fills in the definition of a backend. `Registry::backend` returns one.
@@ -93,6 +108,8 @@ class ONNXRAY_API BackendBuilder {
   BackendBuilder& supports(Backend::Support describe);
   /// Lists what `SessionOptions::device` can choose. It may throw an Error that says what to install.
   BackendBuilder& devices(std::function<std::vector<Device>()> list);
+  /// For the memory plan: estimates what a session needs, without loading the model.
+  BackendBuilder& footprint(std::function<Footprint(const BackendContext&)> estimate);
 
  private:
   friend Registry;

@@ -116,6 +116,11 @@ BackendBuilder& BackendBuilder::supports(Backend::Support describe) {
   return *this;
 }
 
+BackendBuilder& BackendBuilder::footprint(std::function<Footprint(const BackendContext&)> estimate) {
+  definition_->footprint = std::move(estimate);
+  return *this;
+}
+
 BackendBuilder& BackendBuilder::devices(std::function<std::vector<Device>()> list) {
   definition_->devices = std::move(list);
   return *this;

@@ -168,19 +168,22 @@ bool image_suits_winograd(const Team& team, const Geometry& geometry, const floa
   return suits;
 }
 
-bool suits_winograd(const StepBuilder& node, const Weights& filters) {
-  const Sizes& weights = filters.shape();
+bool winograd_pays(const NodeContext& node, const Sizes& weights, const Shape& result) {
   const auto is_one = [](int64_t size) { return size == 1; };
-  if (!node.workshop().allows_winograd || ops::spatial(weights) != Sizes{3, 3} ||
+  if (result.size() != 4 || weights.size() != 4 || ops::spatial(weights) != Sizes{3, 3} ||
       node.attribute<int64_t>("group") != 1 || !std::ranges::all_of(node.attribute<Sizes>("strides", {}), is_one) ||
       !std::ranges::all_of(node.attribute<Sizes>("dilations", {}), is_one) || weights[0] < 16 || weights[1] < 16) {
     return false;
   }
   // Few tiles cannot repay the reading of larger weights.
   const bool is_large = weights[0] * weights[1] > int64_t{256} * 256;
-  const Dim pixels = node.output_shape()[1] * node.output_shape()[2];
-  const bool pays = pixels.is_integer() ? pixels.integer() >= (is_large ? 24 * 24 : 12 * 12) : !is_large;
-  return pays && rewrites::look_trained(filters.stored()) && node.workshop().all_steps.allows(node.node());
+  const Dim pixels = result[1] * result[2];
+  return pixels.is_integer() ? pixels.integer() >= (is_large ? 24 * 24 : 12 * 12) : !is_large;
+}
+
+bool suits_winograd(const StepBuilder& node, const Weights& filters) {
+  return node.workshop().allows_winograd && winograd_pays(node, filters.shape(), node.output_shape()) &&
+         rewrites::look_trained(filters.stored()) && node.workshop().all_steps.allows(node.node());
 }
 
 void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index) {

@@ -7,6 +7,8 @@
 
 namespace onnxray::cpu {
 
+/// Whether a fused convolution has the form for it, and sizes at which it is worth the memory.
+bool winograd_pays(const NodeContext& node, const Sizes& weights, const Shape& result);
 /// Whether it is worth the memory, and no exact result is at stake: the weights are trained ones, and the result
 /// reaches no Floor, Cast or comparison at any distance.
 bool suits_winograd(const StepBuilder& node, const Weights& filters);

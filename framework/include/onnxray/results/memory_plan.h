@@ -60,8 +60,27 @@ struct MemoryPlan : AnalysisResult {
   int64_t weight_bytes = 0;
   /// The graph's inputs that have no initializer.
   int64_t input_bytes = 0;
-  /// The most bytes alive at once of what nodes compute outside the arena, as far as their sizes have a bound.
+  /// The most bytes alive at once of what nodes compute outside the arena. Constants, and what is made from sizes
+  /// alone, stay from run to run.
   int64_t outside_bytes = 0;
+  /// What the backend expects its session to take in all. Absent if it made no estimate.
+  std::optional<int64_t> session_bytes;
+  /// By how much that is more than the four parts above, through repacked weights and scratch space. Never negative.
+  int64_t backend_bytes = 0;
+
+  /// A size that depends on data, and has no usable bound. `AnalysisSettings::dims` takes one under its name.
+  struct OpenSize {
+    std::string name;
+    const Node* node;  ///< where it arises
+    std::string reason;
+  };
+  /// The values of any graph that the total leaves out, as nothing bounds their bytes or those of the tensors inside
+  /// the function that gives them. Without those that only grow with `unbounded`.
+  std::vector<const Value*> uncounted;
+  /// The sizes that are to blame for those, the earliest first. A later one may follow from an earlier one.
+  std::vector<OpenSize> open_sizes;
+  /// All that the total leaves out, in words.
+  std::vector<std::string> left_out;
 
   /// The bytes alive at the peak, before alignment, are the largest of these expressions over the input dimensions.
   /// Empty if all dimensions that matter are bound.
@@ -70,7 +89,11 @@ struct MemoryPlan : AnalysisResult {
   bool formula_is_exact = true;
 
   const Placement& operator[](const Value& value) const { return placements[value]; }
-  [[nodiscard]] int64_t total_bytes() const { return arena_bytes + weight_bytes + input_bytes + outside_bytes; }
+  [[nodiscard]] int64_t total_bytes() const {
+    return arena_bytes + weight_bytes + input_bytes + outside_bytes + backend_bytes;
+  }
+  /// Whether the total counts every tensor.
+  [[nodiscard]] bool is_complete() const { return unbounded.empty() && uncounted.empty(); }
 };
 
 }  // namespace onnxray
