@@ -1,5 +1,6 @@
 #include "cpu/runtime/footprint.h"
 
+#include <algorithm>
 #include <set>
 
 #include "cpu/runtime/kernel_memory.h"
