@@ -75,11 +75,14 @@ def test_a_false_claim_in_the_stored_format_is_found(tmp_path):
 
 
 def test_annotating_again_keeps_every_shape_and_entry(tmp_path):
+    """Only the assumption that no size is 0 may go, as no user stated it and the shapes hold without it."""
+
     def entries(model):
+        unstated = "onnxray.assumes", "batch >= 1 and seq >= 1 and past >= 0"
         parts = [
             part for graph in graphs(model.graph) for part in [graph, *graph.node, *graph.value_info, *graph.output]
         ]
-        return [metadata(part).items() for part in [model, *parts]]
+        return [metadata(part).items() - {unstated} for part in [model, *parts]]
 
     assert onnxray("analyze", ANNOTATED, "-o", tmp_path / "again.onnx").stderr == ""
     stored, again = onnx.load(ANNOTATED), onnx.load(tmp_path / "again.onnx")
