@@ -16,9 +16,12 @@ namespace {
 
 constexpr size_t most_plan_rows = 8;
 
-std::string ranges_text(const MemoryPlan& plan) {
+/// Where no limit is stated, the plan is for the one that the model requires.
+std::string ranges_text(const MemoryPlan& plan, const Facts& facts) {
   std::vector<std::string> parts;
-  for (const auto& [name, range] : plan.ranges) {
+  for (auto [name, range] : plan.ranges) {
+    if (range.high == Interval::no_high && plan.unbounded.empty())
+      range.high = facts.bounds(Dim::symbol(name, range)).high;
     parts.push_back(range.low == range.high           ? fmt::format("{} = {}", name, range.low)
                     : range.high == Interval::no_high ? fmt::format("{} >= {}", name, range.low)
                                                       : fmt::format("{} <= {} <= {}", range.low, name, range.high));
@@ -120,7 +123,7 @@ int run_plan(const Arguments& arguments) {
     return 0;
   }
   if (fit) print_fit(*fit, dim, budget);
-  if (!plan.ranges.empty()) print_line("for " + ranges_text(plan) + "\n");
+  if (!plan.ranges.empty()) print_line("for " + ranges_text(plan, analyses.get<Shapes>().facts(model.graph())) + "\n");
   print_plan_totals(plan);
   if (plan.unbounded.empty()) print_plan_peak(plan, analyses.get<Shapes>());
   print_plan_formula(plan);

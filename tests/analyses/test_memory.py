@@ -122,6 +122,12 @@ def test_a_capture_lives_until_its_reader_has_run(model_file):
     assert (plan["arena_bytes"], plan["outside_bytes"]) == (128, 64)
 
 
+def test_the_text_gives_a_limit_that_the_model_requires(model_file):
+    path = model_file("""g (float[n] X) => (Y) <float[4] table = {1, 2, 3, 4}, int64[1] start = {0}> {
+        end = Shape(X) part = Slice(table, start, end) Y = Add(X, part) }""")
+    assert "<= n <= 4" in onnxray("plan", path).stdout
+
+
 def test_too_many_bytes_are_refused(model_file):
     assert "bytes" in refusal("plan", model_file(ATTENTION), "--dim", "batch=1", "--dim", f"seq={2**40}")
 
