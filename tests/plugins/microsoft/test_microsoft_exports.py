@@ -3,6 +3,8 @@
 import numpy as np
 from microsoft_trials import check, node, real
 
+from trials import compare, strict_runtime
+
 TEXTS = np.array([["the quick  brown", "a,b;; cd"], ["", "größer als 12 x"]], object)
 
 
@@ -22,7 +24,8 @@ def test_tokenizer(tmp_path):
     ]
     lines = np.array(["a\nb", "c"], object)
     trials.append(node("Tokenizer", lines, exact=False, mark=0, mincharnum=1, pad_value="#", tokenexp="."))
-    check(tmp_path, trials)
+    # An empty input gets no axis for the tokens.
+    compare(tmp_path, trials, 21, strict_runtime, size_range="1:")
 
 
 def test_experimental_operators(tmp_path):

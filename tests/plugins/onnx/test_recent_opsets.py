@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from command import onnxray, onnxray_json, refusal
-from recent_operators import ON_EVERY_BACKEND, ON_THE_HOST, giving, real
+from recent_operators import ON_EVERY_BACKEND, ON_THE_HOST, giving, real, shifts
 from text_model import metadata, parse_model, shapes
 from trials import Fixed, Trial, build, compare, run, run_words
 
@@ -57,6 +57,28 @@ def test_shapes_and_results_are_the_specifications(tmp_path, family):
     model, data = tmp_path / "model.onnx", ["--inputs", tmp_path]
     onnxray("run", model, *data, "--backend", "cpu", "--compare", "reference")
     onnxray("verify", model, *data)
+
+
+def test_bounds_hold(tmp_path):
+    families = [family for family in ON_EVERY_BACKEND + ON_THE_HOST if family is not shifts]
+    trials = [trial for family in families for trial in family() if np.isfinite(trial.expected[0]).all()]
+    x = real(3, 4, low=2, high=2.5)
+    trials.append(giving("LogCumSumExp", [x], np.logaddexp.accumulate(x, 1), axis=1))
+    model, feeds, sizes = build(trials, 29)
+    onnx.save(model, tmp_path / "model.onnx")
+    stated = [f"--range={name}={float(x.min())!r}:{float(x.max())!r}" for name, x in feeds.items()]
+    stated += [f"--dim={name}={size}" for name, size in sizes.items()]
+    report = onnxray_json("precision", tmp_path / "model.onnx", *stated)
+    possible = {value["name"]: value.get("possible") or [None, None] for value in report["values"]}
+    unbounded = set()
+    for number, trial in enumerate(trials):
+        for index, y in enumerate(trial.expected):
+            low, high = possible[f"y{number}_{index}"]
+            if low is None or high is None:
+                unbounded.add(trial.op_type)
+            else:
+                assert low - 1e-5 <= float(y.min()) <= float(y.max()) <= high + 1e-5, trial
+    assert unbounded == {"LinearAttention"}
 
 
 @pytest.mark.parametrize("shape", [(4,), (2, 3, 4)])
