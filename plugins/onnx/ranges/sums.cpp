@@ -64,7 +64,9 @@ void bound_log_softmax(RangeContext& node) {
 }
 
 void bound_gemm(RangeContext& node) {
-  const ValueRange sums = product_range(node, node.flag("transA"), node.flag("transB"));
+  const std::optional<Shape>& a = node.input_type(0).shape;
+  const bool is_vector = a && a->size() == 1;
+  const ValueRange sums = product_range(node, node.flag("transA") && !is_vector, node.flag("transB"));
   node.set_output(
       0, sums * exactly(node.attribute<float>("alpha")) + node.input(2) * exactly(node.attribute<float>("beta")));
 }

@@ -157,7 +157,7 @@ def test_tree_ensemble(tmp_path):
 
 
 def test_nan_takes_the_stated_branch_of_every_test(tmp_path):
-    """ONNX Runtime 1.26 lets NaN pass BRANCH_NEQ, so onnx's reference is the peer."""
+    """ONNX Runtime 1.32 lets NaN pass BRANCH_NEQ, so onnx's reference is the peer."""
     trees = numbered_trees("target", [0])
     trials = [
         node("TreeEnsembleRegressor", tree_samples(), n_targets=1, **trees | {"nodes_missing_value_tracks_true": flags})
@@ -167,7 +167,7 @@ def test_nan_takes_the_stated_branch_of_every_test(tmp_path):
 
 
 def test_a_forest_of_two_classes_gives_probabilities(tmp_path):
-    """ONNX Runtime 1.26 gives the first class a negative one, so onnx's reference is the peer."""
+    """ONNX Runtime 1.32 gives the first class a negative one, so onnx's reference is the peer."""
     x = np.nan_to_num(tree_samples())
     trees = numbered_trees("class", [0], low=0)
     compare(tmp_path, [node("TreeEnsembleClassifier", x, outputs=2, classlabels_int64s=[0, 1], **trees)], 21, reference)
