@@ -65,8 +65,8 @@ Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const D
   Dim size = floor_div(slack, stride) + 1;
   if (!node.proves(ge(slack, 0))) size = node.facts().simplify(max(size, max(min(slack + stride, 1), 0)));
   if (!ceil_mode || node.proves(eq(size, rounded_up()))) return size;
-  return node.disputed(size, size + 1,
-                       "ONNX Runtime applies ceil_mode to VALID padding too, and may give a size that is 1 larger");
+  return node.disputed(rounded_up(), size + 1,
+                       "ONNX Runtime applies ceil_mode to VALID padding too, unlike the specification");
 }
 
 /// Empty if the node has none.

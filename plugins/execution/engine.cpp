@@ -155,6 +155,8 @@ class CompiledModel final : public Executable {
     }
     record_annotated_assumptions(model, assumed);
     analyze(std::move(model), std::move(settings), *form);
+    // A later form must not repeat the random numbers of an earlier one.
+    form->program->interpreter().start_draws_at(compiled_forms_++ << 40U);
     form->engine = in_terms_of_file(*form, [&] { return compiler_.compile(*form->program, refusals); });
     for (Diagnostic& refusal : refusals) {
       if (compiler_.rewrite) refusal = as_in_file(refusal, form->program->model(), context_.model());
@@ -243,6 +245,7 @@ class CompiledModel final : public Executable {
   /// Guards the forms. A run at known sizes does not wait for it.
   mutable std::mutex compile_lock_;
   mutable std::vector<std::shared_ptr<Form>> forms_;
+  mutable uint64_t compiled_forms_ = 0;
   mutable std::mutex recent_lock_;
   mutable std::list<std::shared_ptr<const Specialization>> recent_;
 };

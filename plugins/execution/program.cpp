@@ -97,7 +97,7 @@ void Program::classify(const Node& node) {
   bool is_step = false;
   for (const Value* output : node.outputs()) {
     if (output == nullptr) continue;
-    const Stage proved = proved_stage(*output);
+    const Stage proved = shapes_.inference().checks_data(node) ? Stage::Data : proved_stage(*output);
     values_[*output].stage = std::min(proved, computed);
     values_[*output].is_proved = proved != Stage::Data && proved <= computed;
     is_step = is_step || stage(*output) == Stage::Data;

@@ -1,6 +1,7 @@
 // Rewrites that replace a node with its result.
 
 #include <algorithm>
+#include <cmath>
 
 #include "editing.h"
 #include "rewrites.h"
@@ -32,6 +33,24 @@ bool expands_weights(const Node& node, const std::vector<TensorPtr>& inputs, Ele
     const int bits = bit_width(input->element_type());
     return bits != 0 && bits <= 16 && bit_width(result) > bits;
   });
+}
+
+/// Where the specification leaves the result open for these numbers, or ONNX Runtime is itself the definition.
+bool is_left_to_the_runtime(const Node& node, std::span<const Datum> inputs, std::span<const Datum> outputs) {
+  if (node.domain() == "ai.onnx.ml" || node.domain() == "com.microsoft") return true;
+  const auto has_number = [&](const auto& test) {
+    return std::ranges::any_of(inputs, [&](const Datum& input) {
+      return input.kind() == Datum::Kind::Tensor && is_floating(input.tensor().element_type()) &&
+             std::ranges::any_of(input.tensor().to_vector<double>(), test);
+    });
+  };
+  if (node.op_type() == "Unique" || node.op_type().starts_with("Scatter"))
+    return has_number([](double number) { return std::isnan(number); });
+  if (!node.op_type().starts_with("Cast") || outputs[0].kind() != Datum::Kind::Tensor) return false;
+  const ElementType to = outputs[0].tensor().element_type();
+  if (to == ElementType::String) return is_floating(inputs[0].tensor().element_type());
+  return is_integer(to) &&
+         has_number([&](double number) { return !(number >= lowest_of(to) && number < largest_of(to) + 1); });
 }
 
 class ConstantFolder {
@@ -99,6 +118,7 @@ class ConstantFolder {
 
     std::vector<TensorPtr> results(node.outputs().size());
     const std::vector<Datum> outputs = evaluate(node, definition, inputs);
+    if (is_left_to_the_runtime(node, inputs, outputs)) return std::nullopt;
     if (!is_rounded_alike(node, definition, inputs, outputs) && !rounding_.allows(node)) return std::nullopt;
     for (size_t index = 0; index < results.size(); ++index) {
       if (node.output(index) == nullptr) continue;

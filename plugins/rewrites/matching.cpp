@@ -9,6 +9,8 @@ bool is_op(const RewriteContext& context, const Node* node, std::string_view op_
     return false;
   }
   const Operator* definition = context.registry().find_operator(*node);
+  // A fused operator checks its own operands, but nothing would be left of a view's check.
+  if (definition != nullptr && definition->is_view(*node) && context.shapes().checks_data(*node)) return false;
   // A node in a branch that never runs may be malformed without inference refusing the model.
   return definition != nullptr && definition->plugin == "onnx" && node->inputs().size() >= definition->min_inputs &&
          node->inputs().size() <= definition->max_inputs &&

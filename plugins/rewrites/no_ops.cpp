@@ -140,6 +140,7 @@ void remove_no_ops(RewriteContext& context) {
   for_each_node(context, [&](const Node& node) {
     const auto test = no_op_tests().find(node.op_type());
     if (test == no_op_tests().end() || !is_op(context, &node, node.op_type())) return false;
+    if (context.shapes().checks_data(node)) return false;
     const auto is_used = [](const Value* output) { return output != nullptr && output->is_used(); };
     if (std::ranges::any_of(node.outputs().subspan(1), is_used)) return false;
     const Value* input = test->second(context, node);

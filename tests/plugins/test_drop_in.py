@@ -70,6 +70,24 @@ CASES = {
         13,
         [{"x": x(1, 1, 13), "like": x(1, 1, 25)}],
     ),
+    "a size that is the ceiling of a logarithm": (
+        """g (float[?] x) => (float[?] y) <float two = {2}> { s = Shape(x)  n = Cast <to = 1> (s)  a = Log(n)  b = Log(two)
+            bits = Div(a, b)  up = Ceil(bits)  count = Cast <to = 7> (up)  y = ConstantOfShape(count) }""",
+        21,
+        [{"x": x(8)}, {"x": x(100)}],
+    ),
+    "a backward slice to the largest integer": (
+        """g (float[n] x) => (float[?] y) <int64[1] back = {-1}, int64[1] far = {9223372036854775807}, int64[1] axis = {0}> {
+            turned = Slice(x, back, far, axis, back)  s = Shape(turned)  same = ConstantOfShape(s)  y = Add(same, turned) }""",
+        21,
+        [{"x": x(5)}, {"x": x(0)}],
+    ),
+    "a constant on which runtimes disagree": (
+        """g (float[1, 1, 4] x) => (float[1, 1, 4] y) <float[1, 1, 4] c = {0, 10, 20, 30}, float[3] s = {1, 1, 1.2}> {
+            k = Resize <mode = "linear"> (c, , s)  y = Add(x, k) }""",
+        21,
+        [{"x": x(1, 1, 4)}],
+    ),
     "a window that ceil_mode drops": (
         """g (float[1, 1, n] x, float[1, 1, 3] w) => (float[?, ?, ?] y) <int64[1] one = {1}> {
             s = Shape(x)  t = Max(s, one)  same = Reshape(x, t)
@@ -116,7 +134,7 @@ def test_a_written_model_gives_the_same_outputs(model_file, case):
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
-@pytest.mark.parametrize("case", [case for case in CASES if "unknown operator" not in case])
+@pytest.mark.parametrize("case", [case for case in CASES if not case.endswith(("unknown operator", "disagree"))])
 def test_run_gives_the_same_outputs(tmp_path, case, backend):
     text, opset, feeds = CASES[case]
     model = parse_model(text, opset)
@@ -173,7 +191,7 @@ def test_a_node_that_changes_nothing_still_checks_its_data(model_file, backend, 
     ("text", "wanted"),
     [
         (CASES["a guard against no boxes"][0], ["x: float[0]", "x: float[1]"]),
-        (CASES["a broadcast between namesakes"][0], ["x: float[1], w: float[2]", "x: float[2], w: float[1]"]),
+        (CASES["a broadcast between namesakes"][0], ["x: float[1], w: float[3]", "x: float[2], w: float[1]"]),
         (
             """g (float[n] x) => (float[?] y) <int64 many = {100}> { size = Size(x)  long = Greater(size, many)
                 y = If(long) <then_branch = a () => (float[?] t) { t = Relu(x) },

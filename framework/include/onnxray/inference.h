@@ -99,6 +99,9 @@ class ONNXRAY_API ShapeInference {
 
   /// False for a subgraph that no run which succeeds enters.
   [[nodiscard]] bool may_run(const Graph& graph) const;
+  /// Under `Premises::Checkable`: whether the node demands something of the data, so that it must run even if its
+  /// result is known or is its input.
+  [[nodiscard]] bool checks_data(const Node& node) const;
   /// The same model under `Premises::Strict`. It is inferred on the first request, if that can change anything.
   [[nodiscard]] ShapeInference strict() const;
 

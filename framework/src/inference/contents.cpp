@@ -1,6 +1,7 @@
 #include "inference/contents.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "inference/engine.h"
@@ -71,6 +72,13 @@ bool is_worth_computing(const Step& step, int64_t budget) {
   return wanted && affordable;
 }
 
+/// Runtimes differ in the last bit of a Log or a MatMul, and a size may be the floor of one.
+bool may_round_otherwise(const Operator& definition, const Tensor& result) {
+  if (!is_floating(result.element_type()) || definition.continuous_inputs.empty() || !definition.passed_inputs.empty())
+    return false;
+  return std::ranges::any_of(result.to_vector<double>(), [](double number) { return number != std::floor(number); });
+}
+
 /// Returns false if an input is not known.
 bool compute_outputs(Step& step, int64_t& budget) {
   const auto is_unknown = [](const Step::Input& input) { return input.value != nullptr && !input.value->content; };
@@ -89,6 +97,7 @@ bool compute_outputs(Step& step, int64_t& budget) {
   for (size_t i = 0; results && i < results->size(); ++i) {
     if (step.node.output(i) == nullptr || (*results)[i].kind() != Datum::Kind::Tensor) continue;
     budget -= static_cast<int64_t>((*results)[i].tensor().bytes().size());
+    if (may_round_otherwise(step.definition, (*results)[i].tensor())) continue;
     std::vector<Dim> occurring = std::move(step.outputs[i].occurring);
     step.outputs[i] = Inferred::of((*results)[i]);
     step.outputs[i].occurring = std::move(occurring);

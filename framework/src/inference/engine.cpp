@@ -71,6 +71,7 @@ void Engine::start_pass() {
   limits_ = is_strict() ? SizeLimits(SizeLimits::strict) : SizeLimits(SizeLimits::usual, std::move(image_axes));
   dead_graphs_.clear();
   kept_graphs_.clear();
+  data_checks_.clear();
   subgraph_facts_.clear();
   losses_.clear();
   demands_.clear();
@@ -188,8 +189,10 @@ bool Engine::require(Scope& scope, const Condition& condition, const Node& node,
   const auto all_differences = [&](const auto& test) {
     return std::ranges::all_of(open.alternatives(), [&](const Comparison& one) { return test(one.difference); });
   };
-  if (options_.premises == InferenceOptions::Premises::Checkable && !all_differences(std::mem_fn(&Dim::is_exact)))
+  if (options_.premises == InferenceOptions::Premises::Checkable && !all_differences(std::mem_fn(&Dim::is_exact))) {
+    if (!is_trial_) data_checks_.insert(blamed(node));
     return true;
+  }
   const bool learns = !is_strict() || is_worth_learning(open);
   for (Scope* reach = &scope;; reach = reach->outer) {
     if (learns && !learn(*reach, reach == &scope ? condition : open)) return false;

@@ -67,6 +67,7 @@ class Engine {
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const { return warnings_; }
   [[nodiscard]] const Loss* loss(const Node& node) const;
   [[nodiscard]] bool may_run(const Graph& graph) const;
+  [[nodiscard]] bool checks_data(const Node& node) const { return data_checks_.contains(&node); }
 
   // In premises.cpp.
   [[nodiscard]] const InputSignature& inputs() const { return inputs_; }
@@ -161,6 +162,7 @@ class Engine {
   /// The subgraphs that never run.
   std::unordered_map<const Graph*, Failure> dead_graphs_;
   std::unordered_set<const Graph*> kept_graphs_;
+  std::unordered_set<const Node*> data_checks_;
   std::unordered_map<const Node*, Loss> losses_;
   std::vector<Requirement> demands_;
   std::vector<Diagnostic> warnings_;

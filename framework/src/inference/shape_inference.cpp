@@ -21,6 +21,8 @@ const Facts& ShapeInference::facts(const Graph& graph) const { return engine_->f
 
 bool ShapeInference::may_run(const Graph& graph) const { return engine_->may_run(graph); }
 
+bool ShapeInference::checks_data(const Node& node) const { return engine_->checks_data(node); }
+
 ShapeInference ShapeInference::strict() const {
   std::shared_ptr<inference::Engine> stricter = engine_->strict();
   return ShapeInference(stricter ? std::move(stricter) : engine_);

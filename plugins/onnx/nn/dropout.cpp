@@ -30,6 +30,7 @@ bool drops_nothing(const NodeContext& node) {
 }
 
 void infer_dropout(ShapeContext& node) {
+  if (node.opset() < 12 && node.has_output(1)) node.dispute("outside training, the mask is all 0 in ONNX Runtime");
   if (node.opset() >= 10) node.set_type(1, ElementType::Bool);
   for (const size_t input : {1, 2}) {
     if (node.has_input(input) && node.input(input).has_rank())

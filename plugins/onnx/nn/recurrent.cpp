@@ -14,6 +14,7 @@ OperatorBuilder define_cell(Registry& registry, std::string_view name, Cell cell
       .shape([cell](ShapeContext& node) {
         const Shape w = node.input(1).with_rank(3).shape();
         const Shape r = node.input(2).with_rank(3).shape();
+        if (node.has_attribute("activations")) node.dispute("runtimes differ on some activations");
         infer_recurrent(node, cell, w, r);
         limit_work(node, {{node.input(0)[0], node.input(0)[1], w[1], max(w[2], r[2])}});
       })

@@ -92,14 +92,15 @@ Shape sizes_in_proportion(ShapeContext& node, const Shape& sizes, const Shape& w
     if (axis == guide) return wanted[axis];
     if (!node.proves(ge(sizes[guide], 1))) return node.unknown_size("the aspect ratio is that of a size that may be 0");
     Dim size = floor_div(2 * wanted[guide] * sizes[axis] + sizes[guide], 2 * sizes[guide]);
+    constexpr auto halves = "where keeping the aspect ratio gives a size ending in .5, ONNX Runtime may round it down";
     if (size.is_integer() && sizes[axis].is_integer() && sizes[guide].is_integer() && wanted[guide].is_integer()) {
       const float scale = static_cast<float>(wanted[guide].integer()) / static_cast<float>(sizes[guide].integer());
-      if (size == std::llround(scale * static_cast<float>(sizes[axis].integer()))) return size;
-    } else if (node.proves(ne(mod(2 * wanted[guide] * sizes[axis], 2 * sizes[guide]), sizes[guide]))) {
-      return size;
+      const Dim rounded = std::llround(scale * static_cast<float>(sizes[axis].integer()));
+      return rounded == size ? size : node.disputed(rounded, max(size, rounded), halves);
     }
-    return node.disputed(size, size,
-                         "where keeping the aspect ratio gives a size ending in .5, ONNX Runtime may round it down");
+    if (node.proves(ne(mod(2 * wanted[guide] * sizes[axis], 2 * sizes[guide]), sizes[guide]))) return size;
+    node.warn(halves);
+    return node.unknown_size(halves);
   };
   Shape result;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {

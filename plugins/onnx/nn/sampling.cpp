@@ -80,6 +80,7 @@ void run_grid_sample(KernelContext& node) {
 }
 
 void infer_affine_grid(ShapeContext& node) {
+  if (node.attribute<int64_t>("align_corners", 0) != 0) node.dispute("runtimes differ on an axis of size 1");
   const Shape theta = node.input(0).with_rank(3).shape();
   const Dim length = node.input(1).with_rank(1)[0];
   const Dim axes = theta[1].is_integer() ? theta[1] : length - 2;

@@ -27,8 +27,12 @@ void infer_max_unpool(ShapeContext& node) {
   const Shape smallest = unpooled_shape(node, x);
   const Shape y = node.has_input(2) ? sizes_in(node, 2, x.size(), "output_shape") : smallest;
   for (const Dim& size : y) node.require(ge(size, 0), "the pads must not remove more than the whole output");
-  if (!std::equal(y.begin(), y.end(), smallest.begin(), [&](auto& a, auto& b) { return node.proves(le(a, b)); }))
-    node.warn("where output_shape is larger than the pooling implies, ONNX Runtime puts the elements at other places");
+  if (!std::equal(y.begin(), y.end(), smallest.begin(), [&](auto& a, auto& b) { return node.proves(le(a, b)); })) {
+    constexpr auto how =
+        "where output_shape is larger than the pooling implies, ONNX Runtime puts the elements at other places";
+    node.warn(how);
+    node.dispute(how);
+  }
   node.set_shape(0, y);
 }
 
@@ -68,8 +72,11 @@ void infer_col2im(ShapeContext& node) {
   const Shape block = sizes_in(node, 2, axes, "block_shape");
   node.require_equal(x[2], product(convolved_sizes(node, image, block)), "the input's columns and the blocks");
   node.require(divisible(x[1], product(block)), "the elements of a block must divide the input's rows");
-  if (axes != 2 && window_attribute(node, "pads", 2 * axes, 0) != Sizes(2 * axes))
-    node.warn("with pads and other than 2 spatial axes, ONNX Runtime gives other elements");
+  if (axes != 2 && window_attribute(node, "pads", 2 * axes, 0) != Sizes(2 * axes)) {
+    constexpr auto how = "with pads and other than 2 spatial axes, ONNX Runtime gives other elements";
+    node.warn(how);
+    node.dispute(how);
+  }
   node.set_shape(0, image_shape(x[0], floor_div(x[1], product(block)), image));
 }
 

@@ -107,6 +107,8 @@ void run_eye_like(KernelContext& node) {
 }
 
 void infer_one_hot(ShapeContext& node) {
+  if (node.opset() < 11 || is_floating(node.input(0).element_type()))
+    node.dispute("runtimes differ on an index that is negative or not whole");
   node.require_equal(node.input(2).with_rank(1)[0], 2, "the number of values and 2");
   Shape shape = node.input(0).shape();
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), shape.size() + 1);

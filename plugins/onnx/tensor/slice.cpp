@@ -78,10 +78,14 @@ Dim slice_length(ShapeContext& node, const Dim& size, const Dim& start, const Di
   }
   if (forward == Truth::Yes) return stepped(overlap(node, first, stop, size), step);
   // A backward slice that starts before the first element still takes that one.
-  Dim length = stepped(overlap(node, stop + 1, greatest(node, first, 0) + 1, size), -step);
-  if (end != std::numeric_limits<int64_t>::max() && end != std::numeric_limits<int32_t>::max()) return length;
-  return node.disputed(
-      length, size, "a backward slice to the largest integer is empty, but ONNX Runtime takes it to the first element");
+  const auto back_to = [&](const Dim& last) {
+    return stepped(overlap(node, last, greatest(node, first, 0) + 1, size), -step);
+  };
+  if (end != std::numeric_limits<int64_t>::max() && end != std::numeric_limits<int32_t>::max())
+    return back_to(stop + 1);
+  return node.disputed(back_to(0), size,
+                       "ONNX Runtime takes a backward slice to the largest integer to the first element, but by the "
+                       "specification it is empty");
 }
 
 /// The first and last element of a forward slice of a constant arithmetic series, such as a buffer of positions.

@@ -35,6 +35,7 @@ int64_t most_parts(const NodeContext& node) {
 }
 
 void infer_string_split(ShapeContext& node) {
+  if (node.attribute<std::string>("delimiter", {}).empty()) node.dispute("runtimes differ on what is white space");
   require_strings(node, 0);
   node.set_type(0, ElementType::String);
   node.set_type(1, ElementType::Int64);
