@@ -6,7 +6,7 @@ set_target_properties(onnxray_cli PROPERTIES EXPORT_NAME cli)
 install(TARGETS onnxray onnxray_cli EXPORT onnxrayTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY framework/include/onnxray DESTINATION include)
 install(DIRECTORY config DESTINATION share/onnxray)
-install(FILES LICENSE README.md DESTINATION share/doc/onnxray)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/onnxray)
 install(DIRECTORY docs DESTINATION share/doc/onnxray)
 
 file(GENERATE OUTPUT completion/onnxray CONTENT "eval \"$(onnxray completion bash)\"\n")
