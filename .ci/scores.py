@@ -1,19 +1,14 @@
 """Holds the command to its thresholds on the cases in ../shared. `scores.py WORD` runs the checks with that word."""
 
 import json
-import platform
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-import onnx
-import onnxruntime
-
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+COMMAND = str(ROOT / "build/bin/onnxray")
 OTHER_ONNX_SETS = "onnx:simple onnx:pytorch-converted onnx:pytorch-operator"
 ALL_PASS = ["refused <= 0"]
 
@@ -60,44 +55,10 @@ def holds(bound: str, counts: dict[str, float]) -> bool:
     return value >= float(limit) if relation == ">=" else value <= float(limit)
 
 
-def saturates() -> bool:
-    """Whether ONNX Runtime's 8-bit products do, as on an x86 without VNNI."""
-    return platform.machine() == "x86_64" and "vnni" not in Path("/proc/cpuinfo").read_text()
-
-
-def record_outputs(case: Path) -> None:
-    """Replaces the expected outputs with those that ONNX Runtime gives here."""
-    settings = onnxruntime.SessionOptions()
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(case / "model.onnx", settings)
-    for data in case.glob("test_data_set_*"):
-        inputs = [onnx.load_tensor(file) for file in data.glob("input_*.pb")]
-        outputs = session.run(None, {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in inputs})
-        for index, array in enumerate(outputs):
-            onnx.save_tensor(onnx.numpy_helper.from_array(array), data / f"output_{index}.pb")
-
-
-def scorer_words(arguments: str, scratch: Path) -> list[str]:
-    """ONNX Runtime runs the prepared models. Where it saturates, they are held to what it gives for the originals."""
-    if arguments != "prepare corpus/models" or not saturates():
-        return arguments.split()
-    models = shutil.copytree(SHARED / "corpus/models", scratch / "models", copy_function=shutil.copyfile)
-    for case in models.glob("*_int8"):
-        print(f"{case.name}: expecting what ONNX Runtime computes on this processor", flush=True)
-        record_outputs(case)
-    return ["prepare", str(models)]
-
-
 def check(arguments: str, bounds: list[str]) -> bool:
     started = time.monotonic()
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            sys.executable,
-            "tools/score",
-            str(ROOT / "build/bin/onnxray"),
-            *scorer_words(arguments, Path(scratch)),
-        ]
-        output = subprocess.run(command, cwd=SHARED, stdout=subprocess.PIPE, text=True).stdout
+    command = [sys.executable, "tools/score", COMMAND, *arguments.split()]
+    output = subprocess.run(command, cwd=SHARED, stdout=subprocess.PIPE, text=True).stdout
     print(f"score {arguments} ({time.monotonic() - started:.0f} s)\n{output}", end="", flush=True)
     counts = json.loads(output.splitlines()[-1]) if output.endswith("}\n") else {}
     missed = [bound for bound in ["cases >= 1", "faulty <= 0", *bounds] if not holds(bound, counts)]

@@ -38,12 +38,14 @@ bool is_reshaping(const RewriteContext& context, const Node* node) {
          keeps_element_order(context, node);
 }
 
-/// Whether the Reshape's result depends only on the number of its input's elements: no 0 copies a size.
+/// Whether the Reshape's result depends only on the number of its input's elements: no 0 copies a size, or
+/// stands beside a -1.
 bool ignores_input_shape(const RewriteContext& context, const Node& reshape) {
-  if (attribute_or<int64_t>(reshape, "allowzero", 0) != 0) return true;
   const std::optional<std::vector<Dim>> target = known_sizes(context, reshape.input(1));
-  return target &&
-         std::ranges::all_of(*target, [&](const Dim& size) { return holds_at(context, reshape, ne(size, 0)); });
+  if (!target) return false;
+  const auto is_size = [&](const Dim& entry) { return holds_at(context, reshape, ge(entry, 0)); };
+  if (attribute_or<int64_t>(reshape, "allowzero", 0) != 0 && std::ranges::all_of(*target, is_size)) return true;
+  return std::ranges::all_of(*target, [&](const Dim& entry) { return holds_at(context, reshape, ne(entry, 0)); });
 }
 
 /// For each axis of an Unsqueeze's output, whether it is new.

@@ -34,6 +34,14 @@ CASES = {
         21,
         [{"x": x(0)}, {"x": x(3)}],
     ),
+    "a -1 beside an empty axis": (
+        """g (float[n, m, 12] x) => (float[?, ?, ?] y) <int64[1] open = {-1}, int64[1] four = {4}> {
+            a = Shape <end = 1> (x)  b = Shape <end = 2> (x)
+            t = Concat <axis = 0> (b, open, four)  heads = Reshape <allowzero = 1> (x, t)
+            u = Concat <axis = 0> (a, open, four)  y = Reshape <allowzero = 1> (heads, u) }""",
+        21,
+        [{"x": x(n, m, 12)} for n in (0, 2) for m in (5, 0)],
+    ),
     "a number that rests on a shared name": (
         """g (float[n] x, float[n] w) => (int64[1] y) {
             a = Shape(x)  b = Shape(w)  d = Sub(a, b)  filler = ConstantOfShape(d)  y = Shape(filler) }""",
@@ -142,6 +150,12 @@ def test_run_gives_the_same_outputs(tmp_path, case, backend):
         onnxray(*run_words(tmp_path, model, feed, backend))
         got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
         np.testing.assert_allclose(got, runtime(model, feed)[0], rtol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu", "opencl"])
+def test_run_leaves_no_gap_for_an_empty_operand(tmp_path, backend):
+    model = parse_model("g (float[a, b] x, float[c, d] w) => (float[?, ?] y) { y = Concat <axis = 1> (x, w) }")
+    assert "leaves a gap" in refusal(*run_words(tmp_path, model, {"x": x(2, 3), "w": x(0, 4)}, backend))
 
 
 def test_no_input_is_overwritten_because_it_shares_a_name(annotated):

@@ -102,9 +102,10 @@ Outputs Session::run(const Inputs& inputs, RunObserver* observer) const {
     results = state_->executable->run(arranged, observer);
   } catch (const Error& error) {
     // Exporters give one name to sizes that need not agree, so a clash counts only if the run fails.
-    if (const std::optional<Error> clash = state_->input_check.find_clash(arranged))
-      throw clash->with_note(error.what());
-    throw;
+    const std::optional<Error> clash = state_->input_check.find_clash(arranged);
+    if (!clash) throw;
+    const Diagnostic& cause = error.diagnostic();
+    throw clash->with_note(Diagnostic{cause.place, cause.message}.to_string());
   }
   const auto outputs = state_->model.graph().outputs();
   if (results.size() != outputs.size()) {

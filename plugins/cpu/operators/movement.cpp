@@ -91,6 +91,11 @@ Step make_concat(StepBuilder& node) {
   node.accept_empty_inputs();
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 1), node.output_shape().size());
   return [axis, width = element_width(node)](const Call& call) {
+    for (size_t input = 0; input < call.inputs.size(); ++input) {
+      const Slot& part = call.input(input);
+      if (part.size == 0 && part.shape[axis] > 0 && call.output().size > 0)
+        throw Error(fmt::format("input {} is empty, and leaves a gap", input));
+    }
     move_parts(call, call.output(), call.inputs, axis, width, true);
   };
 }

@@ -14,6 +14,10 @@ namespace {
 
 bool is_positive(const ShapeContext& node, const Dim& size) { return node.proves(ge(size, 1)); }
 
+bool may_be_empty(const ShapeContext& node, const Shape& shape) {
+  return !std::ranges::all_of(shape, [&](const Dim& size) { return is_positive(node, size); });
+}
+
 Shape without_axis(Shape shape, size_t axis) {
   shape.erase(shape.begin() + axis);
   return shape;
@@ -34,11 +38,26 @@ Shape cancel_common_sizes(Shape& a, Shape& b) {
 
 /// The size that makes `others` hold the elements of `input`. None of `others` may be 0.
 Dim remaining_size(ShapeContext& node, Shape input, Shape others) {
+  for (const Dim& size : others) node.require(ge(size, 1), "the sizes beside a -1 must not be 0");
   cancel_common_sizes(input, others);
   const Dim total = node.facts().simplify(product(input));
   const Dim part = node.facts().simplify(product(others));
   node.require(divisible(total, part), "the target's sizes must divide the number of elements");
   return floor_div(total, part);
+}
+
+/// The same under `allowzero`. The specification forbids a 0 beside a -1, but PyTorch's exporter writes that for an
+/// empty batch, and ONNX Runtime then divides the sizes that are not 0.
+Dim remaining_size_beside_zeros(ShapeContext& node, Shape input, Shape others) {
+  Dim least_other = 1;
+  for (const Dim& size : others) least_other = min(least_other, size);
+  const Condition empty = is_empty(input);
+  cancel_common_sizes(input, others);
+  for (const Dim& size : others)
+    node.require(ge(size, 1) || empty, "the target must hold as many elements as the input");
+  for (Dim& size : input) size = max(size, 1 - least_other);
+  for (Dim& size : others) size = max(size, 1);
+  return remaining_size(node, std::move(input), std::move(others));
 }
 
 /// Where each size of `input` is cut into whole blocks, as in `[h, w]` to `[h // 4, 4, w // 4, 4]`, a remainder on one
@@ -119,8 +138,8 @@ class Reshaping {
     if (const auto open = std::ranges::find(target_, Dim(-1)); open != target_.end()) {
       const size_t axis = open - target_.begin();
       const Shape others = without_axis(shape, axis);
-      for (const Dim& size : others) node_.require(ge(size, 1), "the sizes beside a -1 must not be 0");
-      shape[axis] = remaining_size(node_, input_, others);
+      const bool allows_zero = !zero_copies_ && may_be_empty(node_, others);
+      shape[axis] = (allows_zero ? remaining_size_beside_zeros : remaining_size)(node_, input_, others);
     } else if (doubtful.size() != 1 || !settle_by_count(shape, doubtful[0])) {
       resolve_minus_ones(shape, doubtful);
       require_same_count(node_, input_, shape);
@@ -202,7 +221,7 @@ class Reshaping {
   /// Whatever the one doubtful entry means, the count of elements fixes its size, unless another size is 0.
   bool settle_by_count(Shape& shape, size_t axis) {
     const Shape others = without_axis(shape, axis);
-    if (!std::ranges::all_of(others, [&](const Dim& size) { return is_positive(node_, size); })) return false;
+    if (may_be_empty(node_, others)) return false;
     shape[axis] = remaining_size(node_, input_, others);
     const Dim& entry = target_[axis];
     Condition fits = eq(entry, shape[axis]) || eq(entry, -1);
@@ -220,8 +239,11 @@ class Reshaping {
     for (const size_t axis : doubtful) {
       const Dim& entry = target_[axis];
       if (node_.proves(ge(entry, 0))) continue;
-      const Dim part = max(product(without_axis(plain, axis)), 1);
-      if (entry.is_exact() && part.is_exact()) {
+      const Shape others = without_axis(plain, axis);
+      const Dim part = max(product(others), 1);
+      if (!zero_copies_ && may_be_empty(node_, others)) {
+        shape[axis] = node_.unknown_size("the target's entry may be a -1 beside a 0");
+      } else if (entry.is_exact() && part.is_exact()) {
         shape[axis] = node_.select(ge(entry, 0), plain[axis], floor_div(product(input_), part));
       } else if (plain[axis] == entry || entry.is_exact()) {
         shape[axis] = node_.unknown_size("the target's entry is not known, and may be -1");

@@ -1,7 +1,7 @@
 #pragma once
 
-// The codebooks of GGUF's IQ formats. They are constants of the formats, which the specification of DequantizePacked
-// lists; no formula gives them.
+// The codebooks of GGUF's IQ formats. They are constants that the ggml project chose for the formats, and that the
+// specification of DequantizePacked lists; no formula gives them.
 
 #include <array>
 #include <cstdint>
