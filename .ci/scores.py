@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 COMMAND = str(ROOT / "build/bin/onnxray")
 OTHER_ONNX_SETS = "onnx:simple onnx:pytorch-converted onnx:pytorch-operator"
+VARYING_RANK = "declared_scalar_after_squeeze"
 ALL_PASS = ["refused <= 0"]
 
 # The scorer's arguments, and bounds on its counts. `a per b` is a share. No case may ever be faulty.
@@ -43,6 +44,11 @@ CHECKS = {
     "plan corpus/edges": [],
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.66", "ratio: nodes kept, bound <= 0.53"],
     "prepare corpus/edges": [],
+    "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
+    # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.
+    f"dropin corpus/traps --only ^(?!{VARYING_RANK})": [*ALL_PASS, "cases all exact >= 23"],
+    f"shapes corpus/traps/{VARYING_RANK}": ALL_PASS,
+    f"prepare corpus/traps/{VARYING_RANK}": ALL_PASS,
 }
 
 
@@ -67,6 +73,12 @@ def check(arguments: str, bounds: list[str]) -> bool:
     return not missed
 
 
+def check_defaults() -> bool:
+    return subprocess.run([sys.executable, "tools/faults", COMMAND, "defaults"], cwd=SHARED).returncode == 0
+
+
 if __name__ == "__main__":
     results = [check(words, bounds) for words, bounds in CHECKS.items() if all(w in words for w in sys.argv[1:])]
+    if sys.argv[1:] in ([], ["faults"]):
+        results.append(check_defaults())
     sys.exit(0 if results and all(results) else 1)

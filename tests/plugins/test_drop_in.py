@@ -79,14 +79,17 @@ CASES = {
         [{"x": x(1, 1, 13), "like": x(1, 1, 25)}],
     ),
     "a size that is the ceiling of a logarithm": (
-        """g (float[?] x) => (float[?] y) <float two = {2}> { s = Shape(x)  n = Cast <to = 1> (s)  a = Log(n)  b = Log(two)
+        """g (float[?] x) => (float[?] y) <float two = {2}> {
+            s = Shape(x)  n = Cast <to = 1> (s)  a = Log(n)  b = Log(two)
             bits = Div(a, b)  up = Ceil(bits)  count = Cast <to = 7> (up)  y = ConstantOfShape(count) }""",
         21,
         [{"x": x(8)}, {"x": x(100)}],
     ),
     "a backward slice to the largest integer": (
-        """g (float[n] x) => (float[?] y) <int64[1] back = {-1}, int64[1] far = {9223372036854775807}, int64[1] axis = {0}> {
-            turned = Slice(x, back, far, axis, back)  s = Shape(turned)  same = ConstantOfShape(s)  y = Add(same, turned) }""",
+        """g (float[n] x) => (float[?] y)
+            <int64[1] back = {-1}, int64[1] far = {9223372036854775807}, int64[1] axis = {0}> {
+            turned = Slice(x, back, far, axis, back)  s = Shape(turned)
+            same = ConstantOfShape(s)  y = Add(same, turned) }""",
         21,
         [{"x": x(5)}, {"x": x(0)}],
     ),
@@ -259,8 +262,10 @@ def test_verification_takes_a_branch_that_an_input_chooses(model_file):
         (
             """g (float[n, 4] x) => (y) <int64 zero = {0}, float none = {0}, int32 start = {0}, int32 one = {1}> {
                 s = Shape(x)  wide = Gather(s, zero)  limit = Cast <to = 1> (wide)  go = Less(none, limit)
-                last, y = Loop(, go, start) <body = b (int64 i, bool c, int32 at) => (bool again, int32 next, float[?] row) {
-                    row = Gather(x, at)  next = Add(at, one)  real = Cast <to = 1> (next)  again = Less(real, limit) }> }""",
+                last, y = Loop(, go, start) <body = b (int64 i, bool c, int32 at)
+                                           => (bool again, int32 next, float[?] row) {
+                    row = Gather(x, at)  next = Add(at, one)  real = Cast <to = 1> (next)
+                    again = Less(real, limit) }> }""",
             ["n", 4],
         ),
     ],

@@ -28,11 +28,15 @@ void infer_concat(ShapeContext& node) {
   for (size_t other = 0; other < rank; ++other) {
     if (other != axis) shape[other] = shared_size(node, parts, axis, other);
   }
-  node.set_shape(0, std::move(shape));
+  node.set_shape(0, shape);
 
+  const auto is_filled_if_output_is = [&](const Shape& part) {
+    return std::ranges::all_of(first_axes(rank),
+                               [&](size_t i) { return part[i] == shape[i] || node.proves(ge(part[i], 1)); });
+  };
   for (const size_t input : inputs) {
     const std::vector<Dim>& own = node.input(input).inferred().occurring;
-    if (own.empty() || node.facts().decide(is_empty(*parts[input])) != Truth::No) continue;
+    if (own.empty() || !is_filled_if_output_is(*parts[input])) continue;
     std::vector<Dim>& all = node.output(0).occurring;
     for (const Dim& number : own) {
       if (std::ssize(all) < Inferred::max_elements && std::ranges::find(all, number) == all.end())

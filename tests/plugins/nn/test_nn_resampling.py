@@ -30,7 +30,12 @@ def resize_to_sizes(dice):
     attributes = filtering(dice) | {"keep_aspect_ratio_policy": dice.pick("stretch", "not_larger", "not_smaller")}
     # The reference divides by a rounded scale, which may tip a coordinate to the other neighbour unless it is exact.
     sizes = [dice.pick(4, 8), dice.pick(4, 8)] if attributes["mode"] == "nearest" else dice.numbers(2, 4, 7)
-    return Trial("Resize", [dice.tensor(*sizes), None, None, integers(*dice.numbers(2, 4, 11))], attributes, exact=attributes["keep_aspect_ratio_policy"] == "stretch")
+    return Trial(
+        "Resize",
+        [dice.tensor(*sizes), None, None, integers(*dice.numbers(2, 4, 11))],
+        attributes,
+        exact=attributes["keep_aspect_ratio_policy"] == "stretch",
+    )
 
 
 def crop_and_resize(dice):

@@ -16,7 +16,8 @@ def line(length):
 SAME = {"auto_pad": "SAME_UPPER"}
 CEILED = {"auto_pad": "VALID", "ceil_mode": 1}
 
-# A node, then its output's length by onnx's specification or inference, and in ONNX Runtime, as in docs/runtime-differences.md.
+# A node, then its output's length by onnx's specification or inference, and in ONNX Runtime.
+# docs/runtime-differences.md lists them.
 DIFFERENCES = [
     (Trial("MaxPool", [line(5)], {"kernel_shape": [2], "strides": [2], **CEILED}), 2, 3),
     (Trial("MaxPool", [line(5)], {"kernel_shape": [2], "dilations": [2], **SAME}), 5, 4),

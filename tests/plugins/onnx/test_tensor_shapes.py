@@ -136,7 +136,9 @@ REQUIREMENTS = [
 @pytest.mark.parametrize(("text", "expected"), REQUIREMENTS)
 def test_requirements(model_file, text, expected):
     filled = ["--dim", "b=1:", "--dim", "n=1:"] if "total" in text else []
-    assert [entry["condition"] for entry in onnxray_json("analyze", model_file(text), *filled)["requirements"]] == expected
+    assert [
+        entry["condition"] for entry in onnxray_json("analyze", model_file(text), *filled)["requirements"]
+    ] == expected
 
 
 REFUSED = [
