@@ -151,10 +151,11 @@ class Trials {
     if (std::ranges::any_of(conditions, is_ruled_out)) return;
     std::ranges::copy(within_ranges(shapes), std::back_inserter(conditions));
     given.insert(settings_.given.begin(), settings_.given.end());
-    for (const size_t spread : {3, 1}) {
+    // Sizes that differ, that are all 2, and that are all 1, which broadcasts.
+    for (const size_t spread : {3, 1, 0}) {
       const RandomChoice choice{
           .seed = settings_.seed + 1000 + cases_++,
-          .preferred_size = [=](size_t /*axis*/, size_t position) { return 2 + position % spread; },
+          .preferred_size = [=](size_t /*axis*/, size_t position) { return spread == 0 ? 1 : 2 + position % spread; },
           .integers = sign == 0 ? accepted_integers_ : Interval{sign > 0, sign > 0},
           .sign = sign,
           .conditions = conditions};
@@ -162,7 +163,7 @@ class Trials {
       try {
         inputs = with_random_inputs(graph_, shapes, given, choice);
       } catch (const Error&) {
-        return;  // no such sizes meet the requirements
+        continue;  // no sizes near these meet the requirements
       }
       if (attempt_(inputs)) return;
     }

@@ -63,6 +63,9 @@ Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const D
 
   // Runtimes, and onnx's own inference, round the quotient toward zero.
   Dim size = floor_div(slack, stride) + 1;
+  // That would make a place out of nothing, which ONNX Runtime allows only in an empty batch.
+  if (const int64_t lack = extent - sliding.padding(axis); lack > 0 && lack < stride)
+    node.require(ge(input, 1) || eq(node.input(0)[0], 0), "the pooling window must hold an element");
   if (!node.proves(ge(slack, 0))) size = node.facts().simplify(max(size, max(min(slack + stride, 1), 0)));
   if (!ceil_mode || node.proves(eq(size, rounded_up()))) return size;
   return node.disputed(rounded_up(), size + 1,

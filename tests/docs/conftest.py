@@ -18,6 +18,9 @@ MODELS = {
     "models/first.onnx": CLASSIFIER,
     "models/second.onnx": PATCHES,
     "unet.onnx": PATCHES,
+    "reader.onnx": "g (float[?, 3, ?, ?] x) => (y) { y = Relu(x) }",
+    "decoder.onnx": """g (float[batch, past] cache, float[batch, seq] x, bool[1] use_cache_branch) => (y) {
+        y = Concat <axis = 1> (cache, x) }""",
     "mnist.onnx": "g (float[1, 1, 1, 3] Input3) => (scores) { scores = Flatten(Input3) }",
     "bert.onnx": "g (int64[1, n] input_ids, int64[1, n] attention_mask) => (y) { y = Mul(input_ids, attention_mask) }",
 }

@@ -105,7 +105,7 @@ def test_control_flow_and_sequences_need_no_fallback(model_file):
         joined = ConcatFromSequence <axis = 1> (more)
     }""")
     for count in 0, 3:
-        assert_like_reference(model, "-i", f"n={count}")
+        assert_like_reference(model, "-i", f"n={count}", "--seed", 0)
 
 
 @pytest.mark.parametrize(("start", "again", "read"), [("listed", "go", "go"), ("x", "listed", "x")])

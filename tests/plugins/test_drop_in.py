@@ -208,7 +208,7 @@ def test_a_node_that_changes_nothing_still_checks_its_data(model_file, backend, 
     ("text", "wanted"),
     [
         (CASES["a guard against no boxes"][0], ["x: float[0]", "x: float[1]"]),
-        (CASES["a broadcast between namesakes"][0], ["x: float[1], w: float[3]", "x: float[2], w: float[1]"]),
+        (CASES["a broadcast between namesakes"][0], ["x: float[1], w: float[2]", "x: float[2], w: float[1]"]),
         (
             """g (float[n] x) => (float[?] y) <int64 many = {100}> { size = Size(x)  long = Greater(size, many)
                 y = If(long) <then_branch = a () => (float[?] t) { t = Relu(x) },

@@ -55,7 +55,8 @@ def test_conditions_become_requirements_and_refusals():
     (requirement,) = analysis.requirements
     assert (requirement.node, requirement.reason) == ("mine", "rows come in pairs")
     assert [eval(requirement.condition, {"n": n, "m": m}) for n, m in [(2, 3), (3, 1), (3, 3)]] == [True, True, False]
-    assert analysis.values["Y"].shape[:2] == (5, 0)
+    assert [eval(analysis.values["Y"].shape[0], {"n": n}) for n in (0, 2)] == [6, 5]
+    assert analysis.values["Y"].shape[1] == 0
     with pytest.raises(onnxray.Error, match="mine.*rows come in pairs") as raised:
         onnxray.analyze(ONE_NODE, registry=defining(shape), dims={"n": 3, "m": 3})
     assert "node.require" in "".join(traceback.format_exception(raised.value))

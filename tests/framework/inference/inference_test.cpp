@@ -56,7 +56,7 @@ constexpr std::string_view stale_declaration = R"(
 }  // namespace
 
 TEST_CASE("a requirement is stated once, with its node, and simplifies earlier shapes") {
-  const Inference found(pool_and_restore);
+  const Inference found(pool_and_restore, {.dims = {{"h", parse_dim_range("1:")}}});
   CHECK(found.conditions() == Texts{"h % 2 == 0"});
   CHECK(found.shapes.requirements()[0].node->name() == "join");
   CHECK(found.type("back") == "float[1, 1, h]");
@@ -86,7 +86,7 @@ TEST_CASE("sizes that depend on data have names of their own, and bounds") {
       A = NonZero(X)
       B = NonZero(X)
     })");
-  CHECK(found.type("A") == "int64[2, nonzero_1]");
+  CHECK(found.type("A") == "int64[2, nonzero_0_1]");
   CHECK(found.type("B") == "int64[2, hits]");
   const Dim count = found.shapes.type(found.value("A")).shape->at(1);
   CHECK(found.shapes.facts(found.model.graph()).upper_bound(count).to_string() == "n*nonzero_0");
@@ -96,7 +96,7 @@ TEST_CASE("sizes that depend on data have names of their own, and bounds") {
 TEST_CASE("nameless input dimensions are unrelated") {
   const Inference found("main (float[?] A, float[?] B) => (P, Q) { P = Relu(A)  Q = Relu(B) }");
   CHECK(found.type("P") != found.type("Q"));
-  CHECK(found.shapes.input_dims().empty());
+  CHECK(found.shapes.input_dims().size() == 2);
 }
 
 TEST_CASE("an expression is told from an input's name that reads like it") {
@@ -117,12 +117,16 @@ TEST_CASE("indices made from ranges must fit the data") {
       rows = Gather(shape, zero)  columns = Gather(shape, one)  stride = Gather(mask_shape, one)
       each_row = Range(zero, rows, one)  row = Unsqueeze(each_row, last)  column = Range(zero, columns, one)
   )";
+  const InferenceOptions filled = {
+      .dims = {{"b", parse_dim_range("1:")}, {"n", parse_dim_range("1:")}, {"total", parse_dim_range("1:")}}};
   const Inference flat(indices + R"(
-      start = Mul(row, stride)  index = Add(start, column)  all = Reshape(M, last)  Y = Gather(all, index) })");
+      start = Mul(row, stride)  index = Add(start, column)  all = Reshape(M, last)  Y = Gather(all, index) })",
+                       filled);
   CHECK(flat.conditions() == Texts{"total >= n"});
   const Inference paired(indices + R"(
       r = Expand(row, shape)  c = Expand(column, shape)  r1 = Unsqueeze(r, last)  c1 = Unsqueeze(c, last)
-      index = Concat <axis = -1> (r1, c1)  Y = GatherND(M, index) })");
+      index = Concat <axis = -1> (r1, c1)  Y = GatherND(M, index) })",
+                         filled);
   CHECK(paired.conditions() == Texts{"total >= n"});
 }
 
@@ -149,7 +153,7 @@ TEST_CASE("a stale declaration is replaced, refused or trusted") {
   CHECK(Inference(stale_declaration, {.declared_shapes = Declared::Trust}).type("Y") == "float[n, 4]");
 }
 
-TEST_CASE("after an unknown operator, what the model declares is used") {
+TEST_CASE("after an unknown operator, what the model declares is used, but not declared again") {
   constexpr std::string_view text = R"(
     main (float[n] X) => (Z) <float[n, k] known> {
       hidden = my.Op(X)
@@ -157,7 +161,9 @@ TEST_CASE("after an unknown operator, what the model declares is used") {
       Z = Transpose(known)
     })";
   CHECK(doctest::String(inference_error(text).c_str()) == Contains("my:Op"));
-  CHECK(Inference(text, {.unknown_operators = InferenceOptions::UnknownOperators::Warn}).type("Z") == "float[k, n]");
+  const Inference found(text, {.unknown_operators = InferenceOptions::UnknownOperators::Warn});
+  CHECK(found.shapes.type(found.value("Z")).to_string() == "float[k, n]");
+  CHECK(found.type("Z") == "float[...]");
 }
 
 TEST_CASE("an initializer that a caller may override decides no shape") {

@@ -73,7 +73,7 @@ TEST_CASE("sizes and ranges of dimensions are read") {
   CHECK(parse_dim_range("128") == Interval{128, 128});
   CHECK(parse_dim_range(" 1 : 512") == Interval{1, 512});
   CHECK(parse_dim_range("0:") == Interval{0, Interval::no_high});
-  CHECK(parse_dim_range(":8") == Interval{1, 8});
+  CHECK(parse_dim_range(":8") == Interval{0, 8});
   for (const char* text : {"", "-1", "2:1", "1:2:3", "1.5", "1e3", "99999999999999999999"}) {
     CAPTURE(text);
     CHECK_THROWS_AS(parse_dim_range(text), Error);
