@@ -1,5 +1,7 @@
 #include "workspace.h"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "onnxray/backend.h"
@@ -16,7 +18,7 @@ auto named_arguments(const Arguments& arguments, const std::string& key, const s
   for (const std::string& word : arguments.list(key)) {
     const size_t equals = word.rfind('=');
     if (equals == std::string::npos || equals == 0)
-      throw UsageError{key + " takes " + form + ", not " + in_quotes(word)};
+      throw UsageError{fmt::format("{} takes {}, not {}", key, form, in_quotes(word))};
     try {
       named[word.substr(0, equals)] = parse(std::string_view(word).substr(equals + 1));
     } catch (const Error& error) {

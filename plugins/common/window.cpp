@@ -59,7 +59,12 @@ Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const D
   const auto rounded_up = [&] {
     return ceil_div(input + sliding.pads[axis] + std::min<int64_t>(sliding.pad_end(axis) - extent + stride, 0), stride);
   };
-  if (ceil_mode && sliding.auto_pad == AutoPad::NotSet) return rounded_up();
+  if (ceil_mode && sliding.auto_pad == AutoPad::NotSet) {
+    constexpr int first_opset_that_says_so = 22;
+    if (node.opset() < first_opset_that_says_so && input.is_integer() && rounded_up() != ceil_div(slack, stride) + 1)
+      node.misleads_loaders();
+    return rounded_up();
+  }
 
   // Runtimes, and onnx's own inference, round the quotient toward zero.
   Dim size = floor_div(slack, stride) + 1;

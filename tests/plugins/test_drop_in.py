@@ -161,6 +161,17 @@ def test_run_leaves_no_gap_for_an_empty_operand(tmp_path, backend):
     assert "leaves a gap" in refusal(*run_words(tmp_path, model, {"x": x(2, 3), "w": x(0, 4)}, backend))
 
 
+def test_the_runtime_learns_no_number_from_which_it_infers_a_wrong_size(annotated):
+    model = annotated(
+        """g (float[n, 1, 3] x, float[n, 1, 1] w) => (float[?, ?, ?] y) <int64[1] one = {1}> {
+        s = Shape(x)  t = Max(s, one)  same = Reshape(x, t)
+        p = MaxPool <kernel_shape = [1], strides = [3], ceil_mode = 1> (same)  y = Concat <axis = 0> (p, w) }""",
+        opset=13,
+    )
+    inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True)
+    assert shapes(inferred)["p"][2] == 1
+
+
 def test_no_input_is_overwritten_because_it_shares_a_name(annotated):
     model = annotated("g (float[n] x, float[n] w) => (float[] y) { a = Relu(x)  b = Add(a, w)  y = Neg(b) }")
     assert "onnx_light.inplace_reuse" not in metadata(model.graph.node[1])

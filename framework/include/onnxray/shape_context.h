@@ -127,6 +127,9 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   /// For a size on which runtimes disagree, though all give `at_most` or less. `size` is the kernel's. Analysis gets a
   /// fresh name and the warning `how`.
   [[nodiscard]] Dim disputed(const Dim& size, const Dim& at_most, std::string how);
+  /// Says that onnx's inference, which runtimes run as they load a model, gets a wrong size from this node's input
+  /// sizes. A written model then tells it none that it did not know. `disputed` implies this for a number.
+  void misleads_loaders();
   /// Says that runtimes may give other elements than the kernel, so that the node is never computed ahead of the run.
   void dispute(std::string how);
   /// Warns at this node. Silent while a model runs.

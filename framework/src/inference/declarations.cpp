@@ -14,6 +14,11 @@ const Type& innermost(const Type& type) { return type.inner ? innermost(*type.in
 
 bool is_model_output(const Value& value) { return value.is_output() && value.graph().parent() == nullptr; }
 
+void append_values(const Graph& graph, std::vector<const Value*>& values) {
+  values.insert(values.end(), graph.inputs().begin(), graph.inputs().end());
+  for (const Node* node : graph.nodes()) values.insert(values.end(), node->outputs().begin(), node->outputs().end());
+}
+
 struct ShapeHash {
   size_t operator()(const Shape& shape) const {
     size_t hash = shape.size();
@@ -31,6 +36,7 @@ Declarations::Declarations(const Engine& spelled, const Engine& proved)
     if (const Engine::Failure failure = proved.failure(*graph); failure != Engine::Failure::None)
       withhold_sources(*graph, failure == Engine::Failure::OfRank ? Withheld::Rank : Withheld::Numbers);
   }
+  withhold_from_misleading_nodes();
   for (const Graph* graph : graphs) {
     const auto enter = [&](std::span<const Value* const> values) {
       for (const Value* value : values) {
@@ -47,12 +53,12 @@ Declarations::Declarations(const Engine& spelled, const Engine& proved)
 void Declarations::withhold_sources(const Graph& graph, Withheld what) {
   std::vector<const Value*> pending(graph.parent()->inputs().begin(), graph.parent()->inputs().end());
   if (graph.inputs().empty()) pending.clear();
-  const auto enter = [&](const Graph& inner) {
-    pending.insert(pending.end(), inner.inputs().begin(), inner.inputs().end());
-    for (const Node* node : inner.nodes())
-      pending.insert(pending.end(), node->outputs().begin(), node->outputs().end());
-  };
-  for (enter(graph); !pending.empty();) {
+  append_values(graph, pending);
+  withhold_sources(std::move(pending), what);
+}
+
+void Declarations::withhold_sources(std::vector<const Value*> pending, Withheld what) {
+  while (!pending.empty()) {
     const Value* value = pending.back();
     pending.pop_back();
     const bool is_given =
@@ -62,9 +68,43 @@ void Declarations::withhold_sources(const Graph& graph, Withheld what) {
     const Node* source = value->producer() != nullptr ? value->producer() : value->graph().parent();
     pending.insert(pending.end(), source->inputs().begin(), source->inputs().end());
     if (value->producer() == nullptr) continue;
-    for (const Graph* inner : source->subgraphs()) enter(*inner);
+    for (const Graph* inner : source->subgraphs()) append_values(*inner, pending);
     std::ranges::copy(source->captures(), std::back_inserter(pending));
   }
+}
+
+// A rank is enough to let a runtime's inference go on, and so reach the node. What does not lie behind a computed size
+// or a subgraph, it knows anyway, and from fixed inputs it works out all sizes.
+void Declarations::withhold_from_misleading_nodes() {
+  if (std::ranges::all_of(proved_.inputs().axes(), &InputSignature::Axis::is_bound)) return;
+  const std::vector<const Graph*> graphs = proved_.model().graphs();
+  std::vector<const Value*> operands;
+  for (const Graph* graph : graphs) {
+    for (const Node* node : graph->nodes()) {
+      if (proved_.misleads_loaders(*node)) std::ranges::copy(node->inputs(), std::back_inserter(operands));
+    }
+  }
+  if (operands.empty()) return;
+
+  ValueMap<Withheld> before = withheld_;
+  withhold_sources(std::move(operands), Withheld::Rank);
+  const auto is_known = [&](const Value* value) {
+    return value == nullptr || proved_[*value].content || !proved_[*value].elements.empty();
+  };
+  std::unordered_set<const Value*> computed;
+  for (const Graph* graph : graphs) {
+    for (const Node* node : graph->nodes()) {
+      const bool follows = !node->subgraphs().empty() || std::ranges::any_of(node->inputs(), [&](const Value* input) {
+        return computed.contains(input);
+      });
+      for (const Value* value : node->outputs()) {
+        if (value == nullptr) continue;
+        if (follows || (is_known(value) && !std::ranges::all_of(node->inputs(), is_known))) computed.insert(value);
+        if (follows && !is_known(value)) before[*value] = withheld_[*value];
+      }
+    }
+  }
+  withheld_ = std::move(before);
 }
 
 Dim Declarations::text_of(const Dim& size) {

@@ -24,10 +24,12 @@ class Declarations {
   [[nodiscard]] const Engine& spelled() const { return spelled_; }
 
  private:
-  /// What a runtime must not learn about a value, lest it refuse a subgraph that never runs.
+  /// What a runtime must not learn about a value, lest it refuse a subgraph that never runs, or infer a wrong size.
   enum class Withheld : uint8_t { Nothing, Numbers, Rank };
 
   void withhold_sources(const Graph& graph, Withheld what);
+  void withhold_sources(std::vector<const Value*> pending, Withheld what);
+  void withhold_from_misleading_nodes();
   [[nodiscard]] Type reconciled(const Type& spelled, const Type& proved, Withheld withheld);
   [[nodiscard]] Type declaration_of(const Value& value);
   void set_like_shapes_apart(const Graph& graph);

@@ -72,6 +72,7 @@ void Engine::start_pass() {
   dead_graphs_.clear();
   kept_graphs_.clear();
   data_checks_.clear();
+  misleading_.clear();
   subgraph_facts_.clear();
   losses_.clear();
   demands_.clear();

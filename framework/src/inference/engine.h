@@ -68,6 +68,8 @@ class Engine {
   [[nodiscard]] const Loss* loss(const Node& node) const;
   [[nodiscard]] bool may_run(const Graph& graph) const;
   [[nodiscard]] bool checks_data(const Node& node) const { return data_checks_.contains(&node); }
+  [[nodiscard]] bool misleads_loaders(const Node& node) const { return misleading_.contains(&node); }
+  void add_misleading(const Node& node) { misleading_.insert(blamed(node)); }
 
   // In premises.cpp.
   [[nodiscard]] const InputSignature& inputs() const { return inputs_; }
@@ -163,6 +165,7 @@ class Engine {
   std::unordered_map<const Graph*, Failure> dead_graphs_;
   std::unordered_set<const Graph*> kept_graphs_;
   std::unordered_set<const Node*> data_checks_;
+  std::unordered_set<const Node*> misleading_;
   std::unordered_map<const Node*, Loss> losses_;
   std::vector<Requirement> demands_;
   std::vector<Diagnostic> warnings_;

@@ -174,8 +174,13 @@ void ShapeContext::rank_varies(std::string reason) {
 Dim ShapeContext::disputed(const Dim& size, const Dim& at_most, std::string how) {
   step_->disputed = how;
   warn(how);
+  if (size.is_integer()) misleads_loaders();
   if (step_->engine == nullptr || step_->engine->premises() == InferenceOptions::Premises::Checkable) return size;
   return step_->engine->make_size(*step_->scope, {&node(), std::move(how)}, at_most);
+}
+
+void ShapeContext::misleads_loaders() {
+  if (step_->engine != nullptr) step_->engine->add_misleading(node());
 }
 
 void ShapeContext::dispute(std::string how) { step_->disputed = std::move(how); }

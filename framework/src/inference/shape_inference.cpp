@@ -25,7 +25,8 @@ bool ShapeInference::checks_data(const Node& node) const { return engine_->check
 
 ShapeInference ShapeInference::strict() const {
   std::shared_ptr<inference::Engine> stricter = engine_->strict();
-  return ShapeInference(stricter ? std::move(stricter) : engine_);
+  if (!stricter) stricter = engine_;
+  return ShapeInference(std::move(stricter));
 }
 
 const InputSignature& ShapeInference::inputs() const { return engine_->inputs(); }
