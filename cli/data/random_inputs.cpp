@@ -53,7 +53,8 @@ Bindings choose_sizes(const Graph& graph, const Shapes& shapes, const Inputs& gi
   }
   std::vector<Condition> conditions = choice.conditions;
   for (const Requirement& requirement : shapes.inference().requirements()) conditions.push_back(requirement.condition);
-  if (std::optional<Bindings> sizes = find_sizes(free, conditions, std::move(fixed))) return std::move(*sizes);
+  if (std::optional<Bindings> sizes = find_sizes(free, conditions, std::move(fixed), choice.search_steps))
+    return std::move(*sizes);
   throw Error("no input sizes were found that meet the model's requirements")
       .with_note("`onnxray analyze` lists them; give sizes with --dim NAME=SIZE");
 }

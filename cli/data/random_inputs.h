@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/size_search.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/session.h"
 
@@ -20,6 +21,7 @@ struct RandomChoice {
   int sign = 0;
   /// Sizes meet these, beside the model's requirements.
   std::vector<Condition> conditions = {};
+  int64_t search_steps = usual_search_steps;
 };
 
 /// Whether a run lacks this input, or any, that has no default and is not optional.

@@ -9,8 +9,8 @@ namespace {
 /// Depth-first search that, at a dead end, jumps back to the latest dimension that shares a condition with it.
 class SizeSearch {
  public:
-  SizeSearch(const std::vector<FreeSize>& free, const std::vector<Condition>& conditions, Bindings fixed)
-      : free_(free), sizes_(std::move(fixed)), decided_by_(free.size()), depends_on_(free.size()) {
+  SizeSearch(const std::vector<FreeSize>& free, const std::vector<Condition>& conditions, Bindings fixed, int64_t steps)
+      : free_(free), sizes_(std::move(fixed)), decided_by_(free.size()), depends_on_(free.size()), budget_(steps) {
     for (const Condition& condition : conditions) {
       std::set<size_t> levels;
       for (const Comparison& comparison : condition.alternatives()) {
@@ -56,14 +56,14 @@ class SizeSearch {
   Bindings sizes_;
   std::vector<std::vector<const Condition*>> decided_by_;
   std::vector<std::set<size_t>> depends_on_;
-  int64_t budget_ = 1'000'000;
+  int64_t budget_;
 };
 
 }  // namespace
 
 std::optional<Bindings> find_sizes(const std::vector<FreeSize>& free, const std::vector<Condition>& conditions,
-                                   Bindings fixed) {
-  return SizeSearch(free, conditions, std::move(fixed)).run();
+                                   Bindings fixed, int64_t steps) {
+  return SizeSearch(free, conditions, std::move(fixed), steps).run();
 }
 
 }  // namespace onnxray::cli

@@ -11,6 +11,8 @@ using Axis = InputSignature::Axis;
 
 /// Of each kind of special case. A decoder has one axis of each name for each of its many caches.
 constexpr size_t most_of_a_kind = 8;
+/// Many a special case has no sizes at all, and the search then uses up its steps.
+constexpr int64_t search_steps_for_a_case = 30'000;
 constexpr std::array<Interval, 5> integer_ranges = {{{0, 1}, {1, 1}, {1, 3}, {0, 0}, {2, 2}}};
 
 /// The first run has sizes of 1. In the others they differ from each other, so that a claim that mixes two up is
@@ -158,7 +160,8 @@ class Trials {
           .preferred_size = [=](size_t /*axis*/, size_t position) { return spread == 0 ? 1 : 2 + position % spread; },
           .integers = sign == 0 ? accepted_integers_ : Interval{sign > 0, sign > 0},
           .sign = sign,
-          .conditions = conditions};
+          .conditions = conditions,
+          .search_steps = search_steps_for_a_case};
       Inputs inputs;
       try {
         inputs = with_random_inputs(graph_, shapes, given, choice);

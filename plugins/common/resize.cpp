@@ -57,7 +57,7 @@ ResizeMode::ResizeMode(const NodeContext& node)
       extrapolation_value(node.attribute<float>("extrapolation_value", 0)) {
   if (node.opset() >= 11) return;
   coordinates = Coordinates::Asymmetric;
-  rounding = Rounding::Legacy;
+  rounding = node.node().op_type() == "Upsample" ? Rounding::Down : Rounding::Legacy;
 }
 
 std::vector<size_t> resized_axes(const NodeContext& node, size_t rank) {

@@ -234,6 +234,14 @@ def test_verification_tries_the_special_sizes(model_file, tmp_path, text, wanted
     assert set(wanted) <= set(onnxray_json("prepare", path, "-o", tmp_path / "out.onnx", "--verify")["verified"])
 
 
+def test_an_upsample_that_shrinks_means_the_same_as_its_replacement(model_file, tmp_path):
+    text = "g (float[1, 1, 1, 3] x, float[4] scales) => (float[?, ?, ?, ?] y) { y = Upsample(x, scales) }"
+    onnxray("prepare", model_file(text, 9), "-o", tmp_path / "out.onnx")
+    for path in model_file(text, 9), tmp_path / "out.onnx":
+        found = onnxray_json("run", path, "-i", "x=10,20,30", "-i", "scales=1,1,1,0.75")
+        assert found["outputs"][0]["data"] == [[[[10, 20]]]]  # at floor(0 / 0.75) and floor(1 / 0.75)
+
+
 def test_verification_takes_a_branch_that_an_input_chooses(model_file):
     path = model_file("""g (float[2] x, int64 rate) => (float[2] y) <int64 fast = {16000}> { is = Equal(rate, fast)
         y = If(is) <then_branch = a () => (float[2] t) <float[3] wrong> { wrong = Relu(x)  t = Neg(wrong) },

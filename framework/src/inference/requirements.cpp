@@ -11,6 +11,8 @@ using algebra::Solutions;
 
 /// Checking each against all others takes quadratic time.
 constexpr size_t most_compared = 64;
+/// Long ones take the prover seconds, and seldom imply another.
+constexpr size_t most_characters_compared = 3000;
 constexpr size_t most_residue_runs = 3;
 
 /// Which remainders by the shortest period the solutions have.
@@ -106,8 +108,11 @@ std::vector<Requirement> simplified_requirements(const std::vector<Requirement>&
   }
 
   // The longest go first, so that of two that say the same, the plainer stays.
-  std::ranges::stable_sort(result, {}, [](const Requirement& one) { return one.condition.to_string().size(); });
-  for (size_t i = result.size() <= most_compared ? result.size() : 0; i-- > 0;) {
+  const auto length = [](const Requirement& one) { return one.condition.to_string().size(); };
+  std::ranges::stable_sort(result, {}, length);
+  const size_t characters = std::transform_reduce(result.begin(), result.end(), size_t{0}, std::plus(), length);
+  const bool are_compared = result.size() <= most_compared && characters <= most_characters_compared;
+  for (size_t i = are_compared ? result.size() : 0; i-- > 0;) {
     if (is_implied(result, i)) result.erase(result.begin() + static_cast<ptrdiff_t>(i));
   }
   std::ranges::stable_sort(result, {}, [](const Requirement& one) { return one.node->id(); });
