@@ -105,6 +105,8 @@ void merge_initializers(RewriteContext& context) {
     std::map<std::pair<ElementType, Sizes>, std::vector<const Value*>> groups;
     for (const Value* weight : graph->initializers()) {
       if (!weight->is_fixed_initializer() || !weight->is_used()) continue;
+      // ONNX Runtime may convert each node's int8 weights and zero point to uint8, and fails if two nodes share one.
+      if (weight->initializer()->element_type() == ElementType::Int8) continue;
       groups[{weight->initializer()->element_type(), weight->initializer()->shape()}].push_back(weight);
     }
     for (const auto& [kind, weights] : groups) {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import numpy_helper
 
@@ -170,6 +171,16 @@ def test_the_runtime_learns_no_number_from_which_it_infers_a_wrong_size(annotate
     )
     inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True)
     assert shapes(inferred)["p"][2] == 1
+
+
+def test_a_prepared_int8_model_loads_with_exact_products(model_file):
+    path = model_file("""g (uint8[n, 2] x) => (int32[n, 1] y)
+        <int8[2, 1] v = {100, 2}, int8[2, 1] w = {3, -100}, int8 v_zero = {0}, int8 w_zero = {0}, uint8 zero = {0}> {
+        a = MatMulInteger(x, v, zero, v_zero)  b = MatMulInteger(x, w, zero, w_zero)  y = Add(a, b) }""")
+    onnxray("prepare", path, "-o", path)
+    settings = onnxruntime.SessionOptions()
+    settings.add_session_config_entry("session.x64quantprecision", "1")
+    assert onnxruntime.InferenceSession(path, settings).run(None, {"x": x(1, 2, dtype=np.uint8)})[0] == 103 - 2 * 98
 
 
 def test_no_input_is_overwritten_because_it_shares_a_name(annotated):
