@@ -18,9 +18,8 @@ namespace {
 
 [[noreturn]] void refuse_forgotten_inputs(const Graph& graph, const Inputs& given) {
   std::vector<std::string> missing;
-  for (const Value* input : inputs_without_default(graph)) {
-    const bool is_optional = input->declared_type().kind == Type::Kind::Optional;
-    if (!given.contains(input->name()) && !is_optional) missing.push_back(in_quotes(input->name()));
+  for (const Value* input : graph.inputs()) {
+    if (lacks_input(*input, given)) missing.push_back(in_quotes(input->name()));
   }
   const auto others = std::span(missing).subspan(1);
   throw Error("input " + missing.front(),

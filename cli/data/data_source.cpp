@@ -27,6 +27,8 @@ bool has_extension(const std::string& path, std::initializer_list<std::string_vi
 
 bool names_a_table(const std::string& path) { return has_extension(path, {".csv", ".tsv", ".txt"}); }
 
+bool names_a_sound(const std::string& path) { return has_extension(path, {".wav", ".flac", ".ogg", ".mp3"}); }
+
 bool is_present(const std::string& path) {
   std::error_code absent;
   return std::filesystem::exists(path, absent);
@@ -36,7 +38,7 @@ bool is_present(const std::string& path) {
 bool names_a_file(const std::string& source, const Type& type) {
   if (has_extension(source, {".pb", ".npy", ".json", ".png", ".jpg", ".jpeg"})) return true;
   const bool has_data_extension =
-      names_a_table(source) || has_extension(source, {".npz", ".webp", ".wav", ".flac", ".ogg", ".mp3"});
+      names_a_table(source) || names_a_sound(source) || has_extension(source, {".npz", ".webp"});
   if (has_data_extension && type.element_type != ElementType::String) return true;
   return source.find_first_not_of("0123456789.,+-e") != std::string::npos && is_present(source);
 }
@@ -126,7 +128,7 @@ Tensor read_binary(const DataReader& reader, const Value& input, const Type& typ
     if (!is_opaque) print_warnings({{path, "transparency is ignored: the model gets the colours stored under it"}});
     return tensor;
   }
-  if (is_sound(bytes) || has_extension(path, {".wav", ".flac", ".ogg", ".mp3"})) {
+  if (is_sound(bytes) || names_a_sound(path)) {
     if (takes_file_bytes(type, 2)) return file_bytes(bytes, type);
     const auto [tensor, rate] = decode_sound(bytes, type, reader.sample_rate, {reader.model, reader.model_path});
     if (rate) {
