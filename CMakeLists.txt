@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(onnxray VERSION 0.1.0 DESCRIPTION "Plugin-based graph analysis for ONNX models" LANGUAGES CXX)
+
+file(READ framework/include/onnxray/version.h version_header)
+string(REGEX MATCH "ONNXRAY_VERSION \"([0-9.]+)\".*#define ONNXRAY_ABI ([0-9]+)" _ "${version_header}")
+set(ONNXRAY_ABI ${CMAKE_MATCH_2})
+project(onnxray VERSION ${CMAKE_MATCH_1} DESCRIPTION "Plugin-based graph analysis for ONNX models" LANGUAGES CXX)
 
 option(ONNXRAY_BUILD_TESTS "Build the tests" OFF)
 option(ONNXRAY_BUILD_PYTHON "Build the Python module, into python/ of the build folder" OFF)

@@ -8,12 +8,21 @@ target_include_directories(onnxray
 target_link_libraries(onnxray PRIVATE fmt::fmt)
 onnxray_finds_library(onnxray .)
 
+# Each folder is compiled as one batch, so that a new file rebuilds only its neighbours.
+set_target_properties(onnxray PROPERTIES SOVERSION ${ONNXRAY_ABI} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 find_package(Boost 1.74 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 target_link_libraries(onnxray PRIVATE Boost::headers ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json yaml-cpp)
 set_source_files_properties(src/registry/loader.cpp PROPERTIES
-  COMPILE_DEFINITIONS "BOOST_DLL_USE_STD_FS;ONNXRAY_VERSION=\"${PROJECT_VERSION}\"")
+  COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
 find_package(Protobuf REQUIRED)
 set(schema ${CMAKE_CURRENT_BINARY_DIR}/schema.pb)

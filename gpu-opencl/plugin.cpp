@@ -52,7 +52,8 @@ std::optional<std::string> conditions_for(const Operator& definition) {
   if (const auto* implementation = built_in_implementations().find(definition.domain, definition.name, opset)) {
     return implementation->conditions;
   }
-  const bool needs_no_kernel = definition.view || definition.gives_sizes || definition.key() == "ai.onnx:Constant" ||
+  const bool needs_no_kernel = !definition.views.empty() || definition.gives_sizes ||
+                               definition.key() == "ai.onnx:Constant" ||
                                find_routine(definition.domain, definition.name, opset) != nullptr;
   return needs_no_kernel ? std::optional<std::string>("") : std::nullopt;
 }

@@ -1,2 +1,1 @@
 onnxray_standard_plugin(onnxray_analysis_constant)
-target_link_libraries(onnxray_analysis_constant PRIVATE onnxray_analysis_common)

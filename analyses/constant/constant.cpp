@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "common/constness.h"
-#include "common/walk.h"
+#include "onnxray/flow/stages.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/json.h"
 #include "onnxray/plugin.h"
+#include "onnxray/results/constants.h"
 
 namespace onnxray::analyses {
 namespace {
@@ -14,8 +15,15 @@ constexpr std::string_view constant_key = "onnx_light.constant";
 
 class ConstantsReport final : public Constants {
  public:
-  explicit ConstantsReport(const AnalysisContext& context)
-      : Constants(find_constants(context.registry(), context.model())), graphs_(context.model().graphs()) {}
+  explicit ConstantsReport(const AnalysisContext& context) : graphs_(context.model().graphs()) {
+    const Stages stages(context.registry(), context.model());
+    values = ValueMap<bool>(context.model());
+    nodes = NodeMap<bool>(context.model());
+    for (const Graph* graph : all_graphs(context.model())) {
+      for_each_defined(*graph, [&](const Value& value) { values[value] = stages[value] == Stage::Constant; });
+      for (const Node* node : graph->nodes()) nodes[*node] = stages[*node] == Stage::Constant;
+    }
+  }
 
   void annotate(Model& model) const override {
     const auto mark = [&](const auto& part) {

@@ -1,2 +1,1 @@
 onnxray_standard_plugin(onnxray_analysis_inplace)
-target_link_libraries(onnxray_analysis_inplace PRIVATE onnxray_analysis_common)

@@ -1,8 +1,10 @@
 #include "inplace/find_reuses.h"
 
-#include "common/overwriting.h"
-#include "common/walk.h"
-#include "inplace/aliases.h"
+#include <algorithm>
+
+#include "onnxray/flow/aliases.h"
+#include "onnxray/flow/liveness.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::analyses {
 namespace {
@@ -10,59 +12,53 @@ namespace {
 class ReuseFinder {
  public:
   ReuseFinder(const Registry& registry, const Model& model, const Shapes* shapes)
-      : registry_(registry), shapes_(shapes), aliases_(registry, model) {}
+      : registry_(registry), shapes_(shapes), liveness_(model), aliases_(registry, model) {}
 
   /// The graphs inside `graph` come first.
   void find(const Graph& graph, bool overwrite_inputs, InPlace& found) {
-    size_t end = now_ + 1;
+    const size_t count = graph.nodes().size();
+    for_each_defined(graph, [&](const Value& value) {
+      const bool is_kept = value.is_input() && !overwrite_inputs;
+      aliases_.need(value, now_ + (is_kept ? count : std::min<size_t>(liveness_.last_use(value), count)));
+    });
     for (const Node* node : graph.nodes()) {
-      for_each_read(*node, [&](const Value& value) { aliases_.need(value, end); });
-      ++end;
-    }
-    const auto keep = [&](const Value& value) { aliases_.need(value, end); };
-    for_each_present(graph.outputs(), keep);
-    if (!overwrite_inputs) for_each_present(graph.inputs(), keep);
-    for (const Node* node : graph.nodes()) {
+      if (const Operator* definition = registry_.find_operator(*node)) claim(*node, *definition, found.nodes[*node]);
+      aliases_.add(*node);  // only now, or a view's own readers would keep its input alive
       ++now_;
-      const Operator* definition = registry_.find_operator(*node);
-      found.nodes[*node] = best_reuse(*node, definition);
-      aliases_.add(*node, definition);  // only now, or a view's own readers would keep its input alive
     }
-    now_ = end;
+    ++now_;
   }
 
  private:
-  bool dies_at(const Value* value, const Node& node) {
-    return value != nullptr && aliases_.last_needed(*value) == now_ && aliases_.is_local_to(*value, node.graph());
-  }
-
   /// Whether the value is, or may be, a tensor whose elements lie side by side.
   [[nodiscard]] bool has_bytes(const Value& value) const {
     const Type& type = shapes_ != nullptr ? shapes_->type(value) : value.declared_type();
     return (type.is_tensor() || type.kind == Type::Kind::Unknown) && type.element_type != ElementType::String;
   }
 
-  std::optional<Reuse> best_reuse(const Node& node, const Operator* definition) {
-    if (definition == nullptr || node.output(0) == nullptr) return {};
-    if (definition->is_view(node)) {
-      return dies_at(node.input(0), node) && has_bytes(*node.input(0)) ? std::optional(Reuse()) : std::nullopt;
+  void claim(const Node& node, const Operator& definition, std::vector<Reuse>& claims) const {
+    if (definition.views.empty() && definition.overwritable.empty()) return;
+    const auto shares = [&](const Value& a, const Value& b) { return aliases_.may_share(a, b); };
+    const auto is_free = [&](const Value& value) {
+      return aliases_.last_needed(value) == now_ && aliases_.is_local_to(value, node.graph()) &&
+             std::ranges::none_of(claims, [&](const Reuse& taken) { return shares(value, *node.input(taken.input)); });
+    };
+    for (uint32_t output = 0; output < node.outputs().size(); ++output) {
+      if (const std::optional<size_t> viewed = definition.viewed_input(node, output)) {
+        const Value& input = *node.input(*viewed);
+        if (is_free(input) && has_bytes(input)) claims.push_back({output, static_cast<uint32_t>(*viewed)});
+      } else if (shapes_ != nullptr) {
+        const auto fits = overwritable_inputs(node, definition, output, shapes_->inference(), is_free, shares);
+        if (!fits.empty()) claims.push_back(std::ranges::min(fits, {}, &Reuse::kind));
+      }
     }
-    if (shapes_ == nullptr || definition->may_overwrite.empty()) return {};
-    const SharesStorage shares = [&](const Value& a, const Value& b) { return aliases_.group(a) == aliases_.group(b); };
-    std::optional<Reuse> best;
-    for (uint32_t i = 0; i < std::min(node.inputs().size(), most_overwrite_candidates); ++i) {
-      if (!dies_at(node.input(i), node)) continue;
-      const std::optional<Reuse::Kind> kind = overwrite_fit(node, *definition, i, *shapes_, shares);
-      if (kind == Reuse::Kind::Equal) return Reuse{0, i, *kind};
-      if (kind && !best) best = Reuse{0, i, *kind};
-    }
-    return best;
   }
 
   const Registry& registry_;
   const Shapes* shapes_;
+  Liveness liveness_;
   Aliases aliases_;
-  /// Counts on from graph to graph, so the moments inside a subgraph are in the past for the graph around it.
+  /// Counts on from graph to graph, so the moments inside a region are in the past for the graph around it.
   size_t now_ = 0;
 };
 
@@ -70,9 +66,9 @@ class ReuseFinder {
 
 InPlace find_reuses(const Registry& registry, const Model& model, const Shapes* shapes, bool overwrite_inputs) {
   InPlace found;
-  found.nodes = NodeMap<std::optional<Reuse>>(model);
+  found.nodes = NodeMap<std::vector<Reuse>>(model);
   ReuseFinder finder(registry, model, shapes);
-  const std::vector<const Graph*> graphs = model.graphs();
+  const std::vector<const Graph*> graphs = all_graphs(model);
   std::for_each(graphs.rbegin(), graphs.rend(),
                 [&](const Graph* graph) { finder.find(*graph, overwrite_inputs && graph == &model.graph(), found); });
   return found;

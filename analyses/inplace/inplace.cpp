@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::string_view reuse_key = "onnx_light.inplace_reuse";
 
+std::string text_of(const std::vector<Reuse>& claims) {
+  std::string text;
+  for (const Reuse& reuse : claims) text += (text.empty() ? "" : ";") + reuse.to_string();
+  return text;
+}
+
 class InPlaceReport final : public InPlace {
  public:
   InPlaceReport(InPlace found, const Model& model) : InPlace(std::move(found)), graphs_(model.graphs()) {}
@@ -18,29 +24,28 @@ class InPlaceReport final : public InPlace {
   void annotate(Model& model) const override {
     for (const Graph* graph : graphs_) {
       for (const Node* node : graph->nodes()) {
-        if (const auto& reuse = nodes[*node]) model.edit(*node).metadata().set(reuse_key, reuse->to_string());
+        if (!nodes[*node].empty()) model.edit(*node).metadata().set(reuse_key, text_of(nodes[*node]));
       }
     }
   }
 
   [[nodiscard]] std::string describe(const Node& node) const override {
-    const auto& reuse = nodes[node];
-    return reuse ? "in place " + reuse->to_string() : "";
+    return nodes[node].empty() ? "" : "in place " + text_of(nodes[node]);
   }
 
   [[nodiscard]] std::vector<std::string> summary() const override {
     size_t count = 0;
     for (const Graph* graph : graphs_) {
-      for (const Node* node : graph->nodes()) count += nodes[*node] ? 1 : 0;
+      for (const Node* node : graph->nodes()) count += nodes[*node].empty() ? 0 : 1;
     }
     return {fmt::format("{} {} can run in place", count, count == 1 ? "node" : "nodes")};
   }
 
   void node_json(const Node& node, Json& object) const override {
     Json list = Json::array();
-    if (const auto& reuse = nodes[node]) {
-      const char* kind = reuse->kind == Reuse::Kind::Equal ? "equal" : "greater";
-      list.push(Json::object().add("output", reuse->output).add("input", reuse->input).add("kind", kind));
+    for (const Reuse& reuse : nodes[node]) {
+      const char* kind = reuse.kind == Reuse::Kind::Equal ? "equal" : "greater";
+      list.push(Json::object().add("output", reuse.output).add("input", reuse.input).add("kind", kind));
     }
     object.add("inplace_reuse", std::move(list));
   }

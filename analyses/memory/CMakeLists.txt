@@ -1,2 +1,1 @@
 onnxray_standard_plugin(onnxray_analysis_memory)
-target_link_libraries(onnxray_analysis_memory PRIVATE onnxray_analysis_common)

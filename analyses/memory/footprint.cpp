@@ -1,8 +1,10 @@
 #include "memory/footprint.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "common/walk.h"
+#include "onnxray/flow/liveness.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::analyses {
 namespace {
@@ -35,12 +37,11 @@ class OutsideCounter {
  public:
   OutsideCounter(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer,
                  MemoryPlan& plan)
-      : registry_(registry),
+      : views_(registry, model),
         main_(model.graph()),
         shapes_(shapes),
         measurer_(measurer),
         plan_(plan),
-        owner_(model),
         held_(model) {}
 
   int64_t count() {
@@ -49,20 +50,9 @@ class OutsideCounter {
   }
 
  private:
-  struct Held {
-    int64_t bytes = 0;
-    size_t until = 0;
-  };
-
   int64_t peak(const Graph& graph, std::span<const Node* const> order) {
-    const auto hold = [&](const Value& value, size_t step) {
-      if (owner_[value] != nullptr && &value.graph() == &graph) held_[*owner_[value]].until = step;
-    };
-    for (size_t step = 0; step < order.size(); ++step) {
-      for_each_read(*order[step], [&](const Value& value) { hold(value, step); });
-      for_each_present(order[step]->outputs(), [&](const Value& value) { define(value, step); });
-    }
-    for (const Value* output : graph.outputs()) hold(*output, order.size());
+    const ValueMap<uint32_t> until = Liveness(graph, order).last_uses_of(views_, graph);
+    for (const Node* node : order) for_each_present(node->outputs(), [&](const Value& value) { define(value); });
     if (&graph == &main_) keep_what_runs_share();
 
     std::vector<int64_t> freed(order.size() + 1);
@@ -70,11 +60,11 @@ class OutsideCounter {
     int64_t most = 0;
     for (size_t step = 0; step < order.size(); ++step) {
       for_each_present(order[step]->outputs(), [&](const Value& value) {
-        alive = add_bytes(alive, held_[value].bytes);
-        freed[held_[value].until] += held_[value].bytes;
+        alive = add_bytes(alive, held_[value]);
+        freed[std::min<size_t>(until[value], order.size())] += held_[value];
       });
       most = std::max(most, alive);
-      if (has_subgraphs(*order[step])) most = std::max(most, add_bytes(alive, peak_inside(*order[step])));
+      if (order[step]->has_subgraphs()) most = std::max(most, add_bytes(alive, peak_inside(*order[step])));
       alive -= freed[step];
     }
     return most;
@@ -103,8 +93,8 @@ class OutsideCounter {
   /// A session works out once what does not depend on data, and keeps what the other nodes read of it.
   void keep_what_runs_share() {
     const auto keep = [&](const Value& value) {
-      if (owner_[value] != nullptr && is_same_in_each_run(*owner_[value]))
-        kept_bytes_ = add_bytes(kept_bytes_, std::exchange(held_[*owner_[value]].bytes, 0));
+      const Value& owner = views_.owner(value);
+      if (is_same_in_each_run(owner)) kept_bytes_ = add_bytes(kept_bytes_, std::exchange(held_[owner], 0));
     };
     for (const Node* node : plan_.order) {
       const auto varies = [&](const Value* output) { return output != nullptr && !is_same_in_each_run(*output); };
@@ -113,19 +103,14 @@ class OutsideCounter {
     for_each_present(main_.outputs(), keep);
   }
 
-  void define(const Value& value, size_t step) {
+  void define(const Value& value) {
     const Node& node = *value.producer();
     const bool in_main = &value.graph() == &main_;
     if (in_main && (plan_[value].in_arena() || plan_[value].kind == Placement::Kind::Given)) return;
-    if (node.inputs().empty() && !has_subgraphs(node) && stores_a_tensor(node)) return;  // counted as a weight
-    const Operator* definition = registry_.find_operator(node);
-    if (value.output_index() == 0 && node.input(0) != nullptr && definition != nullptr && definition->is_view(node)) {
-      if (&node.input(0)->graph() == &value.graph()) owner_[value] = owner_[*node.input(0)];
-      return;
-    }
-    owner_[value] = &value;
+    if (node.inputs().empty() && !node.has_subgraphs() && stores_a_tensor(node)) return;  // counted as a weight
+    if (views_.viewed(value) != nullptr) return;
     const Measure measure = measurer_.measure(value);
-    held_[value] = {measure.bounded_bytes(), step};
+    held_[value] = measure.bounded_bytes();
     if (measure.kind == Measure::Kind::Unknown) plan_.uncounted.push_back(&value);
   }
 
@@ -134,14 +119,13 @@ class OutsideCounter {
                        [](const Attribute& attribute) { return std::holds_alternative<TensorPtr>(attribute.value); });
   }
 
-  const Registry& registry_;
+  SharedStorage views_;
   const Graph& main_;
   const Shapes& shapes_;
   Measurer& measurer_;
   MemoryPlan& plan_;
   int64_t kept_bytes_ = 0;
-  ValueMap<const Value*> owner_;  ///< the value whose storage this one has, if that is counted
-  ValueMap<Held> held_;
+  ValueMap<int64_t> held_;  ///< the bytes of each owner of storage that is counted
 };
 
 }  // namespace

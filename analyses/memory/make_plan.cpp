@@ -2,13 +2,15 @@
 
 #include "memory/make_plan.h"
 
-#include "common/last_uses.h"
-#include "common/walk.h"
+#include <algorithm>
+
 #include "memory/footprint.h"
 #include "memory/formula.h"
 #include "memory/omissions.h"
 #include "memory/packer.h"
 #include "memory/schedule.h"
+#include "onnxray/flow/liveness.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::analyses {
 namespace {
@@ -73,11 +75,10 @@ void describe_peak(const Storage& storage, const Timeline& line, MemoryPlan& pla
 
 }  // namespace
 
-MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes& shapes, const Constants& constants,
-                     const PlanOptions& options) {
+MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes& shapes, const PlanOptions& options) {
   const Graph& graph = model.graph();
   Measurer measurer(shapes, graph, options.largest_bound);
-  Storage storage = find_storage(registry, model, shapes, constants, measurer);
+  Storage storage = find_storage(registry, model, shapes, measurer);
   Workload& work = storage.work;
   if (!options.in_place) work.overwrites = IndexLists().inverted(work.task_count());
 
@@ -101,9 +102,13 @@ MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes&
   fill_placements(storage, layout, plan);
   describe_peak(storage, layout.line, plan);
 
-  LastUses uses(model);
-  uses.add(graph, plan.order);
-  plan.release_after = std::move(uses).take().release_after;
+  const Liveness liveness(graph, plan.order);
+  plan.release_after = ValueLists(model);
+  for (const Node* node : plan.order) {
+    for (const Value* dead : liveness.dead_after(*node)) {
+      if (dead->producer() != nullptr) plan.release_after.add(*node, *dead);
+    }
+  }
   count_footprint(registry, model, shapes, measurer, plan);
   find_open_sizes(shapes, measurer, plan);
   plan.ranges = shapes.inference().input_dims();

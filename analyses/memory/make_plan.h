@@ -2,7 +2,6 @@
 
 #include "memory/measure.h"
 #include "onnxray/registry.h"
-#include "onnxray/results/constants.h"
 #include "onnxray/results/memory_plan.h"
 
 namespace onnxray::analyses {
@@ -13,7 +12,6 @@ struct PlanOptions {
   int64_t largest_bound;
 };
 
-MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes& shapes, const Constants& constants,
-                     const PlanOptions& options);
+MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes& shapes, const PlanOptions& options);
 
 }  // namespace onnxray::analyses

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "common/constness.h"
-#include "common/walk.h"
+#include <algorithm>
+
 #include "memory/make_plan.h"
 #include "memory/omissions.h"
 #include "onnxray/backend.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/json.h"
 #include "onnxray/plugin.h"
 
@@ -153,7 +154,7 @@ std::unique_ptr<AnalysisResult> analyze_memory(AnalysisContext& context) {
   const bool has_stated_bounds = !shapes.inference().inputs().inner_dims().empty();
   const PlanOptions options{context.option<bool>("reorder"), context.option<bool>("inplace"),
                             has_stated_bounds ? Interval::no_high : context.option<int64_t>("largest_bound")};
-  MemoryPlan plan = make_plan(context.registry(), model, shapes, find_constants(context.registry(), model), options);
+  MemoryPlan plan = make_plan(context.registry(), model, shapes, options);
   complete_total(context, shapes, plan);
   return std::make_unique<MemoryReport>(std::move(plan), model.graph());
 }

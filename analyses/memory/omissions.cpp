@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_set>
 
-#include "common/walk.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::analyses {
 namespace {

@@ -1,17 +1,22 @@
 #include "memory/storage.h"
 
-#include "common/constness.h"
-#include "common/overwriting.h"
-#include "common/walk.h"
+#include <algorithm>
+
+#include "onnxray/flow/stages.h"
+#include "onnxray/flow/storage.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::analyses {
 namespace {
 
 class StorageFinder {
  public:
-  StorageFinder(const Registry& registry, const Model& model, const Shapes& shapes, const Constants& constants,
-                Measurer& measurer)
-      : registry_(registry), shapes_(shapes), constants_(constants), measurer_(measurer) {
+  StorageFinder(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer)
+      : registry_(registry),
+        shapes_(shapes),
+        stages_(registry, model, {.knows_shape = [this](const Node& node, size_t) { return measures_sizes(node); }}),
+        views_(registry, model),
+        measurer_(measurer) {
     storage_.buffer_of = ValueMap<uint32_t>(model, no_index);
     storage_.placements = ValueMap<Placement>(model);
   }
@@ -37,36 +42,26 @@ class StorageFinder {
   void add_task(const Node& node) {
     earlier_.clear();
     buffers_.clear();
-    bool follows_sizes = true;
     for_each_read(node, [&](const Value& value) {
       if (value.producer() != nullptr) earlier_.push_back(value.producer()->index());
       if (has_buffer(value)) buffers_.push_back(storage_.buffer_of[value]);
-      follows_sizes = follows_sizes && is_settled_by_sizes(value);
     });
     storage_.work.after.add(earlier_);
     storage_.work.reads.add(buffers_);
 
     buffers_.clear();
-    const Operator* definition = constants_[node] ? nullptr : registry_.find_operator(node);
-    if (constants_[node]) {
-      place_outside(node, Kind::Constant);
-    } else if ((follows_sizes || measures_input_sizes(node, definition)) && is_deterministic(registry_, node)) {
-      place_outside(node, Kind::FromSizes);
+    if (stages_[node] == Stage::Data) {
+      for_each_present(node.outputs(), [&](const Value& output) { place_data(output); });
     } else {
-      for_each_present(node.outputs(), [&](const Value& output) { place_data(output, definition); });
+      place_outside(node, stages_[node] == Stage::Constant ? Kind::Constant : Kind::FromSizes);
     }
     storage_.work.writes.add(buffers_);
-    add_overwrites(node, definition);
-  }
-
-  [[nodiscard]] bool is_settled_by_sizes(const Value& value) const {
-    return constants_[value] || storage_.placements[value].kind == Kind::FromSizes;
+    add_overwrites(node);
   }
 
   /// Whether the node is a Shape, or the like, of a tensor whose sizes do not depend on data.
-  [[nodiscard]] bool measures_input_sizes(const Node& node, const Operator* definition) const {
-    if (definition == nullptr || !definition->gives_sizes || !definition->shape_only_inputs.contains(0)) return false;
-    if (node.inputs().size() != 1 || node.input(0) == nullptr) return false;
+  [[nodiscard]] bool measures_sizes(const Node& node) const {
+    if (!registry_.find_operator(node)->gives_sizes || node.inputs().size() != 1) return false;
     const Type& type = shapes_.type(*node.input(0));
     if (!type.is_tensor()) return false;
     const auto is_exact = [](const Dim& dim) { return dim.is_integer() || (!dim.is_unknown() && dim.is_exact()); };
@@ -79,7 +74,7 @@ class StorageFinder {
     });
   }
 
-  void place_data(const Value& output, const Operator* definition) {
+  void place_data(const Value& output) {
     Placement& placement = storage_.placements[output];
     const Measure measure = measurer_.measure(output);
     placement.bytes = measure.bounded_bytes();
@@ -87,16 +82,14 @@ class StorageFinder {
       placement.kind = Kind::Container;
       return;
     }
-    const Node& node = *output.producer();
-    const bool is_view = output.output_index() == 0 && definition != nullptr && definition->is_view(node);
-    if (const Value* source = is_view ? node.input(0) : nullptr) {
+    if (const Value* source = views_.viewed(output)) {
       const Placement& viewed = storage_.placements[*source];
       if (has_buffer(*source)) {
         storage_.buffer_of[output] = storage_.buffer_of[*source];
         placement = {.kind = viewed.in_arena() ? Kind::View : Kind::Dynamic, .bytes = viewed.bytes};
         return;
       }
-      if (viewed.kind == Kind::Given && !constants_[*source]) return;
+      if (viewed.kind == Kind::Given && stages_[*source] != Stage::Constant) return;
     }
     placement.kind = measure.kind == Measure::Kind::Bounded ? Kind::Own : Kind::Dynamic;
     if (measure.kind != Measure::Kind::Unknown) add_buffer(output, measure);
@@ -112,27 +105,29 @@ class StorageFinder {
     storage_.work.buffers.push_back({bytes});
   }
 
-  void add_overwrites(const Node& node, const Operator* definition) {
-    const bool writes_first = !buffers_.empty() && storage_.buffers[buffers_[0]].value == node.output(0);
-    const Measure target = writes_first ? storage_.buffers[buffers_[0]].measure : Measure();
+  /// The first output that has a buffer of its own may take another's.
+  void add_overwrites(const Node& node) {
+    const Operator* definition = buffers_.empty() ? nullptr : registry_.find_operator(node);
+    const Storage::Buffer target = definition == nullptr ? Storage::Buffer() : storage_.buffers[buffers_[0]];
     buffers_.clear();
-    const size_t candidates = writes_first && definition != nullptr ? node.inputs().size() : 0;
-    for (size_t i = 0; i < std::min(candidates, most_overwrite_candidates); ++i) {
-      if (node.input(i) == nullptr || !has_buffer(*node.input(i))) continue;
-      const uint32_t buffer = storage_.buffer_of[*node.input(i)];
-      const Measure& source = storage_.buffers[buffer].measure;
-      const auto shares = [&](const Value& a, const Value& b) {
-        return storage_.buffer_of[a] == storage_.buffer_of[b];
-      };
-      if (source.kind != target.kind || source.bytes < target.bytes) continue;
-      if (overwrite_fit(node, *definition, i, shapes_, shares)) buffers_.push_back(buffer);
+    const auto has_room = [&](const Value& input) {
+      if (!has_buffer(input)) return false;
+      const Measure& source = storage_.buffers[storage_.buffer_of[input]].measure;
+      return source.kind == target.measure.kind && source.bytes >= target.measure.bytes;
+    };
+    const auto shares = [&](const Value& a, const Value& b) { return storage_.buffer_of[a] == storage_.buffer_of[b]; };
+    if (definition != nullptr) {
+      for (const Reuse& reuse :
+           overwritable_inputs(node, *definition, target.value->output_index(), shapes_.inference(), has_room, shares))
+        buffers_.push_back(storage_.buffer_of[*node.input(reuse.input)]);
     }
     storage_.work.overwrites.add(buffers_);
   }
 
   const Registry& registry_;
   const Shapes& shapes_;
-  const Constants& constants_;
+  Stages stages_;
+  SharedStorage views_;
   Measurer& measurer_;
   Storage storage_;
   int64_t total_bytes_ = 0;
@@ -142,9 +137,8 @@ class StorageFinder {
 
 }  // namespace
 
-Storage find_storage(const Registry& registry, const Model& model, const Shapes& shapes, const Constants& constants,
-                     Measurer& measurer) {
-  return StorageFinder(registry, model, shapes, constants, measurer).find(model.graph());
+Storage find_storage(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer) {
+  return StorageFinder(registry, model, shapes, measurer).find(model.graph());
 }
 
 }  // namespace onnxray::analyses

@@ -3,7 +3,6 @@
 #include "memory/measure.h"
 #include "memory/workload.h"
 #include "onnxray/registry.h"
-#include "onnxray/results/constants.h"
 #include "onnxray/results/memory_plan.h"
 
 namespace onnxray::analyses {
@@ -23,7 +22,6 @@ struct Storage {
   ValueMap<Placement> placements;
 };
 
-Storage find_storage(const Registry& registry, const Model& model, const Shapes& shapes, const Constants& constants,
-                     Measurer& measurer);
+Storage find_storage(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer);
 
 }  // namespace onnxray::analyses

@@ -4,9 +4,10 @@
 
 #include "precision/bounds.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include "common/walk.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/registry.h"
 #include "onnxray/stop.h"
 #include "precision/blame.h"
@@ -111,7 +112,7 @@ class BoundFinder {
     const auto is_known = [&](const Value* output) { return output == nullptr || shapes_[*output].content; };
     const bool known = std::ranges::all_of(node.outputs(), is_known);
     const Operator* definition = registry_.find_operator(node);
-    if (has_subgraphs(node) && model_.find_function(node) == nullptr) {
+    if (node.has_subgraphs() && model_.find_function(node) == nullptr) {
       visit_subgraphs(node, definition);
     } else if (!known) {
       check_attributes(node);
@@ -209,13 +210,10 @@ class BoundFinder {
 
   /// What a loop hands from one iteration to the next stays unbounded.
   void visit_subgraphs(const Node& node, const Operator* definition) {
-    const bool has_handovers = definition != nullptr && definition->handovers;
-    const std::vector<Handover> handovers =
-        has_handovers ? definition->handovers(NodeContext(node, *definition)) : std::vector<Handover>();
+    const Border border = border_of(registry_, node);
     const auto received = [&] {
       std::map<const Value*, ValueRange> ranges;
-      for (const auto& [from, to] : handovers) {
-        if (from == nullptr || to == nullptr) continue;
+      for (const auto& [from, to] : border.forwarded) {
         ValueRange& range = ranges.try_emplace(to, bounds_.possible[*from]).first->second;
         range = hull(range, bounds_.possible[*from]);
       }
@@ -226,43 +224,23 @@ class BoundFinder {
     for (const auto& [value, range] : received()) {
       if (value->producer() == &node) narrow(*value, range);
     }
-    if (!has_handovers) note_lack_of_rule(node);
+    if (definition == nullptr || !definition->border) note_lack_of_rule(node);
   }
 
-  /// Bounds the body of a local function anew for each call. What is found inside is reported at the call.
+  /// What is found inside a call is reported at the call.
   bool follow_call(const Node& call) {
     if (model_.find_function(call) == nullptr) return false;
-    const Model body = model_.expand(call);
-    InferenceOptions options{.unknown_operators = InferenceOptions::UnknownOperators::Warn};
+    const Border border = border_of(registry_, call);
     std::map<const Value*, ValueRange> arguments;
-    const auto skip = [](const Value&, const Value&) {};
-    const auto pass_in = [&](const Value& outer, const Value& inner) {
-      arguments[&inner] = bounds_.possible[outer];
-      options.input_types[inner.name()] = pass_sizes(outer, options.dims);
-    };
-    for_each_binding(call, body.graph(), pass_in, skip);
-    ShapeInference shapes(registry_, body, std::move(options));
-    shapes.infer_model();
-    const Bounds inside = BoundFinder(registry_, body, shapes).find(arguments);
-    for_each_binding(call, body.graph(), skip,
-                     [&](const Value& outer, const Value& inner) { narrow(outer, inside.possible[inner]); });
+    for (const auto& [from, to] : border.forwarded) {
+      if (to->is_input()) arguments[to] = bounds_.possible[*from];
+    }
+    const Bounds inside = BoundFinder(registry_, model_.body_of(call), shapes_).find(arguments);
+    for (const auto& [from, to] : border.forwarded) {
+      if (!to->is_input()) narrow(*to, inside.possible[*from]);
+    }
     report_at_call(call, inside);
     return inside.without_rule.empty();
-  }
-
-  /// The type of `argument`, with a name for each size that is no number. `dims` gets their ranges.
-  [[nodiscard]] Type pass_sizes(const Value& argument, DimRanges& dims) const {
-    Type type = shapes_.type(argument);
-    if (type.inner) return {};
-    for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
-      Dim& dim = (*type.shape)[axis];
-      if (dim.is_integer()) continue;
-      const Interval range = shapes_.facts(argument.graph()).bounds(dim);
-      const std::string name = "size" + std::to_string(dims.size());
-      dims[name] = {std::max<int64_t>(range.low, 0), range.high};
-      dim = Dim::symbol(name);
-    }
-    return type;
   }
 
   /// Keeps the largest finding of each kind.

@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "common/walk.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/json.h"
 #include "precision/census.h"
 #include "precision/ranking.h"

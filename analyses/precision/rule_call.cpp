@@ -21,8 +21,8 @@ RuleCall::RuleCall(const Node& node, const Operator& definition, const ShapeInfe
       outputs_(node.outputs().size()) {}
 
 std::vector<std::optional<ValueRange>> RuleCall::run() {
-  if (definition().ranges) {
-    definition().ranges(*this);
+  if (const RangeRule* rule = definition().trait<Ranges>(opset())) {
+    (*rule)(*this);
   } else if (definition().is_view(node()) && input_type(0).element_type == output_type(0).element_type) {
     const std::optional<Shape>& from = input_type(0).shape;
     const std::optional<Shape>& to = output_type(0).shape;

@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "common/walk.h"
+#include "onnxray/flow/walk.h"
 #include "precision/blame.h"
 #include "precision/census.h"
 #include "precision/report.h"
@@ -40,7 +41,7 @@ class PrecisionReport::Watcher final : public RunObserver {
     if (!range) return range;
     report_.seen[value] = hull(report_.seen[value].value_or(*range), *range);
     const Node* node = value.producer();
-    const bool is_source = node != nullptr ? !has_subgraphs(*node) && !is_fixed(value) && inputs_fit(*node)
+    const bool is_source = node != nullptr ? !node->has_subgraphs() && !is_fixed(value) && inputs_fit(*node)
                                            : value.graph().parent() == nullptr && value.is_used();
     if (is_source && is_too_large(&value)) {
       report_.note_seen_overflow(value, census.oversized.magnitude);
@@ -120,7 +121,7 @@ std::vector<Precision::Finding> PrecisionReport::seen_to_vanish() const {
   }
   for (const Graph* graph : model_->graphs()) {
     for (const Node* node : graph->nodes()) {
-      if (has_subgraphs(*node) || std::ranges::any_of(node->inputs(), vanishes)) continue;
+      if (node->has_subgraphs() || std::ranges::any_of(node->inputs(), vanishes)) continue;
       for (const Value* output : node->outputs()) {
         if (vanishes(output)) report(node, output, range_of(output).magnitude());
       }

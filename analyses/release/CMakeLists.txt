@@ -1,2 +1,1 @@
 onnxray_standard_plugin(onnxray_analysis_release)
-target_link_libraries(onnxray_analysis_release PRIVATE onnxray_analysis_common)

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "common/last_uses.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/json.h"
 #include "onnxray/plugin.h"
+#include "onnxray/results/releases.h"
 #include "onnxray/results/shape_tags.h"
 
 namespace onnxray::analyses {
@@ -43,9 +44,16 @@ std::vector<std::string> plain_names(ValueSpan values) {
 }
 
 Releases find_releases(const Model& model) {
-  LastUses uses(model);
-  for (const Graph* graph : model.graphs()) uses.add(*graph, graph->nodes());
-  return std::move(uses).take();
+  const Liveness liveness(model);
+  Releases releases;
+  releases.release_after = releases.not_used_after = ValueLists(model);
+  for (const Graph* graph : all_graphs(model)) {
+    for (const Node* node : graph->nodes()) {
+      for (const Value* dead : liveness.dead_after(*node))
+        (dead->producer() != nullptr ? releases.release_after : releases.not_used_after).add(*node, *dead);
+    }
+  }
+  return releases;
 }
 
 class ReleasesReport final : public Releases {

@@ -1,2 +1,1 @@
 onnxray_standard_plugin(onnxray_analysis_shape_tag)
-target_link_libraries(onnxray_analysis_shape_tag PRIVATE onnxray_analysis_common)

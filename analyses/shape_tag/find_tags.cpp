@@ -2,8 +2,7 @@
 
 #include "shape_tag/find_tags.h"
 
-#include "common/walk.h"
-#include "onnxray/node_context.h"
+#include "onnxray/flow/walk.h"
 #include "shape_tag/tag_flow.h"
 
 namespace onnxray::analyses {
@@ -29,16 +28,18 @@ TagFlow::Capacity capacity_of(const Type& type) {
   return if_small;
 }
 
-/// Adds a model's values to a flow. Each call of a function gets its own copy of the body.
 class TagLinker {
  public:
   TagLinker(const Registry& registry, const Model& model, TagFlow& flow)
-      : registry_(registry), model_(model), flow_(flow), base_(flow.add_values(model.value_capacity())) {}
+      : registry_(registry), flow_(flow), numbers_(model) {}
 
-  [[nodiscard]] uint32_t number(const Value& value) const { return base_ + static_cast<uint32_t>(value.id()); }
+  [[nodiscard]] uint32_t number(const Value& value) const { return numbers_[value]; }
 
-  void link_model() {
-    for (const Graph* graph : model_.graphs()) {
+  /// Each graph comes before those inside it.
+  void link(const std::vector<const Graph*>& graphs) {
+    for (const Graph* graph : graphs)
+      for_each_defined(*graph, [&](const Value& value) { numbers_[value] = flow_.add_values(1); });
+    for (const Graph* graph : graphs) {
       for (const Value* weight : graph->initializers()) flow_.set_literal(number(*weight), true);
       for (const Node* node : graph->nodes()) link_node(*node);
     }
@@ -46,13 +47,15 @@ class TagLinker {
 
  private:
   void link_node(const Node& node) {
-    bool literal = !has_subgraphs(node);
+    bool literal = !node.has_subgraphs();
     for_each_present(node.inputs(), [&](const Value& input) { literal = literal && flow_.is_literal(number(input)); });
     for_each_present(node.outputs(), [&](const Value& output) { flow_.set_literal(number(output), literal); });
-    if (const Operator* definition = registry_.find_operator(node)) {
-      link_operator(node, *definition);
-    } else if (model_.find_function(node) != nullptr) {
-      link_call(node);
+    const Operator* definition = registry_.find_operator(node);
+    if (definition != nullptr) link_operator(node, *definition);
+    if (definition != nullptr && !definition->border) return;
+    for (const auto& [from, to] : border_of(registry_, node).forwarded) {
+      if (definition == nullptr && to->is_input()) flow_.set_literal(number(*to), flow_.is_literal(number(*from)));
+      flow_.forward(number(*from), number(*to));
     }
   }
 
@@ -68,37 +71,19 @@ class TagLinker {
       if (definition.axes_inputs.contains(i)) flow_.used_as(input, Tag::Axes);
       if (definition.passed_inputs.contains(i)) flow_.combine(input, result);
     }
-    if (!definition.handovers) return;
-    for (const auto& [from, to] : definition.handovers(NodeContext(node, definition))) {
-      if (from != nullptr && to != nullptr) flow_.hand_over(number(*from), number(*to));
-    }
   }
 
   /// What stands for all of a node's outputs, so that many inputs and many outputs need few links.
   uint32_t joint_output(const Node& node) {
     if (node.outputs().size() == 1 && node.output(0) != nullptr) return number(*node.output(0));
     const uint32_t joint = flow_.add_values(1);
-    for_each_present(node.outputs(), [&](const Value& output) { flow_.hand_over(joint, number(output)); });
+    for_each_present(node.outputs(), [&](const Value& output) { flow_.forward(joint, number(output)); });
     return joint;
   }
 
-  void link_call(const Node& call) {
-    const Model body = model_.expand(call);
-    TagLinker inside(registry_, body, flow_);
-    for_each_binding(
-        call, body.graph(),
-        [&](const Value& outer, const Value& inner) {
-          flow_.set_literal(inside.number(inner), flow_.is_literal(number(outer)));
-          flow_.hand_over(number(outer), inside.number(inner));
-        },
-        [&](const Value& outer, const Value& inner) { flow_.hand_over(inside.number(inner), number(outer)); });
-    inside.link_model();
-  }
-
   const Registry& registry_;
-  const Model& model_;
   TagFlow& flow_;
-  uint32_t base_;
+  ValueMap<uint32_t> numbers_;
 };
 
 }  // namespace
@@ -106,8 +91,8 @@ class TagLinker {
 ShapeTags find_tags(const Registry& registry, const Model& model, const Shapes* shapes) {
   TagFlow flow;
   TagLinker linker(registry, model, flow);
-  linker.link_model();
-  const std::vector<const Graph*> graphs = model.graphs();
+  const std::vector<const Graph*> graphs = all_graphs(model);
+  linker.link(graphs);
   for (const Graph* graph : graphs) {
     for_each_defined(*graph, [&](const Value& value) {
       const Type& type = shapes != nullptr ? shapes->type(value) : value.declared_type();

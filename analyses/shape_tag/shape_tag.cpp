@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "common/walk.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/json.h"
 #include "onnxray/plugin.h"
 #include "shape_tag/find_tags.h"

@@ -36,7 +36,7 @@ class TagFlow {
   /// `to` is computed from `from`, and is data if that is. Whether `from` is a literal must be settled.
   void combine(uint32_t from, uint32_t to);
   /// `to` may be the very value `from`.
-  void hand_over(uint32_t from, uint32_t to) { link(from, to, false); }
+  void forward(uint32_t from, uint32_t to) { link(from, to, false); }
 
   void solve();
   [[nodiscard]] Tag tag(uint32_t value) const { return values_[value].tag; }

@@ -20,11 +20,11 @@ struct Trait {
 /// Those that the operator has, each by its `name` or its `text`.
 std::vector<std::string> trait_names(const Operator& op, std::string_view Trait::*spelling) {
   std::vector<std::string> names;
-  for (const Trait& trait : {Trait{"deterministic", "deterministic", static_cast<bool>(op.deterministic)},
-                             Trait{"view", "view", static_cast<bool>(op.view)},
-                             Trait{"may_overwrite", "in place", !op.may_overwrite.empty()},
-                             Trait{"reads_only_shape", "reads only a shape", !op.shape_only_inputs.empty()},
-                             Trait{"gives_sizes", "gives sizes", static_cast<bool>(op.gives_sizes)}}) {
+  for (const Trait& trait :
+       {Trait{"deterministic", "deterministic", static_cast<bool>(op.deterministic)},
+        Trait{"view", "view", !op.views.empty()}, Trait{"may_overwrite", "in place", !op.overwritable.empty()},
+        Trait{"reads_only_shape", "reads only a shape", !op.shape_only_inputs.empty()},
+        Trait{"gives_sizes", "gives sizes", static_cast<bool>(op.gives_sizes)}}) {
     if (trait.holds) names.emplace_back(trait.*spelling);
   }
   return names;

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "data/json_data.h"
-#include "execution/concrete.h"
 #include "onnxray/diagnostics.h"
+#include "onnxray/execution/concrete.h"
 
 namespace onnxray::cli {
 namespace {

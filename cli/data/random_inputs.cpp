@@ -7,7 +7,7 @@
 #include <random>
 
 #include "data/size_search.h"
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 
 namespace onnxray::cli {
 namespace {

@@ -5,24 +5,18 @@
 #include "data/difference.h"
 #include "data/given_inputs.h"
 #include "data/trials.h"
+#include "onnxray/flow/walk.h"
 #include "run/backend_choice.h"
 #include "run/progress.h"
 
 namespace onnxray::cli {
 namespace {
 
-bool draws_randomly(const Registry& registry, const Model& model, const Node& node) {
-  const Operator* definition = registry.find_operator(node);
-  if (definition != nullptr && !definition->is_deterministic(node)) return true;
-  const auto any_draws = [&](const Model& owner, const Graph& graph) {
-    return std::ranges::any_of(graph.nodes(),
-                               [&](const Node* inner) { return draws_randomly(registry, owner, *inner); });
-  };
-  if (model.find_function(node) != nullptr) {
-    const Model body = model.expand(node);
-    if (any_draws(body, body.graph())) return true;
-  }
-  return std::ranges::any_of(node.subgraphs(), [&](const Graph* graph) { return any_draws(model, *graph); });
+bool draws_randomly(const Registry& registry, const Node& node) {
+  return any_node_within(node, [&](const Node& inner) {
+    const Operator* definition = registry.find_operator(inner);
+    return definition != nullptr && !definition->is_deterministic(inner);
+  });
 }
 
 /// The values of the main graph that differ from run to run.
@@ -31,7 +25,7 @@ ValueMap<bool> random_values(const Registry& registry, const Model& model) {
   const auto varies = [&](const Value* value) { return value != nullptr && is_random[*value]; };
   for (const Node* node : model.graph().nodes()) {
     const bool random = std::ranges::any_of(node->inputs(), varies) || std::ranges::any_of(node->captures(), varies) ||
-                        draws_randomly(registry, model, *node);
+                        draws_randomly(registry, *node);
     for (const Value* output : node->outputs()) {
       if (output != nullptr) is_random[*output] = random;
     }

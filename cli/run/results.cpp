@@ -9,7 +9,7 @@
 
 #include "data/json_data.h"
 #include "data/npy.h"
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 #include "onnxray/model_files.h"
 #include "output.h"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "data/difference.h"
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 #include "verify/fingerprint.h"
 
 namespace onnxray::cli {
@@ -89,35 +89,35 @@ bool check_repetition(const execution::Interpreter& interpreter, const Node& nod
 
 /// Two runs of a random operator may agree by chance; many do not.
 bool is_random(const execution::Interpreter& interpreter, const Node& node, std::span<const Datum> inputs,
-               const Tensor& seen) {
+               size_t output, const Tensor& seen) {
   constexpr int trials = 64;
   for (int trial = 0; !interpreter.definition(node)->is_deterministic(node) && trial < trials; ++trial) {
-    if (fingerprint(interpreter.compute(node, inputs)[0]) != fingerprint(seen)) return true;
+    if (fingerprint(interpreter.compute(node, inputs)[output]) != fingerprint(seen)) return true;
   }
   return false;
 }
 
 void check_in_place(const execution::Interpreter& interpreter, const Node& node, std::span<const Datum> inputs,
-                    const Tensor& expected, size_t position, Findings& findings) {
+                    const Tensor& expected, size_t output, size_t position, Findings& findings) {
   if (inputs[position].kind() != Datum::Kind::Tensor) return;
   const Tensor& input = inputs[position].tensor();
   const int width = bit_width(expected.element_type());
   if (input.size() != expected.size() || width < 8 || bit_width(input.element_type()) < width) return;
 
   const Tensor storage = input.clone();
-  const Positions& allowed = interpreter.definition(node)->may_overwrite;
+  const Positions allowed = interpreter.definition(node)->may_overwrite(output);
   std::vector<Datum> shared(inputs.begin(), inputs.end());
   for (size_t i = 0; i < shared.size(); ++i) {
     const bool is_twin = shared.size() == 2 && node.input(i) == node.input(position) && allowed.contains(i);
     if (i == position || is_twin) shared[i] = storage;
   }
   const auto place = [&](const Value& value, const Type& /*type*/) {
-    if (&value != node.output(0)) return Datum();
+    if (&value != node.output(output)) return Datum();
     return Datum(Tensor::borrow(expected.element_type(), expected.shape(), storage.bytes().data()));
   };
   const std::vector<Datum> outputs = interpreter.compute(node, shared, {.place = place, .shares_views = false});
-  const std::optional<std::string> how = difference(outputs[0], expected, 1e-6);
-  if (how && !is_random(interpreter, node, inputs, expected)) {
+  const std::optional<std::string> how = difference(outputs[output], expected, 1e-6);
+  if (how && !is_random(interpreter, node, inputs, output, expected)) {
     findings.add(
         {node.place(), fmt::format("the operator is said to run in place over input {}, but then {}", position, *how)});
   }
@@ -144,14 +144,17 @@ std::vector<Datum> run_checked_kernel(const execution::Interpreter& interpreter,
 
   const Operator& definition = *interpreter.definition(node);
   const bool repeats = check_repetition(interpreter, node, inputs, outputs, findings);
-  if (outputs.empty() || outputs[0].kind() != Datum::Kind::Tensor) return outputs;
-  if (definition.is_view(node) && !inputs.empty() && inputs[0].kind() == Datum::Kind::Tensor &&
-      !std::ranges::equal(inputs[0].tensor().bytes(), outputs[0].tensor().bytes())) {
-    findings.add({node.place(), "the operator is said to be a view, but its output has other bytes than its input"});
-  }
-  for (size_t i = 0; repeats && i < inputs.size(); ++i) {
-    if (definition.may_overwrite.contains(i))
-      check_in_place(interpreter, node, inputs, outputs[0].tensor(), i, findings);
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    if (outputs[output].kind() != Datum::Kind::Tensor) continue;
+    const std::optional<size_t> viewed = definition.viewed_input(node, output);
+    if (viewed && inputs[*viewed].kind() == Datum::Kind::Tensor &&
+        !std::ranges::equal(inputs[*viewed].tensor().bytes(), outputs[output].tensor().bytes())) {
+      findings.add({node.place(), "the operator is said to be a view, but its output has other bytes than its input"});
+    }
+    for (size_t i = 0; repeats && i < inputs.size(); ++i) {
+      if (definition.may_overwrite(output).contains(i))
+        check_in_place(interpreter, node, inputs, outputs[output].tensor(), output, i, findings);
+    }
   }
   return outputs;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "execution/interpreter.h"
+#include "onnxray/execution/interpreter.h"
 #include "verify/findings.h"
 
 namespace onnxray::cli {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 
 namespace onnxray::cli {
 
@@ -33,8 +33,8 @@ std::optional<std::string> LifetimeCheck::objection(const Node& node, const Oper
   const size_t needed = output.tensor().bytes().size();
   if (reuse.is_equal ? had != needed : had < needed)
     return fmt::format("the input has {} bytes and the output {}", had, needed);
-  if (definition != nullptr && reuse.output == 0 && reuse.input == 0 && definition->is_view(node)) return std::nullopt;
-  if (definition == nullptr || reuse.output != 0 || !definition->may_overwrite.contains(reuse.input)) {
+  if (definition != nullptr && definition->viewed_input(node, reuse.output) == reuse.input) return std::nullopt;
+  if (definition == nullptr || !definition->may_overwrite(reuse.output).contains(reuse.input)) {
     return "its operator does not allow that";
   }
   if (input.tensor().size() != output.tensor().size()) {
@@ -44,7 +44,7 @@ std::optional<std::string> LifetimeCheck::objection(const Node& node, const Oper
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     // Mul(x, x) reads both operands of an element before it writes it; Sum(x, y, x) may go input by input.
     const bool is_harmless = i == reuse.input || definition->shape_only_inputs.contains(i) ||
-                             (node.inputs().size() == 2 && definition->may_overwrite.contains(i));
+                             (node.inputs().size() == 2 && definition->may_overwrite(reuse.output).contains(i));
     if (!is_harmless && owner(node.input(i)) == &storage) return fmt::format("input {} has the same storage", i);
   }
   if (&storage.graph() != graph_) return "its storage belongs to an outer graph";
@@ -56,9 +56,12 @@ std::optional<std::string> LifetimeCheck::objection(const Node& node, const Oper
 
 std::vector<const Value*> LifetimeCheck::after(const Node& node, const Operator* definition,
                                                std::span<const Datum> inputs, std::span<const Datum> outputs) {
-  const bool is_view =
-      definition != nullptr && node.input(0) != nullptr && node.output(0) != nullptr && definition->is_view(node);
-  if (is_view) owners_[node.output(0)] = owner(node.input(0));
+  const auto viewed = [&](size_t output) {
+    return definition != nullptr ? definition->viewed_input(node, output) : std::nullopt;
+  };
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    if (const std::optional<size_t> input = viewed(output)) owners_[node.output(output)] = owner(node.input(*input));
+  }
   const Claims::OfNode& claimed = claims_->nodes[node];
   for (const Claims::Reuse& reuse : claimed.reuses) {
     ++findings_->reuses;
@@ -66,9 +69,9 @@ std::vector<const Value*> LifetimeCheck::after(const Node& node, const Operator*
     if (const auto reason = objection(node, definition, reuse, inputs[reuse.input], outputs[reuse.output])) {
       findings_->add({node.place(), fmt::format("{} says that output {} can take the place of {}, but {}",
                                                 claims_->author, reuse.output, in_quotes(input->name()), *reason)});
-    } else if (!is_view || reuse.input != 0) {
+    } else if (viewed(reuse.output) != reuse.input) {
       overwritten_by_[owner(input)] = &node;
-      owners_.erase(node.output(0));
+      owners_.erase(node.output(reuse.output));
     }
   }
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "execution/interpreter.h"
+#include "onnxray/execution/interpreter.h"
 #include "verify/claims.h"
 #include "verify/findings.h"
 

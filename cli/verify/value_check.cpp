@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 #include "verify/fingerprint.h"
 
 namespace onnxray::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "execution/input_sizes.h"
+#include "onnxray/execution/input_sizes.h"
 #include "verify/lifetime_check.h"
 #include "verify/value_check.h"
 

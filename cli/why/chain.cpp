@@ -96,7 +96,7 @@ class ChainTracer {
   [[nodiscard]] const Value* unchanged_source(const Aspect& aspect) const {
     const Node* node = aspect.value->producer();
     const Operator* definition = node == nullptr ? nullptr : registry_.find_operator(*node);
-    if (definition == nullptr || definition->handovers) return nullptr;
+    if (definition == nullptr || definition->border) return nullptr;
     const Value* source = nullptr;
     for (size_t i = 0; i < node->inputs().size(); ++i) {
       const Value* input = node->input(i);
@@ -174,8 +174,8 @@ std::vector<const Value*> handed_to(const Registry& registry, const Value& value
   const Node* node = value.is_input() ? value.graph().parent() : value.producer();
   const Operator* definition = node == nullptr ? nullptr : registry.find_operator(*node);
   std::vector<const Value*> sources;
-  if (definition == nullptr || !definition->handovers) return sources;
-  for (const auto& [from, to] : definition->handovers(NodeContext(*node, *definition))) {
+  if (definition == nullptr || !definition->border) return sources;
+  for (const auto& [from, to] : definition->border(NodeContext(*node, *definition)).forwarded) {
     if (to == &value && from != nullptr) sources.push_back(from);
   }
   return sources;

@@ -1,6 +1,6 @@
 // The Softmax family, ArgMax and ArgMin, running sums and products, TopK, and the losses.
 
-#include "common/choice.h"
+#include "onnxray/opkit/choice.h"
 #include "operators/lines.h"
 #include "operators/operators.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/normalization.h"
+#include "onnxray/opkit/normalization.h"
 #include "operators/lines.h"
 #include "operators/operators.h"
 

@@ -1,5 +1,5 @@
-#include "common/pooling.h"
 #include "fusion/fusion.h"
+#include "onnxray/opkit/pooling.h"
 #include "operators/images.h"
 #include "operators/lines.h"
 #include "operators/operators.h"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "common/equation.h"
+#include "onnxray/opkit/equation.h"
 #include "operators/lines.h"
 #include "operators/operators.h"
 #include "operators/product.h"

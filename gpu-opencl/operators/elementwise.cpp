@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/indexing.h"
 #include "fusion/fusion.h"
+#include "onnxray/opkit/indexing.h"
 #include "operators/formulas.h"
 #include "operators/operators.h"
 

@@ -7,7 +7,7 @@
 #include <bit>
 #include <charconv>
 
-#include "common/choice.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::opencl {
 namespace {

@@ -3,7 +3,7 @@
 // Element-wise operators as OpenCL expressions, in which `$0`, `$1`, ... stand for the inputs and `$V` for the type of
 // the result. They may call kernels/functions.cl. Where all types are floats, they hold for vectors too.
 
-#include "common/fusion.h"
+#include "onnxray/opkit/fused.h"
 #include "runtime/implementation.h"
 
 namespace onnxray::opencl {

@@ -2,7 +2,7 @@
 
 // What convolutions and channels-last pools share. An image with one spatial axis counts as one line.
 
-#include "common/window.h"
+#include "onnxray/opkit/window.h"
 #include "runtime/step.h"
 
 namespace onnxray::opencl {

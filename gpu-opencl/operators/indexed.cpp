@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/choice.h"
+#include "onnxray/opkit/choice.h"
 #include "operators/operators.h"
 #include "operators/strided.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/indexing.h"
 #include "fusion/fusion.h"
+#include "onnxray/opkit/indexing.h"
 #include "operators/operators.h"
 #include "operators/product.h"
 #include "operators/strided.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/attention.h"
-#include "common/group_query.h"
+#include "onnxray/opkit/attention.h"
+#include "onnxray/opkit/group_query.h"
 #include "operators/attention.h"
 #include "operators/operators.h"
 #include "operators/product.h"

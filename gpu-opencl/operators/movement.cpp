@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "common/padding.h"
+#include "onnxray/opkit/padding.h"
 #include "operators/operators.h"
 #include "operators/strided.h"
 

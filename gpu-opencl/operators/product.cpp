@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::opencl {
 

@@ -1,6 +1,6 @@
 // RNN, GRU and LSTM: one product for the inputs of all steps, then one launch that runs through time.
 
-#include "common/recurrent.h"
+#include "onnxray/opkit/recurrent.h"
 
 #include <algorithm>
 

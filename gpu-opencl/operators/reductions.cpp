@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/pooling.h"
+#include "onnxray/opkit/pooling.h"
 #include "operators/lines.h"
 #include "operators/operators.h"
 

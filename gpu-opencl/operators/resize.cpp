@@ -1,6 +1,6 @@
 // Resize and Upsample. The host works out which elements each axis reads, and with which weights.
 
-#include "common/resize.h"
+#include "onnxray/opkit/resize.h"
 
 #include <algorithm>
 #include <numeric>

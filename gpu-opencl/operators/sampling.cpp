@@ -1,7 +1,7 @@
 // GridSample, and AffineGrid, which makes its grids.
 
-#include "common/choice.h"
-#include "common/window.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/window.h"
 #include "operators/operators.h"
 #include "operators/product.h"
 #include "operators/strided.h"

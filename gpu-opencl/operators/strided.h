@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 #include "runtime/step.h"
 
 namespace onnxray::opencl {

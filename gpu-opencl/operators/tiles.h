@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "common/fusion.h"
+#include "onnxray/opkit/fused.h"
 #include "runtime/step.h"
 
 namespace onnxray::opencl {

@@ -1,6 +1,6 @@
 // Operators that combine a window of elements into each output element: the pools, Col2Im and ConvTranspose.
 
-#include "common/pooling.h"
+#include "onnxray/opkit/pooling.h"
 #include "operators/operators.h"
 #include "operators/product.h"
 #include "operators/strided.h"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "execution/schedule.h"
+#include "onnxray/execution/schedule.h"
 #include "runtime/context.h"
 
 namespace onnxray::opencl {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 #include "runtime/run.h"
 
 namespace onnxray::opencl {

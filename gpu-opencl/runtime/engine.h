@@ -1,6 +1,6 @@
 #pragma once
 
-#include "execution/engine.h"
+#include "onnxray/execution/engine.h"
 #include "runtime/arena.h"
 #include "runtime/queue.h"
 #include "runtime/routes.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "execution/origin.h"
 #include "fusion/fusion.h"
+#include "onnxray/execution/origin.h"
 #include "operators/operators.h"
 #include "runtime/source_kernels.h"
 

@@ -2,7 +2,7 @@
 
 // How each node of a program is run.
 
-#include "execution/program.h"
+#include "onnxray/execution/program.h"
 #include "runtime/control_flow.h"
 #include "runtime/implementation.h"
 #include "runtime/weights.h"

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "execution/concrete.h"
-#include "execution/host_step.h"
+#include "onnxray/execution/concrete.h"
+#include "onnxray/execution/host_step.h"
 #include "onnxray/inference.h"
 #include "onnxray/stop.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/weights.h"
 
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 
 namespace onnxray::opencl {
 

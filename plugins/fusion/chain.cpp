@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "execution/origin.h"
+#include "onnxray/execution/origin.h"
 #include "onnxray/stored_bytes.h"
 
 namespace onnxray::fusion {

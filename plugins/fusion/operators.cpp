@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/convolution.h"
-#include "common/quantization.h"
 #include "fusion/fusion.h"
+#include "onnxray/opkit/convolution.h"
+#include "onnxray/opkit/quantization.h"
 
 namespace onnxray::fusion {
 namespace {

@@ -1,4 +1,4 @@
 find_library(RE2_LIBRARY re2 REQUIRED)
 
 onnxray_standard_plugin(onnxray_ops_microsoft)
-target_link_libraries(onnxray_ops_microsoft PRIVATE onnxray_operator_common ${RE2_LIBRARY})
+target_link_libraries(onnxray_ops_microsoft PRIVATE ${RE2_LIBRARY})

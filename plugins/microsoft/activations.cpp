@@ -1,9 +1,9 @@
 // The Gelu family, and the other operators that add a bias on the way.
 
-#include "common/activations.h"
+#include "onnxray/opkit/activations.h"
 
-#include "common/indexing.h"
 #include "families.h"
+#include "onnxray/opkit/indexing.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "attention_steps.h"
-#include "common/indexing.h"
-#include "common/matmul.h"
-#include "common/work.h"
 #include "families.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/matmul.h"
+#include "onnxray/opkit/work.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

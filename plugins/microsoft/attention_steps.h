@@ -3,7 +3,7 @@
 // What this domain's attention operators share. Scores are [batch, heads, queries, keys], and caches are
 // [batch, heads, length, head size].
 
-#include "common/attention.h"
+#include "onnxray/opkit/attention.h"
 #include "onnxray/plugin.h"
 
 namespace onnxray::ops::microsoft {

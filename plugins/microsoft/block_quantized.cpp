@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "common/fusion.h"
-#include "common/gemm.h"
-#include "common/indexing.h"
-#include "common/operands.h"
 #include "families.h"
+#include "onnxray/opkit/fused.h"
+#include "onnxray/opkit/gemm.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/operands.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -1,6 +1,6 @@
 // Which operators hand a change of rounding on as no more than that. Those that quantize or choose experts do not.
 
-#include "common/continuity.h"
+#include "onnxray/opkit/continuity.h"
 
 #include "families.h"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "common/indexing.h"
-#include "common/normalization.h"
 #include "families.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/normalization.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/activations.h"
-#include "common/indexing.h"
-#include "common/window.h"
 #include "families.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/window.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

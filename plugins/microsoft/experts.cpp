@@ -6,10 +6,10 @@
 #include <array>
 #include <numeric>
 
-#include "common/activations.h"
-#include "common/fusion.h"
-#include "common/gemm.h"
 #include "families.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/fused.h"
+#include "onnxray/opkit/gemm.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -6,10 +6,10 @@
 #include <array>
 
 #include "attention_steps.h"
-#include "common/group_query.h"
-#include "common/indexing.h"
-#include "common/work.h"
 #include "families.h"
+#include "onnxray/opkit/group_query.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/work.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -1,11 +1,11 @@
 // Convolutions and poolings that are fused, quantized, or have their channels last.
 
-#include "common/convolution.h"
-#include "common/fusion.h"
-#include "common/pooling.h"
-#include "common/work.h"
 #include "families.h"
 #include "layout.h"
+#include "onnxray/opkit/convolution.h"
+#include "onnxray/opkit/fused.h"
+#include "onnxray/opkit/pooling.h"
+#include "onnxray/opkit/work.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

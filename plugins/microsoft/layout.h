@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -6,9 +6,9 @@
 #include <array>
 
 #include "attention_steps.h"
-#include "common/indexing.h"
-#include "common/work.h"
 #include "families.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/work.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

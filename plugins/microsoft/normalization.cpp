@@ -1,10 +1,10 @@
 // Layer and group normalizations. ONNX Runtime puts one of them in the default domain.
 
-#include "common/normalization.h"
+#include "onnxray/opkit/normalization.h"
 
-#include "common/activations.h"
 #include "families.h"
 #include "layout.h"
+#include "onnxray/opkit/activations.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

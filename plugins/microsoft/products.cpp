@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "common/activations.h"
-#include "common/choice.h"
-#include "common/fusion.h"
-#include "common/indexing.h"
-#include "common/matmul.h"
 #include "families.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/fused.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/matmul.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

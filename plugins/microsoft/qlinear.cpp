@@ -5,10 +5,10 @@
 
 #include <functional>
 
-#include "common/activations.h"
-#include "common/indexing.h"
-#include "common/joined_size.h"
 #include "families.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/joined_size.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -1,10 +1,10 @@
 // DynamicQuantizeLSTM: an LSTM with 8-bit weights, stored as [directions, row length, 4 * hidden], which quantizes
 // whatever it multiplies by them.
 
-#include "common/matmul.h"
-#include "common/recurrent.h"
-#include "common/work.h"
 #include "families.h"
+#include "onnxray/opkit/matmul.h"
+#include "onnxray/opkit/recurrent.h"
+#include "onnxray/opkit/work.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -1,6 +1,6 @@
 // Bounds on the outputs of the operators that ONNX Runtime's optimizers and LLM exports write most.
 
-#include "common/ranges.h"
+#include "onnxray/opkit/ranges.h"
 
 #include <cmath>
 

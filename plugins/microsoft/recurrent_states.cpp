@@ -1,5 +1,5 @@
-#include "common/streaming.h"
 #include "families.h"
+#include "onnxray/opkit/streaming.h"
 
 namespace onnxray::ops::microsoft {
 

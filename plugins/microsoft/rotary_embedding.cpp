@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "common/attention.h"
-#include "common/indexing.h"
 #include "families.h"
+#include "onnxray/opkit/attention.h"
+#include "onnxray/opkit/indexing.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

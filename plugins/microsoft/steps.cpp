@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::microsoft {
 

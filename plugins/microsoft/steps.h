@@ -2,8 +2,8 @@
 
 // Checks and steps that many of this domain's operators share. Each check passes if the input is omitted.
 
-#include "common/operands.h"
-#include "common/quantization.h"
+#include "onnxray/opkit/operands.h"
+#include "onnxray/opkit/quantization.h"
 #include "onnxray/plugin.h"
 
 namespace onnxray::ops::microsoft {

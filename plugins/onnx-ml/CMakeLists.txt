@@ -1,2 +1,1 @@
 onnxray_standard_plugin(onnxray_ops_onnx_ml)
-target_link_libraries(onnxray_ops_onnx_ml PRIVATE onnxray_operator_common)

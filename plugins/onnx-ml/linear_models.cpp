@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "common/gemm.h"
 #include "families.h"
 #include "lists.h"
+#include "onnxray/opkit/gemm.h"
 #include "scores.h"
 
 namespace onnxray::ops::ml {

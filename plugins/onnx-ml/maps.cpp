@@ -7,9 +7,9 @@
 #include <charconv>
 #include <numeric>
 
-#include "common/choice.h"
 #include "families.h"
 #include "lists.h"
+#include "onnxray/opkit/choice.h"
 #include "scores.h"
 
 namespace onnxray::ops::ml {

@@ -1,5 +1,5 @@
-#include "common/continuity.h"
 #include "families.h"
+#include "onnxray/opkit/continuity.h"
 
 ONNXRAY_PLUGIN("onnx-ml", registry) {
   using namespace onnxray::ops::ml;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/choice.h"
-#include "common/indexing.h"
 #include "families.h"
 #include "lists.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/indexing.h"
 #include "scores.h"
 
 namespace onnxray::ops::ml {

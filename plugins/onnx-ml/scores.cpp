@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "common/activations.h"
-#include "common/choice.h"
-#include "common/indexing.h"
 #include "lists.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::ml {
 namespace {

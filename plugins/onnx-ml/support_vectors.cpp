@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/activations.h"
-#include "common/choice.h"
 #include "families.h"
 #include "lists.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/choice.h"
 #include "scores.h"
 
 namespace onnxray::ops::ml {

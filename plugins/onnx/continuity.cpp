@@ -3,7 +3,7 @@
 // Acos, Asin, Acosh, Atanh and Tan are left out, as is Pow's exponent: a neighbour of a usual argument gives NaN or
 // another sign.
 
-#include "common/continuity.h"
+#include "onnxray/opkit/continuity.h"
 
 #include "onnx/families.h"
 

@@ -1,8 +1,8 @@
 // The `reference` backend: every node by its operator's own kernel, on one thread.
 
-#include "execution/block_pool.h"
-#include "execution/engine.h"
-#include "execution/host_step.h"
+#include "onnxray/execution/block_pool.h"
+#include "onnxray/execution/engine.h"
+#include "onnxray/execution/host_step.h"
 #include "onnxray/plugin.h"
 
 namespace onnxray::execution {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "editing.h"
+#include "onnxray/flow/walk.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -35,11 +36,8 @@ bool inline_call(RewriteContext& context, const Node& call) {
     context.warn({"function " + in_quotes(function->name), "it is not inlined: its opsets are not the model's"});
     return false;
   }
-  std::vector<const Value*> arguments(call.inputs().begin(), call.inputs().end());
-  arguments.resize(function->body->graph().inputs().size());
-  for (const Value* captured : call.captures()) arguments.push_back(captured);
   if (has_initializers(body)) allow_initializers(model);
-  return bypass(model, call, model.edit(call.graph()).inline_graph(body.graph(), arguments, call));
+  return bypass(model, call, model.edit(call.graph()).inline_graph(body.graph(), arguments_of(call), call));
 }
 
 /// Identity takes sequences and optionals only in later opsets than If gives them.

@@ -54,8 +54,9 @@ def test_a_damaged_standard_plugin_only_warns(moved_build):
         (FIVE_ANALYSES, "cannot load the plugin"),
         (BUILD / "lib/libonnxray.so", "no onnxray plugin"),
         (fixture_plugin("mismatched"), "rebuild the plugin"),
+        (fixture_plugin("debug_containers"), "with _GLIBCXX_DEBUG"),
     ],
-    ids=["missing", "no-library", "no-plugin", "mismatched"],
+    ids=["missing", "no-library", "no-plugin", "mismatched", "debug-containers"],
 )
 def test_a_bad_plugin_is_refused(library, cause):
     message = refusal("analyze", FIVE_ANALYSES, "--plugin", library)

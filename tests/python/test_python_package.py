@@ -67,7 +67,7 @@ def test_python_ends_cleanly_while_daemon_threads_run():
 
 
 def test_no_library_is_sought_in_the_working_directory(tmp_path):
-    for name in ["libonnxray.so", "libstdc++.so.6", "libfmt.so.9", "libgomp.so.1", "libOpenCL.so.1"]:
+    for name in ["libonnxray.so.2", "libstdc++.so.6", "libfmt.so.9", "libgomp.so.1", "libOpenCL.so.1"]:
         (tmp_path / name).write_text("no library")
     script = "import onnxray, sys; print([onnxray.check(sys.argv[1], backend=name) for name in ('cpu', 'opencl')])"
     assert run_script(script, cwd=tmp_path) == "[[], []]\n"

@@ -112,7 +112,9 @@ class ONNXRAY_API Analyses {
 
   /// Throws Error if the analysis, or one that it needs, is not installed or refuses the model.
   const AnalysisResult& get(std::string_view name);
-  template <class Result> const Result& get() { return static_cast<const Result&>(get(Result::name)); }
+  template <class Result> const Result& get(std::string_view name = Result::name) {
+    return static_cast<const Result&>(get(name));
+  }
   /// As `get`, but null if the analysis, or one that it needs, is not installed.
   const AnalysisResult* find(std::string_view name);
   template <class Result> const Result* find() { return static_cast<const Result*>(find(Result::name)); }
@@ -141,7 +143,9 @@ class ONNXRAY_API AnalysisContext {
   [[nodiscard]] const AnalysisSettings& settings() const { return analyses_->settings(); }
 
   /// The result of another analysis, as from Analyses. It lives as long as this one's.
-  template <class Result> const Result& get() { return analyses_->get<Result>(); }
+  template <class Result> const Result& get(std::string_view name = Result::name) {
+    return analyses_->get<Result>(name);
+  }
   template <class Result> const Result* find() { return analyses_->find<Result>(); }
 
   /// A declared option. T is the type of its default, one of OptionValue's.

@@ -80,6 +80,7 @@ class ONNXRAY_API Value {
 
  private:
   friend detail::Access;
+  friend detail::IdSpace;
   explicit Value(std::pmr::memory_resource* arena) : fields_(arena) {}
   detail::ValueFields fields_;
 };
@@ -119,6 +120,13 @@ class ONNXRAY_API Node {
   [[nodiscard]] const Attribute* find_attribute(std::string_view name) const;
   /// The graphs in its attributes.
   [[nodiscard]] std::vector<const Graph*> subgraphs() const;
+  [[nodiscard]] bool has_subgraphs() const {
+    for (const Attribute& attribute : fields_.attributes) {  // NOLINT(readability-use-anyofallof): spares <algorithm>
+      if (holds_alternative<Graph*>(attribute.value) || holds_alternative<std::vector<Graph*>>(attribute.value))
+        return true;
+    }
+    return false;
+  }
   /// The outer values that its subgraphs read or return, at any depth, each once, in order of first use.
   [[nodiscard]] std::vector<const Value*> captures() const;
 
@@ -144,6 +152,7 @@ class ONNXRAY_API Node {
 
  private:
   friend detail::Access;
+  friend detail::IdSpace;
   explicit Node(std::pmr::memory_resource* arena) : fields_(arena) {}
   static Value* at(const std::pmr::vector<Value*>& values, size_t index) {
     return index < values.size() ? values[index] : nullptr;

@@ -92,6 +92,7 @@ class ONNXRAY_API ShapeInference {
   /// Infers one node of the main graph from what is known of its inputs.
   void infer(const Node& node);
 
+  /// `value` may be in a subgraph or in the body of a call. Throws Error if it is another model's.
   [[nodiscard]] const Inferred& operator[](const Value& value) const;
   [[nodiscard]] const Type& type(const Value& value) const { return (*this)[value].type; }
   /// What holds whenever `graph` runs and the model succeeds.
@@ -135,6 +136,10 @@ class ONNXRAY_API ShapeInference {
 /// output, in which a size that depends on data is no integer. Throws Error at the node if the inputs are refused.
 /// Subgraphs are not entered, so the outputs of a node that has some are unknown.
 ONNXRAY_API std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs);
+
+/// How a kernel's outputs break the types of `output_types`, if they do: by a kind, a size, or the bound on a size.
+ONNXRAY_API std::optional<std::string> contradiction(const Node& node, std::span<const Type> types,
+                                                     std::span<const Datum> outputs);
 
 /// The reason, if the shape rule gives up even on these inputs, as it does where the kernel would take very long, or
 /// says that runtimes disagree on the result. Such a node must not be computed ahead of the run.

@@ -6,6 +6,17 @@
 
 namespace onnxray {
 
+/// What an executor does for the kernel of one node. KernelContext explains the calls.
+class ONNXRAY_API KernelHost {
+ public:
+  using StateMaker = std::function<std::shared_ptr<const void>()>;
+
+  virtual ~KernelHost() = default;
+  virtual std::vector<Datum> run_subgraph(const Graph& graph, std::vector<Datum> inputs) = 0;
+  [[nodiscard]] virtual bool is_constant(size_t input) const = 0;
+  virtual std::shared_ptr<const void> state(const StateMaker& make) = 0;
+};
+
 /// What a kernel reads and writes. The operator's shape rule has accepted the inputs before the kernel is called;
 /// the kernel checks only what is in the data, such as indices.
 ///
@@ -13,14 +24,10 @@ namespace onnxray {
 /// lets overwrite an input may be that input's memory. Inputs are never written otherwise.
 class ONNXRAY_API KernelContext : public NodeContext {
  public:
-  /// Runs a subgraph of the node on the given inputs.
-  using SubgraphRunner = std::function<std::vector<Datum>(const Graph&, std::vector<Datum>)>;
-
   /// For executors. `types` are the outputs' types by the shape rule. A tensor that is in `outputs` beforehand is
   /// used as that output's memory; others are allocated when the kernel asks for them.
   KernelContext(const Node& node, const Operator& definition, std::span<const Datum> inputs,
-                std::span<const Type> types, std::span<Datum> outputs, SubgraphRunner run_subgraph = {},
-                uint64_t draw = 0);
+                std::span<const Type> types, std::span<Datum> outputs, KernelHost* host = nullptr, uint64_t draw = 0);
 
   /// Fails if the input is omitted or no tensor.
   [[nodiscard]] const Tensor& input(size_t index) const;
@@ -40,6 +47,19 @@ class ONNXRAY_API KernelContext : public NodeContext {
   /// takes the same course in each session. A kernel mixes it into its seed.
   [[nodiscard]] uint64_t draw() const { return draw_; }
 
+  /// Whether the input is present, and the same in all calls that share a `state`.
+  [[nodiscard]] bool is_constant(size_t input) const {
+    return has_input(input) && (host_ == nullptr || host_->is_constant(input));
+  }
+  /// What the kernel keeps for this node, such as packed weights. A session calls `make` once, and all its runs and
+  /// threads share the result, so it must rest on attributes and constant inputs alone. A kernel has one state.
+  template <class Make> [[nodiscard]] const std::invoke_result_t<Make>& state(const Make& make) {
+    using State = std::invoke_result_t<Make>;
+    const auto make_shared = [&] { return std::shared_ptr<const void>(std::make_shared<State>(make())); };
+    if (!state_) state_ = host_ != nullptr ? host_->state(make_shared) : make_shared();
+    return *static_cast<const State*>(state_.get());
+  }
+
   /// The results share no memory with those of a later call.
   std::vector<Datum> run_subgraph(const Graph& graph, std::vector<Datum> inputs);
 
@@ -47,8 +67,9 @@ class ONNXRAY_API KernelContext : public NodeContext {
   std::span<const Datum> inputs_;
   std::span<const Type> types_;
   std::span<Datum> outputs_;
-  SubgraphRunner run_subgraph_;
+  KernelHost* host_;
   uint64_t draw_;
+  std::shared_ptr<const void> state_;
 };
 
 }  // namespace onnxray

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "onnxray/diagnostics.h"
-#include "onnxray/graph.h"
+#include "onnxray/id_map.h"
 
 namespace onnxray {
 
@@ -79,7 +79,13 @@ class ONNXRAY_API Model {
   /// The body of the function that `call` names, with the attributes of the call filled in. It has all of the
   /// function's inputs, but nodes omit those that the call omits; and it has this model's functions.
   /// If the call passes graphs that capture values, `call.captures()` follow as further inputs.
+  /// Each call has a body of its own, so a NodeMap, a ValueMap or an analysis's result can be asked about its parts.
+  /// It is made on the first request, from any thread, and holds until the model is edited.
+  [[nodiscard]] const Model& body_of(const Node& call) const;
+  /// A copy of that body, which outlasts edits.
   [[nodiscard]] Model expand(const Node& call) const;
+  /// The call whose `body_of` this is; otherwise null.
+  [[nodiscard]] const Node* caller() const;
 
   /// One more than the largest id.
   [[nodiscard]] size_t node_capacity() const;
@@ -95,25 +101,5 @@ class ONNXRAY_API Model {
   friend detail::Access;
   std::unique_ptr<detail::Store> store_;
 };
-
-/// A T for each node or each value of a model, subgraphs included.
-template <class Key, class T> class IdMap {
- public:
-  IdMap() = default;
-  explicit IdMap(const Model& model, const T& initial = {})
-      : slots_(std::is_same_v<Key, Node> ? model.node_capacity() : model.value_capacity(), Slot{initial}) {}
-
-  const T& operator[](const Key& key) const { return slots_.at(key.id()).content; }
-  T& operator[](const Key& key) { return slots_.at(key.id()).content; }
-
- private:
-  struct Slot {  // keeps std::vector<bool> away
-    T content;
-  };
-  std::vector<Slot> slots_;
-};
-
-template <class T> using NodeMap = IdMap<Node, T>;
-template <class T> using ValueMap = IdMap<Value, T>;
 
 }  // namespace onnxray

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "onnxray/node_context.h"
@@ -24,6 +25,14 @@ struct ValueRange {
 inline ValueRange hull(const ValueRange& a, const ValueRange& b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
 }
+
+class RangeContext;
+
+/// The trait of an operator that bounds its outputs' elements, given bounds on its inputs'. A view needs none.
+struct Ranges {
+  static constexpr std::string_view name = "ranges";
+  using Value = std::function<void(RangeContext&)>;
+};
 
 /// What a range rule sees and sets. A rule may take it that no element of its inputs is NaN.
 ///

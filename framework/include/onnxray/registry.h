@@ -6,6 +6,8 @@
 namespace onnxray {
 
 class BackendBuilder;
+template <class T> class DataflowBuilder;
+class PatternBuilder;
 class RewriteBuilder;
 struct Backend;
 struct PluginDescriptor;
@@ -36,7 +38,7 @@ class ONNXRAY_API Registry {
 
   /// Loads a plugin library, which stays loaded. Throws Error, and registers nothing, if that fails.
   void load_plugin(const std::string& path);
-  /// The same for a plugin that is linked into the host.
+  /// The same for what is linked into the host: `onnxray_plugin` (plugin.h) stands for all of those.
   void add_plugin(const PluginDescriptor& plugin);
   /// Loads an operator that is defined in YAML. The file's aliases may stand for `aliased_bytes` at most.
   void load_operator_file(const std::string& path, size_t aliased_bytes = default_aliased_bytes);
@@ -47,10 +49,22 @@ class ONNXRAY_API Registry {
   OperatorBuilder replace_op(std::string_view domain, std::string_view name, OpsetRange opsets = {});
   /// The definitions of an operator that the current plugin has made, for all opsets, so that it can add to them.
   std::vector<OperatorBuilder> own_definitions(std::string_view domain, std::string_view name);
+  /// Gives anyone's operator a value for a trait, whether `op` has defined it yet or not. A later value wins. A
+  /// definition that `replace_op` makes afterwards does not get it.
+  template <class Trait>
+  void attach(std::string_view domain, std::string_view name, typename Trait::Value value, OpsetRange opsets = {}) {
+    attach_trait(domain, name, TraitEntry::of<Trait>(std::move(value), opsets));
+  }
+  void attach_trait(std::string_view domain, std::string_view name, TraitEntry trait);
   /// States the newest version of a domain that the current plugin's definitions hold for.
   void set_newest_opset(std::string_view domain, int version);
   /// Defines an analysis. Throws Error, naming both plugins, if it is defined already.
   AnalysisBuilder analysis(std::string_view name);
+  /// Defines a dataflow analysis (flow/dataflow.h) with a state of type T for each value.
+  template <class T> DataflowBuilder<T> forward(std::string_view name);
+  template <class T> DataflowBuilder<T> backward(std::string_view name);
+  /// Defines a rewrite that replaces what a formula matches by another (pattern.h).
+  PatternBuilder pattern(std::string_view name, std::string_view match, std::string_view replacement = {});
   /// Defines a rewrite (rewrite.h). Throws Error, naming both plugins, if a pass has that name already.
   RewriteBuilder rewrite(std::string_view name);
   /// Defines a backend (backend.h). Throws Error, naming both plugins, if it is defined already.
@@ -71,6 +85,11 @@ class ONNXRAY_API Registry {
   [[nodiscard]] const Operator* find_operator(std::string_view domain, std::string_view name, int opset) const;
   /// The definition that holds for `node`. Null if there is none, or if the node calls a local function or is excluded.
   [[nodiscard]] const Operator* find_operator(const Node& node) const;
+  /// The value that the node's operator has for a trait, or null.
+  template <class Trait> [[nodiscard]] const typename Trait::Value* find_trait(const Node& node) const {
+    const Operator* definition = find_operator(node);
+    return definition != nullptr ? definition->template trait<Trait>(node.opset()) : nullptr;
+  }
   /// The reason, if the node's operator is defined but `excludes` it, or is defined for older opsets only.
   [[nodiscard]] std::optional<std::string> exclusion(const Node& node) const;
   [[nodiscard]] std::optional<int> newest_opset(std::string_view domain) const;

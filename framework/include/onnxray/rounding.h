@@ -21,11 +21,12 @@ class ONNXRAY_API RoundingReach {
 
   /// True for a value that is newer than this object.
   [[nodiscard]] bool reaches_step(const Value& value) const {
-    return value.id() >= reaches_step_.size() || reaches_step_[value.id()];
+    return value.id() >= value_count_ || reaches_step_[value];
   }
 
  private:
-  std::vector<bool> reaches_step_;
+  size_t value_count_;
+  ValueMap<bool> reaches_step_;
 };
 
 }  // namespace onnxray

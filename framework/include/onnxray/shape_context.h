@@ -116,7 +116,8 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   /// It may if that is proved, or if only huge inputs break it; the assumptions then state it.
   [[nodiscard]] bool assume_within(const Dim& value, Interval range);
 
-  /// A new size that only the data decides, from 0 to `at_most`. The kernel then gives the output's shape.
+  /// A new size that only the data decides, from 0 to `at_most`. The kernel then gives the output's shape, and
+  /// the run fails if that breaks the bound.
   [[nodiscard]] Dim data_dependent(const Dim& at_most = Dim::unknown());
   /// A new size that could not be worked out. `reason` says why, and what would help; `why` prints it.
   [[nodiscard]] Dim unknown_size(std::string reason);

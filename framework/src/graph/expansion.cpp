@@ -1,4 +1,4 @@
-// Copies of a body in another place: Model::expand and Graph::inline_graph.
+// Copies of a body in another place: Model::expand, its cache, and Graph::inline_graph.
 
 #include <fmt/core.h>
 
@@ -145,6 +145,8 @@ Model Model::expand(const Node& call) const {
   detail::require_arity(call, "outputs", call.outputs().size(), body.outputs().size());
 
   Model expansion(function->body->opsets(), ir_version());
+  expansion.store_->scope = detail::scrambled(detail::fields(call).scope + call.id() + 1);
+  expansion.store_->root_scope = detail::fields(call.graph()).store->root_scope;
   expansion.store_->limits = store_->limits;
   expansion.store_->functions = store_->functions;
   Graph& graph = expansion.graph();
@@ -161,6 +163,20 @@ Model Model::expand(const Node& call) const {
   for (const Value* output : body.outputs()) detail::append_graph_output(graph, copier.output_for(*output, graph));
   return expansion;
 }
+
+const Model& Model::body_of(const Node& call) const {
+  detail::Store& store = *detail::fields(call.graph()).store;
+  const std::lock_guard lock(store.bodies_mutex);
+  if (std::exchange(store.has_stale_bodies, false)) store.bodies.clear();
+  auto body = store.bodies.find(call.id());
+  if (body == store.bodies.end()) {
+    body = store.bodies.emplace(call.id(), expand(call)).first;
+    body->second.store_->caller = &call;
+  }
+  return body->second;
+}
+
+const Node* Model::caller() const { return store_->caller; }
 
 std::vector<const Value*> Graph::inline_graph(const Graph& body, std::span<const Value* const> arguments,
                                               const Node& before) {

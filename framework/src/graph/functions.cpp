@@ -139,6 +139,7 @@ const std::vector<Function>& Model::functions() const {
 
 void Model::set_functions(std::vector<Function> functions) {
   store_->functions = detail::make_function_table(std::move(functions), graph());
+  detail::note_edit(graph());
 }
 
 const Function* Model::find_function(const Node& call) const {

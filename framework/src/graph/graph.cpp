@@ -152,6 +152,7 @@ void Graph::set_output(size_t index, const ValueRef& output) {
   Value& value = detail::resolve_output(*this, output);
   Value& old = *std::exchange(fields_.outputs[index], &value);
   if (&old == &value) return;
+  detail::note_edit(*this);
   --detail::fields(old).output_listings;
   ++detail::fields(value).output_listings;
   fields_.output_sources[index] = {};

@@ -13,7 +13,21 @@ template <class Pointer, class Part> Part& own_part(const std::vector<Pointer>& 
 
 }  // namespace
 
+detail::IdSpace::IdSpace(const Model& model) : scope_(fields(model).scope), root_scope_(fields(model).root_scope) {}
+
+size_t detail::IdSpace::capacity(const Model& model, const Node* /*kind*/) { return model.node_capacity(); }
+
+size_t detail::IdSpace::capacity(const Model& model, const Value* /*kind*/) { return model.value_capacity(); }
+
+void detail::IdSpace::require_related(const Graph& graph) const {
+  if (fields(graph).store->root_scope == root_scope_) return;
+  throw Error("this node or value belongs to another model")
+      .with_note("for one inside a function, take it from `Model::body_of` of a call");
+}
+
 Model::Model(Opsets opsets, int64_t ir_version) : store_(std::make_unique<detail::Store>()) {
+  static std::atomic<uint64_t> model_count = 0;
+  store_->root_scope = store_->scope = detail::scrambled(++model_count);
   store_->model = this;
   store_->ir_version = ir_version;
   if (auto spelled_out = opsets.extract("ai.onnx")) opsets[""] = spelled_out.mapped();

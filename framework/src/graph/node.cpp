@@ -43,6 +43,7 @@ std::string_view attribute_holding(const Node& parent, const Graph& graph) {
 
 void require_changeable(const Node& node) {
   if (node.is_removed()) throw Error(node.place(), "the node was removed");
+  detail::note_edit(node.graph());
 }
 
 /// Discards those of `graphs` that `node` no longer holds.
@@ -78,7 +79,7 @@ std::vector<const Graph*> Node::subgraphs() const {
 }
 
 std::vector<const Value*> Node::captures() const {
-  if (subgraphs().empty()) return {};
+  if (!has_subgraphs()) return {};
   CaptureList captures{detail::fields(graph()).depth};
   captures.add_subgraphs_of(*this);
   return std::move(captures.values);

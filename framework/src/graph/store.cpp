@@ -30,6 +30,7 @@ Graph& Store::new_graph(Graph* enclosing, std::string name) {
 Node& Store::new_node(Graph& graph, const OpName& op) {
   Node& node = *nodes.emplace_back(Access::create<Node>(arena));
   fields(node).id = nodes.size() - 1;
+  fields(node).scope = scope;
   fields(node).graph = &graph;
   fields(node).op = &intern(op);
   return node;
@@ -38,6 +39,7 @@ Node& Store::new_node(Graph& graph, const OpName& op) {
 Value& Store::new_value(Graph& graph, std::string name) {
   Value& value = *values.emplace_back(Access::create<Value>(arena));
   fields(value).id = values.size() - 1;
+  fields(value).scope = scope;
   fields(value).graph = &graph;
   fields(value).name = std::move(name);
   return value;
@@ -96,6 +98,7 @@ void append_output(Node& node, Value* value) {
 
 void replace_input(Node& node, size_t index, Value* value) {
   NodeFields& own = fields(node);
+  note_edit(*own.graph);
   if (Value* old = own.inputs[index]) {
     auto& uses = fields(*old).uses;
     const Use moved = uses.back();
@@ -110,12 +113,14 @@ void replace_input(Node& node, size_t index, Value* value) {
 }
 
 void append_graph_input(Graph& graph, Value& value, std::string_view source) {
+  note_edit(graph);
   fields(value).is_input = true;
   fields(graph).inputs.push_back(&value);
   fields(graph).input_sources.push_back(source);
 }
 
 void append_graph_output(Graph& graph, Value& value, std::string_view source) {
+  note_edit(graph);
   ++fields(value).output_listings;
   fields(graph).outputs.push_back(&value);
   fields(graph).output_sources.push_back(source);
@@ -124,6 +129,7 @@ void append_graph_output(Graph& graph, Value& value, std::string_view source) {
 void link_node(Node& node, Node* before) {
   NodeFields& own = fields(node);
   GraphFields& graph = fields(*own.graph);
+  note_edit(*own.graph);
   own.next = before;
   own.previous = std::exchange(before == nullptr ? graph.last : fields(*before).previous, &node);
   (own.previous == nullptr ? graph.first : fields(*own.previous).next) = &node;
@@ -137,6 +143,7 @@ void link_node(Node& node, Node* before) {
 }
 
 void discard_value(Value& value) {
+  note_edit(value.graph());
   erase_name(fields(*fields(value).graph), value);
   fields(value).removed = true;
 }

@@ -37,6 +37,9 @@ inline constexpr uint32_t no_position = ~uint32_t{0};
 
 /// The parts of a model that a clone copies as they are.
 struct ModelHeader {
+  /// Tells its ids from those of other models. That of a call's body follows from the call's place.
+  uint64_t scope = 0;
+  uint64_t root_scope = 0;  ///< of the model that it is, or is a body in
   ModelLimits limits;
   int64_t ir_version = 0;
   Opsets opsets;
@@ -75,6 +78,11 @@ struct Store : ModelHeader {
   /// Every name in any graph, with the last number that was put behind it. Empty until a fresh name is asked for.
   std::unordered_map<std::string, size_t> taken_names;
   std::mutex refresh_mutex;
+
+  const Node* caller = nullptr;
+  std::unordered_map<size_t, Model> bodies;  ///< by the id of the call
+  bool has_stale_bodies = false;             ///< set by each edit that may change one
+  std::mutex bodies_mutex;
 };
 
 struct Access {
@@ -111,6 +119,18 @@ struct Access {
 };
 
 template <class Part> auto& fields(Part& part) { return Access::of(part); }
+
+/// Spreads the bits of a number, as SplitMix64 does.
+inline uint64_t scrambled(uint64_t bits) {
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31U);
+}
+
+/// Names a graph alike in a model and its clones, and in each expansion of one call.
+inline uint64_t graph_key(const Graph& graph) { return fields(graph).store->scope + fields(graph).id; }
+
+inline void note_edit(const Graph& graph) { fields(graph).store->has_stale_bodies = true; }
 
 inline std::string_view canonical_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 

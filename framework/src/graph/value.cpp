@@ -35,6 +35,7 @@ void Value::rename(std::string name) {
 void Value::set_initializer(TensorPtr tensor) {
   require_present(fields_);
   if (!tensor) throw Error(fmt::format("the initializer {} needs a tensor", in_quotes(name())));
+  detail::note_edit(graph());
   if (Node* node = std::exchange(fields_.producer, nullptr)) {
     detail::fields(*node).outputs[std::exchange(fields_.output_index, 0)] = nullptr;
   }

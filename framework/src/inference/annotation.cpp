@@ -4,14 +4,15 @@
 
 #include "algebra/polynomial.h"
 #include "inference/engine.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::inference {
 namespace {
 
-std::vector<const Value*> values_in_order(const Model& model) {
+std::vector<const Value*> values_in_order(const std::vector<const Graph*>& graphs) {
   std::vector<const Value*> values;
-  values.reserve(model.value_capacity());
-  for (const Graph* graph : model.graphs()) {
+  values.reserve(graphs.front()->model().value_capacity());
+  for (const Graph* graph : graphs) {
     values.insert(values.end(), graph->inputs().begin(), graph->inputs().end());
     for (const Node* node : graph->nodes()) {
       std::ranges::copy_if(node->outputs(), std::back_inserter(values),
@@ -55,8 +56,8 @@ Dim with_names(const Dim& dim, const std::unordered_map<Dim, Dim>& names) {
 }  // namespace
 
 void Engine::finish() {
-  const std::vector<const Value*> values = values_in_order(model_);
-  for (const Value* value : values) {
+  const std::vector<const Value*> values = values_in_order(model_.graphs());
+  for (const Value* value : model_.functions().empty() ? values : values_in_order(all_graphs(model_))) {
     Frame::Slot& slot = frame_.slots[*value];
     if (slot.version == version_) continue;
     if (&value->graph() != main_.graph) simplify(facts(value->graph()), slot.value);
@@ -104,7 +105,7 @@ void Engine::abbreviate(const std::vector<const Value*>& values) {
       const Dim name =
           symbols_.make(source != nullptr ? *source : Loss{value->producer(), "it has no short expression"},
                         {0, Interval::no_high}, symbols_.repeats(dim));
-      const auto own = subgraph_facts_.find(&value->graph());
+      const auto own = subgraph_facts_.find(detail::graph_key(value->graph()));
       Facts& facts = own != subgraph_facts_.end() ? *own->second : *main_.facts;
       facts.learn(le(name, facts.upper_bound(dim)));
       visible.insert(name);

@@ -1,9 +1,12 @@
 // Shape rules and kernels on data that exist.
 
+#include "onnxray/execution/concrete.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "algebra/polynomial.h"
 #include "inference/step.h"
 #include "onnxray/inference.h"
 #include "onnxray/kernel_context.h"
@@ -52,6 +55,30 @@ std::vector<Type> output_types(const Node& node, const Operator& definition, std
   return types;
 }
 
+std::optional<std::string> contradiction(const Node& node, std::span<const Type> types,
+                                         std::span<const Datum> outputs) {
+  std::unordered_map<Dim, int64_t> found;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (node.output(i) == nullptr) continue;
+    const auto because = [&](const std::string& rule) {
+      return fmt::format("the kernel gave {} as output {}, but the shape rule says {}", execution::describe(outputs[i]),
+                         i, rule);
+    };
+    if (!execution::fits(outputs[i], types[i])) return because(types[i].to_string());
+    for (size_t axis = 0; types[i].is_tensor() && types[i].shape && axis < types[i].shape->size(); ++axis) {
+      const Dim& dim = (*types[i].shape)[axis];
+      if (dim.is_integer() || dim.is_unknown()) continue;
+      const int64_t size = outputs[i].tensor().shape()[axis];
+      const Interval bounds = algebra::range_of(dim);
+      if (size > bounds.high) return because(fmt::format("that axis {} is at most {}", axis, bounds.high));
+      if (size < bounds.low) return because(fmt::format("that axis {} is at least {}", axis, bounds.low));
+      if (const int64_t earlier = found.try_emplace(dim, size).first->second; earlier != size)
+        return because(fmt::format("that axis {} is as long as another, which has {}", axis, earlier));
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<Datum> evaluate(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
   if (!definition.kernel) throw Error(node.place(), "the operator " + printable(definition.key()) + " has no kernel");
   const std::vector<Type> types = output_types(node, definition, inputs);
@@ -62,6 +89,7 @@ std::vector<Datum> evaluate(const Node& node, const Operator& definition, std::s
   } catch (...) {
     throw current_error().at(node.place());
   }
+  if (auto problem = contradiction(node, types, outputs)) throw Error(node.place(), std::move(*problem));
   return outputs;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 const Type& innermost(const Type& type) { return type.inner ? innermost(*type.inner) : type; }
 
-bool is_model_output(const Value& value) { return value.is_output() && value.graph().parent() == nullptr; }
+bool is_main_output(const Value& value) { return value.is_output() && value.graph().parent() == nullptr; }
 
 void append_values(const Graph& graph, std::vector<const Value*>& values) {
   values.insert(values.end(), graph.inputs().begin(), graph.inputs().end());
@@ -150,14 +150,14 @@ Type Declarations::reconciled(const Type& spelled, const Type& proved, Withheld 
 }
 
 bool Declarations::has_declared_rank(const Value& value) const {
-  return is_model_output(value) && types_[value].shape && (!spelled_[value].type.shape || !proved_[value].type.shape);
+  return is_main_output(value) && types_[value].shape && (!spelled_[value].type.shape || !proved_[value].type.shape);
 }
 
 Type Declarations::declaration_of(const Value& value) {
   const Type& declared = value.declared_type();
   if (value.is_input() && value.graph().parent() == nullptr && !value.is_fixed_initializer())
     return spelled_.inputs().type(value);
-  const Withheld withheld = is_model_output(value) ? std::min(withheld_[value], Withheld::Numbers) : withheld_[value];
+  const Withheld withheld = is_main_output(value) ? std::min(withheld_[value], Withheld::Numbers) : withheld_[value];
   Type type = reconciled(spelled_[value].type, proved_[value].type, withheld);
   // A type without its element type is not valid in a file.
   if (innermost(type).element_type == ElementType::Unknown) type = without_shape(declared);
@@ -172,7 +172,7 @@ Type Declarations::declaration_of(const Value& value) {
   }
 
   // onnx's checker wants a rank for each of the model's outputs. Runtimes take a Loop's counter in the declared rank.
-  const bool needs_rank = (is_model_output(value) && !proved_.rank_varies(value)) ||
+  const bool needs_rank = (is_main_output(value) && !proved_.rank_varies(value)) ||
                           proved_.keeps_declared_sizes(value) || (value.is_input() && withheld == Withheld::Rank);
   if (!type.shape && needs_rank) type.shape = Shape(declared.shape->size(), Dim::unknown());
   if (!proved_.keeps_declared_sizes(value) || !type.shape || type.shape->size() != declared.shape->size()) return type;
@@ -193,7 +193,7 @@ void Declarations::set_like_shapes_apart(const Graph& graph) {
   std::vector<std::pair<const Value*, const Spelling*>> values;
   for (const Node* node : graph.nodes()) {
     for (const Value* value : node->outputs()) {
-      if (value == nullptr || is_model_output(*value)) continue;
+      if (value == nullptr || is_main_output(*value)) continue;
       const std::optional<Shape>& written = types_[*value].shape;
       const std::optional<Shape>& proved = proved_[*value].type.shape;
       if (!written || !proved || !spelled_[*value].type.shape || std::ranges::all_of(*written, &Dim::is_integer) ||

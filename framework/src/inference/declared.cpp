@@ -84,7 +84,7 @@ void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, 
   const auto varies = [&](const Value* input) { return input != nullptr && scope.frame->slots[*input].rank_varies; };
   const Operator* definition = type.shape ? nullptr : registry_.find_operator(node);
   // An operator that may work in place has its operand's rank.
-  if (definition != nullptr && node.inputs().size() == 1 && definition->may_overwrite.contains(0))
+  if (definition != nullptr && node.inputs().size() == 1 && definition->may_overwrite(0).contains(0))
     slot.rank_varies = varies(node.input(0));
   if (definition != nullptr && node.inputs().size() == 1 && node.attributes().empty() && definition->is_view(node))
     slot.rank_varies = slot.rank_varies || varies(node.input(0));

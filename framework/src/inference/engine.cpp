@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "algebra/polynomial.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/registry.h"
 
 namespace onnxray::inference {
@@ -227,16 +228,17 @@ void Engine::warn(const Node& node, std::string message) {
 }
 
 const Facts& Engine::facts(const Graph& graph) const {
-  const auto found = subgraph_facts_.find(&graph);
+  const auto found = subgraph_facts_.find(detail::graph_key(graph));
   return found != subgraph_facts_.end() ? *found->second : *main_.facts;
 }
 
 bool Engine::may_run(const Graph& graph) const {
-  return !dead_graphs_.contains(&graph) && (graph.parent() == nullptr || may_run(graph.parent()->graph()));
+  const Node* owner = owner_of(graph);
+  return !dead_graphs_.contains(detail::graph_key(graph)) && (owner == nullptr || may_run(owner->graph()));
 }
 
 Engine::Failure Engine::failure(const Graph& graph) const {
-  const auto found = dead_graphs_.find(&graph);
+  const auto found = dead_graphs_.find(detail::graph_key(graph));
   return found != dead_graphs_.end() ? found->second : Failure::None;
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/store.h"
 #include "inference/declarations.h"
 #include "inference/size_limits.h"
 #include "inference/step.h"
@@ -21,7 +22,7 @@ struct Abort {
   Error error;
 };
 
-/// What is known of the values of the model, or of one expanded call of a function.
+/// What is known of the values of the model, and of the bodies of its calls.
 struct Frame {
   struct Slot {
     Inferred value;
@@ -30,9 +31,8 @@ struct Frame {
     bool rank_varies = false;
   };
 
-  explicit Frame(const Model& model) : model(&model), slots(model) {}
+  explicit Frame(const Model& model) : slots(model) {}
 
-  const Model* model;
   ValueMap<Slot> slots;
 };
 
@@ -159,10 +159,11 @@ class Engine {
   Frame frame_;
   Scope main_;
   Symbols symbols_;
-  std::unordered_map<const Graph*, std::shared_ptr<Facts>> subgraph_facts_;
+  /// By `graph_key`, which holds for each expansion of a call.
+  std::unordered_map<uint64_t, std::shared_ptr<Facts>> subgraph_facts_;
   SizeLimits limits_;
   /// The subgraphs that never run.
-  std::unordered_map<const Graph*, Failure> dead_graphs_;
+  std::unordered_map<uint64_t, Failure> dead_graphs_;
   std::unordered_set<const Graph*> kept_graphs_;
   std::unordered_set<const Node*> data_checks_;
   std::unordered_set<const Node*> misleading_;

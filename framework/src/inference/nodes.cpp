@@ -7,6 +7,7 @@
 #include "algebra/polynomial.h"
 #include "inference/contents.h"
 #include "inference/engine.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/registry.h"
 
 namespace onnxray::inference {
@@ -131,7 +132,7 @@ void Engine::infer_node(Scope& scope, const Node& node) {
   scope.current = &node;
   if (!losses_.empty() && call_ == nullptr) losses_.erase(&node);
   const Operator* definition = registry_.find_operator(node);
-  const bool is_call = definition == nullptr && scope.frame->model->find_function(node) != nullptr;
+  const bool is_call = definition == nullptr && node.graph().model().find_function(node) != nullptr;
   const bool lacks_rule = !is_call && (definition == nullptr || !definition->shape);
   if (lacks_rule) {
     skip_unknown_operator(scope, node);
@@ -197,19 +198,15 @@ void Engine::infer_graph(Scope& scope, std::vector<Inferred> inputs) {
 }
 
 void Engine::infer_call(Scope& scope, const Node& call) {
-  const Model body = scope.frame->model->expand(call);
-  const Graph& graph = body.graph();
-  const size_t parameters = scope.frame->model->find_function(call)->body->graph().inputs().size();
-  std::vector<const Value*> arguments(call.inputs().begin(), call.inputs().end());
-  arguments.resize(parameters);
-  for (const Value* captured : call.captures()) arguments.push_back(captured);
+  const Graph& graph = call.graph().model().body_of(call).graph();
+  const std::vector<const Value*> arguments = arguments_of(call);
   std::vector<Inferred> inputs(graph.inputs().size());
   for (size_t i = 0; i < std::min(inputs.size(), arguments.size()); ++i) {
     if (arguments[i] != nullptr) inputs[i] = copy_of(scope, *arguments[i]);
   }
 
-  Frame frame(body);
-  Scope inner{&graph, &frame, scope.facts, &scope, true, scope.repeats, symbols_.count()};
+  subgraph_facts_[detail::graph_key(graph)] = scope.facts;
+  Scope inner{&graph, scope.frame, scope.facts, &scope, true, scope.repeats, symbols_.count()};
   const Node* const outer_call = std::exchange(call_, blamed(call));
   try {
     infer_graph(inner, std::move(inputs));
@@ -223,7 +220,7 @@ void Engine::infer_call(Scope& scope, const Node& call) {
     if (call.output(i) == nullptr) continue;
     const bool given = i < graph.outputs().size() && graph.outputs()[i] != nullptr;
     store(scope, *call.output(i), given ? copy_of(inner, *graph.outputs()[i]) : Inferred{});
-    scope.frame->slots[*call.output(i)].unruled = given && frame.slots[*graph.outputs()[i]].unruled;
+    scope.frame->slots[*call.output(i)].unruled = given && scope.frame->slots[*graph.outputs()[i]].unruled;
   }
 }
 

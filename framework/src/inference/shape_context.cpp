@@ -155,7 +155,9 @@ bool ShapeContext::assume_within(const Dim& value, Interval range) {
 }
 
 Dim ShapeContext::data_dependent(const Dim& at_most) {
-  if (step_->engine == nullptr) return Dim::unknown();
+  if (step_->engine == nullptr)
+    return algebra::make_up_symbol(
+        {0, at_most.is_integer() ? std::max<int64_t>(at_most.integer(), 0) : Interval::no_high});
   return step_->engine->make_size(*step_->scope, {&node(), "it depends on the data", true}, at_most);
 }
 

@@ -36,15 +36,15 @@ SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntr
       if (output != nullptr) store(scope, *output, {});
     }
   }
-  if (call_ == nullptr) subgraph_facts_[&graph] = scope.facts;
+  subgraph_facts_[detail::graph_key(graph)] = scope.facts;
   SubgraphExit exit{std::vector<Inferred>(graph.outputs().size()), nullptr};
   // The values of a graph that never runs are annotated all the same, as far as that goes.
   const bool reachable = scope.facts->decide(entry.given) != Truth::No;
   const auto mark_dead = [&](Failure failure) {
-    if (call_ == nullptr) dead_graphs_[&graph] = failure;
+    dead_graphs_[detail::graph_key(graph)] = failure;
     return exit;
   };
-  dead_graphs_.erase(&graph);
+  dead_graphs_.erase(detail::graph_key(graph));
   if (reachable && !learn(scope, entry.given)) return mark_dead(Failure::OfSize);
   try {
     for (size_t i = 0; i < entry.inputs.size(); ++i) {

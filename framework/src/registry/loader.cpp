@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "onnxray/plugin.h"
 #include "registry/state.h"
@@ -39,6 +40,25 @@ bool is_cut_short(const std::string& path) {
   return is_elf && header.e_ehsize == sizeof header && header.e_shoff > size;
 }
 
+Error no_plugin(const std::string& path) {
+  return {path, "this library is no onnxray plugin: it lacks ONNXRAY_PLUGIN"};
+}
+
+Error mismatch(const std::string& place, std::string_view fingerprint) {
+  return Error(place, fmt::format("the plugin was {}; rebuild the plugin", printable(fingerprint)))
+      .with_note("this program was " ONNXRAY_FINGERPRINT);
+}
+
+/// The fingerprint in a library that does not load, as one for another version or standard library may not.
+std::optional<std::string> fingerprint_in_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  for (std::string text; std::getline(file, text, '\0');) {
+    const size_t start = text.find(ONNXRAY_FINGERPRINT_START);
+    if (start != std::string::npos && text.find("(interface ", start) != std::string::npos) return text.substr(start);
+  }
+  return std::nullopt;
+}
+
 const PluginDescriptor& open_plugin_library(const std::string& path) {
   if (is_cut_short(path)) throw Error(path, "cannot load the plugin: the file is truncated");
   namespace mode = boost::dll::load_mode;
@@ -48,25 +68,26 @@ const PluginDescriptor& open_plugin_library(const std::string& path) {
   try {
     library.load(path, mode::rtld_now | mode::rtld_local | never_unload);
   } catch (const std::system_error& failure) {
+    if (const auto found = fingerprint_in_file(path); found && found != ONNXRAY_FINGERPRINT)
+      throw mismatch(path, *found);
     const std::string_view cause = failure.what();
     const size_t own_words = cause.find(": ", cause.find("dlerror"));
     const std::string_view detail =
         own_words == std::string_view::npos ? cause : cause.substr(own_words + 2, cause.rfind("):") - own_words - 2);
     const Error error(path, fmt::format("cannot load the plugin: {}", detail));
-    if (detail.find("undefined symbol") == std::string_view::npos) throw Error(error);
+    if (detail.find("undefined symbol") == std::string_view::npos && !detail.starts_with("libonnxray"))
+      throw Error(error);
     throw error.with_note(fmt::format("if it was built for another version than {}, rebuild it", version()));
   }
-  if (!library.has(descriptor_symbol)) throw Error(path, "this library is no onnxray plugin: it lacks ONNXRAY_PLUGIN");
+  if (!library.has(descriptor_symbol)) throw no_plugin(path);
   return library.get<const PluginDescriptor>(descriptor_symbol);
 }
 
 void check_descriptor(const PluginDescriptor& plugin, const std::string& place) {
-  if (plugin.abi != plugin_abi) {
-    throw Error(place, fmt::format("the plugin was built for interface version {}, but onnxray {} has version {}; "
-                                   "rebuild the plugin",
-                                   plugin.abi, version(), plugin_abi));
-  }
-  if (plugin.name == nullptr || plugin.enroll == nullptr) throw Error(place, "the plugin's descriptor is incomplete");
+  if (plugin.abi != plugin_abi) throw mismatch(place, fmt::format("built for interface {}", plugin.abi));
+  if (plugin.fingerprint == nullptr || plugin.enroll == nullptr)
+    throw Error(place, "the plugin's descriptor is incomplete");
+  if (plugin.fingerprint != std::string_view(ONNXRAY_FINGERPRINT)) throw mismatch(place, plugin.fingerprint);
 }
 
 std::vector<std::string> standard_plugin_paths(const std::string& folder) {
@@ -109,12 +130,13 @@ void Registry::load_plugin(const std::string& path) {
   if (state_->has_loaded(resolved)) return;
   const PluginDescriptor& plugin = open_plugin_library(resolved);
   check_descriptor(plugin, resolved);
-  state_->enroll({plugin.name, resolved}, [&] { plugin.enroll(*this); });
+  state_->enroll({plugin.name != nullptr ? plugin.name : "", resolved}, [&] { plugin.enroll(*this); });
+  if (!state_->has_loaded(resolved)) throw no_plugin(resolved);
 }
 
 void Registry::add_plugin(const PluginDescriptor& plugin) {
   check_descriptor(plugin, "");
-  state_->enroll({plugin.name, ""}, [&] { plugin.enroll(*this); });
+  state_->enroll({plugin.name != nullptr ? plugin.name : "", state_->current_path}, [&] { plugin.enroll(*this); });
 }
 
 }  // namespace onnxray

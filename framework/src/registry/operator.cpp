@@ -2,17 +2,9 @@
 
 #include <algorithm>
 
-#include "onnxray/node_context.h"
+#include "onnxray/range_context.h"
 
 namespace onnxray {
-namespace {
-
-NodeTest or_always(NodeTest test) {
-  if (test) return test;
-  return [](const NodeContext&) { return true; };
-}
-
-}  // namespace
 
 std::string Operator::key() const { return (domain.empty() ? "ai.onnx" : domain) + ':' + name; }
 
@@ -20,7 +12,13 @@ bool Operator::is_deterministic(const Node& node) const {
   return deterministic && deterministic(NodeContext(node, *this));
 }
 
-bool Operator::is_view(const Node& node) const { return view && view(NodeContext(node, *this)); }
+std::optional<size_t> Operator::viewed_input(const Node& node, size_t output) const {
+  for (const View& view : views) {
+    const bool has_both = view.output == output && node.output(output) != nullptr && node.input(view.input) != nullptr;
+    if (has_both && (!view.holds || view.holds(NodeContext(node, *this)))) return view.input;
+  }
+  return std::nullopt;
+}
 
 OperatorBuilder& OperatorBuilder::inputs(size_t min, size_t max) {
   definition_->min_inputs = min;
@@ -77,23 +75,24 @@ OperatorBuilder& OperatorBuilder::kernel(Kernel kernel) {
   return *this;
 }
 
-OperatorBuilder& OperatorBuilder::ranges(RangeRule rule) {
-  definition_->ranges = std::move(rule);
-  return *this;
-}
+OperatorBuilder& OperatorBuilder::ranges(RangeRule rule) { return with<Ranges>(std::move(rule)); }
 
 OperatorBuilder& OperatorBuilder::deterministic(NodeTest test) {
-  definition_->deterministic = or_always(std::move(test));
+  definition_->deterministic = test ? std::move(test) : [](const NodeContext&) { return true; };
   return *this;
 }
 
-OperatorBuilder& OperatorBuilder::view(NodeTest test) {
-  definition_->view = or_always(std::move(test));
+OperatorBuilder& OperatorBuilder::view(size_t output, size_t input, NodeTest test) {
+  std::erase_if(definition_->views, [&](const Operator::View& earlier) { return earlier.output == output; });
+  definition_->views.push_back({output, input, std::move(test)});
   return *this;
 }
 
-OperatorBuilder& OperatorBuilder::may_overwrite(Positions inputs) {
-  definition_->may_overwrite = inputs;
+OperatorBuilder& OperatorBuilder::may_overwrite(size_t output, Positions inputs) {
+  std::vector<Positions>& by_output = definition_->overwritable;
+  by_output.resize(std::max(by_output.size(), output + 1));
+  by_output[output] = inputs;
+  while (!by_output.empty() && by_output.back().empty()) by_output.pop_back();
   return *this;
 }
 
@@ -137,8 +136,8 @@ OperatorBuilder& OperatorBuilder::gives_sizes() {
   return *this;
 }
 
-OperatorBuilder& OperatorBuilder::handovers(std::function<std::vector<Handover>(const NodeContext&)> list) {
-  definition_->handovers = std::move(list);
+OperatorBuilder& OperatorBuilder::border(std::function<Border(const NodeContext&)> describe) {
+  definition_->border = std::move(describe);
   return *this;
 }
 

@@ -16,14 +16,18 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
   const size_t backend_count = backends.size();
   const size_t kernel_count = kernels.size();
   const size_t plugin_count = plugins.size();
+  const size_t attached_count = attachment_count;
   const std::string outer = std::exchange(current_plugin, plugin.name);
+  const std::string outer_path = std::exchange(current_path, plugin.path);
   try {
     define();
   } catch (...) {
     current_plugin = outer;
+    current_path = outer_path;
     operators_by_name.clear();
     operators.resize(operator_count);
     for (const Operator& definition : operators) operators_by_name[definition.name].push_back(&definition);
+    keep_attachments(attached_count);
     newest_opsets.resize(opset_count);
     analyses.resize(analysis_count);
     rewrites.resize(rewrite_count);
@@ -33,7 +37,8 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
     throw current_error().at(plugin.path.empty() ? "plugin " + in_quotes(plugin.name) : plugin.path);
   }
   current_plugin = outer;
-  plugins.push_back(std::move(plugin));
+  current_path = outer_path;
+  if (!plugin.name.empty()) plugins.push_back(std::move(plugin));
 }
 
 bool Registry::State::has_loaded(const std::string& path) const {

@@ -47,7 +47,9 @@ OperatorBuilder Registry::op(std::string_view domain, std::string_view name, Ops
       }
     }
   }
-  return replace_op(domain, name, opsets);
+  const OperatorBuilder builder = replace_op(domain, name, opsets);
+  state_->give_attached_traits(state_->operators.back());
+  return builder;
 }
 
 OperatorBuilder Registry::replace_op(std::string_view domain, std::string_view name, OpsetRange opsets) {

@@ -22,6 +22,13 @@ struct Registry::State {
     int version = 0;
   };
   std::vector<NewestOpset> newest_opsets;
+  struct Attachment {
+    std::string domain;
+    TraitEntry trait;
+  };
+  /// By the operator's name, for the definitions that are yet to come.
+  std::multimap<std::string, Attachment, std::less<>> attachments;
+  size_t attachment_count = 0;
   std::deque<Analysis> analyses;
   std::deque<Rewrite> rewrites;
   std::deque<Backend> backends;
@@ -30,9 +37,14 @@ struct Registry::State {
   std::vector<PluginInfo> plugins;
   std::vector<Diagnostic> warnings;
   std::string current_plugin = "host";
+  std::string current_path;
 
   /// Calls `define` in the name of `plugin`. If it throws, what it defined is taken back, and an Error is thrown.
+  /// One without a name is not listed: it stands for those that `define` enrolls, which get its path.
   void enroll(PluginInfo plugin, const std::function<void()>& define);
+  void give_attached_traits(Operator& definition) const;
+  /// Takes back all but the first `count`.
+  void keep_attachments(size_t count);
   /// The last definition whose range has this opset, even if its plugin does not know the opset.
   [[nodiscard]] const Operator* find_in_range(std::string_view domain, std::string_view name, int opset) const;
   /// The newest opset that the definition's plugin knows, if that is older than `opset`.

@@ -7,14 +7,8 @@
 namespace onnxray {
 
 KernelContext::KernelContext(const Node& node, const Operator& definition, std::span<const Datum> inputs,
-                             std::span<const Type> types, std::span<Datum> outputs, SubgraphRunner run_subgraph,
-                             uint64_t draw)
-    : NodeContext(node, definition),
-      inputs_(inputs),
-      types_(types),
-      outputs_(outputs),
-      run_subgraph_(std::move(run_subgraph)),
-      draw_(draw) {}
+                             std::span<const Type> types, std::span<Datum> outputs, KernelHost* host, uint64_t draw)
+    : NodeContext(node, definition), inputs_(inputs), types_(types), outputs_(outputs), host_(host), draw_(draw) {}
 
 const Tensor& KernelContext::input(size_t index) const {
   const Datum& datum = input_datum(index);
@@ -68,8 +62,8 @@ void KernelContext::set_output(size_t index, Datum datum) {
 
 std::vector<Datum> KernelContext::run_subgraph(const Graph& graph, std::vector<Datum> inputs) {
   check_stop();
-  if (!run_subgraph_) fail("a subgraph can run only in a session");
-  return run_subgraph_(graph, std::move(inputs));
+  if (host_ == nullptr) fail("a subgraph can run only in a session");
+  return host_->run_subgraph(graph, std::move(inputs));
 }
 
 }  // namespace onnxray

@@ -2,8 +2,8 @@
 
 // Windows over channels-last images. One of a single spatial axis is an image of one row.
 
-#include "common/window.h"
 #include "cpu/operators/product.h"
+#include "onnxray/opkit/window.h"
 
 namespace onnxray::cpu {
 

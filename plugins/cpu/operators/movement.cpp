@@ -8,7 +8,7 @@
 
 #include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
-#include "execution/host_step.h"
+#include "onnxray/execution/host_step.h"
 
 namespace onnxray::cpu {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstring>
 
-#include "common/fusion.h"
 #include "cpu/operators/operators.h"
 #include "cpu/operators/product.h"
+#include "onnxray/opkit/fused.h"
 
 namespace onnxray::cpu {
 namespace {

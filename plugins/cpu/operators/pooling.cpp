@@ -1,4 +1,4 @@
-#include "common/pooling.h"
+#include "onnxray/opkit/pooling.h"
 
 #include "cpu/operators/image.h"
 #include "cpu/operators/loops.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/runtime/step.h"
-#include "execution/engine.h"
+#include "onnxray/execution/engine.h"
 
 namespace onnxray::cpu {
 

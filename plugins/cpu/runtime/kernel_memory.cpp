@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "cpu/operators/winograd.h"
-#include "execution/block_pool.h"
+#include "onnxray/execution/block_pool.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 
@@ -139,10 +139,10 @@ class KernelMemory {
 
   /// Reference kernels that compute hold operands and results as doubles, and integers in twice that.
   [[nodiscard]] double reference_scratch(const Node& node, const Operator& definition) const {
-    if (moves_elements(node) || definition.handovers || definition.gives_sizes || definition.is_view(node)) return 0;
+    if (moves_elements(node) || definition.border || definition.gives_sizes || definition.is_view(node)) return 0;
     const bool looks_up =
         is_among(node, {"EmbedLayerNormalization", "QEmbedLayerNormalization", "GatherBlockQuantized"});
-    const bool broadcasts = !definition.may_overwrite.empty() && node.inputs().size() == 2;
+    const bool broadcasts = !definition.overwritable.empty() && node.inputs().size() == 2;
     double count = attention_scores(node, definition);
     for (const Value* input : node.inputs()) {
       if (input == nullptr || looks_up) continue;

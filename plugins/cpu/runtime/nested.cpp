@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "cpu/runtime/engine.h"
-#include "execution/concrete.h"
+#include "onnxray/execution/concrete.h"
 
 namespace onnxray::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cpu/runtime/engine.h"
-#include "execution/concrete.h"
-#include "execution/host_step.h"
+#include "onnxray/execution/concrete.h"
+#include "onnxray/execution/host_step.h"
 #include "onnxray/stop.h"
 
 namespace onnxray::cpu {

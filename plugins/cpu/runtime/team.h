@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cpu/simd/kernels.h"
-#include "execution/block_pool.h"
+#include "onnxray/execution/block_pool.h"
 
 namespace onnxray::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "execution/program.h"
+#include "onnxray/execution/program.h"
 
 namespace onnxray::cpu {
 

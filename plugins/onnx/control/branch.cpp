@@ -59,13 +59,13 @@ void run_if(KernelContext& node) {
   for (size_t i = 0; i < results.size(); ++i) node.set_output(i, std::move(results[i]));
 }
 
-std::vector<Handover> if_handovers(const NodeContext& node) {
-  std::vector<Handover> list;
+Border if_border(const NodeContext& node) {
+  Border border{.conditions = {node.node().input(0)}};
   for (const Graph* branch : node.node().subgraphs()) {
     for (size_t i = 0; i < node.output_count(); ++i)
-      hand_over(list, at_or_null(branch->outputs(), i), node.node().output(i));
+      border.forwarded.push_back({at_or_null(branch->outputs(), i), node.node().output(i)});
   }
-  return list;
+  return border;
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ void register_branches(Registry& registry) {
       .outputs(1, Operator::many)
       .attributes({"then_branch", "else_branch"})
       .deterministic()
-      .handovers(if_handovers)
+      .border(if_border)
       .shape(infer_if)
       .kernel(run_if);
 }

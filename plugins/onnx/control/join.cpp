@@ -120,8 +120,4 @@ void require_outputs(const NodeContext& node, const Graph& graph, size_t count) 
                         graph.outputs().size()));
 }
 
-void hand_over(std::vector<Handover>& list, const Value* from, const Value* to) {
-  if (from != nullptr && to != nullptr) list.push_back({from, to});
-}
-
 }  // namespace onnxray::ops::control

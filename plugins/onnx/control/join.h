@@ -20,8 +20,6 @@ Type without_local_sizes(const ShapeContext& node, Type type);
 
 /// Fails unless the graph has that many outputs.
 void require_outputs(const NodeContext& node, const Graph& graph, size_t count);
-/// Appends a handover if both ends exist.
-void hand_over(std::vector<Handover>& list, const Value* from, const Value* to);
 /// Null past the end.
 inline const Value* at_or_null(std::span<const Value* const> values, size_t index) {
   return index < values.size() ? values[index] : nullptr;

@@ -196,18 +196,18 @@ void run_loop(KernelContext& node) {
   }
 }
 
-std::vector<Handover> loop_handovers(const NodeContext& node) {
+Border loop_border(const NodeContext& node) {
   const Graph& body = node.subgraph("body");
-  std::vector<Handover> list;
+  Border border{.conditions = {node.node().input(0), node.node().input(1), at_or_null(body.outputs(), 0)}};
   for (size_t i = 0; i < node.output_count(); ++i) {
     const Value* result = at_or_null(body.outputs(), i + 1);
-    hand_over(list, result, node.node().output(i));
+    border.forwarded.push_back({result, node.node().output(i)});
     if (i >= carried_count(node)) continue;
-    hand_over(list, node.node().input(i + 2), at_or_null(body.inputs(), i + 2));
-    hand_over(list, node.node().input(i + 2), node.node().output(i));
-    hand_over(list, result, at_or_null(body.inputs(), i + 2));
+    border.forwarded.push_back({node.node().input(i + 2), at_or_null(body.inputs(), i + 2)});
+    border.forwarded.push_back({node.node().input(i + 2), node.node().output(i)});
+    border.forwarded.push_back({result, at_or_null(body.inputs(), i + 2)});
   }
-  return list;
+  return border;
 }
 
 }  // namespace
@@ -218,7 +218,7 @@ void register_loop(Registry& registry) {
       .outputs(1, Operator::many)
       .attributes({"body"})
       .deterministic()
-      .handovers(loop_handovers)
+      .border(loop_border)
       .shape(infer_loop)
       .kernel(run_loop);
 }

@@ -143,19 +143,20 @@ void run_scan(KernelContext& node) {
   for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, outputs[i]);
 }
 
-std::vector<Handover> scan_handovers(const NodeContext& node) {
+Border scan_border(const NodeContext& node) {
   const ScanLayout scan(node);
-  std::vector<Handover> list;
+  Border border{.conditions = {scan.is_batched() ? node.node().input(0) : nullptr},
+                .counted = {node.node().inputs().back()}};
   for (size_t i = scan.first; i < node.input_count(); ++i) {
-    hand_over(list, node.node().input(i), at_or_null(scan.body.inputs(), i - scan.first));
+    border.forwarded.push_back({node.node().input(i), at_or_null(scan.body.inputs(), i - scan.first)});
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
-    hand_over(list, scan.body.outputs()[i], node.node().output(i));
+    border.forwarded.push_back({scan.body.outputs()[i], node.node().output(i)});
     if (i >= scan.states) continue;
-    hand_over(list, scan.body.outputs()[i], at_or_null(scan.body.inputs(), i));
-    hand_over(list, node.node().input(scan.first + i), node.node().output(i));
+    border.forwarded.push_back({scan.body.outputs()[i], at_or_null(scan.body.inputs(), i)});
+    border.forwarded.push_back({node.node().input(scan.first + i), node.node().output(i)});
   }
-  return list;
+  return border;
 }
 
 }  // namespace
@@ -166,7 +167,7 @@ void register_scan(Registry& registry) {
         .outputs(1, Operator::many)
         .attributes({"body", "num_scan_inputs"})
         .deterministic()
-        .handovers(scan_handovers)
+        .border(scan_border)
         .shape(infer_scan)
         .kernel(run_scan);
   };

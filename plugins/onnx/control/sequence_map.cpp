@@ -42,13 +42,14 @@ void run_sequence_map(KernelContext& node) {
   for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, Datum::sequence(std::move(outputs[i])));
 }
 
-std::vector<Handover> sequence_map_handovers(const NodeContext& node) {
+Border sequence_map_border(const NodeContext& node) {
   const Graph& body = node.subgraph("body");
-  std::vector<Handover> list;
-  for (size_t i = 0; i < node.input_count(); ++i) hand_over(list, node.node().input(i), at_or_null(body.inputs(), i));
+  Border border{.counted = {node.node().input(0)}};
+  for (size_t i = 0; i < node.input_count(); ++i)
+    border.forwarded.push_back({node.node().input(i), at_or_null(body.inputs(), i)});
   for (size_t i = 0; i < node.output_count(); ++i)
-    hand_over(list, at_or_null(body.outputs(), i), node.node().output(i));
-  return list;
+    border.forwarded.push_back({at_or_null(body.outputs(), i), node.node().output(i)});
+  return border;
 }
 
 }  // namespace
@@ -59,7 +60,7 @@ void register_sequence_map(Registry& registry) {
       .outputs(1, Operator::many)
       .attributes({"body"})
       .deterministic()
-      .handovers(sequence_map_handovers)
+      .border(sequence_map_border)
       .shape(infer_sequence_map)
       .kernel(run_sequence_map);
 }

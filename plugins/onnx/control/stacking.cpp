@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::control {
 

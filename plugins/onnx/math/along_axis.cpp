@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "common/choice.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -6,11 +6,11 @@
 #include <map>
 #include <numeric>
 
-#include "common/equation.h"
-#include "common/indexing.h"
-#include "common/matmul.h"
-#include "common/work.h"
 #include "onnx/math/groups.h"
+#include "onnxray/opkit/equation.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/matmul.h"
+#include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::math {
 namespace {

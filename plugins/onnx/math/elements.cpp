@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -1,9 +1,9 @@
 // SwiGLU and GeGLU: an activation of one input, times another.
 
-#include "common/activations.h"
-#include "common/choice.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "common/fusion.h"
-#include "common/gemm.h"
-#include "common/matmul.h"
-#include "common/operands.h"
-#include "common/work.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/fused.h"
+#include "onnxray/opkit/gemm.h"
+#include "onnxray/opkit/matmul.h"
+#include "onnxray/opkit/operands.h"
+#include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::math {
 

@@ -5,8 +5,8 @@
 
 #include <bit>
 
-#include "common/indexing.h"
 #include "onnx/math/groups.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::math {
 namespace {

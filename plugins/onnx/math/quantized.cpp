@@ -1,8 +1,8 @@
 // Linear quantization and quantized matrix products. They round where ONNX Runtime does.
 
-#include "common/matmul.h"
-#include "common/quantization.h"
 #include "onnx/math/groups.h"
+#include "onnxray/opkit/matmul.h"
+#include "onnxray/opkit/quantization.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -1,6 +1,6 @@
 // Random numbers. A node draws new ones each time, with or without a seed, so none of these operators is deterministic.
 
-#include "common/random.h"
+#include "onnxray/opkit/random.h"
 
 #include <algorithm>
 #include <bit>

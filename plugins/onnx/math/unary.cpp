@@ -1,10 +1,10 @@
 // Functions of one element.
 
-#include "common/activations.h"
-#include "common/choice.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -3,10 +3,10 @@
 #include <limits>
 #include <numeric>
 
-#include "common/work.h"
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -1,6 +1,6 @@
 // Attention, FlexAttention and RotaryEmbedding.
 
-#include "common/attention.h"
+#include "onnxray/opkit/attention.h"
 
 #include <fmt/format.h>
 

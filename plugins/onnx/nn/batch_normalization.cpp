@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "common/normalization.h"
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/normalization.h"
 
 namespace onnxray::ops::nn {
 namespace {

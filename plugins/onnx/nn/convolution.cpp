@@ -1,8 +1,8 @@
-#include "common/convolution.h"
+#include "onnxray/opkit/convolution.h"
 
-#include "common/gemm.h"
 #include "onnx/nn/parts.h"
 #include "onnx/nn/stencil.h"
+#include "onnxray/opkit/gemm.h"
 
 namespace onnxray::ops::nn {
 namespace {

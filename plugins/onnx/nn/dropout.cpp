@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "common/random.h"
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/random.h"
 
 namespace onnxray::ops::nn {
 namespace {

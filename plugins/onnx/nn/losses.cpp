@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/choice.h"
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::nn {
 namespace {

@@ -1,12 +1,12 @@
 // The normalizations that need no running moments. Each kernel reads all of its input before it writes.
 
-#include "common/normalization.h"
+#include "onnxray/opkit/normalization.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "common/convolution.h"
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/convolution.h"
 
 namespace onnxray::ops::nn {
 namespace {

@@ -2,11 +2,11 @@
 
 // The parts of the family of neural-network operators, and what they share.
 
-#include "common/indexing.h"
-#include "common/operands.h"
-#include "common/quantization.h"
-#include "common/work.h"
 #include "onnxray/kernel_context.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/operands.h"
+#include "onnxray/opkit/quantization.h"
+#include "onnxray/opkit/work.h"
 #include "onnxray/registry.h"
 #include "onnxray/shape_context.h"
 

@@ -1,4 +1,4 @@
-#include "common/pooling.h"
+#include "onnxray/opkit/pooling.h"
 
 #include <cmath>
 

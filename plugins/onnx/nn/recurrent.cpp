@@ -1,4 +1,4 @@
-#include "common/recurrent.h"
+#include "onnxray/opkit/recurrent.h"
 
 #include "onnx/nn/parts.h"
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/choice.h"
-#include "common/window.h"
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/window.h"
 
 namespace onnxray::ops::nn {
 namespace {

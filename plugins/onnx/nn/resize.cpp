@@ -1,4 +1,4 @@
-#include "common/resize.h"
+#include "onnxray/opkit/resize.h"
 
 #include <fmt/format.h>
 

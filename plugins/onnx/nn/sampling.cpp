@@ -1,9 +1,9 @@
 // GridSample, and AffineGrid, which makes its grids.
 
-#include "common/choice.h"
-#include "common/window.h"
 #include "onnx/nn/parts.h"
 #include "onnx/nn/stencil.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/window.h"
 
 namespace onnxray::ops::nn {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/resize.h"
+#include "onnxray/opkit/resize.h"
 
 namespace onnxray::ops::nn {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/streaming.h"
+#include "onnxray/opkit/streaming.h"
 
 #include "onnx/nn/parts.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/window.h"
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/window.h"
 
 namespace onnxray::ops::nn {
 namespace {

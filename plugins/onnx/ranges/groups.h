@@ -2,7 +2,7 @@
 
 // The range rules of ai.onnx, which are added to operators that the other families have defined.
 
-#include "common/ranges.h"
+#include "onnxray/opkit/ranges.h"
 
 namespace onnxray::ops {
 

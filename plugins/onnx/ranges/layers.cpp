@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "common/normalization.h"
-#include "common/recurrent.h"
 #include "onnx/ranges/groups.h"
+#include "onnxray/opkit/normalization.h"
+#include "onnxray/opkit/recurrent.h"
 
 namespace onnxray::ops {
 namespace {

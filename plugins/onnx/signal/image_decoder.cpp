@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include "common/choice.h"
 #include "image-codecs/codecs.h"
 #include "onnx/signal/groups.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::signals {
 namespace {

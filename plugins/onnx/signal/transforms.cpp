@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/indexing.h"
 #include "onnx/signal/fourier.h"
 #include "onnx/signal/groups.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::signals {
 namespace {

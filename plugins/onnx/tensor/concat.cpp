@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "common/indexing.h"
-#include "common/joined_size.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/joined_size.h"
 
 namespace onnxray::ops::tensors {
 namespace {

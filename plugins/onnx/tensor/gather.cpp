@@ -1,9 +1,9 @@
 // Gather, GatherElements and GatherND.
 
-#include "common/indexing.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::tensors {
 namespace {

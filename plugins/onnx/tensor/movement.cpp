@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/indexing.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::tensors {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "common/padding.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/padding.h"
 
 namespace onnxray::ops::tensors {
 namespace {

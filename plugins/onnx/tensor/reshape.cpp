@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "common/choice.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::tensors {
 namespace {

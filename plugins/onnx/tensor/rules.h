@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/operands.h"
+#include "onnxray/opkit/operands.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::ops::tensors {

@@ -7,11 +7,11 @@
 #include <span>
 #include <type_traits>
 
-#include "common/choice.h"
-#include "common/indexing.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::tensors {
 namespace {

@@ -6,11 +6,11 @@
 #include <limits>
 #include <numeric>
 
-#include "common/indexing.h"
-#include "common/work.h"
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::tensors {
 namespace {

@@ -7,8 +7,8 @@
 #include <iterator>
 #include <unordered_set>
 
-#include "common/choice.h"
 #include "onnx/text/groups.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::text {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/indexing.h"
-#include "common/work.h"
 #include "onnx/text/groups.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::text {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "common/work.h"
 #include "onnx/text/groups.h"
+#include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::text {
 namespace {

@@ -11,9 +11,9 @@
 #include <map>
 #include <set>
 
-#include "common/activations.h"
-#include "common/indexing.h"
 #include "onnxray/kernel_context.h"
+#include "onnxray/opkit/activations.h"
+#include "onnxray/opkit/indexing.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::ops::training {

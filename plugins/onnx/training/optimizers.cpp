@@ -6,11 +6,11 @@
 #include <array>
 #include <cmath>
 
-#include "common/choice.h"
-#include "common/indexing.h"
 #include "onnx/families.h"
 #include "onnx/training/gradient.h"
 #include "onnxray/kernel_context.h"
+#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/indexing.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::ops {

@@ -24,6 +24,7 @@ struct Use {
 
 namespace detail {
 
+class IdSpace;
 struct Store;
 
 /// Shared by all of a model's nodes that use one operator.
@@ -37,6 +38,7 @@ struct OperatorId {
 struct ValueFields {
   explicit ValueFields(std::pmr::memory_resource* arena) : uses(arena), metadata(arena) {}
 
+  uint64_t scope = 0;  ///< that of its model
   uint32_t id = 0;
   uint32_t output_index = 0;
   uint32_t output_listings = 0;
@@ -61,6 +63,7 @@ struct NodeFields {
         attribute_sources(arena),
         metadata(arena) {}
 
+  uint64_t scope = 0;
   uint32_t id = 0;
   uint32_t index = 0;
   bool relabeled = false;  ///< its name or operator is not that of its source

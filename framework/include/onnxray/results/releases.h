@@ -1,28 +1,9 @@
 #pragma once
 
 #include "onnxray/analysis.h"
+#include "onnxray/flow/liveness.h"
 
 namespace onnxray {
-
-/// A list of values for each node of a model, all in one allocation.
-class ValueLists {
- public:
-  ValueLists() = default;
-  explicit ValueLists(const Model& model) : ranges_(model) {}
-
-  std::span<const Value* const> operator[](const Node& node) const {
-    return {values_.data() + ranges_[node].first, ranges_[node].second};
-  }
-  /// Appends to the list of `node`. One node's list must be complete before another's is begun.
-  void add(const Node& node, const Value& value) {
-    if (ranges_[node].second++ == 0) ranges_[node].first = values_.size();
-    values_.push_back(&value);
-  }
-
- private:
-  NodeMap<std::pair<size_t, size_t>> ranges_;
-  std::vector<const Value*> values_;
-};
 
 /// Where each value is last needed when every graph runs in the order of `Graph::nodes`.
 ///

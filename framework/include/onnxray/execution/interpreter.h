@@ -1,0 +1,114 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+
+#include "onnxray/flow/liveness.h"
+#include "onnxray/flow/stages.h"
+#include "onnxray/kernel_context.h"
+#include "onnxray/registry.h"
+#include "onnxray/results/shapes.h"
+#include "onnxray/run_observer.h"
+
+namespace onnxray::execution {
+
+/// An Error that is not the data's fault: a kernel gave another output than its operator's shape rule said.
+class ONNXRAY_API Disagreement : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The values that are alive in one run of a graph.
+using Frame = std::unordered_map<const Value*, Datum>;
+
+/// For each value, what the frame has, or else its initializer, or else None.
+ONNXRAY_API std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values);
+
+/// Computes a node from its operands in a backend's own way, or gives nothing to leave it to the reference kernel.
+using Shortcut = std::function<std::optional<std::vector<Datum>>(const Node&, std::span<const Datum>)>;
+
+/// How one node is computed.
+struct NodeHooks {
+  /// Told about the nodes inside its subgraphs or function.
+  RunObserver* observer = nullptr;
+  /// The input sizes of the run, if they are known.
+  const Bindings* sizes = nullptr;
+  /// Offers the memory for an output of this type, or None. The kernel may still give other memory.
+  std::function<Datum(const Value&, const Type&)> place = {};
+  /// Runs its subgraphs in place of the interpreter.
+  std::function<std::vector<Datum>(const Graph&, std::vector<Datum>)> run_subgraph = {};
+  /// A view gets its input's memory, and its kernel is not called.
+  bool shares_views = true;
+  /// Is asked about each node inside its subgraphs.
+  const Shortcut* shortcut = nullptr;
+};
+
+/// Runs nodes, subgraphs and local functions on the host: each by its shape rule and its reference kernel.
+/// It rests on no analysis, so it takes any sizes. Safe to use from several threads.
+class ONNXRAY_API Interpreter {
+ public:
+  /// All must outlive it, and the model must not change. `shapes` serve only to tell a kernel with subgraphs what its
+  /// outputs would be, as a loop that never runs cannot find out.
+  Interpreter(const Registry& registry, const Model& model, const Shapes* shapes = nullptr);
+  ~Interpreter();
+
+  /// Null for a call or an unknown operator.
+  [[nodiscard]] const Operator* definition(const Node& node) const { return nodes_[node].definition; }
+  /// What the node reads: its inputs, null where omitted, and then its captures.
+  [[nodiscard]] std::span<const Value* const> operands(const Node& node) const;
+  /// Whether it has subgraphs or calls a function.
+  [[nodiscard]] bool is_compound(const Node& node) const { return nodes_[node].is_compound; }
+  /// Whether its only output is its first input under another shape.
+  [[nodiscard]] bool is_view(const Node& node) const { return nodes_[node].is_view; }
+  /// Adds a refusal for the node, or for each inside it, that has no reference kernel.
+  void check(const Node& node, std::vector<Diagnostic>& refusals) const;
+
+  /// A datum for each output, given one for each of `operands(node)`. Results may share memory with operands.
+  /// Throws Error at the node, which may be a Disagreement.
+  [[nodiscard]] std::vector<Datum> compute(const Node& node, std::span<const Datum> operands,
+                                           const NodeHooks& hooks = {}) const;
+  /// Runs the main graph in the file's order, and frees each value after its last use. None asks for a default.
+  [[nodiscard]] std::vector<Datum> run(std::vector<Datum> inputs, RunObserver* observer = nullptr) const;
+  /// Sets the next `KernelContext::draw` of each node, so that it does not repeat those of another interpreter.
+  void start_draws_at(uint64_t draw) const;
+
+ private:
+  class Host;
+  /// What a node keeps from run to run.
+  struct Memory {
+    std::atomic<uint64_t> draws = 0;
+    std::mutex lock;
+    std::shared_ptr<const void> state;
+  };
+  struct Entry {
+    const Operator* definition = nullptr;
+    bool is_compound = false;
+    bool is_view = false;
+    std::vector<const Value*> operands = {};  ///< only if it is compound
+    const Graph* body = nullptr;              ///< only if it is a call
+    std::shared_ptr<Memory> memory = {};
+    std::string refusal = {};  ///< only if it has no kernel
+  };
+
+  void enter(const Registry& registry, const Graph& graph);
+  [[nodiscard]] std::vector<Datum> run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame,
+                                             const NodeHooks& hooks) const;
+  [[nodiscard]] std::vector<Datum> run_call(const Node& node, std::span<const Datum> operands,
+                                            const NodeHooks& hooks) const;
+  [[nodiscard]] std::vector<Datum> run_kernel(const Node& node, std::span<const Datum> operands,
+                                              const NodeHooks& hooks) const;
+
+  [[nodiscard]] std::vector<Type> analyzed_types(const Node& node, const Bindings* sizes) const;
+
+  const Model* model_;
+  const Shapes* shapes_;
+  NodeMap<Entry> nodes_;
+  Liveness liveness_;
+  Stages stages_;
+};
+
+/// Tells `observer` that the node has finished, and gives it the outputs that it wants.
+ONNXRAY_API void report_outputs(RunObserver& observer, const Node& node, std::span<const Datum> outputs);
+
+}  // namespace onnxray::execution

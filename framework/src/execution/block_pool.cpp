@@ -1,0 +1,97 @@
+#include "onnxray/execution/block_pool.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "onnxray/diagnostics.h"
+
+namespace onnxray::execution {
+
+struct BlockPool::Shelf {
+  struct Free {
+    void operator()(std::byte* data) const { std::free(data); }
+  };
+  struct Block {
+    std::unique_ptr<std::byte, Free> data;
+    int64_t bytes = 0;
+  };
+
+  explicit Shelf(size_t most) : kept(most) { blocks.reserve(most + 1); }
+
+  void put(Block block) {
+    const std::lock_guard guard(lock);
+    blocks.push_back(std::move(block));
+    if (blocks.size() > kept) blocks.erase(blocks.begin());
+  }
+
+  /// The smallest block from `least` to `most` bytes, or an empty one.
+  Block find(int64_t least, int64_t most, bool drops_misfit) {
+    const std::lock_guard guard(lock);
+    auto best = blocks.end();
+    for (auto next = blocks.begin(); next != blocks.end(); ++next) {
+      if (least <= next->bytes && next->bytes <= most && (best == blocks.end() || next->bytes < best->bytes))
+        best = next;
+    }
+    if (best == blocks.end()) {
+      if (drops_misfit && !blocks.empty()) blocks.pop_back();
+      return {};
+    }
+    Block found = std::move(*best);
+    blocks.erase(best);
+    return found;
+  }
+
+  size_t kept;
+  std::mutex lock;
+  std::vector<Block> blocks;  ///< the one that has waited longest is first
+};
+
+BlockPool::BlockPool(Use use, size_t kept) : use_(use), shelf_(std::make_shared<Shelf>(kept)) {}
+
+std::shared_ptr<std::byte> BlockPool::take(int64_t bytes) const {
+  constexpr int64_t alignment = 64;
+  // The system may grant more than it has, and end the process when the pages are touched.
+  static const int64_t physical_bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const auto shortage = [&] { return Error(fmt::format("not enough memory for {} bytes of tensors", bytes)); };
+  if (physical_bytes > 1 && bytes > physical_bytes) throw shortage();
+
+  const bool for_arena = use_ == Use::Arenas;
+  Shelf::Block block = shelf_->find(bytes, for_arena ? physical_bytes : bytes + bytes / 2 + alignment, for_arena);
+  if (!block.data) {
+    // With room to spare, a size that creeps up seldom needs a new block. Untouched pages cost nothing.
+    block.bytes = (bytes + bytes / 8) / alignment * alignment + alignment;
+    block.data.reset(static_cast<std::byte*>(std::aligned_alloc(alignment, block.bytes)));
+    if (!block.data) throw shortage();
+  }
+  return {block.data.release(), [home = std::weak_ptr(shelf_), size = block.bytes](std::byte* data) {
+            Shelf::Block returned;
+            returned.data.reset(data);
+            returned.bytes = size;
+            if (const auto shelf = home.lock()) shelf->put(std::move(returned));
+          }};
+}
+
+Tensor BlockPool::tensor(ElementType type, Sizes shape) const {
+  if (type == ElementType::String) return {type, std::move(shape)};
+  const int64_t bytes = byte_size(type, element_count(shape));
+  const std::shared_ptr<std::byte> block = take(bytes);
+  if (bytes > 0) block.get()[bytes - 1] = {};  // the bits after the last packed element
+  return Tensor::borrow(type, std::move(shape), block.get(), block);
+}
+
+Datum BlockPool::copy(const Datum& datum) const {
+  if (datum.kind() != Datum::Kind::Tensor) return datum.clone();
+  const Tensor& source = datum.tensor();
+  Tensor made = tensor(source.element_type(), source.shape());
+  made.copy_from(source, 0, 0, source.size());
+  return made;
+}
+
+size_t likely_callers() { return std::max(4U, std::thread::hardware_concurrency()); }
+
+}  // namespace onnxray::execution
