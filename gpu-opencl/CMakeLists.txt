@@ -6,7 +6,7 @@ endif()
 
 onnxray_standard_backend(opencl)
 target_include_directories(onnxray_backend_opencl PRIVATE .)
-target_link_libraries(onnxray_backend_opencl PRIVATE onnxray_fusion OpenCL::OpenCL)
+target_link_libraries(onnxray_backend_opencl PRIVATE OpenCL::OpenCL)
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp)

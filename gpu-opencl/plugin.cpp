@@ -2,8 +2,8 @@
 
 #include "onnxray/plugin.h"
 
-#include "fusion/fusion.h"
 #include "fusion/rewrite.h"
+#include "onnxray/opkit/fusions.h"
 #include "onnxray/results/precision.h"
 #include "operators/operators.h"
 #include "runtime/engine.h"

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "fusion/chain.h"
 #include "fusion/rewrite.h"
+#include "onnxray/opkit/fusions.h"
+#include "onnxray/rewrite/editing.h"
 #include "operators/formulas.h"
 
 namespace onnxray::opencl {

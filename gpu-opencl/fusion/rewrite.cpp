@@ -1,8 +1,8 @@
 #include "fusion/rewrite.h"
 
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
+#include "onnxray/rewrite/matching.h"
 #include "onnxray/shape_context.h"
-#include "rewrites/matching.h"
 
 namespace onnxray::opencl {
 namespace {

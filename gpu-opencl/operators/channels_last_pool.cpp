@@ -1,4 +1,4 @@
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 #include "onnxray/opkit/pooling.h"
 #include "operators/images.h"
 #include "operators/lines.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 #include "operators/images.h"
 #include "operators/operators.h"
 #include "operators/tiles.h"

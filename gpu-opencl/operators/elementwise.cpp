@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 #include "onnxray/opkit/indexing.h"
 #include "operators/formulas.h"
 #include "operators/operators.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 #include "onnxray/opkit/indexing.h"
 #include "operators/operators.h"
 #include "operators/product.h"

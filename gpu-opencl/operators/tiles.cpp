@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "onnxray/rewrite/matching.h"
 #include "operators/elementwise.h"
 #include "operators/formulas.h"
-#include "rewrites/matching.h"
 
 namespace onnxray::opencl {
 namespace {

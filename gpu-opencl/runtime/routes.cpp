@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "fusion/fusion.h"
 #include "onnxray/execution/origin.h"
+#include "onnxray/opkit/fusions.h"
 #include "operators/operators.h"
 #include "runtime/source_kernels.h"
 

@@ -5,7 +5,7 @@
 #include "cpu/operators/operators.h"
 #include "cpu/runtime/engine.h"
 #include "cpu/runtime/footprint.h"
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 
 namespace onnxray::cpu {
 namespace {

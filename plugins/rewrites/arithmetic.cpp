@@ -1,8 +1,8 @@
 // Rewrites of two element-wise nodes that one can stand for.
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
+#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
-#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {

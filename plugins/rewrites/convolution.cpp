@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
+#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
-#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {

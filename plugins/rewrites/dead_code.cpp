@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

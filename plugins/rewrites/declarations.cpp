@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

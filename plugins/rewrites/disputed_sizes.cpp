@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

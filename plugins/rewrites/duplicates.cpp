@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

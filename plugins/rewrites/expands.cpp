@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
+#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
-#include "rounding.h"
 
 namespace onnxray::rewrites {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "editing.h"
 #include "onnxray/flow/walk.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

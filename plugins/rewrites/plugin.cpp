@@ -1,6 +1,6 @@
 #include "onnxray/plugin.h"
 
-#include "matching.h"
+#include "onnxray/rewrite/matching.h"
 #include "rewrites.h"
 
 ONNXRAY_PLUGIN("rewrites", registry) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matching.h"
+#include "onnxray/rewrite/matching.h"
 
 namespace onnxray::rewrites {
 

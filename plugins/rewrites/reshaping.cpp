@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "reshape_target.h"
 #include "rewrites.h"
 

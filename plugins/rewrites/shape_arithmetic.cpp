@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "reshape_target.h"
 #include "rewrites.h"
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "cpu/runtime/step.h"
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 
 namespace onnxray::cpu {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fusion/fusion.h"
+#include "onnxray/opkit/fusions.h"
 #include "onnxray/stop.h"
 
 namespace onnxray::cpu {

@@ -7,7 +7,7 @@
 
 #include "cpu/runtime/team.h"
 #include "cpu/runtime/weights.h"
-#include "rewrites/rounding.h"
+#include "onnxray/rewrite/rounding_guard.h"
 
 namespace onnxray::cpu {
 

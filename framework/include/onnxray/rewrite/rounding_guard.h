@@ -17,7 +17,7 @@ enum class Steps {
 };
 
 /// It looks at the model when it is first asked, which has to be before any new node is made.
-class RoundingGuard {
+class ONNXRAY_API RoundingGuard {
  public:
   using TypeOf = std::function<const Type&(const Value&)>;
 
@@ -45,13 +45,13 @@ inline Steps steps_by_option(const RewriteContext& context) {
 }
 
 /// False for weights that were made by hand, such as ones, zeros and halves, whose sums may be exact.
-bool look_trained(const StoredTensor& weights);
+ONNXRAY_API bool look_trained(const StoredTensor& weights);
 /// Whether every runtime gives these results of the node bit for bit.
-bool is_rounded_alike(const Node& node, const Operator& definition, std::span<const Datum> inputs,
-                      std::span<const Datum> outputs);
+ONNXRAY_API bool is_rounded_alike(const Node& node, const Operator& definition, std::span<const Datum> inputs,
+                                  std::span<const Datum> outputs);
 /// Whether `number` is 0, or one that `type` holds with all of its precision: no subnormal, infinity or NaN.
-bool holds_in_full(ElementType type, double number);
+ONNXRAY_API bool holds_in_full(ElementType type, double number);
 /// Whether adding `a` and then `b` wipes out low bits that adding their sum would keep. Models round in this way.
-bool terms_cancel(double a, double b);
+ONNXRAY_API bool terms_cancel(double a, double b);
 
 }  // namespace onnxray::rewrites

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "fusion/fusion.h"
-#include "rewrites/matching.h"
+#include "onnxray/opkit/fusions.h"
+#include "onnxray/rewrite/matching.h"
 
 namespace onnxray::fusion {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "fusion/chain.h"
+#include "chain.h"
 
 namespace onnxray::fusion {
 

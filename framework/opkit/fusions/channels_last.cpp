@@ -8,7 +8,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "fusion/chain.h"
+#include "chain.h"
 
 namespace onnxray::fusion {
 namespace {

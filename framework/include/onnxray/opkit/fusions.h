@@ -23,7 +23,7 @@
 #include "onnxray/backend.h"
 #include "onnxray/registry.h"
 #include "onnxray/rewrite.h"
-#include "rewrites/rounding.h"
+#include "onnxray/rewrite/rounding_guard.h"
 
 namespace onnxray::fusion {
 
@@ -42,14 +42,18 @@ struct Activation {
 
 /// The function that a node applies to each element of its first input: Relu, Clip, LeakyRelu, Sigmoid, HardSigmoid,
 /// HardSwish, Tanh, Gelu, FastGelu or QuickGelu. `scalar` gives the number in an input that is a constant.
-std::optional<Activation> activation_of(const Node& node,
-                                        const std::function<std::optional<double>(const Value&)>& scalar);
+ONNXRAY_API std::optional<Activation> activation_of(const Node& node,
+                                                    const std::function<std::optional<double>(const Value&)>& scalar);
 
+/// The nodes of the main graph as they are now, for a loop that changes it.
+ONNXRAY_API std::vector<const Node*> main_nodes(const RewriteContext& context);
+/// A fused operator, whose domain the model then imports.
+ONNXRAY_API OpName fused_operator(Model& model, std::string_view op_type);
 /// Defines the operators above, unless another backend has.
-void define_operators(Registry& registry);
+ONNXRAY_API void define_operators(Registry& registry);
 /// Refuses each node of the user's model that is in this domain, as kernels rely on what the fusions have checked, and
 /// may compile an attribute as code. Returns whether there was one.
-[[nodiscard]] bool refuse_fused_nodes(BackendContext& context);
+[[nodiscard]] ONNXRAY_API bool refuse_fused_nodes(BackendContext& context);
 
 // The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.
 // They share one guard, for `Steps::BeforeLayers`, and round otherwise than the nodes only where that allows it.
@@ -57,32 +61,32 @@ void define_operators(Registry& registry);
 using rewrites::RoundingGuard;
 
 /// x * Sigmoid(x) into ONNX Runtime's QuickGelu, which the others take as an activation.
-void fuse_swish(RewriteContext& context, const RoundingGuard& rounding);
-void fuse_attention(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_swish(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_attention(RewriteContext& context, const RoundingGuard& rounding);
 /// DequantizeLinear, Conv or MatMul, and QuantizeLinear into QLinearConv or QLinearMatMul. That is done to trained
 /// layers, whose sums of floats near a tie depend on the order anyway, and to what feeds them.
-void fuse_quantization_pairs(RewriteContext& context, const RoundingGuard& rounding);
-void fuse_conv(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_quantization_pairs(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_conv(RewriteContext& context, const RoundingGuard& rounding);
 /// What `fuse_conv` leaves out as its weights are dequantized. It gives `Conv` with `in_order` and no scale: a kernel
 /// should then sum as the reference does, since the result is rounded next.
-void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& rounding);
-void fuse_quantized_conv(RewriteContext& context, const RoundingGuard& rounding);
-void fuse_linear(RewriteContext& context, const RoundingGuard& rounding);
-void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_quantized_conv(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_linear(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding);
 /// BatchNormalization, with the constant factors, terms and activation behind it.
-void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding);
 /// Converts every fused convolution and every pooling of floats, and then the nodes behind them that can do with any
 /// layout. Transposes stand at the borders, and values in the other layout have new names.
-void make_channels_last(RewriteContext& context);
+ONNXRAY_API void make_channels_last(RewriteContext& context);
 
 /// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
 /// It adds the ranges that it has assumed to `settings`. Does nothing if a plugin has redefined a standard operator.
-void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
-                         const std::string& own, Options own_options = {});
+ONNXRAY_API void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
+                                     const std::string& own, Options own_options = {});
 
 /// Whether the definition is one of the standard plugins', so that its meaning is known.
-bool is_standard(const Operator& definition);
+ONNXRAY_API bool is_standard(const Operator& definition);
 /// Whether it has a name that backends know, but another plugin's meaning.
-bool is_redefined(const Operator& definition);
+ONNXRAY_API bool is_redefined(const Operator& definition);
 
 }  // namespace onnxray::fusion

@@ -10,20 +10,20 @@ namespace onnxray::rewrites {
 using Integers = std::vector<int64_t>;
 
 /// Whether it is this operator of the default domain, with its usual meaning and in a form that is known.
-bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type);
+ONNXRAY_API bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type);
 /// The node that computes `value` as its first output, if it is this operator.
-const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type);
+ONNXRAY_API const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type);
 /// Whether one input of one node reads it, and no graph returns it.
-bool is_read_once(const Value* value);
+ONNXRAY_API bool is_read_once(const Value* value);
 /// That node, if it is this operator and in the value's graph.
-const Node* only_reader(const RewriteContext& context, const Value* value, std::string_view op_type);
+ONNXRAY_API const Node* only_reader(const RewriteContext& context, const Value* value, std::string_view op_type);
 /// The input of a binary node that is not `value`.
-const Value* other_input(const Node& node, const Value* value);
+ONNXRAY_API const Value* other_input(const Node& node, const Value* value);
 
 /// Whether `test` passes for a node in any graph or function of the model.
-bool has_node(const Model& model, const std::function<bool(const Node*)>& test);
+ONNXRAY_API bool has_node(const Model& model, const std::function<bool(const Node*)>& test);
 /// Whether a node refers to values by name and to the nodes between them, as Gradient does. Then all must stay.
-bool refers_to_its_graph(const Model& model);
+ONNXRAY_API bool refers_to_its_graph(const Model& model);
 
 /// Whether an operator that is standard from `opset` on may replace the node, if need be as one of ONNX Runtime's.
 /// The rewrite has the option `runtime_operators`.
@@ -39,33 +39,34 @@ template <class T> T attribute_or(const Node& node, std::string_view name, T fal
 }
 
 /// Null if the rank is not known.
-const Shape* shape_of(const RewriteContext& context, const Value* value);
-ElementType element_type_of(const RewriteContext& context, const Value* value);
+ONNXRAY_API const Shape* shape_of(const RewriteContext& context, const Value* value);
+ONNXRAY_API ElementType element_type_of(const RewriteContext& context, const Value* value);
 /// Whether `condition` holds whenever `node` runs.
-bool holds_at(const RewriteContext& context, const Node& node, const Condition& condition);
-bool same_size(const RewriteContext& context, const Node& node, const Dim& a, const Dim& b);
-bool same_shape(const RewriteContext& context, const Node& node, const Value* a, const Value* b);
+ONNXRAY_API bool holds_at(const RewriteContext& context, const Node& node, const Condition& condition);
+ONNXRAY_API bool same_size(const RewriteContext& context, const Node& node, const Dim& a, const Dim& b);
+ONNXRAY_API bool same_shape(const RewriteContext& context, const Node& node, const Value* a, const Value* b);
 
 /// Null if the tensor is, or if its data is absent.
-const Tensor* try_load(const TensorPtr& tensor);
+ONNXRAY_API const Tensor* try_load(const TensorPtr& tensor);
 /// The tensor of a fixed initializer or a Constant node, or null.
-TensorPtr stored_constant(const RewriteContext& context, const Value* value);
+ONNXRAY_API TensorPtr stored_constant(const RewriteContext& context, const Value* value);
 /// The elements of such a constant of a floating-point type, if they can be read.
-std::optional<std::vector<double>> constant_reals(const RewriteContext& context, const Value* value);
+ONNXRAY_API std::optional<std::vector<double>> constant_reals(const RewriteContext& context, const Value* value);
 /// The number in a constant of one element, if broadcasting it against `partner` adds no axis.
-std::optional<double> constant_scalar(const RewriteContext& context, const Value* value, const Value* partner);
+ONNXRAY_API std::optional<double> constant_scalar(const RewriteContext& context, const Value* value,
+                                                  const Value* partner);
 /// `s`, of `1 / s` as a Reciprocal or a Div; else null.
-const Value* divisor_of(const RewriteContext& context, const Value* factor);
+ONNXRAY_API const Value* divisor_of(const RewriteContext& context, const Value* factor);
 /// For each of the `count` positions on `axis` of a tensor of `rank`, the number that such a constant broadcasts to it;
 /// nothing if it varies along another axis or would enlarge the tensor.
-std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value, size_t rank,
-                                              size_t axis, int64_t count);
+ONNXRAY_API std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value,
+                                                          size_t rank, size_t axis, int64_t count);
 /// The elements of a small integer or bool tensor, if they are the same in every run.
-std::optional<Integers> known_integers(const RewriteContext& context, const Value* value);
+ONNXRAY_API std::optional<Integers> known_integers(const RewriteContext& context, const Value* value);
 /// The same in terms of dimensions, if all are known.
-std::optional<std::vector<Dim>> known_sizes(const RewriteContext& context, const Value* value);
+ONNXRAY_API std::optional<std::vector<Dim>> known_sizes(const RewriteContext& context, const Value* value);
 /// A list that older opsets give as an attribute and newer ones as an input. Empty if there is neither.
-std::optional<Integers> listed_integers(const RewriteContext& context, const Node& node, std::string_view attribute,
-                                        size_t input);
+ONNXRAY_API std::optional<Integers> listed_integers(const RewriteContext& context, const Node& node,
+                                                    std::string_view attribute, size_t input);
 
 }  // namespace onnxray::rewrites

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "fusion/fusion.h"
 #include "onnxray/opkit/convolution.h"
+#include "onnxray/opkit/fusions.h"
 #include "onnxray/opkit/quantization.h"
 
 namespace onnxray::fusion {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "fusion/chain.h"
+#include "chain.h"
 
 namespace onnxray::fusion {
 namespace {

@@ -1,4 +1,4 @@
-#include "fusion/chain.h"
+#include "chain.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "editing.h"
+#include "onnxray/rewrite/editing.h"
 
 #include <algorithm>
 

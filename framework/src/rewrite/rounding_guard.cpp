@@ -1,11 +1,11 @@
-#include "rounding.h"
+#include "onnxray/rewrite/rounding_guard.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <set>
 
-#include "matching.h"
+#include "onnxray/rewrite/matching.h"
 #include "onnxray/stored_bytes.h"
 
 namespace onnxray::rewrites {

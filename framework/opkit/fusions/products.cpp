@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "fusion/chain.h"
+#include "chain.h"
 
 namespace onnxray::fusion {
 namespace {

@@ -2,23 +2,23 @@
 
 // Edits that rewrites share. Each also removes the nodes that it leaves without a use.
 
-#include "matching.h"
+#include "onnxray/rewrite/matching.h"
 
 namespace onnxray::rewrites {
 
 /// Calls `rewrite` on each node that is there at the start and not yet removed, inner graphs first. Counts a change
 /// each time that it returns true.
-void for_each_node(RewriteContext& context, const std::function<bool(Node&)>& rewrite);
+ONNXRAY_API void for_each_node(RewriteContext& context, const std::function<bool(Node&)>& rewrite);
 
 /// Removes the node if it has outputs and none is used, and then likewise the nodes that it read from.
-void remove_if_dead(Model& model, const Node* node);
+ONNXRAY_API void remove_if_dead(Model& model, const Node* node);
 /// Before IR version 4, an initializer must be an input too. Moves such a model on to that version.
-void allow_initializers(Model& model);
+ONNXRAY_API void allow_initializers(Model& model);
 
 /// A new initializer in the graph of `user`, named after its first output and `role`.
-const Value& add_constant(Model& model, const Node& user, std::string_view role, Tensor tensor);
-const Value& add_integers(Model& model, const Node& user, std::string_view role, const Integers& integers);
-Tensor tensor_of_reals(ElementType type, Sizes shape, const std::vector<double>& reals);
+ONNXRAY_API const Value& add_constant(Model& model, const Node& user, std::string_view role, Tensor tensor);
+ONNXRAY_API const Value& add_integers(Model& model, const Node& user, std::string_view role, const Integers& integers);
+ONNXRAY_API Tensor tensor_of_reals(ElementType type, Sizes shape, const std::vector<double>& reals);
 
 /// An operator of ONNX Runtime's domain, which the model then imports.
 inline OpName runtime_operator(Model& model, std::string_view op_type) {
@@ -27,16 +27,16 @@ inline OpName runtime_operator(Model& model, std::string_view op_type) {
 }
 
 /// `Node::become` and `Node::set_input`.
-void become(Model& model, const Node& node, const OpName& op, const std::vector<ValueRef>& inputs,
-            std::vector<Attribute> attributes = {});
-void redirect(Model& model, const Node& node, size_t index, const Value& input);
+ONNXRAY_API void become(Model& model, const Node& node, const OpName& op, const std::vector<ValueRef>& inputs,
+                        std::vector<Attribute> attributes = {});
+ONNXRAY_API void redirect(Model& model, const Node& node, size_t index, const Value& input);
 
 /// Removes `node`, and has `equals[i]` stand for its output `i`. A graph's output keeps its name: the producer of its
 /// equal takes it over, or else an Identity gives it. Does nothing, and returns false, if that would gain nothing.
-bool bypass(Model& model, const Node& node, std::vector<const Value*> equals);
+ONNXRAY_API bool bypass(Model& model, const Node& node, std::vector<const Value*> equals);
 
 /// Replaces the node with the contents of its outputs, which are null for those that are not used.
 /// Does nothing, and returns false, if a subgraph could not return them so.
-bool replace_with_constants(Model& model, const Node& node, const std::vector<TensorPtr>& contents);
+ONNXRAY_API bool replace_with_constants(Model& model, const Node& node, const std::vector<TensorPtr>& contents);
 
 }  // namespace onnxray::rewrites

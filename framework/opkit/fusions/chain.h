@@ -1,12 +1,10 @@
 #pragma once
 
-#include "fusion/fusion.h"
-#include "rewrites/editing.h"
+#include "onnxray/opkit/fusions.h"
+#include "onnxray/rewrite/editing.h"
 
 namespace onnxray::fusion {
 
-/// The nodes of the main graph as they are now, for a loop that changes it.
-std::vector<const Node*> main_nodes(const RewriteContext& context);
 /// Whether it is this operator of ONNX Runtime's domain.
 bool is_runtime_op(const RewriteContext& context, const Node* node, std::string_view op_type);
 /// Whether it is a float tensor of known rank.
@@ -17,8 +15,6 @@ bool holds_bytes(const RewriteContext& context, const Value* value);
 bool is_constant(const RewriteContext& context, const Value* value, int steps = 4);
 /// The sizes of a constant that is not empty.
 std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* value);
-/// A fused operator, whose domain the model then imports.
-OpName fused_operator(Model& model, std::string_view op_type);
 
 /// Notes on `node` that it stands for `other`, so that errors can name that node as the file has it.
 void inherit_origin(Node& node, const Node& other);

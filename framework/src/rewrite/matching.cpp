@@ -1,4 +1,4 @@
-#include "matching.h"
+#include "onnxray/rewrite/matching.h"
 
 #include <algorithm>
 
