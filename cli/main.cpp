@@ -1,19 +1,13 @@
-#include <csignal>
-#include <cstdlib>
 #include <new>
 
 #include "commands.h"
+#include "onnxray/platform.h"
 #include "output.h"
 #include "parser.h"
 
 int main(int argc, char** argv) {
   using namespace onnxray;
-  // A closed pipe or a limit on file sizes then shows as a failed write, which is handled, instead of killing us.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  // An OpenCL driver would take a relative path, which is invalid, and load its cache from the working directory.
-  const char* cache_home = std::getenv("XDG_CACHE_HOME");
-  if (cache_home != nullptr && cache_home[0] != '/') unsetenv("XDG_CACHE_HOME");
+  platform::set_up_process();
   try {
     const std::vector<cli::Command> commands = cli::all_commands();
     const auto invocation = cli::parse_command_line(commands, argc, argv);

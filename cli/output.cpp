@@ -1,8 +1,6 @@
 #include "output.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +9,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "onnxray/platform.h"
+
 namespace onnxray::cli {
 namespace {
 
@@ -18,11 +18,11 @@ namespace {
 int output_failure = 0;
 bool output_is_reserved = false;
 
-bool wants_colour(int descriptor) {
+bool wants_colour(platform::Stream stream) {
   const char* refusal = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
   if (refusal != nullptr && *refusal != '\0') return false;
-  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return platform::is_terminal(stream) && (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 std::string in_style(std::string_view text, Style style) {
@@ -37,8 +37,8 @@ void flush_results() {
 
 void print_diagnostic(std::string_view label, Style style, const Diagnostic& diagnostic) {
   flush_results();  // keeps the order where both streams go to one place
-  const std::string line =
-      in_style(label, wants_colour(STDERR_FILENO) ? style : Style::Plain) + ' ' + diagnostic.to_string() + '\n';
+  const std::string line = in_style(label, wants_colour(platform::Stream::Errors) ? style : Style::Plain) + ' ' +
+                           diagnostic.to_string() + '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
@@ -80,12 +80,7 @@ bool flush_output() {
   return output_failure == 0;
 }
 
-void reserve_output_for(const std::string& path) {
-  struct stat file = {};
-  struct stat output = {};
-  output_is_reserved = stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-                       file.st_dev == output.st_dev && file.st_ino == output.st_ino;
-}
+void reserve_output_for(const std::string& path) { output_is_reserved = platform::is_standard_output(path); }
 
 Json diagnostic_json(const Diagnostic& diagnostic) {
   const auto& [place, message, notes] = diagnostic;
@@ -110,7 +105,7 @@ void print_warnings(const std::vector<Diagnostic>& warnings) {
 }
 
 std::string styled(std::string_view text, Style style) {
-  static const bool coloured = wants_colour(STDOUT_FILENO);
+  static const bool coloured = wants_colour(platform::Stream::Output);
   return in_style(text, coloured ? style : Style::Plain);
 }
 

@@ -1,11 +1,10 @@
 #include "terminal.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+
+#include "onnxray/platform.h"
 
 namespace onnxray::cli {
 namespace {
@@ -37,7 +36,7 @@ size_t terminal_width() {
   const std::string_view stated = variable != nullptr ? variable : "";
   size_t width = 0;
   std::from_chars(stated.data(), stated.data() + stated.size(), width);
-  if (winsize size = {}; width == 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) width = size.ws_col;
+  if (width == 0) width = platform::terminal_columns();
   return width == 0 ? usual : std::max(width, narrowest);
 }
 

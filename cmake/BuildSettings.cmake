@@ -42,9 +42,15 @@ function(onnxray_finds_library target path)
     INSTALL_RPATH "$ORIGIN/${path}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
-# Sets `variable` to the C++ sources in and under the current folder.
+# Sets `variable` to the C++ sources in and under the current folder, but for folders with targets of their own.
 function(onnxray_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB lists */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    file(GLOB_RECURSE theirs ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${theirs})
+  endforeach()
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 

@@ -21,7 +21,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 target_link_libraries(onnxray PRIVATE Boost::headers ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json yaml-cpp)
-set_source_files_properties(src/registry/loader.cpp PROPERTIES
+set_source_files_properties(src/platform/library.cpp PROPERTIES
   COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
 find_package(Protobuf REQUIRED)
@@ -33,3 +33,5 @@ target_sources(onnxray PRIVATE ${schema}.cc ${schema}.h)
 set_source_files_properties(${schema}.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(onnxray SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(onnxray PRIVATE protobuf::libprotobuf-lite)
+
+add_subdirectory(decoders)

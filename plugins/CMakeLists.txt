@@ -1,8 +1,6 @@
 add_subdirectory(onnx)
 add_subdirectory(onnx-ml)
 add_subdirectory(microsoft)
-add_subdirectory(image-codecs)
-add_subdirectory(data-formats)
 add_subdirectory(rewrites)
 add_subdirectory(reference)
 add_subdirectory(cpu)

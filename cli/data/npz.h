@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data-formats/formats.h"
+#include "decoders/formats.h"
 #include "onnxray/tensor.h"
 
 namespace onnxray::cli {

@@ -1,9 +1,9 @@
 #include "run/progress.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/platform.h"
 
 namespace onnxray::cli {
 
@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 Progress::Progress(std::string activity)
     : activity_(std::move(activity)),
-      is_visible_(isatty(STDERR_FILENO) != 0),
+      is_visible_(platform::is_terminal(platform::Stream::Errors)),
       next_drawing_(std::chrono::steady_clock::now() + 500ms) {}
 
 Progress::~Progress() {

@@ -1,4 +1,5 @@
 find_library(RE2_LIBRARY re2 REQUIRED)
 
 onnxray_standard_plugin(onnxray_ops_onnx)
-target_link_libraries(onnxray_ops_onnx PRIVATE ${RE2_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(onnxray_ops_onnx PRIVATE ${RE2_LIBRARY})
+add_subdirectory(codecs)

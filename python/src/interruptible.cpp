@@ -1,6 +1,6 @@
 #include "interruptible.h"
 
-#include <unistd.h>
+#include "onnxray/platform.h"
 
 namespace onnxray::python {
 namespace {
@@ -24,8 +24,7 @@ bool Interruptible::handler_has_raised() {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_poll_) return false;
   next_poll_ = now + poll_interval;
-  const bool is_main_thread = gettid() == getpid();
-  if (!is_main_thread) return false;
+  if (!platform::is_main_thread()) return false;
   const nanobind::gil_scoped_acquire gil;
   if (!gil || PyErr_CheckSignals() == 0) return false;
   raised_.emplace();

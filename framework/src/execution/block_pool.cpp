@@ -1,7 +1,6 @@
 #include "onnxray/execution/block_pool.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/platform.h"
 
 namespace onnxray::execution {
 
@@ -55,10 +55,9 @@ BlockPool::BlockPool(Use use, size_t kept) : use_(use), shelf_(std::make_shared<
 
 std::shared_ptr<std::byte> BlockPool::take(int64_t bytes) const {
   constexpr int64_t alignment = 64;
-  // The system may grant more than it has, and end the process when the pages are touched.
-  static const int64_t physical_bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const int64_t physical_bytes = platform::physical_memory();
   const auto shortage = [&] { return Error(fmt::format("not enough memory for {} bytes of tensors", bytes)); };
-  if (physical_bytes > 1 && bytes > physical_bytes) throw shortage();
+  if (bytes > physical_bytes) throw shortage();
 
   const bool for_arena = use_ == Use::Arenas;
   Shelf::Block block = shelf_->find(bytes, for_arena ? physical_bytes : bytes + bytes / 2 + alignment, for_arena);

@@ -1,7 +1,5 @@
 #include "io/data_placement.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "onnxray/stop.h"
@@ -76,9 +74,7 @@ std::optional<ExternalRange> DataPlacement::place(const StoredTensor& tensor) {
 bool DataPlacement::is_written_at(const std::string& path) const {
   std::error_code absent;
   const bool is_plain_file = std::filesystem::is_regular_file(std::filesystem::symlink_status(path, absent));
-  if (!is_plain_file || std::filesystem::file_size(path, absent) != size_ || access(path.c_str(), R_OK) != 0) {
-    return false;
-  }
+  if (!is_plain_file || std::filesystem::file_size(path, absent) != size_ || !is_readable(path)) return false;
   const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
   return file->bytes().size() == size_ && std::ranges::all_of(pieces_, [&](const auto& placed) {
            const auto& [offset, piece] = placed;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "io/output_file.h"
+#include "platform/output_file.h"
 
 namespace onnxray::io {
 

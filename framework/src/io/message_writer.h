@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "io/output_file.h"
 #include "io/wire.h"
+#include "platform/output_file.h"
 
 namespace onnxray::io {
 

@@ -3,24 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "platform/library.h"
 #include "registry/state.h"
 
 namespace onnxray {
 namespace {
 
-constexpr std::string_view backend_file_prefix = "libonnxray_backend_";
+constexpr std::string_view backend_file_prefix = "onnxray_backend_";
 
 /// The library of each installed backend, by name.
 std::map<std::string, std::string, std::less<>> installed_backends() {
   std::map<std::string, std::string, std::less<>> paths;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(library_folder() + "/backends", absent)) {
-    const std::string stem = entry.path().stem().string();
-    if (entry.path().extension() == ".so" && stem.starts_with(backend_file_prefix)) {
-      paths[stem.substr(backend_file_prefix.size())] = entry.path().string();
-    }
+  for (const auto& [name, path] : platform::libraries_in(library_folder() + "/backends")) {
+    if (name.starts_with(backend_file_prefix)) paths[name.substr(backend_file_prefix.size())] = path;
   }
   return paths;
 }

@@ -1,17 +1,13 @@
-// Finding plugin libraries and loading them with Boost.DLL.
+// Finding plugin libraries and loading them.
 
 #include <fmt/format.h>
-#include <link.h>
 
-#include <algorithm>
-#include <boost/dll/runtime_symbol_info.hpp>
-#include <boost/dll/shared_library.hpp>
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 
+#include "onnxray/platform.h"
 #include "onnxray/plugin.h"
+#include "platform/library.h"
 #include "registry/state.h"
 
 namespace onnxray {
@@ -25,19 +21,6 @@ std::string resolved_library_path(const std::string& path) {
   const std::filesystem::path resolved = std::filesystem::canonical(path, failure);
   if (failure) throw Error(path, "cannot load the plugin: " + failure.message());
   return resolved.string();
-}
-
-/// The system's loader would map what is missing, and crash on it. A library ends with its table of sections.
-bool is_cut_short(const std::string& path) {
-  std::error_code no_plain_file;
-  const uintmax_t size = std::filesystem::file_size(path, no_plain_file);
-  std::FILE* file = no_plain_file ? nullptr : std::fopen(path.c_str(), "rbe");
-  if (file == nullptr) return false;
-  ElfW(Ehdr) header{};
-  const bool is_elf =
-      std::fread(&header, sizeof header, 1, file) == 1 && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
-  std::fclose(file);
-  return is_elf && header.e_ehsize == sizeof header && header.e_shoff > size;
 }
 
 Error no_plugin(const std::string& path) {
@@ -60,27 +43,19 @@ std::optional<std::string> fingerprint_in_file(const std::string& path) {
 }
 
 const PluginDescriptor& open_plugin_library(const std::string& path) {
-  if (is_cut_short(path)) throw Error(path, "cannot load the plugin: the file is truncated");
-  namespace mode = boost::dll::load_mode;
-  // Never unloaded: definitions, results and exceptions all point into its code.
-  const auto never_unload = static_cast<mode::type>(RTLD_NODELETE);
-  boost::dll::shared_library library;
+  const void* descriptor = nullptr;
   try {
-    library.load(path, mode::rtld_now | mode::rtld_local | never_unload);
-  } catch (const std::system_error& failure) {
+    descriptor = platform::library_symbol(path, descriptor_symbol);
+  } catch (const Error& failure) {
     if (const auto found = fingerprint_in_file(path); found && found != ONNXRAY_FINGERPRINT)
       throw mismatch(path, *found);
-    const std::string_view cause = failure.what();
-    const size_t own_words = cause.find(": ", cause.find("dlerror"));
-    const std::string_view detail =
-        own_words == std::string_view::npos ? cause : cause.substr(own_words + 2, cause.rfind("):") - own_words - 2);
-    const Error error(path, fmt::format("cannot load the plugin: {}", detail));
-    if (detail.find("undefined symbol") == std::string_view::npos && !detail.starts_with("libonnxray"))
-      throw Error(error);
+    const std::string& reason = failure.diagnostic().message;
+    const Error error(path, "cannot load the plugin: " + reason);
+    if (!platform::suggests_other_version(reason)) throw Error(error);
     throw error.with_note(fmt::format("if it was built for another version than {}, rebuild it", version()));
   }
-  if (!library.has(descriptor_symbol)) throw no_plugin(path);
-  return library.get<const PluginDescriptor>(descriptor_symbol);
+  if (descriptor == nullptr) throw no_plugin(path);
+  return *static_cast<const PluginDescriptor*>(descriptor);
 }
 
 void check_descriptor(const PluginDescriptor& plugin, const std::string& place) {
@@ -90,34 +65,23 @@ void check_descriptor(const PluginDescriptor& plugin, const std::string& place) 
   if (plugin.fingerprint != std::string_view(ONNXRAY_FINGERPRINT)) throw mismatch(place, plugin.fingerprint);
 }
 
-std::vector<std::string> standard_plugin_paths(const std::string& folder) {
-  std::vector<std::string> paths;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    if (entry.path().extension() == ".so") paths.push_back(entry.path().string());
-  }
-  std::sort(paths.begin(), paths.end());
-  return paths;
-}
-
 }  // namespace
 
 std::string_view version() { return ONNXRAY_VERSION; }
 
 std::string library_folder() {
-  static const std::string folder =
-      (std::filesystem::weakly_canonical(boost::dll::this_line_location()).parent_path() / "onnxray").string();
+  static const std::string folder = (platform::own_library().parent_path() / "onnxray").string();
   return folder;
 }
 
 Registry Registry::standard() {
   Registry registry;
   const std::string folder = library_folder() + "/plugins";
-  const std::vector<std::string> paths = standard_plugin_paths(folder);
-  if (paths.empty()) registry.state_->warnings.push_back({folder, "no plugins are installed"});
-  for (const std::string& path : paths) {
+  const std::vector<platform::LibraryFile> libraries = platform::libraries_in(folder);
+  if (libraries.empty()) registry.state_->warnings.push_back({folder, "no plugins are installed"});
+  for (const platform::LibraryFile& library : libraries) {
     try {
-      registry.load_plugin(path);
+      registry.load_plugin(library.path);
     } catch (const Error& error) {
       registry.state_->warnings.push_back(error.diagnostic());
     }

@@ -1,7 +1,6 @@
 #include "onnxray/tensor.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -9,6 +8,7 @@
 #include <limits>
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/platform.h"
 #include "tensor/packing.h"
 
 namespace onnxray {
@@ -28,19 +28,13 @@ struct Allocation {
   void* data = nullptr;
 };
 
-/// The system may grant more than it has, and end the process when the pages are touched.
-int64_t physical_memory_bytes() {
-  static const int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  return bytes > 1 ? bytes : std::numeric_limits<int64_t>::max();
-}
-
 Allocation allocate_zeros(int64_t bytes) {
   if (bytes <= small_tensor_bytes) {
     auto blocks = std::make_shared<SmallBlock[]>(bytes / sizeof(SmallBlock) + 1);
     void* data = blocks.get();
     return {std::move(blocks), data};
   }
-  if (bytes > physical_memory_bytes()) throw std::bad_alloc();
+  if (bytes > platform::physical_memory()) throw std::bad_alloc();
   size_t space = bytes + large_tensor_alignment;
   void* data = std::calloc(space, 1);
   if (data == nullptr) throw std::bad_alloc();
@@ -49,7 +43,7 @@ Allocation allocate_zeros(int64_t bytes) {
 }
 
 Allocation allocate_strings(int64_t count) {
-  if (count > physical_memory_bytes() / static_cast<int64_t>(sizeof(std::string))) throw std::bad_alloc();
+  if (count > platform::physical_memory() / static_cast<int64_t>(sizeof(std::string))) throw std::bad_alloc();
   auto strings = std::make_shared<std::vector<std::string>>(count);
   return {strings, strings->data()};
 }

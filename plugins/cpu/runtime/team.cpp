@@ -1,12 +1,11 @@
 #include "cpu/runtime/team.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/platform.h"
 
 #ifdef _OPENMP
 // Declared here, as the header belongs to one compiler and tools of another read this file too.
@@ -24,7 +23,7 @@ namespace {
 /// OpenMP's threads do not survive a fork, and a child that waited for them would hang.
 bool has_lost_threads() {
   static std::atomic<bool> is_child = false;
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  [[maybe_unused]] static const bool is_watching = (platform::after_fork([] { is_child = true; }), true);
   return is_child;
 }
 

@@ -1,9 +1,9 @@
 #include "cpu/runtime/weights.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include "cpu/runtime/team.h"
+#include "onnxray/platform.h"
 #include "onnxray/stored_bytes.h"
 
 namespace onnxray::cpu {
@@ -14,15 +14,13 @@ std::byte* WeightMemory::take(int64_t bytes) {
   taken_ += bytes;
   if (bytes > room_) {
     const int64_t size = round_up(bytes, slab_unit);
-    void* slab = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (slab == MAP_FAILED) throw Error(fmt::format("not enough memory for {} bytes of weights", bytes));
-    slabs_.emplace_back(slab, [size](void* start) { munmap(start, size); });
-    next_ = static_cast<std::byte*>(slab);
-    room_ = size;
-#ifdef MADV_HUGEPAGE
     // Huge pages make a run a little quicker, but a virtual machine may take long to supply them.
-    if (taken_ > 8 * slab_unit) madvise(slab, size, MADV_HUGEPAGE);
-#endif
+    const auto pages = taken_ > 8 * slab_unit ? platform::PageSize::Huge : platform::PageSize::Normal;
+    const std::shared_ptr<std::byte> slab = platform::zeroed_pages(size, pages);
+    if (!slab) throw Error(fmt::format("not enough memory for {} bytes of weights", bytes));
+    slabs_.emplace_back(slab);
+    next_ = slab.get();
+    room_ = size;
   }
   room_ -= bytes;
   return std::exchange(next_, next_ + bytes);

@@ -1,10 +1,9 @@
 // ImageDecoder.
 
-#include <dlfcn.h>
-
-#include "image-codecs/codecs.h"
+#include "onnx/codecs/codecs.h"
 #include "onnx/signal/groups.h"
 #include "onnxray/opkit/choice.h"
+#include "onnxray/platform.h"
 
 namespace onnxray::ops::signals {
 namespace {
@@ -23,13 +22,15 @@ void infer_image_decoder(ShapeContext& node) {
 
 /// The codecs are loaded on first use, as their libraries would slow the start of every command.
 codecs::Picture decode_picture(const KernelContext& node) {
-  const std::string path = library_folder() + "/libonnxray_image_codecs.so";
-  void* library = dlopen(path.c_str(), RTLD_NOW);
-  void* decode = library != nullptr ? dlsym(library, "onnxray_decode_image") : nullptr;
-  if (decode == nullptr) node.fail("the image codecs cannot be loaded: " + printable(dlerror()));
-  codecs::Picture picture;
-  reinterpret_cast<decltype(&codecs::onnxray_decode_image)>(decode)(node.input(0).data<uint8_t>(), picture);
-  return picture;
+  const void* decoder = nullptr;
+  try {
+    const std::string path = platform::library_path(library_folder(), "onnxray_image_codecs");
+    decoder = platform::library_symbol(path, "onnxray_image_decoder");
+    if (decoder == nullptr) throw Error(path + " is another library");
+  } catch (const Error& error) {
+    node.fail("the image codecs cannot be loaded: " + printable(error.diagnostic().message));
+  }
+  return (*static_cast<const codecs::Decoder*>(decoder))(node.input(0).data<uint8_t>());
 }
 
 void run_image_decoder(KernelContext& node) {

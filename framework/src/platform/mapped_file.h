@@ -34,6 +34,8 @@ class Descriptor {
 /// `path: cannot <action>: <what errno says>`.
 Error system_failure(const std::string& path, std::string_view action);
 
+bool is_readable(const std::string& path);
+
 /// Tells a file from another, and from what it was before it was written to.
 struct FileVersion {
   /// Nothing if there is no such file. Links are followed.

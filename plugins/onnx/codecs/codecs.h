@@ -18,6 +18,8 @@ struct Picture {
 };
 
 /// Decodes BMP, JPEG, JPEG 2000, PNG, PNM, TIFF or WebP. Anything else, or a damaged file, gives an empty picture.
-extern "C" ONNXRAY_API void onnxray_decode_image(std::span<const uint8_t> file, Picture& picture);
+using Decoder = Picture (*)(std::span<const uint8_t> file);
+
+extern "C" ONNXRAY_API const Decoder onnxray_image_decoder;
 
 }  // namespace onnxray::codecs

@@ -7,7 +7,6 @@ if(NOT CODECS_FOUND)
 endif()
 
 add_library(onnxray_image_codecs MODULE codecs.cpp)
-target_include_directories(onnxray_image_codecs PRIVATE ..)
 target_link_libraries(onnxray_image_codecs PRIVATE onnxray::onnxray PkgConfig::CODECS)
 set_target_properties(onnxray_image_codecs PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray)
 onnxray_finds_library(onnxray_image_codecs ..)

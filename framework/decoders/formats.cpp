@@ -1,4 +1,4 @@
-#include "data-formats/formats.h"
+#include "formats.h"
 
 #include <csv.h>
 #include <sndfile.h>

@@ -1,4 +1,4 @@
-#include "io/mapped_file.h"
+#include "platform/mapped_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -10,8 +10,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "io/private_copy.h"
 #include "onnxray/files.h"
+#include "platform/private_copy.h"
 
 namespace onnxray {
 namespace io {
@@ -69,6 +69,8 @@ bool Descriptor::write_all(std::string_view bytes) const {
   }
   return true;
 }
+
+bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 
 std::optional<FileVersion> FileVersion::at(const std::string& path) {
   struct stat status = {};

@@ -1,4 +1,4 @@
-#include "io/private_copy.h"
+#include "platform/private_copy.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

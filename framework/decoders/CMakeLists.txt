@@ -8,7 +8,6 @@ if(NOT FORMATS_FOUND OR NOT ONNXRAY_CSV_LIBRARY)
 endif()
 
 add_library(onnxray_data_formats MODULE formats.cpp)
-target_include_directories(onnxray_data_formats PRIVATE ..)
 target_link_libraries(onnxray_data_formats PRIVATE onnxray::onnxray PkgConfig::FORMATS ${ONNXRAY_CSV_LIBRARY})
 set_target_properties(onnxray_data_formats PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray)
 onnxray_finds_library(onnxray_data_formats ..)

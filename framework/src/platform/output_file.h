@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "io/mapped_file.h"
+#include "platform/mapped_file.h"
 
 namespace onnxray::io {
 

@@ -1,4 +1,4 @@
-#include "image-codecs/codecs.h"
+#include "codecs.h"
 
 #include <openjpeg.h>
 #include <stb_image.h>
@@ -300,14 +300,17 @@ constexpr Codec known_codecs[] = {
     {"\xFF\x4F\xFF\x51", decode_jpeg2000<OPJ_CODEC_J2K>},
 };
 
-}  // namespace
-
-void onnxray_decode_image(Bytes file, Picture& picture) {
+Picture decode_image(Bytes file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   for (const Codec& codec : known_codecs) {
-    if (text.starts_with(codec.signature) && file.size() <= INT_MAX && codec.decode(file, picture)) return;
+    Picture picture;
+    if (text.starts_with(codec.signature) && file.size() <= INT_MAX && codec.decode(file, picture)) return picture;
   }
-  picture = {};
+  return {};
 }
+
+}  // namespace
+
+const Decoder onnxray_image_decoder = decode_image;
 
 }  // namespace onnxray::codecs

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/mapped_file.h"
+#include "platform/mapped_file.h"
 
 namespace onnxray::io {
 

@@ -1,0 +1,45 @@
+#pragma once
+
+// What plugins and hosts need of the operating system.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "onnxray/export.h"
+
+namespace onnxray::platform {
+
+/// The path that the shared library `name` has in `folder`, as `folder/libname.so`.
+ONNXRAY_API std::string library_path(std::string_view folder, std::string_view name);
+/// The address of a variable that the library at `path` exports as `extern "C"`, or null if it has none of that name.
+/// The library is loaded by the first call and stays loaded, so one that is seldom needed costs nothing at the start.
+/// Throws Error, with the system's reason, if it cannot be loaded.
+ONNXRAY_API const void* library_symbol(const std::string& path, const char* symbol);
+
+/// The machine's memory in bytes, or the largest int64_t if unknown. Refuse to allocate more: the system may grant it,
+/// and end the process when the pages are touched.
+ONNXRAY_API int64_t physical_memory();
+
+enum class PageSize { Normal, Huge };
+/// Pages of zeros, which take no memory until they are touched. Null if the system refuses. `size` is a hint.
+ONNXRAY_API std::shared_ptr<std::byte> zeroed_pages(int64_t bytes, PageSize size = PageSize::Normal);
+
+/// Has `hook` called in the child of each later fork, where only the forking thread lives on.
+ONNXRAY_API void after_fork(void (*hook)());
+/// Whether this is the thread that the process began with.
+ONNXRAY_API bool is_main_thread();
+
+enum class Stream { Output, Errors };
+ONNXRAY_API bool is_terminal(Stream stream);
+/// The width of the terminal that shows standard output, or 0.
+ONNXRAY_API size_t terminal_columns();
+/// Whether writing to `path` writes to standard output.
+ONNXRAY_API bool is_standard_output(const std::string& path);
+/// For a program's `main`, before any thread starts. A closed pipe or a limit on file sizes then shows as a failed
+/// write instead of ending the process, and no driver takes the working directory for its cache.
+ONNXRAY_API void set_up_process();
+
+}  // namespace onnxray::platform

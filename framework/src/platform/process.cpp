@@ -1,0 +1,43 @@
+// This process: its threads, signals and standard streams.
+
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "onnxray/platform.h"
+
+namespace onnxray::platform {
+
+void after_fork(void (*hook)()) { pthread_atfork(nullptr, nullptr, hook); }
+
+bool is_main_thread() { return gettid() == getpid(); }
+
+bool is_terminal(Stream stream) { return isatty(stream == Stream::Output ? STDOUT_FILENO : STDERR_FILENO) != 0; }
+
+size_t terminal_columns() {
+  winsize size = {};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+bool is_standard_output(const std::string& path) {
+  struct stat file = {};
+  struct stat output = {};
+  return stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 && file.st_dev == output.st_dev &&
+         file.st_ino == output.st_ino;
+}
+
+void set_up_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // An OpenCL driver would take a relative path, which is invalid, and load its cache from the working directory.
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet
+  const char* cache_home = std::getenv("XDG_CACHE_HOME");
+  if (cache_home != nullptr && cache_home[0] != '/') unsetenv("XDG_CACHE_HOME");
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+}  // namespace onnxray::platform
