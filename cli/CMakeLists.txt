@@ -1,24 +1,14 @@
 find_package(CLI11 REQUIRED)
 
-include(report/EmbedPage.cmake)
-onnxray_embed_report_page()
-
 onnxray_sources(sources)
 add_executable(onnxray_cli ${sources})
 add_executable(onnxray::cli ALIAS onnxray_cli)
-target_include_directories(onnxray_cli PRIVATE . ../framework ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(onnxray_cli PRIVATE .)
 target_link_libraries(onnxray_cli PRIVATE onnxray::onnxray fmt::fmt CLI11::CLI11)
 set_target_properties(onnxray_cli PROPERTIES OUTPUT_NAME onnxray)
 onnxray_finds_library(onnxray_cli ../lib)
 # CLI11 is slow to compile, so its one user is not rebuilt along with others.
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-find_package(Boost 1.74 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_path(ONNXRAY_STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
-target_include_directories(onnxray_cli SYSTEM PRIVATE ${ONNXRAY_STB_INCLUDE_DIR})
-target_link_libraries(onnxray_cli PRIVATE Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 if(TARGET onnxray_data_formats)
   add_dependencies(onnxray_cli onnxray_data_formats)
 endif()
-set_source_files_properties(data/stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,20 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
 
 #include "onnxray/diagnostics.h"
 
 namespace onnxray::cli {
-namespace {
-
-template <class Number> bool read_whole_number(const std::string& text, Number& number) {
-  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return failure == std::errc() && stop == text.data() + text.size();
-}
-
-}  // namespace
 
 Parameter Parameter::required() const {
   Parameter changed = *this;
@@ -80,13 +71,13 @@ const std::vector<std::string>& Arguments::list(std::string_view key) const {
 
 int64_t Arguments::integer(std::string_view key, int64_t at_least) const {
   int64_t value = 0;
-  if (read_whole_number(text(key), value) && value >= at_least) return value;
+  if (read_number(text(key), value) && value >= at_least) return value;
   throw UsageError{fmt::format("{} must be an integer of at least {}, not {}", key, at_least, in_quotes(text(key)))};
 }
 
 double Arguments::number(std::string_view key) const {
   double value = 0;
-  if (read_whole_number(text(key), value) && std::isfinite(value)) return value;
+  if (read_number(text(key), value) && std::isfinite(value)) return value;
   throw UsageError{fmt::format("{} must be a number, not {}", key, in_quotes(text(key)))};
 }
 

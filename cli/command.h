@@ -2,6 +2,7 @@
 
 // A command is a file in commands/ with a function that returns its Command, listed in commands.h.
 
+#include <charconv>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -38,6 +39,12 @@ Parameter option(std::string names, std::string placeholder, std::string help);
 Parameter repeated(std::string names, std::string placeholder, std::string help);
 /// A required argument that follows MODEL.
 Parameter positional(std::string name, std::string help);
+
+/// Whether all of `text` is a number of that type.
+template <class Number> bool read_number(const std::string& text, Number& number) {
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return failure == std::errc() && stop == text.data() + text.size();
+}
 
 /// What the user gave, by each parameter's key: `--output`, `VALUE`.
 class Arguments {

@@ -1,6 +1,6 @@
 #include "graph_json.h"
 
-#include "graph_text.h"
+#include "onnxray/flow/walk.h"
 #include "output.h"
 
 namespace onnxray::cli {
@@ -14,11 +14,11 @@ Json names_json(std::span<const Value* const> values) {
 
 Json values_json(const Analyses& analyses, const Graph& graph) {
   Json values = Json::object();
-  for (const Value* value : defined_values(graph)) {
+  for_each_defined(graph, [&](const Value& value) {
     Json object = Json::object();
-    for (const auto& [name, result] : analyses.results()) result->value_json(*value, object);
-    values.add(value->name(), std::move(object));
-  }
+    for (const auto& [name, result] : analyses.results()) result->value_json(value, object);
+    values.add(value.name(), std::move(object));
+  });
   return values;
 }
 

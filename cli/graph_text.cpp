@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "onnxray/results/shapes.h"
 #include "output.h"
 
 namespace onnxray::cli {
@@ -35,45 +34,6 @@ void add_node_rows(const Analyses& analyses, const Graph& graph, const std::stri
 }
 
 }  // namespace
-
-const Type& best_known_type(const Analyses& analyses, const Value& value) {
-  const auto* shapes = computed<Shapes>(analyses);
-  return shapes != nullptr ? shapes->type(value) : value.declared_type();
-}
-
-std::vector<const Value*> defined_values(const Graph& graph) {
-  std::vector<const Value*> values(graph.inputs().begin(), graph.inputs().end());
-  for (const Value* weight : graph.initializers()) {
-    if (!weight->is_input()) values.push_back(weight);
-  }
-  for (const Node* node : graph.nodes()) values.insert(values.end(), node->outputs().begin(), node->outputs().end());
-  std::erase(values, nullptr);
-  return values;
-}
-
-std::string name_list(std::span<const Value* const> values) {
-  std::string text;
-  for (const Value* value : values) {
-    if (!text.empty()) text += ", ";
-    text += value == nullptr ? "_" : printable(value->name());
-  }
-  return text;
-}
-
-std::string operator_name(const Node& node) {
-  return printable(node.domain().empty() ? node.op_type() : node.domain() + ':' + node.op_type());
-}
-
-std::vector<std::pair<std::string_view, const Graph*>> labelled_subgraphs(const Node& node) {
-  std::vector<std::pair<std::string_view, const Graph*>> subgraphs;
-  for (const Attribute& attribute : node.attributes()) {
-    if (const auto* one = std::get_if<Graph*>(&attribute.value)) subgraphs.emplace_back(attribute.name, *one);
-    if (const auto* several = std::get_if<std::vector<Graph*>>(&attribute.value)) {
-      for (const Graph* graph : *several) subgraphs.emplace_back(attribute.name, graph);
-    }
-  }
-  return subgraphs;
-}
 
 void print_graph(const Analyses& analyses) {
   static constexpr std::array colours = {Style::Cyan, Style::Magenta, Style::Blue, Style::Yellow, Style::Green};

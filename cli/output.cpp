@@ -109,18 +109,6 @@ std::string styled(std::string_view text, Style style) {
   return in_style(text, coloured ? style : Style::Plain);
 }
 
-std::string format_bytes(int64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  auto amount = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; amount >= 1023.95; ++unit) amount /= 1024;
-  return fmt::format("{:.1f} {}iB", amount, "KMGTPE"[unit]);
-}
-
-std::string count_of(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
-}
-
 void Table::print(std::string_view indent) const {
   std::vector<size_t> widths;
   for (const auto& row : rows_) {

@@ -6,8 +6,11 @@
 
 #include "onnxray/diagnostics.h"
 #include "onnxray/json.h"
+#include "onnxray/tools/describe.h"
 
 namespace onnxray::cli {
+
+using namespace tools;
 
 /// Writes to standard output. Text from a model must have been through `printable`.
 void print(std::string_view text);
@@ -30,11 +33,6 @@ enum class Style { Plain, Bold, Faint, Red, Green, Yellow, Blue, Magenta, Cyan }
 
 /// `text` in that style if standard output is a terminal that wants colour; otherwise as it is.
 std::string styled(std::string_view text, Style style);
-
-/// `48 B`, `1.5 MiB`
-std::string format_bytes(int64_t bytes);
-/// `1 node`, `7,369 nodes`
-std::string count_of(int64_t count, std::string_view noun);
 
 /// Rows of text in aligned columns. A cell that is far wider than the others in its column sticks out.
 class Table {

@@ -45,7 +45,7 @@ endfunction()
 # Sets `variable` to the C++ sources in and under the current folder, but for folders with targets of their own.
 function(onnxray_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  file(GLOB lists */CMakeLists.txt)
+  file(GLOB_RECURSE lists */CMakeLists.txt)
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH folder)
     file(GLOB_RECURSE theirs ${folder}/*.cpp)

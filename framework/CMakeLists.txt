@@ -4,7 +4,7 @@ add_library(onnxray::onnxray ALIAS onnxray)
 target_compile_features(onnxray PUBLIC cxx_std_20)
 target_include_directories(onnxray
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
-  PRIVATE src)
+  PRIVATE src tools)
 target_link_libraries(onnxray PRIVATE fmt::fmt)
 onnxray_finds_library(onnxray .)
 
@@ -34,4 +34,9 @@ set_source_files_properties(${schema}.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION O
 target_include_directories(onnxray SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(onnxray PRIVATE protobuf::libprotobuf-lite)
 
-add_subdirectory(decoders)
+find_path(ONNXRAY_STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+target_include_directories(onnxray SYSTEM PRIVATE ${ONNXRAY_STB_INCLUDE_DIR})
+set_source_files_properties(tools/data/stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+include(tools/report/EmbedPage.cmake)
+onnxray_embed_report_page()
+add_subdirectory(tools/decoders)

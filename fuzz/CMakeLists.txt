@@ -8,7 +8,7 @@ add_test(NAME many_runs COMMAND many_runs 4000 reference)
 # Each source in targets/ is a libFuzzer program. A build for the tests only compiles them, so that they do not rot.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(fuzz_support STATIC ${support_sources})
-target_include_directories(fuzz_support PUBLIC . ../cli)
+target_include_directories(fuzz_support PUBLIC .)
 target_link_libraries(fuzz_support PUBLIC onnxray::onnxray fmt::fmt)
 # The fuzzers should seek new branches in the product, not here.
 target_compile_options(fuzz_support PUBLIC -O0 -fno-sanitize=all)
@@ -27,9 +27,3 @@ foreach(source IN LISTS targets)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
-
-find_package(Boost 1.74 REQUIRED)
-add_library(fuzz_npy_reader OBJECT ../cli/data/npy.cpp ../cli/data/text_file.cpp)
-target_include_directories(fuzz_npy_reader PRIVATE ../cli)
-target_link_libraries(fuzz_npy_reader PRIVATE onnxray::onnxray fmt::fmt Boost::headers)
-target_link_libraries(fuzz_npy PRIVATE fuzz_npy_reader)

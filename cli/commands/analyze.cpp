@@ -1,9 +1,9 @@
 #include "commands.h"
-#include "diagram/formats.h"
 #include "graph_json.h"
 #include "graph_text.h"
 #include "heap.h"
 #include "onnxray/files.h"
+#include "onnxray/tools/diagram.h"
 #include "output.h"
 #include "workspace.h"
 

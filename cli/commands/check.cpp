@@ -1,16 +1,16 @@
+#include "backend_choice.h"
 #include "commands.h"
 #include "onnxray/backend.h"
 #include "output.h"
-#include "run/backend_choice.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
 namespace {
 
 int run_check(const Arguments& arguments) {
-  const auto& [registry, pipeline, model] = open_workspace(arguments);
+  const Workspace& workspace = open_workspace(arguments);
   const auto [backend, refusals, warnings] =
-      Session::check(registry, model, session_options(arguments, pipeline.settings));
+      Session::check(workspace.registry, workspace.model, session_options(arguments, workspace));
   print_warnings(warnings);
   if (arguments.has("--json")) {
     Json object = Json::object().add("backend", backend).add("refusals", diagnostics_json(refusals));

@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "commands.h"
+#include "onnxray/backend.h"
 #include "output.h"
+#include "workspace.h"
 
 namespace onnxray::cli {
 namespace {
@@ -114,9 +118,33 @@ std::string fish_completion(const std::vector<Command>& commands) {
   return text;
 }
 
+/// The commands, with the installed backends and their options as the choices of the parameters that take those.
+std::vector<Command> commands_to_complete() {
+  std::map<std::string, std::set<std::string>> words;
+  const auto offer = [&](const char* key, const std::string& word) {
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '='; };
+    if (std::ranges::all_of(word, is_plain)) words[key].insert(word);
+  };
+  for (const Backend& backend : all_backends(Registry::standard())) {
+    for (const char* key : {"--backend", "--compare"}) offer(key, backend.name);
+    for (const OptionSpec& option : backend.options) {
+      const bool* usual = std::get_if<bool>(&option.fallback);
+      offer("--backend-option", option.name + '=' + (usual != nullptr ? to_string(OptionValue(!*usual)) : ""));
+    }
+  }
+  std::vector<Command> commands = all_commands();
+  for (Command& command : commands) {
+    for (Parameter& parameter : command.parameters)
+      std::ranges::copy(words[parameter.key()], std::back_inserter(parameter.choices));
+  }
+  return commands;
+}
+
 int run_completion(const Arguments& arguments) {
   const std::string shell = arguments.text("SHELL");
-  print((shell == "bash" ? bash_completion : shell == "zsh" ? zsh_completion : fish_completion)(all_commands()));
+  print((shell == "bash"  ? bash_completion
+         : shell == "zsh" ? zsh_completion
+                          : fish_completion)(commands_to_complete()));
   return 0;
 }
 

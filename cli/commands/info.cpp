@@ -1,6 +1,5 @@
 #include "commands.h"
-#include "graph_text.h"
-#include "inventory.h"
+#include "onnxray/tools/describe.h"
 #include "output.h"
 #include "workspace.h"
 

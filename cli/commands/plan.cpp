@@ -6,8 +6,8 @@
 #include "commands.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
+#include "onnxray/tools/fit.h"
 #include "output.h"
-#include "plan/fit.h"
 #include "terminal.h"
 #include "workspace.h"
 
@@ -101,10 +101,16 @@ Json fit_json(const Fit& fit, const std::string& dim, int64_t budget) {
   return object;
 }
 
+int64_t budget_argument(const Arguments& arguments) try {
+  return arguments.has("--budget") ? parse_byte_count(arguments.text("--budget")) : 0;
+} catch (const Error& error) {
+  throw UsageError{error.at("--budget").what()};
+}
+
 int run_plan(const Arguments& arguments) {
   if (arguments.has("--fit") != arguments.has("--budget")) throw UsageError{"--fit and --budget go together"};
   const std::string dim = arguments.text("--fit");
-  const int64_t budget = arguments.has("--budget") ? parse_byte_count(arguments.text("--budget")) : 0;
+  const int64_t budget = budget_argument(arguments);
   auto& [registry, pipeline, model] = open_workspace(arguments);
   std::optional<Fit> fit;
   if (arguments.has("--fit")) {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "commands.h"
-#include "data/given_inputs.h"
-#include "data/random_inputs.h"
-#include "graph_text.h"
+#include "given_inputs.h"
+#include "onnxray/flow/walk.h"
+#include "onnxray/tools/trials.h"
 #include "output.h"
 #include "workspace.h"
 
@@ -29,19 +29,18 @@ const Precision& with_given_sample(const Arguments& arguments, Analyses& analyse
   if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return precision;
   const Graph& graph = analyses.model().graph();
   Inputs inputs = given_inputs(arguments, graph, analyses.settings());
-  if (arguments.has("--seed"))
-    inputs = with_random_inputs(graph, analyses.get<Shapes>(), inputs, {.seed = seed_argument(arguments)});
+  if (arguments.has("--seed")) inputs = random_inputs(analyses, seed_argument(arguments), inputs);
   return *keep(precision.with_sample(inputs, warnings));
 }
 
 void print_precision_json(const Precision& precision, const Model& model) {
   Json values = Json::array();
   for (const Graph* graph : model.graphs()) {
-    for (const Value* value : defined_values(*graph)) {
-      Json object = Json::object().add("name", value->name());
-      precision.value_json(*value, object);
+    for_each_defined(*graph, [&](const Value& value) {
+      Json object = Json::object().add("name", value.name());
+      precision.value_json(value, object);
       values.push(std::move(object));
-    }
+    });
   }
   Json all = Json::object();
   precision.model_json(all);

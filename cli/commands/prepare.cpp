@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "given_inputs.h"
+#include "onnxray/tools/compare.h"
 #include "output.h"
-#include "prepare/equivalence.h"
+#include "progress.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
@@ -57,6 +59,20 @@ void annotate_prepared(Workspace& workspace) {
   pipeline.analyze(workspace.registry, workspace.model).annotate(workspace.model);
 }
 
+/// Runs both models, and describes each run. Throws Error if they differ.
+std::vector<std::string> check_prepared(const Arguments& arguments, const Workspace& workspace, const Model& original,
+                                        TrialOptions trials) {
+  Progress progress("verifying");
+  trials.runs = 2;
+  trials.observer = progress.observer();
+  const auto [difference, runs, values] =
+      compare_models(workspace.registry, workspace.model, original, trials, arguments.number("--tolerance"));
+  if (!difference) return runs;
+  throw Error(*difference)
+      .with_note("the prepared model differs from the original" + (runs.empty() ? "" : ", with " + runs.back()))
+      .with_note("nothing was written");
+}
+
 Json rewrites_json(const RewriteReport& report) {
   Json list = Json::array();
   for (const RewriteReport::Line& line : report.lines) {
@@ -87,12 +103,13 @@ int run_prepare(const Arguments& arguments) {
   const std::vector<std::string> names = chosen_rewrites(arguments, workspace);
   const bool verifies = arguments.has("--verify");
   const Model original = verifies ? model.clone() : Model();
+  TrialOptions trials = verifies ? trial_options(arguments, workspace) : TrialOptions();
   const int64_t before = nodes_in_all_graphs(model);
 
   const RewriteReport report = rewrite_model(workspace.registry, model, names, settings);
   print_warnings(report.warnings);
   std::vector<std::string> runs;
-  if (verifies) runs = check_equivalence(arguments, workspace.registry, original, settings, model);
+  if (verifies) runs = check_prepared(arguments, workspace, original, std::move(trials));
   annotate_prepared(workspace);
   const std::string path = arguments.text("--output");
   model.save(path);
@@ -119,8 +136,10 @@ Command prepare_command() {
       flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
       repeated("--skip", "REWRITE", "Leave this rewrite out"),
       flag("--json", "Print the summary as JSON"),
-      flag("--verify", "Run the model before and after, and write it only if the outputs agree")};
-  std::ranges::move(equivalence_parameters(), std::back_inserter(parameters));
+      flag("--verify", "Run the model before and after, and write it only if the outputs agree"),
+      option("--tolerance", "SHARE", "With --verify: the error allowed, as a share of the largest value")
+          .with_default("0.001")};
+  std::ranges::move(trial_parameters(), std::back_inserter(parameters));
   return {"prepare", "Bind dimensions, fold constants and simplify the model", Command::Takes::Model,
           std::move(parameters), run_prepare};
 }

@@ -1,16 +1,15 @@
 #include <fmt/format.h>
 
+#include "backend_choice.h"
 #include "commands.h"
-#include "data/data_source.h"
-#include "data/given_inputs.h"
-#include "data/labels.h"
-#include "data/random_inputs.h"
+#include "given_inputs.h"
+#include "onnxray/tools/compare.h"
+#include "onnxray/tools/data.h"
+#include "onnxray/tools/profile.h"
+#include "onnxray/tools/trials.h"
 #include "output.h"
-#include "run/backend_choice.h"
-#include "run/compare.h"
-#include "run/profile.h"
-#include "run/progress.h"
-#include "run/results.h"
+#include "progress.h"
+#include "results.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
@@ -31,14 +30,12 @@ namespace {
 Inputs inputs_for_run(const Arguments& arguments, const Workspace& workspace, const Model& model) {
   const AnalysisSettings& settings = workspace.pipeline.settings;
   Inputs given = given_inputs(arguments, model.graph(), settings);
-  const InputSignature signature(model, inference_options(settings));
-  for (const auto& [name, value] : signature.assumptions().values) given.emplace(name, value);
   if (!lacks_inputs(model.graph(), given)) return given;
   if ((arguments.has("--inputs") || arguments.has("--input")) && !arguments.has("--seed")) {
     refuse_forgotten_inputs(model.graph(), given);
   }
   Analyses analyses(workspace.registry, model, settings);
-  Inputs all = with_random_inputs(model.graph(), analyses.get<Shapes>(), given, {.seed = seed_argument(arguments)});
+  Inputs all = random_inputs(analyses, seed_argument(arguments), given);
   Inputs made_up = all;
   for (const auto& [name, datum] : given) made_up.erase(name);
   print_warnings({{"", "using random data for " + describe_inputs(model.graph(), made_up)}});
@@ -77,13 +74,15 @@ class RunReport {
   }
 
   void compare(const Workspace& workspace) {
-    SessionOptions options = session_options(arguments_, workspace.pipeline.settings);
-    const double fallback_tolerance = options.precision == ElementType::Float ? 1e-3 : 3e-2;
+    SessionOptions options = session_options(arguments_, workspace);
+    const double fallback_tolerance = usual_tolerance(options.precision);
     options.backend = arguments_.text("--compare");
     options.precision = ElementType::Float;
+    options.backend_options.clear();
     const Session baseline(workspace.registry, session_.model().clone(), std::move(options));
     const double tolerance = arguments_.has("--tolerance") ? arguments_.number("--tolerance") : fallback_tolerance;
-    const size_t count = compare_sessions(session_, baseline, inputs_, tolerance);
+    const auto [difference, runs, count] = compare_sessions(session_, baseline, inputs_, tolerance);
+    if (difference) throw Error(*difference);
     json_.add("compared", Json::object().add("backend", baseline.backend()).add("values", count));
     line(printable(fmt::format("{} agrees with {} on {}", session_.backend(), baseline.backend(),
                                count_of(static_cast<int64_t>(count), "value"))));
@@ -138,7 +137,7 @@ int run_model(const Arguments& arguments) {
     refuse_outputs_over_model(workspace.model, arguments.text("MODEL"), arguments.text("--outputs"),
                               arguments.text("--format"));
   }
-  SessionOptions options = session_options(arguments, workspace.pipeline.settings);
+  SessionOptions options = session_options(arguments, workspace);
   const Session& session = keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
   const double load_ms = now_ms() - start_ms;
   const Inputs inputs = inputs_for_run(arguments, workspace, session.model());

@@ -1,28 +1,10 @@
 #include "commands.h"
-#include "graph_text.h"
 #include "output.h"
-#include "why/text.h"
+#include "why_text.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
 namespace {
-
-/// Sibling subgraphs may each have a value of that name. A node's name stands for its outputs.
-std::vector<const Value*> values_named(const Model& model, const std::string& name) {
-  std::vector<const Value*> values;
-  std::vector<const Value*> outputs;
-  std::vector<std::string> names;
-  for (const Graph* graph : model.graphs()) {
-    for (const Value* value : defined_values(*graph)) {
-      if (value->name() == name) values.push_back(value);
-      if (!name.empty() && value->producer() != nullptr && value->producer()->name() == name) outputs.push_back(value);
-      names.push_back(value->name());
-    }
-  }
-  if (values.empty() && outputs.empty())
-    throw Error("the model has no value " + in_quotes(name) + did_you_mean(name, names));
-  return values.empty() ? outputs : values;
-}
 
 Json explanation_json(const Shapes& shapes, const Explanation& explanation) {
   const auto& [chain, gaps] = explanation;
@@ -39,7 +21,7 @@ Json explanation_json(const Shapes& shapes, const Explanation& explanation) {
   for (const auto& [what, place, reason, remedy] : gaps) {
     unknowns.push(Json::object().add("what", what).add("place", place).add("reason", reason).add("remedy", remedy));
   }
-  const Value& value = *chain.back().value;
+  const Value& value = explanation.value();
   return Json::object()
       .add("value", value.name())
       .add("type", shapes.type(value).to_string())
@@ -49,15 +31,10 @@ Json explanation_json(const Shapes& shapes, const Explanation& explanation) {
 
 int run_why(const Arguments& arguments) {
   const auto& [registry, pipeline, model] = open_workspace(arguments);
-  const std::vector<const Value*> values = values_named(model, arguments.text("VALUE"));
   Analyses& analyses = keep(Analyses(registry, model, pipeline.settings));
+  const std::vector<Explanation> explanations = explain_shapes(analyses, arguments.text("VALUE"));
   const auto& shapes = analyses.get<Shapes>();
   print_warnings(analyses.warnings());
-
-  std::vector<Explanation> explanations;
-  explanations.reserve(values.size());
-  for (const Value* value : values)
-    explanations.push_back({shape_chain(registry, shapes, *value), shape_gaps(registry, shapes, *value)});
   if (arguments.has("--json")) {
     Json list = Json::array();
     for (const Explanation& explanation : explanations) list.push(explanation_json(shapes, explanation));

@@ -2,10 +2,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
+from . import _core
 from ._failures import surfacing
 from ._graph import Graph, graph_from
 from ._model import Model, ModelLike, Path, model_for
-from ._registry import Registry
+from ._registry import Definitions, Registry
 from ._settings import PassOptions, Statements, known_names, settle
 from ._types import Diagnostic
 
@@ -112,8 +113,41 @@ def plan(
 ) -> Plan:
     """Plans the memory of a run. `dims` should give each input dimension a size or an upper limit."""
     definitions, steps = settle(registry, stated, options, pipeline)
-    steps.passes = ["memory"]
+    return _plan(definitions, steps, model_for(steps, model)._readable())
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The largest size of a dimension that is within a budget."""
+
+    size: int
+    next_size: int | None
+    """The next size that the model accepts, if any."""
+    next_total_bytes: int | None
+    """Its total, which is over the budget; None also if it is too large to count."""
+    plan: Plan = field(repr=False)
+    """The plan at `size`."""
+
+
+@surfacing
+def fit(
+    model: ModelLike,
+    dim: str,
+    budget: int | str,
+    *,
+    options: PassOptions | None = None,
+    pipeline: Path | None = None,
+    registry: Registry | None = None,
+    **stated: Unpack[Statements],
+) -> Fit:
+    """The largest size of `dim` whose plan has a total of at most `budget`: bytes, or text such as "512MiB"."""
+    definitions, steps = settle(registry, stated, options, pipeline)
     native = model_for(steps, model)._readable()
+    return Fit(*_core.fit(definitions.native, native, steps, dim, str(budget)), _plan(definitions, steps, native))
+
+
+def _plan(definitions: Definitions, steps: _core.Pipeline, native: _core.Model) -> Plan:
+    steps.passes = ["memory"]
     analyses = steps.analyze(definitions.native, native)
     found = analyses.findings()
     # The command's numbers are those of the file, which a rewritten model no longer has.

@@ -3,12 +3,14 @@ from __future__ import annotations
 import functools
 import operator
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from . import _core
+from ._data import encode
 from ._failures import surfacing
 from ._graph import Graph, graph_from
-from ._types import Type
+from ._types import Error, Type
 
 if TYPE_CHECKING:
     import onnx
@@ -33,6 +35,8 @@ class Model:
     _native: _core.Model
     _limits: list[int]
     """Those that it was loaded within."""
+    _path = b""
+    """Where to look for what goes with it, such as a preprocessor_config.json."""
 
     def __init__(self, source: ModelLike) -> None:
         self._load(source, source._limits if isinstance(source, Model) else _DEFAULT_LIMITS)
@@ -77,11 +81,12 @@ class Model:
     def _load(self, source: ModelLike, limits: list[int]) -> None:
         self._limits = limits
         if isinstance(source, Model):
-            self._native = source._native
+            self._native, self._path = source._native, source._path
             if any(map(operator.lt, limits, source._limits)):
                 _core.Model.from_bytes(source.to_bytes(), limits)  # only loading checks them
         elif isinstance(source, str | os.PathLike):
             self._native = _core.Model.load(os.fsencode(source), limits)
+            self._path = os.path.abspath(os.fsencode(source))
         elif isinstance(source, bytes | bytearray | memoryview):
             self._native = _core.Model.from_bytes(bytes(source), limits)
         elif isinstance(source, Serializable):
@@ -93,6 +98,22 @@ class Model:
         """Reading a page that was cut off a mapped file would end the process."""
         _core.check_files(self._native)
         return self._native
+
+    @functools.cached_property
+    def _input_types(self) -> dict[str, Type]:
+        return {name: type for name, type, _ in self._native.ports(True)}
+
+    def _encode(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The data for a run, as the compiled module takes it."""
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"the inputs go in a dict, by name: {', '.join(self.inputs)}")
+        encoded = {}
+        for name, data in inputs.items():
+            try:
+                encoded[name] = encode(data, self._input_types.get(name) or Type())
+            except (Error, TypeError, ValueError, OverflowError) as error:
+                raise Error(str(error), f"input {_core.in_quotes(name)}") from None
+        return encoded
 
     def _draft(self) -> Model:
         """A copy that may be changed until it is handed out."""

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Unpack, cast
 
 from . import _core
-from ._data import decode, encode
+from ._data import decode
 from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Definitions, Registry
 from ._settings import Options, Statements, plain_options, settle
-from ._types import Diagnostic, ElementTypeLike, Error, Type, element_type_name
+from ._types import Diagnostic, ElementTypeLike, Type, element_type_name
 
 _COMMAND_PRECISIONS = {"fp32": "float", "fp16": "float16"}
 
@@ -34,20 +34,21 @@ class SessionOptions(Statements, total=False):
     registry: Registry | None
 
 
-class _Setup(NamedTuple):
+class Setup(NamedTuple):
     definitions: Definitions
     model: Model
     options: _core.SessionOptions
+    pipeline: _core.Pipeline
 
 
-def _set_up(model: ModelLike, given: SessionOptions) -> _Setup:
+def set_up(model: ModelLike, given: SessionOptions, usual_backend: str = "cpu") -> Setup:
     for name in given.keys() - SessionOptions.__optional_keys__:
         raise TypeError(f"unknown option {name!r}; there are: {', '.join(SessionOptions.__annotations__)}")
     stated = cast(Statements, {name: item for name, item in given.items() if name in Statements.__optional_keys__})
     definitions, pipeline = settle(given.get("registry"), stated, file=given.get("pipeline"))
     precision = given.get("precision", "float")
     options = _core.SessionOptions.of(
-        given.get("backend", "cpu"),
+        given.get("backend", usual_backend),
         given.get("threads", 0),
         str(given.get("device", "")),
         bool(given.get("fallback", False)),
@@ -56,7 +57,7 @@ def _set_up(model: ModelLike, given: SessionOptions) -> _Setup:
         pipeline,
         bool(given.get("map_files", False)),
     )
-    return _Setup(definitions, model_for(pipeline, model), options)
+    return Setup(definitions, model_for(pipeline, model), options, pipeline)
 
 
 class Session:
@@ -67,11 +68,10 @@ class Session:
     @surfacing
     def __init__(self, model: ModelLike, **options: Unpack[SessionOptions]) -> None:
         """Raises Error, with all that `check` lists, if the backend cannot run the model."""
-        self._definitions, self.model, chosen = _set_up(model, options)
+        self._definitions, self.model, chosen, _ = set_up(model, options)
         native = self.model._readable()
         self._native = _core.Session.open(self._definitions.native, native, chosen)
         self._maps_files = bool(options.get("map_files", False))
-        self._input_types = {name: type for name, type, _ in native.ports(True)}
         self._output_names = [name for name, _, _ in native.ports(False)]
 
     @classmethod
@@ -106,22 +106,17 @@ class Session:
         A tensor is an array, which is read in place if it is dense; or numbers in lists, which take the declared type.
         A sequence is a list, a map is a dict, and an absent optional is None.
         """
-        if not isinstance(inputs, Mapping):
-            raise TypeError(f"the inputs go in a dict, by name: {', '.join(self.inputs)}")
-        if self._maps_files:
-            self.model._readable()
-        outputs = self._native.run({name: self._encode(name, data) for name, data in inputs.items()})
+        outputs = self._runnable().run(self.model._encode(inputs))
         return dict(zip(self._output_names, decode(outputs), strict=True))
 
-    def _encode(self, name: str, data: Any) -> Any:
-        try:
-            return encode(data, self._input_types.get(name) or Type())
-        except (Error, TypeError, ValueError, OverflowError) as error:
-            raise Error(str(error), f"input {_core.in_quotes(name)}") from None
+    def _runnable(self) -> _core.Session:
+        if self._maps_files:
+            self.model._readable()
+        return self._native
 
 
 @surfacing
 def check(model: ModelLike, **options: Unpack[SessionOptions]) -> list[Diagnostic]:
     """Each node that the backend cannot run, and why. Nothing is run."""
-    definitions, loaded, chosen = _set_up(model, options)
+    definitions, loaded, chosen, _ = set_up(model, options)
     return _core.Session.check(definitions.native, loaded._readable(), chosen)

@@ -66,7 +66,7 @@ class Error(Exception):
 
 
 class ModelWarning(UserWarning):
-    """What `infer_shapes` has to say about a model."""
+    """What `infer_shapes` has to say about a model, or `read_inputs` about its data."""
 
     __module__ = "onnxray"
 

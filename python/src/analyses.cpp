@@ -1,14 +1,14 @@
 // Models, and what pipelines do with them.
 
-#include <algorithm>
-
 #include "bindings.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/json.h"
 #include "onnxray/pipeline.h"
 #include "onnxray/registry.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/rewrite.h"
+#include "onnxray/tools/describe.h"
 
 namespace onnxray::python {
 namespace {
@@ -30,17 +30,13 @@ struct JsonObject {
 
 /// Copies a graph, with what the results say of it, into tuples and dicts.
 struct GraphCopier {
-  std::span<const Analyses::Named> results = {};
+  const Analyses* analyses = nullptr;
 
   template <class Hook, class... Subject> nb::object findings(Hook hook, const Subject&... subject) const {
     Json object = Json::object();
-    for (const Analyses::Named& named : results) (named.result->*hook)(subject..., object);
+    if (analyses == nullptr) return nb::dict();
+    for (const Analyses::Named& named : analyses->results()) (named.result->*hook)(subject..., object);
     return std::visit(JsonObject(), object.content());
-  }
-
-  [[nodiscard]] const Type& best_type(const Value& value) const {
-    const auto shapes = std::ranges::find(results, Shapes::name, &Analyses::Named::name);
-    return shapes != results.end() ? static_cast<const Shapes*>(shapes->result)->type(value) : value.declared_type();
   }
 
   [[nodiscard]] nb::tuple copy(const Node& node) const {
@@ -52,20 +48,12 @@ struct GraphCopier {
 
   [[nodiscard]] nb::tuple copy(const Graph& graph) const {
     nb::dict values;
-    const auto add = [&](std::span<const Value* const> defined) {
-      for (const Value* value : defined) {
-        if (value == nullptr) continue;
-        values[to_python(value->name())] =
-            nb::make_tuple(plain_type(best_type(*value)), findings(&AnalysisResult::value_json, *value));
-      }
-    };
-    add(graph.inputs());
-    add(graph.initializers());
+    for_each_defined(graph, [&](const Value& value) {
+      const Type& type = analyses != nullptr ? tools::best_known_type(*analyses, value) : value.declared_type();
+      values[to_python(value.name())] = nb::make_tuple(plain_type(type), findings(&AnalysisResult::value_json, value));
+    });
     nb::list nodes;
-    for (const Node* node : graph.nodes()) {
-      add(node->outputs());
-      nodes.append(copy(*node));
-    }
+    for (const Node* node : graph.nodes()) nodes.append(copy(*node));
     return nb::make_tuple(graph.name(), names_of(graph.inputs()), names_of(graph.outputs()), nodes, values);
   }
 };
@@ -158,9 +146,8 @@ void bind_pipeline(nb::module_& module) {
       .def("analyze", &Pipeline::analyze, nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), WithoutGil());
 
   nb::class_<Analyses>(module, "Analyses")
-      .def("graph", [](const Analyses& all) { return GraphCopier{all.results()}.copy(all.model().graph()); })
-      .def("findings",
-           [](const Analyses& all) { return GraphCopier{all.results()}.findings(&AnalysisResult::model_json); })
+      .def("graph", [](const Analyses& all) { return GraphCopier{&all}.copy(all.model().graph()); })
+      .def("findings", [](const Analyses& all) { return GraphCopier{&all}.findings(&AnalysisResult::model_json); })
       .def("planned_order", planned_order)
       .def("annotate", &Analyses::annotate, WithoutGil())
       .def("warnings", &Analyses::warnings);
@@ -186,9 +173,9 @@ void bind_rewrites(nb::module_& module) {
 
 void bind_inference(nb::module_& module) {
   const auto start = [](const Registry& registry, const Model& model, const Pipeline& pipeline) {
-    return ShapeInference(
-        registry, model,
-        {.dims = pipeline.settings.dims, .shapes = pipeline.settings.shapes, .values = pipeline.settings.values});
+    InferenceOptions options = inference_options(pipeline.settings);
+    options.unknown_operators = InferenceOptions().unknown_operators;
+    return ShapeInference(registry, model, std::move(options));
   };
   const auto seed = [](ShapeInference& shapes, const Model& model, const std::string& name, const Type& type) {
     shapes.seed(value_named(model, name), type);

@@ -16,6 +16,7 @@ void bind_analyses(nb::module_& module);
 void bind_registry(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_shape_call(nb::module_& module);
+void bind_tools(nb::module_& module);
 
 /// The names of a node's or graph's inputs or outputs; None for an omitted one.
 nb::tuple names_of(std::span<const Value* const> values);

@@ -55,4 +55,5 @@ NB_MODULE(_core, module) {
   bind_registry(module);
   bind_analyses(module);
   bind_session(module);
+  bind_tools(module);
 }

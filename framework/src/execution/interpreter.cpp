@@ -29,6 +29,19 @@ Datum view_as(const Datum& input, const Type& type) {
   return Tensor::borrow(type.element_type, std::move(*shape), source.bytes().data(), std::make_shared<Tensor>(source));
 }
 
+/// For each value, what the frame has, or else its initializer, or else None.
+std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values) {
+  std::vector<Datum> data(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (const auto found = frame.find(values[i]); found != frame.end()) {
+      data[i] = found->second;
+    } else if (values[i] != nullptr && values[i]->initializer()) {
+      data[i] = values[i]->initializer()->load();
+    }
+  }
+  return data;
+}
+
 }  // namespace
 
 class Interpreter::Host final : public KernelHost {
@@ -37,12 +50,14 @@ class Interpreter::Host final : public KernelHost {
       : interpreter_(interpreter), node_(node), operands_(operands), hooks_(hooks) {}
 
   std::vector<Datum> run_subgraph(const Graph& graph, std::vector<Datum> inputs) override {
-    if (hooks_.run_subgraph) return hooks_.run_subgraph(graph, std::move(inputs));
     Frame captured;
     for (size_t i = node_.inputs().size(); i < operands_.size(); ++i)
       captured.emplace(interpreter_.operands(node_)[i], operands_[i]);
     return interpreter_.run_graph(graph, std::move(inputs), std::move(captured),
-                                  {.observer = hooks_.observer, .sizes = hooks_.sizes, .shortcut = hooks_.shortcut});
+                                  {.observer = hooks_.observer,
+                                   .sizes = hooks_.sizes,
+                                   .supervisor = hooks_.supervisor,
+                                   .shortcut = hooks_.shortcut});
   }
 
   [[nodiscard]] bool is_constant(size_t input) const override {
@@ -148,7 +163,8 @@ std::vector<Datum> Interpreter::run_call(const Node& node, std::span<const Datum
   arguments.insert(arguments.end(), captures.begin(), captures.end());
   try {
     std::vector<Datum> results =
-        run_graph(body, std::move(arguments), {}, {.observer = hooks.observer, .sizes = hooks.sizes});
+        run_graph(body, std::move(arguments), {},
+                  {.observer = hooks.observer, .sizes = hooks.sizes, .supervisor = hooks.supervisor});
     results.resize(node.outputs().size());
     return results;
   } catch (const Disagreement&) {
@@ -195,8 +211,8 @@ std::vector<Type> Interpreter::analyzed_types(const Node& node, const Bindings* 
   return types;
 }
 
-std::vector<Datum> Interpreter::run(std::vector<Datum> inputs, RunObserver* observer) const {
-  return run_graph(model_->graph(), std::move(inputs), {}, {observer});
+std::vector<Datum> Interpreter::run(std::vector<Datum> inputs, const NodeHooks& hooks) const {
+  return run_graph(model_->graph(), std::move(inputs), {}, hooks);
 }
 
 std::vector<Datum> Interpreter::run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame,
@@ -206,32 +222,26 @@ std::vector<Datum> Interpreter::run_graph(const Graph& graph, std::vector<Datum>
     throw Error(fmt::format("the graph {} takes {} inputs, but is given {}", in_quotes(graph.name()), ports.size(),
                             inputs.size()));
   }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].kind() != Datum::Kind::None) frame[ports[i]] = std::move(inputs[i]);
-  }
   RunObserver* observer = hooks.observer;
-  for (const Node* node : graph.nodes()) {
-    if (observer != nullptr) observer->start(*node);
-    std::vector<Datum> outputs = compute(*node, read_values(frame, operands(*node)), hooks);
-    if (observer != nullptr) report_outputs(*observer, *node, outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (node->output(i) != nullptr) frame[node->output(i)] = std::move(outputs[i]);
+  Supervisor* supervisor = hooks.supervisor;
+  const auto run_nodes = [&] {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].kind() != Datum::Kind::None) frame[ports[i]] = std::move(inputs[i]);
     }
-    for (const Value* dead : liveness_.dead_after(*node)) frame.erase(dead);
-  }
-  return read_values(frame, graph.outputs());
-}
-
-std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values) {
-  std::vector<Datum> data(values.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (const auto found = frame.find(values[i]); found != frame.end()) {
-      data[i] = found->second;
-    } else if (values[i] != nullptr && values[i]->initializer()) {
-      data[i] = values[i]->initializer()->load();
+    for (const Node* node : graph.nodes()) {
+      if (observer != nullptr) observer->start(*node);
+      const std::vector<Datum> given = read_values(frame, operands(*node));
+      const auto proceed = [&] { return compute(*node, given, hooks); };
+      std::vector<Datum> outputs = supervisor != nullptr ? supervisor->run_node(*node, given, proceed) : proceed();
+      if (observer != nullptr) report_outputs(*observer, *node, outputs);
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        if (node->output(i) != nullptr) frame[node->output(i)] = std::move(outputs[i]);
+      }
+      for (const Value* dead : liveness_.dead_after(*node)) frame.erase(dead);
     }
-  }
-  return data;
+    return read_values(frame, graph.outputs());
+  };
+  return supervisor != nullptr ? supervisor->run_graph(graph, inputs, run_nodes) : run_nodes();
 }
 
 void report_outputs(RunObserver& observer, const Node& node, std::span<const Datum> outputs) {

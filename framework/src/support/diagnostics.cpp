@@ -3,33 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cctype>
 #include <numeric>
 
 namespace onnxray {
 namespace {
-
-struct CodePoint {
-  char32_t value = 0;
-  size_t length = 0;  ///< 0 if the bytes are not UTF-8
-};
-
-CodePoint leading_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {};
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < length) return {};
-  char32_t value = lead & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0U) != 0x80) return {};
-    value = (value << 6U) | (byte & 0x3FU);
-  }
-  const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  return value < least || value > 0x10FFFF || surrogate ? CodePoint{} : CodePoint{value, length};
-}
 
 /// C1 controls, line separators, and the marks that reorder the text around them.
 bool is_wide_control(char32_t code) {
@@ -88,7 +67,10 @@ std::string printable(std::string_view text) {
   if (std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   std::string out;
   while (!text.empty()) {
-    const auto [code, length] = leading_code_point(text);
+    namespace utf = boost::locale::utf;
+    auto next = text.begin();
+    const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
+    const size_t length = utf::is_valid_codepoint(code) ? next - text.begin() : 0;
     if (length == 0 || code < ' ' || code == 0x7F) {
       out += escaped_byte(text.front());
     } else if (is_wide_control(code)) {

@@ -11,3 +11,4 @@ target_link_libraries(onnxray_image_codecs PRIVATE onnxray::onnxray PkgConfig::C
 set_target_properties(onnxray_image_codecs PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray)
 onnxray_finds_library(onnxray_image_codecs ..)
 install(TARGETS onnxray_image_codecs LIBRARY DESTINATION lib/onnxray)
+add_dependencies(onnxray_ops_onnx onnxray_image_codecs)

@@ -22,11 +22,19 @@ class ONNXRAY_API Disagreement : public Error {
 /// The values that are alive in one run of a graph.
 using Frame = std::unordered_map<const Value*, Datum>;
 
-/// For each value, what the frame has, or else its initializer, or else None.
-ONNXRAY_API std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const> values);
-
 /// Computes a node from its operands in a backend's own way, or gives nothing to leave it to the reference kernel.
 using Shortcut = std::function<std::optional<std::vector<Datum>>(const Node&, std::span<const Datum>)>;
+
+/// Stands between the interpreter and each graph and node of a run, at any depth, to check or replace what they do.
+class ONNXRAY_API Supervisor {
+ public:
+  /// Does what the interpreter would, and gives the outputs.
+  using Proceed = std::function<std::vector<Datum>()>;
+
+  virtual ~Supervisor() = default;
+  virtual std::vector<Datum> run_graph(const Graph& graph, std::span<const Datum> inputs, const Proceed& proceed) = 0;
+  virtual std::vector<Datum> run_node(const Node& node, std::span<const Datum> operands, const Proceed& proceed) = 0;
+};
 
 /// How one node is computed.
 struct NodeHooks {
@@ -36,8 +44,8 @@ struct NodeHooks {
   const Bindings* sizes = nullptr;
   /// Offers the memory for an output of this type, or None. The kernel may still give other memory.
   std::function<Datum(const Value&, const Type&)> place = {};
-  /// Runs its subgraphs in place of the interpreter.
-  std::function<std::vector<Datum>(const Graph&, std::vector<Datum>)> run_subgraph = {};
+  /// Is given the graphs that run, and their nodes.
+  Supervisor* supervisor = nullptr;
   /// A view gets its input's memory, and its kernel is not called.
   bool shares_views = true;
   /// Is asked about each node inside its subgraphs.
@@ -69,7 +77,10 @@ class ONNXRAY_API Interpreter {
   [[nodiscard]] std::vector<Datum> compute(const Node& node, std::span<const Datum> operands,
                                            const NodeHooks& hooks = {}) const;
   /// Runs the main graph in the file's order, and frees each value after its last use. None asks for a default.
-  [[nodiscard]] std::vector<Datum> run(std::vector<Datum> inputs, RunObserver* observer = nullptr) const;
+  [[nodiscard]] std::vector<Datum> run(std::vector<Datum> inputs, const NodeHooks& hooks) const;
+  [[nodiscard]] std::vector<Datum> run(std::vector<Datum> inputs, RunObserver* observer = nullptr) const {
+    return run(std::move(inputs), NodeHooks{observer});
+  }
   /// Sets the next `KernelContext::draw` of each node, so that it does not repeat those of another interpreter.
   void start_draws_at(uint64_t draw) const;
 

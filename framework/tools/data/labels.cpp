@@ -1,0 +1,53 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "data/text_file.h"
+#include "onnxray/diagnostics.h"
+#include "onnxray/tools/data.h"
+
+namespace onnxray::tools {
+namespace {
+
+/// `"a ""b""",` as a spreadsheet or a program's list has it, is `a "b"`.
+std::string without_quotes(std::string_view line) {
+  const char quote = line.front();
+  const std::string_view item = line.ends_with(',') ? line.substr(0, line.size() - 1) : line;
+  if ((quote != '"' && quote != '\'') || item.size() < 2 || item.back() != quote) return std::string(line);
+  std::string label;
+  for (size_t i = 1; i + 1 < item.size(); ++i) {
+    if ((item[i] == quote || item[i] == '\\') && i + 2 < item.size() && item[i + 1] == quote) ++i;
+    label += item[i];
+  }
+  return label;
+}
+
+std::vector<std::string> labels_by_line(std::string_view text) {
+  std::vector<std::string> labels;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+    const std::string_view line = trimmed(text.substr(start, end - start));
+    if (!line.empty()) labels.push_back(without_quotes(line));
+    start = end + 1;
+  }
+  return labels;
+}
+
+std::vector<std::string> labels_in_json(const nlohmann::json& list, const std::string& path) {
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), [](const auto& item) { return item.is_string(); })) {
+    throw Error(path, "labels in JSON must be one list of strings");
+  }
+  return list.get<std::vector<std::string>>();
+}
+
+}  // namespace
+
+std::vector<std::string> read_labels(const std::string& path) {
+  const std::string text = read_text(path);
+  const auto json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded() && path.ends_with(".json")) throw Error(path, "this is no valid JSON");
+  std::vector<std::string> labels = json.is_structured() ? labels_in_json(json, path) : labels_by_line(text);
+  if (labels.empty()) throw Error(path, "this file has no labels");
+  return labels;
+}
+
+}  // namespace onnxray::tools

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "onnxray/diagnostics.h"
+#include "onnxray/tensor.h"
+#include "onnxray/type.h"
+
+namespace onnxray::tools {
+
+class ModelDescription;
+
+/// Whether the bytes start as a WAV, FLAC or Ogg file does.
+bool is_sound(std::string_view file);
+
+struct DecodedSound {
+  Tensor tensor;
+  std::optional<int64_t> unchecked_rate;  ///< the file's, if nothing says which the model takes
+};
+
+/// A sound file as an input of `type`, resampled to `rate` or else to what the description says. Floats go from -1
+/// to 1. Throws Error if the file is damaged, or the input takes no such waveform.
+DecodedSound decode_sound(std::string_view file, const Type& type, std::optional<int64_t> rate,
+                          const ModelDescription& description);
+
+}  // namespace onnxray::tools

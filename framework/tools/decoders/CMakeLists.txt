@@ -1,0 +1,14 @@
+# What the data readers need of other libraries. It is loaded on first use, as they would slow every start.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FORMATS IMPORTED_TARGET libzip sndfile soxr libwebp libwebpdemux)
+find_library(ONNXRAY_CSV_LIBRARY csv)
+if(NOT FORMATS_FOUND OR NOT ONNXRAY_CSV_LIBRARY)
+  message(STATUS ".npz, CSV, sound and WebP will not be read: that needs libzip, libcsv, libsndfile, soxr and WebP")
+  return()
+endif()
+
+add_library(onnxray_data_formats MODULE formats.cpp)
+target_link_libraries(onnxray_data_formats PRIVATE onnxray::onnxray PkgConfig::FORMATS ${ONNXRAY_CSV_LIBRARY})
+set_target_properties(onnxray_data_formats PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/onnxray)
+onnxray_finds_library(onnxray_data_formats ..)
+install(TARGETS onnxray_data_formats LIBRARY DESTINATION lib/onnxray)

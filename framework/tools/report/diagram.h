@@ -1,0 +1,42 @@
+#pragma once
+
+#include "onnxray/analysis.h"
+
+namespace onnxray::tools {
+
+/// A model as boxes and arrows, subgraphs included. Initializers get no box.
+struct Diagram {
+  enum class Kind { Input, Node, Output };
+
+  struct Box {
+    Kind kind;
+    const Graph* graph;
+    const Node* node;    ///< null for an input or output
+    const Value* value;  ///< null for a node
+  };
+  /// At most one joins two boxes.
+  struct Arrow {
+    size_t from;
+    size_t to;
+    const Value* value;
+  };
+
+  /// Each follows those that it reads, and the boxes of a subgraph precede its node's.
+  std::vector<Box> boxes;
+  /// In the order of `to`.
+  std::vector<Arrow> arrows;
+};
+
+/// `fold` leaves out literal constants and the arithmetic on shapes, as far as `analyses` have found them.
+Diagram make_diagram(const Analyses& analyses, bool fold);
+
+/// `printable(text)`, with its middle left out if it has more than `most` characters.
+std::string shortened(std::string_view text, size_t most);
+
+inline constexpr std::string_view graphviz_missing = "Graphviz's `dot` was not found; install the package graphviz";
+
+/// What Graphviz's `dot` makes of `source` in `format`, or nothing if it is not installed. It runs as a process, so
+/// nothing links to it. Throws Error if it fails or needs more than `most_seconds` of processor time.
+std::optional<std::string> run_graphviz(std::string_view source, const std::string& format, int most_seconds);
+
+}  // namespace onnxray::tools

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace onnxray::tools {
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+/// A small graph to be drawn from the top down, in pixels. `place_sketches` fills in the positions.
+struct Sketch {
+  enum class Row { Any, First, Last };
+
+  struct Vertex {
+    Point size;
+    Row row = Row::Any;
+    Point centre = {};
+  };
+  struct Edge {
+    size_t from;
+    size_t to;
+    size_t label_characters;
+    std::vector<Point> curve = {};  ///< a start, then three points for each cubic piece
+    Point label = {};               ///< the middle of its left side
+  };
+
+  std::vector<Vertex> vertices;
+  /// Each goes to a later vertex, in the order of `to`; at most one joins two vertices.
+  std::vector<Edge> edges;
+  Point size = {};
+};
+
+/// Lays them out with Graphviz. Throws Error if that is missing or fails.
+void place_sketches(std::vector<Sketch>& sketches);
+/// Rows of boxes with no regard for crossings.
+void place_plainly(Sketch& sketch);
+
+}  // namespace onnxray::tools
