@@ -5,19 +5,21 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
+#include <numeric>
 
 #include "onnx/math/gguf/codebooks.h"
+#include "onnxray/tensor.h"
 
 namespace onnxray::ops::gguf {
 namespace {
 
 float from_half(int code) {
-  const int exponent = code >> 10 & 31;
-  const int fraction = code & 1023;
-  const float special = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  const float finite = std::ldexp(static_cast<float>(fraction + (exponent > 0 ? 1024 : 0)), std::max(exponent, 1) - 25);
-  return std::copysign(exponent == 31 ? special : finite, code >> 15 == 0 ? 1.0F : -1.0F);
+  static const std::vector<float> numbers = [] {
+    std::vector<uint16_t> codes(1 << 16);
+    std::iota(codes.begin(), codes.end(), 0);
+    return Tensor::borrow(ElementType::Float16, {std::ssize(codes)}, codes.data()).to_vector<float>();
+  }();
+  return numbers[code];
 }
 
 /// The products round one by one, in this order.
