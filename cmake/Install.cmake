@@ -2,11 +2,10 @@
 
 include(CMakePackageConfigHelpers)
 
-if(SKBUILD)
-  set(namelink NAMELINK_SKIP)  # a wheel would hold the link as a second copy
-endif()
 set_target_properties(onnxray_cli PROPERTIES EXPORT_NAME cli)
-install(TARGETS onnxray onnxray_cli EXPORT onnxrayTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib ${namelink})
+# A wheel leaves out the component of the link libonnxray.so, as it would hold that as a second copy.
+install(TARGETS onnxray onnxray_cli EXPORT onnxrayTargets
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib NAMELINK_COMPONENT link)
 install(DIRECTORY framework/include/onnxray DESTINATION include)
 install(DIRECTORY config DESTINATION share/onnxray)
 install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/onnxray)

@@ -125,6 +125,7 @@ def check_installation(programs, folder):
     assert subprocess.run([programs / "python", "-m", "onnxray", "nonsense"], capture_output=True).returncode == 2
     (package,) = programs.parent.glob("lib/python*/site-packages/onnxray")
     assert (package / "py.typed").is_file() and (package / "_core.pyi").is_file()
+    assert [file.name for file in package.glob("lib/libonnxray.so*")] == [os.readlink(BUILD / "lib/libonnxray.so")]
 
 
 def test_a_wheel_of_this_build(tmp_path):
