@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from command import ONNXRAY, onnxray
+from opencl_device import needs_device as needs_device
 
-needs_device = pytest.mark.skipif(onnxray("devices", status=None).returncode != 0, reason="there is no OpenCL device")
 needs_oclgrind = pytest.mark.skipif(shutil.which("oclgrind") is None, reason="Oclgrind is not installed")
 
 

@@ -11,11 +11,14 @@ using namespace onnxray;
 
 namespace {
 
+/// Any other failure is a fault.
 bool lacks_device() {
   try {
     return Registry::standard().load_backend("opencl").devices().empty();
-  } catch (const Error&) {
-    return true;
+  } catch (const Error& error) {
+    const std::string& cause = error.diagnostic().message;
+    if (cause == "there is no OpenCL device" || cause.ends_with("is not installed")) return true;
+    throw;
   }
 }
 

@@ -9,13 +9,13 @@ import pytest
 from onnx import numpy_helper
 
 from command import onnxray
+from opencl_device import needs_device
 from text_model import parse_model
 
 # Otherwise PoCL compiles each kernel a second time, for the size of its work-groups.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
-no_device = pytest.mark.skipif(onnxray("devices", status=None).returncode != 0, reason="there is no OpenCL device")
-on_tuned_backends = pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=no_device)])
+on_tuned_backends = pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=needs_device)])
 
 
 def model_with(text, opset=21, **weights):

@@ -1,12 +1,10 @@
 """Compares single nodes with a peer. Many share one model, so that the command starts only twice."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
 import onnxruntime
-import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -104,14 +102,6 @@ def runtime(model, feeds):
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
 
 
-def strict_runtime(model, feeds):
-    """A peer for trials that are all meant to be valid."""
-    try:
-        return runtime(model, feeds)
-    except Exception as error:
-        pytest.fail(f"{onnx.printer.to_text(model.graph)[:600]}: {error}")
-
-
 def reference(model, feeds):
     return ReferenceEvaluator(model).run(None, feeds)
 
@@ -155,23 +145,21 @@ def is_close(got, want, tolerance):
 
 
 def compare(folder, trials, opset, peer=runtime, size_range=None):
-    """Checks types, symbolic shapes, requirements and values against the peer, on the trials that it accepts.
+    """Checks types, symbolic shapes, requirements and values against the peer, or else a trial's `expected`.
 
     `size_range` is stated for every axis.
     """
-    accepted, expected, refusals = [], [], []
+    expected = []
     for trial in trials:
         try:
             outputs = trial.expected or peer(*build([trial], opset)[:2])
         except Exception as error:
-            refusals.append(f"{trial}: {error}")
-            continue
-        accepted.append(trial)
+            raise AssertionError(f"the peer refuses {trial}: {error}") from error
         expected += [(trial, np.asarray(output)) for output in outputs]
-    assert len(accepted) >= math.ceil(len(trials) / 2), refusals[0]
+    assert expected, "there are no trials"
 
-    computed = run(folder, accepted, opset)
-    sizes = build(accepted, opset)[2]
+    computed = run(folder, trials, opset)
+    sizes = build(trials, opset)[2]
     stated = [f"--dim={name}={size_range}" for name, size in sizes.items() if size_range and size > 0]
     report = onnxray_json("analyze", folder / "model.onnx", "-o", folder / "annotated.onnx", *stated)
     faults = [f"{need} is broken" for need in report["requirements"] if not evaluate(need["condition"], sizes)]

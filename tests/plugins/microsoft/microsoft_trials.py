@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trials import Dice, Fixed, Trial, compare, strict_runtime
+from trials import Dice, Fixed, Trial, compare
 
 dice = Dice(11)
 
@@ -14,7 +14,7 @@ def node(op_type, *inputs, outputs=1, tolerance=1e-4, expected=None, exact=True,
 
 
 def check(folder, trials, opset=21):
-    compare(folder, trials, opset, strict_runtime)
+    compare(folder, trials, opset)
 
 
 def real(*shape):

@@ -3,7 +3,7 @@
 import numpy as np
 from microsoft_trials import check, node, real
 
-from trials import compare, strict_runtime
+from trials import compare
 
 TEXTS = np.array([["the quick  brown", "a,b;; cd"], ["", "größer als 12 x"]], object)
 
@@ -25,7 +25,7 @@ def test_tokenizer(tmp_path):
     lines = np.array(["a\nb", "c"], object)
     trials.append(node("Tokenizer", lines, exact=False, mark=0, mincharnum=1, pad_value="#", tokenexp="."))
     # An empty input gets no axis for the tokens.
-    compare(tmp_path, trials, 21, strict_runtime, size_range="1:")
+    compare(tmp_path, trials, 21, size_range="1:")
 
 
 def test_experimental_operators(tmp_path):

@@ -1,6 +1,6 @@
 """Trials of ai.onnx.ml's operators."""
 
-from trials import Dice, Trial, compare, strict_runtime
+from trials import Dice, Trial, compare
 
 dice = Dice(5)
 TRANSFORMS = ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO"]
@@ -11,7 +11,7 @@ def node(op_type, *inputs, outputs=1, version=1, expected=None, **attributes):
 
 
 def check(folder, trials):
-    compare(folder, trials, 21, strict_runtime)
+    compare(folder, trials, 21)
 
 
 def numbers(count, low=-1):

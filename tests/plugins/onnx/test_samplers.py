@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from backends import model_with, no_device, run_on
+from backends import model_with, run_on
+from opencl_device import needs_device
 
 SAMPLERS = [
     "RandomUniform <seed = 3.0, shape = [1, 32]> ()",
@@ -14,7 +15,7 @@ SAMPLERS = [
 ]
 
 
-@pytest.mark.parametrize("backend", ["reference", "cpu", pytest.param("opencl", marks=no_device)])
+@pytest.mark.parametrize("backend", ["reference", "cpu", pytest.param("opencl", marks=needs_device)])
 def test_a_seeded_sampler_draws_anew_in_each_iteration_and_alike_in_each_session(tmp_path, backend):
     samplers = SAMPLERS[:-1] if backend == "opencl" else SAMPLERS
     inner, outer = (", ".join(f"{letter}{n}" for n in range(len(samplers))) for letter in "dy")
