@@ -74,6 +74,8 @@ def test_each_command_has_help():
         ("analyze m.onnx --format m", ["mermaid"]),
         ("analyze --pipeline c", []),
         ("completion z", ["zsh"]),
+        ("check --backend ref", ["reference"]),
+        ("run --backend-option wino", ["winograd=false"]),
     ],
 )
 def test_bash_completes(line, offered):
