@@ -40,8 +40,8 @@ std::unique_ptr<Executable> load_on_device(BackendContext& backend) {
   compiler.rewrite = [&backend](Model& model, const AnalysisSettings& settings) {
     rewrite_for_device(backend.registry(), model, settings);
   };
-  compiler.compile = [&backend, context](const execution::Program& program, std::vector<Diagnostic>& refusals) {
-    return std::make_unique<DeviceEngine>(backend, context, program, refusals);
+  compiler.engine = [context](const execution::Program& program) {
+    return std::make_unique<DeviceEngine>(context, program);
   };
   return execution::load(backend, std::move(compiler));
 }
@@ -54,7 +54,7 @@ std::optional<std::string> conditions_for(const Operator& definition) {
   }
   const bool needs_no_kernel = !definition.views.empty() || definition.gives_sizes ||
                                definition.key() == "ai.onnx:Constant" ||
-                               find_routine(definition.domain, definition.name, opset) != nullptr;
+                               definition.trait<MovesTensors>(opset) != nullptr;
   return needs_no_kernel ? std::optional<std::string>("") : std::nullopt;
 }
 

@@ -35,9 +35,10 @@ int64_t stored_bytes(const Model& model) {
 /// Counts what nodes allocate outside the arena. Each tensor is freed after its last use, unless the next run needs it.
 class OutsideCounter {
  public:
-  OutsideCounter(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer,
-                 MemoryPlan& plan)
+  OutsideCounter(const Registry& registry, const Model& model, const Shapes& shapes, const Liveness& liveness,
+                 Measurer& measurer, MemoryPlan& plan)
       : views_(registry, model),
+        until_(liveness.last_uses_of(views_)),
         main_(model.graph()),
         shapes_(shapes),
         measurer_(measurer),
@@ -51,7 +52,6 @@ class OutsideCounter {
 
  private:
   int64_t peak(const Graph& graph, std::span<const Node* const> order) {
-    const ValueMap<uint32_t> until = Liveness(graph, order).last_uses_of(views_, graph);
     for (const Node* node : order) for_each_present(node->outputs(), [&](const Value& value) { define(value); });
     if (&graph == &main_) keep_what_runs_share();
 
@@ -61,7 +61,7 @@ class OutsideCounter {
     for (size_t step = 0; step < order.size(); ++step) {
       for_each_present(order[step]->outputs(), [&](const Value& value) {
         alive = add_bytes(alive, held_[value]);
-        freed[std::min<size_t>(until[value], order.size())] += held_[value];
+        freed[std::min<size_t>(until_[value], order.size())] += held_[value];
       });
       most = std::max(most, alive);
       if (order[step]->has_subgraphs()) most = std::max(most, add_bytes(alive, peak_inside(*order[step])));
@@ -120,6 +120,7 @@ class OutsideCounter {
   }
 
   SharedStorage views_;
+  ValueMap<uint32_t> until_;
   const Graph& main_;
   const Shapes& shapes_;
   Measurer& measurer_;
@@ -130,8 +131,8 @@ class OutsideCounter {
 
 }  // namespace
 
-void count_footprint(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer,
-                     MemoryPlan& plan) {
+void count_footprint(const Registry& registry, const Model& model, const Shapes& shapes, const Liveness& liveness,
+                     Measurer& measurer, MemoryPlan& plan) {
   plan.weight_bytes = stored_bytes(model);
   for (const Function& function : model.functions()) {
     plan.weight_bytes = add_bytes(plan.weight_bytes, stored_bytes(*function.body));
@@ -141,7 +142,7 @@ void count_footprint(const Registry& registry, const Model& model, const Shapes&
     plan.input_bytes = add_bytes(plan.input_bytes, plan[*input].bytes);
     if (measurer.measure(*input).kind == Measure::Kind::Unknown) plan.uncounted.push_back(input);
   }
-  plan.outside_bytes = OutsideCounter(registry, model, shapes, measurer, plan).count();
+  plan.outside_bytes = OutsideCounter(registry, model, shapes, liveness, measurer, plan).count();
 }
 
 }  // namespace onnxray::analyses

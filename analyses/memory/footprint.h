@@ -9,7 +9,7 @@
 namespace onnxray::analyses {
 
 /// Sets the plan's `weight_bytes`, `input_bytes`, `outside_bytes` and `uncounted`, from its order and placements.
-void count_footprint(const Registry& registry, const Model& model, const Shapes& shapes, Measurer& measurer,
-                     MemoryPlan& plan);
+void count_footprint(const Registry& registry, const Model& model, const Shapes& shapes, const Liveness& liveness,
+                     Measurer& measurer, MemoryPlan& plan);
 
 }  // namespace onnxray::analyses

@@ -7,9 +7,9 @@
 #include "memory/footprint.h"
 #include "memory/formula.h"
 #include "memory/omissions.h"
-#include "memory/packer.h"
 #include "memory/schedule.h"
 #include "onnxray/flow/liveness.h"
+#include "onnxray/flow/packer.h"
 #include "onnxray/flow/walk.h"
 
 namespace onnxray::analyses {
@@ -102,14 +102,14 @@ MemoryPlan make_plan(const Registry& registry, const Model& model, const Shapes&
   fill_placements(storage, layout, plan);
   describe_peak(storage, layout.line, plan);
 
-  const Liveness liveness(graph, plan.order);
+  const Liveness liveness(model, [&](const Graph& each) { return &each == &graph ? plan.order : each.nodes(); });
   plan.release_after = ValueLists(model);
   for (const Node* node : plan.order) {
     for (const Value* dead : liveness.dead_after(*node)) {
       if (dead->producer() != nullptr) plan.release_after.add(*node, *dead);
     }
   }
-  count_footprint(registry, model, shapes, measurer, plan);
+  count_footprint(registry, model, shapes, liveness, measurer, plan);
   find_open_sizes(shapes, measurer, plan);
   plan.ranges = shapes.inference().input_dims();
   plan.unbounded = measurer.unbounded();

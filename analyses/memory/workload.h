@@ -2,37 +2,9 @@
 
 // A computation as the scheduler sees it: numbered tasks and buffers, and no graph.
 
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
+#include "onnxray/flow/index_lists.h"
 
 namespace onnxray::analyses {
-
-using Indices = std::vector<uint32_t>;
-inline constexpr uint32_t no_index = std::numeric_limits<uint32_t>::max();
-
-/// 0, 1, ..., count - 1
-Indices first_indices(size_t count);
-
-/// Lists of indices, all in one allocation.
-class IndexLists {
- public:
-  /// Appends a list, sorted and without repeats.
-  void add(std::span<const uint32_t> list);
-
-  [[nodiscard]] size_t size() const { return ends_.size() - 1; }
-  [[nodiscard]] size_t item_count() const { return items_.size(); }
-  std::span<const uint32_t> operator[](size_t list) const {
-    return {items_.data() + ends_[list], items_.data() + ends_[list + 1]};
-  }
-  /// For each index below `count`, the lists that have it.
-  [[nodiscard]] IndexLists inverted(size_t count) const;
-
- private:
-  Indices ends_ = {0};
-  Indices items_;
-};
 
 /// The tasks are numbered in an order in which they can run. Each buffer is written by one of them.
 struct Workload {

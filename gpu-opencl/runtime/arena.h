@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "onnxray/execution/schedule.h"
+#include "onnxray/execution/engine.h"
 #include "runtime/context.h"
 
 namespace onnxray::opencl {
 
-/// The memory of a schedule's arena on the device. It only grows, so that runs at sizes that alternate share it.
+/// The memory of an arena on the device. It only grows, so that runs at sizes that alternate share it.
 ///
 /// An arena that is larger than one buffer may be is cut into banks. A tensor lies wholly in the bank that has its
 /// first byte, so banks may reach past their share.
@@ -15,10 +15,10 @@ class Arena {
  public:
   explicit Arena(Context& context) : context_(&context) {}
 
-  /// Makes room for the schedule. The parts that were handed out before must no longer be used.
-  void prepare(const execution::Schedule& schedule);
-  /// `extent` is one of that schedule's, and not empty.
-  [[nodiscard]] BufferPtr part(const execution::ArenaLayout::Extent& extent);
+  /// Makes room for these buffers. The parts that were handed out before must no longer be used.
+  void prepare(int64_t bytes, std::span<const execution::Extent> extents);
+  /// `extent` is one of those, and not empty.
+  [[nodiscard]] BufferPtr part(const execution::Extent& extent);
 
  private:
   Context* context_;

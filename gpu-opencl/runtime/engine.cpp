@@ -4,35 +4,40 @@
 
 #include <algorithm>
 
-#include "onnxray/execution/concrete.h"
-#include "runtime/run.h"
+#include "onnxray/opkit/fusions.h"
+#include "operators/operators.h"
+#include "runtime/source_kernels.h"
 
 namespace onnxray::opencl {
 namespace {
 
-class DeviceRunner final : public execution::Runner {
- public:
-  DeviceRunner(DeviceEngine& engine, std::shared_ptr<const execution::Schedule> schedule, Plans plans)
-      : engine_(engine), schedule_(std::move(schedule)), plans_(std::move(plans)) {}
-
-  [[nodiscard]] std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const override {
-    const std::shared_ptr<Lane> lane = engine_.take_lane();
-    return Run(engine_, *schedule_, plans_, *lane, observer).main_graph(inputs);
+/// Why the implementation cannot run the node, or nothing. What is unknown about a type is no reason.
+Refusal refusal_of(const Implementation& implementation, const Query& node) {
+  const auto is_refused = [&](const Type& type) {
+    if (type.kind == Type::Kind::Unknown) return false;
+    return !type.is_tensor() ||
+           (type.element_type != ElementType::Unknown && !is_among(type.element_type, implementation.types));
+  };
+  const auto reason = [](std::string_view side, size_t index, const Type& type) {
+    return fmt::format("{} {} is {}, which its OpenCL kernel does not take", side, index, type.to_string());
+  };
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    if (!implementation.host_inputs.contains(i) && is_refused(node.input_type(i))) {
+      return reason("input", i, node.input_type(i));
+    }
   }
-
- private:
-  DeviceEngine& engine_;
-  std::shared_ptr<const execution::Schedule> schedule_;
-  Plans plans_;
-};
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    if (is_refused(node.output_type(i))) return reason("output", i, node.output_type(i));
+  }
+  return implementation.refuses ? implementation.refuses(node) : std::nullopt;
+}
 
 /// Only a compiled kernel tells how large its work-groups may be, so smaller ones are tried until they fit.
-Plan record_launches(const Implementation& implementation, const Node& node, const Operator& definition,
-                     StepSetting& setting) {
+Plan record_launches(const Implementation& implementation, const NodeContext& node, StepSetting& setting) {
   for (;; setting.device.largest_group /= 2) {
     try {
       Plan plan;
-      Step step(node, definition, setting, plan);
+      Step step(node.node(), node.definition(), setting, plan);
       implementation.plan(step);
       return plan;
     } catch (const GroupTooLarge&) {
@@ -43,110 +48,108 @@ Plan record_launches(const Implementation& implementation, const Node& node, con
 
 }  // namespace
 
-DeviceEngine::DeviceEngine(BackendContext& backend, std::shared_ptr<Context> context, const execution::Program& program,
-                           std::vector<Diagnostic>& refusals)
-    : context_(std::move(context)),
-      program_(&program),
-      weights_(*context_, program),
-      routes_(backend, program, weights_, refusals) {}
-
-Dim DeviceEngine::bytes(const Value& value, const Type& type) const {
-  const bool is_computed_here = value.producer() != nullptr && routes_[*value.producer()].kind == Route::Kind::Kernels;
-  const bool is_view = value.producer() != nullptr && may_share(*value.producer());
-  if (!type.is_tensor() || !(is_computed_here || is_view)) return Dim::unknown();
-  return Type::tensor(context_->stored(type.element_type), type.shape).byte_size();
-}
-
-bool DeviceEngine::may_overwrite(const Node& step, size_t input) const {
-  // Work items run in any order, so narrower results would land on elements that are yet to be read.
-  const auto width = [&](const Value* value) {
-    return bit_width(context_->stored(program_->shapes().type(*value).element_type));
-  };
-  const Implementation* implementation = routes_[step].implementation;
-  return implementation != nullptr && implementation->in_place && width(step.input(input)) == width(step.output(0));
-}
-
-bool DeviceEngine::is_planned_ahead(const Node& step) const {
-  if (routes_[step].kind != Route::Kind::Kernels && routes_[step].kind != Route::Kind::View) return false;
-  for (const auto values : {step.inputs(), step.outputs()}) {
-    for (const Value* value : values) {
-      if (value != nullptr && !program_->has_exact_type(*value)) return false;
-    }
+execution::Step DeviceEngine::step_for(const Node& node) {
+  const Operator& definition = *program_.interpreter().definition(node);
+  if (const auto* source = program_.registry().find_kernel("opencl", node.domain(), node.op_type(), node.opset()))
+    return step_of(from_sources_.try_emplace(source, implementation_of(*source)).first->second, {node, definition});
+  if (program_.is_hosts_job(node)) return {};
+  if (program_.interpreter().is_view(node)) {
+    const ElementType from = program_.shapes().type(*node.input(0)).element_type;
+    const ElementType to = program_.shapes().type(*node.output(0)).element_type;
+    if (from == to || (stored(from) == from && stored(to) == to)) return {};
+    return {.refusal = "it needs all 32 bits of a float"};
   }
-  for (size_t i = 0; i < step.inputs().size(); ++i) {
-    const bool is_data = step.input(i) != nullptr && program_->stage(*step.input(i)) == execution::Stage::Data;
-    if (is_data && routes_.reads_on_host(step, i)) return false;
+  if (fusion::is_redefined(definition)) {
+    return {.refusal = fmt::format("{} is defined by {}, without an OpenCL kernel", printable(definition.key()),
+                                   in_quotes(definition.plugin))};
   }
-  return true;
+  const Implementation* built_in = built_in_implementations().find(node.domain(), node.op_type(), node.opset());
+  if (built_in == nullptr) return {.refusal = printable(definition.key()) + " has no OpenCL kernel"};
+  return step_of(*built_in, {node, definition});
 }
 
-std::unique_ptr<execution::Runner> DeviceEngine::specialize(std::shared_ptr<const execution::Schedule> schedule) {
+execution::Step DeviceEngine::step_of(const Implementation& implementation, const NodeContext& node) {
   const auto types_of = [&](std::span<const Value* const> values) {
     std::vector<Type> types;
-    for (const Value* value : values) types.push_back(value != nullptr ? schedule->type(*value) : Type());
+    for (const Value* value : values) types.push_back(value != nullptr ? program_.shapes().type(*value) : Type());
     return types;
   };
-  Plans plans(program_->model());
-  for (const Node* step : program_->steps()) {
-    if (!is_planned_ahead(*step)) continue;
-    plans[*step] = plan(*step, types_of(step->inputs()), types_of(step->outputs()),
-                        [&](size_t input) { return schedule->known(*step->input(input)).tensor(); });
+  const std::vector<Type> inputs = types_of(node.node().inputs());
+  const std::vector<Type> outputs = types_of(node.node().outputs());
+  execution::Step step{.refusal = ask(implementation, node, inputs, outputs)};
+  bool reads_data_on_host = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value* input = node.node().input(i);
+    step.packed_inputs.push_back(input != nullptr && weights_.has(*input));
+    const bool is_read_on_host = node.definition().size_inputs.contains(i) ||
+                                 node.definition().axes_inputs.contains(i) || implementation.host_inputs.contains(i);
+    reads_data_on_host |= is_read_on_host && input != nullptr && program_.stage(*input) == Stage::Data;
+    // Work items run in any order, so narrower results would land on elements that are yet to be read.
+    if (implementation.in_place && !outputs.empty() &&
+        bit_width(stored(inputs[i].element_type)) == bit_width(stored(outputs[0].element_type)))
+      step.overwrites.insert(i);
   }
-  return std::make_unique<DeviceRunner>(*this, std::move(schedule), std::move(plans));
+  step.run = [=, this, &implementation](const execution::Call& call) {
+    const auto record_now = [&] { return record(implementation, node, call); };
+    const auto plan =
+        reads_data_on_host ? std::make_shared<const Plan>(record_now()) : call.for_these_sizes(record_now);
+    static_cast<DeviceRun&>(call.memory).queue().enqueue(*plan, node.node(), [&](const Operand& operand) {
+      const bool is_output = operand.home == Operand::Home::Output;
+      return DeviceRun::buffer(*(is_output ? call.output(operand.index) : call.input(operand.index)).device);
+    });
+  };
+  return step;
 }
 
-Plan DeviceEngine::plan(const Node& node, std::span<const Type> inputs, std::span<const Type> outputs,
-                        std::function<Tensor(size_t)> content) {
-  const auto operands = [&](std::span<const Value* const> values, std::span<const Type> types, Operand::Home home) {
-    std::vector<Operand> made(values.size());
+Refusal DeviceEngine::ask(const Implementation& implementation, const NodeContext& node, std::span<const Type> inputs,
+                          std::span<const Type> outputs) const {
+  std::vector<bool> constants;
+  for (const Value* input : node.node().inputs()) constants.push_back(input != nullptr && weights_.has(*input));
+  return refusal_of(implementation,
+                    Query(LaunchContext(node.node(), node.definition(), inputs, outputs), std::move(constants)));
+}
+
+Plan DeviceEngine::record(const Implementation& implementation, const NodeContext& node, const execution::Call& call) {
+  const auto content = [&](size_t input) {
+    const execution::Slot& slot = call.input(input);
+    return Tensor::borrow(slot.type, {slot.shape.begin(), slot.shape.end()}, slot.device->on_host());
+  };
+  StepSetting setting{*context_, context_->device().traits, weights_, {}, {}, content};
+  const auto describe = [&](std::span<const Value* const> values, Operand::Home home, std::vector<Operand>& operands) {
+    std::vector<Type> types(values.size());
+    operands.resize(values.size());
     for (size_t i = 0; i < values.size(); ++i) {
       if (values[i] == nullptr) continue;
-      std::optional<Sizes> shape = execution::extents_of(types[i]);
-      if (!shape) {
-        throw Error(fmt::format("{} is {}, but a kernel needs the sizes of its tensors beforehand",
-                                in_quotes(values[i]->name()), types[i].to_string()));
-      }
-      made[i] = {context_->stored(types[i].element_type), std::move(*shape), home, i};
-      if (weights_.has(*values[i])) made[i].constant = values[i];
+      const execution::Slot& slot = home == Operand::Home::Input ? call.input(i) : call.output(i);
+      const Value* constant = weights_.has(*values[i]) ? values[i] : nullptr;
+      auto [type, shape] = constant != nullptr ? weights_.outline(*constant)
+                                               : std::pair(slot.type, Sizes(slot.shape.begin(), slot.shape.end()));
+      if (constant == nullptr && slot.device == nullptr) throw Error(in_quotes(values[i]->name()) + " is text");
+      types[i] = Type::tensor(type, Shape(shape.begin(), shape.end()));
+      operands[i] = {stored(type), std::move(shape), home, i, nullptr, constant};
     }
-    return made;
+    return types;
   };
-  try {
-    const Implementation* implementation = routes_[node].implementation;
-    if (const Refusal refusal = implementation != nullptr ? routes_.ask(node, inputs, outputs) : Refusal()) {
-      throw Error(*refusal);
-    }
-    StepSetting setting{*context_,
-                        context_->device().traits,
-                        weights_,
-                        operands(node.inputs(), inputs, Operand::Home::Input),
-                        operands(node.outputs(), outputs, Operand::Home::Output),
-                        std::move(content)};
-    const auto has_elements = [](const Operand& output) { return output && output.size() != 0; };
-    Plan made;
-    if (implementation != nullptr && std::ranges::any_of(setting.outputs, has_elements)) {
-      made = record_launches(*implementation, node, *program_->interpreter().definition(node), setting);
-    }
-    for (size_t i = 0; i < outputs.size(); ++i)
-      made.outputs.emplace_back(outputs[i].element_type, setting.outputs[i].shape);
-    return made;
-  } catch (const Error& error) {
-    throw error.at(node.place());
-  }
+  const std::vector<Type> inputs = describe(node.node().inputs(), Operand::Home::Input, setting.inputs);
+  const std::vector<Type> outputs = describe(node.node().outputs(), Operand::Home::Output, setting.outputs);
+  if (const Refusal refusal = ask(implementation, node, inputs, outputs)) throw Error(*refusal);
+  return record_launches(implementation, node, setting);
 }
 
-std::shared_ptr<Lane> DeviceEngine::take_lane() {
+std::unique_ptr<execution::RunMemory> DeviceEngine::open_run() {
   constexpr size_t most_idle_lanes = 8;
-  const std::lock_guard guard(lanes_lock_);
+  const auto give_back = [this](Lane* returned) {
+    std::unique_ptr<Lane> lane(returned);
+    lane->queue.reset();
+    const std::lock_guard guard(lanes_lock_);
+    if (idle_lanes_.size() < most_idle_lanes) idle_lanes_.push_back(std::move(lane));
+  };
+  std::unique_lock guard(lanes_lock_);
   if (idle_lanes_.empty()) idle_lanes_.push_back(std::make_unique<Lane>(*context_));
   Lane* taken = idle_lanes_.back().release();
   idle_lanes_.pop_back();
-  return {taken, [this](Lane* returned) {
-            std::unique_ptr<Lane> lane(returned);
-            lane->queue.reset();
-            const std::lock_guard returning(lanes_lock_);
-            if (idle_lanes_.size() < most_idle_lanes) idle_lanes_.push_back(std::move(lane));
-          }};
+  guard.unlock();
+  return std::make_unique<DeviceRun>(*context_, weights_, std::shared_ptr<Lane>(taken, give_back));
 }
 
 }  // namespace onnxray::opencl

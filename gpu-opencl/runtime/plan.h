@@ -36,8 +36,6 @@ struct Plan {
   Sizes scratch_bytes;
   /// It packs constants, which need not stay on the device.
   bool runs_once = false;
-  /// Of each output, with the model's element type.
-  std::vector<std::pair<ElementType, Sizes>> outputs;
 };
 
 }  // namespace onnxray::opencl

@@ -118,7 +118,7 @@ Operand Step::derived(const std::vector<Operand>& sources, std::string_view key,
       fill(target);
       return target;
     }
-    name += source ? fmt::format(",{}", source.constant->id()) : ",";
+    name += source ? "," + Weights::key_of(*source.constant) : ",";
   }
   Operand target{type, std::move(shape), Operand::Home::Own};
   target.buffer = setting_->weights.kept(name, [&] {

@@ -1,5 +1,7 @@
 #include "runtime/weights.h"
 
+#include <fmt/format.h>
+
 #include "onnxray/execution/concrete.h"
 
 namespace onnxray::opencl {
@@ -12,8 +14,7 @@ Tensor converted(const Tensor& tensor, ElementType type) {
 }
 
 bool Weights::has(const Value& value) const {
-  if (value.graph().parent() != nullptr) return value.is_fixed_initializer() && !value.is_input();
-  return program_->stage(value) == execution::Stage::Constant && program_->has_exact_type(value);
+  return program_->stage(value) == Stage::Constant && program_->has_exact_type(value);
 }
 
 std::pair<ElementType, Sizes> Weights::outline(const Value& value) const {
@@ -35,8 +36,10 @@ BufferPtr Weights::copy(const Value& value) const {
   return std::make_shared<Buffer>(*context_, std::ssize(stored.bytes()), stored.bytes().data());
 }
 
+std::string Weights::key_of(const Value& value) { return fmt::format("{}", fmt::ptr(&value)); }
+
 BufferPtr Weights::buffer(const Value& value) {
-  return kept(std::to_string(value.id()), [&] { return copy(value); });
+  return kept(key_of(value), [&] { return copy(value); });
 }
 
 BufferPtr Weights::kept(const std::string& key, const std::function<BufferPtr()>& make) {

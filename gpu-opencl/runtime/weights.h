@@ -23,6 +23,8 @@ class Weights {
   /// A copy on the device that is not kept.
   [[nodiscard]] BufferPtr copy(const Value& value) const;
   [[nodiscard]] BufferPtr buffer(const Value& value);
+  /// Tells the value from all others, for a key. Its id does not, as the body of each call counts from 0.
+  [[nodiscard]] static std::string key_of(const Value& value);
   /// What `make` gave when it was first called for this key.
   [[nodiscard]] BufferPtr kept(const std::string& key, const std::function<BufferPtr()>& make);
 

@@ -52,18 +52,12 @@ Footprint cpu_footprint(const BackendContext& context) {
 
 std::unique_ptr<Executable> load_cpu(BackendContext& context) {
   const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions")),
-                          context.option<bool>("winograd")};
+                          context.option<bool>("winograd"), context.only_checks()};
   if (fusion::refuse_fused_nodes(context)) return nullptr;
-  const bool only_checks = context.only_checks();
-  execution::Compiler compiler;
-  if (!only_checks) compiler.rewrite = rewrite_for_cpu(context);
-  compiler.compile = [=](const execution::Program& program, std::vector<Diagnostic>& refusals) {
-    for (const Node* step : program.steps()) {
-      if (step->domain() != fusion::domain) program.interpreter().check(*step, refusals);
-    }
-    return only_checks || !refusals.empty() ? nullptr : std::make_unique<CpuEngine>(program, tuned_steps(), settings);
+  const auto engine = [settings](const execution::Program& program) {
+    return std::make_unique<CpuEngine>(program, tuned_steps(), settings);
   };
-  return execution::load(context, std::move(compiler));
+  return execution::load(context, {rewrite_for_cpu(context), engine});
 }
 
 }  // namespace

@@ -2,8 +2,11 @@
 
 import json
 import shutil
+from pathlib import Path
 
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from command import BUILD, ROOT, onnxray, run_program
@@ -76,3 +79,58 @@ def test_a_pipeline_picks_up_the_multiply_adds_analysis(prefix, examples, model_
     assert [metadata(node) for node in onnx.load(path).graph.node] == [
         {"example.multiply_adds": f"{count}*n"} for count in counts
     ]
+
+
+def test_taint_crosses_branches_loops_and_calls(prefix, examples, model_file):
+    path = model_file("""<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+    g (float[1] secret, float[1] x, int64 n) => (chosen, early, late, hidden, clean, size) <float[1] zero = {0}> {
+      flag = Greater(secret, zero)
+      chosen = If(flag) <then_branch = t () => (a) { a = Neg(x) }, else_branch = e () => (b) { b = Abs(x) }>
+      early, late, idle = Loop(n, , x, x, x) <body = body (int64 i, bool go, p, q, r) => (more, p2, q2, r2) {
+        more = Identity(go)
+        p2 = Add(p, secret)
+        q2 = Identity(p)
+        r2 = Relu(r)
+      }>
+      hidden, open = local.Both(secret, x)
+      clean, also = local.Both(x, x)
+      size = Shape(secret)
+    }
+    <domain: "local", opset_import: ["" : 21]>
+    Both (u, v) => (y, z) { y = Neg(u) z = Neg(v) }""")
+    pipeline = examples / "taint/pipeline.yaml"
+    found = json.loads(onnxray("analyze", path, "--json", "--pipeline", pipeline, program=prefix / "bin/onnxray").stdout)
+    tainted = {value["name"] for value in found["graph"]["values"] if value["taint"]}
+    assert tainted == {"secret", "flag", "chosen", "early", "late", "hidden"}
+
+
+def squeezenet_with_random_weights():
+    """The Model Zoo's, as onnx ships it. Its weights there are all alike, and would hide a wrong convolution."""
+    model = onnx.load(Path(onnx.__file__).parent / "backend/test/data/light/light_squeezenet.onnx")
+    shapes = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    random = np.random.default_rng(1)
+    for node in [node for node in model.graph.node if node.op_type == "ConstantOfShape"]:
+        shape = shapes[node.input[0]]
+        weights = random.normal(0, np.sqrt(2 / np.prod(shape[1:])) if len(shape) > 1 else 0.1, shape)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights.astype(np.float32), node.output[0]))
+        model.graph.node.remove(node)
+    model.ir_version = 4
+    return model
+
+
+def test_the_conv_backend_runs_a_zoo_model(prefix, examples, tmp_path):
+    model = squeezenet_with_random_weights()
+    onnx.save(model, tmp_path / "model.onnx")
+    image = np.random.default_rng(2).normal(size=(1, 3, 224, 224)).astype(np.float32)
+    np.save(tmp_path / "image.npy", image)
+    words = ["run", tmp_path / "model.onnx", "-i", f"data_0={tmp_path / 'image.npy'}", "--json", "--profile"]
+    words += ["--backend", "conv", "--plugin", examples / "conv_backend/libconv_backend.so"]
+    printed = onnxray(*words, program=prefix / "bin/onnxray").stdout
+    expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"data_0": image})[0]
+    np.testing.assert_allclose(json.loads(printed)["outputs"][0]["data"], expected.ravel(), rtol=1e-3, atol=1e-7)
+    assert '"Part0"' in printed and '"Conv"' not in printed and '"Relu"' not in printed
+
+
+@pytest.mark.parametrize(("source", "most"), [("taint/taint.cpp", 30), ("conv_backend/conv_backend.cpp", 80)])
+def test_the_examples_stay_short(source, most):
+    assert len((ROOT / "examples" / source).read_text().splitlines()) <= most

@@ -1,13 +1,16 @@
 #pragma once
 
-// For the author of a backend. A backend owns all that lies between a run's inputs and its outputs: rewrites, fusion,
-// layouts, device memory and threads. One named NAME is installed as lib/onnxray/backends/libonnxray_backend_NAME.so.
+// For the author of a backend. It compiles whole parts of a model (`takes` and `compile` here), runs it node by node
+// (execution/engine.h), or owns all that lies between a run's inputs and its outputs (`load`).
+// One named NAME is installed as lib/onnxray/backends/libonnxray_backend_NAME.so.
 
 #include <mutex>
 
 #include "onnxray/session.h"
 
 namespace onnxray {
+
+class Shapes;
 
 /// A model as a backend has made it ready.
 class ONNXRAY_API Executable {
@@ -81,6 +84,10 @@ struct Footprint {
 ONNXRAY_API std::optional<Footprint> estimate_footprint(const Registry& registry, const Model& model,
                                                         SessionOptions options = {});
 
+/// Runs a part of a model: it gets a datum for each of its inputs and gives one for each output, in host memory. The
+/// inputs fit the declared types and last only for the call. Is called from several threads at once.
+using PartKernel = std::function<std::vector<Datum>(std::span<const Datum>)>;
+
 /// All about a backend. BackendBuilder explains the fields.
 struct Backend {
   using Loader = std::function<std::unique_ptr<Executable>(BackendContext&)>;
@@ -91,6 +98,8 @@ struct Backend {
   std::string description;
   std::vector<OptionSpec> options;
   Loader load;
+  std::function<bool(const Node&, const Shapes&)> takes;
+  std::function<PartKernel(const Model&, const BackendContext&)> compile;
   Support supports;
   std::function<std::vector<Device>()> devices;
   std::function<Footprint(const BackendContext&)> footprint;
@@ -102,7 +111,17 @@ class ONNXRAY_API BackendBuilder {
   BackendBuilder& description(std::string_view text);
   /// An option whose type is that of its default: `false`, `int64_t{8}`, `0.5`, `"text"` or `TextMap{}`.
   BackendBuilder& option(std::string_view name, OptionValue fallback, std::string_view help);
-  /// Makes a model ready, after refusing each node that cannot run. May return null if it refused any or only checks.
+  /// Which nodes the backend runs, in any graph; `cpu` runs the others. It is asked about the nodes that compute data
+  /// and have no subgraphs.
+  BackendBuilder& takes(std::function<bool(const Node&, const Shapes&)> test);
+  /// Makes a connected set of those nodes ready. They come as a model, which outlives the kernel: its constants are
+  /// initializers, and each value declares its type and shape. `check` compiles nothing.
+  BackendBuilder& compile(std::function<PartKernel(const Model&, const BackendContext&)> compiler);
+  BackendBuilder& compile(const std::function<PartKernel(const Model&)>& compiler) {
+    return compile([compiler](const Model& part, const BackendContext& /*context*/) { return compiler(part); });
+  }
+  /// In place of those two: makes a whole model ready, after refusing each node that cannot run.
+  /// May return null if it refused any or only checks.
   BackendBuilder& load(Backend::Loader loader);
   /// For the table of operators: nothing if the backend has no kernel for one, otherwise its conditions, if any.
   BackendBuilder& supports(Backend::Support describe);

@@ -12,6 +12,11 @@ namespace onnxray {
 /// node that reads it, itself or in a subgraph. `view[vertex]` is the node, and `view[edge]` the value.
 using DependencyGraph = boost::compressed_sparse_row_graph<boost::bidirectionalS, const Node*, const Value*>;
 
+/// Boost 1.74 lacks this for such a graph, yet asks for it in `lengauer_tarjan_dominator_tree`.
+inline size_t degree(DependencyGraph::vertex_descriptor vertex, const DependencyGraph& view) {
+  return in_degree(vertex, view) + out_degree(vertex, view);
+}
+
 /// The dependencies between the nodes of `graph`, as they are now.
 inline DependencyGraph dependency_graph(const Graph& graph) {
   std::vector<std::pair<size_t, size_t>> edges;

@@ -113,6 +113,8 @@ class ONNXRAY_API ShapeInference {
   [[nodiscard]] Assumptions assumptions() const;
   /// Simplified, and without those that others imply.
   [[nodiscard]] std::vector<Requirement> requirements() const;
+  /// What every successful run that enters a subgraph meets besides, as its nodes demanded it.
+  [[nodiscard]] std::span<const Requirement> requirements(const Graph& subgraph) const;
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const;
 
   /// The type of `value` as a file may declare it. Runtimes fold numbers and share memory between like shapes, so a

@@ -6,6 +6,13 @@
 
 namespace onnxray {
 
+/// The trait of an operator whose kernel passes tensors on, whole or by `Tensor::copy_rows`, and reads only conditions
+/// and counts. It runs beside any device without a kernel there, and the tensors stay where they are.
+struct MovesTensors {
+  static constexpr std::string_view name = "moves_tensors";
+  struct Value {};
+};
+
 /// What an executor does for the kernel of one node. KernelContext explains the calls.
 class ONNXRAY_API KernelHost {
  public:
@@ -47,16 +54,13 @@ class ONNXRAY_API KernelContext : public NodeContext {
   /// takes the same course in each session. A kernel mixes it into its seed.
   [[nodiscard]] uint64_t draw() const { return draw_; }
 
-  /// Whether the input is present, and the same in all calls that share a `state`.
-  [[nodiscard]] bool is_constant(size_t input) const {
-    return has_input(input) && (host_ == nullptr || host_->is_constant(input));
-  }
-  /// What the kernel keeps for this node, such as packed weights. A session calls `make` once, and all its runs and
-  /// threads share the result, so it must rest on attributes and constant inputs alone. A kernel has one state.
-  template <class Make> [[nodiscard]] const std::invoke_result_t<Make>& state(const Make& make) {
+  /// What `make` gives, which may rest on the attributes and on these inputs alone. If those are constants or omitted,
+  /// it is made once and kept for all runs and threads, as suits packed weights. A kernel has one such state.
+  template <class Make>
+  [[nodiscard]] const std::invoke_result_t<Make>& state_of(std::initializer_list<size_t> inputs, const Make& make) {
     using State = std::invoke_result_t<Make>;
     const auto make_shared = [&] { return std::shared_ptr<const void>(std::make_shared<State>(make())); };
-    if (!state_) state_ = host_ != nullptr ? host_->state(make_shared) : make_shared();
+    if (!state_) state_ = can_keep_state(inputs) ? host_->state(make_shared) : make_shared();
     return *static_cast<const State*>(state_.get());
   }
 
@@ -64,6 +68,8 @@ class ONNXRAY_API KernelContext : public NodeContext {
   std::vector<Datum> run_subgraph(const Graph& graph, std::vector<Datum> inputs);
 
  private:
+  [[nodiscard]] bool can_keep_state(std::initializer_list<size_t> inputs) const;
+
   std::span<const Datum> inputs_;
   std::span<const Type> types_;
   std::span<Datum> outputs_;

@@ -27,6 +27,8 @@ struct OpsetRange {
 /// Some of a node's inputs, by position: `{0, 2}` or `Positions::all()`. Positions from 63 on count as one.
 class Positions {
  public:
+  static constexpr size_t apart = 63;
+
   Positions() = default;
   Positions(std::initializer_list<size_t> positions) {
     for (const size_t position : positions) bits_ |= bit(position);
@@ -37,11 +39,12 @@ class Positions {
     return positions;
   }
 
+  void insert(size_t position) { bits_ |= bit(position); }
   [[nodiscard]] bool contains(size_t position) const { return (bits_ & bit(position)) != 0; }
   [[nodiscard]] bool empty() const { return bits_ == 0; }
 
  private:
-  static uint64_t bit(size_t position) { return uint64_t{1} << (position < 63 ? position : 63); }
+  static uint64_t bit(size_t position) { return uint64_t{1} << (position < apart ? position : apart); }
   uint64_t bits_ = 0;
 };
 

@@ -34,8 +34,29 @@ template <> inline constexpr ElementType element_type_of<uint32_t> = ElementType
 template <> inline constexpr ElementType element_type_of<uint64_t> = ElementType::UInt64;
 template <> inline constexpr ElementType element_type_of<std::string> = ElementType::String;
 
-/// Dense row-major elements in host memory, laid out as in ONNX's raw_data (types under 8 bits are packed).
-/// A Tensor is a handle: copies share the elements.
+class Tensor;
+
+/// Rows of one length in a tensor: where the first starts, and how far apart they are, in elements.
+struct TensorRows {
+  int64_t first = 0;
+  int64_t pitch = 0;
+};
+
+/// The elements of a tensor that a backend keeps on its device during a run. Tensor explains the last two calls.
+class ONNXRAY_API DeviceMemory {
+ public:
+  virtual ~DeviceMemory();
+
+  /// Waits for the elements and copies them to the host, where they stay as long as this lives.
+  [[nodiscard]] virtual const void* on_host() const = 0;
+  /// By default a host tensor.
+  [[nodiscard]] virtual Tensor beside(ElementType type, Sizes shape) const;
+  /// Is called only for memory that `beside` gave.
+  virtual void copy_rows(const Tensor& source, TensorRows from, TensorRows to, int64_t length, int64_t count) const;
+};
+
+/// Dense row-major elements, laid out as in ONNX's raw_data (types under 8 bits are packed). A Tensor is a handle:
+/// copies share the elements. They are in host memory, or are fetched from a device when they are first read.
 class ONNXRAY_API Tensor {
  public:
   Tensor() = default;
@@ -49,6 +70,8 @@ class ONNXRAY_API Tensor {
     check_count(shape, elements.size());
     return borrow(element_type_of<T>, std::move(shape), elements.data());
   }
+  /// For a backend. Nothing writes the elements but `copy_rows`.
+  static Tensor on_device(ElementType type, Sizes shape, std::shared_ptr<const DeviceMemory> memory);
   /// A tensor with a copy of `elements`: `Tensor::of<float>({2}, {-1, 2})`.
   template <class T> static Tensor of(Sizes shape, const std::vector<T>& elements) {
     check_count(shape, elements.size());
@@ -63,6 +86,11 @@ class ONNXRAY_API Tensor {
   [[nodiscard]] size_t rank() const { return shape_.size(); }
   /// The number of elements.
   [[nodiscard]] int64_t size() const { return size_; }
+
+  /// Null for a host tensor.
+  [[nodiscard]] const DeviceMemory* device() const {
+    return is_on_device_ ? static_cast<const DeviceMemory*>(owner_.get()) : nullptr;
+  }
 
   /// The packed elements; empty for strings.
   [[nodiscard]] std::span<const std::byte> bytes() const;
@@ -89,16 +117,23 @@ class ONNXRAY_API Tensor {
   /// element `to`. Works for every type and for ranges that overlap. Throws Error for a range that is outside.
   void copy_from(const Tensor& source, int64_t from, int64_t to, int64_t count);
 
-  /// The same elements under another shape with as many of them.
-  [[nodiscard]] Tensor reshaped(Sizes shape) const;
-  /// A tensor with elements of its own.
+  /// Copies `count` rows of `length` elements. It fetches nothing if this tensor comes from `beside`.
+  void copy_rows(const Tensor& source, TensorRows from, TensorRows to, int64_t length, int64_t count);
+
+  /// The same elements under another shape with as many of them, and as another type of that width if one is given.
+  [[nodiscard]] Tensor reshaped(Sizes shape, ElementType type = ElementType::Unknown) const;
+  /// A host tensor with elements of its own.
   [[nodiscard]] Tensor clone() const;
+  /// A new tensor of this type, on the same device or on the host. `copy_rows` must fill it.
+  [[nodiscard]] Tensor beside(Sizes shape) const;
 
  private:
   static void check_count(const Sizes& shape, size_t count);
   [[nodiscard]] void* checked_data(ElementType expected) const;
+  [[nodiscard]] void* elements() const { return is_on_device_ ? const_cast<void*>(device()->on_host()) : data_; }
 
   ElementType type_ = ElementType::Unknown;
+  bool is_on_device_ = false;
   Sizes shape_;
   int64_t size_ = 0;
   void* data_ = nullptr;

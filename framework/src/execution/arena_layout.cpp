@@ -1,9 +1,10 @@
-#include "onnxray/execution/arena_layout.h"
+#include "execution/arena_layout.h"
 
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 
+#include "onnxray/flow/packer.h"
 #include "onnxray/results/memory_plan.h"
 
 namespace onnxray::execution {
@@ -11,180 +12,207 @@ namespace {
 
 /// A tensor whose size depends on data is allocated when it is made, if its bound is beyond this.
 constexpr int64_t largest_reserve = int64_t{64} << 20;
+constexpr int64_t too_large = int64_t{1} << 60;
 
-/// Settings for a plan that is tight at `sizes`, but leans on no coincidence among them.
-AnalysisSettings planning_settings(const Program& program, const Bindings& sizes) {
+/// Settings for a plan that is tight at `sizes`, but leans on no coincidence among them. `sizes` become the plan's.
+AnalysisSettings planning_settings(const Program& program, Bindings& sizes) {
   AnalysisSettings settings = program.settings();
   settings.options[std::string(MemoryPlan::name)]["backend"] = std::string();
   for (const auto& [name, assumed] : program.shapes().inference().input_dims()) {
     const auto size = sizes.find(name);
-    if (size != sizes.end())
-      settings.dims[name] = {assumed.low, std::min(assumed.high, std::max<int64_t>(size->second, 2))};
+    if (size == sizes.end()) continue;
+    size->second = std::min(assumed.high, std::max<int64_t>(size->second, 2));
+    settings.dims[name] = {assumed.low, size->second};
   }
   return settings;
 }
 
-/// Whether a tensor has as many elements as another, in no more bytes.
-bool always_fits(const Type& type, const Dim& bytes, const Type& other, const Dim& other_bytes, const Facts& facts) {
-  if (!type.shape || !other.shape) return false;
-  if (*type.shape != *other.shape && !facts.proves(eq(product(*type.shape), product(*other.shape)))) return false;
-  const bool are_dense = bytes == type.byte_size() && other_bytes == other.byte_size();
-  return are_dense ? bit_width(type.element_type) <= bit_width(other.element_type)
-                   : bytes == other_bytes || facts.proves(le(bytes, other_bytes));
-}
-
 }  // namespace
 
-ArenaLayout::ArenaLayout(const Program& program, const StorageRules& rules, const Bindings& sizes)
-    : dead_after_(program.model()),
-      is_view_(program.model()),
-      buffer_of_(program.model(), no_buffer),
-      alignment_(rules.alignment()) {
-  Analyses analyses(program.registry(), program.model(), planning_settings(program, sizes));
+/// Gives the outputs of steps their buffers.
+class ArenaLayout::Assigner {
+ public:
+  Assigner(ArenaLayout& layout, const StepTable& steps, const Bindings& sizes)
+      : layout_(layout),
+        steps_(steps),
+        shapes_(steps.program().shapes()),
+        sizes_(sizes),
+        storage_end_(layout.liveness().last_uses_of(steps.storage())) {}
+
+  /// `plan` is null for a graph that it does not cover.
+  void assign(OfGraph& graph, const MemoryPlan* plan) {
+    for (size_t position = 0; position < graph.order.size(); ++position) {
+      const Node& node = *graph.order[position];
+      if (steps_[node].is_view || (!steps_[node].step.run && steps_.engine().has_device())) continue;
+      for (const Value* output : node.outputs()) {
+        if (output != nullptr && storage_end_[*output] != Liveness::returned) assign(graph, position, *output, plan);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] ElementType stored(const Value& value) const {
+    return steps_.engine().stored(shapes_.type(value).element_type);
+  }
+
+  /// The buffer that `output` is written over. A plan's claim is followed only if it is proved for all sizes.
+  [[nodiscard]] uint32_t overwritten(const OfGraph& graph, size_t position, const Value& output,
+                                     const MemoryPlan* plan) const {
+    if (output.output_index() != 0 || (plan != nullptr && (*plan)[output].kind != Placement::Kind::InPlace))
+      return no_buffer;
+    const Node& node = *output.producer();
+    const SharedStorage& storage = steps_.storage();
+    const auto buffer = [&](const Value& input) { return layout_.buffer(storage.owner(input)); };
+    const auto is_free = [&](const Value& input) {
+      return &storage.owner(input).graph() == &node.graph() && buffer(input) != no_buffer &&
+             graph.buffers[buffer(input)].last == position && bit_width(stored(input)) >= bit_width(stored(output));
+    };
+    const auto shares = [&](const Value& a, const Value& b) { return &storage.owner(a) == &storage.owner(b); };
+    const Operator* definition = steps_.program().interpreter().definition(node);
+    if (definition == nullptr) return no_buffer;
+    for (const Reuse& reuse : overwritable_inputs(node, *definition, 0, shapes_.inference(), is_free, shares)) {
+      if (steps_[node].step.overwrites.contains(reuse.input) &&
+          (plan == nullptr || (*plan)[output].input == reuse.input))
+        return buffer(*node.input(reuse.input));
+    }
+    return no_buffer;
+  }
+
+  void assign(OfGraph& graph, size_t position, const Value& output, const MemoryPlan* plan) {
+    const Type& type = shapes_.type(output);
+    Dim bytes = type.is_tensor() ? Type::tensor(stored(output), type.shape).byte_size() : Dim::unknown();
+    if (bytes.is_unknown()) return;
+    std::vector<Buffer>& buffers = graph.buffers;
+    const size_t last = storage_end_[output];
+    const uint32_t reused = overwritten(graph, position, output, plan);
+    const bool is_exact = steps_.program().has_exact_type(output);
+    uint32_t& chosen = layout_.buffer_of_[output];
+    if (reused != no_buffer && (!is_exact || bytes == layout_.sizes_[buffers[reused].size] || last == position)) {
+      chosen = reused;
+      buffers[reused].last = last;
+      return;
+    }
+    if (!is_exact) {
+      bytes = shapes_.facts(output.graph()).upper_bound(bytes);
+      if (bytes.evaluate(sizes_).value_or(Interval::no_high) > largest_reserve) return;
+    }
+    const auto [size, is_new] = size_indices_.try_emplace(bytes, layout_.sizes_.size());
+    if (is_new) layout_.sizes_.push_back(bytes);
+    chosen = buffers.size();
+    if (reused != no_buffer) {
+      buffers.push_back({position + 1, last, buffers[reused].planned_offset, size->second, buffers[reused].base});
+      return;
+    }
+    // What the plan left out goes on top, the largest first.
+    const int64_t offset = plan != nullptr && (*plan)[output].in_arena()
+                               ? (*plan)[output].offset
+                               : Interval::no_high - std::max<int64_t>(bytes.evaluate(sizes_).value_or(0), 0);
+    buffers.push_back({position, last, offset, size->second, chosen});
+  }
+
+  ArenaLayout& layout_;
+  const StepTable& steps_;
+  const Shapes& shapes_;
+  const Bindings& sizes_;
+  ValueMap<uint32_t> storage_end_;
+  std::unordered_map<Dim, uint32_t> size_indices_;
+};
+
+ArenaLayout::ArenaLayout(const StepTable& steps, const Bindings& sizes)
+    : buffer_of_(steps.program().model(), no_buffer), alignment_(steps.engine().alignment()) {
+  const Program& program = steps.program();
+  Bindings planned_sizes = sizes;
+  Analyses analyses(program.registry(), program.model(), planning_settings(program, planned_sizes));
   const auto* plan = analyses.find<MemoryPlan>();
-  order_.assign(program.steps().begin(), program.steps().end());
-  if (plan != nullptr) {
-    NodeMap<bool> is_step(program.model());
-    for (const Node* step : order_) is_step[*step] = true;
-    std::copy_if(plan->order.begin(), plan->order.end(), order_.begin(), [&](const Node* n) { return is_step[*n]; });
+  for (const Graph* graph : program.graphs()) graphs_.push_back({steps.find(*graph)->steps});
+  if (plan != nullptr)
+    std::ranges::copy_if(plan->order, graphs_[0].order.begin(), [&](const Node* n) { return steps[*n].number != 0; });
+  liveness_.emplace(program.model(), [&](const Graph& graph) {
+    return steps.find(graph) != nullptr ? order(steps.find(graph)->number) : std::span<const Node* const>();
+  });
+
+  Assigner assigner(*this, steps, sizes);
+  for (OfGraph& graph : graphs_) assigner.assign(graph, &graph == graphs_.data() ? plan : nullptr);
+  const std::vector<int64_t> bytes = bytes_at(planned_sizes);
+  for (OfGraph& graph : graphs_) {
+    if (plan == nullptr || &graph != graphs_.data()) pack_buffers(graph, bytes);
+    stack_buffers(graph);
   }
-  ValueMap<size_t> storage_end(program.model());
-  find_lifetimes(program, rules, storage_end);
-  assign_buffers(program, rules, plan, storage_end, sizes);
-  stack_buffers();
-  planned_bytes_ = place(sizes).second;
+  for (const Arena& arena : place(sizes)) planned_bytes_.push_back(arena.bytes);
 }
 
-/// `storage_end` gets the last position at which a value, or a view of it, is needed.
-void ArenaLayout::find_lifetimes(const Program& program, const StorageRules& rules, ValueMap<size_t>& storage_end) {
-  ValueMap<bool> is_needed_later(program.model());
-  for (const Value* output : program.model().graph().outputs()) {
-    is_needed_later[*output] = true;
-    storage_end[*output] = order_.size();
+void ArenaLayout::pack_buffers(OfGraph& graph, std::span<const int64_t> bytes) {
+  std::vector<Lease> leases;
+  std::vector<int64_t> alive(graph.order.size() + 1);
+  for (const Buffer& buffer : graph.buffers) {
+    const int64_t size = std::min(bytes[buffer.size], too_large / std::ssize(graph.buffers));
+    leases.push_back({buffer.base, static_cast<uint32_t>(buffer.first), static_cast<uint32_t>(buffer.last), size});
+    alive[buffer.first] += size;
+    alive[buffer.last + 1] -= size;
   }
-  for (size_t position = order_.size(); position-- > 0;) {
-    const Node& step = *order_[position];
-    for (const auto values : {step.outputs(), program.interpreter().operands(step)}) {
-      for (const Value* value : values) {
-        if (value == nullptr || program.stage(*value) != Stage::Data) continue;
-        storage_end[*value] = std::max(storage_end[*value], position);
-        if (!std::exchange(is_needed_later[*value], true)) dead_after_[step].push_back(value);
-      }
-    }
-    is_view_[step] = program.interpreter().is_view(step) && rules.may_share(step);
-    if (is_view_[step])
-      storage_end[*step.input(0)] = std::max(storage_end[*step.input(0)], storage_end[*step.output(0)]);
-  }
-}
-
-void ArenaLayout::assign_buffers(const Program& program, const StorageRules& rules, const MemoryPlan* plan,
-                                 const ValueMap<size_t>& storage_end, const Bindings& sizes) {
-  const Shapes& shapes = program.shapes();
-  const Facts& facts = shapes.facts(program.model().graph());
-  std::unordered_map<Dim, uint32_t> size_indices;
-
-  // The plan's claim is followed only if it is proved for all sizes, and not just for the planned ones.
-  const auto overwritten = [&](const Node& step, size_t position, const Placement& planned, const Dim& bytes) {
-    const Value* input = step.input(planned.input);
-    if (planned.kind != Placement::Kind::InPlace || input == nullptr || buffer(*input) == no_buffer) return no_buffer;
-    const Type& from = shapes.type(*input);
-    const bool is_safe = buffers_[buffer(*input)].last == position && rules.may_overwrite(step, planned.input) &&
-                         always_fits(shapes.type(*step.output(0)), bytes, from, rules.bytes(*input, from), facts);
-    return is_safe ? buffer(*input) : no_buffer;
-  };
-
-  for (size_t position = 0; position < order_.size(); ++position) {
-    const Node& step = *order_[position];
-    if (is_view_[step]) {
-      buffer_of_[*step.output(0)] = buffer(*step.input(0));
-      continue;
-    }
-    for (const Value* output : step.outputs()) {
-      if (output == nullptr) continue;
-      Dim bytes = rules.bytes(*output, shapes.type(*output));
-      if (bytes.is_unknown()) continue;
-      const Placement planned = plan != nullptr ? (*plan)[*output] : Placement();
-      const uint32_t reused = output == step.output(0) ? overwritten(step, position, planned, bytes) : no_buffer;
-      const bool is_exact = program.has_exact_type(*output);
-      uint32_t& chosen = buffer_of_[*output];
-      if (reused != no_buffer &&
-          (!is_exact || bytes == sizes_[buffers_[reused].size] || storage_end[*output] == position)) {
-        chosen = reused;
-        buffers_[reused].last = storage_end[*output];
-        continue;
-      }
-      if (!is_exact) {
-        bytes = facts.upper_bound(bytes);
-        if (bytes.evaluate(sizes).value_or(Interval::no_high) > largest_reserve) continue;
-      }
-      const auto [size, is_new] = size_indices.try_emplace(bytes, sizes_.size());
-      if (is_new) sizes_.push_back(bytes);
-      chosen = buffers_.size();
-      if (reused != no_buffer) {
-        const Buffer& wider = buffers_[reused];
-        buffers_.push_back({position + 1, storage_end[*output], wider.planned_offset, size->second, wider.base});
-        continue;
-      }
-
-      // What the plan left out goes on top, the largest first.
-      const int64_t offset = planned.in_arena()
-                                 ? planned.offset
-                                 : Interval::no_high - std::max<int64_t>(bytes.evaluate(sizes).value_or(0), 0);
-      buffers_.push_back({position, storage_end[*output], offset, size->second, chosen});
-    }
-  }
+  std::partial_sum(alive.begin(), alive.end(), alive.begin());
+  const Packing packing = pack(leases, graph.buffers.size(), std::ranges::max(alive));
+  for (Buffer& buffer : graph.buffers) buffer.planned_offset = packing.offsets[buffer.base];
 }
 
 /// Drops the buffers onto a skyline, lowest first. The skyline has the top buffer from each position on.
-void ArenaLayout::stack_buffers() {
-  bottom_up_.resize(buffers_.size());
-  std::iota(bottom_up_.begin(), bottom_up_.end(), 0);
-  std::stable_sort(bottom_up_.begin(), bottom_up_.end(), [&](uint32_t a, uint32_t b) {
-    return std::tie(buffers_[a].planned_offset, buffers_[a].base) <
-           std::tie(buffers_[b].planned_offset, buffers_[b].base);
+void ArenaLayout::stack_buffers(OfGraph& graph) {
+  std::vector<Buffer>& buffers = graph.buffers;
+  graph.bottom_up.resize(buffers.size());
+  std::iota(graph.bottom_up.begin(), graph.bottom_up.end(), 0);
+  std::ranges::stable_sort(graph.bottom_up, {}, [&](uint32_t index) {
+    return std::tie(buffers[index].planned_offset, buffers[index].base);
   });
   std::map<size_t, uint32_t> skyline = {{0, no_buffer}};
   const auto split = [&](size_t position) {
     return skyline.try_emplace(position, std::prev(skyline.upper_bound(position))->second).first;
   };
-  for (const uint32_t index : bottom_up_) {
-    const Buffer& dropped = buffers_[index];
+  for (const uint32_t index : graph.bottom_up) {
+    const Buffer& dropped = buffers[index];
     const auto end = split(dropped.last + 1);
     const auto begin = split(dropped.first);
     for (auto top = begin; top != end; ++top) {
-      if (top->second != no_buffer) buffers_[dropped.base].rests_on.push_back(top->second);
+      if (top->second != no_buffer) buffers[dropped.base].rests_on.push_back(top->second);
     }
     begin->second = index;
     skyline.erase(std::next(begin), end);
   }
 }
 
-std::pair<std::vector<ArenaLayout::Extent>, int64_t> ArenaLayout::place(const Bindings& sizes) const {
-  constexpr int64_t too_large = int64_t{1} << 60;
+std::vector<int64_t> ArenaLayout::bytes_at(const Bindings& sizes) const {
   std::vector<int64_t> bytes;
   bytes.reserve(sizes_.size());
   for (const Dim& size : sizes_) {
     const int64_t exact = std::clamp<int64_t>(size.evaluate(sizes).value_or(too_large), 0, too_large);
     bytes.push_back((exact + alignment_ - 1) / alignment_ * alignment_);
   }
-  std::vector<Extent> extents(buffers_.size());
-  int64_t arena_bytes = 0;
-  for (const uint32_t index : bottom_up_) {
-    Extent& extent = extents[index];
-    extent = {extents[buffers_[index].base].offset, bytes[buffers_[index].size]};
-    for (const uint32_t under : buffers_[index].rests_on) {
-      extent.offset = std::max(extent.offset, extents[under].offset + extents[under].bytes);
-    }
-    arena_bytes = std::max(arena_bytes, extent.offset + extent.bytes);
-    if (arena_bytes >= too_large)
-      throw Error(order_[buffers_[index].first]->place(), "its output is too large for any memory");
-  }
-  return {std::move(extents), arena_bytes};
+  return bytes;
 }
 
-bool ArenaLayout::suits(int64_t arena_bytes) const {
+std::vector<ArenaLayout::Arena> ArenaLayout::place(const Bindings& sizes) const {
+  const std::vector<int64_t> bytes = bytes_at(sizes);
+  std::vector<Arena> arenas;
+  for (const auto& [order, buffers, bottom_up] : graphs_) {
+    Arena& arena = arenas.emplace_back(Arena{std::vector<Extent>(buffers.size())});
+    for (const uint32_t index : bottom_up) {
+      Extent& extent = arena.extents[index];
+      extent = {arena.extents[buffers[index].base].offset, bytes[buffers[index].size]};
+      for (const uint32_t under : buffers[index].rests_on)
+        extent.offset = std::max(extent.offset, arena.extents[under].offset + arena.extents[under].bytes);
+      arena.bytes = std::max(arena.bytes, extent.offset + extent.bytes);
+      if (arena.bytes < too_large) continue;
+      arena.overflows = order[buffers[index].first];
+      break;
+    }
+  }
+  return arenas;
+}
+
+bool ArenaLayout::suits(const std::vector<Arena>& arenas) const {
   constexpr int64_t negligible = int64_t{4} << 20;
-  return arena_bytes <= negligible || arena_bytes / 8 <= planned_bytes_;
+  return std::ranges::equal(arenas, planned_bytes_, [](const Arena& arena, int64_t planned) {
+    return arena.bytes <= negligible || arena.bytes / 8 <= planned || arena.overflows != nullptr;
+  });
 }
 
 }  // namespace onnxray::execution

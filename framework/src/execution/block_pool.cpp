@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "onnxray/diagnostics.h"
 #include "onnxray/platform.h"
@@ -73,22 +74,6 @@ std::shared_ptr<std::byte> BlockPool::take(int64_t bytes) const {
             returned.bytes = size;
             if (const auto shelf = home.lock()) shelf->put(std::move(returned));
           }};
-}
-
-Tensor BlockPool::tensor(ElementType type, Sizes shape) const {
-  if (type == ElementType::String) return {type, std::move(shape)};
-  const int64_t bytes = byte_size(type, element_count(shape));
-  const std::shared_ptr<std::byte> block = take(bytes);
-  if (bytes > 0) block.get()[bytes - 1] = {};  // the bits after the last packed element
-  return Tensor::borrow(type, std::move(shape), block.get(), block);
-}
-
-Datum BlockPool::copy(const Datum& datum) const {
-  if (datum.kind() != Datum::Kind::Tensor) return datum.clone();
-  const Tensor& source = datum.tensor();
-  Tensor made = tensor(source.element_type(), source.shape());
-  made.copy_from(source, 0, 0, source.size());
-  return made;
 }
 
 size_t likely_callers() { return std::max(4U, std::thread::hardware_concurrency()); }

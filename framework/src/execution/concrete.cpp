@@ -45,20 +45,4 @@ bool fits(const Datum& datum, const Type& type) {
                                    [](const Dim& dim, int64_t size) { return !dim.is_integer() || dim == size; });
 }
 
-bool points_into(const Datum& datum, std::span<const std::byte> memory) {
-  const auto holds = [&](const Tensor& tensor) {
-    const std::span<const std::byte> bytes = tensor.bytes();
-    return !bytes.empty() && !std::less<>()(bytes.data(), memory.data()) &&
-           std::less<>()(bytes.data(), memory.data() + memory.size());
-  };
-  switch (datum.kind()) {
-    case Datum::Kind::Tensor: return holds(datum.tensor());
-    case Datum::Kind::Map: return holds(datum.keys()) || holds(datum.values());
-    case Datum::Kind::Sequence:
-      return std::any_of(datum.items().begin(), datum.items().end(),
-                         [&](const Datum& item) { return points_into(item, memory); });
-    default: return false;
-  }
-}
-
 }  // namespace onnxray::execution

@@ -52,15 +52,19 @@ std::optional<Bindings> InputSizes::bind(std::span<const Datum> inputs) const {
   for (const Condition& limit : limits_) {
     if (limit.evaluate(sizes) == false) return std::nullopt;
   }
-  for (const Requirement& requirement : requirements_) {
-    if (requirement.condition.evaluate(sizes) == false) throw broken(requirement, sizes);
-  }
+  check(requirements_, sizes);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const bool is_tensor = inputs[i].kind() == Datum::Kind::Tensor;
     if (is_tensor && !is_as_analyzed(inputs[i].tensor(), shapes_->type(*graph_->inputs()[i]), sizes))
       return std::nullopt;
   }
   return sizes;
+}
+
+void InputSizes::check(std::span<const Requirement> requirements, const Bindings& sizes) const {
+  for (const Requirement& requirement : requirements) {
+    if (requirement.condition.evaluate(sizes) == false) throw broken(requirement, sizes);
+  }
 }
 
 Error InputSizes::broken(const Requirement& requirement, const Bindings& sizes) const {

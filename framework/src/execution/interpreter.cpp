@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "execution/step_loop.h"
 #include "onnxray/execution/concrete.h"
 #include "onnxray/flow/walk.h"
 #include "onnxray/inference.h"
@@ -24,9 +25,8 @@ Datum view_as(const Datum& input, const Type& type) {
   if (!shape || input.kind() != Datum::Kind::Tensor) return {};
   const Tensor& source = input.tensor();
   if (element_count(*shape) != source.size()) return {};
-  if (type.element_type == source.element_type()) return source.reshaped(std::move(*shape));
   if (bit_width(type.element_type) != bit_width(source.element_type())) return {};
-  return Tensor::borrow(type.element_type, std::move(*shape), source.bytes().data(), std::make_shared<Tensor>(source));
+  return source.reshaped(std::move(*shape), type.element_type);
 }
 
 /// For each value, what the frame has, or else its initializer, or else None.
@@ -42,6 +42,10 @@ std::vector<Datum> read_values(const Frame& frame, std::span<const Value* const>
   return data;
 }
 
+NodeHooks passed_down(const NodeHooks& hooks) {
+  return {.observer = hooks.observer, .sizes = hooks.sizes, .supervisor = hooks.supervisor};
+}
+
 }  // namespace
 
 class Interpreter::Host final : public KernelHost {
@@ -50,14 +54,11 @@ class Interpreter::Host final : public KernelHost {
       : interpreter_(interpreter), node_(node), operands_(operands), hooks_(hooks) {}
 
   std::vector<Datum> run_subgraph(const Graph& graph, std::vector<Datum> inputs) override {
+    if (hooks_.run_subgraph) return hooks_.run_subgraph(graph, std::move(inputs));
     Frame captured;
     for (size_t i = node_.inputs().size(); i < operands_.size(); ++i)
       captured.emplace(interpreter_.operands(node_)[i], operands_[i]);
-    return interpreter_.run_graph(graph, std::move(inputs), std::move(captured),
-                                  {.observer = hooks_.observer,
-                                   .sizes = hooks_.sizes,
-                                   .supervisor = hooks_.supervisor,
-                                   .shortcut = hooks_.shortcut});
+    return interpreter_.run_graph(graph, std::move(inputs), std::move(captured), passed_down(hooks_));
   }
 
   [[nodiscard]] bool is_constant(size_t input) const override {
@@ -139,9 +140,6 @@ void Interpreter::check(const Node& node, std::vector<Diagnostic>& refusals) con
 std::vector<Datum> Interpreter::compute(const Node& node, std::span<const Datum> operands,
                                         const NodeHooks& hooks) const {
   try {
-    if (hooks.shortcut != nullptr && node.graph().parent() != nullptr) {
-      if (std::optional<std::vector<Datum>> outputs = (*hooks.shortcut)(node, operands)) return std::move(*outputs);
-    }
     return nodes_[node].body != nullptr ? run_call(node, operands, hooks) : run_kernel(node, operands, hooks);
   } catch (const Disagreement&) {
     throw;
@@ -161,17 +159,7 @@ std::vector<Datum> Interpreter::run_call(const Node& node, std::span<const Datum
   std::vector<Datum> arguments(operands.begin(), captures.begin());
   arguments.resize(body.inputs().size() - captures.size());
   arguments.insert(arguments.end(), captures.begin(), captures.end());
-  try {
-    std::vector<Datum> results =
-        run_graph(body, std::move(arguments), {},
-                  {.observer = hooks.observer, .sizes = hooks.sizes, .supervisor = hooks.supervisor});
-    results.resize(node.outputs().size());
-    return results;
-  } catch (const Disagreement&) {
-    throw;
-  } catch (const Error& error) {
-    throw error.with_note("in the function that " + node.place() + " calls");
-  }
+  return in_call(node, [&] { return run_graph(body, std::move(arguments), {}, passed_down(hooks)); });
 }
 
 std::vector<Datum> Interpreter::run_kernel(const Node& node, std::span<const Datum> operands,
@@ -215,40 +203,42 @@ std::vector<Datum> Interpreter::run(std::vector<Datum> inputs, const NodeHooks& 
   return run_graph(model_->graph(), std::move(inputs), {}, hooks);
 }
 
+/// For `run_steps`.
+class Interpreter::GraphRun {
+ public:
+  GraphRun(const Interpreter& interpreter, Frame& frame, const NodeHooks& hooks)
+      : interpreter_(interpreter), frame_(frame), hooks_(hooks) {}
+
+  void compute(const Node& node) {
+    const std::vector<Datum> operands = read_values(frame_, interpreter_.operands(node));
+    const auto proceed = [&] { return interpreter_.compute(node, operands, hooks_); };
+    std::vector<Datum> outputs =
+        hooks_.supervisor != nullptr ? hooks_.supervisor->run_node(node, operands, proceed) : proceed();
+    for_each_present(node.outputs(),
+                     [&](const Value& value) { frame_[&value] = std::move(outputs[value.output_index()]); });
+  }
+  static void wait() {}
+  [[nodiscard]] const Datum& read(const Value* output) const { return frame_.at(output); }
+  void release(const Value& value) { frame_.erase(&value); }
+
+ private:
+  const Interpreter& interpreter_;
+  Frame& frame_;
+  const NodeHooks& hooks_;
+};
+
 std::vector<Datum> Interpreter::run_graph(const Graph& graph, std::vector<Datum> inputs, Frame frame,
                                           const NodeHooks& hooks) const {
-  const auto ports = graph.inputs();
-  if (inputs.size() > ports.size() || (inputs.size() < ports.size() && !ports[inputs.size()]->initializer())) {
-    throw Error(fmt::format("the graph {} takes {} inputs, but is given {}", in_quotes(graph.name()), ports.size(),
-                            inputs.size()));
-  }
-  RunObserver* observer = hooks.observer;
-  Supervisor* supervisor = hooks.supervisor;
-  const auto run_nodes = [&] {
+  require_inputs(graph, inputs.size());
+  const auto proceed = [&] {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].kind() != Datum::Kind::None) frame[ports[i]] = std::move(inputs[i]);
+      if (inputs[i].kind() != Datum::Kind::None) frame[graph.inputs()[i]] = std::move(inputs[i]);
     }
-    for (const Node* node : graph.nodes()) {
-      if (observer != nullptr) observer->start(*node);
-      const std::vector<Datum> given = read_values(frame, operands(*node));
-      const auto proceed = [&] { return compute(*node, given, hooks); };
-      std::vector<Datum> outputs = supervisor != nullptr ? supervisor->run_node(*node, given, proceed) : proceed();
-      if (observer != nullptr) report_outputs(*observer, *node, outputs);
-      for (size_t i = 0; i < outputs.size(); ++i) {
-        if (node->output(i) != nullptr) frame[node->output(i)] = std::move(outputs[i]);
-      }
-      for (const Value* dead : liveness_.dead_after(*node)) frame.erase(dead);
-    }
+    GraphRun run(*this, frame, hooks);
+    run_steps(run, graph.nodes(), liveness_, hooks.observer);
     return read_values(frame, graph.outputs());
   };
-  return supervisor != nullptr ? supervisor->run_graph(graph, inputs, run_nodes) : run_nodes();
-}
-
-void report_outputs(RunObserver& observer, const Node& node, std::span<const Datum> outputs) {
-  observer.finish(node);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (node.output(i) != nullptr && observer.wants(*node.output(i))) observer.computed(*node.output(i), outputs[i]);
-  }
+  return hooks.supervisor != nullptr ? hooks.supervisor->run_graph(graph, inputs, proceed) : proceed();
 }
 
 }  // namespace onnxray::execution

@@ -5,35 +5,45 @@
 
 #include "onnxray/execution/concrete.h"
 #include "onnxray/execution/program.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::execution {
+
+/// The argument of the call, for an input of its body that is not Data.
+const Value* Program::source_of(const Value* value) const {
+  if (value == nullptr || !value->is_input() || value->initializer() || stage(*value) == Stage::Data) return value;
+  const auto ports = value->graph().inputs();
+  return source_of(arguments_of(*owner_of(value->graph())).at(std::ranges::find(ports, value) - ports.begin()));
+}
 
 Program::Recipe Program::recipe(std::vector<const Value*> targets,
                                 const std::function<bool(const Value&)>& at_hand) const {
   Recipe made{std::move(targets)};
   std::unordered_set<const Node*> seen;
   for (std::vector<const Value*> pending = made.targets; !pending.empty();) {
-    const Value* value = pending.back();
+    const Value* value = source_of(pending.back());
     pending.pop_back();
-    if (value == nullptr || stage(*value) == Stage::Data || values_[*value].is_proved || at_hand(*value)) continue;
+    if (value == nullptr || stage(*value) == Stage::Data || is_proved(*value) || at_hand(*value)) continue;
     const Node* node = value->producer();
     if (!seen.insert(node).second) continue;
     made.nodes.push_back(node);
     pending.insert(pending.end(), node->inputs().begin(), node->inputs().end());
   }
-  std::sort(made.nodes.begin(), made.nodes.end(), [](const Node* a, const Node* b) { return a->index() < b->index(); });
+  std::ranges::sort(made.nodes, {}, [](const Node* node) { return std::pair(depth_of(node->graph()), node->index()); });
   return made;
 }
 
-std::vector<Datum> Program::cook(const Recipe& recipe, std::span<const Type> types, const Ingredient& fetch) const {
+std::vector<Datum> Program::evaluate(const Recipe& recipe, std::span<const Type> types,
+                                     const std::function<Datum(const Value&)>& fetch) const {
   std::unordered_map<const Value*, size_t> readers;
   for (const Node* node : recipe.nodes) {
-    for (const Value* input : node->inputs()) ++readers[input];
+    for (const Value* input : node->inputs()) ++readers[source_of(input)];
   }
   std::unordered_map<const Value*, Datum> made;
   for (const Value* target : recipe.targets) ++readers[target];
   const auto take = [&](const Value* value) -> Datum {
     if (value == nullptr) return {};
+    value = source_of(value);
     if (stage(*value) == Stage::Data) {  // only its shape is read
       const Type& type = types[type_index(*value)];
       return Tensor(type.element_type, extents_of(type).value_or(Sizes()));
@@ -82,7 +92,8 @@ Datum Program::evaluate_constant(const Value& value) const {
   const auto is_kept = [&](const Value& part) { return constants_.contains(&part); };
   const auto fetch = [&](const Value& part) { return is_kept(part) ? constants_.at(&part) : proved_content(part, {}); };
   if (stage(value) != Stage::Constant) throw Error("the value " + in_quotes(value.name()) + " is no constant");
-  return values_[value].is_proved ? fetch(value) : cook(recipe({&value}, is_kept), {}, fetch).front();
+  const Value* source = source_of(&value);
+  return is_proved(*source) ? fetch(*source) : evaluate(recipe({source}, is_kept), {}, fetch).front();
 }
 
 const Datum& Program::constant(const Value& value) const {
@@ -96,8 +107,9 @@ Datum Program::compute_constant(const Value& value) const {
   return evaluate_constant(value);
 }
 
-std::vector<Datum> Program::sized_values_at(const Bindings& sizes, std::span<const Type> types) const {
-  return cook(sized_recipe_, types, [&](const Value& value) {
+std::vector<Datum> Program::sized_values(const Recipe& recipe, const Bindings& sizes,
+                                         std::span<const Type> types) const {
+  return evaluate(recipe, types, [&](const Value& value) {
     return stage(value) == Stage::Constant ? constant(value) : proved_content(value, sizes);
   });
 }

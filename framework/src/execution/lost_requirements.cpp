@@ -1,4 +1,4 @@
-#include "onnxray/execution/lost_requirements.h"
+#include "execution/lost_requirements.h"
 
 #include <algorithm>
 #include <set>

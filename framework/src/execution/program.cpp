@@ -1,8 +1,10 @@
-// Sorting the values of the main graph into stages.
+// Sorting the values of a program into types and stages.
 
 #include "onnxray/execution/program.h"
 
 #include <algorithm>
+
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::execution {
 namespace {
@@ -26,6 +28,12 @@ struct DimsKeyHash {
 
 using DimsIndex = std::unordered_map<DimsKey, uint32_t, DimsKeyHash>;
 
+/// Inference tells of a node in a body at the call in the model itself.
+const Node& outermost_call(const Node& node) {
+  const Node* call = node.graph().model().caller();
+  return call != nullptr ? outermost_call(*call) : node;
+}
+
 }  // namespace
 
 Program::Program(const Registry& registry, Model model, AnalysisSettings settings)
@@ -34,37 +42,50 @@ Program::Program(const Registry& registry, Model model, AnalysisSettings setting
       shapes_(analyses_.get<Shapes>()),
       input_sizes_(model_.graph(), shapes_),
       interpreter_(registry, model_, &shapes_),
-      values_(model_) {
-  index_types();
-  for (const Value* weight : model_.graph().initializers()) {
-    if (!weight->is_fixed_initializer()) continue;
-    values_[*weight].stage = Stage::Constant;
-    values_[*weight].is_proved = true;
+      type_indices_(index_types()),
+      stages_(registry, model_,
+              {.is_pure = [&](const Node& node) { return is_pure(node); },
+               .knows_shape = [&](const Node& node, size_t input) { return has_exact_type(*node.input(input)); },
+               .proved = [&](const Value& value) { return proved_stage(value); }}),
+      stages_if_shapes_were_known_(registry, model_,
+                                   {.is_pure = [&](const Node& node) { return is_pure(node); },
+                                    .knows_shape = [](const Node&, size_t) { return true; },
+                                    .proved = [&](const Value& value) { return stages_[value]; }}),
+      graphs_{&model_.graph()} {
+  for (size_t next = 0; next < graphs_.size(); ++next) {
+    for (const Node* node : steps(*graphs_[next])) {
+      if (!interpreter_.is_compound(*node)) continue;
+      std::ranges::copy_if(regions_of(*node), back_inserter(graphs_),
+                           [&](const Graph* region) { return shapes_.inference().may_run(*region); });
+    }
   }
-  for (const Node* node : model_.graph().nodes()) classify(*node);
-  index_sized_values();
 }
 
-void Program::index_types() {
+ValueMap<uint32_t> Program::index_types() {
+  ValueMap<uint32_t> indices(model_);
   DimsIndex known;
-  const auto enter = [&](std::span<const Value* const> values) {
-    for (const Value* value : values) {
-      if (value == nullptr) continue;
-      const Type& type = shapes_.type(*value);
-      uint32_t& index = values_[*value].type = types_.size();
+  for (const Graph* graph : all_graphs(model_)) {
+    for_each_defined(*graph, [&](const Value& value) {
+      const Type& type = shapes_.type(value);
+      uint32_t& index = indices[value] = types_.size();
       const bool has_shape = type.is_tensor() && type.shape && type.element_type != ElementType::Unknown;
       if (has_shape) index = known.try_emplace({type.element_type, 0, *type.shape}, index).first->second;
-      if (index < types_.size()) continue;
-      types_.push_back({&type, has_shape && std::all_of(type.shape->begin(), type.shape->end(),
-                                                        [&](const Dim& dim) { return input_sizes_.decide(dim); })});
-    }
-  };
-  enter(model_.graph().inputs());
-  enter(model_.graph().initializers());
-  for (const Node* node : model_.graph().nodes()) enter(node->outputs());
+      if (index < types_.size()) return;
+      const auto is_decided = [&](const Dim& dim) { return input_sizes_.decide(dim); };
+      types_.push_back({&type, has_shape && std::ranges::all_of(*type.shape, is_decided)});
+    });
+  }
+  return indices;
+}
+
+bool Program::is_pure(const Node& node) const {
+  const Operator* definition = interpreter_.definition(node);
+  return definition != nullptr && definition->kernel && !interpreter_.is_compound(node) &&
+         definition->is_deterministic(node);
 }
 
 Stage Program::proved_stage(const Value& value) const {
+  if (shapes_.inference().checks_data(outermost_call(*value.producer()))) return Stage::Data;
   const Inferred& inferred = shapes_[value];
   if (inferred.content && inferred.type.is_tensor()) return Stage::Constant;
   const ElementType element_type = inferred.type.element_type;
@@ -73,61 +94,38 @@ Stage Program::proved_stage(const Value& value) const {
         element_type == ElementType::Bool)) {
     return Stage::Data;
   }
-  const bool decided = std::all_of(inferred.elements.begin(), inferred.elements.end(), [&](const Fraction& element) {
+  const bool decided = std::ranges::all_of(inferred.elements, [&](const Fraction& element) {
     return element.denominator == 1 && !element.rounded && input_sizes_.decide(element.numerator);
   });
   return decided ? Stage::Sized : Stage::Data;
 }
 
-bool Program::stands_in(const Node& node, size_t input) const {
-  const Value& value = *node.input(input);
-  return stage(value) == Stage::Data && has_exact_type(value) &&
-         interpreter_.definition(node)->shape_only_inputs.contains(input);
+std::vector<const Node*> Program::steps(const Graph& graph) const {
+  std::vector<const Node*> steps;
+  std::ranges::copy_if(graph.nodes(), back_inserter(steps), [&](const Node* n) { return stages_[*n] == Stage::Data; });
+  return steps;
 }
 
-void Program::classify(const Node& node) {
-  const Operator* definition = interpreter_.definition(node);
-  const bool is_plain = definition != nullptr && definition->kernel && !interpreter_.is_compound(node);
-  Stage computed = is_plain && definition->is_deterministic(node) ? Stage::Constant : Stage::Data;
-  for (size_t i = 0; computed != Stage::Data && i < node.inputs().size(); ++i) {
-    if (node.input(i) != nullptr)
-      computed = std::max(computed, stands_in(node, i) ? Stage::Sized : stage(*node.input(i)));
-  }
-
-  bool is_step = false;
-  for (const Value* output : node.outputs()) {
-    if (output == nullptr) continue;
-    const Stage proved = shapes_.inference().checks_data(node) ? Stage::Data : proved_stage(*output);
-    values_[*output].stage = std::min(proved, computed);
-    values_[*output].is_proved = proved != Stage::Data && proved <= computed;
-    is_step = is_step || stage(*output) == Stage::Data;
-  }
-  if (!is_step) return;
-  steps_.push_back(&node);
-  for (const Value* output : node.outputs()) {
-    if (output != nullptr) values_[*output] = {.type = values_[*output].type};
-  }
+bool Program::is_hosts_job(const Node& node) const {
+  return stages_if_shapes_were_known_[node] != Stage::Data || model_.find_function(node) != nullptr ||
+         registry().find_trait<MovesTensors>(node) != nullptr;
 }
 
-void Program::index_sized_values() {
+Program::Recipe Program::sized_recipe(std::span<const Value* const> values, std::vector<size_t>& positions) const {
   std::vector<const Value*> targets;
   DimsIndex proved;
-  const auto enter = [&](std::span<const Value* const> values) {
-    for (const Value* value : values) {
-      if (value == nullptr || stage(*value) != Stage::Sized || sized_index(*value) < targets.size()) continue;
-      uint32_t& index = values_[*value].sized = targets.size();
-      if (values_[*value].is_proved) {
-        const Inferred& inferred = shapes_[*value];
-        DimsKey key{inferred.type.element_type, inferred.type.shape->size(), *inferred.type.shape};
-        for (const Fraction& element : inferred.elements) key.dims.push_back(element.numerator);
-        index = proved.try_emplace(std::move(key), index).first->second;
-      }
-      if (index == targets.size()) targets.push_back(value);
+  for (const Value* value : values) {
+    value = source_of(value);
+    size_t& position = positions.emplace_back(targets.size());
+    if (is_proved(*value)) {
+      const Inferred& inferred = shapes_[*value];
+      DimsKey key{inferred.type.element_type, inferred.type.shape.value().size(), *inferred.type.shape};
+      for (const Fraction& element : inferred.elements) key.dims.push_back(element.numerator);
+      position = proved.try_emplace(std::move(key), position).first->second;
     }
-  };
-  for (const Node* step : steps_) enter(interpreter_.operands(*step));
-  enter(model_.graph().outputs());
-  sized_recipe_ = recipe(std::move(targets), [&](const Value& value) { return stage(value) == Stage::Constant; });
+    if (position == targets.size()) targets.push_back(value);
+  }
+  return recipe(std::move(targets), [&](const Value& value) { return stage(value) == Stage::Constant; });
 }
 
 std::vector<Type> Program::types_at(const Bindings& sizes) const {
@@ -137,11 +135,7 @@ std::vector<Type> Program::types_at(const Bindings& sizes) const {
     Type& type = types.emplace_back(*entry.type);
     if (!type.shape) continue;
     for (Dim& dim : *type.shape) {
-      const std::optional<int64_t> size = dim.evaluate(sizes);
-      if (entry.is_exact && size.value_or(-1) < 0) {
-        throw Error("the input sizes leave no valid tensor of " + entry.type->to_string());
-      }
-      if (size) dim = *size;
+      if (const std::optional<int64_t> size = dim.evaluate(sizes)) dim = *size;
     }
   }
   return types;

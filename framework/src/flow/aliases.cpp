@@ -10,12 +10,6 @@
 namespace onnxray {
 namespace {
 
-int nesting_depth(const Graph& graph) {
-  int depth = 0;
-  for (const Node* around = owner_of(graph); around != nullptr; around = owner_of(around->graph())) ++depth;
-  return depth;
-}
-
 /// Whether it may put tensors into a container or take them out. The traits decide, as types may be unknown.
 bool may_pass_whole_tensors(const Operator& definition) {
   return !definition.passed_inputs.empty() && !definition.typed_like && definition.overwritable.empty();
@@ -43,7 +37,7 @@ class Aliases::Groups {
   Groups(const Registry& registry, const Model& model) : numbers_(model) {
     const Stages stages(registry, model, {.is_pure = [&](const Node& node) { return may_be_folded(registry, node); }});
     for (const Graph* graph : all_graphs(model)) {
-      const int depth = nesting_depth(*graph);
+      const int depth = static_cast<int>(depth_of(*graph));
       for_each_defined(*graph, [&](const Value& value) {
         numbers_[value] = static_cast<uint32_t>(summaries_.size());
         summaries_.push_back({stages[value] == Stage::Constant || value.initializer() ? outlives_runs : depth});
@@ -102,7 +96,7 @@ void Aliases::add(const Node& node) {
 bool Aliases::may_share(const Value& a, const Value& b) const { return &groups_->of(a) == &groups_->of(b); }
 
 bool Aliases::is_local_to(const Value& value, const Graph& graph) const {
-  return groups_->of(value).depth == nesting_depth(graph);
+  return groups_->of(value).depth == static_cast<int>(depth_of(graph));
 }
 
 void Aliases::need(const Value& value, size_t moment) {

@@ -7,15 +7,10 @@
 
 namespace onnxray {
 
-Liveness::Liveness(const Model& model) : last_use_(model), dead_after_(model) {
+Liveness::Liveness(const Model& model, const OrderOf& order_of)
+    : graphs_(all_graphs(model)), last_use_(model), dead_after_(model) {
   ValueMap<bool> is_listed(model);
-  for (const Graph* graph : all_graphs(model)) add(*graph, graph->nodes(), is_listed);
-}
-
-Liveness::Liveness(const Graph& graph, std::span<const Node* const> order)
-    : last_use_(graph.model()), dead_after_(graph.model()) {
-  ValueMap<bool> is_listed(graph.model());
-  add(graph, order, is_listed);
+  for (const Graph* graph : graphs_) add(*graph, order_of ? order_of(*graph) : graph->nodes(), is_listed);
 }
 
 void Liveness::add(const Graph& graph, std::span<const Node* const> order, ValueMap<bool>& is_listed) {
@@ -37,12 +32,14 @@ void Liveness::add(const Graph& graph, std::span<const Node* const> order, Value
   });
 }
 
-ValueMap<uint32_t> Liveness::last_uses_of(const SharedStorage& storage, const Graph& graph) const {
-  ValueMap<uint32_t> ends(graph.model());
-  for_each_defined(graph, [&](const Value& value) {
-    const Value& owner = storage.owner(value);
-    if (&owner.graph() == &graph) ends[owner] = std::max(ends[owner], last_use(value));
-  });
+ValueMap<uint32_t> Liveness::last_uses_of(const SharedStorage& storage) const {
+  ValueMap<uint32_t> ends(graphs_.front()->model());
+  for (const Graph* graph : graphs_) {
+    for_each_defined(*graph, [&](const Value& value) {
+      const Value& owner = storage.owner(value);
+      if (&owner.graph() == graph) ends[owner] = std::max(ends[owner], last_use(value));
+    });
+  }
   return ends;
 }
 

@@ -43,6 +43,11 @@ std::vector<const Graph*> regions_of(const Node& node) {
 
 const Node* owner_of(const Graph& graph) { return graph.parent() != nullptr ? graph.parent() : graph.model().caller(); }
 
+size_t depth_of(const Graph& graph) {
+  const Node* owner = owner_of(graph);
+  return owner != nullptr ? depth_of(owner->graph()) + 1 : 0;
+}
+
 std::vector<const Graph*> all_graphs(const Model& model) {
   if (model.functions().empty()) return model.graphs();
   std::vector<const Graph*> graphs = {&model.graph()};

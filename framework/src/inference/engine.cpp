@@ -77,6 +77,7 @@ void Engine::start_pass() {
   subgraph_facts_.clear();
   losses_.clear();
   demands_.clear();
+  subgraph_demands_.clear();
   warnings_.clear();
   warned_.clear();
   parsed_names_.clear();
@@ -201,7 +202,10 @@ bool Engine::require(Scope& scope, const Condition& condition, const Node& node,
     if (reach->facts == main_.facts) break;
     while (reach->outer->facts == reach->facts) reach = reach->outer;
     const auto is_outer = [&](const Dim& dim) { return !symbols_.has_newer(dim, reach->earlier_symbols); };
-    if (!reach->certain || !all_differences(is_outer)) return true;
+    if (reach->certain && all_differences(is_outer)) continue;
+    if (reach->graph != nullptr && !open.alternatives().empty() && all_differences(std::mem_fn(&Dim::is_exact)))
+      subgraph_demands_[detail::graph_key(*reach->graph)].push_back({open, blamed(node), std::move(reason)});
+    return true;
   }
   if (!open.alternatives().empty() && all_differences(std::mem_fn(&Dim::is_exact))) {
     demands_.push_back({open, blamed(node), std::move(reason)});
@@ -230,6 +234,11 @@ void Engine::warn(const Node& node, std::string message) {
 const Facts& Engine::facts(const Graph& graph) const {
   const auto found = subgraph_facts_.find(detail::graph_key(graph));
   return found != subgraph_facts_.end() ? *found->second : *main_.facts;
+}
+
+std::span<const Requirement> Engine::demands(const Graph& subgraph) const {
+  const auto found = subgraph_demands_.find(detail::graph_key(subgraph));
+  return found != subgraph_demands_.end() ? std::span(found->second) : std::span<const Requirement>();
 }
 
 bool Engine::may_run(const Graph& graph) const {

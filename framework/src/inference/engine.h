@@ -64,6 +64,7 @@ class Engine {
   [[nodiscard]] const Inferred& operator[](const Value& value) const { return frame_.slots[value].value; }
   [[nodiscard]] const Facts& facts(const Graph& graph) const;
   [[nodiscard]] const std::vector<Requirement>& demands() const { return demands_; }
+  [[nodiscard]] std::span<const Requirement> demands(const Graph& subgraph) const;
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const { return warnings_; }
   [[nodiscard]] const Loss* loss(const Node& node) const;
   [[nodiscard]] bool may_run(const Graph& graph) const;
@@ -169,6 +170,7 @@ class Engine {
   std::unordered_set<const Node*> misleading_;
   std::unordered_map<const Node*, Loss> losses_;
   std::vector<Requirement> demands_;
+  std::unordered_map<uint64_t, std::vector<Requirement>> subgraph_demands_;
   std::vector<Diagnostic> warnings_;
   Names warned_;
   std::unordered_map<Dim, Dim> parsed_names_;

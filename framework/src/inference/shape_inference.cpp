@@ -41,6 +41,10 @@ std::vector<Requirement> ShapeInference::requirements() const {
   return inference::simplified_requirements(engine_->demands());
 }
 
+std::span<const Requirement> ShapeInference::requirements(const Graph& subgraph) const {
+  return engine_->demands(subgraph);
+}
+
 const std::vector<Diagnostic>& ShapeInference::warnings() const { return engine_->warnings(); }
 
 Type ShapeInference::declaration(const Value& value) const { return engine_->declarations()[value]; }

@@ -44,6 +44,7 @@ SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntr
     dead_graphs_[detail::graph_key(graph)] = failure;
     return exit;
   };
+  subgraph_demands_.erase(detail::graph_key(graph));
   dead_graphs_.erase(detail::graph_key(graph));
   if (reachable && !learn(scope, entry.given)) return mark_dead(Failure::OfSize);
   try {

@@ -107,6 +107,16 @@ BackendBuilder& BackendBuilder::load(Backend::Loader loader) {
   return *this;
 }
 
+BackendBuilder& BackendBuilder::takes(std::function<bool(const Node&, const Shapes&)> test) {
+  definition_->takes = std::move(test);
+  return *this;
+}
+
+BackendBuilder& BackendBuilder::compile(std::function<PartKernel(const Model&, const BackendContext&)> compiler) {
+  definition_->compile = std::move(compiler);
+  return *this;
+}
+
 BackendBuilder& BackendBuilder::supports(Backend::Support describe) {
   definition_->supports = std::move(describe);
   return *this;

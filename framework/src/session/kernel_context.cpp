@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "onnxray/stop.h"
 
 namespace onnxray {
@@ -58,6 +60,11 @@ Tensor KernelContext::output(size_t index, Sizes shape) {
 
 void KernelContext::set_output(size_t index, Datum datum) {
   if (has_output(index) && index < outputs_.size()) outputs_[index] = std::move(datum);
+}
+
+bool KernelContext::can_keep_state(std::initializer_list<size_t> inputs) const {
+  return host_ != nullptr &&
+         std::ranges::all_of(inputs, [&](size_t input) { return !has_input(input) || host_->is_constant(input); });
 }
 
 std::vector<Datum> KernelContext::run_subgraph(const Graph& graph, std::vector<Datum> inputs) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "onnxray/backend.h"
+#include "execution/parts.h"
 #include "onnxray/model_files.h"
 #include "pipeline/option_checks.h"
 #include "session/input_check.h"
@@ -28,9 +28,10 @@ Model ready_to_keep(Model model, bool maps_files) {
 }
 
 std::unique_ptr<Executable> load_executable(const Backend& backend, BackendContext& context) {
-  if (!backend.load) throw Error("the backend " + in_quotes(backend.name) + " has no function to load a model");
+  if (!backend.load && !(backend.takes && backend.compile))
+    throw Error("the backend " + in_quotes(backend.name) + " needs `load`, or both `takes` and `compile`");
   try {
-    return backend.load(context);
+    return backend.load ? backend.load(context) : execution::load_in_parts(backend, context);
   } catch (...) {
     throw current_error();
   }

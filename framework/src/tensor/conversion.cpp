@@ -96,9 +96,10 @@ template <class T> std::vector<T> Tensor::to_vector() const {
   require_numbers(type_);
   std::vector<T> elements(size_);
   T* target = elements.data();
-  if (!visit_native(type_, [&](auto own) { convert_numbers<decltype(own), T>(data_, target, size_); })) {
+  const void* source = this->elements();
+  if (!visit_native(type_, [&](auto own) { convert_numbers<decltype(own), T>(source, target, size_); })) {
     const ElementCodec codec(type_);
-    for (int64_t index = 0; index < size_; ++index) target[index] = convert_number<T>(codec.read(data_, index));
+    for (int64_t index = 0; index < size_; ++index) target[index] = convert_number<T>(codec.read(source, index));
   }
   return elements;
 }
@@ -112,10 +113,11 @@ template <class T> void Tensor::assign(const std::vector<T>& elements, Overflow 
   require_numbers(type_);
   check_count(shape_, elements.size());
   const T* source = elements.data();
-  if (visit_native(type_, [&](auto own) { convert_numbers<T, decltype(own)>(source, data_, size_); })) return;
+  if (visit_native(type_, [&](auto own) { convert_numbers<T, decltype(own)>(source, this->elements(), size_); }))
+    return;
   if (size_ > 0) mutable_bytes().back() = std::byte{0};  // the padding after packed elements
   const ElementCodec codec(type_);
-  for (int64_t index = 0; index < size_; ++index) codec.write(data_, index, source[index], overflow);
+  for (int64_t index = 0; index < size_; ++index) codec.write(this->elements(), index, source[index], overflow);
 }
 
 template std::vector<float> Tensor::to_vector() const;

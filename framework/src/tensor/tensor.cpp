@@ -104,13 +104,20 @@ Tensor Tensor::borrow(ElementType type, Sizes shape, const void* data, std::shar
   return tensor;
 }
 
-std::span<const std::byte> Tensor::bytes() const {
-  return {static_cast<const std::byte*>(data_), static_cast<size_t>(byte_size(type_, size_))};
+Tensor Tensor::on_device(ElementType type, Sizes shape, std::shared_ptr<const DeviceMemory> memory) {
+  Tensor tensor = borrow(type, std::move(shape), nullptr, std::move(memory));
+  tensor.is_on_device_ = true;
+  return tensor;
 }
 
-std::span<std::byte> Tensor::mutable_bytes() { return {static_cast<std::byte*>(data_), bytes().size()}; }
+std::span<const std::byte> Tensor::bytes() const {
+  return {static_cast<const std::byte*>(elements()), static_cast<size_t>(byte_size(type_, size_))};
+}
+
+std::span<std::byte> Tensor::mutable_bytes() { return {static_cast<std::byte*>(elements()), bytes().size()}; }
 
 void Tensor::copy_from(const Tensor& source, int64_t from, int64_t to, int64_t count) {
+  if (is_on_device_) return copy_rows(source, {from}, {to}, count, 1);
   const void* read = source.checked_data(type_);
   if (count < 0 || from < 0 || to < 0 || from > source.size_ - count || to > size_ - count) {
     throw Error(fmt::format("cannot copy {} elements from position {} of {} to position {} of {}", count, from,
@@ -134,9 +141,31 @@ void Tensor::copy_from(const Tensor& source, int64_t from, int64_t to, int64_t c
   }
 }
 
-Tensor Tensor::reshaped(Sizes shape) const {
+void Tensor::copy_rows(const Tensor& source, TensorRows from, TensorRows to, int64_t length, int64_t count) {
+  if (length == 0 || count == 0) return;
+  const auto holds = [&](const Tensor& tensor, const TensorRows& rows) {
+    const int64_t room = length < 0 || rows.first < 0 ? -1 : tensor.size_ - length - std::min(rows.first, tensor.size_);
+    return room >= 0 && count > 0 && (count == 1 || (rows.pitch >= length && room / rows.pitch >= count - 1));
+  };
+  if (source.type_ != type_ || !holds(source, from) || !holds(*this, to))
+    throw Error(fmt::format("cannot copy {} rows of {} elements between these tensors", count, length));
+  if (is_on_device_) return device()->copy_rows(source, from, to, length, count);
+  for (int64_t row = 0; row < count; ++row)
+    copy_from(source, from.first + row * from.pitch, to.first + row * to.pitch, length);
+}
+
+Tensor Tensor::reshaped(Sizes shape, ElementType type) const {
   check_count(shape, size_);
-  return borrow(type_, std::move(shape), data_, owner_);
+  if (type == ElementType::Unknown) type = type_;
+  if (bit_width(type) != bit_width(type_))
+    throw Error(fmt::format("elements of {} cannot be read as {}", name_of(type_), name_of(type)));
+  Tensor view = borrow(type, std::move(shape), data_, owner_);
+  view.is_on_device_ = is_on_device_;
+  return view;
+}
+
+Tensor Tensor::beside(Sizes shape) const {
+  return is_on_device_ ? device()->beside(type_, std::move(shape)) : Tensor(type_, std::move(shape));
 }
 
 Tensor Tensor::clone() const {
@@ -154,7 +183,16 @@ void Tensor::check_count(const Sizes& shape, size_t count) {
 void* Tensor::checked_data(ElementType expected) const {
   if (type_ != expected)
     throw Error(fmt::format("expected a tensor of {}, not of {}", name_of(expected), name_of(type_)));
-  return data_;
+  return elements();
+}
+
+DeviceMemory::~DeviceMemory() = default;
+
+Tensor DeviceMemory::beside(ElementType type, Sizes shape) const { return {type, std::move(shape)}; }
+
+void DeviceMemory::copy_rows(const Tensor& /*source*/, TensorRows /*from*/, TensorRows /*to*/, int64_t /*length*/,
+                             int64_t /*count*/) const {
+  throw Error("this tensor cannot be written");
 }
 
 std::shared_ptr<const StoredTensor> StoredTensor::of(Tensor tensor) {

@@ -8,7 +8,6 @@
 
 #include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
-#include "onnxray/execution/host_step.h"
 
 namespace onnxray::cpu {
 namespace {

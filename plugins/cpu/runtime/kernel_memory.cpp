@@ -5,6 +5,7 @@
 
 #include "cpu/operators/winograd.h"
 #include "onnxray/execution/block_pool.h"
+#include "onnxray/flow/stages.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 
@@ -28,6 +29,7 @@ class KernelMemory {
         model_(analyses.model()),
         shapes_(analyses.get<Shapes>()),
         plan_(analyses.get<MemoryPlan>()),
+        stages_(registry_, model_),
         table_(table),
         allows_winograd_(allows_winograd),
         packed_uses_(model_) {}
@@ -47,7 +49,8 @@ class KernelMemory {
  private:
   /// A tensor whose size depends on data is taken from a pool, in which a few blocks wait when they are no longer used.
   [[nodiscard]] double waiting_blocks() {
-    const size_t kept = (model_.graph().outputs().size() + 1) * execution::likely_callers();
+    size_t kept = execution::likely_callers();
+    for (const Graph* graph : model_.graphs()) kept += graph->outputs().size() * execution::likely_callers();
     std::ranges::sort(pooled_, std::greater());
     pooled_.resize(std::min(pooled_.size(), kept));
     return std::min(std::reduce(pooled_.begin(), pooled_.end()), static_cast<double>(plan_.arena_bytes));
@@ -78,7 +81,7 @@ class KernelMemory {
   }
 
   [[nodiscard]] bool is_fixed(const Value& value) const {
-    return &value.graph() == &model_.graph() && (value.initializer() || plan_[value].kind == Placement::Kind::Constant);
+    return value.initializer() || stages_[value] == Stage::Constant;
   }
 
   [[nodiscard]] bool is_tuned(const Node& node, const Operator& definition) const {
@@ -117,7 +120,7 @@ class KernelMemory {
     }
     const Value* weights = node.input(node.op_type().starts_with("QLinear") ? 3 : 1);
     if (weights == nullptr || !is_fixed(*weights)) return;
-    const bool is_last_use = ++packed_uses_[*weights] == weights->uses().size() && node.graph().parent() == nullptr;
+    const bool is_last_use = ++packed_uses_[*weights] == weights->uses().size();
     weights_ += bytes(weights) * (packed_growth(node, definition, *weights) - (is_last_use ? 1 : 0));
   }
 
@@ -175,6 +178,7 @@ class KernelMemory {
   const Model& model_;
   const Shapes& shapes_;
   const MemoryPlan& plan_;
+  Stages stages_;
   const StepTable& table_;
   bool allows_winograd_;
   ValueMap<size_t> packed_uses_;

@@ -20,7 +20,7 @@ bool StepBuilder::is_plain_float() const {
 }
 
 bool StepBuilder::is_constant(size_t input) const {
-  return has_input(input) && workshop_->program.stage(*node().input(input)) == execution::Stage::Constant;
+  return has_input(input) && workshop_->program.stage(*node().input(input)) == Stage::Constant;
 }
 
 Weights StepBuilder::take(size_t input) {

@@ -7,6 +7,7 @@
 
 #include "cpu/runtime/team.h"
 #include "cpu/runtime/weights.h"
+#include "onnxray/execution/engine.h"
 #include "onnxray/rewrite/rounding_guard.h"
 
 namespace onnxray::cpu {
@@ -14,32 +15,11 @@ namespace onnxray::cpu {
 /// Nodes with a tensor of more axes go to the reference kernels.
 constexpr size_t most_axes = 8;
 
-/// A dense tensor during a run. An omitted one has no data.
-struct Slot {
-  std::byte* data = nullptr;
-  std::span<const int64_t> shape = {};
-  int64_t size = 0;
+using execution::Slot;
 
-  template <class T = float> [[nodiscard]] T* as() const { return reinterpret_cast<T*>(data); }
-  /// The product of the extents from `first` up to, but without, `end`.
-  [[nodiscard]] int64_t count(size_t first, size_t end = most_axes) const {
-    int64_t product = 1;
-    for (size_t axis = first; axis < end && axis < shape.size(); ++axis) product *= shape[axis];
-    return product;
-  }
-};
-
-/// One run of a step. The operator's shape rule holds, and not all outputs are empty.
-struct Call {
-  const Slot* frame;
-  std::span<const uint32_t> inputs;
-  std::span<const uint32_t> outputs;
+struct Call : execution::Call {
   const Team& team;
 
-  [[nodiscard]] const Slot& input(size_t index) const { return frame[index < inputs.size() ? inputs[index] : 0]; }
-  [[nodiscard]] const Slot& output(size_t index = 0) const {
-    return frame[index < outputs.size() ? outputs[index] : 0];
-  }
   [[nodiscard]] const Kernels& kernels() const { return team.kernels(); }
 };
 
@@ -85,7 +65,7 @@ class StepBuilder : public NodeContext {
   }
   /// Takes a constant to pack it. The step will then find that input omitted.
   [[nodiscard]] Weights take(size_t input);
-  [[nodiscard]] bool is_taken(size_t input) const { return is_taken_[input]; }
+  [[nodiscard]] const std::vector<bool>& taken() const { return is_taken_; }
 
   /// Says that the step can do with empty inputs. Otherwise those go to the reference kernel, if there is one.
   void accept_empty_inputs() { accepts_empty_ = true; }

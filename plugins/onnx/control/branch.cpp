@@ -76,6 +76,7 @@ void register_branches(Registry& registry) {
       .outputs(1, Operator::many)
       .attributes({"then_branch", "else_branch"})
       .deterministic()
+      .with<MovesTensors>({})
       .border(if_border)
       .shape(infer_if)
       .kernel(run_if);

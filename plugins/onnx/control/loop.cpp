@@ -218,6 +218,7 @@ void register_loop(Registry& registry) {
       .outputs(1, Operator::many)
       .attributes({"body"})
       .deterministic()
+      .with<MovesTensors>({})
       .border(loop_border)
       .shape(infer_loop)
       .kernel(run_loop);

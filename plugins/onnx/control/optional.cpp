@@ -54,7 +54,9 @@ void run_optional_has_element(KernelContext& node) {
 }  // namespace
 
 void register_optionals(Registry& registry) {
-  const auto op = [&](std::string_view name) { return registry.op("", name, {15}).outputs(1).deterministic(); };
+  const auto op = [&](std::string_view name) {
+    return registry.op("", name, {15}).outputs(1).deterministic().with<MovesTensors>({});
+  };
   op("Optional").inputs(0, 1).attributes({"type"}).passes_on({0}).shape(infer_optional).kernel(pass_datum);
   op("OptionalHasElement").inputs(0, 1).shape(infer_optional_has_element).kernel(run_optional_has_element);
   op("OptionalGetElement").inputs(1).passes_on({0}).shape(infer_optional_get_element).kernel(pass_datum);

@@ -167,6 +167,7 @@ void register_scan(Registry& registry) {
         .outputs(1, Operator::many)
         .attributes({"body", "num_scan_inputs"})
         .deterministic()
+        .with<MovesTensors>({})
         .border(scan_border)
         .shape(infer_scan)
         .kernel(run_scan);

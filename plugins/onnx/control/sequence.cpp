@@ -105,7 +105,9 @@ void infer_sequence_length(ShapeContext& node) {
 }  // namespace
 
 void register_sequences(Registry& registry) {
-  const auto op = [&](std::string_view name) { return registry.op("", name, {11}).outputs(1).deterministic(); };
+  const auto op = [&](std::string_view name) {
+    return registry.op("", name, {11}).outputs(1).deterministic().with<MovesTensors>({});
+  };
   op("SequenceEmpty")
       .inputs(0)
       .attribute("dtype", 1)

@@ -60,6 +60,7 @@ void register_sequence_map(Registry& registry) {
       .outputs(1, Operator::many)
       .attributes({"body"})
       .deterministic()
+      .with<MovesTensors>({})
       .border(sequence_map_border)
       .shape(infer_sequence_map)
       .kernel(run_sequence_map);

@@ -116,7 +116,7 @@ void run_concat_from_sequence(KernelContext& node) {
 
 void register_sequence_splits(Registry& registry) {
   const auto op = [&](std::string_view name) {
-    return registry.op("", name, {11}).outputs(1).deterministic().passes_on({0});
+    return registry.op("", name, {11}).outputs(1).deterministic().with<MovesTensors>({}).passes_on({0});
   };
   op("SplitToSequence")
       .inputs(1, 2)

@@ -49,13 +49,13 @@ Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, si
     }
   }
   shape[axis] = total;
-  Tensor whole(parts[0].element_type(), shape);
+  Tensor whole = parts.back().beside(shape);
   if (whole.size() == 0) return whole;
   const AxisSplit split(shape, axis);
   int64_t along = 0;
   for (const Tensor& part : parts) {
     const int64_t run = part.shape()[axis] * split.inner;
-    for (int64_t i = 0; i < split.outer; ++i) whole.copy_from(part, i * run, split.offset(i, along, 0), run);
+    whole.copy_rows(part, {0, run}, {along * split.inner, total * split.inner}, run, split.outer);
     along += part.shape()[axis];
   }
   return whole;
@@ -64,11 +64,11 @@ Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, si
 Tensor take_slices(const Tensor& tensor, size_t axis, int64_t first, int64_t count) {
   Sizes shape = tensor.shape();
   shape[axis] = count;
-  Tensor part(tensor.element_type(), std::move(shape));
+  Tensor part = tensor.beside(std::move(shape));
   if (part.size() == 0) return part;
   const AxisSplit split(tensor.shape(), axis);
   const int64_t run = count * split.inner;
-  for (int64_t i = 0; i < split.outer; ++i) part.copy_from(tensor, split.offset(i, first, 0), i * run, run);
+  part.copy_rows(tensor, {first * split.inner, split.length * split.inner}, {0, run}, run, split.outer);
   return part;
 }
 

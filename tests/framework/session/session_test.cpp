@@ -126,20 +126,21 @@ TEST_CASE("tensors lie where the memory plan has them, in the same memory on eac
   CHECK(first.places == second.places);
 
   const auto offset = [&](const std::string& name) { return plan[*session.model().graph().find(name)].offset; };
-  REQUIRE(first.places.size() == 6);
+  CHECK(first.places.extract("Y").mapped() == result);  // an output is written where the caller gets it
+  REQUIRE(first.places.size() == 5);
   for (const auto& [name, place] : first.places) CHECK(place - first.places["a"] == offset(name) - offset("a"));
   CHECK(first.places["b"] == first.places["a"]);
 }
 
 TEST_CASE("a narrower tensor that is written in place frees the rest of the buffer") {
   const Session session = reference_session(R"(
-    main (float[n, 8] X) => (Y) { a = Neg(X)  b = Cast <to = 3> (a)  Y = Cast <to = 1> (b) })");
+    main (float[n, 8] X) => (Y) { a = Neg(X)  b = Cast <to = 3> (a)  c = Cast <to = 1> (b)  Y = Abs(c) })");
   for (const int64_t n : {8, 16}) {
     RunRecord record;
     const Outputs outputs = session.run({{"X", counting({n, 8})}}, &record);
-    CHECK(floats_of(outputs["Y"]).back() == 1 - 8 * n);
+    CHECK(floats_of(outputs["Y"]).back() == 8 * n - 1);
     CHECK(record.places["b"] == record.places["a"]);
-    const std::ptrdiff_t gap = record.places["Y"] - record.places["b"];
+    const std::ptrdiff_t gap = record.places["c"] - record.places["b"];
     CHECK((gap == 8 * n || gap == -32 * n));
   }
 }

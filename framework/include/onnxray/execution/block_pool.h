@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 
-#include "onnxray/datum.h"
+#include "onnxray/export.h"
 
 namespace onnxray::execution {
 
@@ -20,10 +22,6 @@ class ONNXRAY_API BlockPool {
 
   /// At least `bytes` at a multiple of 64, with any content. Throws Error if they cannot be had.
   [[nodiscard]] std::shared_ptr<std::byte> take(int64_t bytes) const;
-  /// A tensor in such a block. Strings are allocated apart.
-  [[nodiscard]] Tensor tensor(ElementType type, Sizes shape) const;
-  /// A datum that shares no memory with the given one.
-  [[nodiscard]] Datum copy(const Datum& datum) const;
 
  private:
   struct Shelf;

@@ -14,7 +14,5 @@ ONNXRAY_API Type type_of(const Tensor& tensor);
 ONNXRAY_API std::string describe(const Datum& datum);
 /// Whether `datum` has the kind, element type, rank and fixed extents of `type`, as far as those are known.
 ONNXRAY_API bool fits(const Datum& datum, const Type& type);
-/// Whether `datum`, or anything in it, has elements inside `memory`.
-ONNXRAY_API bool points_into(const Datum& datum, std::span<const std::byte> memory);
 
 }  // namespace onnxray::execution

@@ -18,6 +18,8 @@ class ONNXRAY_API InputSizes {
   /// The size of each symbol; nothing if the inputs lie outside what the analysis assumed, so that its results do not
   /// hold. Throws Error, naming the node and the inputs, if they break a requirement of the model.
   [[nodiscard]] std::optional<Bindings> bind(std::span<const Datum> inputs) const;
+  /// Throws that Error for the first of these that the sizes break.
+  void check(std::span<const Requirement> requirements, const Bindings& sizes) const;
 
  private:
   struct Source {

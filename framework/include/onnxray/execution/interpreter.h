@@ -22,9 +22,6 @@ class ONNXRAY_API Disagreement : public Error {
 /// The values that are alive in one run of a graph.
 using Frame = std::unordered_map<const Value*, Datum>;
 
-/// Computes a node from its operands in a backend's own way, or gives nothing to leave it to the reference kernel.
-using Shortcut = std::function<std::optional<std::vector<Datum>>(const Node&, std::span<const Datum>)>;
-
 /// Stands between the interpreter and each graph and node of a run, at any depth, to check or replace what they do.
 class ONNXRAY_API Supervisor {
  public:
@@ -44,12 +41,12 @@ struct NodeHooks {
   const Bindings* sizes = nullptr;
   /// Offers the memory for an output of this type, or None. The kernel may still give other memory.
   std::function<Datum(const Value&, const Type&)> place = {};
+  /// Runs its subgraphs in place of the interpreter, which then needs no captures among the operands.
+  std::function<std::vector<Datum>(const Graph&, std::vector<Datum>)> run_subgraph = {};
   /// Is given the graphs that run, and their nodes.
   Supervisor* supervisor = nullptr;
   /// A view gets its input's memory, and its kernel is not called.
   bool shares_views = true;
-  /// Is asked about each node inside its subgraphs.
-  const Shortcut* shortcut = nullptr;
 };
 
 /// Runs nodes, subgraphs and local functions on the host: each by its shape rule and its reference kernel.
@@ -69,6 +66,8 @@ class ONNXRAY_API Interpreter {
   [[nodiscard]] bool is_compound(const Node& node) const { return nodes_[node].is_compound; }
   /// Whether its only output is its first input under another shape.
   [[nodiscard]] bool is_view(const Node& node) const { return nodes_[node].is_view; }
+  /// Why the node has no reference kernel; empty if it has one, or is a call.
+  [[nodiscard]] const std::string& missing_kernel(const Node& node) const { return nodes_[node].refusal; }
   /// Adds a refusal for the node, or for each inside it, that has no reference kernel.
   void check(const Node& node, std::vector<Diagnostic>& refusals) const;
 
@@ -85,6 +84,7 @@ class ONNXRAY_API Interpreter {
   void start_draws_at(uint64_t draw) const;
 
  private:
+  class GraphRun;
   class Host;
   /// What a node keeps from run to run.
   struct Memory {
@@ -118,8 +118,5 @@ class ONNXRAY_API Interpreter {
   Liveness liveness_;
   Stages stages_;
 };
-
-/// Tells `observer` that the node has finished, and gives it the outputs that it wants.
-ONNXRAY_API void report_outputs(RunObserver& observer, const Node& node, std::span<const Datum> outputs);
 
 }  // namespace onnxray::execution

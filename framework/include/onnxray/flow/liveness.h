@@ -31,21 +31,23 @@ class ONNXRAY_API Liveness {
   /// The last use of what its graph returns.
   static constexpr uint32_t returned = ~uint32_t{0};
 
-  /// Of all graphs and calls, each in the order of `Graph::nodes`.
-  explicit Liveness(const Model& model);
-  /// Of one graph when only the nodes in `order` run, and in that order.
-  Liveness(const Graph& graph, std::span<const Node* const> order);
+  /// The nodes of a graph that run, in the order in which they do.
+  using OrderOf = std::function<std::span<const Node* const>(const Graph&)>;
+
+  /// Of all graphs and calls; by default each runs in the order of `Graph::nodes`. The model must outlive it.
+  explicit Liveness(const Model& model, const OrderOf& order_of = {});
 
   /// For a value that nothing reads, the position of its producer, or 0 if it has none.
   [[nodiscard]] uint32_t last_use(const Value& value) const { return last_use_[value]; }
   /// The values whose last use is this node, each once: its inputs, then its captures, then its unread outputs.
   [[nodiscard]] std::span<const Value* const> dead_after(const Node& node) const { return dead_after_[node]; }
-  /// For each owner of storage in `graph`: the last use of it or of a view of it.
-  [[nodiscard]] ValueMap<uint32_t> last_uses_of(const SharedStorage& storage, const Graph& graph) const;
+  /// For each owner of storage: the last use of it, or of a view of it in its own graph.
+  [[nodiscard]] ValueMap<uint32_t> last_uses_of(const SharedStorage& storage) const;
 
  private:
   void add(const Graph& graph, std::span<const Node* const> order, ValueMap<bool>& is_listed);
 
+  std::vector<const Graph*> graphs_;
   ValueMap<uint32_t> last_use_;
   ValueLists dead_after_;
 };

@@ -39,6 +39,8 @@ ONNXRAY_API bool is_model_output(const Value& value);
 ONNXRAY_API std::vector<const Graph*> regions_of(const Node& node);
 /// The node that has `graph` as a region; null for the main graph.
 ONNXRAY_API const Node* owner_of(const Graph& graph);
+/// How many graphs are around it, through calls too.
+ONNXRAY_API size_t depth_of(const Graph& graph);
 /// The main graph and all regions at any depth, each before those inside it. Each call has a body of its own.
 ONNXRAY_API std::vector<const Graph*> all_graphs(const Model& model);
 /// Whether `test` passes for the node, or for one in its regions at any depth.

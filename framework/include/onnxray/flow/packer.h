@@ -1,8 +1,12 @@
 #pragma once
 
-#include "memory/workload.h"
+#include <cstddef>
+#include <cstdint>
+#include <vector>
 
-namespace onnxray::analyses {
+#include "onnxray/export.h"
+
+namespace onnxray {
 
 /// Bytes that are in use from one step to another, both included.
 struct Lease {
@@ -22,6 +26,6 @@ struct Packing {
 /// Blocks are taken in some order, and each goes to the lowest offset that is free for its whole life. A few plain
 /// orders are tried. After that, the blocks that end above `lower_bound` move up in the order, again and again, until
 /// none does or a fixed effort is spent. If very many are alive at once, a single pass in time places them instead.
-Packing pack(const std::vector<Lease>& leases, size_t block_count, int64_t lower_bound);
+ONNXRAY_API Packing pack(const std::vector<Lease>& leases, size_t block_count, int64_t lower_bound);
 
-}  // namespace onnxray::analyses
+}  // namespace onnxray

@@ -1,4 +1,4 @@
-#include "memory/packer.h"
+#include "onnxray/flow/packer.h"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,9 @@
 #include <random>
 #include <set>
 
-namespace onnxray::analyses {
+#include "onnxray/flow/index_lists.h"
+
+namespace onnxray {
 namespace {
 
 /// The hull of each block's leases.
@@ -203,4 +205,4 @@ Packing pack(const std::vector<Lease>& leases, size_t block_count, int64_t lower
   }
 }
 
-}  // namespace onnxray::analyses
+}  // namespace onnxray

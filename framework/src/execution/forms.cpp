@@ -1,11 +1,11 @@
-#include "onnxray/execution/engine.h"
+// The forms of a model that a backend compiles, and the schedules that are kept for them.
 
 #include <algorithm>
 #include <list>
 
+#include "execution/executor.h"
+#include "execution/lost_requirements.h"
 #include "onnxray/execution/concrete.h"
-#include "onnxray/execution/host_step.h"
-#include "onnxray/execution/lost_requirements.h"
 #include "onnxray/execution/origin.h"
 
 namespace onnxray::execution {
@@ -23,7 +23,7 @@ struct Form {
   std::vector<size_t> positions;  ///< of the program's inputs among the model's
   std::unique_ptr<Program> program;
   std::unique_ptr<const LostRequirements> lost_requirements;
-  std::unique_ptr<Engine> engine;
+  std::unique_ptr<const StepTable> steps;
   std::shared_ptr<const ArenaLayout> layout;
 };
 
@@ -31,7 +31,7 @@ struct Form {
 struct Specialization {
   std::vector<int64_t> signature;
   std::shared_ptr<Form> form;
-  std::unique_ptr<Runner> runner;
+  std::unique_ptr<const Schedule> schedule;
 };
 
 enum class Generality { AsDeclared, SeparateAxes, SameSizes };
@@ -77,8 +77,8 @@ class CompiledModel final : public Executable {
     const Form& form = *chosen->form;
     try {
       return in_terms_of_file(form, [&] {
-        if (form.positions.size() == inputs.size()) return chosen->runner->run(inputs, observer);
-        return chosen->runner->run(inputs_of(form, inputs), observer);
+        if (form.positions.size() == inputs.size()) return execute(*chosen->schedule, inputs, observer);
+        return execute(*chosen->schedule, inputs_of(form, inputs), observer);
       });
     } catch (const UnplannedShape& surprise) {
       // Running on finds the node that refuses the shape, which tells the user more.
@@ -157,10 +157,14 @@ class CompiledModel final : public Executable {
     analyze(std::move(model), std::move(settings), *form);
     // A later form must not repeat the random numbers of an earlier one.
     form->program->interpreter().start_draws_at(compiled_forms_++ << 40U);
-    form->engine = in_terms_of_file(*form, [&] { return compiler_.compile(*form->program, refusals); });
-    for (Diagnostic& refusal : refusals) {
-      if (compiler_.rewrite) refusal = as_in_file(refusal, form->program->model(), context_.model());
-    }
+    const auto report = [&](Diagnostic diagnostic, bool falls_back) {
+      if (compiler_.rewrite) diagnostic = as_in_file(diagnostic, form->program->model(), context_.model());
+      falls_back ? context_.warn(std::move(diagnostic)) : refusals.push_back(std::move(diagnostic));
+    };
+    form->steps = in_terms_of_file(*form, [&] {
+      return std::make_unique<const StepTable>(*form->program, compiler_.engine(*form->program),
+                                               context_.options().fallback, report);
+    });
     return form;
   }
 
@@ -194,13 +198,13 @@ class CompiledModel final : public Executable {
     return forms_.emplace_back(std::move(form));
   }
 
-  [[nodiscard]] static std::shared_ptr<const Schedule> schedule(Form& form, const Bindings& sizes) {
+  [[nodiscard]] static std::unique_ptr<const Schedule> schedule(Form& form, const Bindings& sizes) {
     if (form.layout) {
-      auto reused = std::make_shared<const Schedule>(*form.program, form.layout, sizes);
-      if (form.layout->suits(reused->arena_bytes())) return reused;
+      auto reused = std::make_unique<const Schedule>(*form.steps, form.layout, sizes);
+      if (form.layout->suits(reused->arenas())) return reused;
     }
-    form.layout = std::make_shared<const ArenaLayout>(*form.program, *form.engine, sizes);
-    return std::make_shared<const Schedule>(*form.program, form.layout, sizes);
+    form.layout = std::make_shared<const ArenaLayout>(*form.steps, sizes);
+    return std::make_unique<const Schedule>(*form.steps, form.layout, sizes);
   }
 
   [[nodiscard]] Specialization specialize(std::span<const Datum> inputs) const {
@@ -208,11 +212,11 @@ class CompiledModel final : public Executable {
       std::shared_ptr<Form> form = form_for(describe_inputs(inputs, generality));
       const std::vector<Datum> taken = inputs_of(*form, inputs);
       if (form->lost_requirements && !form->lost_requirements->admit(taken)) continue;
-      std::unique_ptr<Runner> runner = in_terms_of_file(*form, [&] {
+      auto made = in_terms_of_file(*form, [&] {
         const auto sizes = form->program->input_sizes().bind(taken);
-        return sizes ? form->engine->specialize(schedule(*form, *sizes)) : nullptr;
+        return sizes ? schedule(*form, *sizes) : nullptr;
       });
-      if (runner) return {signature_of(inputs), std::move(form), std::move(runner)};
+      if (made) return {signature_of(inputs), std::move(form), std::move(made)};
     }
     throw Error("the shape analysis contradicts the sizes of the inputs");
   }

@@ -6,7 +6,7 @@ namespace onnxray::execution {
 
 /// A model as it was before a backend's rewrites. They rely on what it requires of the input sizes, but may remove the
 /// nodes that require it.
-class ONNXRAY_API LostRequirements {
+class LostRequirements {
  public:
   /// Null if `rewritten` requires all that `model` does.
   static std::unique_ptr<const LostRequirements> find(Model model, AnalysisSettings settings, const Program& rewritten);

@@ -1,0 +1,3 @@
+plugins: [libtaint.so]
+passes:
+  - taint: {input: secret}

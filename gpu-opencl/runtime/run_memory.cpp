@@ -1,0 +1,97 @@
+#include "runtime/run_memory.h"
+
+#include "runtime/implementation.h"
+
+namespace onnxray::opencl {
+
+/// A tensor's elements: on the host, on the device, or on both.
+class DeviceRun::Elements final : public DeviceMemory {
+ public:
+  Elements(DeviceRun& run, ElementType type, int64_t count) : run_(run), type_(type), count_(count) {}
+
+  [[nodiscard]] const void* on_host() const override {
+    if (!host) host = weight != nullptr ? run_.weights_.content(*weight) : download();
+    return host->bytes().data();
+  }
+
+  [[nodiscard]] Tensor beside(ElementType type, Sizes shape) const override {
+    return is_among(type, Types::Movable) ? run_.allocate(type, std::move(shape), 0, nullptr)
+                                          : Tensor(type, std::move(shape));
+  }
+
+  void copy_rows(const Tensor& source, TensorRows from, TensorRows to, int64_t length, int64_t count) const override {
+    const int64_t width = bit_width(run_.context_.stored(type_)) / 8;
+    const Tensor adopted = run_.adopt(source);
+    run_.queue().copy({*DeviceRun::buffer(*adopted.device()), from.first * width, std::max(from.pitch, length) * width},
+                      {*on_device(), to.first * width, std::max(to.pitch, length) * width}, length * width, count);
+  }
+
+  [[nodiscard]] const BufferPtr& on_device() const {
+    if (buffer) return buffer;
+    return buffer = weight != nullptr ? run_.weights_.buffer(*weight)
+                                      : run_.queue().upload(converted(host.value(), run_.context_.stored(type_)));
+  }
+
+  [[nodiscard]] Tensor download() const {
+    return converted(run_.queue().download(*buffer, run_.context_.stored(type_), {count_}), type_);
+  }
+
+  static const Elements* of(const Tensor& tensor) { return static_cast<const Elements*>(tensor.device()); }
+
+  mutable std::optional<Tensor> host;
+  mutable BufferPtr buffer;
+  const Value* weight = nullptr;  ///< if it has the elements of this constant
+  std::optional<size_t> arena;    ///< the depth of the one that it lies in
+
+ private:
+  DeviceRun& run_;
+  ElementType type_;  ///< as the model has it
+  int64_t count_;
+};
+
+std::byte* DeviceRun::open_arena(size_t depth, int64_t bytes, std::span<const execution::Extent> extents) {
+  while (lane_->arenas.size() <= depth) lane_->arenas.emplace_back(context_);
+  lane_->arenas[depth].prepare(bytes, extents);
+  return nullptr;
+}
+
+Tensor DeviceRun::allocate(ElementType type, Sizes shape, size_t depth, const execution::Extent* place) {
+  auto elements = std::make_shared<Elements>(*this, type, element_count(shape));
+  const int64_t bytes = byte_size(context_.stored(type), element_count(shape));
+  if (place != nullptr && bytes != 0 && bytes <= place->bytes) elements->arena = depth;
+  elements->buffer = elements->arena ? lane_->arenas[depth].part(*place) : queue().take(bytes);
+  return Tensor::on_device(type, std::move(shape), std::move(elements));
+}
+
+bool DeviceRun::is_in_arena(const Tensor& tensor, size_t depth) const {
+  const Elements* elements = Elements::of(tensor);
+  return elements != nullptr && elements->arena && *elements->arena >= depth;
+}
+
+Tensor DeviceRun::adopt(Tensor tensor) {
+  if (tensor.device() != nullptr || tensor.element_type() == ElementType::String) return tensor;
+  auto elements = std::make_shared<Elements>(*this, tensor.element_type(), tensor.size());
+  elements->host = tensor;
+  return Tensor::on_device(tensor.element_type(), tensor.shape(), std::move(elements));
+}
+
+std::optional<Tensor> DeviceRun::constant(const Value& value) {
+  if (!weights_.has(value)) return std::nullopt;
+  auto [type, shape] = weights_.outline(value);
+  if (type == ElementType::String) return std::nullopt;
+  auto elements = std::make_shared<Elements>(*this, type, element_count(shape));
+  elements->weight = &value;
+  return Tensor::on_device(type, std::move(shape), std::move(elements));
+}
+
+Tensor DeviceRun::result(const Tensor& tensor) {
+  const Elements* elements = Elements::of(tensor);
+  if (elements == nullptr || elements->host || elements->weight != nullptr) return tensor.clone();
+  return elements->download().reshaped(tensor.shape(), tensor.element_type());
+}
+
+const BufferPtr& DeviceRun::buffer(const DeviceMemory& tensor) {
+  return static_cast<const Elements&>(tensor).on_device();
+}
+
+}  // namespace onnxray::opencl
