@@ -47,9 +47,10 @@ def test_verify_checks_a_kernel_inside_a_function(registry):
 
 
 def test_verify_raises_if_nothing_runs():
+    model = parse_model("g (float[2] x, int64 i) => (y) <int64 far = {9}> { j = Add(i, far) y = Gather(x, j) }")
     with pytest.raises(onnxray.Error, match="refused all random data"):
-        onnxray.verify(parse_model("g (float[2] x) => (y) <int64[1] i = {5}> { j = Shape(x) k = Mul(i, j) "
-                                   "s = Cast <to = 7> (x) a = Abs(s) m = Add(a, k) y = Gather(x, m) }"))  # fmt: skip
+        onnxray.verify(model)
+    assert onnxray.verify(model, inputs={"i": -8})
 
 
 def test_models_are_compared():
@@ -83,6 +84,9 @@ def test_sessions_are_compared_node_by_node():
 
     assert onnxray.compare_sessions(session(1), session(1), {"x": [1, 2]}).values == 3
     assert onnxray.compare_sessions(session(-1), session(1), {"x": [1, 2]}).difference.place == "node 1 (Op)"
+    other = onnxray.Session(parse_model("g (float[2] x) => (z) { z = Relu(x) }"))
+    with pytest.raises(onnxray.Error, match="other outputs"):
+        onnxray.compare_sessions(other, session(1), {"x": [1, 2]})
 
 
 def test_difference():

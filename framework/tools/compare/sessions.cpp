@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "onnxray/tools/compare.h"
@@ -25,6 +26,9 @@ class MainGraphWatcher final : public RunObserver {
 }  // namespace
 
 Agreement compare_sessions(const Session& session, const Session& baseline, const Inputs& inputs, double tolerance) {
+  const auto outputs_of = [](const Session& one) { return one.model().graph().outputs(); };
+  if (!std::ranges::equal(outputs_of(session), outputs_of(baseline), {}, &Value::name, &Value::name))
+    throw Error("the sessions are of models with other outputs");
   Inputs expected;
   MainGraphWatcher recorder([&](const Value& value, const Datum& datum) { expected[value.name()] = datum.clone(); });
   for (const auto& [name, datum] : baseline.run(inputs, &recorder)) expected[name] = datum;

@@ -20,6 +20,7 @@ struct Agreement {
 };
 
 /// Runs two sessions of one model, and compares each value of the main graph that both compute.
+/// Throws Error if a run fails, or the outputs have other names.
 ONNXRAY_API Agreement compare_sessions(const Session& session, const Session& baseline, const Inputs& inputs,
                                        double tolerance);
 
