@@ -13,26 +13,26 @@ OTHER_ONNX_SETS = "onnx:simple onnx:pytorch-converted onnx:pytorch-operator"
 VARYING_RANK = "declared_scalar_after_squeeze"
 ALL_PASS = ["refused <= 0"]
 
-# The scorer's arguments, and bounds on its counts. No case may ever be faulty.
+# The scorer's arguments, and bounds on its counts: the figures in docs/performance.md. No case may ever be faulty.
 CHECKS = {
     "shapes corpus/models corpus/deep": [*ALL_PASS, "exact >= 19867", "dims over 80 characters <= 0"],
     "shapes corpus/edges": [*ALL_PASS, "exact >= 259"],
     "shapes onnx:node": [*ALL_PASS, "exact >= 2116"],
-    f"shapes {OTHER_ONNX_SETS}": [],
+    f"shapes {OTHER_ONNX_SETS}": ["exact >= 144"],
     "shapes examples/scaled_linear --pipeline examples/scaled_linear/pipeline.yaml": ["cases all exact >= 1"],
     "lifetimes corpus/models examples/five_analyses": [*ALL_PASS, "in-place found >= 1428"],
     "lifetimes corpus/edges": ALL_PASS,
     "requirements corpus/models corpus/edges": ["ruled out >= 193"],
     "run onnx:node --backend reference": ["passed >= 1755"],
-    f"run {OTHER_ONNX_SETS} --backend reference": ["refused <= 5"],
+    f"run {OTHER_ONNX_SETS} --backend reference": [*ALL_PASS, "passed >= 140"],
     # Compiling kernels is slow, so these are samples.
     "run onnx:node --backend opencl --only ^test_(add|conv|gemm|if|loop|matmul|resize|scan|sequence|slice)": [
-        "passed >= 100"
+        "passed >= 111"
     ],
     "run corpus/models --backend opencl --only llama_int4|mobilenet_dynamo|resnet_qdq": ALL_PASS,
     "run examples/scaled_linear --backend opencl --pipeline examples/scaled_linear/pipeline.yaml": ALL_PASS,
     "run onnx:node --backend cpu": ["passed >= 1755"],
-    f"run {OTHER_ONNX_SETS} --backend cpu": ["refused <= 5"],
+    f"run {OTHER_ONNX_SETS} --backend cpu": [*ALL_PASS, "passed >= 140"],
     "run corpus/models corpus/edges corpus/deep --backend reference": ALL_PASS,
     "run corpus/models corpus/edges corpus/deep --backend cpu": ALL_PASS,
     "plan corpus/models": [
@@ -41,9 +41,9 @@ CHECKS = {
         "ratio: arena / live <= 1.0",
         "ratio: arena / plain peak <= 0.828",
     ],
-    "plan corpus/edges": [],
+    "plan corpus/edges": ALL_PASS,
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.619", "ratio: nodes kept, bound <= 0.521"],
-    "prepare corpus/edges": [],
+    "prepare corpus/edges": ALL_PASS,
     "dropin corpus/models": ALL_PASS,
     "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
     # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.

@@ -121,6 +121,10 @@ def test_a_signal_while_the_model_is_replaced_leaves_it_whole(model_file, tmp_pa
     model.graph.initializer.append(numpy_helper.from_array(np.ones(8 << 20, np.float32), "w"))
     path = model_file(model)
     before = path.read_bytes()
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no nameless files")
     for _ in range(20):
         with start("analyze", path, "-o", path) as process:
             while process.poll() is None and not is_writing_in(process, tmp_path):
@@ -132,7 +136,7 @@ def test_a_signal_while_the_model_is_replaced_leaves_it_whole(model_file, tmp_pa
             return
         onnxray("info", path)  # the signal came too late
         path.write_bytes(before)
-    pytest.skip("this file system has no nameless files, or each write ended before the signal")
+    pytest.fail("the model was never seen being written to a nameless file")
 
 
 def test_ctrl_c_ends_an_endless_run(model_file, tmp_path):

@@ -66,6 +66,7 @@ def observed(seed, count):
         try:
             return pool.submit(graph_and_runs, seed, count).result()
         except BrokenProcessPool:
+            assert "ONNXRAY_SEEDS" in os.environ, "ONNX Runtime crashed on one of the usual seeds"
             pytest.skip("ONNX Runtime crashed")
 
 
