@@ -9,8 +9,9 @@ namespace {
 
 int run_check(const Arguments& arguments) {
   const Workspace& workspace = open_workspace(arguments);
-  const auto [backend, refusals, warnings] =
-      Session::check(workspace.registry, workspace.model, session_options(arguments, workspace));
+  SessionOptions options = session_options(arguments, workspace);
+  options.rewrites = workspace.pipeline.rewrites(workspace.registry);
+  const auto [backend, refusals, warnings] = Session::check(workspace.registry, workspace.model, std::move(options));
   print_warnings(warnings);
   if (arguments.has("--json")) {
     Json object = Json::object().add("backend", backend).add("refusals", diagnostics_json(refusals));

@@ -18,45 +18,18 @@ int64_t nodes_in_all_graphs(const Model& model) {
   return count;
 }
 
-/// The pipeline's rewrites, or else the default ones.
-std::vector<std::string> listed_rewrites(const Workspace& workspace) {
-  std::vector<std::string> names;
-  const auto& passes = workspace.pipeline.passes;
-  for (const std::string& name : passes.value_or(std::vector<std::string>())) {
-    if (workspace.registry.find_rewrite(name) != nullptr) names.push_back(name);
-  }
-  if (!names.empty() || (passes && passes->empty())) return names;
-  names = default_rewrites(workspace.registry);
-  if (names.empty()) throw Error("no rewrites are installed");
-  return names;
-}
-
-std::vector<std::string> chosen_rewrites(const Arguments& arguments, Workspace& workspace) {
-  std::vector<std::string> names = listed_rewrites(workspace);
-  for (const std::string& name : arguments.list("--skip")) {
-    if (workspace.registry.find_rewrite(name) == nullptr) {
-      throw UsageError{"--skip: there is no rewrite " + in_quotes(name) + did_you_mean(name, names)};
+PrepareOptions prepare_options(const Arguments& arguments, const Registry& registry) {
+  for (const char* key : {"--skip", "--explain"}) {
+    for (const std::string& name : arguments.list(key)) {
+      if (registry.find_rewrite(name) != nullptr) continue;
+      throw UsageError{key + (": there is no rewrite " + in_quotes(name)) +
+                       did_you_mean(name, default_rewrites(registry))};
     }
-    std::erase(names, name);
   }
-  if (arguments.has("--no-fold-constants")) {
-    for (const char* name : {"fold_constants", "fold_shapes", "shrink_shapes"}) std::erase(names, name);
-  }
-  if (arguments.has("--discard-shapes")) {
-    std::erase(names, "discard_shapes");
-    names.insert(names.begin(), "discard_shapes");
-    workspace.pipeline.settings.options["declare_shapes"]["intermediates"] = false;
-  }
-  return names;
-}
-
-/// Runs the analyses that the pipeline lists on the new model.
-void annotate_prepared(Workspace& workspace) {
-  Pipeline pipeline = workspace.pipeline;
-  if (!pipeline.passes) return;
-  std::erase_if(*pipeline.passes, [&](const auto& name) { return workspace.registry.find_rewrite(name) != nullptr; });
-  if (pipeline.passes->empty()) return;
-  pipeline.analyze(workspace.registry, workspace.model).annotate(workspace.model);
+  PrepareOptions options{arguments.list("--skip"), arguments.list("--explain"), arguments.has("--discard-shapes")};
+  if (arguments.has("--no-fold-constants"))
+    options.skip.insert(options.skip.end(), {"fold_constants", "fold_shapes", "shrink_shapes"});
+  return options;
 }
 
 /// Runs both models, and describes each run. Throws Error if they differ.
@@ -76,8 +49,10 @@ std::vector<std::string> check_prepared(const Arguments& arguments, const Worksp
 Json rewrites_json(const RewriteReport& report) {
   Json list = Json::array();
   for (const RewriteReport::Line& line : report.lines) {
-    list.push(
-        Json::object().add("name", line.rewrite).add("changes", line.changes).add("nodes_removed", line.nodes_removed));
+    Json entry =
+        Json::object().add("name", line.rewrite).add("changes", line.changes).add("nodes_removed", line.nodes_removed);
+    if (!line.misses.empty()) entry.add("misses", diagnostics_json(line.misses));
+    list.push(std::move(entry));
   }
   return list;
 }
@@ -95,22 +70,30 @@ void print_rewrites(const RewriteReport& report) {
     print_line(printable(fmt::format("assumes {}", fmt::join(assumed, ", "))));
 }
 
+void print_misses(const RewriteReport::Line& line) {
+  constexpr size_t most_shown = 10;
+  const std::string count = count_of(std::ssize(line.misses), "node");
+  print_line(printable(line.rewrite) +
+             (line.misses.empty() ? " has no miss to explain" : " left " + count + " alone:"));
+  for (const Diagnostic& miss : std::span(line.misses).first(std::min(line.misses.size(), most_shown)))
+    print_line("  " + miss.to_string());
+  if (line.misses.size() > most_shown) print_line("  --json lists the others");
+}
+
 int run_prepare(const Arguments& arguments) {
   reserve_output_for(arguments.text("--output"));
   Workspace& workspace = open_workspace(arguments);
   Model& model = workspace.model;
-  const AnalysisSettings& settings = workspace.pipeline.settings;
-  const std::vector<std::string> names = chosen_rewrites(arguments, workspace);
+  const PrepareOptions options = prepare_options(arguments, workspace.registry);
   const bool verifies = arguments.has("--verify");
   const Model original = verifies ? model.clone() : Model();
   TrialOptions trials = verifies ? trial_options(arguments, workspace) : TrialOptions();
   const int64_t before = nodes_in_all_graphs(model);
 
-  const RewriteReport report = rewrite_model(workspace.registry, model, names, settings);
+  const RewriteReport report = workspace.pipeline.prepare(workspace.registry, model, options);
   print_warnings(report.warnings);
   std::vector<std::string> runs;
   if (verifies) runs = check_prepared(arguments, workspace, original, std::move(trials));
-  annotate_prepared(workspace);
   const std::string path = arguments.text("--output");
   model.save(path);
 
@@ -123,6 +106,9 @@ int run_prepare(const Arguments& arguments) {
   }
   print_line(fmt::format("wrote {}: {}, from {}", printable(path), count_of(after, "node"), count_of(before, "node")));
   print_rewrites(report);
+  for (const RewriteReport::Line& line : report.lines) {
+    if (std::ranges::count(options.explain, line.rewrite) != 0) print_misses(line);
+  }
   for (const std::string& run : runs) print_line("the outputs agree with " + run);
   return 0;
 }
@@ -135,6 +121,7 @@ Command prepare_command() {
       flag("--no-fold-constants", "Leave constants and shape arithmetic as they are"),
       flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
       repeated("--skip", "REWRITE", "Leave this rewrite out"),
+      repeated("--explain", "REWRITE", "Say why its pattern did not match, node by node"),
       flag("--json", "Print the summary as JSON"),
       flag("--verify", "Run the model before and after, and write it only if the outputs agree"),
       option("--tolerance", "SHARE", "With --verify: the error allowed, as a share of the largest value")

@@ -138,6 +138,7 @@ int run_model(const Arguments& arguments) {
                               arguments.text("--format"));
   }
   SessionOptions options = session_options(arguments, workspace);
+  options.rewrites = workspace.pipeline.rewrites(workspace.registry);
   const Session& session = keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
   const double load_ms = now_ms() - start_ms;
   const Inputs inputs = inputs_for_run(arguments, workspace, session.model());

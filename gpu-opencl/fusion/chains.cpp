@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "fusion/rewrite.h"
+#include "onnxray/flow/stages.h"
 #include "onnxray/opkit/fusions.h"
-#include "onnxray/rewrite/editing.h"
 #include "operators/formulas.h"
 
 namespace onnxray::opencl {
@@ -19,19 +19,13 @@ constexpr size_t most_link_inputs = 4;
 class ChainFinder {
  public:
   explicit ChainFinder(RewriteContext& context)
-      : context_(context), rounding_(context, rewrites::Steps::BeforeLayers), is_data_(context.model()) {
-    for (const Value* input : context.model().graph().inputs()) is_data_[*input] = true;
-    for (const Node* node : fusion::main_nodes(context)) {
+      : context_(context), rounding_(context, rewrites::Steps::BeforeLayers), order_(context.model()) {
+    const Stages stages(context.registry(), context.model(), {.knows_shape = [](const Node&, size_t) { return true; }});
+    for (const Node* node : rewrites::all_nodes(context.model())) {
+      order_[*node] = node->index();  // which would count the nodes again after each edit
       const Operator* definition = context.registry().find_operator(*node);
-      const bool reads_data =
-          std::ranges::any_of(node->inputs(), [&](const Value* input) { return input != nullptr && is_data_[*input]; });
-      if (!reads_data || (definition != nullptr && definition->gives_sizes)) continue;
-      for (const Value* output : node->outputs()) {
-        if (output != nullptr) is_data_[*output] = true;
-      }
-      if (auto formula = definition != nullptr ? link_formula({*node, *definition}) : std::nullopt) {
-        formulas_[node] = std::move(*formula);
-      }
+      if (definition == nullptr || stages[*node] != Stage::Data) continue;
+      if (auto formula = link_formula({*node, *definition})) formulas_[node] = std::move(*formula);
     }
   }
 
@@ -44,7 +38,7 @@ class ChainFinder {
       }
     }
     if (links.size() == 1) return;
-    std::ranges::sort(links, {}, &Node::index);
+    std::ranges::sort(links, {}, [&](const Node* link) { return order_[*link]; });
     replace(links);
   }
 
@@ -61,9 +55,10 @@ class ChainFinder {
       const bool is_limit = node.node().op_type() == "Clip" && input != node.node().input(0);
       return shape != nullptr && rewrites::element_type_of(context_, input) == type && (!is_limit || shape->empty());
     };
-    if (!fusion::is_standard(node.definition()) || !is_among(type, Types::Floats) || is_early || has_own_shape_rule ||
-        node.input_count() > most_link_inputs || node.input_count() == 0 ||
-        !std::ranges::all_of(node.node().inputs(), fits)) {
+    if (!fusion::is_standard(node.definition()) ||
+        !rewrites::is_op(context_, &node.node(), {node.node().domain(), node.node().op_type()}) ||
+        !is_among(type, Types::Floats) || is_early || has_own_shape_rule || node.input_count() > most_link_inputs ||
+        node.input_count() == 0 || !std::ranges::all_of(node.node().inputs(), fits)) {
       return {};
     }
     return formula_of(node, {std::vector(node.input_count(), type), type,
@@ -75,6 +70,7 @@ class ChainFinder {
   [[nodiscard]] bool may_join(const Value* value, const std::vector<const Node*>& links) const {
     const auto is_link = [&](const Node* node) { return std::ranges::count(links, node) != 0; };
     return formulas_.contains(value->producer()) && !is_link(value->producer()) && !value->is_output() &&
+           &value->graph() == &links[0]->graph() &&
            std::ranges::all_of(value->uses(), [&](const Use& use) { return is_link(use.node); }) &&
            rewrites::same_shape(context_, *links[0], value, links[0]->output(0)) &&
            (rounding_.allows(*value->producer()) || rewrites::element_type_of(context_, value) == ElementType::Float);
@@ -106,7 +102,7 @@ class ChainFinder {
 
   RewriteContext& context_;
   rewrites::RoundingGuard rounding_;
-  ValueMap<bool> is_data_;
+  NodeMap<size_t> order_;
   std::unordered_map<const Node*, std::string> formulas_;
 };
 
@@ -114,7 +110,7 @@ class ChainFinder {
 
 void fuse_chains(RewriteContext& context) {
   ChainFinder finder(context);
-  const std::vector<const Node*> nodes = fusion::main_nodes(context);
+  const std::vector<const Node*> nodes = rewrites::all_nodes(context.model());
   std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { finder.fuse_into(*node); });
 }
 

@@ -1,7 +1,6 @@
 #include "fusion/rewrite.h"
 
 #include "onnxray/opkit/fusions.h"
-#include "onnxray/rewrite/matching.h"
 #include "onnxray/shape_context.h"
 
 namespace onnxray::opencl {
@@ -26,13 +25,6 @@ void fuse_for_device(RewriteContext& context) {
   fusion::make_channels_last(context);
 }
 
-bool has_replaced_kernel(const Registry& registry, const Model& model) {
-  return rewrites::has_node(model, [&](const Node* node) {
-    const bool is_standard = node->domain().empty() || node->domain() == "com.microsoft";
-    return is_standard && registry.find_kernel("opencl", node->domain(), node->op_type(), node->opset()) != nullptr;
-  });
-}
-
 }  // namespace
 
 void define_fusions(Registry& registry) {
@@ -53,12 +45,15 @@ void define_fusions(Registry& registry) {
 }
 
 void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings) {
-  if (!has_replaced_kernel(registry, model)) {
-    fusion::rewrite_for_backend(registry, model, settings, layers_rewrite);
-    rewrite_model(registry, model, {chains_rewrite}, settings);
-  } else if (!model.functions().empty()) {
-    rewrite_model(registry, model, {"inline_functions"}, settings);
+  Registry guarded = registry.clone();
+  for (const Operator* own : registry.operators()) {
+    const auto imported = model.opsets().find(own->domain);
+    if (imported != model.opsets().end() &&
+        registry.find_kernel("opencl", own->domain, own->name, imported->second) != nullptr)
+      guarded.attach<rewrites::Opaque>(own->domain, own->name, true);
   }
+  fusion::rewrite_for_backend(guarded, model, settings, layers_rewrite);
+  rewrite_model(guarded, model, {chains_rewrite}, settings);
 }
 
 }  // namespace onnxray::opencl

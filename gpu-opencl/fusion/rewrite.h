@@ -8,8 +8,8 @@ namespace onnxray::opencl {
 /// Defines the backend's rewrite and the operators that it makes.
 void define_fusions(Registry& registry);
 
-/// Fuses what the backend has kernels for. A model with a standard operator whose kernel the user has replaced stays as
-/// it is, so that the kernel is sure to run.
+/// Fuses what the backend has kernels for. The nodes of an operator whose kernel the user has replaced stay as they
+/// are, so that the kernel is sure to run.
 void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings);
 
 /// Joins element-wise operators on floats into chains that one kernel computes.

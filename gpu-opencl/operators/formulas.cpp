@@ -14,12 +14,11 @@ namespace {
 
 constexpr std::string_view runtime_domain = "com.microsoft";
 
-/// `{0}` and `{1}` stand for the float attributes.
+/// `{0}` and `{1}` stand for the operator's float attributes, in the order of its definition.
 struct ListedFormula {
   std::string_view name;
   std::string_view real;
   std::string_view whole = {};  ///< `=` for the same
-  std::array<std::string_view, 2> attributes = {};
   std::string_view domain = {};
 };
 
@@ -38,11 +37,11 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"BitwiseOr", "", "$0 | $1"},
     {"BitwiseXor", "", "$0 ^ $1"},
     {"Ceil", "ceil($0)", "$0"},
-    {"Celu", "$0 < 0.0f ? {0} * expm1($0 / {0}) : $0", "", {"alpha"}},
+    {"Celu", "$0 < 0.0f ? {0} * expm1($0 / {0}) : $0"},
     {"Cos", "cos($0)"},
     {"Cosh", "cosh($0)"},
     {"Div", "$0 / $1", "QUOTIENT($0, $1)"},
-    {"Elu", "$0 < 0.0f ? {0} * expm1($0) : $0", "", {"alpha"}},
+    {"Elu", "$0 < 0.0f ? {0} * expm1($0) : $0"},
     {"Equal", "$0 == $1", "="},
     {"Erf", "quick_erf($0)", "(long)quick_erf($0)"},
     {"Exp", "exp($0)"},
@@ -50,10 +49,10 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"Floor", "floor($0)", "$0"},
     {"Greater", "$0 > $1", "="},
     {"GreaterOrEqual", "$0 >= $1", "="},
-    {"HardSigmoid", "hard_sigmoid($0, {0}, {1})", "", {"alpha", "beta"}},
+    {"HardSigmoid", "hard_sigmoid($0, {0}, {1})"},
     {"HardSwish", "$0 * hard_sigmoid($0, 1.0f / 6, 0.5f)"},
     {"IsNaN", "$0 != $0"},
-    {"LeakyRelu", "$0 < 0.0f ? {0} * $0 : $0", "", {"alpha"}},
+    {"LeakyRelu", "$0 < 0.0f ? {0} * $0 : $0"},
     {"Less", "$0 < $1", "="},
     {"LessOrEqual", "$0 <= $1", "="},
     {"Log", "log($0)"},
@@ -67,11 +66,9 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"Reciprocal", "1.0f / $0"},
     {"Relu", "at_least($0, 0.0f)", "$0 < 0 ? 0 : $0"},
     {"Round", "rint($0)", "$0"},
-    {"Selu", "{1} * ($0 < 0.0f ? {0} * expm1($0) : $0)", "", {"alpha", "gamma"}},
-    {"Shrink",
-     "$0 < -{1} ? $0 + {0} : $0 > {1} ? $0 - {0} : (V)0",
-     "$0 < -{1} ? (long)($0 + {0}) : $0 > {1} ? (long)($0 - {0}) : 0",
-     {"bias", "lambd"}},
+    {"Selu", "{1} * ($0 < 0.0f ? {0} * expm1($0) : $0)"},
+    {"Shrink", "$0 < -{1} ? $0 + {0} : $0 > {1} ? $0 - {0} : (V)0",
+     "$0 < -{1} ? (long)($0 + {0}) : $0 > {1} ? (long)($0 - {0}) : 0"},
     {"Sigmoid", "sigmoid($0)"},
     {"Sign", "$0 > ($V)0 ? ($V)1 : $0 < ($V)0 ? ($V)-1 : $0", "="},
     {"Sin", "sin($0)"},
@@ -80,17 +77,17 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"Softsign", "$0 / (1.0f + fabs($0))"},
     {"Sqrt", "sqrt($0)"},
     {"Sub", "$0 - $1", "="},
-    {"SwiGLU", "$0 * sigmoid({0} * $0) * $1", "", {"alpha"}},
-    {"Swish", "$0 * sigmoid({0} * $0)", "", {"alpha"}},
+    {"SwiGLU", "$0 * sigmoid({0} * $0) * $1"},
+    {"Swish", "$0 * sigmoid({0} * $0)"},
     {"Tan", "tan($0)"},
     {"Tanh", "tanh($0)"},
-    {"ThresholdedRelu", "$0 > {0} ? $0 : (V)0", "", {"alpha"}},
+    {"ThresholdedRelu", "$0 > {0} ? $0 : (V)0"},
     {"Where", "", "$0 ? $1 : $2"},
     {"Xor", "", "!$0 != !$1"},
-    {"BiasAdd", "$0 + $1 + $2", "", {}, runtime_domain},
-    {"BiasGelu", "gelu($0 + $1)", "", {}, runtime_domain},
-    {"Gelu", "gelu($0)", "", {}, runtime_domain},
-    {"QuickGelu", "$0 * sigmoid({0} * $0)", "", {"alpha"}, runtime_domain},
+    {"BiasAdd", "$0 + $1 + $2", "", runtime_domain},
+    {"BiasGelu", "gelu($0 + $1)", "", runtime_domain},
+    {"Gelu", "gelu($0)", "", runtime_domain},
+    {"QuickGelu", "$0 * sigmoid({0} * $0)", "", runtime_domain},
 });
 
 std::string float_literal(float number) { return fmt::format("as_float({:#x}u)", std::bit_cast<uint32_t>(number)); }
@@ -205,42 +202,24 @@ std::optional<std::string> formula_of(const NodeContext& node, const FormulaInpu
   if (found == formulas.end()) return {};
   const std::string_view text = is_floating(inputs.types.at(0)) || found->whole == "=" ? found->real : found->whole;
   if (text.empty()) return {};
-  const auto number = [&](std::string_view name) {
-    return name.empty() ? "" : float_literal(node.attribute<float>(name));
+  const auto number = [&](size_t index) {
+    const bool is_used = text.find(fmt::format("{{{}}}", index)) != std::string_view::npos;
+    return is_used ? float_literal(node.attribute<float>(node.definition().attributes.at(index).name)) : "";
   };
-  return fmt::format(fmt::runtime(text), number(found->attributes[0]), number(found->attributes[1]));
+  return fmt::format(fmt::runtime(text), number(0), number(1));
 }
 
 std::string formula_of(const ops::FusedActivation& activation) {
-  using Kind = ops::FusedActivation::Kind;
-  const auto listed = [](std::string_view name) {
-    return std::find_if(formulas.begin(), formulas.end(),
-                        [&](const ListedFormula& entry) { return entry.name == name; })
-        ->real;
-  };
   const std::string_view text = [&]() -> std::string_view {
+    using enum ops::FusedActivation::Kind;
     switch (activation.kind) {
-      case Kind::None: break;
-      case Kind::Relu: return listed("Relu");
-      case Kind::LeakyRelu: return listed("LeakyRelu");
-      case Kind::ThresholdedRelu: return listed("ThresholdedRelu");
-      case Kind::Elu: return listed("Elu");
-      case Kind::Celu: return listed("Celu");
-      case Kind::Selu: return listed("Selu");
-      case Kind::Clip: return "at_most(at_least($0, {0}), {1})";
-      case Kind::Sigmoid: return listed("Sigmoid");
-      case Kind::HardSigmoid: return listed("HardSigmoid");
-      case Kind::HardSwish: return listed("HardSwish");
-      case Kind::Tanh: return listed("Tanh");
-      case Kind::ScaledTanh: return "{0} * tanh({1} * $0)";
-      case Kind::Softplus: return listed("Softplus");
-      case Kind::ParametricSoftplus: return "{0} * softplus({1} * $0)";
-      case Kind::Softsign: return listed("Softsign");
-      case Kind::Gelu: return listed("Gelu");
-      case Kind::FastGelu: return "gelu_by_tanh($0)";
-      case Kind::QuickGelu: return listed("QuickGelu");
+      case None: return "$0";
+      case Clip: return "at_most(at_least($0, {0}), {1})";
+      case ScaledTanh: return "{0} * tanh({1} * $0)";
+      case ParametricSoftplus: return "{0} * softplus({1} * $0)";
+      case FastGelu: return "gelu_by_tanh($0)";
+      default: return std::ranges::find(formulas, activation.definition().name, &ListedFormula::name)->real;
     }
-    return "$0";
   }();
   return fmt::format(fmt::runtime(text), float_literal(activation.alpha), float_literal(activation.beta));
 }

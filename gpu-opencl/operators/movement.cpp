@@ -164,6 +164,7 @@ void add_movement(Implementations& table) {
     table.add("", name, {.plan = plan, .types = Types::Movable, .host_inputs = host_inputs});
   };
   add("Transpose", plan_transpose);
+  table.add("onnxray.fused", "Transpose", {.plan = plan_transpose, .types = Types::Movable});
   add("DepthToSpace", plan_depth_to_space);
   add("SpaceToDepth", plan_space_to_depth);
   add("Concat", plan_concat);

@@ -3,6 +3,7 @@
 #include "onnxray/opkit/activations.h"
 
 #include "families.h"
+#include "onnxray/opkit/fused.h"
 #include "onnxray/opkit/indexing.h"
 #include "steps.h"
 
@@ -27,13 +28,6 @@ Kernel biased_activation(double (*function)(double)) {
     for (double& value : values) value = function(value);
     node.output(0).assign(values);
   };
-}
-
-void run_quick_gelu(KernelContext& node) {
-  const double alpha = node.attribute<float>("alpha");
-  auto values = node.input(0).to_vector<double>();
-  for (double& value : values) value = swish(value, alpha);
-  node.output(0).assign(values);
 }
 
 void infer_bias_split_gelu(ShapeContext& node) {
@@ -94,7 +88,11 @@ void register_activations(Registry& registry) {
   in_place("Gelu").inputs(1).shape(keep_shape).kernel(biased_activation(gelu));
   in_place("BiasGelu").inputs(2).shape(infer_biased).kernel(biased_activation(gelu));
   in_place("FastGelu").inputs(1, 2).shape(infer_biased).kernel(biased_activation(gelu_tanh));
-  in_place("QuickGelu").inputs(1).attribute("alpha", 1.702F).shape(keep_shape).kernel(run_quick_gelu);
+  FusedActivation::named("QuickGelu")
+      ->declare(in_place("QuickGelu"))
+      .inputs(1)
+      .shape(keep_shape)
+      .kernel(run_activation);
   in_place("BiasSoftmax")
       .inputs(2)
       .attribute("axis", 1)

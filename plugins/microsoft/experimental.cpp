@@ -74,12 +74,8 @@ void register_experimental(Registry& registry) {
   elementwise("Affine", [](double x, double alpha, double beta) { return alpha * x + beta; })
       .attribute("alpha", 1.0F)
       .attribute("beta", 0.0F);
-  elementwise("ParametricSoftplus", [](double x, double alpha, double beta) {
-    return alpha * softplus(beta * x);
-  }).attributes({"alpha", "beta"});
-  elementwise("ScaledTanh", [](double x, double alpha, double beta) {
-    return alpha * std::tanh(beta * x);
-  }).attributes({"alpha", "beta"});
+  elementwise("ParametricSoftplus", parametric_softplus).attributes({"alpha", "beta"});
+  elementwise("ScaledTanh", scaled_tanh).attributes({"alpha", "beta"});
   experimental("ImageScaler")
       .attribute("scale", 1.0F)
       .attributes({"bias"})

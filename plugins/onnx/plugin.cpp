@@ -1,4 +1,5 @@
 #include "onnx/families.h"
+#include "onnxray/pattern.h"
 
 ONNXRAY_PLUGIN("onnx", registry) {
   using namespace onnxray::ops;
@@ -12,4 +13,8 @@ ONNXRAY_PLUGIN("onnx", registry) {
   register_training(registry);
   register_ranges(registry);
   register_continuity(registry);
+  // Before opset 7, only the second operand of arithmetic broadcast.
+  for (const char* name : {"Add", "And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Max", "Mean", "Min", "Mul",
+                           "Or", "Sum", "Xor"})
+    registry.attach<onnxray::Commutative>("", name, true, {7});
 }

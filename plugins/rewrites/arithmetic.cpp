@@ -1,26 +1,9 @@
 // Rewrites of two element-wise nodes that one can stand for.
 
-#include "onnxray/rewrite/editing.h"
-#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
 namespace {
-
-constexpr int first_opset_with_broadcast_div = 7;
-
-bool divide_directly(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  if (!is_op(context, &node, "Mul") || node.opset() < first_opset_with_broadcast_div) return false;
-  if (!is_floating(element_type_of(context, node.output(0)))) return false;
-  for (const size_t side : {1, 0}) {
-    const Value* divisor = is_read_once(node.input(side)) ? divisor_of(context, node.input(side)) : nullptr;
-    // The reciprocal of a root neither overflows nor is subnormal, as that of another number may be.
-    if (made_by(context, divisor, "Sqrt") == nullptr || !rounding.allows(node)) continue;
-    become(context.model(), node, "Div", {node.input(1 - side), divisor});
-    return true;
-  }
-  return false;
-}
 
 /// Whether a cast from `to` gives what one from `from` would: it has all of those numbers, and is of the same kind.
 bool keeps_every_number(ElementType from, ElementType to) {
@@ -38,27 +21,25 @@ bool keeps_every_number(ElementType from, ElementType to) {
   }
 }
 
-bool skip_earlier_cast(RewriteContext& context, const Node& node) {
-  const Node* earlier = is_op(context, &node, "Cast") ? made_by(context, node.input(0), "Cast") : nullptr;
-  if (earlier == nullptr) return false;
-  const ElementType from = element_type_of(context, earlier->input(0));
-  const ElementType to = element_type_of(context, node.output(0));
+bool loses_nothing(const Match& match) {
+  const auto type = [&](const char* name) { return element_type_of(match.context(), match[name]); };
   // Text and the 8-bit floats may depend on the type that they are made from.
-  const bool is_plain = to == from || to == ElementType::Bool || bit_width(to) >= 16;
-  if (!is_plain || !keeps_every_number(from, element_type_of(context, node.input(0)))) return false;
-  redirect(context.model(), node, 0, *earlier->input(0));
-  return true;
+  const bool is_plain = type("y") == type("x") || type("y") == ElementType::Bool || bit_width(type("y")) >= 16;
+  return is_plain && keeps_every_number(type("x"), type("wide"));
 }
 
 }  // namespace
 
+// The reciprocal of a root neither overflows nor is subnormal, as that of another number may be.
 void merge_reciprocals(RewriteContext& context) {
-  const RoundingGuard rounding(context);
-  for_each_node(context, [&](const Node& node) { return divide_directly(context, rounding, node); });
+  Pattern("root = shared Sqrt(_); Mul(x, Reciprocal(root) | Div(1, root))", "Div(x, root)").apply(context);
 }
 
 void merge_casts(RewriteContext& context) {
-  for_each_node(context, [&](const Node& node) { return skip_earlier_cast(context, node); });
+  Pattern("wide = shared Cast<...>(x); y = Cast<...>(wide)", "Cast<...y>(x)")
+      .where(loses_nothing)
+      .exact()
+      .apply(context);
 }
 
 }  // namespace onnxray::rewrites

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

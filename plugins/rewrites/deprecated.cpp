@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -14,12 +13,19 @@ constexpr int target_opset = 11;
 constexpr int64_t target_ir_version = 6;
 
 bool is_named(const RewriteContext& context, const Node& node, std::string_view op_type) {
-  return node.op_type() == op_type && node.domain().empty() && node.output(0) != nullptr && node.input(0) != nullptr &&
-         context.model().find_function(node) == nullptr;
+  if (node.op_type() != op_type || !node.domain().empty() || node.input(0) == nullptr) return false;
+  // Models use these operators in opsets that have dropped them.
+  const bool is_dropped = context.registry().find_operator(node) == nullptr && node.output(0) != nullptr;
+  return is_dropped ? context.model().find_function(node) == nullptr : is_op(context, &node, {"", op_type});
 }
 
 bool is_deprecated(const RewriteContext& context, const Node& node) {
-  return is_named(context, node, "Upsample") || is_named(context, node, "Scatter");
+  const auto has_successor = [&](const char* name) {
+    const Operator* successor = context.registry().find_operator("", name, std::max(node.opset(), target_opset));
+    return successor != nullptr && is_standard(*successor) && (node.opset() < target_opset || can_write(context, name));
+  };
+  return (is_named(context, node, "Upsample") && has_successor("Resize")) ||
+         (is_named(context, node, "Scatter") && has_successor("ScatterElements"));
 }
 
 /// Whether the node can be given a form that means the same in the target opset.
@@ -27,11 +33,13 @@ bool can_convert(const RewriteContext& context, const Node& node) {
   const auto is = [&](std::string_view op_type) { return is_named(context, node, op_type); };
   if (!node.domain().empty() || is_deprecated(context, node)) return true;
   // The experimental operators were dropped, or came back with another meaning.
-  for (const int opset : {node.opset(), target_opset}) {
-    if (context.registry().find_operator("", node.op_type(), opset) == nullptr) return false;
-  }
-  if (is("Scan")) return node.opset() >= 9;  // before, it had a batch axis
-  if (is("OneHot")) return false;            // negative indices came to count from the end
+  const Operator* before = context.registry().find_operator("", node.op_type(), node.opset());
+  const Operator* after = context.registry().find_operator("", node.op_type(), target_opset);
+  if (before == nullptr || after == nullptr) return false;
+  if (is_redefined(*before) || is_redefined(*after)) return before == after;
+  if (is("Upsample") || is("Scatter")) return false;  // its successor was redefined
+  if (is("Scan")) return node.opset() >= 9;           // before, it had a batch axis
+  if (is("OneHot")) return false;                     // negative indices came to count from the end
   if (is("BatchNormalization")) return attribute_or<int64_t>(node, "spatial", 1) == 1;
   if (is("Dropout")) return node.opset() >= 10 || node.output(1) == nullptr;  // the mask became bool
   if (is("Clip") || is("Pad")) return is_floating(element_type_of(context, node.input(0)));
@@ -101,9 +109,7 @@ bool raise_opset(RewriteContext& context, const std::vector<const Node*>& nodes,
 }  // namespace
 
 void replace_deprecated(RewriteContext& context) {
-  std::vector<const Node*> nodes;
-  for (const Graph* graph : context.model().graphs())
-    nodes.insert(nodes.end(), graph->nodes().begin(), graph->nodes().end());
+  const std::vector<const Node*> nodes = all_nodes(context.model());
   const auto first = std::ranges::find_if(nodes, [&](const Node* node) { return is_deprecated(context, *node); });
   if (first == nodes.end()) return;
   if ((*first)->opset() < target_opset) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -36,7 +35,8 @@ bool give_resize_sizes(RewriteContext& context, Node& node) {
     is_disputed = is_disputed || scaled != std::floor(static_cast<double>(size) * scale);
     fixed.push_back(static_cast<int64_t>(scaled));
   }
-  if (!is_disputed) return false;
+  const bool can_compute = can_write(context, "Shape") && can_write(context, "Mul") && can_write(context, "Add");
+  if (!is_disputed || (std::ranges::count(kept, 1) != 0 && !can_compute)) return false;
 
   Model& model = context.model();
   const Value* sizes = &add_integers(model, node, "sizes", fixed);

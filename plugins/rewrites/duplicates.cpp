@@ -4,7 +4,6 @@
 #include <map>
 #include <unordered_map>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -16,14 +15,7 @@ template <class T> std::string_view bytes_of(std::span<const T> items) {
 
 size_t mixed(size_t hash, size_t part) { return (hash ^ part) * 0x9E3779B97F4A7C15U + (hash >> 29U); }
 
-size_t hash_of_bytes(std::string_view bytes) {
-  // Weights that differ do so almost everywhere, so the ends and the middle of a large one tell enough.
-  constexpr size_t sample = 4096;
-  const std::hash<std::string_view> hash;
-  if (bytes.size() <= 3 * sample) return hash(bytes);
-  return mixed(mixed(hash(bytes.substr(0, sample)), hash(bytes.substr(bytes.size() / 2, sample))),
-               hash(bytes.substr(bytes.size() - sample)));
-}
+size_t hash_of_bytes(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 /// Bit for bit, so that 0 and -0 differ and a NaN equals itself.
 bool same_content(const TensorPtr& a, const TensorPtr& b) {
@@ -80,10 +72,16 @@ bool computes_the_same(const Node& a, const Node& b) {
 }
 
 void merge_equal_weights(RewriteContext& context, const std::vector<const Value*>& weights) {
+  // Most weights differ from all others at their start, and are read no further.
+  const auto start_of = [](const Tensor& tensor) { return bytes_of(tensor.bytes()).substr(0, 4096); };
+  std::unordered_map<size_t, size_t> starts;
+  for (const Value* weight : weights) {
+    if (const Tensor* tensor = try_load(weight->initializer())) ++starts[hash_of_bytes(start_of(*tensor))];
+  }
   std::unordered_map<size_t, std::vector<const Value*>> kept;
   for (const Value* weight : weights) {
     const Tensor* tensor = try_load(weight->initializer());
-    if (tensor == nullptr) continue;
+    if (tensor == nullptr || starts[hash_of_bytes(start_of(*tensor))] == 1) continue;
     std::vector<const Value*>& candidates = kept[hash_of_bytes(bytes_of(tensor->bytes()))];
     const auto equal = std::ranges::find_if(
         candidates, [&](const Value* other) { return same_content(other->initializer(), weight->initializer()); });
@@ -131,7 +129,7 @@ void merge_nodes(RewriteContext& context) {
     for (const Node* earlier : candidates) {
       if (earlier->is_removed() || !computes_the_same(*earlier, node)) continue;
       return std::ranges::none_of(node.outputs(), must_stay) &&
-             bypass(context.model(), node, {earlier->outputs().begin(), earlier->outputs().end()});
+             bypass(context, node, {earlier->outputs().begin(), earlier->outputs().end()});
     }
     candidates.push_back(&node);
     return false;

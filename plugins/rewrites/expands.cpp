@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {

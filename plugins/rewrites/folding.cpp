@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "onnxray/rewrite/editing.h"
-#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -64,7 +62,7 @@ class ConstantFolder {
     if (is_op(context_, &node, "Constant") && node.outputs().size() == 1) {
       // The attribute's tensor is taken as it is, so that it stays in the file.
       if (const TensorPtr tensor = attribute_or(node, "value", TensorPtr())) {
-        return replace_with_constants(context_.model(), node, {tensor});
+        return replace_with_constants(context_, node, {tensor});
       }
     }
     const auto is_fixed = [](const Value* input) { return input == nullptr || input->is_fixed_initializer(); };
@@ -74,7 +72,7 @@ class ConstantFolder {
     try {
       if (!definition->is_deterministic(node)) return false;
       const std::optional<std::vector<TensorPtr>> results = compute(node, *definition);
-      return results && replace_with_constants(context_.model(), node, *results);
+      return results && replace_with_constants(context_, node, *results);
     } catch (const Error&) {
       return false;  // its data is absent, or it fails, which is for the run to report if it gets there
     }
@@ -119,7 +117,7 @@ class ConstantFolder {
     std::vector<TensorPtr> results(node.outputs().size());
     const std::vector<Datum> outputs = evaluate(node, definition, inputs);
     if (is_left_to_the_runtime(node, inputs, outputs)) return std::nullopt;
-    if (!is_rounded_alike(node, definition, inputs, outputs) && !rounding_.allows(node)) return std::nullopt;
+    if (!is_rounded_alike(definition, inputs, outputs) && !rounding_.allows(node)) return std::nullopt;
     for (size_t index = 0; index < results.size(); ++index) {
       if (node.output(index) == nullptr) continue;
       const Tensor& tensor = outputs.at(index).tensor();
@@ -162,7 +160,7 @@ void fold_shapes(RewriteContext& context) {
     const bool is_sizes = std::ranges::all_of(
         contents, [](const TensorPtr& content) { return !content || !is_floating(content->element_type()); });
     if (!reads_unknown && !(reads_shapes && is_sizes)) return false;
-    return replace_with_constants(context.model(), node, contents);
+    return replace_with_constants(context, node, contents);
   });
 }
 

@@ -5,14 +5,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "onnxray/rewrite/editing.h"
-#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
 namespace {
 
-constexpr int first_opset_with_gelu = 20;
 constexpr int deepest_expression = 6;
 
 /// The coefficients of 1, x, x² and x³.
@@ -35,7 +32,7 @@ std::optional<Cubic> as_cubic(const RewriteContext& context, const Value* value,
   if (value == x) return Cubic{0, 1};
   if (const std::optional<double> number = constant_scalar(context, value, x)) return Cubic{*number};
   const Node* node = value->producer();
-  const auto is = [&](std::string_view op_type) { return is_op(context, node, op_type); };
+  const auto is = [&](std::string_view op_type) { return is_op(context, node, {"", op_type}); };
   if (depth == deepest_expression || !(is("Mul") || is("Add") || is("Div") || is("Pow"))) return std::nullopt;
   std::optional<Cubic> a = as_cubic(context, node->input(0), x, depth + 1);
   const std::optional<Cubic> b = a ? as_cubic(context, node->input(1), x, depth + 1) : std::nullopt;
@@ -71,43 +68,37 @@ std::vector<const Value*> candidates_for_x(const RewriteContext& context, const 
   return candidates;
 }
 
-bool fuse_around(RewriteContext& context, const RoundingGuard& rounding, const Node& curve) {
-  const bool is_exact = is_op(context, &curve, "Erf");
-  if ((!is_exact && !is_op(context, &curve, "Tanh")) || !may_fuse(context, curve, first_opset_with_gelu)) return false;
-  const ElementType type = element_type_of(context, curve.output(0));
-  const Node* last = only_reader(context, curve.output(0), "Add");
-  if (last == nullptr || (type != ElementType::Float && type != ElementType::Float16)) return false;
-  if (constant_scalar(context, other_input(*last, curve.output(0)), curve.output(0)) != 1) return false;
-
+/// Finds the x of which the factors make x/2, and the curve's argument is the right polynomial.
+bool give_x(Match& match, bool is_exact) {
+  const RewriteContext& context = match.context();
   const double slope = is_exact ? 1 / std::numbers::sqrt2 : std::sqrt(2 / std::numbers::pi);
   const Cubic argument = {0, slope, 0, is_exact ? 0 : 0.044715 * slope};
-  std::vector<const Value*> factors;
-  while (factors.size() < 2) {
-    const Value* product = last->output(0);
-    last = only_reader(context, product, "Mul");
-    if (last == nullptr) return false;
-    factors.push_back(other_input(*last, product));
-    for (const Value* x : candidates_for_x(context, factors)) {
-      std::optional<Cubic> half = Cubic{1};
-      for (const Value* factor : factors) half = multiplied(half, as_cubic(context, factor, x));
-      if (half != Cubic{0, 0.5} || !is_close(as_cubic(context, curve.input(0), x), argument, type)) continue;
-      if (!rounding.allows(*last)) return false;
-      if (curve.opset() >= first_opset_with_gelu) {
-        become(context.model(), *last, "Gelu", {x}, {{"approximate", std::string(is_exact ? "none" : "tanh")}});
-      } else {
-        become(context.model(), *last, runtime_operator(context.model(), is_exact ? "Gelu" : "FastGelu"), {x});
-      }
+  std::vector<const Value*> factors = {match["f"]};
+  if (match["g"] != nullptr) factors.push_back(match["g"]);
+  for (const Value* x : candidates_for_x(context, factors)) {
+    std::optional<Cubic> half = Cubic{1};
+    for (const Value* factor : factors) half = multiplied(half, as_cubic(context, factor, x));
+    if (half == Cubic{0, 0.5} && is_close(as_cubic(context, match["a"], x), argument, element_type_of(context, x))) {
+      match.give("x", x);
       return true;
     }
   }
-  return false;
+  return match.refuse("the factors and the curve's argument are not Gelu's");
 }
 
 }  // namespace
 
 void fuse_gelu(RewriteContext& context) {
   const RoundingGuard rounding(context, steps_by_option(context));
-  for_each_node(context, [&](const Node& node) { return fuse_around(context, rounding, node); });
+  const auto fuse = [&](const std::string& curve, std::string replacement, const std::string& of_runtime) {
+    if (context.option<bool>("runtime_operators")) replacement += " | " + of_runtime;
+    Pattern("p = Add(" + curve + "(a), 1); Mul(Mul(p, f), g) | Mul(p, f)", replacement)
+        .where("type(p) == 'float' or type(p) == 'float16'")
+        .where([&](Match& match) { return give_x(match, curve == "Erf"); })
+        .apply(context, rounding);
+  };
+  fuse("Erf", "Gelu<approximate='none'>($x)", "com.microsoft.Gelu($x)");
+  fuse("Tanh", "Gelu<approximate='tanh'>($x)", "com.microsoft.FastGelu($x)");
 }
 
 }  // namespace onnxray::rewrites

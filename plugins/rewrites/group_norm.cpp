@@ -1,79 +1,53 @@
 // Reshape, InstanceNormalization, Reshape, and a scale and shift for each channel, into GroupNormalization.
 // It runs only on request: ONNX Runtime computes that operator less exactly, and refuses an empty batch.
 
-#include <algorithm>
-
-#include "onnxray/rewrite/editing.h"
-#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
 namespace {
 
-/// The form of opset 18 is deprecated, and onnx's checker refuses it.
-constexpr int first_opset_with_group_norm = 21;
-
-bool fuse_groups(RewriteContext& context, const RoundingGuard& rounding, const Node& norm) {
-  if (!is_op(context, &norm, "InstanceNormalization") || norm.opset() < first_opset_with_group_norm) return false;
-  const Node* split = made_by(context, norm.input(0), "Reshape");
-  const Node* last = only_reader(context, norm.output(0), "Reshape");
-  if (split == nullptr || last == nullptr || !same_shape(context, norm, split->input(0), last->output(0))) return false;
-  const Value* x = split->input(0);
-  const Shape& shape = *shape_of(context, x);
-  const Shape* grouped = shape_of(context, norm.input(0));
-  const ElementType type = element_type_of(context, x);
-  const auto group_scale = constant_reals(context, norm.input(1));
-  const auto group_bias = constant_reals(context, norm.input(2));
-  if (grouped == nullptr || grouped->size() < 3 || shape.size() < 3 || !shape[1].is_integer() || !group_scale ||
-      !group_bias || !same_size(context, norm, shape[0], (*grouped)[0]) ||
-      (type != ElementType::Float && type != ElementType::Float16)) {
-    return false;
-  }
+bool give_channel_parameters(Match& match) {
   constexpr int64_t most_channels = int64_t{1} << 20;
-  const int64_t channels = shape[1].integer();
-  const int64_t groups = std::ssize(*group_scale);
-  if (groups == 0 || channels == 0 || channels > most_channels || channels % groups != 0 || (*grouped)[1] != groups ||
-      std::ssize(*group_bias) != groups) {
-    return false;
-  }
-
-  std::vector<double> scale;
-  std::vector<double> bias;
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    scale.push_back((*group_scale)[channel / (channels / groups)]);
-    bias.push_back((*group_bias)[channel / (channels / groups)]);
-  }
-  // Takes in the next node if it is this operator with a number for each channel, and gives those.
-  const auto absorb = [&](std::string_view op_type, double neutral) {
-    const Node* next = only_reader(context, last->output(0), op_type);
-    const auto numbers = next == nullptr
-                             ? std::nullopt
-                             : along_axis(context, other_input(*next, last->output(0)), shape.size(), 1, channels);
-    if (numbers) last = next;
-    return numbers.value_or(std::vector<double>(channels, neutral));
+  const RewriteContext& context = match.context();
+  const Shape& shape = *match.shape("x");
+  const int64_t channels = shape[1].is_integer() ? shape[1].integer() : 0;
+  if (channels == 0 || channels > most_channels) return match.refuse("the channels are not a fixed, modest number");
+  const auto per_channel = [&](const char* name, double neutral) {
+    return match[name] == nullptr ? std::vector(channels, neutral)
+                                  : along_axis(context, match[name], shape.size(), 1, channels);
   };
-  const std::vector<double> factors = absorb("Mul", 1);
-  const std::vector<double> shifts = absorb("Add", 0);
+  const auto group_scale = constant_reals(context, match["s"]);
+  const auto group_bias = constant_reals(context, match["t"]);
+  auto scale = per_channel("gamma", 1);
+  auto bias = per_channel("beta", 0);
+  if (!group_scale || !group_bias || !scale || !bias)
+    return match.refuse("a parameter is no constant for each channel");
+  const ElementType type = element_type_of(context, match["x"]);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    scale[channel] *= factors[channel];
-    bias[channel] = bias[channel] * factors[channel] + shifts[channel];
+    const int64_t group = channel / (channels / std::ssize(*group_scale));
+    (*bias)[channel] += (*group_bias)[group] * (*scale)[channel];
+    (*scale)[channel] *= (*group_scale)[group];
+    if (!holds_in_full(type, (*scale)[channel]) || !holds_in_full(type, (*bias)[channel]))
+      return match.refuse("a parameter would be out of range");
   }
-  const auto is_in_range = [type](double number) { return holds_in_full(type, number); };
-  if (!rounding.allows(*last) || !std::ranges::all_of(scale, is_in_range) || !std::ranges::all_of(bias, is_in_range))
-    return false;
-  Model& model = context.model();
-  become(model, *last, "GroupNormalization",
-         {x, add_constant(model, *last, "scale", tensor_of_reals(type, {channels}, scale)),
-          add_constant(model, *last, "bias", tensor_of_reals(type, {channels}, bias))},
-         {{"epsilon", attribute_or(norm, "epsilon", 1e-5F)}, {"num_groups", groups}});
+  match.give("scale", tensor_of_reals(type, {channels}, *scale));
+  match.give("bias", tensor_of_reals(type, {channels}, *bias));
   return true;
 }
 
 }  // namespace
 
 void fuse_group_norm(RewriteContext& context) {
-  const RoundingGuard rounding(context);
-  for_each_node(context, [&](const Node& node) { return fuse_groups(context, rounding, node); });
+  Pattern(R"(groups = shared Reshape<...>(x, _);
+             z = Reshape<...>(InstanceNormalization<epsilon=e>(groups, s, t), _);
+             Add(Mul(z, gamma) | z, beta) | Mul(z, gamma) | z)",
+          "GroupNormalization<epsilon=e, num_groups=size(s)>(x, $scale, $bias)")
+      .where("opset >= 21")  // the form of opset 18 is deprecated, and onnx's checker refuses it
+      .where("type(x) == 'float' or type(x) == 'float16'")
+      .where("rank(x) >= 3 and rank(groups) >= 3 and shape(z) == shape(x)")
+      .where("shape(groups)[:2] == [shape(x)[0], size(s)] and size(t) == size(s) and shape(x)[1] % size(s) == 0")
+      .where(give_channel_parameters)
+      .apply(context);
 }
 
 }  // namespace onnxray::rewrites

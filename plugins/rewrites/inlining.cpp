@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "onnxray/flow/walk.h"
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -30,19 +29,20 @@ bool has_initializers(const Model& model) {
 bool inline_call(RewriteContext& context, const Node& call) {
   Model& model = context.model();
   const Function* function = model.find_function(call);
-  if (function == nullptr) return false;
+  if (function == nullptr || !can_bypass(context, call)) return false;
   const Model body = model.expand(call);
   if (!fits_opsets(context, body, model)) {
     context.warn({"function " + in_quotes(function->name), "it is not inlined: its opsets are not the model's"});
     return false;
   }
   if (has_initializers(body)) allow_initializers(model);
-  return bypass(model, call, model.edit(call.graph()).inline_graph(body.graph(), arguments_of(call), call));
+  return bypass(context, call, model.edit(call.graph()).inline_graph(body.graph(), arguments_of(call), call));
 }
 
 /// Identity takes sequences and optionals only in later opsets than If gives them.
 bool can_forward(const RewriteContext& context, const Node& node) {
   constexpr int first_opset_with_any_identity = 16;
+  if (!can_bypass(context, node)) return false;
   return node.opset() >= first_opset_with_any_identity || std::ranges::all_of(node.outputs(), [&](const Value* output) {
            return output == nullptr || !output->is_output() || context[*output].type.is_tensor();
          });
@@ -80,7 +80,7 @@ void fold_if(RewriteContext& context) {
     if (!branch->initializers().empty()) allow_initializers(model);
     model.edit(*branch).fix_initializers();
     context.refresh_shapes();
-    return bypass(model, node, model.edit(node.graph()).inline_graph(*branch, {}, node));
+    return bypass(context, node, model.edit(node.graph()).inline_graph(*branch, {}, node));
   });
 }
 
@@ -106,7 +106,7 @@ void remove_idle_loops(RewriteContext& context) {
     allow_initializers(model);
     for (Tensor& stack : stacks)
       results.push_back(&model.edit(node.graph()).add_initializer(model.fresh_name("no_iterations"), std::move(stack)));
-    return bypass(model, node, std::move(results));
+    return bypass(context, node, std::move(results));
   });
 }
 

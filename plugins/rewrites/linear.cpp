@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "onnxray/rewrite/editing.h"
-#include "onnxray/rewrite/rounding_guard.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -61,8 +59,8 @@ bool scale(Reals& numbers, const Reals& factors, size_t stride = 1) {
 }
 
 /// The position of the constant operand of a float `op_type` or `inverse`; the inverse's must be its second.
-std::optional<size_t> constant_side(const RewriteContext& context, const Node& node, std::string_view op_type,
-                                    std::string_view inverse) {
+std::optional<size_t> constant_side(const RewriteContext& context, const Node& node, const char* op_type,
+                                    const char* inverse) {
   const bool commutes = is_op(context, &node, op_type);
   if (!commutes && !is_op(context, &node, inverse)) return std::nullopt;
   // A narrower type would round the new weights too coarsely.
@@ -160,30 +158,34 @@ bool take_factor(RewriteContext& context, const RoundingGuard& rounding, const N
   return true;
 }
 
-bool take_term(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<size_t> side = constant_side(context, node, "Add", "Sub");
-  const auto layer = side ? as_layer(context, private_source(node.input(1 - *side), node)) : std::nullopt;
-  if (!layer || (layer->node->op_type() == "MatMul" && layer->rank != 2)) return false;
-  const std::optional<Reals> terms = for_each_channel(context, node.input(*side), *layer);
-  std::optional<Reals> bias = own_bias(context, *layer);
-  if (!terms || !bias || !rounding.allows(node)) return false;
+bool give_bias(Match& match) {
+  const std::optional<Layer> layer = as_layer(match.context(), match.node("layer"));
+  const std::optional<Reals> terms = layer ? for_each_channel(match.context(), match["k"], *layer) : std::nullopt;
+  std::optional<Reals> bias = terms ? own_bias(match.context(), *layer) : std::nullopt;
+  if (!bias) return match.refuse("the weights, bias and term are not constants for each channel");
   for (size_t channel = 0; channel < bias->size(); ++channel) {
-    const double term = node.op_type() == "Sub" ? -(*terms)[channel] : (*terms)[channel];
-    if (terms_cancel((*bias)[channel], term)) return false;
+    const double term = match.root().op_type() == "Sub" ? -(*terms)[channel] : (*terms)[channel];
+    if (terms_cancel((*bias)[channel], term)) return match.refuse("the bias and the term cancel");
     (*bias)[channel] += term;
   }
-  if (!scale(*bias, {1})) return false;
-
-  Model& model = context.model();
-  const Node& old = *layer->node;
-  const Value& sum = add_constant(model, old, "bias", tensor_of_reals(ElementType::Float, {layer->channels()}, *bias));
-  model.edit(node).set_name(old.name());
-  become(model, node, old.op_type() == "Conv" ? "Conv" : "Gemm", {old.input(0), old.input(1), sum},
-         {old.attributes().begin(), old.attributes().end()});
-  return true;
+  match.give("bias", tensor_of_reals(ElementType::Float, {layer->channels()}, *bias));
+  return scale(*bias, {1}) || match.refuse("the bias would be out of range");
 }
 
 }  // namespace
+
+// Gemm takes only matrices, so exporters flatten the leading axes around it. MatMul needs neither Reshape.
+void unflatten_gemm(RewriteContext& context) {
+  const RoundingGuard rounding(context);
+  const auto unflatten = [&](const std::string& formula, const char* replacement, const char* condition) {
+    Pattern("rows = shared Reshape<...>(x, _); " + formula + "; y = Reshape<...>(gemm, _)", replacement)
+        .where(condition)
+        .where("rank(w) == 2 and shape(x)[-1] == shape(w)[0] and shape(y) == shape(x)[:-1] + shape(w)[1:]")
+        .apply(context, rounding);
+  };
+  unflatten("gemm = Gemm(rows, w, b)", "Add(MatMul(x, w), b)", "opset >= 7 and rank(b) <= 1");
+  unflatten("gemm = Gemm(rows, w)", "MatMul(x, w)", "opset >= 7");
+}
 
 void fuse_scale(RewriteContext& context) {
   const RoundingGuard rounding(context);
@@ -192,7 +194,15 @@ void fuse_scale(RewriteContext& context) {
 
 void fuse_bias(RewriteContext& context) {
   const RoundingGuard rounding(context);
-  for_each_node(context, [&](const Node& node) { return take_term(context, rounding, node); });
+  const auto fuse = [&](const std::string& layer, const std::string& op_type, const char* condition) {
+    Pattern("layer = " + layer + "; Add(layer, k) | Sub(layer, k)", op_type + "<...layer>(x, w, $bias)")
+        .where("opset >= 7 and type(layer) == 'float'")
+        .where(condition)
+        .where(give_bias)
+        .apply(context, rounding);
+  };
+  fuse("Conv<...>(x, w, _?)", "Conv", "rank(layer) > 2");
+  fuse("Gemm<...>(x, w, _?) | MatMul(x, w)", "Gemm", "rank(layer) == 2");
 }
 
 }  // namespace onnxray::rewrites

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -144,7 +143,7 @@ void remove_no_ops(RewriteContext& context) {
     const auto is_used = [](const Value* output) { return output != nullptr && output->is_used(); };
     if (std::ranges::any_of(node.outputs().subspan(1), is_used)) return false;
     const Value* input = test->second(context, node);
-    return input != nullptr && bypass(context.model(), node, {input});
+    return input != nullptr && bypass(context, node, {input});
   });
 }
 

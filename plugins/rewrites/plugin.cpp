@@ -1,6 +1,5 @@
 #include "onnxray/plugin.h"
 
-#include "onnxray/rewrite/matching.h"
 #include "rewrites.h"
 
 ONNXRAY_PLUGIN("rewrites", registry) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "onnxray/rewrite/editing.h"
 #include "reshape_target.h"
 #include "rewrites.h"
 
@@ -83,13 +82,13 @@ bool merge_with_earlier_reshape(RewriteContext& context, const Node& node) {
   if (!is_reshaping(context, earlier)) return false;
   Model& model = context.model();
   const Value* source = earlier->input(0);
-  if (same_shape(context, node, source, node.output(0))) return bypass(model, node, {source});
+  if (same_shape(context, node, source, node.output(0))) return bypass(context, node, {source});
   if (node.op_type() == "Reshape" && ignores_input_shape(context, node)) {
     redirect(model, node, 0, *source);
     return true;
   }
   if (merge_unsqueezes(context, *earlier, node)) return true;
-  const std::optional<Integers> target = constant_target(context, node, source);
+  const auto target = can_write(context, "Reshape") ? constant_target(context, node, source) : std::nullopt;
   if (target) become(model, node, "Reshape", {source, add_integers(model, node, "shape", *target)});
   return target.has_value();
 }
@@ -130,7 +129,7 @@ void merge_transposes(RewriteContext& context) {
     std::optional<Integers> axes = permutation_of(context, node);
     if (!first || !axes || first->size() != axes->size()) return false;
     for (int64_t& axis : *axes) axis = (*first)[axis];
-    if (std::ranges::is_sorted(*axes)) return bypass(context.model(), node, {earlier->input(0)});
+    if (std::ranges::is_sorted(*axes)) return bypass(context, node, {earlier->input(0)});
     become(context.model(), node, "Transpose", {earlier->input(0)}, {{"perm", *axes}});
     return true;
   });

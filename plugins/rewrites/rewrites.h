@@ -2,7 +2,7 @@
 
 // Every rewrite. plugin.cpp says what each does.
 
-#include "onnxray/rewrite.h"
+#include "onnxray/pattern.h"
 
 namespace onnxray::rewrites {
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "onnxray/rewrite/editing.h"
 #include "reshape_target.h"
 #include "rewrites.h"
 
@@ -69,8 +68,7 @@ class SizeSharing {
  private:
   bool reuse_earlier(const Node& node, const std::vector<Dim>& sizes) {
     const Value* value = node.output(0);
-    if (const Value* earlier = find_earlier(context_[*value].type, sizes))
-      return bypass(context_.model(), node, {earlier});
+    if (const Value* earlier = find_earlier(context_[*value].type, sizes)) return bypass(context_, node, {earlier});
     earlier_[hash_of_sizes(sizes)].push_back(value);
     return false;
   }
@@ -97,7 +95,8 @@ class SizeSharing {
   bool join_from_parts(const Node& node, const std::vector<Dim>& sizes) {
     const auto goes_with_it = [&](const Value* input) { return is_computed(context_, input) && is_read_once(input); };
     if (!is_size_list(node) || sizes.size() < 2 || node.op_type() == "Concat" || node.op_type() == "Shape" ||
-        node.opset() < first_opset_with_integer_concat || std::ranges::none_of(node.inputs(), goes_with_it)) {
+        node.opset() < first_opset_with_integer_concat || std::ranges::none_of(node.inputs(), goes_with_it) ||
+        !can_write(context_, "Concat")) {
       return false;
     }
     std::vector<ValueRef> parts;
@@ -123,6 +122,7 @@ class SizeSharing {
       const int64_t start = std::search(shape->begin(), shape->end(), sizes.begin(), sizes.end()) - shape->begin();
       const bool is_whole = sizes.size() == shape->size();
       if (start == std::ssize(*shape) || (!is_whole && node.opset() < first_opset_with_shape_range)) continue;
+      if (!can_write(context_, "Shape")) return false;
       std::vector<Attribute> range;
       if (!is_whole) range = {{"start", start}, {"end", start + std::ssize(sizes)}};
       become(context_.model(), node, "Shape", {input}, std::move(range));

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "onnxray/rewrite/editing.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -116,7 +115,7 @@ bool join_into_split(RewriteContext& context, const Node& node, const NodeMap<si
   const Value& whole = *node.input(0);
   Integers lengths;
   const std::vector<const Node*> slices = partition(context, *first, whole, lengths);
-  if (slices.size() < 2) return false;
+  if (slices.size() < 2 || !can_write(context, "Split")) return false;
 
   Model& model = context.model();
   std::vector<ValueRef> inputs = {whole};

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -27,6 +27,8 @@ class Prepared:
     assumes: tuple[str, ...]
     """The new model equals the old one for inputs that meet these conditions."""
     warnings: tuple[Diagnostic, ...]
+    misses: Mapping[str, tuple[Diagnostic, ...]]
+    """For each rewrite in `explain`: why its pattern did not match, the nearest miss first."""
 
 
 @surfacing
@@ -34,6 +36,7 @@ def prepare(
     model: ModelLike,
     *,
     skip: Iterable[str] = (),
+    explain: Iterable[str] = (),
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
@@ -46,21 +49,14 @@ def prepare(
     """
     definitions, steps = settle(registry, stated, options, pipeline)
     known = definitions.native
-    listed = steps.passes
-    names = [name for name in listed or () if name in known.rewrite_names()]
-    analyses = [name for name in listed or () if name not in names]
-    if not names and listed != []:
-        names = _core.default_rewrites(known)
-    skipped = known_names("rewrite", skip, known.rewrite_names())
-
+    skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
-    report = _core.rewrite(known, draft._native, [name for name in names if name not in skipped], steps)
-    if analyses:
-        steps.passes = analyses
-        steps.analyze(known, draft._native).annotate(draft._native)
+    report = _core.prepare(steps, known, draft._native, skipped, explained)
+    lines = report.lines()
     return Prepared(
         model=draft,
-        rewrites=tuple(AppliedRewrite(name, changes, removed) for name, changes, removed in report.lines() if changes),
+        rewrites=tuple(AppliedRewrite(name, changes, removed) for name, changes, removed, _ in lines if changes),
+        misses={name: tuple(misses) for name, _, _, misses in lines if name in explained},
         assumes=tuple(report.assumptions),
         warnings=(*draft._native.warnings(), *report.warnings),
     )

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Unpack, cast
 
 from . import _core
@@ -8,7 +8,7 @@ from ._data import decode
 from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Definitions, Registry
-from ._settings import Options, Statements, plain_options, settle
+from ._settings import Options, Statements, known_names, plain_options, settle
 from ._types import Diagnostic, ElementTypeLike, Type, element_type_name
 
 _COMMAND_PRECISIONS = {"fp32": "float", "fp16": "float16"}
@@ -32,6 +32,11 @@ class SessionOptions(Statements, total=False):
     backend_options: Options
     pipeline: Path | None
     registry: Registry | None
+
+
+class RunOptions(SessionOptions, total=False):
+    rewrites: Iterable[str]
+    """These are run on the model first. The default is those that the `pipeline` lists."""
 
 
 class Setup(NamedTuple):
@@ -60,26 +65,34 @@ def set_up(model: ModelLike, given: SessionOptions, usual_backend: str = "cpu") 
     return Setup(definitions, model_for(pipeline, model), options, pipeline)
 
 
+def _set_up_to_run(model: ModelLike, given: RunOptions) -> Setup:
+    setup = set_up(model, cast(SessionOptions, {name: item for name, item in given.items() if name != "rewrites"}))
+    known = setup.definitions.native
+    listed = given.get("rewrites", setup.pipeline.rewrites(known))
+    setup.options.rewrites = list(known_names("rewrite", listed, known.rewrite_names()))
+    return setup
+
+
 class Session:
     """A model that is ready to run, at any input sizes and from several threads at once."""
 
     model: Model
 
     @surfacing
-    def __init__(self, model: ModelLike, **options: Unpack[SessionOptions]) -> None:
+    def __init__(self, model: ModelLike, **options: Unpack[RunOptions]) -> None:
         """Raises Error, with all that `check` lists, if the backend cannot run the model."""
-        self._definitions, self.model, chosen, _ = set_up(model, options)
+        self._definitions, self.model, chosen, _ = _set_up_to_run(model, options)
         native = self.model._readable()
         self._native = _core.Session.open(self._definitions.native, native, chosen)
         self._maps_files = bool(options.get("map_files", False))
         self._output_names = [name for name, _, _ in native.ports(False)]
 
     @classmethod
-    def from_path(cls, path: Path, **options: Unpack[SessionOptions]) -> Session:
+    def from_path(cls, path: Path, **options: Unpack[RunOptions]) -> Session:
         return cls(path, **options)
 
     @classmethod
-    def from_bytes(cls, data: bytes, **options: Unpack[SessionOptions]) -> Session:
+    def from_bytes(cls, data: bytes, **options: Unpack[RunOptions]) -> Session:
         return cls(data, **options)
 
     @property
@@ -116,7 +129,7 @@ class Session:
 
 
 @surfacing
-def check(model: ModelLike, **options: Unpack[SessionOptions]) -> list[Diagnostic]:
+def check(model: ModelLike, **options: Unpack[RunOptions]) -> list[Diagnostic]:
     """Each node that the backend cannot run, and why. Nothing is run."""
-    definitions, loaded, chosen, _ = set_up(model, options)
+    definitions, loaded, chosen, _ = _set_up_to_run(model, options)
     return _core.Session.check(definitions.native, loaded._readable(), chosen)

@@ -143,6 +143,7 @@ void bind_pipeline(nb::module_& module) {
       .def("set_shape", set_shape)
       .def("set_value", set_value)
       .def("set_options", set_options)
+      .def("rewrites", &Pipeline::rewrites)
       .def("analyze", &Pipeline::analyze, nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), WithoutGil());
 
   nb::class_<Analyses>(module, "Analyses")
@@ -154,21 +155,21 @@ void bind_pipeline(nb::module_& module) {
 }
 
 void bind_rewrites(nb::module_& module) {
-  const auto rewrite = [](const Registry& registry, Model& model, const std::vector<std::string>& names,
-                          const Pipeline& pipeline) {
-    return rewrite_model(registry, model, names, pipeline.settings);
+  const auto prepare = [](const Pipeline& pipeline, const Registry& registry, Model& model,
+                          const std::vector<std::string>& skip, const std::vector<std::string>& explain) {
+    return pipeline.prepare(registry, model, {skip, explain});
   };
   const auto lines = [](const RewriteReport& report) {
     nb::list list;
-    for (const auto& line : report.lines) list.append(nb::make_tuple(line.rewrite, line.changes, line.nodes_removed));
+    for (const auto& line : report.lines)
+      list.append(nb::make_tuple(line.rewrite, line.changes, line.nodes_removed, line.misses));
     return list;
   };
   nb::class_<RewriteReport>(module, "RewriteReport")
       .def("lines", lines)
       .def_prop_ro("assumptions", [](const RewriteReport& report) { return report.assumptions.texts(); })
       .def_ro("warnings", &RewriteReport::warnings);
-  module.def("rewrite", rewrite, WithoutGil());
-  module.def("default_rewrites", default_rewrites);
+  module.def("prepare", prepare, WithoutGil());
 }
 
 void bind_inference(nb::module_& module) {

@@ -30,7 +30,9 @@ std::vector<Datum> run_session(const Session& session, const Inputs& inputs) {
 
 void bind_session(nb::module_& module) {
   module.def("check_files", check_files);
-  nb::class_<SessionOptions>(module, "SessionOptions").def_static("of", session_options);
+  nb::class_<SessionOptions>(module, "SessionOptions")
+      .def_static("of", session_options)
+      .def_rw("rewrites", &SessionOptions::rewrites);
   nb::class_<Session>(module, "Session")
       .def_static("open", open_session, WithoutGil())
       .def_static("check", refusals_of, WithoutGil())

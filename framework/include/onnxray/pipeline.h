@@ -1,8 +1,17 @@
 #pragma once
 
-#include "onnxray/analysis.h"
+#include "onnxray/rewrite.h"
 
 namespace onnxray {
+
+struct PrepareOptions {
+  /// Rewrites to leave out.
+  std::vector<std::string> skip = {};
+  /// Rewrites that are to say why they left nodes alone, in the report's `misses`.
+  std::vector<std::string> explain = {};
+  /// Ignores the declared shapes of intermediate values, and writes none.
+  bool discard_shapes = false;
+};
 
 /// Which passes to run, and with what settings.
 struct ONNXRAY_API Pipeline {
@@ -20,6 +29,11 @@ struct ONNXRAY_API Pipeline {
 
   /// Runs the analyses among the passes, and what they depend on. Warns of a standard one that is not installed.
   [[nodiscard]] Analyses analyze(const Registry& registry, const Model& model) const;
+  /// The rewrites among the passes.
+  [[nodiscard]] std::vector<std::string> rewrites(const Registry& registry) const;
+  /// Runs those, or the default ones if it has none and `passes` is not an empty list. The analyses among the passes
+  /// then annotate the model. Throws Error as `rewrite_model` does.
+  RewriteReport prepare(const Registry& registry, Model& model, const PrepareOptions& options = {}) const;
 };
 
 }  // namespace onnxray

@@ -55,6 +55,8 @@ class ONNXRAY_API RewriteContext {
   [[nodiscard]] const Inferred& operator[](const Value& value) const;
   /// The last inference. Ask it only about values that are older than it.
   [[nodiscard]] const ShapeInference& shapes() const;
+  /// Whether it is a fixed initializer, or reference kernels can compute it from such (flow/stages.h).
+  [[nodiscard]] bool is_constant(const Value& value) const;
   /// Has shapes inferred again before the next rewrite, and not only before the next round.
   void refresh_shapes();
 
@@ -69,6 +71,11 @@ class ONNXRAY_API RewriteContext {
   /// A warning that was given before is dropped.
   void warn(Diagnostic warning);
 
+  /// Whether someone has asked why this rewrite leaves nodes alone.
+  [[nodiscard]] bool explains() const { return explains_; }
+  /// If so, says why for a node, unless an attempt on it came closer. An empty reason is not reported.
+  void explain(const Node& node, std::string reason, size_t closeness = 1);
+
  private:
   friend detail::Rewriter;
   RewriteContext(detail::Rewriter& rewriter, const Rewrite& definition);
@@ -77,6 +84,13 @@ class ONNXRAY_API RewriteContext {
   detail::Rewriter* rewriter_;
   Options options_;
   size_t changes_ = 0;
+  bool explains_ = false;
+  struct Miss {
+    const Node* node = nullptr;
+    std::string reason;
+    size_t closeness = 0;
+  };
+  std::map<size_t, Miss> misses_;  ///< by the node's id
 };
 
 /// What the rewrites did to a model.
@@ -85,6 +99,8 @@ struct RewriteReport {
     std::string rewrite;
     size_t changes = 0;
     int64_t nodes_removed = 0;  ///< negative if it added some
+    /// If it was asked to explain: why it left each candidate alone in the end, the nearest miss first.
+    std::vector<Diagnostic> misses = {};
   };
   /// One for each rewrite, in their order.
   std::vector<Line> lines;
@@ -98,8 +114,10 @@ ONNXRAY_API std::vector<std::string> default_rewrites(const Registry& registry);
 
 /// Runs the named rewrites in rounds, erases annotations, and records the assumptions in the graph's metadata.
 /// Rewrites rely on what `settings` state, under `Premises::Strict` unless the `shape` pass's options choose others.
-/// Throws Error for an unknown name or a model that cannot run; the model may then be partly rewritten.
+/// Throws Error for an unknown name, a model that cannot run, or a rewrite that leaves a cycle, a value out of scope or
+/// an operator outside the model's opsets; the model may then be partly rewritten.
 ONNXRAY_API RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
-                                        const AnalysisSettings& settings = {});
+                                        const AnalysisSettings& settings = {},
+                                        const std::vector<std::string>& explained = {});
 
 }  // namespace onnxray

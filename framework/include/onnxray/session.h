@@ -25,6 +25,8 @@ struct SessionOptions {
   /// Reads the weights from the model's files in place of a copy of its own. It loads sooner, and processes share the
   /// pages, but the files must not be overwritten or cut short while the session lives.
   bool map_files = false;
+  /// These are run on the model first, with the options in `analysis`. `Pipeline::rewrites` gives a pipeline's.
+  std::vector<std::string> rewrites = {};
 };
 
 /// The data for a run, by the names of graph inputs. An input that has a default, or is optional, may be left out.

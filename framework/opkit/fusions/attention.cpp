@@ -1,4 +1,4 @@
-// Spelled-out attention, found from its Softmax.
+// Spelled-out attention.
 
 #include <algorithm>
 #include <cmath>
@@ -50,48 +50,33 @@ bool undo_transpose(const RewriteContext& context, Heads& heads) {
   return true;
 }
 
-/// Whether `value` has these sizes.
-bool has_sizes(const RewriteContext& context, const Value* value, const Shape& sizes) {
-  const Shape* shape = shape_of(context, value);
-  return shape != nullptr && std::ranges::equal(*shape, sizes, [&](const Dim& a, const Dim& b) {
-           return a == b || context.shapes().facts(value->graph()).proves(eq(a, b));
-         });
-}
-
 /// The last two axes swapped while the first two are merged into one.
 bool undo_merged_transpose(const RewriteContext& context, Heads& heads) {
-  const Node* split = made_by(context, heads.value, "Reshape");
-  const Node* transpose = split == nullptr ? nullptr : made_by(context, split->input(0), "Transpose");
-  const Node* merge = transpose == nullptr ? nullptr : made_by(context, transpose->input(0), "Reshape");
-  if (merge == nullptr || attribute_or(*transpose, "perm", Sizes()) != Sizes{0, 2, 1}) return false;
-  const Shape& s = *shape_of(context, heads.value);
-  if (!has_sizes(context, merge->input(0), {s[0], s[1], s[3], s[2]}) ||
-      !has_sizes(context, merge->output(0), {s[0] * s[1], s[3], s[2]})) {
-    return false;
-  }
+  static const Pattern swapped =
+      Pattern("merged = shared Reshape<...>(x, ...); y = Reshape<...>(shared Transpose<perm=[0, 2, 1]>(merged), ...)")
+          .where("shape(x) == shape(y)[:2] + [shape(y)[3], shape(y)[2]]")
+          .where("shape(merged) == [shape(x)[0] * shape(x)[1]] + shape(x)[2:]");
+  const std::optional<Match> match = swapped.match(context, heads.value);
+  if (!match) return false;
   for (int64_t& axis : heads.axes) axis = axis < 2 ? axis : 5 - axis;
-  heads.value = merge->input(0);
+  heads.value = (*match)["x"];
   return true;
 }
 
-/// Each head repeated for a group of queries: Unsqueeze, Expand and Reshape.
+/// Each head repeated for a group of queries.
 bool undo_repetition(const RewriteContext& context, Heads& heads) {
-  const Node* merge = heads.axes[1] == 1 ? made_by(context, heads.value, "Reshape") : nullptr;
-  const Node* expand = merge == nullptr ? nullptr : made_by(context, merge->input(0), "Expand");
-  const Node* spread = expand == nullptr ? nullptr : expand->input(0)->producer();
-  if (!is_op(context, spread, "Unsqueeze") && !is_op(context, spread, "Reshape")) return false;
-  if (!has_four_axes(context, spread->input(0))) return false;
-  const Shape& s = *shape_of(context, spread->input(0));
-  const Dim& all_heads = (*shape_of(context, heads.value))[1];
-  if (!s[1].is_integer() || s[1] == 0 || !all_heads.is_integer()) return false;
-  const int64_t repeats = all_heads.integer() / s[1].integer();
-  if (!has_sizes(context, spread->output(0), {s[0], s[1], 1, s[2], s[3]}) ||
-      !has_sizes(context, expand->output(0), {s[0], s[1], repeats, s[2], s[3]}) ||
-      !has_sizes(context, heads.value, {s[0], s[1] * repeats, s[2], s[3]})) {
-    return false;
-  }
-  heads.value = spread->input(0);
-  return true;
+  static const Pattern repeated =
+      Pattern(R"(spread = Unsqueeze<...>(x, ...) | Reshape<...>(x, ...);
+                 copies = shared Expand(spread, _);
+                 y = Reshape<...>(copies, ...))")
+          .where("rank(x) == 4 and shape(spread) == shape(x)[:2] + [1] + shape(x)[2:]")
+          .where("shape(copies) == shape(x)[:2] + [shape(copies)[2]] + shape(x)[2:]")
+          .where("shape(y) == [shape(x)[0], shape(x)[1] * shape(copies)[2]] + shape(x)[2:] and shape(x)[1] > 0")
+          .where(
+              [](Match& match) { return (*match.shape("x"))[1].is_integer() && (*match.shape("y"))[1].is_integer(); });
+  const std::optional<Match> match = heads.axes[1] == 1 ? repeated.match(context, heads.value) : std::nullopt;
+  if (match) heads.value = (*match)["x"];
+  return match.has_value();
 }
 
 enum class Role { Queries, Keys, Values };
@@ -106,79 +91,31 @@ Heads trace_back(const RewriteContext& context, Heads heads, Role role) {
   return best;
 }
 
-/// The product of the queries and keys, and what is done to it before the Softmax.
-struct Scores {
-  const Node* product;
-  double factor;
-  const Value* mask;
-};
+bool fuse_heads(const Match& match) {
+  static const Pattern products("MatMul(q, k) | com.microsoft.FusedMatMul<alpha=_, transB=_>(q, k)");
+  const RewriteContext& context = match.context();
+  const Node& root = match.root();
+  const Value* scores = match["scores"];
+  double scale = 1;
+  while (is_read_once(scores) && undo_scaling(context, scores, scale)) continue;
+  const std::optional<Match> product = products.match(context, scores);
+  if (!product || !is_read_once(scores) || &scores->graph() != &root.graph()) return false;
+  scale *= attribute_or(product->root(), "alpha", 1.0F);
 
-std::optional<Scores> match_scores(const RewriteContext& context, const Value* value, const Value* mask) {
-  double factor = 1;
-  while (is_read_once(value) && undo_scaling(context, value, factor)) continue;
-  const Node* product = value->producer();
-  if (!is_read_once(value)) return std::nullopt;
-  if (is_runtime_op(context, product, "FusedMatMul")) {
-    for (const char* name : {"transA", "transBatchA", "transBatchB"}) {
-      if (attribute_or<int64_t>(*product, name, 0) != 0) return std::nullopt;
-    }
-    return Scores{product, factor * attribute_or(*product, "alpha", 1.0F), mask};
-  }
-  return is_op(context, product, "MatMul") ? std::optional(Scores{product, factor, mask}) : std::nullopt;
-}
-
-std::optional<Scores> match_masked_scores(const RewriteContext& context, const Value* value) {
-  const Node* sum = made_by(context, value, "Add");
-  if (sum == nullptr) return match_scores(context, value, nullptr);
-  if (!is_read_once(value) || sum->find_attribute("broadcast") != nullptr) return std::nullopt;
-  for (const size_t side : {0, 1}) {
-    const auto scores = match_scores(context, sum->input(side), sum->input(1 - side));
-    if (scores && shape_of(context, scores->mask) != nullptr && same_shape(context, *sum, sum->input(side), value)) {
-      return scores;
-    }
-  }
-  return std::nullopt;
-}
-
-/// The result of `Where(IsNaN(weights), 0, weights)`, if nothing else reads the weights.
-const Value* without_nan(const RewriteContext& context, const Value* weights) {
-  if (weights->is_output() || weights->uses().size() != 2) return nullptr;
-  for (const Use& use : weights->uses()) {
-    const bool tests = &use.node->graph() == &weights->graph() && is_op(context, use.node, "IsNaN");
-    const Node* choice = tests ? only_reader(context, use.node->output(0), "Where") : nullptr;
-    if (choice != nullptr && choice->input(2) == weights && constant_scalar(context, choice->input(1), weights) == 0) {
-      return choice->output(0);
-    }
-  }
-  return nullptr;
-}
-
-void fuse_around_softmax(RewriteContext& context, const RoundingGuard& rounding, const Node& softmax) {
-  constexpr int first_opset_with_last_axis = 13;
-  const auto axis = attribute_or<int64_t>(softmax, "axis", softmax.opset() >= first_opset_with_last_axis ? -1 : 1);
-  if (!has_four_axes(context, softmax.output(0)) || (axis != -1 && axis != 3)) return;
-  const Value* cleaned = without_nan(context, softmax.output(0));
-  const Value* weights = cleaned != nullptr ? cleaned : softmax.output(0);
-  const Node* last = only_reader(context, weights, "MatMul");
-  const std::optional<Scores> scores = match_masked_scores(context, softmax.input(0));
-  if (last == nullptr || last->input(0) != weights || !scores || !rounding.allows(*last)) return;
-
-  const bool keys_are_rows = attribute_or<int64_t>(*scores->product, "transB", 0) != 0;
-  std::vector<Heads> operands = {{scores->product->input(0), {0, 1, 2, 3}},
-                                 {scores->product->input(1), keys_are_rows ? Sizes{0, 1, 2, 3} : Sizes{0, 1, 3, 2}},
-                                 {last->input(1), {0, 1, 2, 3}}};
-  const Shape& whole = *shape_of(context, softmax.output(0));
+  const bool keys_are_rows = attribute_or<int64_t>(product->root(), "transB", 0) != 0;
+  std::vector<Heads> operands = {{(*product)["q"], {0, 1, 2, 3}},
+                                 {(*product)["k"], keys_are_rows ? Sizes{0, 1, 2, 3} : Sizes{0, 1, 3, 2}},
+                                 {match["v"], {0, 1, 2, 3}}};
+  const Shape& whole = *match.shape("weights");
   for (size_t index = 0; index < operands.size(); ++index) {
     Heads& heads = operands[index];
-    if (!has_four_axes(context, heads.value)) return;
+    if (!has_four_axes(context, heads.value)) return false;
     const Shape& own = *shape_of(context, heads.value);
-    if (!same_size(context, softmax, own[0], whole[0]) || !same_size(context, softmax, own[1], whole[1])) return;
+    if (!same_size(context, root, own[0], whole[0]) || !same_size(context, root, own[1], whole[1])) return false;
     heads = trace_back(context, heads, static_cast<Role>(index));
+    scale *= heads.factor;
   }
-
-  double scale = scores->factor;
-  for (const Heads& heads : operands) scale *= heads.factor;
-  if (!holds_in_full(ElementType::Float, scale)) return;
+  if (!holds_in_full(ElementType::Float, scale)) return false;
 
   Model& model = context.model();
   std::vector<ValueRef> inputs;
@@ -187,27 +124,33 @@ void fuse_around_softmax(RewriteContext& context, const RoundingGuard& rounding,
     const Value* value = heads.value;
     if (!heads.is_direct()) {
       const std::string name = model.fresh_name(value->name() + "_transposed");
-      value = model.graph().add_node("Transpose", {value}, {name}, {{"perm", heads.axes}}, last).output(0);
+      value = model.edit(root.graph())
+                  .add_node(transpose_operator(context), {value}, {name}, {{"perm", heads.axes}}, &root)
+                  .output(0);
     }
     inputs.emplace_back(value);
     heads_second.push_back(heads.axes[1] == 1 ? 1 : 0);
   }
-  inputs.emplace_back(scores->mask);
-  const Node* transpose = only_reader(context, last->output(0), "Transpose");
-  const bool merges_heads = transpose != nullptr && attribute_or(*transpose, "perm", Sizes()) == Sizes{0, 2, 1, 3};
-  heads_second.push_back(merges_heads ? 0 : 1);
-  become(model, merges_heads ? *transpose : *last, fused_operator(model, "Attention"), inputs,
+  inputs.emplace_back(match["mask"]);
+  heads_second.push_back(match["y"] == root.output(0) ? 1 : 0);
+  become(model, root, fused_operator(model, "Attention"), inputs,
          {{"scale", static_cast<float>(scale)},
-          {"zero_nan", int64_t{cleaned != nullptr ? 1 : 0}},
+          {"zero_nan", int64_t{match["cleaned"] != nullptr ? 1 : 0}},
           {"heads_second", heads_second}});
+  return true;
 }
 
 }  // namespace
 
 void fuse_attention(RewriteContext& context, const RoundingGuard& rounding) {
-  for (const Node* node : main_nodes(context)) {
-    if (!node->is_removed() && is_op(context, node, "Softmax")) fuse_around_softmax(context, rounding, *node);
-  }
+  Pattern(R"(weights = Softmax<axis=axis>(Add(scores, mask) | scores);
+             cleaned = Where(IsNaN(weights), 0, weights);
+             y = MatMul(cleaned | weights, v);
+             Transpose<perm=[0, 2, 1, 3]>(y) | y)")
+      .where("type(weights) == 'float' and rank(weights) == 4 and (axis == -1 or axis == 3)")
+      .where("shape(scores) == shape(weights) and (is_absent(mask) or rank(mask) >= 0)")
+      .replace(fuse_heads)
+      .apply(context, rounding);
 }
 
 }  // namespace onnxray::fusion

@@ -36,28 +36,8 @@ bool can_be_scaled(const StoredTensor& weights, const std::vector<double>& scale
 
 }  // namespace
 
-std::vector<const Node*> main_nodes(const RewriteContext& context) {
-  const auto nodes = context.model().graph().nodes();
-  return {nodes.begin(), nodes.end()};
-}
-
-bool is_runtime_op(const RewriteContext& context, const Node* node, std::string_view op_type) {
-  return node != nullptr && node->op_type() == op_type && node->domain() == "com.microsoft" &&
-         node->output(0) != nullptr && context.registry().find_operator(*node) != nullptr;
-}
-
 bool is_ranked_float(const RewriteContext& context, const Value* value) {
   return rewrites::element_type_of(context, value) == ElementType::Float && shape_of(context, value) != nullptr;
-}
-
-bool is_constant(const RewriteContext& context, const Value* value, int steps) {
-  if (stored_constant(context, value)) return true;
-  const Node* node = value == nullptr || steps == 0 ? nullptr : value->producer();
-  const Operator* definition = node == nullptr ? nullptr : context.registry().find_operator(*node);
-  return definition != nullptr && definition->kernel && definition->is_deterministic(*node) &&
-         node->subgraphs().empty() && std::ranges::all_of(node->inputs(), [&](const Value* input) {
-           return input == nullptr || is_constant(context, input, steps - 1);
-         });
 }
 
 bool holds_bytes(const RewriteContext& context, const Value* value) {
@@ -67,7 +47,7 @@ bool holds_bytes(const RewriteContext& context, const Value* value) {
 
 std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* value) {
   const Shape* shape = shape_of(context, value);
-  if (shape == nullptr || !is_constant(context, value)) return std::nullopt;
+  if (shape == nullptr || !context.is_constant(*value)) return std::nullopt;
   Sizes sizes;
   for (const Dim& size : *shape) {
     if (!size.is_integer() || size.integer() < 1) return std::nullopt;
@@ -81,11 +61,30 @@ OpName fused_operator(Model& model, std::string_view op_type) {
   return {domain, op_type};
 }
 
+OpName transpose_operator(const RewriteContext& context) {
+  return can_write(context, "Transpose") ? "Transpose" : fused_operator(context.model(), "Transpose");
+}
+
+std::optional<ops::FusedActivation> activation_of(const RewriteContext& context, const Node& node) {
+  const auto* known = ops::FusedActivation::named(node.op_type());
+  if (known == nullptr || !known->fuses) return std::nullopt;
+  if (!is_op(context, &node, node.op_type()) && !is_op(context, &node, {"com.microsoft", known->name}))
+    return std::nullopt;
+  try {
+    return ops::FusedActivation::applied_by({node, *context.registry().find_operator(node)}, [&](size_t input) {
+      return constant_scalar(context, node.input(input), node.input(0));
+    });
+  } catch (const Error&) {
+    return std::nullopt;  // a faulty attribute is for the run to report, if it gets there
+  }
+}
+
 void inherit_origin(Node& node, const Node& other) {
   node.metadata().set(execution::origin_key, std::to_string(execution::origin_of(other)));
 }
 
-Chain::Chain(RewriteContext& context, const RoundingGuard& rounding, const Node& start, size_t axis, int64_t channels)
+Chain::Chain(const RewriteContext& context, const RoundingGuard& rounding, const Node& start, size_t axis,
+             int64_t channels)
     : context_(&context),
       rounding_(&rounding),
       first_(&start),
@@ -94,22 +93,14 @@ Chain::Chain(RewriteContext& context, const RoundingGuard& rounding, const Node&
       scale_(channels, 1),
       shift_(channels, 0) {}
 
-const Node* Chain::next(std::string_view op_type) const {
-  const Node* reader = only_reader(*context_, last_->output(0), op_type);
+const Node* Chain::next(const OpName& op) const {
+  const Node* reader = only_reader(*context_, last_->output(0), op);
   // Before opset 7, arithmetic broadcast along an axis of its own.
   return reader != nullptr && reader->find_attribute("broadcast") == nullptr ? reader : nullptr;
 }
 
 std::optional<std::vector<double>> Chain::per_channel(const Value* value) const {
-  const TensorPtr stored = stored_constant(*context_, value);
-  const size_t rank = shape_of(*context_, first_->output(0))->size();
-  if (!stored || stored->shape().size() > rank) return std::nullopt;
-  const size_t lacking = rank - stored->shape().size();
-  const bool is_along = axis_ >= lacking && stored->shape()[axis_ - lacking] == stored->size();
-  if (stored->size() != 1 && !(is_along && stored->size() == scale_.size())) return std::nullopt;
-  std::optional<std::vector<double>> elements = constant_reals(*context_, value);
-  if (elements) elements->resize(scale_.size(), double{elements->front()});
-  return elements;
+  return along_axis(*context_, value, shape_of(*context_, first_->output(0))->size(), axis_, std::ssize(scale_));
 }
 
 bool Chain::add_bias(const Value* bias) {
@@ -121,27 +112,8 @@ bool Chain::add_bias(const Value* bias) {
 }
 
 bool Chain::add_batch_normalization(const Node& node) {
-  constexpr int first_opset_without_is_test = 7;
-  const bool has_statistics = std::ranges::any_of(node.outputs().subspan(1), std::identity());
-  if (axis_ != 1 || has_statistics || attribute_or<int64_t>(node, "training_mode", 0) != 0 ||
-      attribute_or<int64_t>(node, "spatial", 1) == 0 || node.opset() < first_opset_without_is_test ||
-      !rounding_->allows(node)) {
-    return false;
-  }
-  std::vector<std::vector<double>> parameters;  // scale, bias, mean, variance
-  for (const Value* input : node.inputs().subspan(1)) {
-    auto elements = constant_reals(*context_, input);
-    if (!elements || elements->size() != scale_.size()) return false;
-    parameters.push_back(std::move(*elements));
-  }
-  const double epsilon = attribute_or(node, "epsilon", 1e-5F);
-  std::vector<double> factors(scale_.size());
-  std::vector<double> terms(scale_.size());
-  for (size_t c = 0; c < factors.size(); ++c) {
-    factors[c] = parameters[0][c] / std::sqrt(parameters[3][c] + epsilon);
-    terms[c] = parameters[1][c] - parameters[2][c] * factors[c];
-  }
-  return fold(factors, terms);
+  const auto norm = axis_ == 1 ? batch_norm_of(*context_, node, scale_.size()) : std::nullopt;
+  return norm && rounding_->allows(node) && fold(norm->scale, norm->shift);
 }
 
 bool Chain::fold(const std::vector<double>& factors, const std::vector<double>& terms) {
@@ -205,17 +177,10 @@ void Chain::take_residual() {
 void Chain::take_activation() {
   const Value* result = last_->output(0);
   const Node* reader = is_read_once(result) ? result->uses()[0].node : nullptr;
-  if (reader == nullptr || &reader->graph() != &result->graph() || reader->input(0) != result ||
-      context_->registry().find_operator(*reader) == nullptr) {
-    return;
-  }
-  if (is_runtime_op(*context_, reader, "BiasGelu") && rounding_->allows(*reader) && residual_ == nullptr &&
-      per_channel(reader->input(1)) && add_bias(reader->input(1))) {
-    activation_ = Activation{"Gelu"};
-  } else {
-    activation_ =
-        activation_of(*reader, [&](const Value& value) { return constant_scalar(*context_, &value, result); });
-  }
+  if (reader == nullptr || &reader->graph() != &result->graph() || reader->input(0) != result) return;
+  const bool is_biased = next({"com.microsoft", "BiasGelu"}) != nullptr && rounding_->allows(*reader) &&
+                         residual_ == nullptr && per_channel(reader->input(1)) && add_bias(reader->input(1));
+  activation_ = is_biased ? ops::FusedActivation{ops::FusedActivation::Kind::Gelu} : activation_of(*context_, *reader);
   if (activation_ && !activation_->is_exact() && !rounding_->allows(*reader)) activation_.reset();
   if (activation_) take(*reader);
 }
@@ -233,16 +198,17 @@ const Value* Chain::shift(bool needed) const {
   return needed || std::ranges::count(shift_, 0) != std::ssize(shift_) ? vector_of(shift_, "shift") : nullptr;
 }
 
-void Chain::finish(std::string_view op_type, const std::vector<ValueRef>& inputs,
+bool Chain::finish(std::string_view op_type, const std::vector<ValueRef>& inputs,
                    std::vector<Attribute> attributes) const {
   if (activation_) {
-    attributes.push_back({"activation", activation_->name});
-    attributes.push_back({"activation_params", activation_->parameters});
+    attributes.push_back({"activation", std::string(activation_->definition().name)});
+    attributes.push_back({"activation_params", std::vector{activation_->alpha, activation_->beta}});
   }
   Model& model = context_->model();
   model.edit(*last_).set_name(std::string(first_->name()));
   inherit_origin(model.edit(*last_), *first_);
   become(model, *last_, fused_operator(model, op_type), inputs, std::move(attributes));
+  return true;
 }
 
 }  // namespace onnxray::fusion

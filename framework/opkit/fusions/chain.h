@@ -1,20 +1,20 @@
 #pragma once
 
+#include "onnxray/opkit/fused.h"
 #include "onnxray/opkit/fusions.h"
-#include "onnxray/rewrite/editing.h"
 
 namespace onnxray::fusion {
 
-/// Whether it is this operator of ONNX Runtime's domain.
-bool is_runtime_op(const RewriteContext& context, const Node* node, std::string_view op_type);
 /// Whether it is a float tensor of known rank.
 bool is_ranked_float(const RewriteContext& context, const Value* value);
 /// Whether it is a tensor of int8 or uint8.
 bool holds_bytes(const RewriteContext& context, const Value* value);
-/// Whether it is a stored constant, or computed from such in a few steps.
-bool is_constant(const RewriteContext& context, const Value* value, int steps = 4);
 /// The sizes of a constant that is not empty.
 std::optional<Sizes> weight_sizes(const RewriteContext& context, const Value* value);
+/// ONNX's Transpose, or else the fused one.
+OpName transpose_operator(const RewriteContext& context);
+/// The activation that the node computes, if the fusions take it.
+std::optional<ops::FusedActivation> activation_of(const RewriteContext& context, const Node& node);
 
 /// Notes on `node` that it stands for `other`, so that errors can name that node as the file has it.
 void inherit_origin(Node& node, const Node& other);
@@ -24,11 +24,11 @@ void inherit_origin(Node& node, const Node& other);
 class Chain {
  public:
   /// The result of `start` is a tensor of known rank, with `channels` elements on `axis`.
-  Chain(RewriteContext& context, const RoundingGuard& rounding, const Node& start, size_t axis, int64_t channels);
+  Chain(const RewriteContext& context, const RoundingGuard& rounding, const Node& start, size_t axis, int64_t channels);
 
   [[nodiscard]] const Node& last() const { return *last_; }
   /// The only reader of the result so far, if it is this operator.
-  [[nodiscard]] const Node* next(std::string_view op_type) const;
+  [[nodiscard]] const Node* next(const OpName& op) const;
   void take(const Node& node) { last_ = &node; }
 
   /// The elements of a constant that has one for each channel or one for all, and broadcasts along the axis.
@@ -51,8 +51,9 @@ class Chain {
   [[nodiscard]] const Value* shift(bool needed = false) const;
   [[nodiscard]] const Value* residual() const { return residual_; }
 
-  /// Turns the last node into the fused operator, under the name of the first, and removes the others.
-  void finish(std::string_view op_type, const std::vector<ValueRef>& inputs, std::vector<Attribute> attributes) const;
+  /// Turns the last node into the fused operator, under the name of the first, and removes the others. Returns true.
+  [[nodiscard]] bool finish(std::string_view op_type, const std::vector<ValueRef>& inputs,
+                            std::vector<Attribute> attributes) const;
 
  private:
   bool take_shift();
@@ -61,7 +62,7 @@ class Chain {
   bool fold(const std::vector<double>& factors, const std::vector<double>& terms);
   [[nodiscard]] const Value* vector_of(const std::vector<double>& elements, std::string_view role) const;
 
-  RewriteContext* context_;
+  const RewriteContext* context_;
   const RoundingGuard* rounding_;
   const Node* first_;
   const Node* last_;
@@ -70,7 +71,7 @@ class Chain {
   std::vector<double> shift_;
   const Value* weights_ = nullptr;
   const Value* residual_ = nullptr;
-  std::optional<Activation> activation_;
+  std::optional<ops::FusedActivation> activation_;
 };
 
 }  // namespace onnxray::fusion

@@ -25,32 +25,27 @@ class LayoutPass {
   explicit LayoutPass(RewriteContext& context) : context_(context), model_(context.model()) {}
 
   void run() {
-    for (const Node* node : main_nodes(context_)) {
-      const Shape* shape = node->is_removed() ? nullptr : shape_of(context_, node->output(0));
-      if (shape == nullptr || (shape->size() != 3 && shape->size() != 4)) continue;
-      if (std::ranges::any_of(node->outputs().subspan(1), std::identity())) continue;
-      rank_ = std::ssize(*shape);
-      node_ = node;
-      if (node->domain() == domain) {
-        convert_fused();
-      } else if (context_.registry().find_operator(*node) != nullptr && !convert_pool() && !convert_shuffle() &&
-                 std::ranges::any_of(node->inputs(), [&](const Value* input) { return is_converted(input); })) {
-        convert_follower();
-      }
+    // Outer graphs come first, so that a subgraph reads the twins that are computed around it.
+    for (const Graph* graph : model_.graphs()) {
+      transposed_.clear();
+      for (const Node* node : std::vector(graph->nodes().begin(), graph->nodes().end())) visit(*node);
     }
     for (const Node* node : bypassed_) remove_if_dead(model_, node);
   }
 
  private:
-  struct Twin {
-    const Value* value;
-    bool is_computed;  ///< rather than transposed from the original
-  };
-
-  [[nodiscard]] bool is_converted(const Value* value) const {
-    const auto found = twins_.find(value);
-    return found != twins_.end() && found->second.is_computed;
+  void visit(const Node& node) {
+    const Shape* shape = node.is_removed() ? nullptr : shape_of(context_, node.output(0));
+    if (shape == nullptr || (shape->size() != 3 && shape->size() != 4)) return;
+    if (std::ranges::any_of(node.outputs().subspan(1), std::identity())) return;
+    rank_ = std::ssize(*shape);
+    node_ = &node;
+    if (node.domain() == domain) return convert_fused();
+    if (convert_pool() || convert_shuffle()) return;
+    if (std::ranges::any_of(node.inputs(), [&](const Value* input) { return is_converted(input); })) convert_follower();
   }
+
+  [[nodiscard]] bool is_converted(const Value* value) const { return twins_.contains(value); }
 
   [[nodiscard]] bool has_full_rank(const Value* value) const {
     return shape_of(context_, value) != nullptr && std::ssize(*shape_of(context_, value)) == rank_;
@@ -69,33 +64,34 @@ class LayoutPass {
 
   Node& add_node(const OpName& op, const std::vector<ValueRef>& inputs, const Value& like,
                  std::vector<Attribute> attributes) {
-    return model_.graph().add_node(op, inputs, {model_.fresh_name(like.name() + "_channels_last")},
-                                   std::move(attributes), node_);
+    return model_.edit(node_->graph())
+        .add_node(op, inputs, {model_.fresh_name(like.name() + "_channels_last")}, std::move(attributes), node_);
   }
 
   const Value* transposed(const Value& value) {
     Sizes order(rank_);
     for (int64_t axis = 0; axis < rank_; ++axis) order[moved_axis(axis)] = axis;
-    return add_node("Transpose", {value}, value, {{"perm", order}}).output(0);
+    return add_node(transpose_operator(context_), {value}, value, {{"perm", order}}).output(0);
   }
 
   const Value* twin_of(const Value* value) {
     if (value == nullptr) return nullptr;
-    if (!twins_.contains(value)) twins_[value] = {transposed(*value), false};
-    return twins_[value].value;
+    if (is_converted(value)) return twins_[value];
+    if (!transposed_.contains(value)) transposed_[value] = transposed(*value);
+    return transposed_[value];
   }
 
   void convert(const OpName& op, const std::vector<ValueRef>& inputs, std::vector<Attribute> attributes) {
     Node& twin = add_node(op, inputs, *node_->output(0), std::move(attributes));
     twin.set_name(node_->name());
     inherit_origin(twin, *node_);
-    twins_[node_->output(0)] = {twin.output(0), true};
+    twins_[node_->output(0)] = twin.output(0);
     Sizes order(rank_);
     for (int64_t axis = 0; axis < rank_; ++axis) order[axis] = moved_axis(axis);
     for (const Value* input : node_->inputs()) {
       if (input != nullptr) bypassed_.push_back(input->producer());
     }
-    model_.edit(*node_).become("Transpose", {twin.output(0)}, {{"perm", order}});
+    model_.edit(*node_).become(transpose_operator(context_), {twin.output(0)}, {{"perm", order}});
   }
 
   /// The same operator on the twins of these inputs.
@@ -122,7 +118,7 @@ class LayoutPass {
     const bool is_largest = is_op(context_, node_, "MaxPool") || is_op(context_, node_, "GlobalMaxPool");
     if (!is_largest && !is_op(context_, node_, "AveragePool") && !is_op(context_, node_, "GlobalAveragePool"))
       return false;
-    if (!is_ranked_float(context_, node_->input(0)) || is_constant(context_, node_->input(0))) return false;
+    if (!is_ranked_float(context_, node_->input(0)) || context_.is_constant(*node_->input(0))) return false;
     std::vector<Attribute> attributes = attributes_without("storage_order");
     attributes.push_back({"largest", int64_t{is_largest ? 1 : 0}});
     convert(fused_operator(model_, "Pool"), {twin_of(node_->input(0))}, std::move(attributes));
@@ -131,41 +127,35 @@ class LayoutPass {
 
   /// Reshape into groups of channels, Transpose and Reshape back: a Gather of channels.
   bool convert_shuffle() {
-    const Node* swap = is_op(context_, node_, "Reshape") ? made_by(context_, node_->input(0), "Transpose") : nullptr;
-    const Node* split = swap == nullptr ? nullptr : made_by(context_, swap->input(0), "Reshape");
-    if (split == nullptr || !is_converted(split->input(0)) ||
-        attribute_or(*swap, "perm", Sizes()) != Sizes{0, 2, 1, 3, 4} || rank_ != 4 ||
-        !same_shape(context_, *node_, split->input(0), node_->output(0))) {
-      return false;
-    }
-    const Shape& image = *shape_of(context_, node_->output(0));
-    const Shape* parts = shape_of(context_, split->output(0));
-    if (parts == nullptr || !(*parts)[1].is_integer() || !(*parts)[2].is_integer() ||
-        image[1] != (*parts)[1] * (*parts)[2] ||
-        *parts != Shape{image[0], (*parts)[1], (*parts)[2], image[2], image[3]}) {
-      return false;
-    }
-    const int64_t groups = (*parts)[1].integer();
-    Sizes sources(image[1].integer());
-    for (int64_t c = 0; c < std::ssize(sources); ++c) sources[c] = c % groups * (*parts)[2].integer() + c / groups;
-    convert("Gather", {twin_of(split->input(0)), add_integers(model_, *node_, "channels", sources)},
+    static const Pattern shuffle =
+        Pattern("parts = Reshape<...>(x, ...); y = Reshape<...>(shared Transpose<perm=[0, 2, 1, 3, 4]>(parts), ...)")
+            .where("rank(x) == 4 and shape(y) == shape(x) and shape(x)[1] == shape(parts)[1] * shape(parts)[2]")
+            .where("shape(parts) == shape(x)[:1] + shape(parts)[1:3] + shape(x)[2:]");
+    const std::optional<Match> match = shuffle.match(context_, node_->output(0));
+    if (!match || !is_converted((*match)["x"]) || !can_write(context_, "Gather")) return false;
+    const Shape& parts = *match->shape("parts");
+    if (!parts[1].is_integer() || !parts[2].is_integer()) return false;
+    const int64_t groups = parts[1].integer();
+    Sizes sources(groups * parts[2].integer());
+    for (int64_t c = 0; c < std::ssize(sources); ++c) sources[c] = c % groups * parts[2].integer() + c / groups;
+    convert("Gather", {twin_of((*match)["x"]), add_integers(model_, *node_, "channels", sources)},
             {{"axis", rank_ - 1}});
     return true;
   }
 
   void convert_follower() {
-    const auto is = [&](std::string_view op_type) { return is_op(context_, node_, op_type); };
+    const auto is = [&](std::string_view op_type) { return is_op(context_, node_, {"", op_type}); };
+    const auto is_of_runtime = [&](const char* name) { return is_op(context_, node_, {"com.microsoft", name}); };
     const auto is_single = [&](const Value* value) {
       return value == nullptr || (shape_of(context_, value) != nullptr && product(*shape_of(context_, value)) == 1);
     };
     const auto inputs = node_->inputs();
     if (is("Concat") && std::ranges::all_of(inputs, [&](const Value* input) { return has_full_rank(input); })) {
       convert_with(Positions::all(), "axis", moved_axis(attribute_or<int64_t>(*node_, "axis", 1)));
-    } else if (activation_of(*node_, [](const Value&) { return 0.0; }) || is("QuantizeLinear") ||
-               is("DequantizeLinear")) {
+    } else if (activation_of(context_, *node_) || is("Clip") || is("QuantizeLinear") || is("DequantizeLinear")) {
       const bool is_uniform = std::ranges::all_of(inputs.subspan(1), is_single) && !node_->find_attribute("block_size");
       if (is_uniform && is_converted(inputs[0])) convert_inputs({0}, attributes_without({}));
-    } else if (is_runtime_op(context_, node_, "QLinearAdd") || is_runtime_op(context_, node_, "QLinearMul")) {
+    } else if (is_of_runtime("QLinearAdd") || is_of_runtime("QLinearMul")) {
       if (has_full_rank(inputs[0]) && has_full_rank(node_->input(3))) convert_inputs({0, 3}, {});
     } else if (std::ranges::any_of(place_wise, is)) {
       convert_place_wise();
@@ -196,7 +186,8 @@ class LayoutPass {
   Model& model_;
   const Node* node_ = nullptr;  ///< the one at hand, and the rank of its result
   int64_t rank_ = 0;
-  std::unordered_map<const Value*, Twin> twins_;
+  std::unordered_map<const Value*, const Value*> twins_;       ///< those that are computed channels-last
+  std::unordered_map<const Value*, const Value*> transposed_;  ///< the others, in the graph at hand
   std::vector<const Node*> bypassed_;
 };
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "onnxray/kernel_context.h"
 #include "onnxray/opkit/convolution.h"
 #include "onnxray/opkit/fusions.h"
+#include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/quantization.h"
 
 namespace onnxray::fusion {
@@ -77,6 +79,19 @@ void infer_fused_attention(ShapeContext& node) {
   node.set_output(0, ElementType::Float, arranged({q[0], q[1], q[2], v[3]}, 3));
 }
 
+void infer_fused_transpose(ShapeContext& node) {
+  const auto& order = node.attribute<Sizes>("perm");
+  Shape shape;
+  for (const int64_t axis : order) shape.push_back(node.input(0).with_rank(order.size())[axis]);
+  node.set_output(0, node.input(0).element_type(), std::move(shape));
+}
+
+void run_fused_transpose(KernelContext& node) {
+  const auto& order = node.attribute<Sizes>("perm");
+  std::ranges::copy(ops::transposed(node.input(0), {order.begin(), order.end()}).bytes(),
+                    node.output(0).mutable_bytes().begin());
+}
+
 }  // namespace
 
 void define_operators(Registry& registry) {
@@ -102,6 +117,7 @@ void define_operators(Registry& registry) {
   activated(define("Linear", 2, 4, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("IntegerLinear", 2, 8, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("ScaleShift", 3, 3, infer_scale_shift)).attribute("axis", 1).may_overwrite({0});
+  define("Transpose", 1, 1, infer_fused_transpose).attributes({"perm"}).kernel(run_fused_transpose);
   define("Attention", 3, 4, infer_fused_attention)
       .attribute("scale", 1.0F)
       .attribute("zero_nan", 0)

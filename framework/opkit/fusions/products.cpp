@@ -1,4 +1,4 @@
-// Conv, MatMul and BatchNormalization, each with what follows it.
+// Conv, MatMul and BatchNormalization, each with what follows it, and the swish that may be among that.
 
 #include <algorithm>
 #include <array>
@@ -10,12 +10,6 @@ namespace {
 
 using namespace rewrites;
 
-/// What is computed from constants alone is better left to be computed once.
-bool reads_data(const RewriteContext& context, const Node& node) {
-  return shape_of(context, node.input(0)) != nullptr && shape_of(context, node.output(0)) != nullptr &&
-         !is_constant(context, node.input(0));
-}
-
 /// A backend may pad its input in memory, so huge paddings are left alone.
 bool has_modest_window(const Node& conv) {
   constexpr int64_t limit = 4096;
@@ -25,22 +19,23 @@ bool has_modest_window(const Node& conv) {
          std::ranges::all_of(attribute_or(conv, "strides", Sizes()), is_modest);
 }
 
-/// The sizes of a convolution's weights, if those and its window suit the fused operators.
-std::optional<Sizes> filter_sizes(const RewriteContext& context, const Node& conv, size_t weights) {
-  const std::optional<Sizes> w = weight_sizes(context, conv.input(weights));
-  return w && (w->size() == 3 || w->size() == 4) && has_modest_window(conv) ? w : std::nullopt;
+/// The number of a convolution's filters, if its weights `w` and its window suit the fused operators; else 0.
+int64_t filter_count(const Match& match) {
+  const std::optional<Sizes> w = weight_sizes(match.context(), match["w"]);
+  return w && (w->size() == 3 || w->size() == 4) && has_modest_window(match.root()) ? w->front() : 0;
 }
 
-void fuse_one_conv(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<Sizes> w = filter_sizes(context, node, 1);
-  if (!w) return;
+std::vector<Attribute> attributes_of(const Node& node) { return {node.attributes().begin(), node.attributes().end()}; }
+
+bool fuse_one_conv(const Match& match, const RoundingGuard& rounding) {
+  const RewriteContext& context = match.context();
+  const Node& node = match.root();
   // The results of a quantized layer are rounded next, and ties depend on the order of summation.
-  if (made_by(context, node.input(1), "DequantizeLinear") != nullptr) return;
-  Chain chain(context, rounding, node, 1, w->front());
-  if (!chain.add_bias(node.input(2))) return;
-  chain.scales_weights(node.input(1));
-  std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
-  const Value* residual = node.input(3);
+  if (filter_count(match) == 0 || made_by(context, match["w"], "DequantizeLinear") != nullptr) return false;
+  Chain chain(context, rounding, node, 1, filter_count(match));
+  if (!chain.add_bias(match["b"])) return false;
+  chain.scales_weights(match["w"]);
+  const Value* residual = match["z"];
   if (node.find_attribute("activation") == nullptr && node.find_attribute("activation_params") == nullptr &&
       residual == nullptr) {
     chain.take_scales_and_shifts();
@@ -48,136 +43,128 @@ void fuse_one_conv(RewriteContext& context, const RoundingGuard& rounding, const
     chain.take_activation();
     residual = chain.residual();
   } else {
-    constexpr std::array<std::string_view, 7> known = {"",        "Relu",        "Clip", "LeakyRelu",
-                                                       "Sigmoid", "HardSigmoid", "Tanh"};
-    const Activation own{attribute_or<std::string>(node, "activation", "")};
-    if (std::ranges::count(known, own.name) == 0 || (!own.is_exact() && !rounding.allows(node))) return;
-    if (residual != nullptr && !same_shape(context, node, residual, node.output(0))) return;
+    const auto* own = ops::FusedActivation::named(attribute_or<std::string>(node, "activation", ""));
+    if (own == nullptr || !own->fuses || (!ops::FusedActivation{own->kind}.is_exact() && !rounding.allows(node)))
+      return false;
+    if (residual != nullptr && !same_shape(context, node, residual, node.output(0))) return false;
   }
-  chain.finish("Conv", {node.input(0), node.input(1), chain.scale(), chain.shift(), residual}, std::move(attributes));
+  return chain.finish("Conv", {match["x"], match["w"], chain.scale(), chain.shift(), residual}, attributes_of(node));
 }
 
-void fuse_one_dequantized_conv(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<Sizes> w = filter_sizes(context, node, 1);
-  if (!w || made_by(context, node.input(1), "DequantizeLinear") == nullptr) return;
-  if (node.input(2) != nullptr && !is_constant(context, node.input(2))) return;
-  std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
+bool fuse_one_dequantized_conv(const Match& match, const RoundingGuard& rounding) {
+  std::vector<Attribute> attributes = attributes_of(match.root());
   attributes.push_back({"in_order", int64_t{1}});
-  Chain(context, rounding, node, 1, w->front())
-      .finish("Conv", {node.input(0), node.input(1), nullptr, node.input(2)}, attributes);
+  return filter_count(match) != 0 && Chain(match.context(), rounding, match.root(), 1, filter_count(match))
+                                         .finish("Conv", {match["x"], match["w"], nullptr, match["b"]}, attributes);
 }
 
-void fuse_one_linear(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
-  if (!w || w->size() != 2 || attribute_or<int64_t>(node, "transA", 0) != 0 || attribute_or(node, "alpha", 1.0F) != 1) {
-    return;
-  }
-  const int64_t transposed = attribute_or<int64_t>(node, "transB", 0) != 0 ? 1 : 0;
-  Chain chain(context, rounding, node, shape_of(context, node.output(0))->size() - 1, (*w)[1 - transposed]);
-  if (const Value* bias = node.input(2)) {
-    if (attribute_or(node, "beta", 1.0F) != 1 || !chain.per_channel(bias) || !chain.add_bias(bias)) return;
-  }
+bool fuse_one_linear(const Match& match, const RoundingGuard& rounding) {
+  const std::optional<Sizes> w = weight_sizes(match.context(), match["w"]);
+  if (!w) return false;
+  const int64_t transposed = attribute_or<int64_t>(match.root(), "transB", 0) != 0 ? 1 : 0;
+  Chain chain(match.context(), rounding, match.root(), match.shape("y")->size() - 1, (*w)[1 - transposed]);
+  if (match["b"] != nullptr && !(chain.per_channel(match["b"]) && chain.add_bias(match["b"]))) return false;
   chain.take_shifts();
   chain.take_residual();
   chain.take_activation();
-  chain.finish("Linear", {node.input(0), node.input(1), chain.shift(), chain.residual()}, {{"transposed", transposed}});
+  return chain.finish("Linear", {match["x"], match["w"], chain.shift(), chain.residual()},
+                      {{"transposed", transposed}});
 }
 
-bool has_one_element(const RewriteContext& context, const Value* value) {
-  const Shape* shape = shape_of(context, value);
-  return shape != nullptr && shape->size() <= 1 && product(*shape) == 1;
-}
-
-/// MatMulInteger, Cast, and a product with the two scales, as dynamic quantization writes them.
-void fuse_one_integer_linear(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<Sizes> w = weight_sizes(context, node.input(1));
-  if (!w || w->size() != 2 || (node.input(2) != nullptr && !has_one_element(context, node.input(2)))) return;
-  if (!holds_bytes(context, node.input(0)) || !holds_bytes(context, node.input(1))) return;
-  const auto is_per_column = [&](const Value* parameter) {
-    const std::optional<Sizes> sizes = weight_sizes(context, parameter);
-    return sizes && (sizes->empty() || *sizes == Sizes{1} || *sizes == Sizes{w->back()});
-  };
-  if (node.input(3) != nullptr && !is_per_column(node.input(3))) return;
-  Chain chain(context, rounding, node, shape_of(context, node.output(0))->size() - 1, w->back());
-  const Node* cast = chain.next("Cast");
-  if (cast == nullptr || !is_ranked_float(context, cast->output(0))) return;
-  chain.take(*cast);
-  const Node* scaled = chain.next("Mul");
-  const Node* scales = scaled == nullptr ? nullptr : made_by(context, other_input(*scaled, cast->output(0)), "Mul");
-  if (scales == nullptr) return;
-  const Value* w_scale = scales->input(is_per_column(scales->input(1)) ? 1 : 0);
-  const Value* x_scale = other_input(*scales, w_scale);
-  if (!is_per_column(w_scale) || !has_one_element(context, x_scale) || !rounding.allows(*scaled)) return;
-  chain.take(*scaled);
+bool fuse_one_integer_linear(const Match& match, const RoundingGuard& rounding) {
+  const RewriteContext& context = match.context();
+  const std::optional<Sizes> w = weight_sizes(context, match["w"]);
+  if (!w || !holds_bytes(context, match["x"]) || !holds_bytes(context, match["w"])) return false;
+  for (const Value* parameter : {match["w_zero"], match["w_scale"]}) {
+    const std::optional<Sizes> sizes = parameter == nullptr ? Sizes() : weight_sizes(context, parameter);
+    if (sizes != Sizes() && sizes != Sizes{1} && sizes != Sizes{w->back()}) return false;
+  }
+  if (!rounding.allows(match.root())) return false;
+  Chain chain(context, rounding, *match.node("sums"), match.shape("sums")->size() - 1, w->back());
+  chain.take(match.root());
   chain.take_shifts();
   chain.take_residual();
   chain.take_activation();
-  chain.finish(
-      "IntegerLinear",
-      {node.input(0), node.input(1), chain.shift(), chain.residual(), node.input(2), node.input(3), x_scale, w_scale},
-      {});
+  return chain.finish("IntegerLinear",
+                      {match["x"], match["w"], chain.shift(), chain.residual(), match["x_zero"], match["w_zero"],
+                       match["x_scale"], match["w_scale"]},
+                      {});
 }
 
-void fuse_one_quantized_conv(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<Sizes> w = filter_sizes(context, node, 3);
-  if (!w || !weight_sizes(context, node.input(4)) || !weight_sizes(context, node.input(5))) return;
-  const auto is_bytes = [&](size_t input) { return holds_bytes(context, node.input(input)); };
-  const auto is_float = [&](size_t input) {
-    return rewrites::element_type_of(context, node.input(input)) == ElementType::Float;
-  };
-  if (!std::ranges::all_of(std::array{0, 3, 7}, is_bytes) || !std::ranges::all_of(std::array{1, 4, 6}, is_float))
-    return;
-  if (node.input(8) != nullptr && rewrites::element_type_of(context, node.input(8)) != ElementType::Int32) return;
-  Chain(context, rounding, node, 1, w->front())
-      .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()},
-              {node.attributes().begin(), node.attributes().end()});
+bool fuse_one_quantized_conv(const Match& match, const RoundingGuard& rounding) {
+  const RewriteContext& context = match.context();
+  const Node& node = match.root();
+  if (filter_count(match) == 0 || !weight_sizes(context, match["ws"]) || !weight_sizes(context, match["wz"]))
+    return false;
+  return std::ranges::all_of(std::array{"x", "w", "yz"},
+                             [&](auto name) { return holds_bytes(context, match[name]); }) &&
+         Chain(context, rounding, node, 1, filter_count(match))
+             .finish("QLinearConv", {node.inputs().begin(), node.inputs().end()}, attributes_of(node));
 }
 
-void fuse_one_scale_shift(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
-  const std::optional<Sizes> channels = weight_sizes(context, node.input(1));
-  if (!channels || channels->size() != 1 || shape_of(context, node.input(0))->size() < 2) return;
-  Chain chain(context, rounding, node, 1, channels->front());
-  if (!chain.add_batch_normalization(node)) return;
+bool fuse_one_scale_shift(const Match& match, const RoundingGuard& rounding) {
+  const std::optional<Sizes> channels = weight_sizes(match.context(), match["scale"]);
+  if (!channels) return false;
+  Chain chain(match.context(), rounding, match.root(), 1, channels->front());
+  if (!chain.add_batch_normalization(match.root())) return false;
   chain.take_scales_and_shifts();
   chain.take_activation();
-  chain.finish("ScaleShift", {node.input(0), chain.scale(true), chain.shift(true)}, {});
+  return chain.finish("ScaleShift", {match["x"], chain.scale(true), chain.shift(true)}, {});
 }
 
-void fuse_each(RewriteContext& context, const RoundingGuard& rounding, std::string_view op_type,
-               void (*fuse)(RewriteContext&, const RoundingGuard&, const Node&)) {
-  const bool is_integer = op_type == "MatMulInteger" || op_type == "QLinearConv";
-  for (const Node* node : main_nodes(context)) {
-    if (node->is_removed()) continue;
-    if (!(op_type == "FusedConv" ? is_runtime_op : is_op)(context, node, op_type)) continue;
-    if (reads_data(context, *node) && (is_integer || is_ranked_float(context, node->input(0))))
-      fuse(context, rounding, *node);
-  }
+/// The formula computes `y` from the data `x`. `fuse` starts a Chain there, which asks the guard itself.
+void fuse_each(RewriteContext& context, const RoundingGuard& rounding, std::string_view formula,
+               std::string_view condition, bool (*fuse)(const Match&, const RoundingGuard&)) {
+  Pattern(formula)
+      .where(condition)
+      .where(rank("x") >= 1 && rank("y") >= 1)
+      .where([&](Match& match) { return !context.is_constant(*match["x"]); })  // better left to be computed once
+      .exact()
+      .replace([&](Match& match) { return fuse(match, rounding); })
+      .apply(context, rounding);
 }
 
 }  // namespace
 
+void fuse_swish(RewriteContext& context, const RoundingGuard& rounding) {
+  Pattern("Mul(x, Sigmoid(x))", "com.microsoft.QuickGelu<alpha=1.0>(x)")
+      .where("type(x) == 'float' and rank(x) >= 0")
+      .apply(context, rounding);
+}
+
 void fuse_conv(RewriteContext& context, const RoundingGuard& rounding) {
-  for (const char* op_type : {"Conv", "FusedConv"}) fuse_each(context, rounding, op_type, fuse_one_conv);
+  fuse_each(context, rounding, "y = Conv<...>(x, w, b?) | com.microsoft.FusedConv<...>(x, w, b?, z?)",
+            "type(x) == 'float'", fuse_one_conv);
 }
 
 void fuse_quantized_conv(RewriteContext& context, const RoundingGuard& rounding) {
-  fuse_each(context, rounding, "QLinearConv", fuse_one_quantized_conv);
+  fuse_each(context, rounding, "y = QLinearConv<...>(x, xs, _, w, ws, wz, ys, yz, b?)",
+            R"(type(xs) == 'float' and type(ws) == 'float' and type(ys) == 'float' and
+               (is_absent(b) or type(b) == 'int32'))",
+            fuse_one_quantized_conv);
 }
 
 void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& rounding) {
-  fuse_each(context, rounding, "Conv", fuse_one_dequantized_conv);
+  fuse_each(context, rounding, "w = shared DequantizeLinear<...>(...); y = Conv<...>(x, w, b?)",
+            "type(x) == 'float' and (is_absent(b) or is_constant(b))", fuse_one_dequantized_conv);
 }
 
 void fuse_linear(RewriteContext& context, const RoundingGuard& rounding) {
-  for (const char* op_type : {"MatMul", "Gemm"}) fuse_each(context, rounding, op_type, fuse_one_linear);
+  fuse_each(context, rounding, "y = MatMul(x, w) | Gemm<transB=_, broadcast=_>(x, w, b) | Gemm<transB=_, beta=_>(x, w)",
+            "type(x) == 'float' and rank(w) == 2", fuse_one_linear);
 }
 
 void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding) {
-  fuse_each(context, rounding, "MatMulInteger", fuse_one_integer_linear);
+  fuse_each(context, rounding,
+            "sums = MatMulInteger(x, w, x_zero?, w_zero?); y = Mul(Cast<...>(sums), shared Mul(x_scale, w_scale))",
+            R"(type(y) == 'float' and rank(w) == 2 and rank(sums) >= 1 and rank(x_scale) <= 1 and size(x_scale) == 1 and
+               (is_absent(x_zero) or rank(x_zero) <= 1 and size(x_zero) == 1))",
+            fuse_one_integer_linear);
 }
 
 void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding) {
-  fuse_each(context, rounding, "BatchNormalization", fuse_one_scale_shift);
+  fuse_each(context, rounding, "y = BatchNormalization<...>(x, scale, ...)",
+            "type(x) == 'float' and rank(x) >= 2 and rank(scale) == 1", fuse_one_scale_shift);
 }
 
 }  // namespace onnxray::fusion

@@ -53,37 +53,43 @@ bool sums_fit(const RewriteContext& context, int64_t depth, const Node* bias) {
          std::ranges::all_of(terms->to_vector<int64_t>(), [&](int64_t term) { return std::abs(term) <= room; });
 }
 
-void fuse_quantized_product(RewriteContext& context, const RoundingGuard& rounding, const Node& node) {
+bool fuse_quantized_product(const Match& match, const RoundingGuard& rounding) {
+  const RewriteContext& context = match.context();
+  const Node& node = *match.node("product");
   const bool is_conv = node.op_type() == "Conv";
-  const Node* x = made_by(context, node.input(0), "DequantizeLinear");
-  const Node* w = made_by(context, node.input(1), "DequantizeLinear");
-  const Node* y = only_reader(context, node.output(0), "QuantizeLinear");
-  const auto x_scales = scales_of(context, x);
-  const auto w_scales = scales_of(context, w, is_conv ? 0 : 1);
-  if (!x_scales || !w_scales || !scales_of(context, y) || !is_ranked_float(context, node.output(0))) return;
-  const std::optional<Sizes> sizes = weight_sizes(context, w->input(0));
-  if (!sizes || (is_conv ? sizes->size() > 4 : sizes->size() != 2)) return;
-  std::vector<ValueRef> inputs = {x->input(0), x->input(1), x->input(2), w->input(0),
-                                  w->input(1), w->input(2), y->input(1), y->input(2)};
-  if (!std::ranges::all_of(std::array{x, w, y}, [&](const Node* each) { return holds_bytes(context, each->input(2)); }))
-    return;
-  const Node* bias = made_by(context, node.input(2), "DequantizeLinear");
-  if (node.input(2) != nullptr && !counts_like_sums(context, bias, x_scales->front(), *w_scales)) return;
-  if (!sums_fit(context, is_conv ? element_count(*sizes) / sizes->front() : sizes->front(), bias)) return;
-  if (!rounding.is_layer(node) && !rounding.allows(node)) return;
-  if (bias != nullptr) inputs.emplace_back(bias->input(0));
-  inherit_origin(context.model().edit(*y), node);
-  become(context.model(), *y, is_conv ? "QLinearConv" : "QLinearMatMul", inputs,
-         {node.attributes().begin(), node.attributes().end()});
+  const char* fused = is_conv ? "QLinearConv" : "QLinearMatMul";
+  const auto x_scales = scales_of(context, match.node("real_x"));
+  const auto w_scales = scales_of(context, match.node("real_w"), is_conv ? 0 : 1);
+  if (!x_scales || !w_scales || !scales_of(context, &match.root()) || !can_write(context, fused)) return false;
+  const std::optional<Sizes> sizes = weight_sizes(context, match["w"]);
+  if (!sizes || (is_conv ? sizes->size() > 4 : sizes->size() != 2)) return false;
+  if (!std::ranges::all_of(std::array{"xz", "wz", "yz"}, [&](auto name) { return holds_bytes(context, match[name]); }))
+    return false;
+  const Node* bias = match.node("real_b");
+  if (bias != nullptr && !counts_like_sums(context, bias, x_scales->front(), *w_scales)) return false;
+  if (!sums_fit(context, is_conv ? element_count(*sizes) / sizes->front() : sizes->front(), bias)) return false;
+  if (!rounding.is_layer(node) && !rounding.allows(node)) return false;
+  std::vector<ValueRef> inputs;
+  for (const char* name : {"x", "xs", "xz", "w", "ws", "wz", "ys", "yz", "b"}) {
+    if (match[name] != nullptr) inputs.emplace_back(match[name]);
+  }
+  inherit_origin(context.model().edit(match.root()), node);
+  become(context.model(), match.root(), fused, inputs, {node.attributes().begin(), node.attributes().end()});
+  return true;
 }
 
 }  // namespace
 
 void fuse_quantization_pairs(RewriteContext& context, const RoundingGuard& rounding) {
-  for (const Node* node : main_nodes(context)) {
-    if (!node->is_removed() && (is_op(context, node, "Conv") || is_op(context, node, "MatMul")))
-      fuse_quantized_product(context, rounding, *node);
-  }
+  Pattern(R"(real_x = shared DequantizeLinear<...>(x, xs, xz);
+             real_w = shared DequantizeLinear<...>(w, ws, wz);
+             real_b = shared DequantizeLinear<...>(b, ...);
+             product = Conv<...>(real_x, real_w, real_b?) | MatMul(real_x, real_w);
+             QuantizeLinear<...>(product, ys, yz))")
+      .where("type(product) == 'float' and rank(product) >= 0")
+      .exact()  // the guard is asked about the product
+      .replace([&](Match& match) { return fuse_quantized_product(match, rounding); })
+      .apply(context, rounding);
 }
 
 }  // namespace onnxray::fusion

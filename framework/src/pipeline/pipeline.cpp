@@ -13,7 +13,8 @@ Analyses Pipeline::analyze(const Registry& registry, const Model& model) const {
       if (registry.find_rewrite(name) == nullptr) analyses.get(name);
     }
     const auto is_rewrite = [&](const std::string& name) { return registry.find_rewrite(name) != nullptr; };
-    if (std::ranges::any_of(*passes, is_rewrite)) analyses.warn({"", "only `prepare` runs the pipeline's rewrites"});
+    if (std::ranges::any_of(*passes, is_rewrite))
+      analyses.warn({"", "only `prepare`, `run` and `check` apply the pipeline's rewrites"});
     return analyses;
   }
   for (const std::string_view name : standard_passes) {

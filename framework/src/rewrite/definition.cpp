@@ -68,8 +68,13 @@ const Registry& RewriteContext::registry() const { return rewriter_->registry; }
 Model& RewriteContext::model() const { return rewriter_->model; }
 const Inferred& RewriteContext::operator[](const Value& value) const { return rewriter_->known(value); }
 const ShapeInference& RewriteContext::shapes() const { return rewriter_->shapes(); }
+bool RewriteContext::is_constant(const Value& value) const { return rewriter_->is_constant(value); }
 void RewriteContext::refresh_shapes() { rewriter_->wants_fresh_shapes = true; }
 void RewriteContext::warn(Diagnostic warning) { rewriter_->warn(std::move(warning)); }
+
+void RewriteContext::explain(const Node& node, std::string reason, size_t closeness) {
+  if (explains_ && closeness > misses_[node.id()].closeness) misses_[node.id()] = {&node, std::move(reason), closeness};
+}
 
 const OptionValue& RewriteContext::option_value(std::string_view name) const { return declared_option(options_, name); }
 

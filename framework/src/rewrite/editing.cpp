@@ -35,13 +35,17 @@ bool can_take_over(const Value& output, const Value& equal) {
 
 }  // namespace
 
-void for_each_node(RewriteContext& context, const std::function<bool(Node&)>& rewrite) {
+std::vector<const Node*> all_nodes(const Model& model) {
   std::vector<const Node*> nodes;
-  const std::vector<const Graph*> graphs = context.model().graphs();
+  const std::vector<const Graph*> graphs = model.graphs();
   for (auto graph = graphs.rbegin(); graph != graphs.rend(); ++graph) {
     nodes.insert(nodes.end(), (*graph)->nodes().begin(), (*graph)->nodes().end());
   }
-  for (const Node* node : nodes) {
+  return nodes;
+}
+
+void for_each_node(RewriteContext& context, const std::function<bool(Node&)>& rewrite) {
+  for (const Node* node : all_nodes(context.model())) {
     if (!node->is_removed() && rewrite(context.model().edit(*node))) context.count_change();
   }
 }
@@ -84,10 +88,18 @@ void redirect(Model& model, const Node& node, size_t index, const Value& input) 
   if (old != nullptr) remove_if_dead(model, old->producer());
 }
 
-bool bypass(Model& model, const Node& node, std::vector<const Value*> equals) {
+bool can_bypass(const RewriteContext& context, const Node& node) {
+  const auto is_output = [](const Value* output) { return output != nullptr && output->is_output(); };
+  return std::ranges::none_of(node.outputs(), is_output) || !context.model().opsets().contains("") ||
+         can_write(context, "Identity");
+}
+
+bool bypass(const RewriteContext& context, const Node& node, std::vector<const Value*> equals) {
+  Model& model = context.model();
   const Value* first = node.output(0);
   const bool is_plain = node.outputs().size() == 1 && node.op_type() == "Identity" && node.input(0) == equals[0];
   if (is_plain && first != nullptr && first->is_output() && !can_take_over(*first, *equals[0])) return false;
+  if (!can_bypass(context, node)) return false;
 
   for (size_t index = 0; index < node.outputs().size(); ++index) {
     const Value* output = node.output(index);
@@ -110,17 +122,16 @@ bool bypass(Model& model, const Node& node, std::vector<const Value*> equals) {
   return true;
 }
 
-bool replace_with_constants(Model& model, const Node& node, const std::vector<TensorPtr>& contents) {
+bool replace_with_constants(const RewriteContext& context, const Node& node, const std::vector<TensorPtr>& contents) {
+  Model& model = context.model();
   // Runtimes differ on a subgraph that returns an initializer, so a Constant gives such an output.
   const auto needs_node = [&](const Value* output) {
     return output != nullptr && output->is_output() && node.graph().parent() != nullptr;
   };
-  if (std::ranges::any_of(node.outputs(), needs_node)) {
-    const auto opset = model.opsets().find("");
-    if (node.op_type() == "Constant" || opset == model.opsets().end() ||
-        opset->second < first_opset_with_any_constant) {
-      return false;
-    }
+  if (std::ranges::any_of(node.outputs(), needs_node) &&
+      (node.op_type() == "Constant" || !can_write(context, "Constant") ||
+       opset_for(context, "Constant") < first_opset_with_any_constant)) {
+    return false;
   }
   allow_initializers(model);
   for (size_t index = 0; index < node.outputs().size(); ++index) {

@@ -1,33 +1,75 @@
 #include "onnxray/rewrite/matching.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 namespace onnxray::rewrites {
+namespace {
 
-bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type) {
-  if (node == nullptr || node->op_type() != op_type || !node->domain().empty() || node->output(0) == nullptr) {
+bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "com.microsoft"; }
+
+/// `definition` is the one for this opset, or null.
+bool has_usual_meaning(const Registry& registry, const OpName& op, const Operator* definition, int opset) {
+  if (definition == nullptr) return !is_standard_domain(op.domain) && !registry.has_shape_rule(op.domain, op.op_type);
+  const bool* is_opaque = definition->trait<Opaque>(opset);
+  return !is_redefined(*definition) && (is_opaque == nullptr || !*is_opaque);
+}
+
+}  // namespace
+
+bool is_standard(const Operator& definition) { return definition.plugin == "onnx" || definition.plugin == "microsoft"; }
+
+bool is_redefined(const Operator& definition) {
+  return is_standard_domain(definition.domain) && !is_standard(definition);
+}
+
+int opset_for(const RewriteContext& context, const OpName& op) {
+  constexpr int last_tried = 1000;
+  const Opsets& imported = context.model().opsets();
+  if (const auto found = imported.find(op.domain); found != imported.end()) return found->second;
+  for (int opset = 1; opset <= last_tried; ++opset) {
+    if (context.registry().find_operator(op.domain, op.op_type, opset) != nullptr) return opset;
+  }
+  return 1;
+}
+
+bool can_write(const RewriteContext& context, const OpName& op) {
+  const int opset = opset_for(context, op);
+  const auto hides = [&](const Function& function) {
+    return function.name == op.op_type && function.domain == op.domain;
+  };
+  return (!op.domain.empty() || context.model().opsets().contains("")) &&
+         std::ranges::none_of(context.model().functions(), hides) &&
+         has_usual_meaning(context.registry(), op, context.registry().find_operator(op.domain, op.op_type, opset),
+                           opset);
+}
+
+bool is_op(const RewriteContext& context, const Node* node, const OpName& op) {
+  if (node == nullptr || node->op_type() != op.op_type || node->domain() != op.domain || node->output(0) == nullptr) {
     return false;
   }
   const Operator* definition = context.registry().find_operator(*node);
+  if (!has_usual_meaning(context.registry(), op, definition, node->opset())) return false;
+  if (definition == nullptr) return context.model().find_function(*node) == nullptr;
   // A fused operator checks its own operands, but nothing would be left of a view's check.
-  if (definition != nullptr && definition->is_view(*node) && context.shapes().checks_data(*node)) return false;
+  if (definition->is_view(*node) && context.shapes().checks_data(*node)) return false;
   // A node in a branch that never runs may be malformed without inference refusing the model.
-  return definition != nullptr && definition->plugin == "onnx" && node->inputs().size() >= definition->min_inputs &&
-         node->inputs().size() <= definition->max_inputs &&
+  return node->inputs().size() >= definition->min_inputs && node->inputs().size() <= definition->max_inputs &&
          std::ranges::count(node->inputs().first(definition->min_inputs), nullptr) == 0;
 }
 
-const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type) {
-  const bool matches = value != nullptr && value->output_index() == 0 && is_op(context, value->producer(), op_type);
+const Node* made_by(const RewriteContext& context, const Value* value, const OpName& op) {
+  const bool matches = value != nullptr && value->output_index() == 0 && is_op(context, value->producer(), op);
   return matches ? value->producer() : nullptr;
 }
 
 bool is_read_once(const Value* value) { return value != nullptr && value->uses().size() == 1 && !value->is_output(); }
 
-const Node* only_reader(const RewriteContext& context, const Value* value, std::string_view op_type) {
+const Node* only_reader(const RewriteContext& context, const Value* value, const OpName& op) {
   if (!is_read_once(value)) return nullptr;
   const Node* reader = value->uses()[0].node;
-  return &reader->graph() == &value->graph() && is_op(context, reader, op_type) ? reader : nullptr;
+  return &reader->graph() == &value->graph() && is_op(context, reader, op) ? reader : nullptr;
 }
 
 const Value* other_input(const Node& node, const Value* value) { return node.input(node.input(0) == value ? 1 : 0); }
@@ -104,13 +146,6 @@ std::optional<double> constant_scalar(const RewriteContext& context, const Value
   return tensor == nullptr ? std::nullopt : std::optional(tensor->item<double>());
 }
 
-const Value* divisor_of(const RewriteContext& context, const Value* factor) {
-  if (const Node* reciprocal = made_by(context, factor, "Reciprocal")) return reciprocal->input(0);
-  const Node* quotient = made_by(context, factor, "Div");
-  const bool inverts = quotient != nullptr && constant_scalar(context, quotient->input(0), quotient->input(1)) == 1;
-  return inverts ? quotient->input(1) : nullptr;
-}
-
 std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value, size_t rank,
                                               size_t axis, int64_t count) {
   const TensorPtr stored = stored_constant(context, value);
@@ -148,6 +183,28 @@ std::optional<Integers> listed_integers(const RewriteContext& context, const Nod
                                         size_t input) {
   if (node.input(input) != nullptr) return known_integers(context, node.input(input));
   return attribute_or(node, attribute, Integers());
+}
+
+std::optional<ScaleShift> batch_norm_of(const RewriteContext& context, const Node& norm, size_t channels) {
+  constexpr int first_opset_without_is_test = 7;
+  if (std::ranges::any_of(norm.outputs().subspan(1), std::identity()) ||
+      attribute_or<int64_t>(norm, "training_mode", 0) != 0 || attribute_or<int64_t>(norm, "spatial", 1) != 1 ||
+      (norm.opset() < first_opset_without_is_test && attribute_or<int64_t>(norm, "is_test", 0) == 0)) {
+    return std::nullopt;
+  }
+  std::array<std::vector<double>, 4> parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    auto elements = constant_reals(context, norm.input(i + 1));
+    if (!elements || elements->size() != channels) return std::nullopt;
+    parameters[i] = std::move(*elements);
+  }
+  auto& [scale, shift, mean, variance] = parameters;
+  const double epsilon = attribute_or(norm, "epsilon", 1e-5F);
+  for (size_t c = 0; c < channels; ++c) {
+    scale[c] /= std::sqrt(variance[c] + epsilon);
+    shift[c] -= mean[c] * scale[c];
+  }
+  return ScaleShift{std::move(scale), std::move(shift)};
 }
 
 }  // namespace onnxray::rewrites

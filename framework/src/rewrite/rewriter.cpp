@@ -42,7 +42,11 @@ void rename_shadows(Model& model) {
 }  // namespace
 
 Rewriter::Rewriter(const Registry& registry, Model& model, const AnalysisSettings& settings)
-    : registry(registry), model(model), settings(settings), options_(inference_options(settings)) {
+    : registry(registry),
+      model(model),
+      settings(settings),
+      options_(inference_options(settings)),
+      check_(registry, model) {
   const auto own = settings.options.find(Shapes::name);
   if (own == settings.options.end() || !own->second.contains("premises"))
     options_.premises = InferenceOptions::Premises::Strict;
@@ -88,16 +92,34 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
 bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   check_stop();
   if (std::exchange(wants_fresh_shapes, false)) shapes_.reset();
+  stages_.reset();
+  const std::string place =
+      fmt::format("rewrite {} of the plugin {}", in_quotes(rewrite.name), in_quotes(rewrite.plugin));
+  const int64_t nodes_before = count_nodes(model);
+  std::optional<RewriteContext> context;
   try {
-    const int64_t nodes_before = count_nodes(model);
-    RewriteContext context(*this, rewrite);
-    if (rewrite.run) rewrite.run(context);
-    line.changes += context.changes();
-    line.nodes_removed += nodes_before - count_nodes(model);
-    return context.changes() != 0;
+    context = RewriteContext(*this, rewrite);
+    context->explains_ = std::ranges::count(explained, rewrite.name) != 0;
+    if (rewrite.run) rewrite.run(*context);
   } catch (...) {
-    throw current_error().at("rewrite " + in_quotes(rewrite.name));
+    throw current_error().at(place);
   }
+  try {
+    check_(model);  // also if it counted no change, as it may have forgotten to
+  } catch (const Error& error) {
+    const Diagnostic& fault = error.diagnostic();
+    throw Error(Diagnostic{place, "it broke the graph at " + fault.place + ": " + fault.message, fault.notes});
+  }
+  std::vector<RewriteContext::Miss> misses;
+  for (auto& [id, miss] : context->misses_) {
+    if (!miss.reason.empty() && !miss.node->is_removed()) misses.push_back(std::move(miss));
+  }
+  std::ranges::stable_sort(misses, std::greater(), &RewriteContext::Miss::closeness);
+  line.misses.clear();
+  for (const RewriteContext::Miss& miss : misses) line.misses.push_back({miss.node->place(), miss.reason});
+  line.changes += context->changes();
+  line.nodes_removed += nodes_before - count_nodes(model);
+  return context->changes() != 0;
 }
 
 const ShapeInference& Rewriter::shapes() {
@@ -131,23 +153,45 @@ const Inferred& Rewriter::known(const Value& value) {
   return entry->second;
 }
 
+bool Rewriter::is_constant(const Value& value) {
+  if (value.producer() == nullptr) return value.is_fixed_initializer();
+  if (!stages_) {
+    const auto has_kernel = [&](const Node& node) {
+      const Operator* definition = registry.find_operator(node);
+      return definition != nullptr && definition->kernel && definition->is_deterministic(node) && !node.has_subgraphs();
+    };
+    stages_.emplace(registry, model, StageRules{.is_pure = has_kernel});
+    staged_values_ = model.value_capacity();
+  }
+  return value.id() < staged_values_ && (*stages_)[value] == Stage::Constant;
+}
+
 void Rewriter::warn(Diagnostic warning) {
   if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(std::move(warning));
+}
+
+const Rewrite& rewrite_named(const Registry& registry, const std::string& name) {
+  if (const Rewrite* found = registry.find_rewrite(name)) return *found;
+  std::vector<std::string> known;
+  for (const Rewrite* rewrite : registry.rewrites()) known.push_back(rewrite->name);
+  throw Error("the rewrite " + in_quotes(name) + " is not installed" + did_you_mean(name, known));
 }
 
 }  // namespace detail
 
 RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
-                            const AnalysisSettings& settings) {
+                            const AnalysisSettings& settings, const std::vector<std::string>& explained) {
   std::vector<const Rewrite*> rewrites;
-  for (const std::string& name : names) {
-    if (rewrites.emplace_back(registry.find_rewrite(name)) != nullptr) continue;
-    std::vector<std::string> known;
-    for (const Rewrite* rewrite : registry.rewrites()) known.push_back(rewrite->name);
-    throw Error("the rewrite " + in_quotes(name) + " is not installed" + did_you_mean(name, known));
+  rewrites.reserve(names.size());
+  for (const std::string& name : names) rewrites.push_back(&detail::rewrite_named(registry, name));
+  for (const std::string& name : explained) {
+    if (std::ranges::count(rewrites, &detail::rewrite_named(registry, name)) == 0)
+      throw Error("the rewrite " + in_quotes(name) + " cannot explain itself, as it is not among those that run");
   }
   for (const auto& [pass, options] : settings.options) require_known_pass(registry, pass);
-  return detail::Rewriter(registry, model, settings).run(rewrites);
+  detail::Rewriter rewriter(registry, model, settings);
+  rewriter.explained = explained;
+  return rewriter.run(rewrites);
 }
 
 }  // namespace onnxray

@@ -2,9 +2,14 @@
 
 #include <unordered_map>
 
+#include "onnxray/flow/stages.h"
 #include "onnxray/rewrite.h"
+#include "rewrite/graph_check.h"
 
 namespace onnxray::detail {
+
+/// Throws Error if there is none.
+const Rewrite& rewrite_named(const Registry& registry, const std::string& name);
 
 /// Runs rewrites on one model, and keeps what is known about it while they do.
 class Rewriter {
@@ -15,11 +20,13 @@ class Rewriter {
 
   const ShapeInference& shapes();
   const Inferred& known(const Value& value);
+  bool is_constant(const Value& value);
   void warn(Diagnostic warning);
 
   const Registry& registry;
   Model& model;
   const AnalysisSettings& settings;
+  std::vector<std::string> explained;
   bool wants_fresh_shapes = false;
 
  private:
@@ -29,6 +36,9 @@ class Rewriter {
   InferenceOptions options_;
   RewriteReport report_;
   std::optional<ShapeInference> shapes_;
+  GraphCheck check_;
+  std::optional<Stages> stages_;
+  size_t staged_values_ = 0;
   bool has_inferred_ = false;
   size_t inferred_values_ = 0;
   std::unordered_map<const Value*, Inferred> new_initializers_;

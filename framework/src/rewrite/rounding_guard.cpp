@@ -42,9 +42,9 @@ constexpr auto layer_kinds = std::to_array<LayerKind>({
     {"QLinearMatMul", 3, Summed::RowsOfMatrix},
 });
 
-bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
-  const bool is_known = node.domain().empty() || node.domain() == "com.microsoft" || node.domain() == "onnxray.fused";
-  return is_known && std::ranges::count(names, node.op_type()) != 0;
+bool is_among(const Operator* definition, std::initializer_list<std::string_view> names) {
+  return definition != nullptr && std::ranges::count(names, definition->name) != 0 &&
+         (is_standard(*definition) || definition->domain == "onnxray.fused");
 }
 
 Dim summed_terms(const Node& node, const Shape& weights, Summed summed) {
@@ -60,10 +60,10 @@ Dim summed_terms(const Node& node, const Shape& weights, Summed summed) {
 }
 
 /// The initializer that weights are made from, or null. Integers that are only cast are no quantized weights.
-TensorPtr stored_weights(const Value* value) {
+TensorPtr stored_weights(const Registry& registry, const Value* value) {
   bool is_cast = false;
   while (value != nullptr && value->producer() != nullptr &&
-         is_among(*value->producer(), {"Cast", "DequantizeLinear", "Transpose"})) {
+         is_among(registry.find_operator(*value->producer()), {"Cast", "DequantizeLinear", "Transpose"})) {
     if (value->producer()->op_type() != "Transpose") is_cast = value->producer()->op_type() == "Cast";
     value = value->producer()->input(0);
   }
@@ -115,7 +115,8 @@ RoundingReach RoundingGuard::trace() const {
   std::optional<NodeMap<bool>> feeds_layer;
   return {*registry_, *model_, type_of_, [&](const Node& node, size_t input) {
             if (input != 0) return false;
-            if (!is_among(node, {"QuantizeLinear", "DynamicQuantizeLinear"})) return is_layer(node);
+            if (!is_among(registry_->find_operator(node), {"QuantizeLinear", "DynamicQuantizeLinear"}))
+              return is_layer(node);
             if (!feeds_layer) feeds_layer = find_feeders(*model_, *this);
             return (*feeds_layer)[node];
           }};
@@ -123,9 +124,10 @@ RoundingReach RoundingGuard::trace() const {
 
 bool RoundingGuard::is_layer(const Node& node) const {
   constexpr int64_t fewest_terms = 16;
+  const Operator* definition = registry_->find_operator(node);
   const auto* kind =
-      std::ranges::find_if(layer_kinds, [&](const LayerKind& own) { return is_among(node, {own.name}); });
-  const TensorPtr stored = kind == layer_kinds.end() ? nullptr : stored_weights(node.input(kind->weights));
+      std::ranges::find_if(layer_kinds, [&](const LayerKind& own) { return is_among(definition, {own.name}); });
+  const TensorPtr stored = kind == layer_kinds.end() ? nullptr : stored_weights(*registry_, node.input(kind->weights));
   if (!stored) return false;
   const std::optional<Shape>& shape = type_of_(*node.input(kind->weights)).shape;
   if (!shape || shape->size() < 2) return false;
@@ -151,17 +153,16 @@ bool look_trained(const StoredTensor& weights) {
   return 2 * std::ranges::count_if(numbers, is_inexact) > std::ssize(numbers);
 }
 
-bool is_rounded_alike(const Node& node, const Operator& definition, std::span<const Datum> inputs,
-                      std::span<const Datum> outputs) {
+bool is_rounded_alike(const Operator& definition, std::span<const Datum> inputs, std::span<const Datum> outputs) {
   const auto is_float = [](const Datum& datum) {
     return datum.kind() == Datum::Kind::Tensor && is_floating(datum.tensor().element_type());
   };
   if (std::ranges::none_of(outputs, is_float)) return true;
   const bool may_be_inexact =
-      is_among(node, {"CumProd", "CumSum", "Mean", "Pow", "ReduceMean", "ReduceProd", "ReduceSum", "Sum"});
+      is_among(&definition, {"CumProd", "CumSum", "Mean", "Pow", "ReduceMean", "ReduceProd", "ReduceSum", "Sum"});
   if (!may_be_inexact && !definition.passed_inputs.empty()) return true;
-  return is_among(node, {"Ceil", "Constant", "ConstantOfShape", "Floor", "OneHot", "Reciprocal", "Relu", "Round",
-                         "Sign", "Sqrt", "TopK", "Trilu"}) ||
+  return is_among(&definition, {"Ceil", "Constant", "ConstantOfShape", "Floor", "OneHot", "Reciprocal", "Relu", "Round",
+                                "Sign", "Sqrt", "TopK", "Trilu"}) ||
          (std::ranges::all_of(inputs, holds_only_whole_numbers) &&
           std::ranges::all_of(outputs, holds_only_whole_numbers));
 }

@@ -4,6 +4,7 @@
 
 #include "execution/parts.h"
 #include "onnxray/model_files.h"
+#include "onnxray/rewrite.h"
 #include "pipeline/option_checks.h"
 #include "session/input_check.h"
 #include "support/exceptions.h"
@@ -20,6 +21,11 @@ SessionOptions options_for_backend(SessionOptions options, const Backend& backen
     throw error.at("backend " + in_quotes(backend.name));
   }
   return options;
+}
+
+Model rewritten(const Registry& registry, Model model, const SessionOptions& options) {
+  if (!options.rewrites.empty()) rewrite_model(registry, model, options.rewrites, options.analysis);
+  return model;
 }
 
 Model ready_to_keep(Model model, bool maps_files) {
@@ -57,7 +63,7 @@ const Datum& Outputs::operator[](std::string_view name) const {
 struct Session::State {
   State(const Registry& hosts, Model given, SessionOptions options)
       : registry(hosts.clone()),
-        model(ready_to_keep(std::move(given), options.map_files)),
+        model(rewritten(registry, ready_to_keep(std::move(given), options.map_files), options)),
         backend(registry.load_backend(options.backend)),
         context(registry, model, options_for_backend(std::move(options), backend), false),
         input_check(model.graph(), context.options().analysis),
@@ -89,6 +95,11 @@ Session Session::from_bytes(std::string_view bytes, SessionOptions options) {
 }
 
 Session::Verdict Session::check(const Registry& registry, const Model& model, SessionOptions options) {
+  if (!options.rewrites.empty()) {
+    const Model changed = rewritten(registry, model.clone(), options);
+    options.rewrites.clear();
+    return check(registry, changed, std::move(options));
+  }
   Registry extended = registry.clone();
   const Backend& backend = extended.load_backend(options.backend);
   BackendContext context(extended, model, options_for_backend(std::move(options), backend), true);

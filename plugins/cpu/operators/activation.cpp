@@ -1,37 +1,28 @@
 #include "cpu/operators/activation.h"
 
-#include <array>
-
 namespace onnxray::cpu {
 
-UnaryFunction function_of(const NodeContext& node, const fusion::Activation& activation) {
-  constexpr Finish unlimited;
-  static constexpr auto known = std::to_array<std::pair<std::string_view, UnaryFunction>>({
-      {"", {Unary::Clip, unlimited.low, unlimited.high}},
-      {"Clip", {Unary::Clip, unlimited.low, unlimited.high}},
-      {"Relu", {Unary::Clip, 0, unlimited.high}},
-      {"LeakyRelu", {Unary::LeakyRelu, 0.01F}},
-      {"Sigmoid", {Unary::Sigmoid}},
-      {"HardSigmoid", {Unary::HardSigmoid, 0.2F, 0.5F}},
-      {"HardSwish", {Unary::HardSwish}},
-      {"Tanh", {Unary::Tanh}},
-      {"Gelu", {Unary::Gelu}},
-      {"FastGelu", {Unary::FastGelu}},
-      {"QuickGelu", {Unary::QuickGelu, 1.702F}},
-  });
-  for (auto [name, function] : known) {
-    if (name != activation.name) continue;
-    if (name.empty() || name == "Relu") return function;
-    if (!activation.parameters.empty()) function.alpha = activation.parameters[0];
-    if (activation.parameters.size() > 1) function.beta = activation.parameters[1];
-    return function;
+UnaryFunction function_of(const NodeContext& node, const ops::FusedActivation& activation) {
+  using enum ops::FusedActivation::Kind;
+  const auto with_parameters = [&](Unary kind) { return UnaryFunction{kind, activation.alpha, activation.beta}; };
+  switch (activation.kind) {
+    case None: return {Unary::Clip, Finish().low, Finish().high};
+    case Relu: return {Unary::Clip, 0, Finish().high};
+    case Clip: return with_parameters(Unary::Clip);
+    case LeakyRelu: return with_parameters(Unary::LeakyRelu);
+    case Sigmoid: return with_parameters(Unary::Sigmoid);
+    case HardSigmoid: return with_parameters(Unary::HardSigmoid);
+    case HardSwish: return with_parameters(Unary::HardSwish);
+    case Tanh: return with_parameters(Unary::Tanh);
+    case Gelu: return with_parameters(Unary::Gelu);
+    case FastGelu: return with_parameters(Unary::FastGelu);
+    case QuickGelu: return with_parameters(Unary::QuickGelu);
+    default: node.fail(in_quotes(activation.definition().name) + " is no activation that can be fused");
   }
-  node.fail(in_quotes(activation.name) + " is no activation that can be fused");
 }
 
 Activation::Activation(const NodeContext& node) {
-  const UnaryFunction function = function_of(node, {node.attribute<std::string>("activation", ""),
-                                                    node.attribute<std::vector<float>>("activation_params", {})});
+  const UnaryFunction function = function_of(node, ops::FusedActivation::of(node));
   if (function.kind == Unary::Clip) {
     low_ = function.alpha;
     high_ = function.beta;

@@ -3,12 +3,12 @@
 #include <optional>
 
 #include "cpu/runtime/step.h"
-#include "onnxray/opkit/fusions.h"
+#include "onnxray/opkit/fused.h"
 
 namespace onnxray::cpu {
 
-/// Fails for a name that `fusion::activation_of` does not give.
-UnaryFunction function_of(const NodeContext& node, const fusion::Activation& activation);
+/// Fails for one that the fusions do not take.
+UnaryFunction function_of(const NodeContext& node, const ops::FusedActivation& activation);
 
 /// The activation of a fused operator: a clamp while the sums are in registers, or else a pass over what is in the
 /// cache.

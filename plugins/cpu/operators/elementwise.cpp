@@ -22,8 +22,7 @@ Step unary_step(UnaryFunction function) {
 
 Step make_activation(StepBuilder& node) {
   if (!node.is_plain_float()) return {};
-  const auto activation = fusion::activation_of(node.node(), [&](const Value& value) -> std::optional<double> {
-    const size_t input = node.node().input(1) == &value ? 1 : 2;
+  const auto activation = ops::FusedActivation::applied_by(node, [&](size_t input) -> std::optional<double> {
     const std::vector<double> numbers = node.is_constant(input) ? node.constant<double>(input) : std::vector<double>();
     return numbers.size() == 1 ? std::optional(numbers[0]) : std::nullopt;
   });
@@ -122,10 +121,11 @@ Step make_where(StepBuilder& node) {
 }  // namespace
 
 void add_elementwise(StepTable& table) {
-  for (const char* name : {"Relu", "Clip", "LeakyRelu", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Gelu"}) {
-    table[std::string("ai.onnx:") + name] = make_activation;
+  for (const auto& activation : ops::FusedActivation::all()) {
+    for (const std::string domain : {"ai.onnx:", "com.microsoft:"}) {
+      if (activation.fuses) table[domain + std::string(activation.name)] = make_activation;
+    }
   }
-  table["com.microsoft:Gelu"] = table["com.microsoft:QuickGelu"] = make_activation;
   table["com.microsoft:BiasGelu"] = [](StepBuilder& node) { return make_biased(node, Unary::Gelu); };
   table["com.microsoft:FastGelu"] = [](StepBuilder& node) { return make_biased(node, Unary::FastGelu); };
 

@@ -179,7 +179,7 @@ void add_movement(StepTable& table) {
   table["ai.onnx:Gather"] = make_gather;
   table["ai.onnx:Slice"] = make_slice;
   table["ai.onnx:Split"] = make_split;
-  table["ai.onnx:Transpose"] = make_transpose;
+  table["ai.onnx:Transpose"] = table["onnxray.fused:Transpose"] = make_transpose;
 }
 
 }  // namespace onnxray::cpu

@@ -4,7 +4,7 @@
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
 #include "onnxray/opkit/activations.h"
-#include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/fused.h"
 
 namespace onnxray::ops::math {
 namespace {
@@ -35,7 +35,6 @@ constexpr UnaryFunction unary_functions[] = {
     {"Exp", 1, std::exp},
     {"Expm1", 29, std::expm1},
     {"Floor", 1, std::floor, &ElementMath::floor},
-    {"HardSwish", 14, hard_swish},
     {"Log", 1, std::log},
     {"Log1p", 29, std::log1p},
     {"Mish", 18, mish},
@@ -44,49 +43,17 @@ constexpr UnaryFunction unary_functions[] = {
     {"Reciprocal", 1, [](double x) { return 1 / x; }, &ElementMath::reciprocal},
     {"Relu", 1, relu, &ElementMath::relu, [](Whole x) { return greater<Whole>(x, 0); }},
     {"Round", 11, std::nearbyint, &ElementMath::round},
-    {"Sigmoid", 1, sigmoid},
     {"Sign", 9, sign_of, &ElementMath::sign},
     {"Sin", 7, std::sin},
     {"Sinh", 9, std::sinh},
-    {"Softplus", 1, softplus},
-    {"Softsign", 1, softsign},
     {"Sqrt", 1, std::sqrt, &ElementMath::sqrt},
     {"Tan", 7, std::tan},
-    {"Tanh", 1, std::tanh},
 };
 
-/// A function of an element and up to two float attributes.
-struct Activation {
-  struct Parameter {
-    const char* name = nullptr;
-    float fallback = 0;
-  };
-
-  const char* name;
-  OpsetRange opsets;
-  double (*real)(double, double, double);
-  Parameter first;
-  Parameter second = {};
-};
-
-template <double (*Function)(double, double)> double of_alpha(double x, double alpha, double /*unused*/) {
-  return Function(x, alpha);
-}
-
-double shrink(double x, double bias, double limit) { return x < -limit ? x + bias : x > limit ? x - bias : 0; }
-
-constexpr Activation activations[] = {
-    {"Celu", {12}, of_alpha<celu>, {"alpha", 1}},
-    {"Elu", {1}, of_alpha<elu>, {"alpha", 1}},
-    {"HardSigmoid", {1}, hard_sigmoid, {"alpha", 0.2F}, {"beta", 0.5F}},
-    {"LeakyRelu", {1}, of_alpha<leaky_relu>, {"alpha", 0.01F}},
-    {"Selu", {1, 5}, selu, {"alpha", 1.6732F}, {"gamma", 1.0507F}},
-    {"Selu", {6}, selu, {"alpha", 1.67326319F}, {"gamma", 1.05070102F}},
-    {"Shrink", {9}, shrink, {"bias", 0}, {"lambd", 0.5F}},
-    {"Swish", {24}, of_alpha<swish>, {"alpha", 1}},
-    // Standard from opset 10, and experimental before.
-    {"ThresholdedRelu", {1}, of_alpha<thresholded_relu>, {"alpha", 1}},
-};
+/// Those of FusedActivation's table, with their first opsets. ThresholdedRelu was experimental before opset 10.
+constexpr std::pair<const char*, int> activations[] = {
+    {"Celu", 12},   {"Elu", 1},      {"HardSigmoid", 1}, {"HardSwish", 14}, {"LeakyRelu", 1},      {"Selu", 6},
+    {"Sigmoid", 1}, {"Softplus", 1}, {"Softsign", 1},    {"Tanh", 1},       {"ThresholdedRelu", 1}};
 
 template <class T, class Function> void map_numbers(KernelContext& node, Function function) {
   std::vector<T> numbers = numbers_of<T>(node.input(0));
@@ -114,19 +81,14 @@ void define_function(Registry& registry, const UnaryFunction& function) {
       });
 }
 
-void define_activation(Registry& registry, const Activation& activation) {
-  OperatorBuilder builder = define_unary(registry, activation.name, activation.opsets);
-  builder.attribute(activation.first.name, activation.first.fallback);
-  if (activation.second.name != nullptr) builder.attribute(activation.second.name, activation.second.fallback);
-  builder.typed_like(0).shape(keep_shape).kernel([&activation](KernelContext& node) {
-    const double first = node.attribute<float>(activation.first.name);
-    const double second = activation.second.name != nullptr ? node.attribute<float>(activation.second.name) : 0;
-    map_numbers<double>(node, [&](double x) { return activation.real(x, first, second); });
-  });
+void run_shrink(KernelContext& node) {
+  const double bias = node.attribute<float>("bias");
+  const double limit = node.attribute<float>("lambd");
+  map_numbers<double>(node, [&](double x) { return x < -limit ? x + bias : x > limit ? x - bias : 0; });
 }
 
-void run_gelu(KernelContext& node) {
-  map_numbers<double>(node, choice_of(node, "approximate", {"none", "tanh"}) == 1 ? gelu_tanh : gelu);
+void run_swish(KernelContext& node) {
+  map_numbers<double>(node, [alpha = node.attribute<float>("alpha")](double x) { return swish(x, alpha); });
 }
 
 void infer_number_test(ShapeContext& node) {
@@ -148,12 +110,14 @@ void run_is_nan(KernelContext& node) {
 
 void register_unary(Registry& registry) {
   for (const UnaryFunction& function : unary_functions) define_function(registry, function);
-  for (const Activation& activation : activations) define_activation(registry, activation);
-  define_unary(registry, "Gelu", {20})
-      .attribute("approximate", "none")
-      .typed_like(0)
-      .shape(keep_shape)
-      .kernel(run_gelu);
+  const auto activation = [&](std::string_view name, OpsetRange opsets, const Kernel& kernel = run_activation) {
+    return define_unary(registry, name, opsets).typed_like(0).shape(keep_shape).kernel(kernel);
+  };
+  for (const auto& [name, since] : activations) FusedActivation::named(name)->declare(activation(name, {since}));
+  activation("Selu", {1, 5}).attribute("alpha", 1.6732F).attribute("gamma", 1.0507F);
+  activation("Gelu", {20}).attribute("approximate", "none");
+  activation("Shrink", {9}, run_shrink).attribute("bias", 0.0F).attribute("lambd", 0.5F);
+  activation("Swish", {24}, run_swish).attribute("alpha", 1.0F);
   define_unary(registry, "IsInf", {10})
       .attribute("detect_negative", 1)
       .attribute("detect_positive", 1)

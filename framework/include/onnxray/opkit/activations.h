@@ -23,6 +23,8 @@ inline double selu(double x, double alpha, double gamma) { return gamma * elu(x,
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 inline double hard_sigmoid(double x, double alpha, double beta) { return clip(alpha * x + beta, 0, 1); }
 inline double softplus(double x) { return relu(x) + std::log1p(std::exp(-std::fabs(x))); }
+inline double parametric_softplus(double x, double alpha, double beta) { return alpha * softplus(beta * x); }
+inline double scaled_tanh(double x, double alpha, double beta) { return alpha * std::tanh(beta * x); }
 inline double softsign(double x) { return x / (1 + std::fabs(x)); }
 
 /// With the default `alpha` this is SiLU.

@@ -2,13 +2,12 @@
 
 // The attributes of ONNX Runtime's fused operators, for their shape rules and for every backend's kernels.
 
-#include <vector>
-
 #include "onnxray/node_context.h"
+#include "onnxray/operator.h"
 
 namespace onnxray::ops {
 
-/// The activation at the end of FusedConv, FusedGemm and their like.
+/// An activation function with its parameters, as at the end of FusedConv, FusedGemm and their like.
 struct ONNXRAY_API FusedActivation {
   enum class Kind {
     None,
@@ -32,16 +31,48 @@ struct ONNXRAY_API FusedActivation {
     QuickGelu,  ///< x * sigmoid(alpha * x)
   };
 
+  struct Parameter {
+    std::string_view name = {};  ///< of the operator's attribute; empty if there is none
+    float fallback = 0;
+  };
+  /// All about a kind. Operators, fusions and backends take names, parameters and defaults from here.
+  struct Definition {
+    std::string_view name;
+    Kind kind;
+    bool fuses;  ///< the fusions (fusions.h) take its operator into the layer before it
+    double (*function)(double x, double alpha, double beta);
+    Parameter alpha = {};
+    Parameter beta = {};
+
+    /// Gives an operator these parameters as attributes.
+    OperatorBuilder declare(OperatorBuilder op) const;  // NOLINT(modernize-use-nodiscard): returned for chaining
+  };
+
+  static std::span<const Definition> all();
+  /// Null if there is none.
+  static const Definition* named(std::string_view name);
   /// Reads `activation`, and its parameters from `activation_params` or else `activation_alpha` and the like.
   /// Fails for a name that is not known.
   static FusedActivation of(const NodeContext& node);
+  /// The function that a node of a standard operator applies to each element of its first input, if it is one of
+  /// these. `scalar` gives the number in an input that is a constant.
+  static std::optional<FusedActivation> applied_by(const NodeContext& node,
+                                                   const std::function<std::optional<double>(size_t input)>& scalar);
 
-  [[nodiscard]] double operator()(double x) const;
+  [[nodiscard]] const Definition& definition() const;
+  [[nodiscard]] double operator()(double x) const { return definition().function(x, alpha, beta); }
+  /// Whether each backend gives the correctly rounded result.
+  [[nodiscard]] bool is_exact() const {
+    return kind == Kind::None || kind == Kind::Relu || kind == Kind::Clip || kind == Kind::LeakyRelu;
+  }
 
   Kind kind = Kind::None;
   float alpha = 0;  ///< Clip's lower limit
   float beta = 0;   ///< Clip's upper limit, or Selu's gamma
 };
+
+/// The reference kernel of an operator that `FusedActivation::applied_by` knows, and that has one input.
+ONNXRAY_API void run_activation(KernelContext& node);
 
 /// How FusedMatMul transposes its input 0 or 1 before the product: axis i of the factor is axis `result[i]` of the
 /// input, which has `rank` axes.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Fusions for backends. They change the main graph only, and only computations in float. A backend that asks for one
+// Fusions for backends. They work in all graphs, on computations in float. A backend that asks for one
 // needs a kernel for its operator, as these have no reference kernels. Inputs in brackets may be omitted, and those
 // with a star are constants that are not empty. `activation` is read by `ops::FusedActivation::of`.
 //
@@ -19,34 +19,15 @@
 //     Q, K, V and the result are [batch, heads, length, size], but stored as [batch, length, heads, size] where their
 //     entry in `heads_second` is 0. K and V may have fewer heads. The mask broadcasts to [batch, heads, queries, keys].
 //     With `zero_nan`, weights that are NaN become 0.
+//   Transpose(X)                                    as in ONNX, for a model in which that one has another meaning
 
 #include "onnxray/backend.h"
-#include "onnxray/registry.h"
-#include "onnxray/rewrite.h"
-#include "onnxray/rewrite/rounding_guard.h"
+#include "onnxray/pattern.h"
 
 namespace onnxray::fusion {
 
 inline constexpr std::string_view domain = "onnxray.fused";
 
-/// An activation function, as the attributes `activation` and `activation_params` name it.
-struct Activation {
-  std::string name;
-  std::vector<float> parameters = {};
-
-  /// Whether each backend gives the correctly rounded result.
-  [[nodiscard]] bool is_exact() const {
-    return name.empty() || name == "Relu" || name == "Clip" || name == "LeakyRelu";
-  }
-};
-
-/// The function that a node applies to each element of its first input: Relu, Clip, LeakyRelu, Sigmoid, HardSigmoid,
-/// HardSwish, Tanh, Gelu, FastGelu or QuickGelu. `scalar` gives the number in an input that is a constant.
-ONNXRAY_API std::optional<Activation> activation_of(const Node& node,
-                                                    const std::function<std::optional<double>(const Value&)>& scalar);
-
-/// The nodes of the main graph as they are now, for a loop that changes it.
-ONNXRAY_API std::vector<const Node*> main_nodes(const RewriteContext& context);
 /// A fused operator, whose domain the model then imports.
 ONNXRAY_API OpName fused_operator(Model& model, std::string_view op_type);
 /// Defines the operators above, unless another backend has.
@@ -80,13 +61,10 @@ ONNXRAY_API void fuse_scale_shift(RewriteContext& context, const RoundingGuard& 
 ONNXRAY_API void make_channels_last(RewriteContext& context);
 
 /// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
-/// It adds the ranges that it has assumed to `settings`. Does nothing if a plugin has redefined a standard operator.
 ONNXRAY_API void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
                                      const std::string& own, Options own_options = {});
 
-/// Whether the definition is one of the standard plugins', so that its meaning is known.
-ONNXRAY_API bool is_standard(const Operator& definition);
-/// Whether it has a name that backends know, but another plugin's meaning.
-ONNXRAY_API bool is_redefined(const Operator& definition);
+using rewrites::is_redefined;
+using rewrites::is_standard;
 
 }  // namespace onnxray::fusion

@@ -9,14 +9,29 @@ namespace onnxray::rewrites {
 
 using Integers = std::vector<int64_t>;
 
-/// Whether it is this operator of the default domain, with its usual meaning and in a form that is known.
-ONNXRAY_API bool is_op(const RewriteContext& context, const Node* node, std::string_view op_type);
+/// A trait: rewrites must neither assume what the operator computes nor make a node of it.
+struct Opaque {
+  static constexpr std::string_view name = "onnxray.opaque";
+  using Value = bool;
+};
+
+/// Whether the definition is one of the standard plugins', so that its meaning is known.
+ONNXRAY_API bool is_standard(const Operator& definition);
+/// Whether it has a standard name, but another plugin's meaning.
+ONNXRAY_API bool is_redefined(const Operator& definition);
+/// Whether it is this operator, with its usual meaning and in a form that is known. One of another domain than ai.onnx
+/// and com.microsoft need not be defined.
+ONNXRAY_API bool is_op(const RewriteContext& context, const Node* node, const OpName& op);
+/// Whether a new node of this operator would have its usual meaning in the model, by the same rule.
+ONNXRAY_API bool can_write(const RewriteContext& context, const OpName& op);
+/// The version of its domain that the model imports, or else the first that has the operator.
+ONNXRAY_API int opset_for(const RewriteContext& context, const OpName& op);
 /// The node that computes `value` as its first output, if it is this operator.
-ONNXRAY_API const Node* made_by(const RewriteContext& context, const Value* value, std::string_view op_type);
+ONNXRAY_API const Node* made_by(const RewriteContext& context, const Value* value, const OpName& op);
 /// Whether one input of one node reads it, and no graph returns it.
 ONNXRAY_API bool is_read_once(const Value* value);
 /// That node, if it is this operator and in the value's graph.
-ONNXRAY_API const Node* only_reader(const RewriteContext& context, const Value* value, std::string_view op_type);
+ONNXRAY_API const Node* only_reader(const RewriteContext& context, const Value* value, const OpName& op);
 /// The input of a binary node that is not `value`.
 ONNXRAY_API const Value* other_input(const Node& node, const Value* value);
 
@@ -24,12 +39,6 @@ ONNXRAY_API const Value* other_input(const Node& node, const Value* value);
 ONNXRAY_API bool has_node(const Model& model, const std::function<bool(const Node*)>& test);
 /// Whether a node refers to values by name and to the nodes between them, as Gradient does. Then all must stay.
 ONNXRAY_API bool refers_to_its_graph(const Model& model);
-
-/// Whether an operator that is standard from `opset` on may replace the node, if need be as one of ONNX Runtime's.
-/// The rewrite has the option `runtime_operators`.
-inline bool may_fuse(const RewriteContext& context, const Node& node, int opset) {
-  return node.opset() >= opset || context.option<bool>("runtime_operators");
-}
 
 /// The attribute, or `fallback` if it is absent or of another type.
 template <class T> T attribute_or(const Node& node, std::string_view name, T fallback) {
@@ -55,8 +64,6 @@ ONNXRAY_API std::optional<std::vector<double>> constant_reals(const RewriteConte
 /// The number in a constant of one element, if broadcasting it against `partner` adds no axis.
 ONNXRAY_API std::optional<double> constant_scalar(const RewriteContext& context, const Value* value,
                                                   const Value* partner);
-/// `s`, of `1 / s` as a Reciprocal or a Div; else null.
-ONNXRAY_API const Value* divisor_of(const RewriteContext& context, const Value* factor);
 /// For each of the `count` positions on `axis` of a tensor of `rank`, the number that such a constant broadcasts to it;
 /// nothing if it varies along another axis or would enlarge the tensor.
 ONNXRAY_API std::optional<std::vector<double>> along_axis(const RewriteContext& context, const Value* value,
@@ -68,5 +75,13 @@ ONNXRAY_API std::optional<std::vector<Dim>> known_sizes(const RewriteContext& co
 /// A list that older opsets give as an attribute and newer ones as an input. Empty if there is neither.
 ONNXRAY_API std::optional<Integers> listed_integers(const RewriteContext& context, const Node& node,
                                                     std::string_view attribute, size_t input);
+
+/// `x * scale + shift`, with a number for each channel.
+struct ScaleShift {
+  std::vector<double> scale;
+  std::vector<double> shift;
+};
+/// What a BatchNormalization computes, unless it is in training or its parameters are not `channels` constants each.
+ONNXRAY_API std::optional<ScaleShift> batch_norm_of(const RewriteContext& context, const Node& norm, size_t channels);
 
 }  // namespace onnxray::rewrites

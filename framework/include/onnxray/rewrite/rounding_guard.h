@@ -46,8 +46,8 @@ inline Steps steps_by_option(const RewriteContext& context) {
 
 /// False for weights that were made by hand, such as ones, zeros and halves, whose sums may be exact.
 ONNXRAY_API bool look_trained(const StoredTensor& weights);
-/// Whether every runtime gives these results of the node bit for bit.
-ONNXRAY_API bool is_rounded_alike(const Node& node, const Operator& definition, std::span<const Datum> inputs,
+/// Whether every runtime gives these results of the operator bit for bit.
+ONNXRAY_API bool is_rounded_alike(const Operator& definition, std::span<const Datum> inputs,
                                   std::span<const Datum> outputs);
 /// Whether `number` is 0, or one that `type` holds with all of its precision: no subnormal, infinity or NaN.
 ONNXRAY_API bool holds_in_full(ElementType type, double number);

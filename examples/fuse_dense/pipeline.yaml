@@ -1,0 +1,2 @@
+plugins: [libfuse_dense.so]
+passes: [dense]

@@ -1,0 +1,38 @@
+// What a pipeline means for `prepare`.
+
+#include <algorithm>
+
+#include "onnxray/pipeline.h"
+#include "onnxray/registry.h"
+#include "rewrite/rewriter.h"
+
+namespace onnxray {
+
+std::vector<std::string> Pipeline::rewrites(const Registry& registry) const {
+  std::vector<std::string> names = passes.value_or(std::vector<std::string>());
+  std::erase_if(names, [&](const std::string& name) { return registry.find_rewrite(name) == nullptr; });
+  return names;
+}
+
+RewriteReport Pipeline::prepare(const Registry& registry, Model& model, const PrepareOptions& options) const {
+  std::vector<std::string> names = rewrites(registry);
+  Pipeline rest = *this;
+  rest.passes = passes.value_or(std::vector<std::string>());
+  for (const std::string& name : names) std::erase(*rest.passes, name);
+  if (names.empty() && !(passes && passes->empty())) {
+    names = default_rewrites(registry);
+    if (names.empty()) throw Error("no rewrites are installed");
+  }
+  for (const std::string& name : options.skip) std::erase(names, detail::rewrite_named(registry, name).name);
+  if (options.discard_shapes) {
+    std::erase(names, "discard_shapes");
+    names.insert(names.begin(), "discard_shapes");
+    rest.settings.options["declare_shapes"]["intermediates"] = false;
+  }
+  if (constant_weights) model.graph().fix_initializers();
+  RewriteReport report = rewrite_model(registry, model, names, rest.settings, options.explain);
+  if (!rest.passes->empty()) rest.analyze(registry, model).annotate(model);
+  return report;
+}
+
+}  // namespace onnxray
