@@ -20,21 +20,13 @@ constexpr std::string_view encoding_key = "onnx_light.lifetime_names_encoding";
 
 using ValueSpan = std::span<const Value* const>;
 
-bool needs_escapes(const Value* value) {
-  return value->name().find('%') != std::string::npos || value->name().find(';') != std::string::npos;
-}
-
-std::string encoded_names(ValueSpan values) {
-  std::string text;
-  for (const Value* value : values) {
-    if (!text.empty()) text += ';';
-    if (!needs_escapes(value)) {
-      text += value->name();
-      continue;
-    }
-    for (const char& c : value->name()) text += c == '%' ? "%25" : c == ';' ? "%3B" : std::string_view(&c, 1);
-  }
-  return text;
+/// Adds a name to a list, and returns whether it needed escapes.
+bool append_name(std::string& list, std::string_view name) {
+  if (!list.empty()) list += ';';
+  const bool is_plain = name.find('%') == std::string::npos && name.find(';') == std::string::npos;
+  if (is_plain) list += name;
+  for (const char& c : is_plain ? "" : name) list += c == '%' ? "%25" : c == ';' ? "%3B" : std::string_view(&c, 1);
+  return !is_plain;
 }
 
 std::vector<std::string> plain_names(ValueSpan values) {
@@ -62,18 +54,19 @@ class ReleasesReport final : public Releases {
       : Releases(find_releases(context.model())), graphs_(context.model().graphs()), tags_(context.find<ShapeTags>()) {}
 
   void annotate(Model& model) const override {
+    std::string names;
     for (const Graph* graph : graphs_) {
       for (const Node* node : graph->nodes()) {
         Metadata& metadata = model.edit(*node).metadata();
         bool escaped = false;
-        const auto write = [&](std::string_view key, ValueSpan values) {
-          if (values.empty()) return;
-          const std::string names = encoded_names(values);
-          escaped = escaped || names.find('%') != std::string::npos;
-          metadata.set(key, names);
+        const auto write = [&](std::string_view key, ValueSpan values, bool only_shapes = false) {
+          names.clear();
+          for (const Value* value : values)
+            escaped |= (!only_shapes || is_shape(*value)) && append_name(names, value->name());
+          if (!names.empty()) metadata.set(key, names);
         };
         write(release_key, release_after[*node]);
-        write(shape_release_key, released_shapes(*node));
+        write(shape_release_key, release_after[*node], true);
         write(not_used_key, not_used_after[*node]);
         if (escaped) metadata.set(encoding_key, "percent");
       }
@@ -106,10 +99,11 @@ class ReleasesReport final : public Releases {
   }
 
  private:
+  [[nodiscard]] bool is_shape(const Value& value) const { return tags_ != nullptr && (*tags_)[value] == Tag::Shape; }
   [[nodiscard]] std::vector<const Value*> released_shapes(const Node& node) const {
     std::vector<const Value*> shapes;
     for (const Value* value : release_after[node]) {
-      if (tags_ != nullptr && (*tags_)[*value] == Tag::Shape) shapes.push_back(value);
+      if (is_shape(*value)) shapes.push_back(value);
     }
     return shapes;
   }

@@ -1,7 +1,6 @@
 #include "commands.h"
 #include "graph_json.h"
 #include "graph_text.h"
-#include "heap.h"
 #include "onnxray/files.h"
 #include "onnxray/tools/diagram.h"
 #include "output.h"
@@ -55,7 +54,6 @@ int run_analyze(const Arguments& arguments) {
   if (draws && writes) refuse_model_as_output(arguments, "--output", "a diagram");
   reserve_output_for(output);
 
-  prepare_heap_for(arguments.list("MODEL").front());
   Workspace& workspace = open_workspace(arguments);
   if (arguments.list("MODEL").size() > 1) return analyze_several(workspace, arguments.list("MODEL"));
   const Analyses& analyses = keep(workspace.pipeline.analyze(workspace.registry, workspace.model));

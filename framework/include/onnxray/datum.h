@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "onnxray/tensor.h"
+#include "onnxray/type.h"
 
 namespace onnxray {
 
@@ -20,17 +21,26 @@ class ONNXRAY_API Datum {
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] const Tensor& tensor() const;
+  /// The first call after `appended` takes linear time; `length` and `item` never do.
   [[nodiscard]] const std::vector<Datum>& items() const;
+  [[nodiscard]] size_t length() const;
+  [[nodiscard]] const Datum& item(size_t position) const;
   [[nodiscard]] const Tensor& keys() const;
   [[nodiscard]] const Tensor& values() const;
 
+  /// For a sequence, with the sizes that all items share.
+  [[nodiscard]] Type type() const;
+  /// This sequence and one more item, in amortized constant time.
+  [[nodiscard]] Datum appended(Tensor item) const;
   /// A datum that shares no memory with this one.
   [[nodiscard]] Datum clone() const;
 
  private:
+  struct Items;
+
   Kind kind_ = Kind::None;
   Tensor tensor_;
-  std::shared_ptr<const std::vector<Datum>> items_;  ///< of a map: its keys and its values
+  std::shared_ptr<const Items> items_;  ///< of a map: its keys and its values
 };
 
 }  // namespace onnxray

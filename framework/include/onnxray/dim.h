@@ -52,7 +52,7 @@ class ONNXRAY_API Dim {
   static Dim parse(std::string_view text, const std::function<Dim(const std::string&)>& resolve = {});
 
   [[nodiscard]] bool is_integer() const { return !polynomial_; }
-  [[nodiscard]] bool is_unknown() const;
+  [[nodiscard]] bool is_unknown() const { return integer_ == 0 && polynomial_; }
   [[nodiscard]] bool is_symbol() const;
   /// Throws Error unless `is_integer()`.
   [[nodiscard]] int64_t integer() const { return is_integer() ? integer_ : not_an_integer(); }
@@ -68,13 +68,12 @@ class ONNXRAY_API Dim {
 
   /// Python's integer syntax, as `(height + 31) // 32`; a lone symbol is its bare name, and unknown is `?`.
   [[nodiscard]] std::string to_string() const;
-  [[nodiscard]] size_t hash() const;
+  [[nodiscard]] size_t hash() const { return static_cast<size_t>(integer_); }
 
   /// Whether the two are written alike, which implies that they are equal. Unknown is like nothing.
   /// To learn whether unlike ones are equal, ask Facts or ShapeContext about `eq(a, b)`.
   friend bool operator==(const Dim& a, const Dim& b) {
-    return a.is_integer() || b.is_integer() ? a.is_integer() && b.is_integer() && a.integer_ == b.integer_
-                                            : a.is_like(b);
+    return a.integer_ == b.integer_ && (a.polynomial_ == b.polynomial_ ? !a.is_unknown() : a.is_like(b));
   }
 
  private:
@@ -82,7 +81,7 @@ class ONNXRAY_API Dim {
   [[noreturn]] int64_t not_an_integer() const;  // NOLINT(modernize-use-nodiscard): never returns
   [[nodiscard]] bool is_like(const Dim& other) const;
 
-  int64_t integer_ = 0;
+  int64_t integer_ = 0;  ///< of an expression: its hash, which is never 0
   std::shared_ptr<const algebra::Polynomial> polynomial_;
 };
 

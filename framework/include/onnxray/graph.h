@@ -120,13 +120,7 @@ class ONNXRAY_API Node {
   [[nodiscard]] const Attribute* find_attribute(std::string_view name) const;
   /// The graphs in its attributes.
   [[nodiscard]] std::vector<const Graph*> subgraphs() const;
-  [[nodiscard]] bool has_subgraphs() const {
-    for (const Attribute& attribute : fields_.attributes) {  // NOLINT(readability-use-anyofallof): spares <algorithm>
-      if (holds_alternative<Graph*>(attribute.value) || holds_alternative<std::vector<Graph*>>(attribute.value))
-        return true;
-    }
-    return false;
-  }
+  [[nodiscard]] bool has_subgraphs() const { return fields_.has_subgraphs; }
   /// The outer values that its subgraphs read or return, at any depth, each once, in order of first use.
   [[nodiscard]] std::vector<const Value*> captures() const;
 

@@ -33,23 +33,25 @@ template <class Key, class T> class IdMap : detail::IdSpace {
   explicit IdMap(const Model& model, const T& initial = {})
       : IdSpace(model), initial_{initial}, slots_(capacity(model, static_cast<const Key*>(nullptr)), initial_) {}
 
-  const T& operator[](const Key& key) const {
-    if (scope_of(key) == scope_) [[likely]]
-      return slots_.at(key.id()).content;
-    require_related(key.graph());
-    const auto body = bodies_.find(scope_of(key));
-    return (body == bodies_.end() ? initial_ : body->second.at(key.id())).content;
-  }
-  T& operator[](const Key& key) { return (scope_of(key) == scope_ ? slots_ : body_slots(key)).at(key.id()).content; }
+  const T& operator[](const Key& key) const { return (is_own(key) ? slots_[key.id()] : other_slot(key)).content; }
+  T& operator[](const Key& key) { return (is_own(key) ? slots_[key.id()] : other_slot(key)).content; }
 
  private:
   struct Slot {  // keeps std::vector<bool> away
     T content;
   };
 
-  std::vector<Slot>& body_slots(const Key& key) {
+  [[nodiscard]] bool is_own(const Key& key) const { return scope_of(key) == scope_ && key.id() < slots_.size(); }
+  [[nodiscard, gnu::noinline]] const Slot& other_slot(const Key& key) const {
     require_related(key.graph());
-    return bodies_.try_emplace(scope_of(key), capacity(key.graph().model(), &key), initial_).first->second;
+    if (scope_of(key) == scope_) return slots_.at(key.id());
+    const auto body = bodies_.find(scope_of(key));
+    return body == bodies_.end() ? initial_ : body->second.at(key.id());
+  }
+  [[gnu::noinline]] Slot& other_slot(const Key& key) {
+    require_related(key.graph());
+    if (scope_of(key) == scope_) return slots_.at(key.id());
+    return bodies_.try_emplace(scope_of(key), capacity(key.graph().model(), &key), initial_).first->second.at(key.id());
   }
 
   Slot initial_ = {};

@@ -10,7 +10,7 @@ class Registry;
 struct AnalysisSettings;
 struct Operator;
 namespace inference {
-class Engine;
+class Inferrer;
 }
 
 /// How much work a model may cause.
@@ -22,6 +22,10 @@ struct InferenceLimits {
   int64_t folded_bytes = int64_t{32} << 20;
   /// A size whose expression has more names, numbers and operations gets a fresh name. The algebra holds up to 400.
   int64_t expression_size = 400;
+  /// The work that proofs may take for one node, and for the whole model, which also gets a hundredth of the first
+  /// for each node. What they do not reach stays unproved. A step is a term that is built or looked at.
+  int64_t proof_steps_per_node = 200'000;
+  int64_t proof_steps = 2'000'000;
 };
 
 struct InferenceOptions {
@@ -129,9 +133,9 @@ class ONNXRAY_API ShapeInference {
   [[nodiscard]] const Loss* loss(const Node& node) const;
 
  private:
-  explicit ShapeInference(std::shared_ptr<inference::Engine> engine) : engine_(std::move(engine)) {}
+  explicit ShapeInference(std::shared_ptr<inference::Inferrer> inferrer) : inferrer_(std::move(inferrer)) {}
 
-  std::shared_ptr<inference::Engine> engine_;
+  std::shared_ptr<inference::Inferrer> inferrer_;
 };
 
 /// For executors: checks a node's signature and runs its shape rule on inputs that exist. Returns a type for each

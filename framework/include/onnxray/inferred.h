@@ -13,6 +13,7 @@ struct Fraction {
   bool rounded = false;
 
   [[nodiscard]] bool is_unknown() const { return numerator.is_unknown() || denominator.is_unknown(); }
+  bool operator==(const Fraction&) const = default;
 };
 
 /// How a sequence was cut from one tensor: along `axis`, whose size was `total`, into items of size `chunk` and a

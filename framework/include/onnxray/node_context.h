@@ -12,7 +12,8 @@ class ONNXRAY_API NodeContext {
  public:
   NodeContext(const Node& node, const Operator& definition) : node_(&node), definition_(&definition) {}
 
-  [[nodiscard]] const Node& node() const { return *node_; }
+  /// Inference reuses a rule's result for nodes with the same attributes and inputs, unless the rule has called this.
+  [[nodiscard]] const Node& node() const;
   [[nodiscard]] const Operator& definition() const { return *definition_; }
   [[nodiscard]] int opset() const { return node_->opset(); }
 
@@ -22,6 +23,7 @@ class ONNXRAY_API NodeContext {
   [[nodiscard]] bool has_input(size_t index) const { return node_->input(index) != nullptr; }
   [[nodiscard]] bool has_output(size_t index) const { return node_->output(index) != nullptr; }
 
+  [[nodiscard]] std::span<const Attribute> attributes() const { return node_->attributes(); }
   /// Whether the node itself has the attribute.
   [[nodiscard]] bool has_attribute(std::string_view name) const { return node_->find_attribute(name) != nullptr; }
   /// The node's attribute, or else the definition's default. T is one of AttributeValue's types.

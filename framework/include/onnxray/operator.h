@@ -102,7 +102,8 @@ struct ONNXRAY_API Operator {
   std::string domain;
   std::string name;
   OpsetRange opsets;
-  std::string plugin;  ///< the one that registered it, or `host`
+  std::string plugin;   ///< the one that registered it, or `host`
+  size_t position = 0;  ///< among the definitions of its registry
 
   size_t min_inputs = 0;
   size_t max_inputs = many;

@@ -8,7 +8,7 @@ namespace onnxray {
 
 class ShapeContext;
 namespace inference {
-struct Step;
+struct RuleCall;
 }
 
 /// An input of the node that a shape rule is looking at.
@@ -48,9 +48,9 @@ class ONNXRAY_API Operand {
 
  private:
   friend ShapeContext;
-  Operand(inference::Step& step, size_t index) : step_(&step), index_(index) {}
+  Operand(inference::RuleCall& call, size_t index) : call_(&call), index_(index) {}
 
-  inference::Step* step_;
+  inference::RuleCall* call_;
   size_t index_;
 };
 
@@ -149,11 +149,11 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   [[nodiscard]] Dim per_iteration(Interval range = {0, Interval::no_high});
 
  private:
-  friend inference::Step;
+  friend inference::RuleCall;
   friend Operand;
-  explicit ShapeContext(inference::Step& step);
+  explicit ShapeContext(inference::RuleCall& call);
 
-  inference::Step* step_;
+  inference::RuleCall* call_;
 };
 
 }  // namespace onnxray

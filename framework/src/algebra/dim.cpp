@@ -23,17 +23,8 @@ std::optional<int64_t> atom_value(const Atom& atom, const std::function<std::opt
   return result;
 }
 
-Dim add_multiple(const Dim& a, const Dim& b, int64_t sign) {
-  if (a.is_unknown() || b.is_unknown()) return Dim::unknown();
-  if (b == 0) return a;
-  if (a == 0 && sign == 1) return b;
-  std::vector<Term> terms(terms_of(a).begin(), terms_of(a).end());
-  for (const Term& term : terms_of(b)) terms.push_back({sign * term.coefficient, term.factors});
-  return from_terms(std::move(terms), Wide{constant_of(a)} + Wide{sign} * constant_of(b));
-}
-
-std::vector<Term> terms_and_constant(const Dim& dim) {
-  std::vector<Term> terms(terms_of(dim).begin(), terms_of(dim).end());
+Terms terms_and_constant(const Dim& dim) {
+  Terms terms(terms_of(dim).begin(), terms_of(dim).end());
   if (constant_of(dim) != 0) terms.push_back({constant_of(dim), {}});
   return terms;
 }
@@ -56,8 +47,6 @@ std::optional<int64_t> value_of(const Dim& dim, const std::function<std::optiona
 
 }  // namespace algebra
 
-bool Dim::is_unknown() const { return polynomial_ && polynomial_->terms.empty(); }
-
 bool Dim::is_symbol() const {
   const algebra::Atom* atom = algebra::as_atom(*this);
   return atom != nullptr && atom->kind == algebra::AtomKind::Symbol;
@@ -65,12 +54,7 @@ bool Dim::is_symbol() const {
 
 int64_t Dim::not_an_integer() const { throw Error("the dimension " + printable(to_string()) + " is no integer"); }
 
-bool Dim::is_like(const Dim& other) const {
-  if (is_unknown() || other.is_unknown()) return false;
-  return polynomial_ == other.polynomial_ || (hash() == other.hash() && algebra::compare(*this, other) == 0);
-}
-
-size_t Dim::hash() const { return is_integer() ? std::hash<int64_t>{}(integer_) : polynomial_->hash; }
+bool Dim::is_like(const Dim& other) const { return algebra::compare(*this, other) == 0; }
 
 bool Dim::is_exact() const { return is_integer() || polynomial_->exact; }
 
@@ -124,16 +108,18 @@ Dim operator*(const Dim& a, const Dim& b) {
   }
   if (a == 0 || b == 1) return a;
   if (b == 0 || a == 1) return b;
+  if (a.is_integer() || b.is_integer())
+    return algebra::add_multiple(0, a.is_integer() ? b : a, (a.is_integer() ? a : b).integer());
   constexpr size_t max_term_pairs = 1024;
   if (a.is_unknown() || b.is_unknown() || algebra::terms_of(a).size() * algebra::terms_of(b).size() > max_term_pairs) {
     return Dim::unknown();
   }
-  std::vector<algebra::Term> terms;
-  const std::vector<algebra::Term> right_terms = algebra::terms_and_constant(b);
+  algebra::Terms terms;
+  const algebra::Terms right_terms = algebra::terms_and_constant(b);
   for (const algebra::Term& left : algebra::terms_and_constant(a)) {
     for (const algebra::Term& right : right_terms) {
       if (__builtin_mul_overflow(left.coefficient, right.coefficient, &coefficient)) return Dim::unknown();
-      std::vector<algebra::AtomPtr>& factors = terms.emplace_back(algebra::Term{coefficient, left.factors}).factors;
+      algebra::Factors& factors = terms.emplace_back(coefficient, left.factors).factors;
       factors.insert(factors.end(), right.factors.begin(), right.factors.end());
     }
   }

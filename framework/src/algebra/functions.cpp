@@ -34,8 +34,8 @@ std::optional<Dim> merge_nested_division(const Dim& dividend, int64_t divisor) {
 /// no divisor in common with it, and a constant from 0 to below it.
 Dim divide_by_positive(const Dim& dividend, int64_t divisor) {
   if (divisor == 1) return dividend;
-  std::vector<Term> whole;
-  std::vector<Term> rest;
+  Terms whole;
+  Terms rest;
   int64_t common = divisor;
   for (const Term& term : terms_of(dividend)) {
     if (term.coefficient % divisor == 0) {
@@ -64,7 +64,7 @@ Dim divide_by_expression(Dim dividend, Dim divisor) {
   const Dim primitive = divide_exactly(divisor, content).value_or(Dim::unknown());
   if (const std::optional<Dim> multiple = divide_exactly(dividend, primitive)) return floor_div(*multiple, content);
 
-  std::vector<AtomPtr> factors = common_factors(divisor);
+  Factors factors = common_factors(divisor);
   std::vector<Dim> candidates{std::gcd(content, dividend.is_integer() && !fits(dividend.integer())
                                                     ? 1
                                                     : std::gcd(coefficient_gcd(dividend), constant_of(dividend)))};

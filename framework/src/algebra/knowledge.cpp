@@ -55,8 +55,8 @@ Dim without_stand_ins(const Dim& dim) {
 }
 
 Split::Split(const Dim& dim, const AtomPtr& atom) {
-  std::vector<Term> with_atom;
-  std::vector<Term> others;
+  Terms with_atom;
+  Terms others;
   for (const Term& term : terms_of(dim)) {
     if (std::optional<Term> part = divide(term, {1, {atom}})) {
       with_atom.push_back(std::move(*part));

@@ -8,9 +8,13 @@
 
 #include <unordered_map>
 
+#include "algebra/effort.h"
 #include "algebra/polynomial.h"
 
 namespace onnxray::algebra {
+
+/// Once the steps have run out, only expressions this small still get their replacements.
+inline constexpr size_t always_normal_size = 4;
 
 template <class T> using AtomMap = std::unordered_map<AtomPtr, T, AtomHash, AtomEqual>;
 
@@ -74,8 +78,12 @@ class Prover {
   static constexpr int64_t work_per_question = 20'000;
   /// Charges a step on `dim`, and returns false if the budget is spent.
   bool spend(const Dim& dim) { return spend_on(size_of(dim)); }
-  bool spend_on(size_t size) { return (work_left_ -= static_cast<int64_t>(size)) >= 0; }
+  bool spend_on(size_t size) {
+    return (work_left_ -= static_cast<int64_t>(size)) >= 0 && effort().spend(static_cast<int64_t>(size));
+  }
 
+  /// Whether it is linear in symbols of which nothing but a range is known. Its own range then tells all.
+  [[nodiscard]] bool is_free_sum(const Dim& dim) const;
   Dim normal_atom(const AtomPtr& atom);
   std::vector<Dim> without_idle_arguments(AtomKind kind, std::vector<Dim> arguments);
   Dim apply_equations(const Dim& dim);

@@ -16,6 +16,12 @@ bool has_unknown(const Condition& condition) {
                              [](const Comparison& one) { return one.difference.is_unknown(); });
 }
 
+size_t total_size(const Condition& condition) {
+  size_t size = 0;
+  for (const Comparison& alternative : condition.alternatives()) size += size_of(alternative.difference);
+  return size;
+}
+
 std::vector<AtomPtr> symbols_of(const Condition& condition) {
   std::vector<AtomPtr> symbols;
   for (const Comparison& alternative : condition.alternatives()) collect_symbols(alternative.difference, symbols);
@@ -46,7 +52,8 @@ class Learner {
       pending_.pop_front();
       if (next.is_false()) return false;
       if (next.is_true() || has_unknown(next)) continue;
-      if (steps > max_consequences || work > max_learning_work || !absorb(next)) store(next);
+      const bool is_normal = work <= max_learning_work && (!is_starved() || total_size(next) <= always_normal_size);
+      if (steps > max_consequences || !is_normal || !absorb(next)) store(next);
     }
     return true;
   }
@@ -153,9 +160,7 @@ class Learner {
   }
 
   void store(const Condition& condition) {
-    size_t size = 0;
-    for (const Comparison& alternative : condition.alternatives()) size += size_of(alternative.difference);
-    auto clause = std::make_shared<Clause>(Clause{condition, size});
+    auto clause = std::make_shared<Clause>(Clause{condition, total_size(condition)});
     const Comparison& first = condition.alternatives()[0];
     if (condition.alternatives().size() == 1 && first.kind == Comparison::Kind::Zero) {
       const auto by_weight = [](const Term& a, const Term& b) {

@@ -51,6 +51,7 @@ template <class Holds> std::optional<Condition> as_condition_on_arguments(const 
 Dim Prover::normal(const Dim& dim) {
   if (dim.is_integer() || dim.is_unknown() || depth_ > max_rewrite_depth) return dim;
   if (const auto known = normal_forms_.find(dim); known != normal_forms_.end()) return known->second;
+  if (size_of(dim) > always_normal_size && is_starved()) return dim;
   ++depth_;
   const Atom* atom = as_atom(dim);
   Dim result = atom != nullptr ? normal_atom(atom->shared_from_this())
@@ -82,7 +83,9 @@ std::vector<Dim> Prover::without_idle_arguments(AtomKind kind, std::vector<Dim> 
            (size_of(other) <= size_of(idle) && normal(ne(other, 1)).is_true());
   };
   for (size_t i = arguments.size(); i-- > 0;) {
-    const auto prevails = [&](const Dim& other) { return &other != &arguments[i] && yields_to(arguments[i], other); };
+    const auto prevails = [&](const Dim& other) {
+      return &other != &arguments[i] && !is_starved() && yields_to(arguments[i], other);
+    };
     if (std::ranges::any_of(arguments, prevails)) arguments.erase(arguments.begin() + static_cast<ptrdiff_t>(i));
   }
   return arguments;
@@ -129,7 +132,7 @@ Condition Prover::restated(const Comparison& comparison) {
       if (nonnegative(-difference)) return ge(difference, 0);
     }
     if (std::optional<Condition> choice = as_choice_of_argument(difference)) return *choice;
-    const std::vector<AtomPtr> factors = common_factors(difference);
+    const Factors factors = common_factors(difference);
     if (!factors.empty() && as_atom(difference) == nullptr) {
       Condition any(false);
       for (const AtomPtr& factor : factors) any |= eq(from_atom(factor), 0);
@@ -146,6 +149,10 @@ Condition Prover::normal(const Condition& condition) {
     Condition rewritten({alternative.kind, normal(alternative.difference)});
     if (rewritten.is_true()) return rewritten;
     if (rewritten.is_false()) continue;
+    if (is_starved()) {
+      open |= rewritten;
+      continue;
+    }
     const Truth truth = decide(rewritten.alternatives()[0]);
     if (truth == Truth::Yes) return Condition(true);
     if (truth == Truth::No) continue;
@@ -154,7 +161,7 @@ Condition Prover::normal(const Condition& condition) {
     open |= alternative.difference.is_unknown() || simpler == rewritten ? rewritten : normal(simpler);
     --depth_;
   }
-  const Truth truth = open.alternatives().size() > 1 ? decide_jointly(open) : Truth::Unknown;
+  const Truth truth = open.alternatives().size() > 1 && !is_starved() ? decide_jointly(open) : Truth::Unknown;
   return truth == Truth::Unknown ? open : Condition(truth == Truth::Yes);
 }
 

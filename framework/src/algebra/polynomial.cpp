@@ -3,6 +3,8 @@
 #include <atomic>
 #include <numeric>
 
+#include "algebra/effort.h"
+
 namespace onnxray::algebra {
 namespace {
 
@@ -21,7 +23,7 @@ void absorb(Summary& whole, const Summary& part) {
 }
 
 /// Graded lexicographic, which long division needs.
-int compare_factors(const std::vector<AtomPtr>& a, const std::vector<AtomPtr>& b) {
+int compare_factors(const Factors& a, const Factors& b) {
   if (a.size() != b.size()) return three_way(b.size(), a.size());
   for (size_t i = 0; i < a.size(); ++i) {
     if (const int order = compare(*a[i], *b[i])) return order;
@@ -43,6 +45,28 @@ std::shared_ptr<Atom> unique_atom() {
   auto atom = std::make_shared<Atom>();
   atom->serial = ++last_serial;
   return atom;
+}
+
+/// Completes a polynomial that has its terms, in normal form.
+Dim finish_polynomial(std::shared_ptr<Polynomial> polynomial, Wide constant) {
+  if (polynomial->terms.empty() && constant == Interval::no_low) return Interval::no_low;
+  if (!fits(constant)) return Dim::unknown();
+  if (polynomial->terms.empty()) return static_cast<int64_t>(constant);
+  effort().spend(std::ssize(polynomial->terms));
+  polynomial->constant = static_cast<int64_t>(constant);
+  polynomial->hash = polynomial->constant;
+  polynomial->size = constant != 0 ? 1 : 0;
+  polynomial->range = exactly(polynomial->constant);
+  for (const Term& term : polynomial->terms) {
+    Interval range = exactly(term.coefficient);
+    polynomial->hash = mix_hash(polynomial->hash, term.coefficient);
+    for (const AtomPtr& factor : term.factors) {
+      absorb(*polynomial, *factor);
+      range = range == Interval{1, 1} ? factor->range : interval_product(range, factor->range);
+    }
+    polynomial->range = interval_sum(polynomial->range, range);
+  }
+  return polynomial->size > max_expression_size ? Dim::unknown() : Access::wrap(std::move(polynomial));
 }
 
 Term leading_term(const Dim& dim) { return dim.is_integer() ? Term{dim.integer(), {}} : terms_of(dim).front(); }
@@ -77,16 +101,6 @@ int compare(const Dim& a, const Dim& b) {
   }
   return three_way(constant_of(a), constant_of(b));
 }
-
-std::span<const Term> terms_of(const Dim& dim) {
-  return dim.is_integer() ? std::span<const Term>() : Access::polynomial(dim)->terms;
-}
-
-int64_t constant_of(const Dim& dim) { return dim.is_integer() ? dim.integer() : Access::polynomial(dim)->constant; }
-
-Interval range_of(const Dim& dim) { return dim.is_integer() ? exactly(dim.integer()) : Access::polynomial(dim)->range; }
-
-size_t size_of(const Dim& dim) { return dim.is_integer() ? 0 : Access::polynomial(dim)->size; }
 
 const Atom* sole_symbol(const Dim& dim) {
   const Polynomial* polynomial = Access::polynomial(dim);
@@ -127,11 +141,11 @@ void collect_symbols(const Dim& dim, std::vector<AtomPtr>& symbols) {
   }
 }
 
-Dim from_terms(std::vector<Term> terms, Wide constant) {
+Dim from_terms(Terms terms, Wide constant) {
   for (Term& term : terms) std::sort(term.factors.begin(), term.factors.end(), atom_before);
   std::sort(terms.begin(), terms.end(),
             [](const Term& a, const Term& b) { return compare_factors(a.factors, b.factors) < 0; });
-  size_t kept = 0;
+  auto polynomial = std::make_shared<Polynomial>();
   for (size_t first = 0, next = 0; first < terms.size(); first = next) {
     Wide sum = terms[first].coefficient;
     for (next = first + 1; next < terms.size() && compare_factors(terms[first].factors, terms[next].factors) == 0;
@@ -143,41 +157,40 @@ Dim from_terms(std::vector<Term> terms, Wide constant) {
     } else if (!fits(sum)) {
       return Dim::unknown();
     } else if (sum != 0) {
-      terms[first].coefficient = static_cast<int64_t>(sum);
-      std::swap(terms[kept++], terms[first]);
+      polynomial->terms.emplace_back(static_cast<int64_t>(sum), terms[first].factors);
     }
   }
-  terms.resize(kept);
-  if (terms.empty() && constant == Interval::no_low) return Interval::no_low;
-  if (!fits(constant)) return Dim::unknown();
-  if (terms.empty()) return static_cast<int64_t>(constant);
+  return finish_polynomial(std::move(polynomial), constant);
+}
 
+Dim add_multiple(const Dim& a, const Dim& b, int64_t scale) {
+  if (a.is_unknown() || b.is_unknown()) return Dim::unknown();
+  if (b == 0) return a;
+  if (a == 0 && scale == 1) return b;
   auto polynomial = std::make_shared<Polynomial>();
-  polynomial->constant = static_cast<int64_t>(constant);
-  polynomial->hash = polynomial->constant;
-  polynomial->size = constant != 0 ? 1 : 0;
-  polynomial->range = exactly(polynomial->constant);
-  for (const Term& term : terms) {
-    Interval range = exactly(term.coefficient);
-    polynomial->hash = mix_hash(polynomial->hash, term.coefficient);
-    for (const AtomPtr& factor : term.factors) {
-      absorb(*polynomial, *factor);
-      range = interval_product(range, factor->range);
-    }
-    polynomial->range = interval_sum(polynomial->range, range);
+  for (auto left = terms_of(a), right = terms_of(b); !left.empty() || !right.empty();) {
+    const int order = left.empty() ? 1 : right.empty() ? -1 : compare_factors(left[0].factors, right[0].factors);
+    const Wide sum = Wide{order <= 0 ? left[0].coefficient : 0} + Wide{order >= 0 ? right[0].coefficient : 0} * scale;
+    if (!fits(sum)) return Dim::unknown();
+    if (sum != 0) polynomial->terms.emplace_back(static_cast<int64_t>(sum), (order <= 0 ? left : right)[0].factors);
+    if (order <= 0) left = left.subspan(1);
+    if (order >= 0) right = right.subspan(1);
   }
-  if (polynomial->size > max_expression_size) return Dim::unknown();
-  polynomial->terms = std::move(terms);
-  return Access::wrap(std::move(polynomial));
+  return finish_polynomial(std::move(polynomial), Wide{constant_of(a)} + Wide{scale} * constant_of(b));
 }
 
 Dim from_term(Term term) {
-  std::vector<Term> terms;
+  if (term.factors.size() == 1 && term.coefficient == 1) return from_atom(std::move(term.factors[0]));
+  Terms terms;
   terms.push_back(std::move(term));
   return from_terms(std::move(terms));
 }
 
-Dim from_atom(AtomPtr atom) { return from_term({1, {std::move(atom)}}); }
+Dim from_atom(AtomPtr atom) {
+  auto polynomial = std::make_shared<Polynomial>();
+  polynomial->terms.emplace_back(1).factors.push_back(std::move(atom));
+  return finish_polynomial(std::move(polynomial), 0);
+}
 
 Dim make_atom(AtomKind kind, std::vector<Dim> arguments, Interval range) {
   if (is_single(range)) return range.low;
@@ -221,12 +234,12 @@ std::optional<Term> divide(const Term& term, const Term& by) {
   return quotient;
 }
 
-std::vector<AtomPtr> common_factors(const Dim& dim) {
+Factors common_factors(const Dim& dim) {
   const auto terms = terms_of(dim);
   if (terms.empty() || constant_of(dim) != 0) return {};
-  std::vector<AtomPtr> common = terms[0].factors;
+  Factors common = terms[0].factors;
   for (const Term& term : terms.subspan(1)) {
-    std::vector<AtomPtr> both;
+    Factors both;
     std::set_intersection(common.begin(), common.end(), term.factors.begin(), term.factors.end(),
                           std::back_inserter(both), atom_before);
     common = std::move(both);
@@ -250,7 +263,7 @@ std::optional<Dim> divide_exactly(const Dim& dividend, const Dim& divisor) {
 }
 
 Dim map_atoms(const Dim& dim, const std::function<Dim(const AtomPtr&)>& replace) {
-  std::vector<Dim> replaced;
+  boost::container::small_vector<Dim, 8> replaced;
   bool changed = false;
   for (const Term& term : terms_of(dim)) {
     for (const AtomPtr& factor : term.factors) {

@@ -3,6 +3,7 @@
 // The normal form behind Dim: a polynomial with integer coefficients over atoms, in a structural order.
 // Nodes are immutable and shared, and carry their hash and range, so no table has to outlive a model.
 
+#include <boost/container/small_vector.hpp>
 #include <string>
 #include <vector>
 
@@ -40,14 +41,20 @@ struct Atom : Summary, std::enable_shared_from_this<Atom> {
   int64_t remainder = 0;
 };
 
+using Factors = boost::container::small_vector<AtomPtr, 2>;
+
 struct Term {
+  Term(int64_t coefficient, const Factors& factors) : coefficient(coefficient), factors(factors) {}
+  explicit Term(int64_t coefficient) : coefficient(coefficient) {}
+
   int64_t coefficient;
-  std::vector<AtomPtr> factors;  ///< sorted; a power repeats its atom
+  Factors factors;  ///< sorted; a power repeats its atom
 };
+using Terms = boost::container::small_vector<Term, 2>;
 
 /// Terms are sorted by falling degree and then by their atoms. Unknown is the polynomial without terms.
 struct Polynomial : Summary {
-  std::vector<Term> terms;
+  Terms terms;
   int64_t constant = 0;
 };
 
@@ -55,6 +62,7 @@ struct Access {
   static const Polynomial* polynomial(const Dim& dim) { return dim.polynomial_.get(); }
   static Dim wrap(std::shared_ptr<const Polynomial> polynomial) {
     Dim dim;
+    dim.integer_ = polynomial->terms.empty() ? 0 : static_cast<int64_t>(polynomial->hash | 1U);
     dim.polynomial_ = std::move(polynomial);
     return dim;
   }
@@ -72,11 +80,18 @@ struct AtomEqual {
   bool operator()(const AtomPtr& a, const AtomPtr& b) const { return same(*a, *b); }
 };
 
-std::span<const Term> terms_of(const Dim& dim);
-int64_t constant_of(const Dim& dim);
+inline std::span<const Term> terms_of(const Dim& dim) {
+  if (dim.is_integer()) return {};
+  return {Access::polynomial(dim)->terms.data(), Access::polynomial(dim)->terms.size()};
+}
+inline int64_t constant_of(const Dim& dim) {
+  return dim.is_integer() ? dim.integer() : Access::polynomial(dim)->constant;
+}
 /// The range that follows from the symbols' own ranges, term by term.
-Interval range_of(const Dim& dim);
-size_t size_of(const Dim& dim);
+inline Interval range_of(const Dim& dim) {
+  return dim.is_integer() ? exactly(dim.integer()) : Access::polynomial(dim)->range;
+}
+inline size_t size_of(const Dim& dim) { return dim.is_integer() ? 0 : Access::polynomial(dim)->size; }
 /// The only symbol in `dim`, or null.
 const Atom* sole_symbol(const Dim& dim);
 /// The atom if `dim` is one and nothing else, or null.
@@ -88,7 +103,9 @@ bool contains(const Dim& dim, const Atom& atom);
 void collect_symbols(const Dim& dim, std::vector<AtomPtr>& symbols);
 
 /// Sorts and merges `terms`; those without factors join the constant.
-Dim from_terms(std::vector<Term> terms, Wide constant = 0);
+Dim from_terms(Terms terms, Wide constant = 0);
+/// `a` + `scale` * `b`
+Dim add_multiple(const Dim& a, const Dim& b, int64_t scale);
 Dim from_term(Term term);
 Dim from_atom(AtomPtr atom);
 /// The atom as it stands, without simplification.
@@ -101,7 +118,7 @@ Dim make_stand_in(const AtomPtr& original, int64_t modulus, int64_t remainder, I
 /// `term` / `by`, if that leaves no remainder.
 std::optional<Term> divide(const Term& term, const Term& by);
 /// The atoms that are a factor of every term; none if there is a constant.
-std::vector<AtomPtr> common_factors(const Dim& dim);
+Factors common_factors(const Dim& dim);
 /// `dividend` / `divisor`, if that is a polynomial.
 std::optional<Dim> divide_exactly(const Dim& dividend, const Dim& divisor);
 

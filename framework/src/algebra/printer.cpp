@@ -117,7 +117,7 @@ std::optional<Text> text_as_product(const Dim& dim) {
   for (const AtomPtr& atom : terms[0].factors) {
     if (tried != nullptr && same(*tried, *atom)) continue;  // a power repeats its atom
     tried = atom.get();
-    std::vector<Term> cofactor;
+    Terms cofactor;
     for (const Term& term : terms) {
       if (std::optional<Term> part = divide(term, {1, {atom}})) cofactor.push_back(std::move(*part));
     }
@@ -140,32 +140,6 @@ Text text_of(const Dim& dim) {
   return sum_text(summands_of(dim));
 }
 
-/// Writes each `(n + 3) // 4` as `-(-n // 4)`, whose signs cancel in a product.
-Text text_with_ceilings(const Dim& dim) {
-  std::vector<Summand> summands = summands_of(dim);
-  for (size_t i = 0; i < terms_of(dim).size(); ++i) {
-    const std::vector<AtomPtr>& factors = terms_of(dim)[i].factors;
-    for (size_t j = 0; j < factors.size(); ++j) {
-      if (factors[j]->kind != AtomKind::FloorDiv) continue;
-      const Dim& divisor = factors[j]->arguments[1];
-      const Dim rounded = factors[j]->arguments[0] - divisor + 1;
-      if (!divisor.is_integer() || !rounded.is_symbol()) continue;
-      summands[i].factors[j] = {"-" + text_of(rounded).text + " // " + divisor.to_string(), Binding::Division};
-      summands[i].coefficient = -summands[i].coefficient;
-    }
-  }
-  return sum_text(std::move(summands));
-}
-
-std::string without_blanks(std::string text) {
-  bool in_name = false;
-  std::erase_if(text, [&](char c) {
-    in_name = c == '{' || (in_name && c != '}');
-    return c == ' ' && !in_name;
-  });
-  return text;
-}
-
 bool is_remainder(const Dim& dim) {
   const std::optional<Text> text = text_with_remainder(dim);
   return text && text->binding == Binding::Division;
@@ -173,7 +147,7 @@ bool is_remainder(const Dim& dim) {
 
 /// Two sides whose difference is `difference`, which has a positive term: as few minus signs as can be.
 std::pair<Dim, Dim> sides_of(const Dim& difference) {
-  std::vector<Term> positive;
+  Terms positive;
   for (const Term& term : terms_of(difference)) {
     if (term.coefficient > 0) positive.push_back(term);
   }
@@ -228,16 +202,6 @@ bool can_spell(const Dim& dim) {
 }
 
 std::string spell(const Dim& dim) { return text_of(dim).text; }
-
-std::string spell_compactly(const Dim& dim) {
-  const int64_t common = std::max<int64_t>(std::gcd(coefficient_gcd(dim), constant_of(dim)), 1);
-  std::string shortest = without_blanks(spell(dim));
-  for (const Text& rest : {text_of(floor_div(dim, common)), text_with_ceilings(floor_div(dim, common))}) {
-    std::string text = without_blanks(Summand{common, {rest}}.magnitude().text);
-    if (text.size() < shortest.size()) shortest = std::move(text);
-  }
-  return shortest;
-}
 
 std::string spell(const Comparison& comparison) {
   const Dim& difference = comparison.difference;

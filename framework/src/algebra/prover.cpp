@@ -59,9 +59,17 @@ bool implies(const Comparison& a, const Comparison& b) {
 
 }  // namespace
 
+bool Prover::is_free_sum(const Dim& dim) const {
+  return std::ranges::all_of(terms_of(dim), [&](const Term& term) {
+    const Atom& atom = *term.factors[0];
+    return term.factors.size() == 1 && atom.kind == AtomKind::Symbol && !is_single(atom.range) &&
+           knowledge_->clauses_of(atom).empty();
+  });
+}
+
 bool Prover::nonnegative(const Dim& dim) {
   const Interval range = range_of(dim);
-  if (range.low >= 0 || range.high < 0 || dim.is_unknown()) return range.low >= 0;
+  if (range.low >= 0 || range.high < 0 || dim.is_unknown() || is_free_sum(dim)) return range.low >= 0;
   if (const auto known = signs_.find(dim); known != signs_.end()) return known->second;
   fuel_ = search_steps;
   return signs_[dim] = !has_negative_witness(dim) && search_nonnegative(dim);
@@ -154,7 +162,8 @@ bool Prover::is_stated(const Condition& condition) {
 
 Truth Prover::decide(const Comparison& comparison) {
   const Dim& difference = comparison.difference;
-  if (difference.is_unknown()) return Truth::Unknown;
+  // A Condition has looked at the range already.
+  if (difference.is_unknown() || is_free_sum(difference)) return Truth::Unknown;
   if (comparison.kind == Comparison::Kind::NonNegative) {
     return nonnegative(difference) ? Truth::Yes : nonnegative(-difference - 1) ? Truth::No : Truth::Unknown;
   }

@@ -17,8 +17,6 @@ std::string as_stem(std::string_view text);
 bool can_spell(const Dim& dim);
 /// `dim` as part of a larger expression, where even a lone name may need braces.
 std::string spell(const Dim& dim);
-/// The same in as few characters as can be found, at some cost to the reader.
-std::string spell_compactly(const Dim& dim);
 std::string spell(const Comparison& comparison);
 
 }  // namespace onnxray::algebra

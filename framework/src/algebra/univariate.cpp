@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "algebra/effort.h"
+
 namespace onnxray::algebra {
 namespace {
 
@@ -49,6 +51,7 @@ class ResidueClass {
   [[nodiscard]] int64_t wanted_factor() const { return wanted_factor_; }
 
   Pieces of(const Dim& dim) {
+    steps_left_ -= std::ssize(terms_of(dim));
     Pieces sum{{0, {0, constant_of(dim)}}};
     for (const Term& term : terms_of(dim)) {
       Pieces part = of(*term.factors[0]);
@@ -149,6 +152,7 @@ class ResidueClass {
   int64_t period_;
   int64_t last_;
   int64_t wanted_factor_ = 1;
+  int64_t& steps_left_ = effort().steps_left;
 };
 
 /// Where the conditions hold, and the range of the target there.
@@ -175,6 +179,7 @@ std::optional<SweepResult> sweep(const Atom& symbol, std::span<const Condition> 
     SweepResult result{{static_cast<int64_t>(period), {}}};
     int64_t factor = 1;
     for (int64_t residue = 0; residue < period && factor == 1; ++residue) {
+      if (!effort().spend(1)) return std::nullopt;
       const int64_t start = symbol.range.low + residue;
       const int64_t last_step = has_high(symbol.range) ? as_high((count - 1 - residue) / period) : Interval::no_high;
       ResidueClass steps(start, result.solutions.period, last_step);

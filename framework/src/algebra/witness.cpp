@@ -51,7 +51,9 @@ bool Prover::has_negative_witness(const Dim& dim) {
     return std::ranges::any_of(clause->condition.alternatives(), holds);
   };
   for (; point < tried_points; ++point) {
-    if (value_of(dim, at_point).value_or(0) < 0 && std::ranges::all_of(related, is_met)) return true;
+    if (value_of(dim, at_point).value_or(0) >= 0) continue;
+    if (std::ranges::all_of(related, is_met)) return true;
+    if (!effort().spend(std::ssize(related))) break;
   }
   return false;
 }

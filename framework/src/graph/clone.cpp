@@ -70,6 +70,7 @@ class Cloner {
   }
 
   void copy(const NodeFields& from, NodeFields& to) const {
+    to.has_subgraphs = from.has_subgraphs;
     to.relabeled = from.relabeled;
     to.removed = from.removed;
     to.previous = twin(from.previous);

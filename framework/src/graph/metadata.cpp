@@ -41,7 +41,7 @@ std::optional<std::string_view> Metadata::find(std::string_view key) const {
 
 void Metadata::set(std::string_view key, std::string_view value) {
   if (points_into(records_, key) || points_into(records_, value)) return set(std::string(key), std::string(value));
-  erase(key);
+  if (!records_.empty()) erase(key);
   append(key, value);
 }
 
@@ -65,10 +65,13 @@ void Metadata::append(std::string_view key, std::string_view value) {
     throw Error("an entry of metadata is longer than 4 GiB");
   }
   const detail::RecordHead head{static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size())};
+  // Room for a few, as an arena does not take back what has been outgrown.
+  if (records_.empty()) records_.reserve(sizeof head + key.size() + value.size() + 40);
   const size_t before = records_.size();
   records_.resize(before + sizeof head + key.size() + value.size());
-  std::memcpy(&records_[before], &head, sizeof head);
-  std::copy(value.begin(), value.end(), std::copy(key.begin(), key.end(), &records_[before + sizeof head]));
+  char* next = &records_[before];
+  std::memcpy(next, &head, sizeof head);
+  std::copy(value.begin(), value.end(), std::copy(key.begin(), key.end(), next + sizeof head));
 }
 
 }  // namespace onnxray

@@ -73,6 +73,7 @@ void Model::set_opset(std::string_view domain, int version) {
   store_->opsets_as_read = false;
   for (const auto& [key, op] : store_->operators) {
     if (op->domain == name) op->opset = version;
+    op->resolved = 0;
   }
 }
 

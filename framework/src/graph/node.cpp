@@ -47,8 +47,9 @@ void require_changeable(const Node& node) {
 }
 
 /// Discards those of `graphs` that `node` no longer holds.
-void discard_dropped(const Node& node, const std::vector<const Graph*>& graphs) {
+void discard_dropped(Node& node, const std::vector<const Graph*>& graphs) {
   const std::vector<const Graph*> kept = node.subgraphs();
+  detail::fields(node).has_subgraphs = !kept.empty();
   for (const Graph* graph : graphs) {
     const detail::GraphFields& own = detail::fields(*graph);
     if (std::ranges::count(kept, graph) == 0) detail::discard_graph(*own.store->graphs[own.id]);

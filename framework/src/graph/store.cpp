@@ -12,6 +12,14 @@ Store::~Store() {
   for (Value* value : values) value->~Value();
 }
 
+void Store::reserve(size_t node_count) {
+  if (node_count == 0) return;
+  constexpr size_t bytes_for_lists = 64;
+  arena.reserve(node_count * (sizeof(Node) + sizeof(Value) + bytes_for_lists));
+  spare_nodes = {static_cast<Node*>(arena.allocate(node_count * sizeof(Node))), node_count};
+  spare_values = {static_cast<Value*>(arena.allocate(node_count * sizeof(Value))), node_count};
+}
+
 Graph& Store::new_graph(Graph* enclosing, std::string name) {
   const uint32_t depth = enclosing == nullptr ? 0 : fields(*enclosing).depth + 1;
   if (depth > limits.nesting) {
@@ -28,7 +36,7 @@ Graph& Store::new_graph(Graph* enclosing, std::string name) {
 }
 
 Node& Store::new_node(Graph& graph, const OpName& op) {
-  Node& node = *nodes.emplace_back(Access::create<Node>(arena));
+  Node& node = *nodes.emplace_back(Access::create(arena, spare_nodes));
   fields(node).id = nodes.size() - 1;
   fields(node).scope = scope;
   fields(node).graph = &graph;
@@ -37,7 +45,7 @@ Node& Store::new_node(Graph& graph, const OpName& op) {
 }
 
 Value& Store::new_value(Graph& graph, std::string name) {
-  Value& value = *values.emplace_back(Access::create<Value>(arena));
+  Value& value = *values.emplace_back(Access::create(arena, spare_values));
   fields(value).id = values.size() - 1;
   fields(value).scope = scope;
   fields(value).graph = &graph;
@@ -51,9 +59,8 @@ const OperatorId& Store::intern(const OpName& op) {
     return *known->second;
   }
   const auto imported = opsets.find(domain);
-  auto id =
-      std::make_unique<OperatorId>(OperatorId{std::string(domain), std::string(op.op_type), std::string(op.overload),
-                                              imported == opsets.end() ? 0 : imported->second});
+  std::unique_ptr<OperatorId> id(new OperatorId{std::string(domain), std::string(op.op_type), std::string(op.overload),
+                                                imported == opsets.end() ? 0 : imported->second});
   const OperatorKey key{id->domain, id->op_type, id->overload};
   return *operators.emplace(key, std::move(id)).first->second;
 }
@@ -173,7 +180,10 @@ void check_attributes(const Graph& graph, const Node* node, std::span<const Attr
 }
 
 void append_attribute(Node& node, Attribute attribute, std::string_view source) {
-  for_each_graph(attribute.value, [&](Graph* inner) { fields(*inner).parent = &node; });
+  for_each_graph(attribute.value, [&](Graph* inner) {
+    fields(*inner).parent = &node;
+    fields(node).has_subgraphs = true;
+  });
   fields(node).attributes.push_back(std::move(attribute));
   fields(node).attribute_sources.push_back(source);
 }

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "graph/arena.h"
 #include "onnxray/model.h"
 
 namespace onnxray::io {
@@ -20,7 +21,8 @@ using OperatorKey = std::tuple<std::string_view, std::string_view, std::string_v
 struct OperatorKeyHash {
   size_t operator()(const OperatorKey& key) const {
     const std::hash<std::string_view> hash;
-    return hash(std::get<1>(key)) + 31 * hash(std::get<0>(key)) + 961 * hash(std::get<2>(key));
+    const auto& [domain, name, overload] = key;
+    return hash(name) + (domain.empty() ? 0 : 31 * hash(domain)) + (overload.empty() ? 0 : 961 * hash(overload));
   }
 };
 
@@ -60,6 +62,8 @@ struct Store : ModelHeader {
   Store& operator=(const Store&) = delete;
   ~Store();
 
+  /// Makes room for so many nodes, with an output each.
+  void reserve(size_t node_count);
   Graph& new_graph(Graph* enclosing, std::string name);
   /// The node is in no list yet.
   Node& new_node(Graph& graph, const OpName& op);
@@ -69,7 +73,10 @@ struct Store : ModelHeader {
 
   Model* model = nullptr;
   Metadata metadata;
-  std::pmr::monotonic_buffer_resource arena;
+  Arena arena;
+  /// Places for the next ones. Passes over a graph are faster if like parts lie side by side.
+  std::span<Node> spare_nodes;
+  std::span<Value> spare_values;
   /// By id. Removed ones stay.
   std::vector<Node*> nodes;
   std::vector<Value*> values;
@@ -78,6 +85,7 @@ struct Store : ModelHeader {
   /// Every name in any graph, with the last number that was put behind it. Empty until a fresh name is asked for.
   std::unordered_map<std::string, size_t> taken_names;
   std::mutex refresh_mutex;
+  bool is_as_read = false;  ///< but for metadata and declared types
 
   const Node* caller = nullptr;
   std::unordered_map<size_t, Model> bodies;  ///< by the id of the call
@@ -95,8 +103,9 @@ struct Access {
   static const GraphFields& of(const Graph& graph) { return graph.fields_; }
   static const Store& of(const Model& model) { return *model.store_; }
 
-  template <class Part> static Part* create(std::pmr::memory_resource& arena) {
-    return new (arena.allocate(sizeof(Part), alignof(Part))) Part(&arena);
+  template <class Part> static Part* create(Arena& arena, std::span<Part>& spare) {
+    void* place = spare.empty() ? arena.allocate(sizeof(Part)) : std::exchange(spare, spare.subspan(1)).data();
+    return new (place) Part(&arena);
   }
   static std::unique_ptr<Graph> create_graph() { return std::unique_ptr<Graph>(new Graph); }
 
@@ -130,7 +139,13 @@ inline uint64_t scrambled(uint64_t bits) {
 /// Names a graph alike in a model and its clones, and in each expansion of one call.
 inline uint64_t graph_key(const Graph& graph) { return fields(graph).store->scope + fields(graph).id; }
 
-inline void note_edit(const Graph& graph) { fields(graph).store->has_stale_bodies = true; }
+/// How often `NodeContext::node` has been called on this thread.
+uint64_t& node_requests();
+
+inline void note_edit(const Graph& graph) {
+  fields(graph).store->has_stale_bodies = true;
+  fields(graph).store->is_as_read = false;
+}
 
 inline std::string_view canonical_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 

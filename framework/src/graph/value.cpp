@@ -27,6 +27,7 @@ void Value::rename(std::string name) {
   if (name.empty()) throw Error("a value needs a name");
   detail::GraphFields& own = detail::fields(*fields_.graph);
   if (detail::find_local(own, name) != nullptr) throw Error(fmt::format("the name {} is taken", in_quotes(name)));
+  detail::note_edit(graph());
   detail::erase_name(own, *this);
   fields_.name = std::move(name);
   static_cast<void>(detail::insert_name(own, *this));

@@ -3,11 +3,14 @@
 #include <unordered_set>
 
 #include "algebra/polynomial.h"
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "onnxray/flow/walk.h"
 
 namespace onnxray::inference {
 namespace {
+
+/// A longer expression over made-up sizes tells a reader less than a name.
+constexpr size_t longest_text = 80;
 
 std::vector<const Value*> values_in_order(const std::vector<const Graph*>& graphs) {
   std::vector<const Value*> values;
@@ -55,18 +58,20 @@ Dim with_names(const Dim& dim, const std::unordered_map<Dim, Dim>& names) {
 
 }  // namespace
 
-void Engine::finish() {
+void Inferrer::finish() {
   const std::vector<const Value*> values = values_in_order(model_.graphs());
   for (const Value* value : model_.functions().empty() ? values : values_in_order(all_graphs(model_))) {
-    Frame::Slot& slot = frame_.slots[*value];
+    Slot& slot = slots_[*value];
     if (slot.version == version_) continue;
-    if (&value->graph() != main_.graph) simplify(facts(value->graph()), slot.value);
+    const algebra::ProofBudget proofs = budget();
     // An input keeps the names that say what a caller may pass.
-    if (&value->graph() != main_.graph || !value->is_input()) simplify(*main_.facts, slot.value);
+    if (&value->graph() == main_.graph && value->is_input()) continue;
+    if (&value->graph() != main_.graph && !slot.is_shared) simplify(facts(value->graph()), own(slot));
+    refresh(slot, *main_.facts);
   }
   for (const InputSignature::Axis& axis : inputs_.axes()) {
     const bool is_seeded = std::ranges::any_of(seeds_, [&](const auto& seed) { return seed.first == axis.input; });
-    std::optional<Shape>& shape = frame_.slots[*axis.input].value.type.shape;
+    std::optional<Shape>& shape = own(slots_[*axis.input]).type.shape;
     if (shape && !is_seeded) shape->at(axis.index) = axis_size(axis);
   }
   if (symbols_.count() > 0) {
@@ -78,7 +83,7 @@ void Engine::finish() {
 }
 
 // An expression helps a reader only if each name in it is a size of some value. Otherwise it gets a name of its own.
-void Engine::abbreviate(const std::vector<const Value*>& values) {
+void Inferrer::abbreviate(const std::vector<const Value*>& values) {
   std::unordered_set<Dim> visible;
   for (const Value* value : values) {
     for (const Dim& dim : innermost_dims((*this)[*value].type)) {
@@ -93,7 +98,9 @@ void Engine::abbreviate(const std::vector<const Value*>& values) {
   std::unordered_map<Dim, Dim> names;
   std::unordered_map<Dim, Dim> readable;
   for (const Value* value : values) {
-    change_dims(frame_.slots[*value].value.type, [&](const Dim& dim) {
+    if (std::ranges::none_of(innermost_dims((*this)[*value].type), is_made_up)) continue;
+    const algebra::ProofBudget proofs = budget();
+    change_dims(own(slots_[*value]).type, [&](const Dim& dim) {
       if (dim.is_exact() || dim.is_symbol()) return dim;
       const auto [entry, is_new] = readable.try_emplace(dim, dim);
       if (!is_new) return entry->second;
@@ -105,8 +112,8 @@ void Engine::abbreviate(const std::vector<const Value*>& values) {
       const Dim name =
           symbols_.make(source != nullptr ? *source : Loss{value->producer(), "it has no short expression"},
                         {0, Interval::no_high}, symbols_.repeats(dim));
-      const auto own = subgraph_facts_.find(detail::graph_key(value->graph()));
-      Facts& facts = own != subgraph_facts_.end() ? *own->second : *main_.facts;
+      const auto inner = subgraph_facts_.find(detail::graph_key(value->graph()));
+      Facts& facts = inner != subgraph_facts_.end() ? *inner->second : *main_.facts;
       facts.learn(le(name, facts.upper_bound(dim)));
       visible.insert(name);
       return entry->second = names[dim] = name;
@@ -114,7 +121,7 @@ void Engine::abbreviate(const std::vector<const Value*>& values) {
   }
 }
 
-void Engine::name_symbols(const std::vector<const Value*>& values) {
+void Inferrer::name_symbols(const std::vector<const Value*>& values) {
   symbols_.forget_names();
   for (const Value* value : values) {
     const std::span<const Dim> dims = innermost_dims((*this)[*value].type);

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "algebra/polynomial.h"
-#include "inference/step.h"
+#include "inference/rule_call.h"
 #include "onnxray/inference.h"
 #include "onnxray/kernel_context.h"
 #include "support/exceptions.h"
@@ -15,33 +15,33 @@
 namespace onnxray {
 namespace {
 
-/// Afterwards only the step's results may be read.
-void run_rule_on(inference::Step& step, std::span<const Datum> inputs) {
-  const Node& node = step.node;
+/// Afterwards only the call's results may be read.
+void run_rule_on(inference::RuleCall& call, std::span<const Datum> inputs) {
+  const Node& node = call.node;
   std::vector<Inferred> known(node.inputs().size());
-  step.inputs.resize(known.size());
+  call.inputs.resize(known.size());
   for (size_t i = 0; i < known.size(); ++i) {
     if (node.input(i) == nullptr) continue;
     known[i] = Inferred::of(i < inputs.size() ? inputs[i] : Datum());
-    step.inputs[i].value = &known[i];
+    call.inputs[i].value = &known[i];
   }
-  step.run_rule();
+  call.run();
 }
 
 }  // namespace
 
 std::optional<std::string> rule_gives_up(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
-  inference::Step step(node, definition);
-  run_rule_on(step, inputs);
-  return std::move(step.gave_up ? step.gave_up : step.disputed);
+  inference::RuleCall call(node, definition);
+  run_rule_on(call, inputs);
+  return std::move(call.gave_up ? call.gave_up : call.disputed);
 }
 
 std::vector<Type> output_types(const Node& node, const Operator& definition, std::span<const Datum> inputs) {
-  inference::Step step(node, definition);
-  run_rule_on(step, inputs);
+  inference::RuleCall call(node, definition);
+  run_rule_on(call, inputs);
   std::vector<Type> types;
-  types.reserve(step.outputs.size());
-  for (Inferred& output : step.outputs) {
+  types.reserve(call.outputs.size());
+  for (Inferred& output : call.outputs) {
     const auto is_negative = [](const Dim& dim) { return dim.is_integer() && dim.integer() < 0; };
     if (output.type.shape && std::ranges::any_of(*output.type.shape, is_negative)) {
       throw Error(node.place(), fmt::format("output {} would be {}", types.size(), output.type.to_string()));

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "onnxray/kernel_context.h"
 #include "support/exceptions.h"
 
@@ -22,23 +22,24 @@ bool has_long_string(const Tensor& tensor) {
 }
 
 /// Runs the kernel. If it refuses, nothing is claimed: what runtimes do then is not specified.
-std::optional<std::vector<Datum>> try_kernel(Step& step, std::span<const Datum> inputs, std::span<const Type> types) {
+std::optional<std::vector<Datum>> try_kernel(RuleCall& call, std::span<const Datum> inputs,
+                                             std::span<const Type> types) {
   std::vector<Datum> outputs(types.size());
   try {
-    KernelContext context(step.node, step.definition, inputs, types, outputs);
-    step.definition.kernel(context);
+    KernelContext context(call.node, call.definition, inputs, types, outputs);
+    call.definition.kernel(context);
   } catch (const Error& error) {
-    if (step.node.subgraphs().empty()) step.engine->warn(step.node, error.diagnostic().message);
+    if (call.node.subgraphs().empty()) call.inferrer->warn(call.node, error.diagnostic().message);
     return std::nullopt;
   } catch (...) {
-    throw current_error().at(step.node.place());
+    throw current_error().at(call.node.place());
   }
   return outputs;
 }
 
-void pass_through_view(Step& step) {
-  const Inferred& source = *step.inputs[0].value;
-  Inferred& output = step.outputs[0];
+void pass_through_view(RuleCall& call) {
+  const Inferred& source = *call.inputs[0].value;
+  Inferred& output = call.outputs[0];
   if (!output.type.is_tensor() || output.type.element_type != source.type.element_type || output.content) return;
   if (output.occurring.empty()) output.occurring = source.occurring;
   output.has_ends = source.has_ends && output.occurring == source.occurring;
@@ -47,22 +48,22 @@ void pass_through_view(Step& step) {
   if (count < 0 || count != known_count(source.type)) return;
   if (source.content && source.type.shape == output.type.shape) {
     output.content = source.content;
-  } else if (const Tensor* tensor = step.content(0)) {
+  } else if (const Tensor* tensor = call.content(0)) {
     output.content = StoredTensor::of(tensor->reshaped(sizes_of(*output.type.shape)));
   } else if (output.elements.empty()) {
-    output.elements = step.elements(0, may_be_sizes(source.type)).value_or(std::vector<Fraction>());
+    output.elements = call.elements(0, may_be_sizes(source.type)).value_or(std::vector<Fraction>());
   }
 }
 
-bool is_worth_computing(const Step& step, int64_t budget) {
+bool is_worth_computing(const RuleCall& call, int64_t budget) {
   bool wanted = false;
   bool affordable = true;
-  for (size_t i = 0; i < step.outputs.size(); ++i) {
-    const Inferred& output = step.outputs[i];
-    if (step.node.output(i) == nullptr || output.content) continue;
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    const Inferred& output = call.outputs[i];
+    if (call.node.output(i) == nullptr || output.content) continue;
     if (!output.type.is_tensor() || !output.type.shape) return false;
     const int64_t count = known_count(output.type);
-    const int64_t most = count >= 0 ? count : step.scope->facts->bounds(product(*output.type.shape)).high;
+    const int64_t most = count >= 0 ? count : call.scope->facts->bounds(product(*output.type.shape)).high;
     const bool only_data = count >= 0 && is_floating(output.type.element_type);
     wanted = wanted || !only_data || count <= max_computed_floats;
     // A string may be of any length, so few are computed. The parts of split ones are in proportion to the input.
@@ -80,48 +81,48 @@ bool may_round_otherwise(const Operator& definition, const Tensor& result) {
 }
 
 /// Returns false if an input is not known.
-bool compute_outputs(Step& step, int64_t& budget) {
-  const auto is_unknown = [](const Step::Input& input) { return input.value != nullptr && !input.value->content; };
-  if (std::ranges::any_of(step.inputs, is_unknown)) return false;
-  if (!is_worth_computing(step, budget) || !step.definition.is_deterministic(step.node)) return true;
-  std::vector<Datum> inputs(step.inputs.size());
+bool compute_outputs(RuleCall& call, int64_t& budget) {
+  const auto is_unknown = [](const RuleCall::Input& input) { return input.value != nullptr && !input.value->content; };
+  if (std::ranges::any_of(call.inputs, is_unknown)) return false;
+  if (!is_worth_computing(call, budget) || !call.definition.is_deterministic(call.node)) return true;
+  std::vector<Datum> inputs(call.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (step.inputs[i].value == nullptr) continue;
-    const Tensor* tensor = step.content(i);
+    if (call.inputs[i].value == nullptr) continue;
+    const Tensor* tensor = call.content(i);
     if (tensor == nullptr || has_long_string(*tensor)) return true;
     inputs[i] = *tensor;
   }
   std::vector<Type> types;
-  for (const Inferred& output : step.outputs) types.push_back(output.type);
-  const std::optional<std::vector<Datum>> results = try_kernel(step, inputs, types);
+  for (const Inferred& output : call.outputs) types.push_back(output.type);
+  const std::optional<std::vector<Datum>> results = try_kernel(call, inputs, types);
   for (size_t i = 0; results && i < results->size(); ++i) {
-    if (step.node.output(i) == nullptr || (*results)[i].kind() != Datum::Kind::Tensor) continue;
+    if (call.node.output(i) == nullptr || (*results)[i].kind() != Datum::Kind::Tensor) continue;
     budget -= static_cast<int64_t>((*results)[i].tensor().bytes().size());
-    if (may_round_otherwise(step.definition, (*results)[i].tensor())) continue;
-    std::vector<Dim> occurring = std::move(step.outputs[i].occurring);
-    step.outputs[i] = Inferred::of((*results)[i]);
-    step.outputs[i].occurring = std::move(occurring);
+    if (may_round_otherwise(call.definition, (*results)[i].tensor())) continue;
+    std::vector<Dim> occurring = std::move(call.outputs[i].occurring);
+    call.outputs[i] = Inferred::of((*results)[i]);
+    call.outputs[i].occurring = std::move(occurring);
   }
   return true;
 }
 
 /// Runs the kernel on the elements' numbers in place of the elements, which shows where each one goes.
-void follow_moved_elements(Step& step) {
+void follow_moved_elements(RuleCall& call) {
   std::vector<Type> types;
-  for (size_t i = 0; i < step.outputs.size(); ++i) {
-    const Inferred& output = step.outputs[i];
-    const int64_t count = step.node.output(i) == nullptr ? 0 : known_count(output.type);
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    const Inferred& output = call.outputs[i];
+    const int64_t count = call.node.output(i) == nullptr ? 0 : known_count(output.type);
     if (count < 0 || count > Inferred::max_elements || output.content || !output.elements.empty()) return;
     types.push_back(Type::tensor(ElementType::Int64, output.type.shape));
   }
-  std::vector<Datum> inputs(step.inputs.size());
+  std::vector<Datum> inputs(call.inputs.size());
   std::vector<Fraction> pool = {Fraction{0}};
   bool any_known = false;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Inferred* input = step.inputs[i].value;
+    const Inferred* input = call.inputs[i].value;
     if (input == nullptr) continue;
-    if (std::ranges::find(step.moved, i) == step.moved.end()) {
-      const Tensor* tensor = step.content(i);
+    if (std::ranges::find(call.moved, i) == call.moved.end()) {
+      const Tensor* tensor = call.content(i);
       if (tensor == nullptr) return;
       inputs[i] = *tensor;
       continue;
@@ -131,17 +132,17 @@ void follow_moved_elements(Step& step) {
     Tensor numbers(ElementType::Int64, sizes_of(*input->type.shape));
     std::iota(numbers.mutable_data<int64_t>().begin(), numbers.mutable_data<int64_t>().end(), pool.size());
     inputs[i] = std::move(numbers);
-    const std::optional<std::vector<Fraction>> elements = step.elements(i, may_be_sizes(input->type));
+    const std::optional<std::vector<Fraction>> elements = call.elements(i, may_be_sizes(input->type));
     any_known = any_known || elements.has_value();
     if (elements) pool.insert(pool.end(), elements->begin(), elements->end());
     if (!elements) pool.resize(pool.size() + count);
   }
-  const std::optional<std::vector<Datum>> results = any_known ? try_kernel(step, inputs, types) : std::nullopt;
+  const std::optional<std::vector<Datum>> results = any_known ? try_kernel(call, inputs, types) : std::nullopt;
   for (size_t i = 0; results && i < results->size(); ++i) {
-    if (step.node.output(i) == nullptr) continue;
+    if (call.node.output(i) == nullptr) continue;
     const std::span<const int64_t> numbers = (*results)[i].tensor().data<int64_t>();
-    step.outputs[i].elements.reserve(numbers.size());
-    for (const int64_t number : numbers) step.outputs[i].elements.push_back(pool.at(number));
+    call.outputs[i].elements.reserve(numbers.size());
+    for (const int64_t number : numbers) call.outputs[i].elements.push_back(pool.at(number));
   }
 }
 
@@ -189,19 +190,19 @@ void settle_elements(Inferred& value) {
   elements = {};
 }
 
-void derive_contents(Step& step, int64_t& budget) {
+void derive_contents(RuleCall& call, int64_t& budget) {
   // The kernel knows best how floats round, so only a rule's integers spare running it.
-  for (Inferred& output : step.outputs) {
+  for (Inferred& output : call.outputs) {
     if (!is_floating(output.type.element_type)) settle_elements(output);
   }
-  if (step.gave_up || step.disputed || step.outputs.empty()) return;
-  if (!step.inputs.empty() && step.inputs[0].value != nullptr && step.definition.is_view(step.node)) {
-    pass_through_view(step);
+  if (call.gave_up || call.disputed || call.outputs.empty()) return;
+  if (!call.inputs.empty() && call.inputs[0].value != nullptr && call.definition.is_view(call.node)) {
+    pass_through_view(call);
   }
-  if (step.definition.kernel && step.definition.shape && !compute_outputs(step, budget) && !step.moved.empty()) {
-    follow_moved_elements(step);
+  if (call.definition.kernel && call.definition.shape && !compute_outputs(call, budget) && !call.moved.empty()) {
+    follow_moved_elements(call);
   }
-  for (Inferred& output : step.outputs) settle_elements(output);
+  for (Inferred& output : call.outputs) settle_elements(output);
 }
 
 }  // namespace onnxray::inference

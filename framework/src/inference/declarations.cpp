@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 
 #include "algebra/syntax.h"
-#include "inference/engine.h"
+#include "inference/inferrer.h"
+#include "onnxray/flow/walk.h"
 
 namespace onnxray::inference {
 namespace {
@@ -29,25 +31,18 @@ struct ShapeHash {
 
 }  // namespace
 
-Declarations::Declarations(const Engine& spelled, const Engine& proved)
-    : spelled_(spelled), proved_(proved), types_(spelled.model()), withheld_(spelled.model()) {
+Declarations::Declarations(const Inferrer& spelled, const Inferrer& proved)
+    : spelled_(spelled),
+      proved_(proved),
+      types_(spelled.model(), &distinct_types_.front()),
+      withheld_(spelled.model()) {
   const std::vector<const Graph*> graphs = spelled.model().graphs();
   for (const Graph* graph : graphs) {
-    if (const Engine::Failure failure = proved.failure(*graph); failure != Engine::Failure::None)
-      withhold_sources(*graph, failure == Engine::Failure::OfRank ? Withheld::Rank : Withheld::Numbers);
+    if (const Inferrer::Failure failure = proved.failure(*graph); failure != Inferrer::Failure::None)
+      withhold_sources(*graph, failure == Inferrer::Failure::OfRank ? Withheld::Rank : Withheld::Numbers);
   }
   withhold_from_misleading_nodes();
-  for (const Graph* graph : graphs) {
-    const auto enter = [&](std::span<const Value* const> values) {
-      for (const Value* value : values) {
-        if (value != nullptr) types_[*value] = declaration_of(*value);
-      }
-    };
-    enter(graph->inputs());
-    enter(graph->initializers());
-    for (const Node* node : graph->nodes()) enter(node->outputs());
-    if (&spelled != &proved) set_like_shapes_apart(*graph);
-  }
+  for (const Graph* graph : graphs) declare(*graph);
 }
 
 void Declarations::withhold_sources(const Graph& graph, Withheld what) {
@@ -113,10 +108,6 @@ Dim Declarations::text_of(const Dim& size) {
   if (!is_new || spelled_.symbols().repeats(size) || (!size.is_symbol() && !algebra::can_spell(size)))
     return entry->second;
   std::string text = size.to_string();
-  if (text.size() > longest_text && !size.is_symbol()) {
-    std::string compact = algebra::spell_compactly(size);
-    if (compact.size() <= longest_text) text = std::move(compact);
-  }
   // An input's name is opaque, even if it reads like this expression.
   while (!size.is_symbol() && !spelled_.find_input_dim(text).is_unknown()) text.insert(0, 1, '(').push_back(')');
   return entry->second = Dim::symbol(std::move(text));
@@ -150,7 +141,7 @@ Type Declarations::reconciled(const Type& spelled, const Type& proved, Withheld 
 }
 
 bool Declarations::has_declared_rank(const Value& value) const {
-  return is_main_output(value) && types_[value].shape && (!spelled_[value].type.shape || !proved_[value].type.shape);
+  return is_main_output(value) && (*this)[value].shape && (!spelled_[value].type.shape || !proved_[value].type.shape);
 }
 
 Type Declarations::declaration_of(const Value& value) {
@@ -184,33 +175,48 @@ Type Declarations::declaration_of(const Value& value) {
 }
 
 // Of the values that are spelled alike but may differ, the largest group keeps the plain spelling.
-void Declarations::set_like_shapes_apart(const Graph& graph) {
+void Declarations::declare(const Graph& graph) {
   struct Spelling {
     std::unordered_map<Shape, size_t, ShapeHash> counts;
     const Shape* plain = nullptr;
+    size_t most = 0;
+  };
+  /// Values of which all the same is known.
+  struct Group {
+    Type* type = nullptr;
+    const Value* first = nullptr;
+    Spelling* spelling = nullptr;
+    size_t* count = nullptr;
   };
   std::unordered_map<Shape, Spelling, ShapeHash> spellings;
-  std::vector<std::pair<const Value*, const Spelling*>> values;
-  for (const Node* node : graph.nodes()) {
-    for (const Value* value : node->outputs()) {
-      if (value == nullptr || is_main_output(*value)) continue;
-      const std::optional<Shape>& written = types_[*value].shape;
-      const std::optional<Shape>& proved = proved_[*value].type.shape;
-      if (!written || !proved || !spelled_[*value].type.shape || std::ranges::all_of(*written, &Dim::is_integer) ||
-          std::ranges::any_of(*written, &Dim::is_unknown)) {
-        continue;
+  std::unordered_map<std::array<const void*, 2>, Group, boost::hash<std::array<const void*, 2>>> groups;
+  std::vector<const Group*> counted;
+  for_each_defined(graph, [&](const Value& value) {
+    const bool is_plain = value.producer() != nullptr && !value.is_output() && withheld_[value] == Withheld::Nothing &&
+                          value.declared_type().kind == Type::Kind::Unknown;
+    Group& group = groups[{is_plain ? static_cast<const void*>(&spelled_[value]) : &value, &proved_[value]}];
+    const std::optional<Shape>& proved = proved_[value].type.shape;
+    if (group.type == nullptr) {
+      group = {&distinct_types_.emplace_back(declaration_of(value)), &value};
+      const std::optional<Shape>& written = group.type->shape;
+      if (&spelled_ != &proved_ && value.producer() != nullptr && !is_main_output(value) && written && proved &&
+          spelled_[value].type.shape && !std::ranges::all_of(*written, &Dim::is_integer) &&
+          std::ranges::none_of(*written, &Dim::is_unknown)) {
+        group.spelling = &spellings[*written];
+        group.count = &group.spelling->counts[*proved];
+        counted.push_back(&group);
       }
-      Spelling& spelling = spellings[*written];
-      const size_t count = ++spelling.counts[*proved];
-      if (spelling.plain == nullptr || count > spelling.counts[*spelling.plain]) spelling.plain = &*proved;
-      values.emplace_back(value, &spelling);
     }
-  }
-  for (const auto& [value, spelling] : values) {
-    const Shape& proved = proved_[*value].type.shape.value();
+    types_[value] = group.type;
+    if (group.spelling == nullptr || ++*group.count <= group.spelling->most) return;
+    group.spelling->most = *group.count;
+    group.spelling->plain = &proved.value();
+  });
+  for (const Group* group : counted) {
+    const Shape& proved = proved_[*group->first].type.shape.value();
     for (size_t axis = 0; axis < proved.size(); ++axis) {
-      if (proved[axis] != (*spelling->plain)[axis])
-        types_[*value].shape.value()[axis] = set_apart(spelled_[*value].type.shape.value()[axis], proved[axis]);
+      if (proved[axis] != (*group->spelling->plain)[axis])
+        group->type->shape.value()[axis] = set_apart(spelled_[*group->first].type.shape.value()[axis], proved[axis]);
     }
   }
 }

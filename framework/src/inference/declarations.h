@@ -1,12 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 
 #include "onnxray/model.h"
 
 namespace onnxray::inference {
 
-class Engine;
+class Inferrer;
 
 /// The type of each value as it goes into a file.
 ///
@@ -15,13 +16,13 @@ class Engine;
 /// be unsafe, a size gets a term such as `+ 0*2`, which changes its spelling and nothing else.
 class Declarations {
  public:
-  /// `spelled` gives the expressions, and `proved` what holds in every run. They may be one engine.
-  Declarations(const Engine& spelled, const Engine& proved);
+  /// `spelled` gives the expressions, and `proved` what holds in every run. They may be one inferrer.
+  Declarations(const Inferrer& spelled, const Inferrer& proved);
 
-  [[nodiscard]] const Type& operator[](const Value& value) const { return types_[value]; }
+  [[nodiscard]] const Type& operator[](const Value& value) const { return *types_[value]; }
   /// Whether its rank is only the file's word.
   [[nodiscard]] bool has_declared_rank(const Value& value) const;
-  [[nodiscard]] const Engine& spelled() const { return spelled_; }
+  [[nodiscard]] const Inferrer& spelled() const { return spelled_; }
 
  private:
   /// What a runtime must not learn about a value, lest it refuse a subgraph that never runs, or infer a wrong size.
@@ -32,14 +33,15 @@ class Declarations {
   void withhold_from_misleading_nodes();
   [[nodiscard]] Type reconciled(const Type& spelled, const Type& proved, Withheld withheld);
   [[nodiscard]] Type declaration_of(const Value& value);
-  void set_like_shapes_apart(const Graph& graph);
+  void declare(const Graph& graph);
   [[nodiscard]] Dim text_of(const Dim& size);
   /// `size` in a spelling that no other `proved` size has.
   [[nodiscard]] Dim set_apart(const Dim& size, const Dim& proved);
 
-  const Engine& spelled_;
-  const Engine& proved_;
-  ValueMap<Type> types_;
+  const Inferrer& spelled_;
+  const Inferrer& proved_;
+  std::deque<Type> distinct_types_ = {Type()};
+  ValueMap<const Type*> types_;
   ValueMap<Withheld> withheld_;
   std::unordered_map<Dim, Dim> texts_;
   std::unordered_map<Dim, std::unordered_map<Dim, size_t>> variants_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "onnxray/registry.h"
 
 namespace onnxray::inference {
@@ -18,7 +18,7 @@ bool lacks_rank(const Type& type) { return type.inner ? lacks_rank(*type.inner) 
 }  // namespace
 
 /// A declared size in terms of the input dimensions; unknown if it is not in those terms.
-Dim Engine::parse_declared(const Dim& declared) {
+Dim Inferrer::parse_declared(const Dim& declared) {
   if (declared.is_integer()) return declared.integer() >= 0 ? declared : Dim::unknown();
   if (declared.is_unknown()) return declared;
   const auto [entry, is_new] = parsed_names_.try_emplace(declared, Dim::unknown());
@@ -34,7 +34,7 @@ Dim Engine::parse_declared(const Dim& declared) {
   return entry->second;
 }
 
-Type Engine::believe(Scope& scope, const Node& node, const Type& declared) {
+Type Inferrer::believe(Scope& scope, const Node& node, const Type& declared) {
   Type type = declared;
   if (type.inner) {
     // A name inside a container may stand for a size of each item.
@@ -45,7 +45,7 @@ Type Engine::believe(Scope& scope, const Node& node, const Type& declared) {
   for (Dim& dim : *type.shape) {
     const Dim name = std::exchange(dim, parse_declared(dim));
     if (!dim.is_unknown()) continue;
-    const bool shared = name.is_symbol() && !scope.repeats && call_ == nullptr;
+    const bool shared = name.is_symbol() && !scope.repeats && outermost_call_ == nullptr;
     const auto known = shared ? believed_names_.find(name) : believed_names_.end();
     dim = known != believed_names_.end() ? known->second
                                          : make_size(scope, {&node, "the model declares no more about it"});
@@ -54,22 +54,22 @@ Type Engine::believe(Scope& scope, const Node& node, const Type& declared) {
   return type;
 }
 
-void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, bool lacks_rule) {
-  Frame::Slot& slot = scope.frame->slots[value];
-  Type& type = slot.value.type;
+void Inferrer::take_from_file(Scope& scope, const Node& node, const Value& value, bool lacks_rule) {
+  Slot& slot = slots_[value];
   const bool believing = options_.premises == InferenceOptions::Premises::Usual && !is_variant_;
   const bool trusting = options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust;
-  if (!trusting && type.shape && type.element_type != ElementType::Unknown) return;
+  if (!trusting && known(slot).type.shape && known(slot).type.element_type != ElementType::Unknown) return;
 
+  Type& type = own(slot).type;
   const Type& declared = value.declared_type();
-  const auto is_unruled = [&](const Value* input) { return input != nullptr && scope.frame->slots[*input].unruled; };
+  const auto is_unruled = [&](const Value* input) { return input != nullptr && slots_[*input].unruled; };
   const bool unruled = lacks_rule || slot.unruled || std::ranges::any_of(node.inputs(), is_unruled);
   if (declared.kind != Type::Kind::Unknown) {
     const ElementType element_type = type.element_type;
     const bool stale = trusting && contradicts(*scope.facts, type, declared);
     if (stale || (((unruled && believing) || trusting) && lacks_rank(type))) {
       has_believed_ = has_believed_ || (!trusting && !lacks_rank(declared));
-      slot.value = {believe(scope, node, declared)};
+      own(slot) = {believe(scope, node, declared)};
       if (!stale && type.is_tensor() && element_type != ElementType::Unknown) type.element_type = element_type;
     } else if (trusting && type.shape && declared.shape) {
       for (size_t axis = 0; axis < type.shape->size(); ++axis) {
@@ -81,7 +81,7 @@ void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, 
     if (type.is_tensor() && type.element_type == ElementType::Unknown) type.element_type = declared.element_type;
   }
   slot.unruled = unruled && lacks_rank(type);
-  const auto varies = [&](const Value* input) { return input != nullptr && scope.frame->slots[*input].rank_varies; };
+  const auto varies = [&](const Value* input) { return input != nullptr && slots_[*input].rank_varies; };
   const Operator* definition = type.shape ? nullptr : registry_.find_operator(node);
   // An operator that may work in place has its operand's rank.
   if (definition != nullptr && node.inputs().size() == 1 && definition->may_overwrite(0).contains(0))
@@ -90,7 +90,7 @@ void Engine::take_from_file(Scope& scope, const Node& node, const Value& value, 
     slot.rank_varies = slot.rank_varies || varies(node.input(0));
 }
 
-bool Engine::contradicts(const Facts& facts, const Type& proved, const Type& declared) {
+bool Inferrer::contradicts(const Facts& facts, const Type& proved, const Type& declared) {
   if (proved.kind == Type::Kind::Unknown || declared.kind == Type::Kind::Unknown) return false;
   if (declared.kind == Type::Kind::SparseTensor && proved.is_tensor()) return false;
   if (proved.kind != declared.kind) return true;
@@ -113,12 +113,12 @@ bool Engine::contradicts(const Facts& facts, const Type& proved, const Type& dec
   return false;
 }
 
-std::vector<Dim> Engine::keep_declared_sizes(const Step& step, const Graph& graph) {
+std::vector<Dim> Inferrer::keep_declared_sizes(const Graph& graph) {
   std::vector<Dim> sizes;
   const auto collect = [&](const Value* value) {
     if (value == nullptr || !value->declared_type().shape) return;
     const Shape& declared = *value->declared_type().shape;
-    const Shape proved = step.scope->frame->slots[*value].value.type.shape.value_or(Shape());
+    const Shape proved = (*this)[*value].type.shape.value_or(Shape());
     for (size_t axis = 0; axis < declared.size(); ++axis) {
       const Dim size = proved.size() == declared.size() ? proved[axis] : Dim::unknown();
       if (declared[axis].is_integer() && !size.is_integer()) sizes.push_back(size);
@@ -126,11 +126,11 @@ std::vector<Dim> Engine::keep_declared_sizes(const Step& step, const Graph& grap
   };
   std::ranges::for_each(graph.inputs(), collect);
   for (const Node* node : graph.nodes()) std::ranges::for_each(node->outputs(), collect);
-  if (!sizes.empty() && call_ == nullptr) kept_graphs_.insert(&graph);
+  if (!sizes.empty() && outermost_call_ == nullptr) kept_graphs_.insert(&graph);
   return sizes;
 }
 
-void Engine::check_declarations(const std::vector<const Value*>& values) {
+void Inferrer::check_declarations(const std::vector<const Value*>& values) {
   if (options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust) return;
   size_t stale = 0;
   for (const Value* value : values) {

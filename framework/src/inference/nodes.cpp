@@ -6,9 +6,10 @@
 
 #include "algebra/polynomial.h"
 #include "inference/contents.h"
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "onnxray/flow/walk.h"
 #include "onnxray/registry.h"
+#include "onnxray/stop.h"
 
 namespace onnxray::inference {
 namespace {
@@ -72,29 +73,49 @@ bool simplify(const Facts& facts, Inferred& value) {
   return changed;
 }
 
-Step::Input Engine::read(Scope& scope, const Value& value, std::forward_list<Inferred>& copies) const {
-  Frame::Slot& slot = scope.frame->slots[value];
+Inferred& Inferrer::own(Slot& slot) {
+  if (slot.value == nullptr || std::exchange(slot.is_shared, false))
+    slot.value = &own_values_.emplace_back(known(slot));
+  return const_cast<Inferred&>(*slot.value);
+}
+
+void Inferrer::refresh(Slot& slot, const Facts& facts) {
+  if (std::exchange(slot.version, version_) == version_) return;
+  if (!slot.is_shared) return void(simplify(facts, own(slot)));
+  const Inferred* simplest = &memo_.simplest(static_cast<const Memo::Shared&>(*slot.value), *main_.facts, version_);
+  if (std::exchange(slot.value, simplest) != simplest && !Memo::can_share(*simplest)) own(slot);
+}
+
+RuleCall::Input Inferrer::read(Scope& scope, const Value& value, std::forward_list<Inferred>& copies) {
+  Slot& slot = slots_[value];
+  const auto held = [&] { return slot.is_shared ? const_cast<Inferred*>(slot.value) : &own(slot); };
   if (&value.graph() == scope.graph) {
-    if (std::exchange(slot.version, version_) != version_) simplify(*scope.facts, slot.value);
-    return {&slot.value, false, scope.repeats};
+    refresh(slot, *scope.facts);
+    return {held(), slot.is_shared, scope.repeats, slot.is_shared};
   }
-  Inferred copy = slot.value;
+  Inferred copy = known(slot);
   if (simplify(*scope.facts, copy)) return {&copies.emplace_front(std::move(copy)), false, scope.repeats};
   const Scope* owner = &scope;
   while (owner->outer != nullptr && owner->graph != &value.graph()) owner = owner->outer;
-  return {&slot.value, true, owner->repeats};
+  return {held(), true, owner->repeats, slot.is_shared};
 }
 
-Inferred Engine::copy_of(Scope& scope, const Value& value) const {
+Inferred Inferrer::copy_of(Scope& scope, const Value& value) {
   std::forward_list<Inferred> copies;
   return *read(scope, value, copies).value;
 }
 
-void Engine::store(Scope& scope, const Value& value, Inferred inferred) {
-  scope.frame->slots[value] = {std::move(inferred), version_};
+void Inferrer::store(Scope& scope, const Value& value, Inferred inferred) {
+  Slot& slot = slots_[value];
+  if (scope.facts == main_.facts && Memo::can_share(inferred)) {
+    slot = {&memo_.share(std::move(inferred), version_), version_, true};
+  } else {
+    slot = {slot.is_shared ? nullptr : slot.value, version_};
+    own(slot) = std::move(inferred);
+  }
 }
 
-void Engine::complete_sizes(Scope& scope, const Node& node, Type& type) {
+void Inferrer::complete_sizes(Scope& scope, const Node& node, Type& type) {
   if (type.kind == Type::Kind::Optional && type.inner) {
     Type content = *type.inner;
     complete_sizes(scope, node, content);
@@ -117,20 +138,21 @@ void Engine::complete_sizes(Scope& scope, const Node& node, Type& type) {
   }
 }
 
-void Engine::complete_sizes(Scope& scope, const Node& node, Inferred& value) {
+void Inferrer::complete_sizes(Scope& scope, const Node& node, Inferred& value) {
   if (has_too_many_axes(node, value.type)) value = {std::move(value.type)};
   simplify(*scope.facts, value);
   complete_sizes(scope, node, value.type);
   for (Inferred& item : value.items) complete_sizes(scope, node, item);
 }
 
-void Engine::infer_node(Scope& scope, const Node& node) {
+void Inferrer::infer_node(Scope& scope, const Node& node) {
   if (--visits_left_ < 0) {
     throw Abort{Error(blamed(node)->place(), "loops or functions are nested too deeply to infer their shapes")
                     .with_note("the shape pass's option visits_per_node raises the limit")};
   }
   scope.current = &node;
-  if (!losses_.empty() && call_ == nullptr) losses_.erase(&node);
+  const algebra::ProofBudget proofs = budget();
+  if (!losses_.empty() && outermost_call_ == nullptr) losses_.erase(&node);
   const Operator* definition = registry_.find_operator(node);
   const bool is_call = definition == nullptr && node.graph().model().find_function(node) != nullptr;
   const bool lacks_rule = !is_call && (definition == nullptr || !definition->shape);
@@ -146,30 +168,51 @@ void Engine::infer_node(Scope& scope, const Node& node) {
   }
 }
 
-void Engine::apply_rule(Scope& scope, const Node& node, const Operator& definition) {
-  Step step(node, definition);
-  step.engine = this;
-  step.scope = &scope;
-  step.earlier_symbols = symbols_.count();
-  step.inputs.reserve(node.inputs().size());
+void Inferrer::apply_rule(Scope& scope, const Node& node, const Operator& definition) {
+  RuleCall call(node, definition);
+  call.inferrer = this;
+  call.scope = &scope;
+  call.earlier_symbols = symbols_.count();
+  call.inputs.reserve(node.inputs().size());
   for (const Value* input : node.inputs()) {
-    step.inputs.push_back(input != nullptr ? read(scope, *input, step.copies) : Step::Input{});
+    call.inputs.push_back(input != nullptr ? read(scope, *input, call.copies) : RuleCall::Input{});
   }
-  step.run_rule();
-  for (size_t i = 0; i < step.outputs.size(); ++i) {
-    if (node.output(i) != nullptr) complete_sizes(scope, node, step.outputs[i]);
+  const auto is_shared = [](const RuleCall::Input& input) { return input.value == nullptr || input.is_shared; };
+  const bool is_asked = scope.facts == main_.facts && std::ranges::all_of(call.inputs, is_shared) &&
+                        memo_.ask(node, definition, {call.inputs.data(), call.inputs.size()});
+  if (const Memo::Result* result = is_asked ? memo_.answer(version_) : nullptr) {
+    check_stop();
+    for (size_t i = 0; i < node.outputs().size(); ++i) {
+      if (node.output(i) != nullptr)
+        refresh(slots_[*node.output(i)] = {result->outputs[i], result->version, true}, *scope.facts);
+    }
+    return;
   }
-  derive_contents(step, content_budget_);
-  if (step.gave_up) losses_.try_emplace(blamed(node), Loss{blamed(node), std::move(*step.gave_up)});
-  for (size_t i = 0; i < step.outputs.size(); ++i) {
+  const auto effects = [&] { return node_effects_ + symbols_.count() + detail::node_requests(); };
+  const uint64_t earlier_effects = effects();
+  const uint64_t earlier_open_answers = algebra::effort().open_answers;
+  call.run();
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    if (node.output(i) != nullptr) complete_sizes(scope, node, call.outputs[i]);
+  }
+  derive_contents(call, content_budget_);
+  if (call.gave_up) losses_.try_emplace(blamed(node), Loss{blamed(node), std::move(*call.gave_up)});
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
     if (node.output(i) == nullptr) continue;
-    const bool rank_varies = step.rank_varies && step.outputs[i].type.is_tensor() && !step.outputs[i].type.shape;
-    store(scope, *node.output(i), std::move(step.outputs[i]));
-    scope.frame->slots[*node.output(i)].rank_varies = rank_varies;
+    const bool rank_varies = call.rank_varies && call.outputs[i].type.is_tensor() && !call.outputs[i].type.shape;
+    store(scope, *node.output(i), std::move(call.outputs[i]));
+    slots_[*node.output(i)].rank_varies = rank_varies;
   }
+  if (!is_asked || effects() != earlier_effects || call.gave_up || algebra::is_starved()) return;
+  Memo::Result result{{}, version_, algebra::effort().open_answers == earlier_open_answers};
+  for (const Value* output : node.outputs()) {
+    if (output != nullptr && !slots_[*output].is_shared) return;
+    result.outputs.push_back(output != nullptr ? static_cast<const Memo::Shared*>(slots_[*output].value) : nullptr);
+  }
+  memo_.remember(std::move(result));
 }
 
-void Engine::skip_unknown_operator(Scope& scope, const Node& node) {
+void Inferrer::skip_unknown_operator(Scope& scope, const Node& node) {
   const std::string problem = why_no_rule(registry_, node);
   if (options_.unknown_operators == InferenceOptions::UnknownOperators::Error) {
     throw Abort{Error(blamed(node)->place(), problem)};
@@ -190,14 +233,14 @@ void Engine::skip_unknown_operator(Scope& scope, const Node& node) {
   }
 }
 
-void Engine::infer_graph(Scope& scope, std::vector<Inferred> inputs) {
+void Inferrer::infer_graph(Scope& scope, std::vector<Inferred> inputs) {
   const Graph& graph = *scope.graph;
   for (const Value* weight : graph.initializers()) store(scope, *weight, Inferred::of(weight->initializer()));
   for (size_t i = 0; i < inputs.size(); ++i) store(scope, *graph.inputs()[i], std::move(inputs[i]));
   for (const Node* node : graph.nodes()) infer_node(scope, *node);
 }
 
-void Engine::infer_call(Scope& scope, const Node& call) {
+void Inferrer::infer_call(Scope& scope, const Node& call) {
   const Graph& graph = call.graph().model().body_of(call).graph();
   const std::vector<const Value*> arguments = arguments_of(call);
   std::vector<Inferred> inputs(graph.inputs().size());
@@ -206,21 +249,21 @@ void Engine::infer_call(Scope& scope, const Node& call) {
   }
 
   subgraph_facts_[detail::graph_key(graph)] = scope.facts;
-  Scope inner{&graph, scope.frame, scope.facts, &scope, true, scope.repeats, symbols_.count()};
-  const Node* const outer_call = std::exchange(call_, blamed(call));
+  Scope inner{&graph, scope.facts, &scope, true, scope.repeats, symbols_.count()};
+  const Node* const outer_call = std::exchange(outermost_call_, blamed(call));
   try {
     infer_graph(inner, std::move(inputs));
   } catch (const Error& error) {
-    call_ = outer_call;
+    outermost_call_ = outer_call;
     const Diagnostic& cause = error.diagnostic();
     throw Error({call.place(), cause.message, cause.notes}).with_note("in the function, at " + cause.place);
   }
-  call_ = outer_call;
+  outermost_call_ = outer_call;
   for (size_t i = 0; i < call.outputs().size(); ++i) {
     if (call.output(i) == nullptr) continue;
     const bool given = i < graph.outputs().size() && graph.outputs()[i] != nullptr;
     store(scope, *call.output(i), given ? copy_of(inner, *graph.outputs()[i]) : Inferred{});
-    scope.frame->slots[*call.output(i)].unruled = given && scope.frame->slots[*graph.outputs()[i]].unruled;
+    slots_[*call.output(i)].unruled = given && slots_[*graph.outputs()[i]].unruled;
   }
 }
 

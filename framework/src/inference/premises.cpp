@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "inference/requirements.h"
 #include "onnxray/analysis.h"
 #include "onnxray/results/shapes.h"
@@ -33,6 +33,8 @@ InferenceOptions inference_options(const AnalysisSettings& settings) {
   read_limit("visits_per_node", options.limits.visits_per_node);
   read_limit("folded_bytes", options.limits.folded_bytes);
   read_limit("expression_size", options.limits.expression_size);
+  read_limit("proof_steps_per_node", options.limits.proof_steps_per_node);
+  read_limit("proof_steps", options.limits.proof_steps);
   return options;
 }
 
@@ -40,11 +42,11 @@ namespace inference {
 
 using Axis = InputSignature::Axis;
 
-Dim Engine::axis_size(const Axis& axis) const {
+Dim Inferrer::axis_size(const Axis& axis) const {
   return axis.is_bound() ? Dim(axis.range.low) : Dim::symbol(is_strict() ? axis.own_name : axis.name, axis.range);
 }
 
-void Engine::name_axes() {
+void Inferrer::name_axes() {
   input_dims_.clear();
   input_sizes_.clear();
   for (const Axis& axis : inputs_.axes()) {
@@ -53,12 +55,12 @@ void Engine::name_axes() {
   }
 }
 
-Dim Engine::find_input_dim(std::string_view name) const {
+Dim Inferrer::find_input_dim(std::string_view name) const {
   const auto found = input_sizes_.find(name);
   return found == input_sizes_.end() ? Dim::unknown() : found->second;
 }
 
-Assumptions Engine::assumptions() const {
+Assumptions Inferrer::assumptions() const {
   Assumptions assumed = inputs_.assumptions();
   const auto as_in_file = [&](const Dim& symbol) {
     const auto axis = std::ranges::find(inputs_.axes(), symbol.to_string(), &Axis::own_name);
@@ -71,46 +73,45 @@ Assumptions Engine::assumptions() const {
   return assumed;
 }
 
-std::shared_ptr<Engine> Engine::strict() {
+std::shared_ptr<Inferrer> Inferrer::variant(InferenceOptions::Premises premises, Inferrer* proved) const {
+  InferenceOptions options = options_;
+  options.premises = premises;
+  auto other = std::make_shared<Inferrer>(registry_, model_, std::move(options));
+  other->is_variant_ = true;
+  other->strict_ = std::shared_ptr<Inferrer>(std::shared_ptr<Inferrer>(), proved);
+  other->infer_model();
+  return other;
+}
+
+std::shared_ptr<Inferrer> Inferrer::strict() {
   const std::lock_guard lock(variants_mutex_);
   if (strict_) return strict_;
   if (is_strict() || (!inputs_.shares_names() && limits_.conditions().empty() && !has_believed_)) return nullptr;
-  InferenceOptions options = options_;
-  options.premises = InferenceOptions::Premises::Strict;
-  auto engine = std::make_shared<Engine>(registry_, model_, std::move(options));
-  engine->is_variant_ = true;
-  engine->infer_model();
-  return strict_ = std::move(engine);
+  return strict_ = variant(InferenceOptions::Premises::Strict);
 }
 
-const Declarations& Engine::declarations() {
+const Declarations& Inferrer::declarations() {
   const std::lock_guard lock(variants_mutex_);
   if (declarations_) return *declarations_;
-  const std::shared_ptr<Engine> stricter = strict();
-  Engine& proved = stricter ? *stricter : *this;
-  if (has_believed_ || (is_strict() && inputs_.shares_names())) {
-    InferenceOptions options = options_;
-    options.premises = InferenceOptions::Premises::Usual;
-    spelling_ = std::make_unique<Engine>(registry_, model_, std::move(options));
-    spelling_->is_variant_ = true;
-    spelling_->strict_ = std::shared_ptr<Engine>(std::shared_ptr<Engine>(), &proved);
-    spelling_->infer_model();
-  }
+  const std::shared_ptr<Inferrer> stricter = strict();
+  Inferrer& proved = stricter ? *stricter : *this;
+  if (has_believed_ || (is_strict() && inputs_.shares_names()))
+    spelling_ = variant(InferenceOptions::Premises::Usual, &proved);
   return *(declarations_ = std::make_unique<Declarations>(spelling_ ? *spelling_ : *this, proved));
 }
 
 // Converters call every free axis `None`. Taking those for one size may leave no run, or make a batch as large as a
 // layer is wide.
-bool Engine::separate_unlike_axes(bool has_failed) {
+bool Inferrer::separate_unlike_axes(bool has_failed) {
   if (is_strict() || !inputs_.shares_names()) return false;
-  const auto is_fixed = [](const Engine& engine, const Axis& axis) {
-    return engine.main_.facts->simplify(engine.axis_size(axis)).is_integer();
+  const auto is_fixed = [](const Inferrer& inferrer, const Axis& axis) {
+    return inferrer.main_.facts->simplify(inferrer.axis_size(axis)).is_integer();
   };
   const auto is_suspect = [&](const Axis& axis) {
     return !axis.is_bound() && axis.name != axis.own_name && (has_failed || is_fixed(*this, axis));
   };
   if (std::ranges::none_of(inputs_.axes(), is_suspect)) return false;
-  std::shared_ptr<Engine> proved;
+  std::shared_ptr<Inferrer> proved;
   try {
     proved = strict();
   } catch (const Error&) {
@@ -131,14 +132,14 @@ bool Engine::separate_unlike_axes(bool has_failed) {
 }
 
 /// Names the requirement that the user's statements break, which only inference without them can show.
-Error Engine::explained(const Error& error) const {
+Error Inferrer::explained(const Error& error) const {
   if (is_variant_ || (options_.dims.empty() && options_.shapes.empty() && options_.values.empty())) return error;
   InferenceOptions unbound = options_;
   unbound.dims.clear();
   unbound.shapes.clear();
   unbound.values.clear();
   unbound.premises = InferenceOptions::Premises::Strict;
-  Engine symbolic(registry_, model_, std::move(unbound));
+  Inferrer symbolic(registry_, model_, std::move(unbound));
   try {
     symbolic.run_pass();
   } catch (const Error&) {
@@ -189,7 +190,7 @@ Error Engine::explained(const Error& error) const {
 }
 
 // These bounds are the user's word on the data. They size buffers, and no shape is simplified with them.
-void Engine::bound_inner_dims() {
+void Inferrer::bound_inner_dims() {
   for (const auto& [name, range] : inputs_.inner_dims()) {
     const Dim size = symbols_.find_named(name);
     if (size.is_unknown()) {

@@ -1,6 +1,6 @@
 #include "inference/requirements.h"
 
-#include <numeric>
+#include <ranges>
 
 #include "algebra/univariate.h"
 
@@ -108,9 +108,13 @@ std::vector<Requirement> simplified_requirements(const std::vector<Requirement>&
   }
 
   // The longest go first, so that of two that say the same, the plainer stays.
-  const auto length = [](const Requirement& one) { return one.condition.to_string().size(); };
-  std::ranges::stable_sort(result, {}, length);
-  const size_t characters = std::transform_reduce(result.begin(), result.end(), size_t{0}, std::plus(), length);
+  size_t characters = 0;
+  if (result.size() <= most_compared) {
+    std::multimap<size_t, Requirement> by_length;
+    for (Requirement& one : result)
+      characters += by_length.emplace(one.condition.to_string().size(), std::move(one))->first;
+    std::ranges::move(by_length | std::views::values, result.begin());
+  }
   const bool are_compared = result.size() <= most_compared && characters <= most_characters_compared;
   for (size_t i = are_compared ? result.size() : 0; i-- > 0;) {
     if (is_implied(result, i)) result.erase(result.begin() + static_cast<ptrdiff_t>(i));

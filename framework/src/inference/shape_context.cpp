@@ -2,24 +2,24 @@
 
 #include "algebra/choice.h"
 #include "algebra/polynomial.h"
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 
 namespace onnxray {
 namespace {
 
 /// Returns false if `condition` cannot hold. `reason` is called only for a new requirement.
-template <class Reason> bool demand(inference::Step& step, const Condition& condition, Reason reason) {
-  if (condition.is_true() || step.engine == nullptr) return !condition.is_false();
-  const Truth truth = step.scope->facts->decide(condition);
+template <class Reason> bool demand(inference::RuleCall& call, const Condition& condition, Reason reason) {
+  if (condition.is_true() || call.inferrer == nullptr) return !condition.is_false();
+  const Truth truth = call.scope->facts->decide(condition);
   if (truth != Truth::Unknown) return truth == Truth::Yes;
-  return step.engine->require(*step.scope, condition, step.node, reason());
+  return call.inferrer->require(*call.scope, condition, call.node, reason());
 }
 
 std::string shown(const Dim& dim) { return printable(dim.to_string()); }
 std::string shown(const Shape& shape) { return printable(to_string(shape)); }
 
 /// Nothing if the two cannot be broadcast.
-std::optional<Dim> broadcast_sizes(inference::Step& step, const Dim& a, const Dim& b) {
+std::optional<Dim> broadcast_sizes(inference::RuleCall& call, const Dim& a, const Dim& b) {
   if (a == b || b == 1) return a;
   if (a == 1) return b;
   const Dim joint = broadcast(a, b);
@@ -27,21 +27,21 @@ std::optional<Dim> broadcast_sizes(inference::Step& step, const Dim& a, const Di
   const algebra::Atom* atom = algebra::as_atom(joint);
   if (atom != nullptr && atom->kind == algebra::AtomKind::Broadcast && (joint == a || joint == b)) return joint;
   const auto reason = [&] { return fmt::format("the sizes {} and {} must broadcast", shown(a), shown(b)); };
-  if (!demand(step, eq(a, b) || eq(a, 1) || eq(b, 1), reason)) return std::nullopt;
-  return step.scope != nullptr ? step.scope->facts->simplify(joint) : joint;
+  if (!demand(call, eq(a, b) || eq(a, 1) || eq(b, 1), reason)) return std::nullopt;
+  return call.scope != nullptr ? call.scope->facts->simplify(joint) : joint;
 }
 
 }  // namespace
 
-ShapeContext::ShapeContext(inference::Step& step) : NodeContext(step.node, step.definition), step_(&step) {}
+ShapeContext::ShapeContext(inference::RuleCall& call) : NodeContext(call.node, call.definition), call_(&call) {}
 
 Operand ShapeContext::input(size_t index) const {
   if (!has_input(index)) fail(fmt::format("input {} is required", index));
-  return {*step_, index};
+  return {*call_, index};
 }
 
 Inferred& ShapeContext::output(size_t index) {
-  return index < step_->outputs.size() ? step_->outputs[index] : step_->copies.emplace_front();
+  return index < call_->outputs.size() ? call_->outputs[index] : call_->copies.emplace_front();
 }
 
 void ShapeContext::set_output(size_t index, ElementType type, Shape shape) {
@@ -65,10 +65,10 @@ void ShapeContext::set_shape(size_t index, Shape shape) {
   type.shape = std::move(shape);
 }
 
-void ShapeContext::moves_elements(std::vector<size_t> inputs) { step_->moved = std::move(inputs); }
+void ShapeContext::moves_elements(std::vector<size_t> inputs) { call_->moved = std::move(inputs); }
 
 void ShapeContext::require(const Condition& condition, std::string_view what) {
-  if (demand(*step_, condition, [&] { return std::string(what); })) return;
+  if (demand(*call_, condition, [&] { return std::string(what); })) return;
   Error error(node().place(), std::string(what));
   if (!condition.is_false()) error = error.with_note(printable(condition.to_string()) + " cannot hold");
   for (size_t i = 0; i < std::min<size_t>(input_count(), 8); ++i) {
@@ -82,7 +82,7 @@ void ShapeContext::require(const Condition& condition, std::string_view what) {
 Dim ShapeContext::require_equal(const Dim& a, const Dim& b, std::string_view what) {
   if (a == b || b.is_unknown()) return a;
   if (a.is_unknown()) return b;
-  if (!demand(*step_, eq(a, b), [&] { return fmt::format("{} must be equal", what); })) {
+  if (!demand(*call_, eq(a, b), [&] { return fmt::format("{} must be equal", what); })) {
     fail(fmt::format("{} must be equal, but are {} and {}", what, shown(a), shown(b)));
   }
   const auto weight = [](const Dim& dim) { return std::pair(!dim.is_exact(), algebra::size_of(dim)); };
@@ -114,7 +114,7 @@ ElementType ShapeContext::require_same_type(const std::vector<size_t>& inputs) c
 }
 
 Dim ShapeContext::broadcast(const Dim& a, const Dim& b) {
-  std::optional<Dim> size = broadcast_sizes(*step_, a, b);
+  std::optional<Dim> size = broadcast_sizes(*call_, a, b);
   if (!size) fail(fmt::format("the sizes {} and {} do not broadcast", shown(a), shown(b)));
   return std::move(*size);
 }
@@ -122,7 +122,7 @@ Dim ShapeContext::broadcast(const Dim& a, const Dim& b) {
 Shape ShapeContext::broadcast(const Shape& a, const Shape& b) {
   Shape shape = a.size() >= b.size() ? a : b;
   for (size_t back = 1; back <= std::min(a.size(), b.size()); ++back) {
-    std::optional<Dim> size = broadcast_sizes(*step_, a[a.size() - back], b[b.size() - back]);
+    std::optional<Dim> size = broadcast_sizes(*call_, a[a.size() - back], b[b.size() - back]);
     if (!size) fail(fmt::format("the shapes {} and {} do not broadcast", shown(a), shown(b)));
     shape[shape.size() - back] = std::move(*size);
   }
@@ -135,14 +135,14 @@ void ShapeContext::require_broadcastable(const Shape& shape, const Shape& target
   for (size_t back = 1; fits && back <= shape.size(); ++back) {
     const Dim& size = shape[shape.size() - back];
     const Dim& wanted = target[target.size() - back];
-    fits = size == wanted || demand(*step_, eq(size, wanted) || eq(size, 1), reason);
+    fits = size == wanted || demand(*call_, eq(size, wanted) || eq(size, 1), reason);
   }
   if (!fits) fail(fmt::format("{}, but is {}", reason(), shown(shape)));
 }
 
 const Facts& ShapeContext::facts() const {
   static const Facts none;
-  return step_->scope != nullptr ? *step_->scope->facts : none;
+  return call_->scope != nullptr ? *call_->scope->facts : none;
 }
 
 Dim ShapeContext::select(const Condition& condition, const Dim& yes, const Dim& no) const {
@@ -151,67 +151,67 @@ Dim ShapeContext::select(const Condition& condition, const Dim& yes, const Dim& 
 
 bool ShapeContext::assume_within(const Dim& value, Interval range) {
   if (value.is_integer()) return range.contains(value.integer());
-  return step_->engine != nullptr && step_->engine->limits().assume_within(facts(), value, range);
+  return call_->inferrer != nullptr && call_->inferrer->limits().assume_within(facts(), value, range);
 }
 
 Dim ShapeContext::data_dependent(const Dim& at_most) {
-  if (step_->engine == nullptr)
+  if (call_->inferrer == nullptr)
     return algebra::make_up_symbol(
         {0, at_most.is_integer() ? std::max<int64_t>(at_most.integer(), 0) : Interval::no_high});
-  return step_->engine->make_size(*step_->scope, {&node(), "it depends on the data", true}, at_most);
+  return call_->inferrer->make_size(*call_->scope, {&node(), "it depends on the data", true}, at_most);
 }
 
 Dim ShapeContext::unknown_size(std::string reason) {
-  if (step_->engine == nullptr) return Dim::unknown();
-  return step_->engine->make_size(*step_->scope, {&node(), std::move(reason)});
+  if (call_->inferrer == nullptr) return Dim::unknown();
+  return call_->inferrer->make_size(*call_->scope, {&node(), std::move(reason)});
 }
 
 void ShapeContext::give_up(std::string reason) { throw inference::GaveUp{std::move(reason)}; }
 
 void ShapeContext::rank_varies(std::string reason) {
-  step_->rank_varies = true;
+  call_->rank_varies = true;
   give_up(std::move(reason));
 }
 
 Dim ShapeContext::disputed(const Dim& size, const Dim& at_most, std::string how) {
-  step_->disputed = how;
+  call_->disputed = how;
   warn(how);
   if (size.is_integer()) misleads_loaders();
-  if (step_->engine == nullptr || step_->engine->premises() == InferenceOptions::Premises::Checkable) return size;
-  return step_->engine->make_size(*step_->scope, {&node(), std::move(how)}, at_most);
+  if (call_->inferrer == nullptr || call_->inferrer->premises() == InferenceOptions::Premises::Checkable) return size;
+  return call_->inferrer->make_size(*call_->scope, {&node(), std::move(how)}, at_most);
 }
 
 void ShapeContext::misleads_loaders() {
-  if (step_->engine != nullptr) step_->engine->add_misleading(node());
+  if (call_->inferrer != nullptr) call_->inferrer->add_misleading(node());
 }
 
-void ShapeContext::dispute(std::string how) { step_->disputed = std::move(how); }
+void ShapeContext::dispute(std::string how) { call_->disputed = std::move(how); }
 
 void ShapeContext::warn(std::string message) {
-  if (step_->engine != nullptr) step_->engine->warn(node(), std::move(message));
+  if (call_->inferrer != nullptr) call_->inferrer->warn(node(), std::move(message));
 }
 
 SubgraphExit ShapeContext::infer_subgraph(const Graph& graph, SubgraphEntry entry) {
-  if (step_->engine == nullptr) give_up("subgraphs are not entered while a model runs");
-  return step_->engine->infer_subgraph(*step_, graph, std::move(entry));
+  if (call_->inferrer == nullptr) give_up("subgraphs are not entered while a model runs");
+  return call_->inferrer->infer_subgraph(*call_, graph, std::move(entry));
 }
 
 bool ShapeContext::can_go_on(const SubgraphExit& exit) {
-  return step_->engine == nullptr || step_->engine->can_go_on(*step_, exit);
+  return call_->inferrer == nullptr || call_->inferrer->can_go_on(*call_, exit);
 }
 
 std::vector<Dim> ShapeContext::keep_declared_sizes(const Graph& graph) {
-  return step_->engine != nullptr ? step_->engine->keep_declared_sizes(*step_, graph) : std::vector<Dim>();
+  return call_->inferrer != nullptr ? call_->inferrer->keep_declared_sizes(graph) : std::vector<Dim>();
 }
 
 bool ShapeContext::is_local(const Dim& dim) const {
-  return step_->engine != nullptr && step_->engine->symbols().has_newer(dim, step_->earlier_symbols);
+  return call_->inferrer != nullptr && call_->inferrer->symbols().has_newer(dim, call_->earlier_symbols);
 }
 
 Dim ShapeContext::per_iteration(Interval range) {
-  if (step_->engine == nullptr) return Dim::unknown();
-  const Loss origin{step_->engine->blamed(node()), "it may differ from one iteration to the next", true};
-  return step_->engine->symbols().make(origin, range, true);
+  if (call_->inferrer == nullptr) return Dim::unknown();
+  const Loss origin{call_->inferrer->blamed(node()), "it may differ from one iteration to the next", true};
+  return call_->inferrer->symbols().make(origin, range, true);
 }
 
 }  // namespace onnxray

@@ -1,57 +1,57 @@
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "inference/requirements.h"
 
 namespace onnxray {
 
 ShapeInference::ShapeInference(const Registry& registry, const Model& model, InferenceOptions options)
-    : engine_(std::make_shared<inference::Engine>(registry, model, std::move(options))) {}
+    : inferrer_(std::make_shared<inference::Inferrer>(registry, model, std::move(options))) {}
 ShapeInference::ShapeInference(ShapeInference&& other) noexcept = default;
 ShapeInference& ShapeInference::operator=(ShapeInference&& other) noexcept = default;
 ShapeInference::~ShapeInference() = default;
 
-void ShapeInference::infer_model() { engine_->infer_model(); }
+void ShapeInference::infer_model() { inferrer_->infer_model(); }
 
-void ShapeInference::seed(const Value& value, Type type) { engine_->seed(value, std::move(type)); }
+void ShapeInference::seed(const Value& value, Type type) { inferrer_->seed(value, std::move(type)); }
 
-void ShapeInference::infer(const Node& node) { engine_->infer_main_node(node); }
+void ShapeInference::infer(const Node& node) { inferrer_->infer_main_node(node); }
 
-const Inferred& ShapeInference::operator[](const Value& value) const { return (*engine_)[value]; }
+const Inferred& ShapeInference::operator[](const Value& value) const { return (*inferrer_)[value]; }
 
-const Facts& ShapeInference::facts(const Graph& graph) const { return engine_->facts(graph); }
+const Facts& ShapeInference::facts(const Graph& graph) const { return inferrer_->facts(graph); }
 
-bool ShapeInference::may_run(const Graph& graph) const { return engine_->may_run(graph); }
+bool ShapeInference::may_run(const Graph& graph) const { return inferrer_->may_run(graph); }
 
-bool ShapeInference::checks_data(const Node& node) const { return engine_->checks_data(node); }
+bool ShapeInference::checks_data(const Node& node) const { return inferrer_->checks_data(node); }
 
 ShapeInference ShapeInference::strict() const {
-  std::shared_ptr<inference::Engine> stricter = engine_->strict();
-  if (!stricter) stricter = engine_;
+  std::shared_ptr<inference::Inferrer> stricter = inferrer_->strict();
+  if (!stricter) stricter = inferrer_;
   return ShapeInference(std::move(stricter));
 }
 
-const InputSignature& ShapeInference::inputs() const { return engine_->inputs(); }
+const InputSignature& ShapeInference::inputs() const { return inferrer_->inputs(); }
 
 const std::vector<std::pair<std::string, Interval>>& ShapeInference::input_dims() const {
-  return engine_->input_dims();
+  return inferrer_->input_dims();
 }
 
-Assumptions ShapeInference::assumptions() const { return engine_->assumptions(); }
+Assumptions ShapeInference::assumptions() const { return inferrer_->assumptions(); }
 
 std::vector<Requirement> ShapeInference::requirements() const {
-  return inference::simplified_requirements(engine_->demands());
+  return inference::simplified_requirements(inferrer_->demands());
 }
 
 std::span<const Requirement> ShapeInference::requirements(const Graph& subgraph) const {
-  return engine_->demands(subgraph);
+  return inferrer_->demands(subgraph);
 }
 
-const std::vector<Diagnostic>& ShapeInference::warnings() const { return engine_->warnings(); }
+const std::vector<Diagnostic>& ShapeInference::warnings() const { return inferrer_->warnings(); }
 
-Type ShapeInference::declaration(const Value& value) const { return engine_->declarations()[value]; }
+Type ShapeInference::declaration(const Value& value) const { return inferrer_->declarations()[value]; }
 
 void ShapeInference::declare(Model& model, const std::function<bool(const Value&)>& is_wanted) const {
   constexpr std::string_view unproved_key = "onnxray.declared_rank";
-  const inference::Declarations& declarations = engine_->declarations();
+  const inference::Declarations& declarations = inferrer_->declarations();
   const auto declare_each = [&](std::span<const Value* const> values) {
     for (const Value* value : values) {
       if (value == nullptr || !is_wanted(*value)) continue;
@@ -73,8 +73,8 @@ void ShapeInference::declare(Model& model, const std::function<bool(const Value&
   record_annotated_assumptions(model, declarations.spelled().assumptions());
 }
 
-const Loss* ShapeInference::origin(const Dim& symbol) const { return engine_->symbols().origin(symbol); }
+const Loss* ShapeInference::origin(const Dim& symbol) const { return inferrer_->symbols().origin(symbol); }
 
-const Loss* ShapeInference::loss(const Node& node) const { return engine_->loss(node); }
+const Loss* ShapeInference::loss(const Node& node) const { return inferrer_->loss(node); }
 
 }  // namespace onnxray

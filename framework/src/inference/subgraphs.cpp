@@ -5,32 +5,31 @@
 #include <algorithm>
 #include <utility>
 
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "onnxray/registry.h"
 
 namespace onnxray::inference {
 
-SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntry entry) {
+SubgraphExit Inferrer::infer_subgraph(RuleCall& call, const Graph& graph, SubgraphEntry entry) {
   const auto inputs = graph.inputs();
   const auto has_default = [](const Value* input) { return input->initializer() != nullptr; };
   if (entry.inputs.size() > inputs.size() || !std::ranges::all_of(inputs.subspan(entry.inputs.size()), has_default)) {
-    throw Error(step.node.place(), fmt::format("its graph {} must have {} inputs, but has {}", in_quotes(graph.name()),
+    throw Error(call.node.place(), fmt::format("its graph {} must have {} inputs, but has {}", in_quotes(graph.name()),
                                                entry.inputs.size(), inputs.size()));
   }
   // Entering costs more with each level, as the facts and the captured sizes of all levels are copied.
   int64_t depth = 0;
   for (const Node* around = graph.parent(); around != nullptr; around = around->graph().parent()) ++depth;
   visits_left_ -= depth * depth * (entry.repeats ? depth : 1);
-  Scope& outer = *step.scope;
+  Scope& outer = *call.scope;
   // What runs exactly once is as good as written out in place.
   const bool in_place = entry.certain && !entry.repeats;
   Scope scope{&graph,
-              outer.frame,
               in_place ? outer.facts : std::make_shared<Facts>(*outer.facts),
               &outer,
               entry.certain,
               outer.repeats || entry.repeats,
-              step.earlier_symbols};
+              call.earlier_symbols};
   for (const Node* node : graph.nodes()) {
     for (const Value* output : node->outputs()) {
       if (output != nullptr) store(scope, *output, {});
@@ -52,14 +51,14 @@ SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntr
       Type& type = entry.inputs[i].type;
       const Type& declared = inputs[i]->declared_type();
       if (type.kind == Type::Kind::Unknown && declared.is_tensor()) type = Type::tensor(declared.element_type);
-      complete_sizes(scope, step.node, entry.inputs[i]);
+      complete_sizes(scope, call.node, entry.inputs[i]);
     }
     infer_graph(scope, std::move(entry.inputs));
   } catch (const Error& error) {
     if (entry.certain) throw;
-    step.notes.push_back(error.diagnostic().place + ": " + error.diagnostic().message);
+    call.notes.push_back(error.diagnostic().place + ": " + error.diagnostic().message);
     if (reachable)
-      warn(step.node, fmt::format("its graph {} fails if it runs: {}", in_quotes(graph.name()), step.notes.back()));
+      warn(call.node, fmt::format("its graph {} fails if it runs: {}", in_quotes(graph.name()), call.notes.back()));
     return mark_dead(scope.current != nullptr ? kind_of_failure(scope, *scope.current) : Failure::OfSize);
   }
   if (!reachable) return mark_dead(Failure::None);
@@ -69,18 +68,18 @@ SubgraphExit Engine::infer_subgraph(Step& step, const Graph& graph, SubgraphEntr
 }
 
 // The rule is asked again, with a name in place of each size and of each element that is no constant.
-Engine::Failure Engine::kind_of_failure(Scope& scope, const Node& node) {
+Inferrer::Failure Inferrer::kind_of_failure(Scope& scope, const Node& node) {
   const Operator* definition = registry_.find_operator(node);
   if (definition == nullptr || !node.subgraphs().empty()) return Failure::OfSize;
-  Scope trial{nullptr, scope.frame, std::make_shared<Facts>(), &scope, false, scope.repeats, symbols_.count()};
-  Step step(node, *definition);
-  step.engine = this;
-  step.scope = &trial;
+  Scope trial{nullptr, std::make_shared<Facts>(), &scope, false, scope.repeats, symbols_.count()};
+  RuleCall call(node, *definition);
+  call.inferrer = this;
+  call.scope = &trial;
   for (const Value* input : node.inputs()) {
-    step.inputs.emplace_back();
+    call.inputs.emplace_back();
     if (input == nullptr) continue;
-    Inferred& known = step.copies.emplace_front(copy_of(scope, *input));
-    step.inputs.back().value = &known;
+    Inferred& known = call.copies.emplace_front(copy_of(scope, *input));
+    call.inputs.back().value = &known;
     if (input->producer() == nullptr || input->producer()->inputs().empty() || !known.type.shape) continue;
     known = {known.type};
     for (Dim& size : *known.type.shape) size = make_size(trial, {&node, "it stands for any size"});
@@ -88,7 +87,7 @@ Engine::Failure Engine::kind_of_failure(Scope& scope, const Node& node) {
   const bool was_trial = std::exchange(is_trial_, true);
   Failure failure = Failure::OfSize;
   try {
-    step.run_rule();
+    call.run();
   } catch (const Error&) {
     failure = Failure::OfRank;
   }
@@ -97,17 +96,16 @@ Engine::Failure Engine::kind_of_failure(Scope& scope, const Node& node) {
 }
 
 // The trial scope owns no graph, so what it learns stays out of the earlier values. The later ones are inferred again.
-bool Engine::can_go_on(Step& step, const SubgraphExit& exit) {
+bool Inferrer::can_go_on(RuleCall& call, const SubgraphExit& exit) {
   constexpr size_t most_nodes = 64;
   if (!exit.facts) return false;
   if (is_trial_ || !may_look_ahead_) return true;
-  Scope& outer = *step.scope;
-  Scope trial{nullptr,       outer.frame,     std::make_shared<Facts>(*exit.facts), &outer, false,
-              outer.repeats, symbols_.count()};
+  Scope& outer = *call.scope;
+  Scope trial{nullptr, std::make_shared<Facts>(*exit.facts), &outer, false, outer.repeats, symbols_.count()};
   for (size_t i = 0; i < exit.outputs.size(); ++i) {
-    if (step.node.output(i) != nullptr) store(trial, *step.node.output(i), exit.outputs[i]);
+    if (call.node.output(i) != nullptr) store(trial, *call.node.output(i), exit.outputs[i]);
   }
-  const auto later = step.node.graph().nodes().subspan(step.node.index() + 1);
+  const auto later = call.node.graph().nodes().subspan(call.node.index() + 1);
   const SizeLimits limits = limits_;
   bool succeeds = is_trial_ = true;
   try {

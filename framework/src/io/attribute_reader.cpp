@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/attribute_kinds.h"
+#include "io/data_placement.h"
 #include "io/graph_reader.h"
 #include "io/wire.h"
 
@@ -38,6 +39,8 @@ Attribute GraphReader::read_attribute(Graph& graph, Node* node, std::string_view
   Attribute attribute;
   int64_t kind = 0;
   int filled = 0;
+  SingularFields parts(field_set(
+      {Proto::kTensorFieldNumber, Proto::kGraphFieldNumber, Proto::kSparseTensorFieldNumber, Proto::kTypeFieldNumber}));
   for (const Field& field : Fields(message)) {
     switch (field.number) {
       case Proto::kNameFieldNumber: attribute.name = field.bytes(); break;
@@ -45,6 +48,7 @@ Attribute GraphReader::read_attribute(Graph& graph, Node* node, std::string_view
       case Proto::kReferenceFieldNumber: attribute.reference = field.bytes(); break;
       default:
         if (std::ranges::count(attribute_fields, field.number) != 0) filled = field.number;
+        parts.see(field);
     }
   }
   if (attribute.name.empty()) throw Error("an attribute has no name");
@@ -66,8 +70,15 @@ Attribute GraphReader::read_attribute(Graph& graph, Node* node, std::string_view
 AttributeValue GraphReader::read_attribute_value(Graph& graph, Node* node, std::string_view message, int number) {
   using Proto = schema::Attribute;
   using Bytes = std::string_view;
-  const auto dense = [&](Bytes bytes) { return DenseFileTensor::read(source_, bytes, store_.limits.rank); };
-  const auto sparse = [&](Bytes bytes) { return SparseFileTensor::read(source_, bytes, store_.limits.rank); };
+  const auto dense = [&](Bytes bytes) {
+    auto tensor = DenseFileTensor::read(source_, bytes, store_.limits.rank);
+    if (tensor->external() != nullptr || tensor->size() >= DataPlacement::smallest_moved / 16) ++movable_count_;
+    return tensor;
+  };
+  const auto sparse = [&](Bytes bytes) {
+    ++movable_count_;
+    return SparseFileTensor::read(source_, bytes, store_.limits.rank);
+  };
   const auto type = [&](Bytes bytes) { return types_.read(bytes); };
   const auto subgraph = [&](Bytes bytes) {
     Graph& inner = store_.new_graph(&graph, {});

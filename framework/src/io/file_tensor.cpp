@@ -194,7 +194,9 @@ std::shared_ptr<const SparseFileTensor> SparseFileTensor::read(const SourcePtr& 
   Sizes shape;
   Part values;
   Part indices;
+  SingularFields parts(field_set({Proto::kValuesFieldNumber, Proto::kIndicesFieldNumber}));
   for (const Field& field : Fields(message)) {
+    parts.see(field);
     switch (field.number) {
       case Proto::kValuesFieldNumber: values = DenseFileTensor::read(source, field.bytes(), most_axes); break;
       case Proto::kIndicesFieldNumber: indices = DenseFileTensor::read(source, field.bytes(), most_axes); break;

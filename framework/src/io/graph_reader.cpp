@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 
 #include "io/wire.h"
 #include "schema.pb.h"
@@ -11,6 +12,8 @@ namespace onnxray::io {
 namespace {
 
 using detail::fields;
+
+constexpr size_t longest_shared_attribute = 64;
 
 std::string_view described_name(std::string_view message) {
   return find_bytes(message, schema::ValueInfo::kNameFieldNumber);
@@ -122,6 +125,7 @@ void GraphReader::read_initializer(Graph& graph, const std::shared_ptr<const Laz
 void GraphReader::read_nodes(Graph& graph, const std::vector<std::string_view>& messages) {
   detail::GraphFields& own = fields(graph);
   own.nodes.reserve(messages.size());
+  store_.reserve(messages.size());
   for (const std::string_view message : messages) define_node(graph, message);
   store_.positions_in_file.resize(store_.nodes.size(), detail::no_position);
   for (const Node* node : own.nodes) store_.positions_in_file[node->id()] = fields(*node).index;
@@ -147,7 +151,6 @@ void GraphReader::define_node(Graph& graph, std::string_view message) {
   OpName op("");
   std::string_view name;
   size_t inputs = 0;
-  size_t attributes = 0;
   output_names_.clear();
   for (const Field& field : Fields(message)) {
     switch (field.number) {
@@ -155,7 +158,6 @@ void GraphReader::define_node(Graph& graph, std::string_view message) {
       case Proto::kOutputFieldNumber: output_names_.push_back(field.bytes()); break;
       case Proto::kNameFieldNumber: name = field.bytes(); break;
       case Proto::kOpTypeFieldNumber: op.op_type = field.bytes(); break;
-      case Proto::kAttributeFieldNumber: ++attributes; break;
       case Proto::kDomainFieldNumber: op.domain = field.bytes(); break;
       case Proto::kOverloadFieldNumber: op.overload = field.bytes(); break;
       default: break;
@@ -166,10 +168,7 @@ void GraphReader::define_node(Graph& graph, std::string_view message) {
   own.name = name;
   own.source = message;
   own.inputs.reserve(inputs);
-  own.use_positions.reserve(inputs);
   own.outputs.reserve(output_names_.size());
-  own.attributes.reserve(attributes);
-  own.attribute_sources.reserve(attributes);
   detail::link_node(node, nullptr);
   if (op.op_type.empty()) throw Error(node.place(), "it names no operator");
   for (const std::string_view output : output_names_) {
@@ -189,16 +188,31 @@ void GraphReader::define_node(Graph& graph, std::string_view message) {
 void GraphReader::connect_node(Node& node) {
   using Proto = schema::Node;
   detail::NodeFields& own = fields(node);
+  boost::container::small_vector<std::string_view, 8> sources;
+  const size_t earlier_movable = movable_count_;
+  own.use_positions.reserve(own.inputs.capacity());
   for (const Field& field : Fields(own.source)) {
     if (field.number == Proto::kInputFieldNumber) {
       const std::string_view name = field.bytes();
       detail::append_input(node, name.empty() ? nullptr : &find_read_value(*own.graph, name, own.previous));
     } else if (field.number == Proto::kAttributeFieldNumber) {
-      detail::append_attribute(node, read_attribute(*own.graph, &node, field.bytes()), field.bytes());
+      sources.push_back(field.bytes());
     } else if (field.number == Proto::kMetadataFieldNumber) {
       read_metadata_entry(field.bytes(), own.metadata);
     }
   }
+  own.attributes.reserve(sources.size());
+  own.attribute_sources.reserve(sources.size());
+  for (const std::string_view source : sources) {
+    // Short ones recur, and the nodes then share their tensors.
+    const auto known = source.size() <= longest_shared_attribute ? attributes_.find(source) : attributes_.end();
+    detail::append_attribute(
+        node, known != attributes_.end() ? *known->second : read_attribute(*own.graph, &node, source), source);
+    if (known == attributes_.end() && source.size() <= longest_shared_attribute && !own.has_subgraphs &&
+        movable_count_ == earlier_movable)
+      attributes_.emplace(source, &own.attributes.back());
+  }
+  own.is_self_contained = !own.has_subgraphs && movable_count_ == earlier_movable;
   if (own.attributes.size() > 1) detail::check_attributes(node.graph(), &node, own.attributes);
 }
 
@@ -238,7 +252,9 @@ void GraphReader::read_description(Graph& graph, std::string_view message) {
 // The first entry with a shape gives the type: inputs come before outputs, and those before value_info.
 void GraphReader::describe(const Graph& graph, Value& value, std::string_view message) {
   detail::ValueFields& own = fields(value);
+  SingularFields parts(field_set({schema::ValueInfo::kTypeFieldNumber}));
   for (const Field& field : Fields(message)) {
+    parts.see(field);
     if (field.number == schema::ValueInfo::kMetadataFieldNumber) read_metadata_entry(field.bytes(), own.metadata);
     if (field.number != schema::ValueInfo::kTypeFieldNumber) continue;
     at_place([&] { return "value " + in_quotes(own.name); },

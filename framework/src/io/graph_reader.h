@@ -44,6 +44,8 @@ class GraphReader {
   TypeReader& types_;
   std::vector<Scope> scopes_;  ///< by depth
   std::vector<std::string_view> output_names_;
+  std::unordered_map<std::string_view, const Attribute*> attributes_;
+  size_t movable_count_ = 0;  ///< of tensors in attributes that saving may put elsewhere
 };
 
 }  // namespace onnxray::io

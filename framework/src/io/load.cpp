@@ -124,9 +124,7 @@ Error not_a_model(std::string_view bytes, const DamagedMessage* damage) {
                            damage->position - bytes.data()));
 }
 
-Model read_model(const std::shared_ptr<Source>& source, const ModelLimits& limits) {
-  if (std::optional<std::string> merged = merge_split_messages(source->file->bytes(), limits.nesting))
-    source->file = std::make_shared<MappedFile>(std::move(*merged));
+Model read_whole_messages(const SourcePtr& source, const ModelLimits& limits) {
   Model model(Opsets{}, 0);
   detail::Store& store = detail::fields(model);
   store.limits = limits;
@@ -159,7 +157,19 @@ Model read_model(const std::shared_ptr<Source>& source, const ModelLimits& limit
     if (damage.position == nullptr) throw;
     throw Error(fmt::format("the model is damaged near byte {}", damage.position - store.source.data()));
   }
+  store.is_as_read = true;
   return model;
+}
+
+Model read_model(const std::shared_ptr<Source>& source, const ModelLimits& limits) {
+  try {
+    return read_whole_messages(source, limits);
+  } catch (const Error&) {
+    std::optional<std::string> merged = merge_split_messages(source->file->bytes(), limits.nesting);
+    if (!merged) throw;
+    source->file = std::make_shared<MappedFile>(std::move(*merged));
+  }
+  return read_whole_messages(source, limits);
 }
 
 }  // namespace

@@ -1,35 +1,24 @@
 #include "io/message_writer.h"
 
-#include <algorithm>
+#include <utility>
+
+#include "graph/arena.h"
 
 namespace onnxray::io {
 namespace {
 
-constexpr size_t longest_varint = 10;
 constexpr size_t smallest_loan = 4096;
 
-char* write_varint(char* next, uint64_t number) {
-  for (; number >= 0x80; number >>= 7U) *next++ = static_cast<char>(number | 0x80U);
-  *next++ = static_cast<char>(number);
-  return next;
-}
-
-uint64_t tag_of(int field, WireType type) { return uint64_t{8} * field + static_cast<uint64_t>(type); }
+size_t varint_size(uint64_t number) { return (std::bit_width(number | 1U) + 6) / 7; }
 
 }  // namespace
 
 void MessageWriter::grow(size_t count) {
   const size_t capacity = std::max({2 * capacity_, used_ + count, size_t{4096}});
-  auto* grown = static_cast<char*>(std::realloc(buffer_.get(), capacity));
-  if (grown == nullptr) throw std::bad_alloc();
-  static_cast<void>(buffer_.release());  // NOLINT(bugprone-unused-return-value): realloc took it
-  buffer_.reset(grown);
+  const auto grown = std::reinterpret_pointer_cast<char>(detail::dense_block(capacity));
+  std::copy_n(buffer_.get(), used_, grown.get());
+  buffer_ = grown;
   capacity_ = capacity;
-}
-
-void MessageWriter::put_head(int field, WireType type, uint64_t varint) {
-  const char* end = write_varint(write_varint(room(2 * longest_varint), tag_of(field, type)), varint);
-  used_ = end - buffer_.get();
 }
 
 void MessageWriter::append(std::string_view bytes) {
@@ -41,15 +30,15 @@ void MessageWriter::append(std::string_view bytes) {
 void MessageWriter::put_integer(int field, int64_t integer) { put_head(field, WireType::Varint, integer); }
 
 void MessageWriter::put_real(int field, float real) {
-  const char* end = write_varint(room(longest_varint), tag_of(field, WireType::Fixed32));
+  const char* end = write_varint(room(longest_head), uint64_t{8} * field + static_cast<uint64_t>(WireType::Fixed32));
   used_ = end - buffer_.get();
   append({reinterpret_cast<const char*>(&real), sizeof(real)});
 }
 
-void MessageWriter::put_bytes(int field, std::string_view bytes) {
-  char* next = write_varint(room(2 * longest_varint + bytes.size()), tag_of(field, WireType::Bytes));
-  next = write_varint(next, bytes.size());
-  used_ = std::copy(bytes.begin(), bytes.end(), next) - buffer_.get();
+void MessageWriter::put_pair(int field, std::string_view first, std::string_view second) {
+  const size_t length = 2 + varint_size(first.size()) + first.size() + varint_size(second.size()) + second.size();
+  char* next = write_head(room(longest_head + length), field, WireType::Bytes, length);
+  used_ = write_bytes(write_bytes(next, 1, first), 2, second) - buffer_.get();
 }
 
 void MessageWriter::borrow(std::string_view bytes, const MappedFile* file) {
@@ -67,7 +56,7 @@ MessageWriter::Mark MessageWriter::open(int field) {
 void MessageWriter::close(const Mark& mark) {
   const uint64_t length = size() - mark.size;
   if (length >= 0x80) {
-    const size_t extra = (std::bit_width(length) - 1) / 7;
+    const size_t extra = varint_size(length) - 1;
     room(extra);
     char* content = buffer_.get() + mark.position;
     std::memmove(content + extra, content, used_ - mark.position);
@@ -96,13 +85,16 @@ std::string MessageWriter::to_string() const {
   return text;
 }
 
-int Splice::at(int field) {
+void Splice::copy_before(int field) {
+  std::string_view run;
   for (; next_ != nullptr; ++next_) {
     if (is_in(replaced_, next_->number)) continue;
     if (next_->number > field) break;
-    out_.borrow(next_->whole, file_);
+    if (run.data() + run.size() != next_->whole.data())
+      out_.borrow(std::exchange(run, next_->whole.substr(0, 0)), file_);
+    run = {run.data(), run.size() + next_->whole.size()};
   }
-  return field;
+  out_.borrow(run, file_);
 }
 
 }  // namespace onnxray::io

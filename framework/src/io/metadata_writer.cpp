@@ -12,18 +12,11 @@ namespace {
 void write_records(MessageWriter& out, int field, std::string_view records) {
   while (!records.empty()) {
     const auto [key, value] = detail::take_record(records);
-    write_entry(out, field, key, value);
+    out.put_pair(field, key, value);
   }
 }
 
 }  // namespace
-
-void write_entry(MessageWriter& out, int field, std::string_view key, std::string_view value) {
-  out.put_message(field, [&] {
-    out.put_bytes(schema::Entry::kKeyFieldNumber, key);
-    out.put_bytes(schema::Entry::kValueFieldNumber, value);
-  });
-}
 
 void write_metadata(MessageWriter& out, int field, const Metadata& metadata) {
   write_records(out, field, detail::Access::records(metadata));

@@ -5,7 +5,6 @@
 
 namespace onnxray::io {
 
-void write_entry(MessageWriter& out, int field, std::string_view key, std::string_view value);
 void write_metadata(MessageWriter& out, int field, const Metadata& metadata);
 /// Writes the entries of a value for the place whose old message is `source`: those read there, then those set.
 void write_value_metadata(MessageWriter& out, int field, const Metadata& metadata, std::string_view source);

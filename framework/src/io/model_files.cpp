@@ -22,6 +22,7 @@ void collect_sources(const Model& model, std::set<const io::Source*>& sources) {
   };
   const detail::Store& store = detail::fields(model);
   for (const io::SourcePtr& source : store.source_owners) sources.insert(source.get());
+  if (store.is_as_read) return;
   for (const Value* value : store.values) add_tensor(value->initializer());
   for (const Node* node : store.nodes) std::ranges::for_each(node->attributes(), add_attribute);
   for (const Function& function : model.functions()) {

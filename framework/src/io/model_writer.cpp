@@ -173,7 +173,13 @@ void ModelWriter::write_node(const Node& node) {
   constexpr uint32_t label_fields = field_set(
       {Proto::kNameFieldNumber, Proto::kOpTypeFieldNumber, Proto::kDomainFieldNumber, Proto::kOverloadFieldNumber});
   const detail::NodeFields& own = detail::fields(node);
-  const int sifted = detail::fields(node.graph()).store->is_rewritten ? Proto::kDeviceConfigurationFieldNumber : 0;
+  const detail::Store& store = *detail::fields(node.graph()).store;
+  if (store.is_as_read && own.is_self_contained) {
+    Splice splice(out_, own.source, field_set({Proto::kMetadataFieldNumber}));
+    write_metadata(out_, splice.at(Proto::kMetadataFieldNumber), own.metadata);
+    return splice.finish();
+  }
+  const int sifted = store.is_rewritten ? Proto::kDeviceConfigurationFieldNumber : 0;
   Splice splice(out_, own.source, link_fields | (own.relabeled ? label_fields : 0) | field_set({sifted}));
   const auto name_of = [](const Value* value) { return value == nullptr ? std::string_view() : value->name(); };
   const auto put_label = [&](int field, std::string_view text) {

@@ -30,9 +30,9 @@ void write_dense(MessageWriter& out, const StoredTensor& tensor, const TensorLab
   if (label != nullptr && !label->name.empty()) out.put_bytes(splice.at(Proto::kNameFieldNumber), label->name);
   if (moved) {
     const int field = splice.at(Proto::kExternalDataFieldNumber);
-    write_entry(out, field, "location", moved->location);
-    write_entry(out, field, "offset", std::to_string(moved->offset));
-    write_entry(out, field, "length", std::to_string(moved->length.value_or(0)));
+    out.put_pair(field, "location", moved->location);
+    out.put_pair(field, "offset", std::to_string(moved->offset));
+    out.put_pair(field, "length", std::to_string(moved->length.value_or(0)));
     out.put_integer(Proto::kIsExternalFieldNumber, 1);
   } else if (from_file == nullptr && !has_strings) {
     const std::span<const std::byte> bytes = tensor.load().bytes();

@@ -120,6 +120,21 @@ constexpr uint32_t field_set(std::initializer_list<int> numbers) {
 
 inline bool is_in(uint32_t set, int number) { return number < 32 && (set >> number & 1U) != 0; }
 
+/// Throws Error at the second part of a message that should come once. See `merge_split_messages`.
+class SingularFields {
+ public:
+  explicit SingularFields(uint32_t singular) : singular_(singular) {}
+  void see(const Field& field) {
+    if (!is_in(singular_, field.number)) return;
+    if (is_in(seen_, field.number)) throw Error("a message is stored in several parts, and the file is damaged");
+    seen_ |= field_set({field.number});
+  }
+
+ private:
+  uint32_t singular_;
+  uint32_t seen_ = 0;
+};
+
 /// The payload of the last field of that number; empty if there is none.
 std::string_view find_bytes(std::string_view message, int number);
 

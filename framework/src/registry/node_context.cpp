@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "graph/store.h"
 #include "onnxray/operator.h"
 
 namespace onnxray {
@@ -27,6 +28,16 @@ std::string_view attribute_kind_phrase(const AttributeValue& value) {
 }
 
 }  // namespace
+
+uint64_t& detail::node_requests() {
+  thread_local uint64_t count = 0;
+  return count;
+}
+
+const Node& NodeContext::node() const {
+  ++detail::node_requests();
+  return *node_;
+}
 
 size_t NodeContext::axis(int64_t axis, size_t rank) const {
   const auto count = static_cast<int64_t>(rank);

@@ -24,6 +24,7 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
   } catch (...) {
     current_plugin = outer;
     current_path = outer_path;
+    edition = new_edition();
     operators_by_name.clear();
     operators.resize(operator_count);
     for (const Operator& definition : operators) operators_by_name[definition.name].push_back(&definition);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "graph/store.h"
 #include "onnxray/node_context.h"
 #include "registry/state.h"
 
@@ -33,6 +34,11 @@ Registry::Registry(Registry&& other) noexcept = default;
 Registry& Registry::operator=(Registry&& other) noexcept = default;
 Registry::~Registry() = default;
 
+uint32_t Registry::State::new_edition() {
+  static std::atomic<uint32_t> last = 0;
+  return ++last;
+}
+
 Error Registry::State::clash(std::string_view what, std::string_view owner) const {
   return Error(fmt::format("{} is defined by both {} and {}", what, in_quotes(owner), in_quotes(current_plugin)));
 }
@@ -53,7 +59,9 @@ OperatorBuilder Registry::op(std::string_view domain, std::string_view name, Ops
 }
 
 OperatorBuilder Registry::replace_op(std::string_view domain, std::string_view name, OpsetRange opsets) {
+  state_->edition = State::new_edition();
   Operator& definition = state_->operators.emplace_back();
+  definition.position = state_->operators.size() - 1;
   definition.domain = canonical_operator_domain(domain);
   definition.name = name;
   definition.opsets = opsets;
@@ -74,6 +82,7 @@ std::vector<OperatorBuilder> Registry::own_definitions(std::string_view domain, 
 }
 
 void Registry::set_newest_opset(std::string_view domain, int version) {
+  state_->edition = State::new_edition();
   domain = canonical_operator_domain(domain);
   std::erase_if(state_->newest_opsets, [&](const State::NewestOpset& stated) {
     return stated.domain == domain && stated.plugin == state_->current_plugin;
@@ -116,9 +125,17 @@ const Operator* Registry::find_operator(std::string_view domain, std::string_vie
 }
 
 const Operator* Registry::find_operator(const Node& node) const {
-  const Operator* definition = find_operator(node.domain(), node.op_type(), node.opset());
-  if (definition == nullptr || node.graph().model().find_function(node) != nullptr) return nullptr;
-  return exclusion_by(definition, node) ? nullptr : definition;
+  std::atomic<uint64_t>& remembered = detail::fields(node).op->resolved;
+  uint64_t resolved = remembered.load(std::memory_order_relaxed);
+  if (resolved >> 32U != state_->edition) {
+    const Operator* found = find_operator(node.domain(), node.op_type(), node.opset());
+    resolved = uint64_t{state_->edition} << 32U | (found != nullptr ? found->position + 1 : 0);
+    remembered.store(resolved, std::memory_order_relaxed);
+  }
+  const auto& functions = detail::fields(node.graph()).store->functions;
+  if (static_cast<uint32_t>(resolved) == 0 || (functions && functions->find(node) != nullptr)) return nullptr;
+  const Operator* definition = &state_->operators[static_cast<uint32_t>(resolved) - 1];
+  return definition->excludes && exclusion_by(definition, node) ? nullptr : definition;
 }
 
 std::optional<std::string> Registry::exclusion(const Node& node) const {

@@ -14,6 +14,8 @@ namespace onnxray {
 /// appended, so that a plugin that fails halfway can be taken back.
 struct Registry::State {
   std::deque<Operator> operators;
+  /// Tells this state of the operators and opsets from all others, in any registry.
+  uint32_t edition = new_edition();
   /// The definitions of each name in any domain. Where two overlap, the later has replaced the earlier.
   std::unordered_map<std::string_view, std::vector<const Operator*>> operators_by_name;
   struct NewestOpset {
@@ -39,6 +41,7 @@ struct Registry::State {
   std::string current_plugin = "host";
   std::string current_path;
 
+  static uint32_t new_edition();
   /// Calls `define` in the name of `plugin`. If it throws, what it defined is taken back, and an Error is thrown.
   /// One without a name is not listed: it stands for those that `define` enrolls, which get its path.
   void enroll(PluginInfo plugin, const std::function<void()>& define);

@@ -24,7 +24,7 @@ Dim infer_position(ShapeContext& node, size_t index, const Dim& length, int64_t 
 
 /// The same for a kernel, whose rule has checked it.
 ptrdiff_t position_in(const KernelContext& node, size_t index, int64_t spare) {
-  const auto length = std::ssize(node.input_datum(0).items());
+  const auto length = static_cast<int64_t>(node.input_datum(0).length());
   const int64_t position = node.has_input(index) ? node.input(index).item<int64_t>() : length - 1 + spare;
   return position < 0 ? position + length : position;
 }
@@ -56,8 +56,11 @@ void infer_sequence_insert(ShapeContext& node) {
 }
 
 void run_sequence_insert(KernelContext& node) {
-  std::vector<Datum> items = node.input_datum(0).items();
-  items.insert(items.begin() + position_in(node, 2, 1), node.input(1));
+  const Datum& sequence = node.input_datum(0);
+  const ptrdiff_t position = position_in(node, 2, 1);
+  if (position == sequence.length()) return node.set_output(0, sequence.appended(node.input(1)));
+  std::vector<Datum> items = sequence.items();
+  items.insert(items.begin() + position, node.input(1));
   node.set_output(0, Datum::sequence(std::move(items)));
 }
 
@@ -124,10 +127,10 @@ void register_sequences(Registry& registry) {
   op("SequenceInsert").inputs(2, 3).passes_on({0, 1}).shape(infer_sequence_insert).kernel(run_sequence_insert);
   op("SequenceErase").inputs(1, 2).passes_on({0}).shape(infer_sequence_erase).kernel(run_sequence_erase);
   op("SequenceAt").inputs(2).passes_on({0}).shape(infer_sequence_at).kernel([](KernelContext& node) {
-    node.set_output(0, node.input_datum(0).items().at(position_in(node, 1, 0)));
+    node.set_output(0, node.input_datum(0).item(position_in(node, 1, 0)));
   });
   op("SequenceLength").inputs(1).gives_sizes().shape(infer_sequence_length).kernel([](KernelContext& node) {
-    node.set_output(0, Tensor::of<int64_t>({}, {std::ssize(node.input_datum(0).items())}));
+    node.set_output(0, Tensor::of<int64_t>({}, {static_cast<int64_t>(node.input_datum(0).length())}));
   });
 }
 

@@ -20,7 +20,7 @@ template <class T> TensorPtr stored_scalar(const T& value) { return StoredTensor
 
 TensorPtr constant_value(const NodeContext& node) {
   TensorPtr value;
-  for (const Attribute& attribute : node.node().attributes()) {
+  for (const Attribute& attribute : node.attributes()) {
     const std::string& name = attribute.name;
     if (!name.starts_with("value") && name != "sparse_value") continue;
     if (value) node.fail("only one attribute may give the value");

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "onnxray/registry.h"
+#include "onnxray/shape_context.h"
 #include "support/text_model.h"
 
 namespace onnxray::testing {
@@ -15,7 +16,8 @@ const Registry& standard_operators() {
 
 struct Inference {
   explicit Inference(std::string_view text, InferenceOptions options = {})
-      : model(parse_model(text)), shapes(standard_operators(), model, std::move(options)) {
+      : model(Model::from_bytes(parse_model(text).to_bytes())),
+        shapes(standard_operators(), model, std::move(options)) {
     shapes.infer_model();
   }
 
@@ -130,7 +132,7 @@ TEST_CASE("indices made from ranges must fit the data") {
   CHECK(paired.conditions() == Texts{"total >= n"});
 }
 
-TEST_CASE("a long size is written compactly, and keeps its value") {
+TEST_CASE("a long size is written as it is printed, and keeps its value") {
   const Inference found(R"(
     main (float[1, 2, height, width] X) => (Y) {
       a = MaxPool <kernel_shape = [1, 1], strides = [2, 2]> (X)  fa = Flatten(a)
@@ -139,8 +141,89 @@ TEST_CASE("a long size is written compactly, and keeps its value") {
       Y = Concat <axis = 1> (fa, fb, fc)
     })");
   const std::string text = found.shapes.declaration(found.value("Y")).shape->at(1).to_string();
-  CHECK(text.size() <= 80);
+  CHECK(text == found.shapes.type(found.value("Y")).shape->at(1).to_string());
   CHECK(Dim::parse(text).evaluate({{"height", 9}, {"width", 4}}) == 2 * (5 * 2 + 3 * 1 + 2 * 1));
+}
+
+TEST_CASE("nodes that look alike share a result only if their attributes, inputs and facts agree") {
+  const Inference found(R"(
+    main (float[n, 3] X, float[m, 3] W, int64[2] p, int64[2] q) => (after) {
+      a = Transpose <perm = [1, 0]> (X)  b = Transpose <perm = [0, 1]> (X)  c = Transpose <perm = [1, 0]> (W)
+      by_p = Reshape(X, p)  by_q = Reshape(X, q)
+      first = NonZero(X)  second = NonZero(X)
+      zero = Constant <value_ints = [0]> ()  three = Constant <value_ints = [3]> ()  two = Constant <value_int = 2> ()
+      before = Slice(X, zero, three)  row = Gather(X, two)  after = Slice(X, zero, three)
+    })");
+  const auto size = [&](std::string_view name, size_t axis) {
+    return found.shapes.type(found.value(name)).shape->at(axis);
+  };
+  CHECK(found.type("a") == "float[3, n]");
+  CHECK(found.type("b") == "float[n, 3]");
+  CHECK(found.type("c") == "float[3, m]");
+  CHECK(size("by_p", 0) != size("by_q", 0));
+  CHECK(size("first", 1) != size("second", 1));
+  CHECK(size("before", 0) == 3);
+  CHECK(size("after", 0) == 3);
+}
+
+TEST_CASE("a rule runs once for like nodes, unless it looks at the node or its facts have grown") {
+  int plain_calls = 0;
+  Registry registry = Registry::standard();
+  const auto define = [&](const char* name, ShapeRule rule) {
+    registry.op("", name).typed_like(0).shape(std::move(rule));
+  };
+  define("Plain", [&](ShapeContext& node) {
+    ++plain_calls;
+    node.set_shape(0, {7});
+  });
+  define("Named", [](ShapeContext& node) { node.set_shape(0, {std::ssize(node.node().output(0)->name())}); });
+  define("Proving", [](ShapeContext& node) { node.set_shape(0, {node.proves(ge(node.input(0)[0], 3)) ? 1 : 2}); });
+  const Model model = parse_model(R"(
+    main (float[n] X) => (a) {
+      a = Plain(X)  b = Plain(X)  c = Named(X)  long = Named(X)
+      before = Proving(X)  two = Constant <value_int = 2> ()  item = Gather(X, two)  after = Proving(X)
+    })");
+  ShapeInference shapes(registry, model);
+  shapes.infer_model();
+  const auto size = [&](std::string_view name) {
+    return shapes.type(*model.graph().find(name)).shape->at(0).integer();
+  };
+  CHECK(plain_calls == 1);
+  CHECK(Sizes{size("b"), size("c"), size("long"), size("before"), size("after")} == Sizes{7, 1, 4, 2, 1});
+}
+
+TEST_CASE("a model finds each registry's own definition of an operator, and a later one") {
+  const Model model = parse_model("main (float[n] X) => (Y) { Y = Relu(X) }");
+  const Node& node = *model.graph().nodes()[0];
+  Registry registry = standard_operators().clone();
+  const Operator* standard = standard_operators().find_operator(node);
+  CHECK(Registry().find_operator(node) == nullptr);
+  CHECK(registry.find_operator(node) != standard);
+  registry.replace_op("", "Relu");
+  CHECK(registry.find_operator(node)->plugin == "host");
+  CHECK(standard_operators().find_operator(node) == standard);
+}
+
+TEST_CASE("with few proof steps a size is less simple, but has the same value") {
+  constexpr std::string_view text = R"(
+    main (float[1, 1, n] X) => (Y) {
+      times = Constant <value_ints = [1, 1, 2]> ()
+      half = MaxPool <kernel_shape = [1], strides = [2]> (X)  whole = Tile(half, times)
+      Y = Concat <axis = 1> (whole, X)
+      zero = Constant <value_ints = [0]> ()  two = Constant <value_ints = [2]> ()  size = Shape <start = 2> (X)
+      cut = Slice(whole, zero, size, two)
+    })";
+  const auto size_with = [&](InferenceLimits limits) {
+    const Inference found(text, {.limits = limits});
+    return found.shapes.type(found.value("cut")).shape->at(2);
+  };
+  CHECK(size_with({}).to_string() == "n");
+  CHECK(size_with({.proof_steps_per_node = 0}).to_string() != "n");
+  CHECK(size_with({.proof_steps_per_node = 1000, .proof_steps = 0}).to_string() != "n");
+  for (int64_t steps = 0; steps < 300; ++steps) {
+    const Dim size = size_with({.proof_steps_per_node = steps});
+    for (const int64_t n : {2, 6, 40}) CHECK((!size.is_exact() || size.evaluate({{"n", n}}) == n));
+  }
 }
 
 TEST_CASE("a stale declaration is replaced, refused or trusted") {

@@ -105,6 +105,21 @@ TEST_CASE("copies share elements, and clones do not") {
   CHECK(clone.items()[0].tensor().data<std::string>()[1] == "b");
 }
 
+TEST_CASE("appending to a sequence changes no other that shares its start") {
+  const auto row = [](int64_t length) { return Tensor(ElementType::Float, {2, length}); };
+  std::vector<Datum> prefixes = {Datum::sequence({})};
+  for (int64_t length = 0; length < 9; ++length) prefixes.push_back(prefixes.back().appended(row(length)));
+  for (size_t length = 0; length < prefixes.size(); ++length) {
+    const Datum other = prefixes[length].appended(row(99));
+    CHECK(other.items().back().tensor().shape()[1] == 99);
+    CHECK(prefixes[length].items().size() == length);
+  }
+  for (size_t i = 0; i < 9; ++i) CHECK(prefixes.back().item(i).tensor().shape()[1] == i);
+  CHECK(prefixes[1].type().to_string() == "seq(float[2, 0])");
+  CHECK(prefixes[9].type().to_string() == "seq(float[2, ?])");
+  CHECK_THROWS_AS(static_cast<void>(prefixes[3].item(3)), Error);
+}
+
 TEST_CASE("misuse and impossible sizes are errors") {
   constexpr int64_t huge = int64_t{1} << 40;
   Tensor tensor(ElementType::Float, {2});

@@ -33,6 +33,8 @@ struct OperatorId {
   std::string op_type;
   std::string overload;
   int opset = 0;
+  /// What `Registry::find_operator` last found: the registry's edition, and one more than the definition's position.
+  mutable std::atomic<uint64_t> resolved = 0;
 };
 
 struct ValueFields {
@@ -47,9 +49,9 @@ struct ValueFields {
   bool removed = false;
   Graph* graph = nullptr;
   Node* producer = nullptr;
+  TensorPtr initializer;
   std::string name;
   std::pmr::vector<Use> uses;
-  TensorPtr initializer;
   Type type;
   Metadata metadata;
 };
@@ -58,25 +60,27 @@ struct NodeFields {
   explicit NodeFields(std::pmr::memory_resource* arena)
       : inputs(arena),
         outputs(arena),
-        use_positions(arena),
         attributes(arena),
         attribute_sources(arena),
+        use_positions(arena),
         metadata(arena) {}
 
   uint64_t scope = 0;
   uint32_t id = 0;
   uint32_t index = 0;
-  bool relabeled = false;  ///< its name or operator is not that of its source
-  bool removed = false;
   const OperatorId* op = nullptr;
   Graph* graph = nullptr;
-  Node* previous = nullptr;
-  Node* next = nullptr;
   std::pmr::vector<Value*> inputs;
   std::pmr::vector<Value*> outputs;
-  std::pmr::vector<uint32_t> use_positions;  ///< where each input's use list has this node
+  bool has_subgraphs = false;
+  bool is_self_contained = false;  ///< its source has no graph, and no tensor that saving may move
+  bool relabeled = false;          ///< its name or operator is not that of its source
+  bool removed = false;
   std::pmr::vector<Attribute> attributes;
   std::pmr::vector<std::string_view> attribute_sources;
+  std::pmr::vector<uint32_t> use_positions;  ///< where each input's use list has this node
+  Node* previous = nullptr;
+  Node* next = nullptr;
   std::string name;
   Metadata metadata;
   std::string_view source;

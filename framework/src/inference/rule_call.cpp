@@ -1,4 +1,4 @@
-#include "inference/step.h"
+#include "inference/rule_call.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "graph/store.h"
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 #include "onnxray/stop.h"
 #include "support/exceptions.h"
 
@@ -99,7 +99,7 @@ Sizes sizes_of(const Shape& shape) {
   return sizes;
 }
 
-void Step::run_rule() {
+void RuleCall::run() {
   check_stop();
   try {
     check_signature(node, definition);
@@ -121,7 +121,7 @@ void Step::run_rule() {
   }
 }
 
-Inferred& Step::own(size_t index) {
+Inferred& RuleCall::own(size_t index) {
   Input& input = inputs[index];
   if (input.borrowed) {
     input.value = &copies.emplace_front(*input.value);
@@ -130,10 +130,10 @@ Inferred& Step::own(size_t index) {
   return *input.value;
 }
 
-const Tensor* Step::content(size_t index) const {
+const Tensor* RuleCall::content(size_t index) const {
   const TensorPtr& stored = inputs[index].value->content;
   if (!stored) return nullptr;
-  if (engine == nullptr) return &stored->load();
+  if (inferrer == nullptr) return &stored->load();
   if (stored->size() > max_content_elements) return nullptr;
   try {
     return &stored->load();
@@ -142,18 +142,18 @@ const Tensor* Step::content(size_t index) const {
   }
 }
 
-std::optional<std::vector<Fraction>> Step::elements(size_t index, bool name_unknowns) {
+std::optional<std::vector<Fraction>> RuleCall::elements(size_t index, bool name_unknowns) {
   Inferred& value = *inputs[index].value;
   const int64_t count = known_count(value.type);
   if (count < 0 || count > Inferred::max_elements) return std::nullopt;
   if (const Tensor* tensor = content(index)) return fractions_of(*tensor);
-  if (name_unknowns && engine != nullptr) {
+  if (name_unknowns && inferrer != nullptr) {
     // Naming an element learns nothing, so the name may stay in an enclosing graph's value.
     value.elements.resize(count);
     for (Fraction& element : value.elements) {
       if (!element.is_unknown()) continue;
-      const Loss origin{engine->blamed(node), "it is an element of " + in_quotes(node.input(index)->name()), true};
-      element = {engine->symbols().make(origin, range_of_type(value.type.element_type), inputs[index].repeats)};
+      const Loss origin{inferrer->blamed(node), "it is an element of " + in_quotes(node.input(index)->name()), true};
+      element = {inferrer->symbols().make(origin, range_of_type(value.type.element_type), inputs[index].repeats)};
     }
   }
   if (value.elements.empty() && count > 0) return std::nullopt;

@@ -2,6 +2,7 @@
 
 // One run of a shape rule: the state behind ShapeContext and Operand.
 
+#include <boost/container/small_vector.hpp>
 #include <forward_list>
 
 #include "onnxray/operator.h"
@@ -9,7 +10,7 @@
 
 namespace onnxray::inference {
 
-class Engine;
+class Inferrer;
 struct Scope;
 
 /// Larger tensors are neither read nor computed during analysis.
@@ -20,19 +21,20 @@ struct GaveUp {
   std::string reason;
 };
 
-struct Step {
+struct RuleCall {
   struct Input {
     Inferred* value = nullptr;  ///< null if it is omitted
     /// It is of an enclosing graph, so what this graph learns about it must not be written there.
     bool borrowed = false;
     /// It differs from one iteration of a loop to the next.
     bool repeats = false;
+    bool is_shared = false;  ///< see Memo
   };
 
-  Step(const Node& node, const Operator& definition) : node(node), definition(definition) {}
+  RuleCall(const Node& node, const Operator& definition) : node(node), definition(definition) {}
 
   /// Checks the signature and runs the rule. Throws Error at the node.
-  void run_rule();
+  void run();
   /// The input in a form that may be changed.
   Inferred& own(size_t index);
   /// What is known of an input's elements; nothing if there are many, or their number is unknown.
@@ -43,12 +45,12 @@ struct Step {
   const Node& node;
   const Operator& definition;
   /// Both are null while a model runs.
-  Engine* engine = nullptr;
+  Inferrer* inferrer = nullptr;
   Scope* scope = nullptr;
-  /// Symbols that were made up before this step.
+  /// Symbols that were made up before this call.
   size_t earlier_symbols = 0;
 
-  std::vector<Input> inputs;
+  boost::container::small_vector<Input, 6> inputs;
   std::vector<Inferred> outputs;
   std::forward_list<Inferred> copies;
   /// See ShapeContext::moves_elements.

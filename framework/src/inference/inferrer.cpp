@@ -1,4 +1,4 @@
-#include "inference/engine.h"
+#include "inference/inferrer.h"
 
 #include <fmt/format.h>
 
@@ -47,20 +47,22 @@ void check_default(const Value& input, const Type& type) {
 
 }  // namespace
 
-Engine::Engine(const Registry& registry, const Model& model, InferenceOptions options)
+Inferrer::Inferrer(const Registry& registry, const Model& model, InferenceOptions options)
     : registry_(registry),
       model_(model),
       options_(std::move(options)),
       inputs_(model, options_),
-      frame_(model),
-      main_{&model.graph(), &frame_, nullptr},
+      main_{&model.graph(), nullptr},
       symbols_(model, {}) {
   name_axes();
   start_pass();
 }
 
-void Engine::start_pass() {
+void Inferrer::start_pass() {
   main_.facts = std::make_shared<Facts>();
+  slots_ = ValueMap<Slot>(model_);
+  own_values_.clear();
+  memo_ = Memo();
   Names reserved;
   for (const InputSignature::Axis& axis : inputs_.axes()) reserved.insert({axis.name, axis.own_name});
   for (const auto& [name, range] : inputs_.assumptions().dims) reserved.insert(name);
@@ -83,7 +85,8 @@ void Engine::start_pass() {
   parsed_names_.clear();
   believed_names_.clear();
   has_believed_ = false;
-  call_ = nullptr;
+  outermost_call_ = nullptr;
+  proof_steps_left_ = std::clamp<int64_t>(options_.limits.proof_steps, 0, int64_t{1} << 60);
   content_budget_ = options_.limits.folded_bytes;
   visits_left_ = spare_visits + std::clamp<int64_t>(options_.limits.visits_per_node, 0, int64_t{1} << 30) *
                                     static_cast<int64_t>(model_.node_capacity());
@@ -119,7 +122,7 @@ void Engine::start_pass() {
   for (const auto& [value, type] : seeds_) store(main_, *value, {input_type(*value, type, false)});
 }
 
-Type Engine::input_type(const Value& input, const Type& declared, bool in_container) {
+Type Inferrer::input_type(const Value& input, const Type& declared, bool in_container) {
   Type type = declared;
   if (type.inner) {
     const bool contained = in_container || type.kind != Type::Kind::Optional;
@@ -140,16 +143,16 @@ Type Engine::input_type(const Value& input, const Type& declared, bool in_contai
   return type;
 }
 
-void Engine::seed(const Value& value, Type type) {
+void Inferrer::seed(const Value& value, Type type) {
   store(main_, value, {input_type(value, type, false)});
   seeds_.emplace_back(&value, std::move(type));
 }
 
-void Engine::infer_main_node(const Node& node) {
+void Inferrer::infer_main_node(const Node& node) {
   if (&node.graph() != &model_.graph())
     throw Error(node.place(), "only a node of the main graph can be inferred alone");
   if (!inputs_.inner_dims().empty()) bound_inner_dims();
-  call_ = nullptr;
+  outermost_call_ = nullptr;
   visits_left_ = std::max(visits_left_, spare_visits);
   try {
     infer_node(main_, node);
@@ -158,7 +161,7 @@ void Engine::infer_main_node(const Node& node) {
   }
 }
 
-void Engine::infer_model() {
+void Inferrer::infer_model() {
   for (bool again = true; again;) {
     try {
       run_pass();
@@ -167,13 +170,12 @@ void Engine::infer_model() {
       if (!separate_unlike_axes(true)) throw explained(error);
     }
     if (!again) break;
-    frame_ = Frame(model_);
     start_pass();
   }
   finish();
 }
 
-void Engine::run_pass() {
+void Inferrer::run_pass() {
   may_look_ahead_ = true;
   try {
     for (const Node* node : model_.graph().nodes()) infer_node(main_, *node);
@@ -182,12 +184,17 @@ void Engine::run_pass() {
   }
 }
 
-bool Engine::learn(Scope& scope, const Condition& condition) {
+algebra::ProofBudget Inferrer::budget() {
+  return {std::clamp<int64_t>(options_.limits.proof_steps_per_node, 0, int64_t{1} << 36), proof_steps_left_};
+}
+
+bool Inferrer::learn(Scope& scope, const Condition& condition) {
   ++version_;
   return scope.facts->learn(condition);
 }
 
-bool Engine::require(Scope& scope, const Condition& condition, const Node& node, std::string reason) {
+bool Inferrer::require(Scope& scope, const Condition& condition, const Node& node, std::string reason) {
+  ++node_effects_;
   const Condition open = scope.facts->simplify(condition);
   const auto all_differences = [&](const auto& test) {
     return std::ranges::all_of(open.alternatives(), [&](const Comparison& one) { return test(one.difference); });
@@ -213,7 +220,7 @@ bool Engine::require(Scope& scope, const Condition& condition, const Node& node,
   return true;
 }
 
-Dim Engine::make_size(Scope& scope, Loss origin, const Dim& at_most) {
+Dim Inferrer::make_size(Scope& scope, Loss origin, const Dim& at_most) {
   const Dim limit = scope.facts->simplify(at_most);
   if (limit == 0) return 0;
   origin.node = blamed(*origin.node);
@@ -225,33 +232,34 @@ Dim Engine::make_size(Scope& scope, Loss origin, const Dim& at_most) {
   return size;
 }
 
-void Engine::warn(const Node& node, std::string message) {
+void Inferrer::warn(const Node& node, std::string message) {
+  ++node_effects_;
   if (is_trial_) return;
   std::string place = blamed(node)->place();
   if (warned_.insert(place + message).second) warnings_.push_back({std::move(place), std::move(message)});
 }
 
-const Facts& Engine::facts(const Graph& graph) const {
+const Facts& Inferrer::facts(const Graph& graph) const {
   const auto found = subgraph_facts_.find(detail::graph_key(graph));
   return found != subgraph_facts_.end() ? *found->second : *main_.facts;
 }
 
-std::span<const Requirement> Engine::demands(const Graph& subgraph) const {
+std::span<const Requirement> Inferrer::demands(const Graph& subgraph) const {
   const auto found = subgraph_demands_.find(detail::graph_key(subgraph));
   return found != subgraph_demands_.end() ? std::span(found->second) : std::span<const Requirement>();
 }
 
-bool Engine::may_run(const Graph& graph) const {
+bool Inferrer::may_run(const Graph& graph) const {
   const Node* owner = owner_of(graph);
   return !dead_graphs_.contains(detail::graph_key(graph)) && (owner == nullptr || may_run(owner->graph()));
 }
 
-Engine::Failure Engine::failure(const Graph& graph) const {
+Inferrer::Failure Inferrer::failure(const Graph& graph) const {
   const auto found = dead_graphs_.find(detail::graph_key(graph));
   return found != dead_graphs_.end() ? found->second : Failure::None;
 }
 
-const Loss* Engine::loss(const Node& node) const {
+const Loss* Inferrer::loss(const Node& node) const {
   const auto found = losses_.find(&node);
   return found != losses_.end() ? &found->second : nullptr;
 }

@@ -6,40 +6,33 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "algebra/effort.h"
 #include "graph/store.h"
 #include "inference/declarations.h"
+#include "inference/memo.h"
+#include "inference/rule_call.h"
 #include "inference/size_limits.h"
-#include "inference/step.h"
 #include "inference/symbols.h"
 
 namespace onnxray::inference {
-
-/// A longer expression is hard to read.
-inline constexpr size_t longest_text = 80;
 
 /// Ends the whole pass, even from a subgraph that may never run.
 struct Abort {
   Error error;
 };
 
-/// What is known of the values of the model, and of the bodies of its calls.
-struct Frame {
-  struct Slot {
-    Inferred value;
-    uint32_t version = 0;  ///< of the facts that it was last simplified with
-    bool unruled = false;  ///< its rank is unknown for want of a shape rule
-    bool rank_varies = false;
-  };
-
-  explicit Frame(const Model& model) : slots(model) {}
-
-  ValueMap<Slot> slots;
+/// What is known of one value.
+struct Slot {
+  const Inferred* value = nullptr;  ///< a Memo::Shared, or else its own; null before the first store
+  uint32_t version = 0;             ///< of the facts that its own was last simplified with
+  bool is_shared = false;
+  bool unruled = false;  ///< its rank is unknown for want of a shape rule
+  bool rank_varies = false;
 };
 
 /// One inference of one graph.
 struct Scope {
   const Graph* graph;
-  Frame* frame;
   std::shared_ptr<Facts> facts;
   Scope* outer = nullptr;
   bool certain = true;  ///< it runs whenever `outer` does
@@ -48,20 +41,20 @@ struct Scope {
   const Node* current = nullptr;  ///< the node that was last begun
 };
 
-class Engine {
+class Inferrer {
  public:
   /// Why a subgraph cannot run: for its sizes, or whatever they are.
   enum class Failure { None, OfSize, OfRank };
 
-  Engine(const Registry& registry, const Model& model, InferenceOptions options);
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
+  Inferrer(const Registry& registry, const Model& model, InferenceOptions options);
+  Inferrer(const Inferrer&) = delete;
+  Inferrer& operator=(const Inferrer&) = delete;
 
   // For ShapeInference.
   void infer_model();
   void seed(const Value& value, Type type);
   void infer_main_node(const Node& node);
-  [[nodiscard]] const Inferred& operator[](const Value& value) const { return frame_.slots[value].value; }
+  [[nodiscard]] const Inferred& operator[](const Value& value) const { return known(slots_[value]); }
   [[nodiscard]] const Facts& facts(const Graph& graph) const;
   [[nodiscard]] const std::vector<Requirement>& demands() const { return demands_; }
   [[nodiscard]] std::span<const Requirement> demands(const Graph& subgraph) const;
@@ -70,7 +63,10 @@ class Engine {
   [[nodiscard]] bool may_run(const Graph& graph) const;
   [[nodiscard]] bool checks_data(const Node& node) const { return data_checks_.contains(&node); }
   [[nodiscard]] bool misleads_loaders(const Node& node) const { return misleading_.contains(&node); }
-  void add_misleading(const Node& node) { misleading_.insert(blamed(node)); }
+  void add_misleading(const Node& node) {
+    ++node_effects_;
+    misleading_.insert(blamed(node));
+  }
 
   // In premises.cpp.
   [[nodiscard]] const InputSignature& inputs() const { return inputs_; }
@@ -78,33 +74,38 @@ class Engine {
   /// The symbol or number that an input dimension stands for; unknown for other names.
   [[nodiscard]] Dim find_input_dim(std::string_view name) const;
   [[nodiscard]] Assumptions assumptions() const;
-  /// Null if this engine took nothing for granted that a strict one would not.
-  std::shared_ptr<Engine> strict();
+  /// Null if this inferrer took nothing for granted that a strict one would not.
+  std::shared_ptr<Inferrer> strict();
   const Declarations& declarations();
 
   // For Declarations.
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Symbols& symbols() const { return symbols_; }
   [[nodiscard]] Failure failure(const Graph& graph) const;
-  [[nodiscard]] bool rank_varies(const Value& value) const { return frame_.slots[value].rank_varies; }
+  [[nodiscard]] bool rank_varies(const Value& value) const { return slots_[value].rank_varies; }
   [[nodiscard]] bool keeps_declared_sizes(const Value& value) const { return kept_graphs_.contains(&value.graph()); }
 
-  // For the steps.
+  // For the rules.
   [[nodiscard]] Symbols& symbols() { return symbols_; }
-  [[nodiscard]] SizeLimits& limits() { return limits_; }
+  [[nodiscard]] SizeLimits& limits() {
+    ++node_effects_;
+    return limits_;
+  }
   [[nodiscard]] InferenceOptions::Premises premises() const { return options_.premises; }
   /// The node of the model that `node` is, or was expanded from.
-  [[nodiscard]] const Node* blamed(const Node& node) const { return call_ != nullptr ? call_ : &node; }
+  [[nodiscard]] const Node* blamed(const Node& node) const {
+    return outermost_call_ != nullptr ? outermost_call_ : &node;
+  }
   /// Learns what is not yet known to hold. Returns false if it cannot.
   bool require(Scope& scope, const Condition& condition, const Node& node, std::string reason);
   Dim make_size(Scope& scope, Loss origin, const Dim& at_most = Dim::unknown());
   void warn(const Node& node, std::string message);
-  SubgraphExit infer_subgraph(Step& step, const Graph& graph, SubgraphEntry entry);
-  bool can_go_on(Step& step, const SubgraphExit& exit);
-  std::vector<Dim> keep_declared_sizes(const Step& step, const Graph& graph);
+  SubgraphExit infer_subgraph(RuleCall& call, const Graph& graph, SubgraphEntry entry);
+  bool can_go_on(RuleCall& call, const SubgraphExit& exit);
+  std::vector<Dim> keep_declared_sizes(const Graph& graph);
 
  private:
-  // In engine.cpp: passes, and the inputs that they start from.
+  // In inferrer.cpp: passes, and the inputs that they start from.
   void start_pass();
   void run_pass();
   [[nodiscard]] Type input_type(const Value& input, const Type& declared, bool in_container);
@@ -113,6 +114,9 @@ class Engine {
   // In premises.cpp.
   [[nodiscard]] bool is_strict() const { return options_.premises == InferenceOptions::Premises::Strict; }
   [[nodiscard]] Dim axis_size(const InputSignature::Axis& axis) const;
+  /// The whole model under other premises. `proved` is the strict one, if that is known.
+  [[nodiscard]] std::shared_ptr<Inferrer> variant(InferenceOptions::Premises premises,
+                                                  Inferrer* proved = nullptr) const;
   void name_axes();
   /// Returns whether some axes that shared a name no longer do.
   bool separate_unlike_axes(bool has_failed);
@@ -128,8 +132,14 @@ class Engine {
   void apply_rule(Scope& scope, const Node& node, const Operator& definition);
   void infer_call(Scope& scope, const Node& call);
   void skip_unknown_operator(Scope& scope, const Node& node);
-  Step::Input read(Scope& scope, const Value& value, std::forward_list<Inferred>& copies) const;
-  Inferred copy_of(Scope& scope, const Value& value) const;
+  RuleCall::Input read(Scope& scope, const Value& value, std::forward_list<Inferred>& copies);
+  Inferred copy_of(Scope& scope, const Value& value);
+  [[nodiscard]] const Inferred& known(const Slot& slot) const { return slot.value != nullptr ? *slot.value : nothing_; }
+  /// The slot's value in a form that may be changed.
+  Inferred& own(Slot& slot);
+  /// Simplifies the slot's value, unless nothing has been learnt since the last time.
+  void refresh(Slot& slot, const Facts& facts);
+  [[nodiscard]] algebra::ProofBudget budget();
   void store(Scope& scope, const Value& value, Inferred inferred);
   void complete_sizes(Scope& scope, const Node& node, Inferred& value);
   void complete_sizes(Scope& scope, const Node& node, Type& type);
@@ -148,16 +158,19 @@ class Engine {
 
   const Registry& registry_;
   const Model& model_;
+  const Inferred nothing_;
   InferenceOptions options_;
   InputSignature inputs_;
   std::vector<std::pair<std::string, Interval>> input_dims_;
   std::map<std::string, Dim, std::less<>> input_sizes_;
-  /// It serves another engine, which has checked the options, and it believes no declaration.
+  /// It serves another inferrer, which has checked the options, and it believes no declaration.
   bool is_variant_ = false;
   std::vector<std::pair<const Value*, Type>> seeds_;
 
   // The state of one pass.
-  Frame frame_;
+  ValueMap<Slot> slots_;
+  std::deque<Inferred> own_values_;
+  Memo memo_;  ///< for the scopes that have the main graph's facts
   Scope main_;
   Symbols symbols_;
   /// By `graph_key`, which holds for each expansion of a call.
@@ -176,18 +189,20 @@ class Engine {
   std::unordered_map<Dim, Dim> parsed_names_;
   std::unordered_map<Dim, Dim> believed_names_;
   bool has_believed_ = false;
-  const Node* call_ = nullptr;
+  const Node* outermost_call_ = nullptr;
   /// Nodes are being inferred only to see whether they fail.
   bool is_trial_ = false;
   bool may_look_ahead_ = false;
-  uint32_t version_ = 0;  ///< grows whenever something is learnt
+  uint32_t version_ = 0;       ///< grows whenever something is learnt
+  uint64_t node_effects_ = 0;  ///< counts what rules have done besides setting outputs and making up symbols
   int64_t content_budget_ = 0;
   int64_t visits_left_ = 0;
+  int64_t proof_steps_left_ = 0;
 
   // The same model under other premises, made on request.
   std::recursive_mutex variants_mutex_;
-  std::shared_ptr<Engine> strict_;
-  std::unique_ptr<Engine> spelling_;
+  std::shared_ptr<Inferrer> strict_;
+  std::shared_ptr<Inferrer> spelling_;
   std::unique_ptr<const Declarations> declarations_;
 };
 
