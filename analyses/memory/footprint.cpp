@@ -43,7 +43,7 @@ class OutsideCounter {
         shapes_(shapes),
         measurer_(measurer),
         plan_(plan),
-        held_(model) {}
+        owned_bytes_(model) {}
 
   int64_t count() {
     const int64_t passing = peak(main_, plan_.order);
@@ -60,8 +60,8 @@ class OutsideCounter {
     int64_t most = 0;
     for (size_t step = 0; step < order.size(); ++step) {
       for_each_present(order[step]->outputs(), [&](const Value& value) {
-        alive = add_bytes(alive, held_[value]);
-        freed[std::min<size_t>(until_[value], order.size())] += held_[value];
+        alive = add_bytes(alive, owned_bytes_[value]);
+        freed[std::min<size_t>(until_[value], order.size())] += owned_bytes_[value];
       });
       most = std::max(most, alive);
       if (order[step]->has_subgraphs()) most = std::max(most, add_bytes(alive, peak_inside(*order[step])));
@@ -94,7 +94,7 @@ class OutsideCounter {
   void keep_what_runs_share() {
     const auto keep = [&](const Value& value) {
       const Value& owner = views_.owner(value);
-      if (is_same_in_each_run(owner)) kept_bytes_ = add_bytes(kept_bytes_, std::exchange(held_[owner], 0));
+      if (is_same_in_each_run(owner)) kept_bytes_ = add_bytes(kept_bytes_, std::exchange(owned_bytes_[owner], 0));
     };
     for (const Node* node : plan_.order) {
       const auto varies = [&](const Value* output) { return output != nullptr && !is_same_in_each_run(*output); };
@@ -110,7 +110,7 @@ class OutsideCounter {
     if (node.inputs().empty() && !node.has_subgraphs() && stores_a_tensor(node)) return;  // counted as a weight
     if (views_.viewed(value) != nullptr) return;
     const Measure measure = measurer_.measure(value);
-    held_[value] = measure.bounded_bytes();
+    owned_bytes_[value] = measure.bounded_bytes();
     if (measure.kind == Measure::Kind::Unknown) plan_.uncounted.push_back(&value);
   }
 
@@ -126,7 +126,7 @@ class OutsideCounter {
   Measurer& measurer_;
   MemoryPlan& plan_;
   int64_t kept_bytes_ = 0;
-  ValueMap<int64_t> held_;  ///< the bytes of each owner of storage that is counted
+  ValueMap<int64_t> owned_bytes_;  ///< the bytes of each owner of storage that is counted
 };
 
 }  // namespace

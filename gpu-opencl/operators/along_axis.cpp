@@ -8,20 +8,20 @@ namespace onnxray::opencl {
 namespace {
 
 /// Before opset 13, all axes from `axis` on count as one.
-ops::AxisSplit softmax_split(const Step& step) {
+ops::AxisSplit softmax_split(const StepRecorder& step) {
   const Sizes shape = step.input(0).shape;
   const bool past_the_end = step.attribute<int64_t>("axis") == std::ssize(shape);
   const size_t axis = past_the_end ? shape.size() : axis_in(step, shape.size());
   return lines_over(shape, axis, step.opset() < 13 ? shape.size() : axis + 1);
 }
 
-void plan_softmax(Step& step) {
+void record_softmax(StepRecorder& step) {
   const auto kind = step.definition().name == "LogSoftmax" ? SoftmaxKind::Logarithm : SoftmaxKind::Plain;
   softmax_lines(step, step.input(0), softmax_split(step), kind, step.output(0));
 }
 
 /// Launches a kernel of along_axis.cl that has a work item for each line of input 0.
-void over_each_line(Step& step, std::string_view entry, const ops::AxisSplit& lines,
+void over_each_line(StepRecorder& step, std::string_view entry, const ops::AxisSplit& lines,
                     const std::vector<Argument>& more) {
   const Operand x = step.input(0);
   const int64_t count = lines.outer * lines.inner;
@@ -30,22 +30,22 @@ void over_each_line(Step& step, std::string_view entry, const ops::AxisSplit& li
   step.device().is_cpu ? call.over_tasks({count}) : call.over_elements({count});
 }
 
-void plan_hardmax(Step& step) { over_each_line(step, "hardmax", softmax_split(step), {step.output(0)}); }
+void record_hardmax(StepRecorder& step) { over_each_line(step, "hardmax", softmax_split(step), {step.output(0)}); }
 
-void plan_arg_extreme(Step& step) {
+void record_arg_extreme(StepRecorder& step) {
   const Operand x = step.input(0);
   if (x.size() == 0) step.fail("the axis is empty, so it has no extreme element");
   over_each_line(step, "arg_extreme", {x.shape, axis_in(step, x.rank())},
                  {step.output(0), step.definition().name == "ArgMax", step.attribute<int64_t>("select_last_index", 0)});
 }
 
-void plan_accumulation(Step& step) {
+void record_accumulation(StepRecorder& step) {
   const Operand x = step.input(0);
   over_each_line(step, "accumulate", {x.shape, step.axis(step.known(1).item<int64_t>(), x.rank())},
                  {step.output(0), step.definition().name == "CumProd", step.flag("reverse"), step.flag("exclusive")});
 }
 
-void plan_top_k(Step& step) {
+void record_top_k(StepRecorder& step) {
   const Operand x = step.input(0);
   const size_t axis = axis_in(step, x.rank());
   const Sizes shape = step.output(step.has_output(0) ? 0 : 1).shape;
@@ -54,7 +54,7 @@ void plan_top_k(Step& step) {
                  {step.output(0), indices, shape[axis], step.attribute<int64_t>("largest", 1)});
 }
 
-void plan_loss(Step& step) {
+void record_loss(StepRecorder& step) {
   Operand scores = step.input(0);
   const ops::AxisSplit split(scores.shape, 1);
   if (step.definition().name == "SoftmaxCrossEntropyLoss") {
@@ -84,15 +84,15 @@ void plan_loss(Step& step) {
 }  // namespace
 
 void add_along_axis(Implementations& table) {
-  for (const auto* name : {"Softmax", "LogSoftmax"}) table.add("", name, {.plan = plan_softmax, .in_place = true});
-  table.add("", "Hardmax", {.plan = plan_hardmax, .in_place = true});
+  for (const auto* name : {"Softmax", "LogSoftmax"}) table.add("", name, {.record = record_softmax, .in_place = true});
+  table.add("", "Hardmax", {.record = record_hardmax, .in_place = true});
   for (const auto* name : {"ArgMax", "ArgMin"})
-    table.add("", name, {.plan = plan_arg_extreme, .types = Types::Computable});
+    table.add("", name, {.record = record_arg_extreme, .types = Types::Computable});
   for (const auto* name : {"CumSum", "CumProd"})
-    table.add("", name, {.plan = plan_accumulation, .types = Types::Computable, .host_inputs = {1}});
-  table.add("", "TopK", {.plan = plan_top_k, .types = Types::Computable, .host_inputs = {1}});
+    table.add("", name, {.record = record_accumulation, .types = Types::Computable, .host_inputs = {1}});
+  table.add("", "TopK", {.record = record_top_k, .types = Types::Computable, .host_inputs = {1}});
   for (const auto* name : {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})
-    table.add("", name, {.plan = plan_loss, .types = Types::Computable});
+    table.add("", name, {.record = record_loss, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

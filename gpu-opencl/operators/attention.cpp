@@ -11,7 +11,7 @@ namespace onnxray::opencl {
 namespace {
 
 /// Multiplies each head of `a` by the head of `b` that serves it.
-void multiply_heads(Step& step, const Heads& a, const Heads& b, const Heads& c, float scale) {
+void multiply_heads(StepRecorder& step, const Heads& a, const Heads& b, const Heads& c, float scale) {
   const int64_t group = a.shape[1] / b.shape[1];
   const auto matrices = [](const View& view, int64_t per_group, int64_t per_head) {
     const Sizes& strides = view.strides;
@@ -29,7 +29,7 @@ void multiply_heads(Step& step, const Heads& a, const Heads& b, const Heads& c, 
 }
 
 /// The bias as floats, with an element for each of `keys` in each row.
-View additive_bias(Step& step, const Operand& bias, int64_t keys) {
+View additive_bias(StepRecorder& step, const Operand& bias, int64_t keys) {
   if (!bias) return {};
   View view = View::stretched(bias, 4);
   Sizes shape = bias.shape;
@@ -42,7 +42,8 @@ View additive_bias(Step& step, const Operand& bias, int64_t keys) {
 }
 
 /// Turns the scores of the queries from `first` on into weights.
-void weigh_scores(Step& step, const Attention& attention, const View& bias, const Operand& scores, int64_t first) {
+void weigh_scores(StepRecorder& step, const Attention& attention, const View& bias, const Operand& scores,
+                  int64_t first) {
   const Sizes& shape = scores.shape;
   const int64_t keys = shape[3];
   const Sizes shown_strides = attention.shown ? ops::strides_of(attention.shown.shape) : Sizes(4);
@@ -79,7 +80,7 @@ void weigh_scores(Step& step, const Attention& attention, const View& bias, cons
   over_lines(step, call, {shape, 3});
 }
 
-void plan_attention(Step& step) {
+void record_attention(StepRecorder& step) {
   enum : size_t { query, key, value, mask, past_key, past_value, lengths };
   const auto heads = step.attribute<int64_t>("q_num_heads", 0);
   const auto cached = [&](size_t input) {
@@ -107,7 +108,7 @@ void plan_attention(Step& step) {
   attend(step, attention);
 }
 
-void plan_fused_attention(Step& step) {
+void record_fused_attention(StepRecorder& step) {
   const auto& heads_second = step.attribute<Sizes>("heads_second");
   const auto arranged = [&](const Operand& tensor, size_t index) {
     return heads_second[index] != 0 ? Heads::of(tensor, 0) : Heads::of(tensor, 0).swapped(1, 2);
@@ -121,7 +122,7 @@ void plan_fused_attention(Step& step) {
                 .zeroed = step.flag("zero_nan") ? Attention::Zeroed::All : Attention::Zeroed::None});
 }
 
-void plan_rotary_embedding(Step& step) {
+void record_rotary_embedding(StepRecorder& step) {
   const auto heads = step.attribute<int64_t>("num_heads", 0);
   const Heads x = Heads::of(step.input(0), heads);
   const Operand cos = step.input(1);
@@ -167,18 +168,18 @@ Heads Heads::swapped(size_t first, size_t second) const {
   return result;
 }
 
-Heads appended(Step& step, const Heads& past, const Heads& fresh, const Heads& present) {
-  const int64_t held = past.view.tensor ? past.shape[2] : 0;
-  if (held == 0 && !present.view.tensor) return fresh;
+Heads appended(StepRecorder& step, const Heads& past, const Heads& fresh, const Heads& present) {
+  const int64_t past_length = past.view.tensor ? past.shape[2] : 0;
+  if (past_length == 0 && !present.view.tensor) return fresh;
   Sizes shape = fresh.shape;
-  shape[2] += held;
+  shape[2] += past_length;
   Heads all = present.view.tensor ? present : Heads::of(step.scratch(fresh.view.tensor.type, shape), 0);
-  if (held > 0) copy_view(step, past.shape, past.view, all.view);
-  copy_view(step, fresh.shape, fresh.view, all.part(2, held, fresh.shape[2]).view);
+  if (past_length > 0) copy_view(step, past.shape, past.view, all.view);
+  copy_view(step, fresh.shape, fresh.view, all.part(2, past_length, fresh.shape[2]).view);
   return all;
 }
 
-void rotate(Step& step, const Heads& x, const Rotation& rotation, const Heads& y) {
+void rotate(StepRecorder& step, const Heads& x, const Rotation& rotation, const Heads& y) {
   if (rotation.cos.type != rotation.sin.type) step.fail("cos_cache and sin_cache must be of one type");
   const auto by_token = [](const Sizes& strides) {
     return strides.empty() ? strides : Sizes{strides[0], 0, strides[1]};
@@ -201,7 +202,7 @@ void rotate(Step& step, const Heads& x, const Rotation& rotation, const Heads& y
       walk.count(), x.shape[3]);
 }
 
-void attend(Step& step, const Attention& attention) {
+void attend(StepRecorder& step, const Attention& attention) {
   const Sizes& shape = attention.query.shape;
   const int64_t keys = attention.key.shape[2];
   const int64_t per_query = element_count(Sizes{shape[0], shape[1], keys});
@@ -226,9 +227,9 @@ void attend(Step& step, const Attention& attention) {
 
 void add_attention(Implementations& table) {
   table.add("", "Attention",
-            {.plan = plan_attention, .types = Types::Computable, .refuses = refuse_odd_attention_types});
-  table.add("onnxray.fused", "Attention", {.plan = plan_fused_attention});
-  table.add("", "RotaryEmbedding", {.plan = plan_rotary_embedding, .types = Types::Computable});
+            {.record = record_attention, .types = Types::Computable, .refuses = refuse_odd_attention_types});
+  table.add("onnxray.fused", "Attention", {.record = record_fused_attention});
+  table.add("", "RotaryEmbedding", {.record = record_rotary_embedding, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

@@ -19,7 +19,7 @@ struct Heads {
 };
 
 /// `past`, which may be omitted, and then `fresh`. They are put into `present` unless that is omitted.
-Heads appended(Step& step, const Heads& past, const Heads& fresh, const Heads& present);
+Heads appended(StepRecorder& step, const Heads& past, const Heads& fresh, const Heads& present);
 
 /// A rotary embedding. A token's row in the tables is its element of `positions`, if any, plus its offset by `steps`.
 struct Rotation {
@@ -30,7 +30,7 @@ struct Rotation {
   View positions = {};  ///< over [batch, length]
   Sizes steps = {};     ///< over the same
 };
-void rotate(Step& step, const Heads& x, const Rotation& rotation, const Heads& y);
+void rotate(StepRecorder& step, const Heads& x, const Rotation& rotation, const Heads& y);
 
 struct Attention {
   /// The stages of the scores, as Attention's qk_matmul_output_mode numbers them.
@@ -61,6 +61,6 @@ struct Attention {
   Stage stage = Stage::Product;
   Zeroed zeroed = Zeroed::Unseen;
 };
-void attend(Step& step, const Attention& attention);
+void attend(StepRecorder& step, const Attention& attention);
 
 }  // namespace onnxray::opencl

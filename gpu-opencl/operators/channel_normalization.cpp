@@ -15,7 +15,7 @@ struct DeviceMoments {
 };
 
 /// Of each block of the axes from `axis` on.
-DeviceMoments moments_of(Step& step, const Operand& x, size_t axis) {
+DeviceMoments moments_of(StepRecorder& step, const Operand& x, size_t axis) {
   const ops::AxisSplit lines = lines_over(x.shape, axis, x.rank());
   DeviceMoments moments{step.scratch(ElementType::Float, {lines.outer}),
                         step.scratch(ElementType::Float, {lines.outer})};
@@ -29,7 +29,7 @@ DeviceMoments moments_of(Step& step, const Operand& x, size_t axis) {
 }
 
 /// Inputs 1 and 2 are the scales and shifts. `planes` has the strides of the moments, and then of those.
-void normalize_channels(Step& step, const Operand& x, const DeviceMoments& moments, const Walk& planes,
+void normalize_channels(StepRecorder& step, const Operand& x, const DeviceMoments& moments, const Walk& planes,
                         const Operand& y) {
   if (x.size() == 0) return;
   if (step.input(1).type != step.input(2).type || moments.mean.type != moments.variance.type)
@@ -45,7 +45,7 @@ void normalize_channels(Step& step, const Operand& x, const DeviceMoments& momen
              {{planes.count(), x.size() / planes.count()}, 1});
 }
 
-void plan_batch_normalization(Step& step) {
+void record_batch_normalization(StepRecorder& step) {
   const int64_t batch = step.input(0).shape[0];
   const int64_t features = step.input(1).size();
   const Operand x = step.input(0).reshaped({batch, features, batch == 0 ? 0 : step.input(0).size() / batch / features});
@@ -64,19 +64,19 @@ void plan_batch_normalization(Step& step) {
 }
 
 /// There is a scale and a shift for each channel, or for each group.
-void normalize_groups(Step& step, const Operand& x, int64_t groups, const Operand& y) {
+void normalize_groups(StepRecorder& step, const Operand& x, int64_t groups, const Operand& y) {
   const int64_t batch = x.shape[0];
   const int64_t members = step.input(1).size() / groups;
   const DeviceMoments moments = moments_of(step, x.reshaped({batch * groups, x.size() / batch / groups}), 1);
   normalize_channels(step, x, moments, Walk({batch, groups, members}, {{groups, 1, 0}, {0, members, 1}}), y);
 }
 
-void plan_group_normalization(Step& step) {
+void record_group_normalization(StepRecorder& step) {
   const Operand x = step.input(0);
   normalize_groups(step, x, step.attribute<int64_t>("num_groups", x.shape[1]), step.output(0));
 }
 
-void plan_fused_group_norm(Step& step) {
+void record_fused_group_norm(StepRecorder& step) {
   const bool channels_last = step.flag("channels_last");
   const auto planar = [&](Sizes numbers) {
     if (channels_last) std::rotate(numbers.begin() + 1, numbers.end() - 1, numbers.end());
@@ -98,7 +98,7 @@ void plan_fused_group_norm(Step& step) {
   copy_view(step, shape, sum, image(step.output(0)));
 }
 
-void plan_mean_variance_normalization(Step& step) {
+void record_mean_variance_normalization(StepRecorder& step) {
   const Operand x = step.input(0);
   const auto& axes = step.attribute<Sizes>("axes");
   std::vector<bool> averaged(x.rank(), axes.empty());
@@ -116,7 +116,7 @@ void plan_mean_variance_normalization(Step& step) {
           {"a / (sqrt(b) + p)", centered, {moments.variance, spread}, step.attribute<float>("epsilon", 1e-9F)});
 }
 
-void plan_lp_normalization(Step& step) {
+void record_lp_normalization(StepRecorder& step) {
   const Operand x = step.input(0);
   over_lines(step,
              step.kernel("normalization.cl", "normalize_lengths")
@@ -126,7 +126,7 @@ void plan_lp_normalization(Step& step) {
              {x.shape, axis_in(step, x.rank())});
 }
 
-void plan_lrn(Step& step) {
+void record_lrn(StepRecorder& step) {
   const Operand x = step.input(0);
   const auto size = step.attribute<int64_t>("size");
   over_lines(step,
@@ -141,14 +141,14 @@ void plan_lrn(Step& step) {
 }  // namespace
 
 void add_channel_normalizations(Implementations& table) {
-  table.add("", "BatchNormalization", {.plan = plan_batch_normalization, .in_place = true});
+  table.add("", "BatchNormalization", {.record = record_batch_normalization, .in_place = true});
   for (const auto* name : {"InstanceNormalization", "GroupNormalization"})
-    table.add("", name, {.plan = plan_group_normalization, .in_place = true});
+    table.add("", name, {.record = record_group_normalization, .in_place = true});
   for (const auto* name : {"GroupNorm", "SkipGroupNorm"})
-    table.add("com.microsoft", name, {.plan = plan_fused_group_norm});
-  table.add("", "MeanVarianceNormalization", {.plan = plan_mean_variance_normalization, .in_place = true});
-  table.add("", "LpNormalization", {.plan = plan_lp_normalization, .in_place = true});
-  table.add("", "LRN", {.plan = plan_lrn});
+    table.add("com.microsoft", name, {.record = record_fused_group_norm});
+  table.add("", "MeanVarianceNormalization", {.record = record_mean_variance_normalization, .in_place = true});
+  table.add("", "LpNormalization", {.record = record_lp_normalization, .in_place = true});
+  table.add("", "LRN", {.record = record_lrn});
 }
 
 }  // namespace onnxray::opencl

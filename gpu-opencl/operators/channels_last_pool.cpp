@@ -7,7 +7,7 @@
 namespace onnxray::opencl {
 namespace {
 
-void plan_channels_last_pool(Step& step) {
+void record_channels_last_pool(StepRecorder& step) {
   const bool is_maximum = step.flag("largest");
   if (!is_maximum && !step.has_attribute("kernel_shape")) {  // one running sum would drift over a large image
     const Operand images = step.input(0);
@@ -34,7 +34,7 @@ void plan_channels_last_pool(Step& step) {
 }  // namespace
 
 void add_channels_last_pool(Implementations& table) {
-  table.add(fusion::domain, "Pool", {.plan = plan_channels_last_pool});
+  table.add(fusion::domain, "Pool", {.record = record_channels_last_pool});
 }
 
 }  // namespace onnxray::opencl

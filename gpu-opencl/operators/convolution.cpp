@@ -12,7 +12,7 @@ namespace {
 
 class Convolution {
  public:
-  Convolution(Step& step, bool is_channels_last, const Epilogue& epilogue)
+  Convolution(StepRecorder& step, bool is_channels_last, const Epilogue& epilogue)
       : step_(step), is_channels_last_(is_channels_last), epilogue_(epilogue) {
     const Sizes x = planar_sizes(step.input(0).shape, is_channels_last);
     const Sizes y = planar_sizes(step.output(0).shape, is_channels_last);
@@ -28,9 +28,9 @@ class Convolution {
     epilogue_.activation = ops::FusedActivation::of(step);
   }
 
-  void plan() const {
+  void record() const {
     const bool is_depthwise = groups_ > 1 && groups_ == channels_ && groups_ == filters_;
-    is_depthwise ? plan_depthwise() : plan_tiles();
+    is_depthwise ? record_depthwise() : record_tiles();
   }
 
  private:
@@ -53,7 +53,7 @@ class Convolution {
     return copy;
   }
 
-  void plan_tiles() const {
+  void record_tiles() const {
     const ops::WindowAxis& down = window_[0];
     const ops::WindowAxis& across = window_[1];
     const auto reach = [](const ops::WindowAxis& axis) {
@@ -89,7 +89,7 @@ class Convolution {
     multiply_tiles(step_, tiling, pack(step_, factors, quantization_of(step_, 1, 0)), epilogue_);
   }
 
-  void plan_depthwise() const {
+  void record_depthwise() const {
     const Operand w = step_.input(1);
     const Operand weights = step_.derived({w}, "taps", w.type, {taps_, channels_}, [&](const Operand& target) {
       step_.kernel("panels.cl", "pack_taps")
@@ -105,7 +105,7 @@ class Convolution {
     call.arguments({result_.image, result_.place, result_.column}).over_tasks(items);
   }
 
-  Step& step_;
+  StepRecorder& step_;
   bool is_channels_last_;
   Epilogue epilogue_;
   ops::Window window_;
@@ -126,20 +126,20 @@ Refusal refuses_convolution(const Query& node) {
 }  // namespace
 
 void add_convolutions(Implementations& table) {
-  const auto add = [&](std::string_view domain, std::string_view name, std::function<void(Step&)> plan) {
+  const auto add = [&](std::string_view domain, std::string_view name, std::function<void(StepRecorder&)> record) {
     table.add(domain, name,
-              {.plan = std::move(plan), .refuses = refuses_convolution, .conditions = "1 or 2 spatial axes"});
+              {.record = std::move(record), .refuses = refuses_convolution, .conditions = "1 or 2 spatial axes"});
   };
   const auto with_bias = [](bool is_channels_last) {
-    return [=](Step& step) {
-      Convolution(step, is_channels_last, {.shift = step.input(2), .addend = step.input(3)}).plan();
+    return [=](StepRecorder& step) {
+      Convolution(step, is_channels_last, {.shift = step.input(2), .addend = step.input(3)}).record();
     };
   };
   add("", "Conv", with_bias(false));
   add("com.microsoft", "FusedConv", with_bias(false));
   add("com.microsoft", "NhwcFusedConv", with_bias(true));
-  add(fusion::domain, "Conv", [](Step& step) {
-    Convolution(step, step.flag("channels_last"), {step.input(2), step.input(3), step.input(4)}).plan();
+  add(fusion::domain, "Conv", [](StepRecorder& step) {
+    Convolution(step, step.flag("channels_last"), {step.input(2), step.input(3), step.input(4)}).record();
   });
 }
 

@@ -21,7 +21,7 @@ struct LabelledTensor {
 
 class EinsumChain {
  public:
-  EinsumChain(Step& step, std::map<int, int64_t> sizes)
+  EinsumChain(StepRecorder& step, std::map<int, int64_t> sizes)
       : step_(&step),
         sizes_(std::move(sizes)),
         type_(is_floating(step.output(0).type) ? ElementType::Float : step.output(0).type) {}
@@ -95,12 +95,12 @@ class EinsumChain {
     return result;
   }
 
-  Step* step_;
+  StepRecorder* step_;
   std::map<int, int64_t> sizes_;
   ElementType type_;
 };
 
-void plan_einsum(Step& step) {
+void record_einsum(StepRecorder& step) {
   const Operand y = step.output(0);
   const ops::Equation equation(step, [&](size_t index, const ops::EinsumTerm&) { return step.input(index).rank(); });
   std::map<int, int64_t> sizes;
@@ -126,6 +126,8 @@ void plan_einsum(Step& step) {
 
 }  // namespace
 
-void add_einsum(Implementations& table) { table.add("", "Einsum", {.plan = plan_einsum, .types = Types::Computable}); }
+void add_einsum(Implementations& table) {
+  table.add("", "Einsum", {.record = record_einsum, .types = Types::Computable});
+}
 
 }  // namespace onnxray::opencl

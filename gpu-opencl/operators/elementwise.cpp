@@ -35,7 +35,7 @@ std::vector<Sizes> merged_axes(const std::vector<Operand>& tensors, const Sizes&
 }
 
 /// Before opset 7, attributes place the second operand along the first.
-Operand placed_second_operand(const Step& step) {
+Operand placed_second_operand(const StepRecorder& step) {
   constexpr int numpy_broadcasting_opset = 7;
   const size_t rank = step.input(0).rank();
   Operand second = step.input(1);
@@ -48,13 +48,13 @@ Operand placed_second_operand(const Step& step) {
   return second;
 }
 
-std::vector<Operand> all_inputs(const Step& step) {
+std::vector<Operand> all_inputs(const StepRecorder& step) {
   std::vector<Operand> inputs;
   for (size_t i = 0; i < step.input_count(); ++i) inputs.push_back(step.input(i));
   return inputs;
 }
 
-void plan_formula(Step& step) {
+void record_formula(StepRecorder& step) {
   std::vector<Operand> inputs = all_inputs(step);
   if (step.has_input(1)) inputs[1] = placed_second_operand(step);
   FormulaInputs given{{}, step.output(0).type};
@@ -65,11 +65,11 @@ void plan_formula(Step& step) {
   map_elements(step, {*formula}, inputs, step.output(0));
 }
 
-void plan_chain(Step& step) {
+void record_chain(StepRecorder& step) {
   map_elements(step, step.attribute<std::vector<std::string>>("formulas"), all_inputs(step), step.output(0));
 }
 
-void plan_scale_shift(Step& step) {
+void record_scale_shift(StepRecorder& step) {
   const Operand x = step.input(0);
   Sizes along(x.rank() - step.axis(step.attribute<int64_t>("axis"), x.rank()), 1);
   along[0] = step.input(1).size();
@@ -77,7 +77,7 @@ void plan_scale_shift(Step& step) {
                {x, step.input(1).reshaped(along), step.input(2).reshaped(along)}, step.output(0));
 }
 
-void plan_bit_cast(Step& step) {
+void record_bit_cast(StepRecorder& step) {
   Operand x = step.input(0);
   Operand y = step.output(0);
   if (bit_width(x.type) != bit_width(y.type)) {
@@ -92,7 +92,7 @@ void plan_bit_cast(Step& step) {
 /// The inputs of a kernel, and the names that its formulas know them by.
 struct KernelInputs {
   /// A constant of one float becomes an argument, which keeps all its precision.
-  void add(const Step& step, const Operand& input) {
+  void add(const StepRecorder& step, const Operand& input) {
     if (input.constant != nullptr && input.size() == 1 && is_floating(input.type)) {
       names.push_back(fmt::format("((V)number{})", numbers.size()));
       number_parameters += fmt::format("float number{},", numbers.size());
@@ -116,7 +116,7 @@ bool mentions(const std::vector<std::string>& formulas, std::string_view word) {
 
 }  // namespace
 
-void map_elements(Step& step, const std::vector<std::string>& formulas, const std::vector<Operand>& inputs,
+void map_elements(StepRecorder& step, const std::vector<std::string>& formulas, const std::vector<Operand>& inputs,
                   const Operand& result) {
   constexpr int64_t elements_per_task = 4096;
   if (result.size() == 0) return;
@@ -167,7 +167,7 @@ void map_elements(Step& step, const std::vector<std::string>& formulas, const st
       .over_tasks({(rows + height - 1) / height * ((length + span - 1) / span)});
 }
 
-Operand as_floats(Step& step, const Operand& tensor) {
+Operand as_floats(StepRecorder& step, const Operand& tensor) {
   if (tensor.type == ElementType::Float) return tensor;
   Operand floats = step.scratch(ElementType::Float, tensor.shape);
   Operand source = tensor;
@@ -183,11 +183,12 @@ void add_elementwise(Implementations& table) {
     return node.input_count() > most_inputs ? Refusal("it has more than 100 inputs") : std::nullopt;
   };
   for (const auto& [domain, name] : operators_with_formulas()) {
-    table.add(domain, name, {.plan = plan_formula, .types = Types::Computable, .refuses = refuses, .in_place = true});
+    table.add(domain, name,
+              {.record = record_formula, .types = Types::Computable, .refuses = refuses, .in_place = true});
   }
-  table.add("", "BitCast", {.plan = plan_bit_cast, .types = Types::Movable, .in_place = true});
-  table.add(fusion::domain, "Elementwise", {.plan = plan_chain, .in_place = true});
-  table.add(fusion::domain, "ScaleShift", {.plan = plan_scale_shift, .in_place = true});
+  table.add("", "BitCast", {.record = record_bit_cast, .types = Types::Movable, .in_place = true});
+  table.add(fusion::domain, "Elementwise", {.record = record_chain, .in_place = true});
+  table.add(fusion::domain, "ScaleShift", {.record = record_scale_shift, .in_place = true});
 }
 
 }  // namespace onnxray::opencl

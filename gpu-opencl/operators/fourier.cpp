@@ -10,14 +10,14 @@ namespace onnxray::opencl {
 namespace {
 
 /// Complex floats, [outer, inner, length, 2], which start as zeros.
-View blank_signals(Step& step, int64_t outer, int64_t inner, int64_t length) {
+View blank_signals(StepRecorder& step, int64_t outer, int64_t inner, int64_t length) {
   const Operand signals = step.scratch(ElementType::Float, {outer, inner, length, 2});
   fill_with(step, signals, scalar_of(step, ElementType::Float, 0));
   return View::of(signals);
 }
 
 /// The spectra of such signals, without a factor for the inverse. They are overwritten.
-View transformed(Step& step, Operand signals, bool inverse) {
+View transformed(StepRecorder& step, Operand signals, bool inverse) {
   const int64_t length = signals.shape[2];
   std::vector<float> roots;
   for (int64_t index = 0; index < length; ++index) {
@@ -43,7 +43,7 @@ View along_signal_axis(const Operand& signal, const ops::AxisSplit& split) {
   return {signal, {split.length * split.inner * parts, parts, split.inner * parts, 1}};
 }
 
-void plan_dft(Step& step) {
+void record_dft(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const int64_t stated = step.has_input(2)   ? step.known(2).item<int64_t>()
@@ -69,7 +69,7 @@ void plan_dft(Step& step) {
           {"a * p", transformed(step, signals.tensor, inverse), {}, inverse ? 1 / static_cast<float>(length) : 1});
 }
 
-void plan_stft(Step& step) {
+void record_stft(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const Operand window = step.input(2);
@@ -87,8 +87,8 @@ void plan_stft(Step& step) {
 }  // namespace
 
 void add_fourier(Implementations& table) {
-  table.add("", "DFT", {.plan = plan_dft, .host_inputs = {1, 2}});
-  table.add("", "STFT", {.plan = plan_stft, .host_inputs = {1, 3}});
+  table.add("", "DFT", {.record = record_dft, .host_inputs = {1, 2}});
+  table.add("", "STFT", {.record = record_stft, .host_inputs = {1, 3}});
 }
 
 }  // namespace onnxray::opencl

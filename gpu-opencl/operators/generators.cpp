@@ -8,11 +8,11 @@
 namespace onnxray::opencl {
 namespace {
 
-void plan_constant_of_shape(Step& step) {
+void record_constant_of_shape(StepRecorder& step) {
   fill_with(step, step.output(0), step.upload(step.attribute<TensorPtr>("value")->load()));
 }
 
-void plan_eye_like(Step& step) {
+void record_eye_like(StepRecorder& step) {
   const Operand y = step.output(0);
   const int64_t rows = y.shape[0];
   const int64_t columns = y.shape[1];
@@ -22,7 +22,7 @@ void plan_eye_like(Step& step) {
   copy_view(step, {length}, {scalar_of(step, y.type, 1), {0}}, {y, {columns + 1}, k < 0 ? -k * columns : k});
 }
 
-void plan_range(Step& step) {
+void record_range(StepRecorder& step) {
   const Operand y = step.output(0);
   const auto number = [&](size_t input) {
     return is_floating(y.type) ? Argument(step.known(input).item<float>())
@@ -35,7 +35,7 @@ void plan_range(Step& step) {
       .over_elements({y.size()});
 }
 
-void plan_one_hot(Step& step) {
+void record_one_hot(StepRecorder& step) {
   const Operand indices = step.input(0);
   const Operand y = step.output(0);
   const ops::AxisSplit split(y.shape, axis_in(step, y.rank()));
@@ -51,10 +51,10 @@ void plan_one_hot(Step& step) {
 }  // namespace
 
 void add_generators(Implementations& table) {
-  table.add("", "ConstantOfShape", {.plan = plan_constant_of_shape, .types = Types::Movable, .host_inputs = {0}});
-  table.add("", "EyeLike", {.plan = plan_eye_like, .types = Types::Movable});
-  table.add("", "Range", {.plan = plan_range, .types = Types::Computable, .host_inputs = {0, 1, 2}});
-  table.add("", "OneHot", {.plan = plan_one_hot, .types = Types::Computable, .host_inputs = {1}});
+  table.add("", "ConstantOfShape", {.record = record_constant_of_shape, .types = Types::Movable, .host_inputs = {0}});
+  table.add("", "EyeLike", {.record = record_eye_like, .types = Types::Movable});
+  table.add("", "Range", {.record = record_range, .types = Types::Computable, .host_inputs = {0, 1, 2}});
+  table.add("", "OneHot", {.record = record_one_hot, .types = Types::Computable, .host_inputs = {1}});
 }
 
 }  // namespace onnxray::opencl

@@ -14,7 +14,8 @@ ops::Window with_two_axes(ops::Window window) {
   return window;
 }
 
-Sizes add_window(const Step& step, KernelCall& call, const ops::Window& window, int64_t images, int64_t channels) {
+Sizes add_window(const StepRecorder& step, KernelCall& call, const ops::Window& window, int64_t images,
+                 int64_t channels) {
   const bool is_cpu = step.device().is_cpu;
   const int64_t span = std::max<int64_t>(8192 / channels, 1);
   call.define("LANES", is_cpu ? 16 : 1).arguments({channels});

@@ -14,6 +14,7 @@ Sizes planar_sizes(Sizes shape, bool is_channels_last);
 ops::Window with_two_axes(ops::Window window);
 
 /// Adds the macro and the arguments for WINDOW of kernels/channels_last.cl. Returns the work items.
-Sizes add_window(const Step& step, KernelCall& call, const ops::Window& window, int64_t images, int64_t channels);
+Sizes add_window(const StepRecorder& step, KernelCall& call, const ops::Window& window, int64_t images,
+                 int64_t channels);
 
 }  // namespace onnxray::opencl

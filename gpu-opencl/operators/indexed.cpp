@@ -31,7 +31,7 @@ Blocks slices_at(const Operand& data, size_t axis, const Operand& indices) {
           {0, 1},  {split.length, split.inner},   split.inner};
 }
 
-Blocks single_elements(const Step& step) {
+Blocks single_elements(const StepRecorder& step) {
   const Sizes shape = step.input(0).shape;
   const Operand indices = step.input(1);
   const size_t axis = axis_in(step, shape.size());
@@ -40,7 +40,7 @@ Blocks single_elements(const Step& step) {
   return {indices, indices.shape, strides, ops::strides_of(indices.shape), {shape[axis], stride}, 1};
 }
 
-Blocks blocks_by_tuples(const Step& step, size_t batch_axes) {
+Blocks blocks_by_tuples(const StepRecorder& step, size_t batch_axes) {
   const Sizes shape = step.input(0).shape;
   const Operand indices = step.input(1);
   if (!std::equal(shape.begin(), shape.begin() + batch_axes, indices.shape.begin()))
@@ -59,7 +59,7 @@ Blocks blocks_by_tuples(const Step& step, size_t batch_axes) {
           ops::count_of(shape, batch_axes + width, shape.size())};
 }
 
-void gather_blocks(Step& step, const Blocks& blocks) {
+void gather_blocks(StepRecorder& step, const Blocks& blocks) {
   const Walk walk(blocks.shape, {blocks.data_strides, blocks.index_strides});
   const Operand y = step.output(0);
   over_spans(step,
@@ -76,7 +76,7 @@ size_t reduction_number(const NodeContext& node) {
 }
 
 /// Blocks that differ only on `ordered_axis` may be the same, so one work item writes them in order.
-void scatter_blocks(Step& step, Blocks blocks, std::optional<size_t> ordered_axis) {
+void scatter_blocks(StepRecorder& step, Blocks blocks, std::optional<size_t> ordered_axis) {
   const Operand y = step.output(0);
   copy_all(step, step.input(0), y);
   if (step.input(2).size() == 0) return;
@@ -99,7 +99,7 @@ void scatter_blocks(Step& step, Blocks blocks, std::optional<size_t> ordered_axi
   over_spans(step, call, walk.count(), blocks.length);
 }
 
-void plan_gather(Step& step) {
+void record_gather(StepRecorder& step) {
   const Operand data = step.input(0);
   const Blocks blocks = slices_at(data, axis_in(step, data.rank()), step.input(1));
   if (blocks.length > 1) return gather_blocks(step, blocks);
@@ -112,7 +112,7 @@ void plan_gather(Step& step) {
              blocks.shape[0], blocks.shape[1]);
 }
 
-void plan_compress(Step& step) {
+void record_compress(StepRecorder& step) {
   Operand data = step.input(0);
   if (!step.has_attribute("axis")) data.shape = {data.size()};
   const size_t axis = step.axis(step.attribute<int64_t>("axis", 0), data.rank());
@@ -124,11 +124,11 @@ void plan_compress(Step& step) {
   gather_blocks(step, slices_at(data, axis, step.upload(Tensor::of({std::ssize(chosen)}, chosen))));
 }
 
-void plan_scatter_elements(Step& step) {
+void record_scatter_elements(StepRecorder& step) {
   scatter_blocks(step, single_elements(step), axis_in(step, step.input(0).rank()));
 }
 
-void plan_scatter_nd(Step& step) {
+void record_scatter_nd(StepRecorder& step) {
   // Without a reduction the tuples must differ, so a device with many work items may take them in any order.
   const bool in_order = step.device().is_cpu || reduction_number(step) > 0;
   scatter_blocks(step, blocks_by_tuples(step, 0), in_order ? std::optional<size_t>(1) : std::nullopt);
@@ -141,7 +141,7 @@ Refusal refuse_reduction_of_others(const Query& node) {
   return "it has a reduction, and the device does not compute in " + std::string(name_of(type));
 }
 
-void plan_tensor_scatter(Step& step) {
+void record_tensor_scatter(StepRecorder& step) {
   const Operand y = step.output(0);
   const Operand update = step.input(1);
   copy_all(step, step.input(0), y);
@@ -158,7 +158,7 @@ void plan_tensor_scatter(Step& step) {
              rows, cache.inner);
 }
 
-void plan_reverse_sequence(Step& step) {
+void record_reverse_sequence(StepRecorder& step) {
   const Operand x = step.input(0);
   const auto time_axis = step.attribute<int64_t>("time_axis");
   const int64_t rows = x.shape[0] * x.shape[1];
@@ -174,19 +174,20 @@ void plan_reverse_sequence(Step& step) {
 }  // namespace
 
 void add_indexed(Implementations& table) {
-  const auto add = [&](std::string_view name, void (*plan)(Step&), Positions host_inputs = {}) {
-    table.add("", name, {.plan = plan, .types = Types::Movable, .host_inputs = host_inputs});
+  const auto add = [&](std::string_view name, void (*record)(StepRecorder&), Positions host_inputs = {}) {
+    table.add("", name, {.record = record, .types = Types::Movable, .host_inputs = host_inputs});
   };
-  add("Gather", plan_gather);
-  add("GatherElements", [](Step& step) { gather_blocks(step, single_elements(step)); });
-  add("GatherND",
-      [](Step& step) { gather_blocks(step, blocks_by_tuples(step, step.attribute<int64_t>("batch_dims", 0))); });
-  add("Compress", plan_compress, {1});
-  add("TensorScatter", plan_tensor_scatter);
-  add("ReverseSequence", plan_reverse_sequence);
+  add("Gather", record_gather);
+  add("GatherElements", [](StepRecorder& step) { gather_blocks(step, single_elements(step)); });
+  add("GatherND", [](StepRecorder& step) {
+    gather_blocks(step, blocks_by_tuples(step, step.attribute<int64_t>("batch_dims", 0)));
+  });
+  add("Compress", record_compress, {1});
+  add("TensorScatter", record_tensor_scatter);
+  add("ReverseSequence", record_reverse_sequence);
   for (const std::string_view name : {"Scatter", "ScatterElements", "ScatterND"}) {
     table.add("", name,
-              {.plan = name == "ScatterND" ? plan_scatter_nd : plan_scatter_elements,
+              {.record = name == "ScatterND" ? record_scatter_nd : record_scatter_elements,
                .types = Types::Movable,
                .refuses = refuse_reduction_of_others,
                .conditions = "no mean, and no reduction of doubles or 8-bit floats"});

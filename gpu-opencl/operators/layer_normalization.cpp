@@ -9,7 +9,7 @@ namespace onnxray::opencl {
 namespace {
 
 /// A scale or shift as whole blocks, which are repeated.
-Operand in_whole_blocks(Step& step, const Operand& given, const LayerNorm& norm, ElementType type) {
+Operand in_whole_blocks(StepRecorder& step, const Operand& given, const LayerNorm& norm, ElementType type) {
   if (!given) return given;
   const View view = View::stretched(given, norm.x.rank());
   Sizes shape = norm.x.shape;
@@ -20,7 +20,7 @@ Operand in_whole_blocks(Step& step, const Operand& given, const LayerNorm& norm,
   return whole;
 }
 
-void plan_layer_normalization(Step& step) {
+void record_layer_normalization(StepRecorder& step) {
   const bool centered = step.definition().name == "LayerNormalization";
   const Operand x = step.input(0);
   normalize_layers(step, {.x = x,
@@ -34,7 +34,7 @@ void plan_layer_normalization(Step& step) {
                           .inverse_deviation = step.output(centered ? 2 : 1)});
 }
 
-void plan_skip_layer_normalization(Step& step) {
+void record_skip_layer_normalization(StepRecorder& step) {
   const bool centered = step.definition().name == "SkipLayerNormalization";
   const Operand x = step.input(0);
   normalize_layers(step, {.x = x,
@@ -51,7 +51,7 @@ void plan_skip_layer_normalization(Step& step) {
                           .inverse_deviation = step.output(2)});
 }
 
-void plan_embed_layer_normalization(Step& step) {
+void record_embed_layer_normalization(StepRecorder& step) {
   enum : size_t { ids, segment_ids, words, positions, segments, gamma, beta, mask, position_ids };
   const Operand y = step.output(0);
   const Operand sum = step.scratch(ElementType::Float, y.shape);
@@ -86,7 +86,7 @@ void plan_embed_layer_normalization(Step& step) {
 
 }  // namespace
 
-void normalize_layers(Step& step, const LayerNorm& norm) {
+void normalize_layers(StepRecorder& step, const LayerNorm& norm) {
   const ops::AxisSplit lines = lines_over(norm.x.shape, norm.axis, norm.x.rank());
   const ElementType parameter_type = type_or(norm.scale, norm.x.type);
   const Operand scale = in_whole_blocks(step, norm.scale, norm, parameter_type);
@@ -109,11 +109,11 @@ void normalize_layers(Step& step, const LayerNorm& norm) {
 
 void add_layer_normalizations(Implementations& table) {
   for (const auto* name : {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"})
-    table.add("", name, {.plan = plan_layer_normalization, .in_place = true});
+    table.add("", name, {.record = record_layer_normalization, .in_place = true});
   for (const auto* name : {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"})
-    table.add("com.microsoft", name, {.plan = plan_skip_layer_normalization, .in_place = true});
+    table.add("com.microsoft", name, {.record = record_skip_layer_normalization, .in_place = true});
   table.add("com.microsoft", "EmbedLayerNormalization",
-            {.plan = plan_embed_layer_normalization, .types = Types::Computable});
+            {.record = record_embed_layer_normalization, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

@@ -10,12 +10,12 @@ ops::AxisSplit lines_over(const Sizes& shape, size_t first, size_t end) {
           1};
 }
 
-int64_t lanes_per_line(const Step& step) {
+int64_t lanes_per_line(const StepRecorder& step) {
   if (step.device().is_cpu) return 1;
   return static_cast<int64_t>(std::bit_floor(std::min<uint64_t>(step.device().largest_group, 64)));
 }
 
-void over_lines(const Step& step, KernelCall& call, const ops::AxisSplit& lines, bool whole_lines) {
+void over_lines(const StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, bool whole_lines) {
   constexpr int64_t short_line = 16;
   const bool is_cpu = step.device().is_cpu;
   const bool across = whole_lines || lines.inner != 1 || (!is_cpu && lines.length <= short_line);
@@ -28,7 +28,7 @@ void over_lines(const Step& step, KernelCall& call, const ops::AxisSplit& lines,
   across ? call.over_elements({count}) : call.over_groups({count * lanes}, {lanes});
 }
 
-void fold_lines(Step& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y) {
+void fold_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y) {
   const auto prepared = [&](std::string_view entry, const Operand& from, const Operand& to, std::string_view map,
                             std::string_view finish) {
     KernelCall call = step.kernel("reductions.cl", entry);
@@ -59,7 +59,8 @@ void fold_lines(Step& step, const Operand& x, const ops::AxisSplit& lines, const
   }
 }
 
-void softmax_lines(Step& step, const Operand& x, const ops::AxisSplit& lines, SoftmaxKind kind, const Operand& y) {
+void softmax_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, SoftmaxKind kind,
+                   const Operand& y) {
   over_lines(step,
              step.kernel("softmax.cl", "softmax")
                  .type("X", x.type)

@@ -10,11 +10,11 @@ namespace onnxray::opencl {
 ops::AxisSplit lines_over(const Sizes& shape, size_t first, size_t end);
 
 /// The size of a work-group that shares one line; 1 on a CPU.
-int64_t lanes_per_line(const Step& step);
+int64_t lanes_per_line(const StepRecorder& step);
 
 /// Launches a kernel that starts with `BEGIN_LINE` (lines.cl). Appends the arguments for its parameters `LINES`.
 /// With `whole_lines`, a chunk never holds two elements of one line.
-void over_lines(const Step& step, KernelCall& call, const ops::AxisSplit& lines, bool whole_lines = false);
+void over_lines(const StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, bool whole_lines = false);
 
 /// How a line becomes one number. The texts are OpenCL expressions that hold for scalars and vectors.
 struct Fold {
@@ -28,11 +28,12 @@ struct Fold {
 /// The fold of a Reduce operator, by that operator's name, for elements of `type`.
 Fold fold_of(std::string_view name, ElementType type);
 /// Sets `y`, which has an element for each line of `x`.
-void fold_lines(Step& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y);
+void fold_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y);
 
 enum class SoftmaxKind { Plain, Logarithm };
 /// `y` may be the memory of `x`.
-void softmax_lines(Step& step, const Operand& x, const ops::AxisSplit& lines, SoftmaxKind kind, const Operand& y);
+void softmax_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, SoftmaxKind kind,
+                   const Operand& y);
 
 /// The order of axes that moves the `chosen` ones to the end.
 std::vector<size_t> chosen_last(const std::vector<bool>& chosen);

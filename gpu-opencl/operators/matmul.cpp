@@ -13,7 +13,7 @@ namespace {
 
 /// A factor as its operator transposes it, with a vector as one row or one column.
 struct OrientedFactor {
-  OrientedFactor(const Step& step, size_t input) : tensor(step.input(input)) {
+  OrientedFactor(const StepRecorder& step, size_t input) : tensor(step.input(input)) {
     const Sizes dense = ops::strides_of(tensor.shape);
     for (const size_t axis : ops::factor_permutation(step, input, tensor.rank())) {
       shape.push_back(tensor.shape[axis]);
@@ -36,7 +36,7 @@ struct OrientedFactor {
 };
 
 /// Of the node's first two inputs, as numpy has it.
-Product numpy_product(const Step& step) {
+Product numpy_product(const StepRecorder& step) {
   const OrientedFactor a(step, 0);
   const OrientedFactor b(step, 1);
   const Operand y = step.output(0);
@@ -57,20 +57,20 @@ Product numpy_product(const Step& step) {
 }
 
 /// All rows of input 0 times one matrix.
-Product rows_times(const Step& step, const Matrices& b) {
+Product rows_times(const StepRecorder& step, const Matrices& b) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const int64_t columns = y.shape.back();
   return {y.size() / columns, columns, x.shape.back(), {x, x.shape.back(), 1}, b, {y, columns, 1}};
 }
 
-std::optional<Quantization> quantized_matrix(const Step& step, bool is_transposed) {
+std::optional<Quantization> quantized_matrix(const StepRecorder& step, bool is_transposed) {
   return step.input(1).rank() == 2 ? quantization_of(step, 1, is_transposed ? 0 : 1) : std::nullopt;
 }
 
-bool is_set(const Step& step, std::string_view attribute) { return step.attribute<int64_t>(attribute, 0) != 0; }
+bool is_set(const StepRecorder& step, std::string_view attribute) { return step.attribute<int64_t>(attribute, 0) != 0; }
 
-void multiply_inputs(Step& step, const Epilogue& epilogue, const ResultStrides& addend = {}) {
+void multiply_inputs(StepRecorder& step, const Epilogue& epilogue, const ResultStrides& addend = {}) {
   Product product = numpy_product(step);
   if (step.input(1).rank() == 2 && !is_set(step, "transA") && !is_set(step, "transBatchA")) {
     const float alpha = product.alpha;
@@ -80,11 +80,11 @@ void multiply_inputs(Step& step, const Epilogue& epilogue, const ResultStrides& 
   multiply(step, product, epilogue, addend, quantized_matrix(step, is_set(step, "transB")));
 }
 
-void plan_matmul(Step& step) {
+void record_matmul(StepRecorder& step) {
   is_floating(step.input(0).type) ? multiply_inputs(step, {}) : multiply_integers(step, numpy_product(step));
 }
 
-void plan_gemm(Step& step) {
+void record_gemm(StepRecorder& step) {
   Epilogue epilogue{.beta = step.attribute<float>("beta"), .activation = ops::FusedActivation::of(step)};
   if (epilogue.beta != 0) epilogue.addend = step.input(2);
   const Operand y = step.output(0);
@@ -102,11 +102,11 @@ void plan_gemm(Step& step) {
   multiply_inputs(step, epilogue, {0, strides[0], strides[1]});
 }
 
-void plan_gemm_fast_gelu(Step& step) {
+void record_gemm_fast_gelu(StepRecorder& step) {
   multiply_inputs(step, {.shift = step.input(2), .activation = {ops::FusedActivation::Kind::FastGelu}});
 }
 
-void plan_linear(Step& step) {
+void record_linear(StepRecorder& step) {
   const Operand w = step.input(1);
   const bool is_transposed = step.flag("transposed");
   const Product product = rows_times(step, {w, is_transposed ? 1 : w.shape[1], is_transposed ? w.shape[1] : 1});
@@ -115,7 +115,7 @@ void plan_linear(Step& step) {
            {0, product.columns, 1}, quantized_matrix(step, is_transposed));
 }
 
-void plan_matmul_nbits(Step& step) {
+void record_matmul_nbits(StepRecorder& step) {
   if (step.input(1).size() == 0) {
     const Operand y = step.output(0);
     if (!step.has_input(5)) return fill_with(step, y, scalar_of(step, y.type, 0));
@@ -149,16 +149,16 @@ Refusal refuses_nbits(const Query& node) {
 
 void add_matrix_products(Implementations& table) {
   constexpr std::string_view runtime = "com.microsoft";
-  table.add("", "MatMul", {.plan = plan_matmul, .types = Types::Computable});
-  table.add("", "Gemm", {.plan = plan_gemm});
-  table.add(runtime, "FusedMatMul", {.plan = plan_matmul});
-  table.add(runtime, "TransposeMatMul", {.plan = plan_matmul});
-  table.add(runtime, "FusedGemm", {.plan = plan_gemm});
-  table.add(runtime, "GemmFastGelu", {.plan = plan_gemm_fast_gelu});
+  table.add("", "MatMul", {.record = record_matmul, .types = Types::Computable});
+  table.add("", "Gemm", {.record = record_gemm});
+  table.add(runtime, "FusedMatMul", {.record = record_matmul});
+  table.add(runtime, "TransposeMatMul", {.record = record_matmul});
+  table.add(runtime, "FusedGemm", {.record = record_gemm});
+  table.add(runtime, "GemmFastGelu", {.record = record_gemm_fast_gelu});
   table.add(
       runtime, "MatMulNBits",
-      {.plan = plan_matmul_nbits, .types = Types::Computable, .refuses = refuses_nbits, .conditions = "no g_idx"});
-  table.add(fusion::domain, "Linear", {.plan = plan_linear});
+      {.record = record_matmul_nbits, .types = Types::Computable, .refuses = refuses_nbits, .conditions = "no g_idx"});
+  table.add(fusion::domain, "Linear", {.record = record_linear});
 }
 
 }  // namespace onnxray::opencl

@@ -11,13 +11,13 @@
 namespace onnxray::opencl {
 namespace {
 
-std::optional<float> stated_scale(const Step& step) {
+std::optional<float> stated_scale(const StepRecorder& step) {
   const auto scale = step.attribute<float>("scale", 0);
   return scale == 0 ? std::nullopt : std::optional(scale);
 }
 
 /// What a padding mask adds to scores of this shape: 0, or mask_filter_value.
-Operand padding_penalties(Step& step, const Operand& mask, const Sizes& scores) {
+Operand padding_penalties(StepRecorder& step, const Operand& mask, const Sizes& scores) {
   const size_t rank = mask.rank();
   Operand penalties = step.scratch(ElementType::Float, {scores[0], 1, rank > 2 ? scores[2] : 1, scores[3]});
   const auto penalty = step.attribute<float>("mask_filter_value");
@@ -35,7 +35,7 @@ Operand padding_penalties(Step& step, const Operand& mask, const Sizes& scores) 
   return penalties;
 }
 
-void attend_with_masks(Step& step, Attention attention, size_t mask, size_t bias) {
+void attend_with_masks(StepRecorder& step, Attention attention, size_t mask, size_t bias) {
   const Sizes& queries = attention.query.shape;
   const Sizes scores = {queries[0], queries[1], queries[2], attention.key.shape[2]};
   attention.bias = step.input(bias);
@@ -60,7 +60,7 @@ Heads half_of_cache(const Operand& cache, int64_t half) {
   return heads;
 }
 
-void plan_self_attention(Step& step) {
+void record_self_attention(StepRecorder& step) {
   enum : size_t { input, weights, bias, mask, past, score_bias };
   const auto heads = step.attribute<int64_t>("num_heads");
   const Operand x = step.input(input);
@@ -89,7 +89,7 @@ void plan_self_attention(Step& step) {
 }
 
 /// The queries (0), keys (1) or values (2) of MultiHeadAttention, with their bias.
-Heads biased_heads(Step& step, size_t part, int64_t& bias_start) {
+Heads biased_heads(StepRecorder& step, size_t part, int64_t& bias_start) {
   constexpr size_t bias = 3;
   const size_t input = !step.has_input(1) ? 0 : step.has_input(part) ? part : 1;
   const Operand given = step.input(input);
@@ -106,7 +106,7 @@ Heads biased_heads(Step& step, size_t part, int64_t& bias_start) {
   return sum;
 }
 
-void plan_multi_head_attention(Step& step) {
+void record_multi_head_attention(StepRecorder& step) {
   enum : size_t { query, key, value, bias, mask, score_bias, past_key };
   int64_t bias_start = 0;
   const auto cached = [&](size_t part) {
@@ -121,7 +121,7 @@ void plan_multi_head_attention(Step& step) {
 
 namespace grouped = ops::gqa_input;
 
-Heads grouped_heads(const Step& step, size_t part) {
+Heads grouped_heads(const StepRecorder& step, size_t part) {
   const auto heads = step.attribute<int64_t>("num_heads");
   const auto key_heads = step.attribute<int64_t>("kv_num_heads");
   const int64_t count = part == grouped::query ? heads : key_heads;
@@ -130,7 +130,7 @@ Heads grouped_heads(const Step& step, size_t part) {
   return Heads::of(step.input(grouped::query), heads + 2 * key_heads).part(1, first, count);
 }
 
-Heads rotated_in_cache(Step& step, const Heads& x, const Operand& starts, bool is_prompt) {
+Heads rotated_in_cache(StepRecorder& step, const Heads& x, const Operand& starts, bool is_prompt) {
   const Operand cos = step.input(grouped::cosines);
   Rotation rotation{cos,   step.input(grouped::sines), cos.shape[1], step.flag("rotary_interleaved"), {starts, {1, 0}},
                     {0, 1}};
@@ -147,23 +147,23 @@ Heads rotated_in_cache(Step& step, const Heads& x, const Operand& starts, bool i
 }
 
 /// The filled part of the past, then the new keys or values, then zeros.
-Heads filled_cache(Step& step, size_t part, const Heads& fresh, const Operand& starts, int64_t total) {
+Heads filled_cache(StepRecorder& step, size_t part, const Heads& fresh, const Operand& starts, int64_t total) {
   const Operand past = step.input(grouped::past_key + part - grouped::key);
-  const int64_t held = past ? past.shape[2] : 0;
+  const int64_t past_length = past ? past.shape[2] : 0;
   Sizes shape = fresh.shape;
-  shape[2] = std::max(held, total);
+  shape[2] = std::max(past_length, total);
   const Operand cache = step.has_output(part) ? step.output(part) : step.scratch(fresh.view.tensor.type, shape);
   const int64_t rows = ops::count_of(shape, 0, 3);
   over_spans(step,
              step.kernel("cache.cl", "fill_cache")
                  .bits("T", cache.type)
-                 .arguments({past, held, fresh.view.tensor, fresh.view.offset, fresh.view.strides, fresh.shape[2],
-                             starts, cache, rows, shape[1], shape[2], shape[3]}),
+                 .arguments({past, past_length, fresh.view.tensor, fresh.view.offset, fresh.view.strides,
+                             fresh.shape[2], starts, cache, rows, shape[1], shape[2], shape[3]}),
              rows, shape[3]);
   return Heads::of(cache, 0).part(2, 0, total);
 }
 
-void plan_group_query_attention(Step& step) {
+void record_group_query_attention(StepRecorder& step) {
   using namespace grouped;
   std::array parts = {grouped_heads(step, query), grouped_heads(step, key), grouped_heads(step, value)};
   const Sizes shape = parts[query].shape;
@@ -195,7 +195,7 @@ void plan_group_query_attention(Step& step) {
                 .sinks = smooth ? step.upload(Tensor(ElementType::Float, {shape[1]})) : step.input(sinks)});
 }
 
-void plan_fused_rotary_embedding(Step& step) {
+void record_fused_rotary_embedding(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand cos = step.input(2);
   const auto turned = step.attribute<int64_t>("rotary_embedding_dim");
@@ -210,13 +210,13 @@ void plan_fused_rotary_embedding(Step& step) {
 }
 
 /// An implementation for float inputs that refuses a node if `has_feature`.
-Implementation attention_without(void (*plan)(Step&), const std::string& features, bool (*has_feature)(const Query&),
-                                 Positions host_inputs = {}) {
+Implementation attention_without(void (*record)(StepRecorder&), const std::string& features,
+                                 bool (*has_feature)(const Query&), Positions host_inputs = {}) {
   const auto refuses = [=](const Query& node) -> Refusal {
     if (!is_among(node.input_type(0).element_type, Types::Floats)) return "its input is no float";
     return has_feature(node) ? Refusal("it has " + features) : std::nullopt;
   };
-  return {.plan = plan,
+  return {.record = record,
           .types = Types::Computable,
           .host_inputs = host_inputs,
           .refuses = refuses,
@@ -228,20 +228,20 @@ Implementation attention_without(void (*plan)(Step&), const std::string& feature
 void add_microsoft_attention(Implementations& table) {
   constexpr std::string_view domain = "com.microsoft";
   table.add(domain, "Attention",
-            attention_without(plan_self_attention, "do_rotary or past_sequence_length",
+            attention_without(record_self_attention, "do_rotary or past_sequence_length",
                               [](const Query& node) { return node.flag("do_rotary") || node.has_input(6); }));
   table.add(domain, "MultiHeadAttention",
             attention_without(
-                plan_multi_head_attention, "past_sequence_length, cache_indirection or the qk output",
+                record_multi_head_attention, "past_sequence_length, cache_indirection or the qk output",
                 [](const Query& node) { return node.has_input(8) || node.has_input(9) || node.has_output(3); }));
   table.add(domain, "GroupQueryAttention",
-            attention_without(plan_group_query_attention, "a quantized cache or the qk output",
+            attention_without(record_group_query_attention, "a quantized cache or the qk output",
                               [](const Query& node) {
                                 return node.attribute<std::string>("k_quant_type") != "NONE" ||
                                        node.attribute<std::string>("v_quant_type") != "NONE" || node.has_output(3);
                               },
                               {grouped::total_length}));
-  table.add(domain, "RotaryEmbedding", {.plan = plan_fused_rotary_embedding, .types = Types::Computable});
+  table.add(domain, "RotaryEmbedding", {.record = record_fused_rotary_embedding, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

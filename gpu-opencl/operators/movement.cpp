@@ -11,14 +11,14 @@ namespace onnxray::opencl {
 namespace {
 
 /// The axes that a list names; the first `count` if it is empty.
-std::vector<size_t> listed_or_first_axes(const Step& step, const Sizes& listed, size_t count) {
+std::vector<size_t> listed_or_first_axes(const StepRecorder& step, const Sizes& listed, size_t count) {
   if (!listed.empty()) return step.axes(listed, step.input(0).rank());
   std::vector<size_t> axes(count);
   std::iota(axes.begin(), axes.end(), 0);
   return axes;
 }
 
-void plan_transpose(Step& step) {
+void record_transpose(StepRecorder& step) {
   const Operand x = step.input(0);
   const auto listed = step.attribute<Sizes>("perm", {});
   std::vector<size_t> order = listed_or_first_axes(step, listed, x.rank());
@@ -26,7 +26,7 @@ void plan_transpose(Step& step) {
   permute(step, x, order, step.output(0));
 }
 
-void plan_depth_to_space(Step& step) {
+void record_depth_to_space(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const auto block = step.attribute<int64_t>("blocksize");
@@ -36,7 +36,7 @@ void plan_depth_to_space(Step& step) {
   permute(step, x.reshaped({x.shape[0], y.shape[1], block, block, x.shape[2], x.shape[3]}), {0, 1, 4, 2, 5, 3}, y);
 }
 
-void plan_space_to_depth(Step& step) {
+void record_space_to_depth(StepRecorder& step) {
   const Operand y = step.output(0);
   const auto block = step.attribute<int64_t>("blocksize");
   const Sizes blocks = {y.shape[0], y.shape[1] / block / block, y.shape[2], block, y.shape[3], block};
@@ -45,7 +45,7 @@ void plan_space_to_depth(Step& step) {
   permute(step, step.input(0).reshaped(blocks), {0, 1, 3, 5, 2, 4}, y);
 }
 
-void plan_concat(Step& step) {
+void record_concat(StepRecorder& step) {
   View to = View::of(step.output(0));
   const size_t axis = axis_in(step, to.tensor.rank());
   for (size_t input = 0; input < step.input_count(); ++input) {
@@ -59,7 +59,7 @@ void plan_concat(Step& step) {
   }
 }
 
-void plan_split(Step& step) {
+void record_split(StepRecorder& step) {
   View from = View::of(step.input(0));
   const size_t axis = axis_in(step, from.tensor.rank());
   const Sizes listed = integers_of(step, 1, "split");
@@ -71,7 +71,7 @@ void plan_split(Step& step) {
   }
 }
 
-void plan_slice(Step& step) {
+void record_slice(StepRecorder& step) {
   View from = View::of(step.input(0));
   const Operand y = step.output(0);
   const Sizes starts = integers_of(step, 1, "starts");
@@ -85,12 +85,12 @@ void plan_slice(Step& step) {
   copy_view(step, y.shape, from, View::of(y));
 }
 
-void plan_expand(Step& step) {
+void record_expand(StepRecorder& step) {
   const Operand y = step.output(0);
   copy_view(step, y.shape, View::stretched(step.input(0), y.rank()), View::of(y));
 }
 
-void plan_tile(Step& step) {
+void record_tile(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   Sizes once;
@@ -103,7 +103,7 @@ void plan_tile(Step& step) {
 }
 
 /// Puts input 0 into output 0 with `before` elements of `value` in front on each axis; negative numbers crop.
-void pad_with_value(Step& step, const Sizes& before, const Operand& value) {
+void pad_with_value(StepRecorder& step, const Sizes& before, const Operand& value) {
   View from = View::of(step.input(0));
   View to = View::of(step.output(0));
   Sizes kept(before.size());
@@ -117,7 +117,7 @@ void pad_with_value(Step& step, const Sizes& before, const Operand& value) {
   copy_view(step, kept, from, to);
 }
 
-void plan_pad(Step& step) {
+void record_pad(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const Sizes pads = integers_of(step, 1, step.opset() < 2 ? "paddings" : "pads");
@@ -141,14 +141,14 @@ void plan_pad(Step& step) {
   remap(step, x, sources, y);
 }
 
-void plan_center_crop_pad(Step& step) {
+void record_center_crop_pad(StepRecorder& step) {
   const Operand x = step.input(0);
   Sizes before = step.output(0).shape;
   for (size_t axis = 0; axis < x.rank(); ++axis) before[axis] = (before[axis] - x.shape[axis]) / 2;
   pad_with_value(step, before, scalar_of(step, x.type, 0));
 }
 
-void plan_dropout(Step& step) {
+void record_dropout(StepRecorder& step) {
   const bool trains =
       step.opset() < 7 ? !step.flag("is_test") : step.has_input(2) && step.known(2).item<int64_t>() != 0;
   if (trains && (step.has_input(1) ? step.known(1).item<double>() : step.attribute<float>("ratio", 0.5F)) != 0)
@@ -160,21 +160,21 @@ void plan_dropout(Step& step) {
 }  // namespace
 
 void add_movement(Implementations& table) {
-  const auto add = [&](std::string_view name, void (*plan)(Step&), Positions host_inputs = {}) {
-    table.add("", name, {.plan = plan, .types = Types::Movable, .host_inputs = host_inputs});
+  const auto add = [&](std::string_view name, void (*record)(StepRecorder&), Positions host_inputs = {}) {
+    table.add("", name, {.record = record, .types = Types::Movable, .host_inputs = host_inputs});
   };
-  add("Transpose", plan_transpose);
-  table.add("onnxray.fused", "Transpose", {.plan = plan_transpose, .types = Types::Movable});
-  add("DepthToSpace", plan_depth_to_space);
-  add("SpaceToDepth", plan_space_to_depth);
-  add("Concat", plan_concat);
-  add("Split", plan_split, {1});
-  add("Slice", plan_slice, {1, 2, 3, 4});
-  add("Expand", plan_expand, {1});
-  add("Tile", plan_tile, {1, 2});
-  add("Pad", plan_pad, {1, 3});
-  add("CenterCropPad", plan_center_crop_pad, {1});
-  add("Dropout", plan_dropout, {1, 2});
+  add("Transpose", record_transpose);
+  table.add("onnxray.fused", "Transpose", {.record = record_transpose, .types = Types::Movable});
+  add("DepthToSpace", record_depth_to_space);
+  add("SpaceToDepth", record_space_to_depth);
+  add("Concat", record_concat);
+  add("Split", record_split, {1});
+  add("Slice", record_slice, {1, 2, 3, 4});
+  add("Expand", record_expand, {1});
+  add("Tile", record_tile, {1, 2});
+  add("Pad", record_pad, {1, 3});
+  add("CenterCropPad", record_center_crop_pad, {1});
+  add("Dropout", record_dropout, {1, 2});
 }
 
 }  // namespace onnxray::opencl

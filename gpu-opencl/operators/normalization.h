@@ -22,6 +22,6 @@ struct LayerNorm {
   Operand inverse_deviation = {};
 };
 
-void normalize_layers(Step& step, const LayerNorm& norm);
+void normalize_layers(StepRecorder& step, const LayerNorm& norm);
 
 }  // namespace onnxray::opencl

@@ -6,9 +6,9 @@
 
 namespace onnxray::opencl {
 
-void multiply(Step& step, const Product& product) { multiply(step, product, {}, {}, {}); }
+void multiply(StepRecorder& step, const Product& product) { multiply(step, product, {}, {}, {}); }
 
-void multiply(Step& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
+void multiply(StepRecorder& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
               const std::optional<Quantization>& quantization) {
   if (product.rows == 0 || product.columns == 0 || element_count(product.batch) == 0) return;
   const Matrices& a = product.a;
@@ -36,7 +36,7 @@ void multiply(Step& step, const Product& product, Epilogue epilogue, const Resul
   multiply_tiles(step, tiling, pack(step, factors, quantization), epilogue);
 }
 
-void multiply_integers(Step& step, const Product& product) {
+void multiply_integers(StepRecorder& step, const Product& product) {
   Sizes starts;
   ops::for_each_index(product.batch, [&](const Sizes& index) {
     for (const Matrices* factor : {&product.a, &product.b})

@@ -27,13 +27,13 @@ struct Product {
   float alpha = 1;
 };
 
-void multiply(Step& step, const Product& product);
+void multiply(StepRecorder& step, const Product& product);
 
 /// The same with an epilogue, whose addend has these strides, and with `b` as quantized numbers if those are given.
-void multiply(Step& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
+void multiply(StepRecorder& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
               const std::optional<Quantization>& quantization);
 
 /// For dense row-major matrices of one integer type, without offsets or `alpha`. Sums wrap.
-void multiply_integers(Step& step, const Product& product);
+void multiply_integers(StepRecorder& step, const Product& product);
 
 }  // namespace onnxray::opencl

@@ -10,7 +10,8 @@ namespace {
 ElementType carrier_of(ElementType type) { return is_among(type, Types::Computable) ? type : ElementType::UInt8; }
 
 /// Launches a kernel of quantization.cl. Rows are as long as they can be while parameters keep one stride on them.
-void over_parameters(Step& step, KernelCall& call, const Sizes& shape, const Operand& scale, const Operand& zero) {
+void over_parameters(StepRecorder& step, KernelCall& call, const Sizes& shape, const Operand& scale,
+                     const Operand& zero) {
   const auto varies = [](const Operand& parameter) { return parameter.size() > 1; };
   const bool any_varies = varies(scale) || varies(zero);
   const size_t axis = any_varies && shape.size() > 1 ? axis_in(step, shape.size()) : 0;
@@ -23,7 +24,7 @@ void over_parameters(Step& step, KernelCall& call, const Sizes& shape, const Ope
 }
 
 /// The value of each code of a float type with at most 8 bits.
-Operand decoding_table(Step& step, ElementType type) {
+Operand decoding_table(StepRecorder& step, ElementType type) {
   const int bits = bit_width(type);
   Tensor code(type, {1});
   std::vector<float> values;
@@ -34,7 +35,7 @@ Operand decoding_table(Step& step, ElementType type) {
   return step.upload(Tensor::of({std::ssize(values)}, values));
 }
 
-void plan_dequantize(Step& step) {
+void record_dequantize(StepRecorder& step) {
   const Operand x = step.input(0);
   const bool decodes = !is_among(x.type, Types::Computable);
   over_parameters(step,
@@ -47,7 +48,7 @@ void plan_dequantize(Step& step) {
                   x.shape, step.input(1), step.input(2));
 }
 
-void quantize_into(Step& step, const Operand& scale, const Operand& zero, ElementType precision) {
+void quantize_into(StepRecorder& step, const Operand& scale, const Operand& zero, ElementType precision) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const int bits = bit_width(y.type);
@@ -76,11 +77,11 @@ ElementType division_type(const NodeContext& node, ElementType scale) {
                                                     : ElementType::Float;
 }
 
-void plan_quantize(Step& step) {
+void record_quantize(StepRecorder& step) {
   quantize_into(step, step.input(1), step.input(2), division_type(step, step.input(1).type));
 }
 
-void plan_dynamic_quantize(Step& step) {
+void record_dynamic_quantize(StepRecorder& step) {
   const Operand x = step.input(0);
   const auto extreme = [&](std::string_view combine) {
     Operand result = step.scratch(ElementType::Float, {});
@@ -126,12 +127,15 @@ Refusal refuse_dequantize(const Query& node) {
 }  // namespace
 
 void add_quantization(Implementations& table) {
-  table.add("", "QuantizeLinear",
-            {.plan = plan_quantize, .types = Types::Packed, .refuses = refuse_quantize, .conditions = "to integers"});
   table.add(
-      "", "DequantizeLinear",
-      {.plan = plan_dequantize, .types = Types::Packed, .refuses = refuse_dequantize, .conditions = "no 8-bit scales"});
-  table.add("", "DynamicQuantizeLinear", {.plan = plan_dynamic_quantize, .types = Types::Computable});
+      "", "QuantizeLinear",
+      {.record = record_quantize, .types = Types::Packed, .refuses = refuse_quantize, .conditions = "to integers"});
+  table.add("", "DequantizeLinear",
+            {.record = record_dequantize,
+             .types = Types::Packed,
+             .refuses = refuse_dequantize,
+             .conditions = "no 8-bit scales"});
+  table.add("", "DynamicQuantizeLinear", {.record = record_dynamic_quantize, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

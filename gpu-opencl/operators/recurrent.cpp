@@ -12,7 +12,7 @@ namespace onnxray::opencl {
 namespace {
 
 /// For each direction, three activations, each as its number in recurrent.cl, its alpha and its beta.
-Tensor activation_table(const Step& step, ops::Cell cell, int64_t directions) {
+Tensor activation_table(const StepRecorder& step, ops::Cell cell, int64_t directions) {
   constexpr std::array<std::string_view, 11> names = {
       "sigmoid",         "tanh", "relu",   "softsign",   "softplus",   "leakyrelu",
       "thresholdedrelu", "elu",  "affine", "scaledtanh", "hardsigmoid"};
@@ -28,7 +28,7 @@ Tensor activation_table(const Step& step, ops::Cell cell, int64_t directions) {
   return Tensor::of({directions, 3, 3}, table);
 }
 
-void plan_recurrent(Step& step, ops::Cell cell) {
+void record_recurrent(StepRecorder& step, ops::Cell cell) {
   namespace at = ops::recurrent_input;
   const Operand x = step.input(0);
   const bool batch_first = ops::is_batch_first(step);
@@ -79,7 +79,7 @@ Refusal refuse_unlike_weights(const Query& node) {
 void add_recurrent(Implementations& table) {
   const auto add = [&](std::string_view name, ops::Cell cell) {
     table.add("", name,
-              {.plan = [cell](Step& step) { plan_recurrent(step, cell); },
+              {.record = [cell](StepRecorder& step) { record_recurrent(step, cell); },
                .types = Types::Computable,
                .refuses = refuse_unlike_weights});
   };

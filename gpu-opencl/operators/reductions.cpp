@@ -31,7 +31,7 @@ constexpr NamedFold named_folds[] = {
     {"ReduceSumSquare", {"0", "a + b", "x * x"}, Fold{"0", wrapping_sum, "(ulong)x * (ulong)x"}},
 };
 
-void plan_reduction(Step& step) {
+void record_reduction(StepRecorder& step) {
   Operand x = step.input(0);
   const Sizes axes = integers_of(step, 1, "axes");
   std::vector<bool> reduced(x.rank(), axes.empty() && step.attribute<int64_t>("noop_with_empty_axes", 0) == 0);
@@ -48,18 +48,18 @@ void plan_reduction(Step& step) {
   fold_lines(step, x, lines_over(x.shape, first, end), fold_of(step.definition().name, x.type), step.output(0));
 }
 
-void pool_globally(Step& step, const Fold& fold) {
+void pool_globally(StepRecorder& step, const Fold& fold) {
   const Operand x = step.input(0);
   fold_lines(step, x, lines_over(x.shape, 2, x.rank()), fold, step.output(0));
 }
 
-void plan_global_max_pool(Step& step) {
+void record_global_max_pool(StepRecorder& step) {
   const Operand y = step.output(0);
   if (step.input(0).size() == 0) return fill_with(step, y, scalar_of(step, y.type, lowest_of(y.type)));
   pool_globally(step, {"NAN", "b > a || a != a ? b : a"});
 }
 
-void plan_global_lp_pool(Step& step) {
+void record_global_lp_pool(StepRecorder& step) {
   pool_globally(step, {"0", "a + b", "pow(fabs(x), (Chunk)p)", "pow(x, (Chunk)(1 / p))",
                        static_cast<float>(ops::pooling_power(step))});
 }
@@ -73,14 +73,15 @@ Fold fold_of(std::string_view name, ElementType type) {
 
 void add_reductions(Implementations& table) {
   for (const NamedFold& named : named_folds) {
-    table.add(
-        "", named.name,
-        {.plan = plan_reduction, .types = named.of_integers ? Types::Computable : Types::Floats, .host_inputs = {1}});
+    table.add("", named.name,
+              {.record = record_reduction,
+               .types = named.of_integers ? Types::Computable : Types::Floats,
+               .host_inputs = {1}});
   }
   table.add("", "GlobalAveragePool",
-            {.plan = [](Step& step) { pool_globally(step, fold_of("ReduceMean", ElementType::Float)); }});
-  table.add("", "GlobalMaxPool", {.plan = plan_global_max_pool});
-  table.add("", "GlobalLpPool", {.plan = plan_global_lp_pool});
+            {.record = [](StepRecorder& step) { pool_globally(step, fold_of("ReduceMean", ElementType::Float)); }});
+  table.add("", "GlobalMaxPool", {.record = record_global_max_pool});
+  table.add("", "GlobalLpPool", {.record = record_global_lp_pool});
 }
 
 }  // namespace onnxray::opencl

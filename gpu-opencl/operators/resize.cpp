@@ -11,7 +11,7 @@
 namespace onnxray::opencl {
 namespace {
 
-std::vector<ops::ResizeAxis> resized_geometry(const Step& step) {
+std::vector<ops::ResizeAxis> resized_geometry(const StepRecorder& step) {
   const auto known = [&](size_t input) {
     return step.has_input(input) ? std::optional(step.known(input)) : std::nullopt;
   };
@@ -20,7 +20,8 @@ std::vector<ops::ResizeAxis> resized_geometry(const Step& step) {
                               pointer(known(ops::resize_scales_input(step))), pointer(known(ops::resize_sizes_input)));
 }
 
-void interpolate_axis(Step& step, const Operand& x, size_t axis, const ops::ResizeTaps& taps, const Operand& y) {
+void interpolate_axis(StepRecorder& step, const Operand& x, size_t axis, const ops::ResizeTaps& taps,
+                      const Operand& y) {
   const ops::AxisSplit to(y.shape, axis);
   const std::vector<float> weights(taps.weights.begin(), taps.weights.end());
   const int64_t columns = to.inner == 1 ? to.length : to.inner;
@@ -35,7 +36,7 @@ void interpolate_axis(Step& step, const Operand& x, size_t axis, const ops::Resi
 }
 
 /// Axes that shrink go first, so that nothing on the way is larger than the input or the output.
-void interpolate_all(Step& step, const ops::ResizeMode& mode, const std::vector<ops::ResizeAxis>& geometry,
+void interpolate_all(StepRecorder& step, const ops::ResizeMode& mode, const std::vector<ops::ResizeAxis>& geometry,
                      const Operand& y) {
   std::vector<size_t> order;
   for (size_t axis = geometry.size(); axis-- > 0;) {
@@ -54,7 +55,7 @@ void interpolate_all(Step& step, const ops::ResizeMode& mode, const std::vector<
   }
 }
 
-void plan_resize(Step& step) {
+void record_resize(StepRecorder& step) {
   const ops::ResizeMode mode(step);
   const std::vector<ops::ResizeAxis> geometry = resized_geometry(step);
   const Operand y = step.output(0);
@@ -91,7 +92,7 @@ Refusal refuse_wide_interpolation(const Query& node) {
 void add_resize(Implementations& table) {
   for (const auto* name : {"Resize", "Upsample"}) {
     table.add("", name,
-              {.plan = plan_resize,
+              {.record = record_resize,
                .types = Types::Movable,
                .host_inputs = {1, 2, 3},
                .refuses = refuse_wide_interpolation,

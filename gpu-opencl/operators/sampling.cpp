@@ -9,7 +9,7 @@
 namespace onnxray::opencl {
 namespace {
 
-void plan_grid_sample(Step& step) {
+void record_grid_sample(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   if (x.size() == 0) return fill_with(step, y, scalar_of(step, y.type, 0));
@@ -27,7 +27,7 @@ void plan_grid_sample(Step& step) {
 }
 
 /// The grid is the product of the points of a plain one, each with a 1 at its end, and the transposed matrix.
-void plan_affine_grid(Step& step) {
+void record_affine_grid(StepRecorder& step) {
   const Operand grid = step.output(0);
   const int64_t axes = grid.shape.back();
   const Sizes image(grid.shape.begin() + 1, grid.shape.end() - 1);
@@ -53,9 +53,10 @@ Refusal refuse_many_sampled_axes(const Query& node) {
 }  // namespace
 
 void add_sampling(Implementations& table) {
-  table.add("", "GridSample",
-            {.plan = plan_grid_sample, .refuses = refuse_many_sampled_axes, .conditions = "at most 3 spatial axes"});
-  table.add("", "AffineGrid", {.plan = plan_affine_grid, .host_inputs = {1}});
+  table.add(
+      "", "GridSample",
+      {.record = record_grid_sample, .refuses = refuse_many_sampled_axes, .conditions = "at most 3 spatial axes"});
+  table.add("", "AffineGrid", {.record = record_affine_grid, .host_inputs = {1}});
 }
 
 }  // namespace onnxray::opencl

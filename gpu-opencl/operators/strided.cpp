@@ -28,7 +28,7 @@ bool transposes_in_tiles(const DeviceTraits& device) {
          (device.largest_group >= transposed_tile * transposed_tile && device.local_bytes >= tile_bytes);
 }
 
-void copy_transposed(Step& step, const View& from, const View& to, const Walk& rest, const Walk::Axis& rows,
+void copy_transposed(StepRecorder& step, const View& from, const View& to, const Walk& rest, const Walk::Axis& rows,
                      const Walk::Axis& columns) {
   // A task on a CPU takes a block of tiles; a work-group elsewhere takes one tile.
   const bool is_cpu = step.device().is_cpu;
@@ -81,14 +81,14 @@ Sizes Walk::table() const {
   return numbers;
 }
 
-void over_spans(const Step& step, KernelCall& call, int64_t rows, int64_t columns) {
+void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns) {
   if (rows == 0 || columns == 0) return;
   call.define("SPAN", span_elements);
   if (!step.device().is_cpu) return call.over_elements({rows * columns});
   call.over_tasks({parts_of(columns, span_elements), parts_of(rows, parts_of(span_elements, columns))});
 }
 
-void copy_view(Step& step, const Sizes& shape, const View& from, const View& to) {
+void copy_view(StepRecorder& step, const Sizes& shape, const View& from, const View& to) {
   if (element_count(shape) == 0) return;
   if (from.tensor.type != to.tensor.type) return compute(step, shape, to, {"a", from});
   Walk walk(shape, {from.strides, to.strides});
@@ -106,11 +106,11 @@ void copy_view(Step& step, const Sizes& shape, const View& from, const View& to)
              rows, columns.size);
 }
 
-void copy_all(Step& step, const Operand& from, const Operand& to) {
+void copy_all(StepRecorder& step, const Operand& from, const Operand& to) {
   copy_view(step, {to.size()}, {from, {1}}, {to, {1}});
 }
 
-void permute(Step& step, const Operand& from, const std::vector<size_t>& order, const Operand& to) {
+void permute(StepRecorder& step, const Operand& from, const std::vector<size_t>& order, const Operand& to) {
   const Sizes own = ops::strides_of(from.shape);
   Sizes shape;
   View source{from};
@@ -121,7 +121,7 @@ void permute(Step& step, const Operand& from, const std::vector<size_t>& order, 
   copy_view(step, shape, source, View::of(to.reshaped(shape)));
 }
 
-Operand permuted(Step& step, const Operand& from, const std::vector<size_t>& order) {
+Operand permuted(StepRecorder& step, const Operand& from, const std::vector<size_t>& order) {
   Sizes shape;
   std::vector<size_t> long_axes;
   for (const size_t axis : order) {
@@ -134,17 +134,17 @@ Operand permuted(Step& step, const Operand& from, const std::vector<size_t>& ord
   return result;
 }
 
-Operand scalar_of(Step& step, ElementType type, double value) {
+Operand scalar_of(StepRecorder& step, ElementType type, double value) {
   Tensor scalar(type, {});
   if (value != 0) scalar.assign(std::vector{value});
   return step.upload(scalar);
 }
 
-void fill_with(Step& step, const Operand& to, const Operand& value) {
+void fill_with(StepRecorder& step, const Operand& to, const Operand& value) {
   copy_view(step, {to.size()}, {value, {0}}, {to, {1}});
 }
 
-void compute(Step& step, const Sizes& shape, const View& to, const Formula& formula) {
+void compute(StepRecorder& step, const Sizes& shape, const View& to, const Formula& formula) {
   const View& a = formula.a;
   const View& b = formula.b.tensor ? formula.b : a;
   Walk walk(shape, {a.strides, b.strides, to.strides});
@@ -160,7 +160,8 @@ void compute(Step& step, const Sizes& shape, const View& to, const Formula& form
              walk.count(), columns.size);
 }
 
-void remap(Step& step, const Operand& x, const std::vector<Sizes>& sources, const Operand& y, const Operand& filler) {
+void remap(StepRecorder& step, const Operand& x, const std::vector<Sizes>& sources, const Operand& y,
+           const Operand& filler) {
   if (y.rank() == 0) return copy_all(step, x, y);
   const Sizes strides = ops::strides_of(x.shape);
   Sizes table;
@@ -173,7 +174,7 @@ void remap(Step& step, const Operand& x, const std::vector<Sizes>& sources, cons
              rows, y.shape.back());
 }
 
-Sizes integers_of(const Step& step, size_t input, std::string_view attribute) {
+Sizes integers_of(const StepRecorder& step, size_t input, std::string_view attribute) {
   return step.has_input(input) ? step.known(input).to_vector<int64_t>() : step.attribute<Sizes>(attribute, {});
 }
 

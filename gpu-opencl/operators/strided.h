@@ -44,21 +44,21 @@ struct Walk {
 };
 
 /// Launches a kernel that loops by `EACH_SPAN` (walk.cl).
-void over_spans(const Step& step, KernelCall& call, int64_t rows, int64_t columns);
+void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns);
 
 /// Copies the elements of `shape`. They are converted if the types differ.
-void copy_view(Step& step, const Sizes& shape, const View& from, const View& to);
+void copy_view(StepRecorder& step, const Sizes& shape, const View& from, const View& to);
 /// Copies all elements in order, whatever the two shapes.
-void copy_all(Step& step, const Operand& from, const Operand& to);
+void copy_all(StepRecorder& step, const Operand& from, const Operand& to);
 /// Fills `to`, whatever its shape, with the transpose of `from` whose axis i is its axis `order[i]`.
-void permute(Step& step, const Operand& from, const std::vector<size_t>& order, const Operand& to);
+void permute(StepRecorder& step, const Operand& from, const std::vector<size_t>& order, const Operand& to);
 /// That transpose in scratch memory; `from` itself if no element moves.
-Operand permuted(Step& step, const Operand& from, const std::vector<size_t>& order);
+Operand permuted(StepRecorder& step, const Operand& from, const std::vector<size_t>& order);
 
 /// A tensor of one element.
-Operand scalar_of(Step& step, ElementType type, double value);
+Operand scalar_of(StepRecorder& step, ElementType type, double value);
 /// Sets all of `to` to the first element of `value`.
-void fill_with(Step& step, const Operand& to, const Operand& value);
+void fill_with(StepRecorder& step, const Operand& to, const Operand& value);
 
 /// An OpenCL expression over the elements `a` and `b` and the float `p`.
 struct Formula {
@@ -68,17 +68,19 @@ struct Formula {
   float p = 0;
 };
 /// Sets each element of `to` by a formula. `to` may be one of its operands, under the same strides.
-void compute(Step& step, const Sizes& shape, const View& to, const Formula& formula);
+void compute(StepRecorder& step, const Sizes& shape, const View& to, const Formula& formula);
 
 /// Sets `y[i, j, ...]` to `x[sources[0][i], sources[1][j], ...]`, or to `filler` where one of those is negative.
-void remap(Step& step, const Operand& x, const std::vector<Sizes>& sources, const Operand& y,
+void remap(StepRecorder& step, const Operand& x, const std::vector<Sizes>& sources, const Operand& y,
            const Operand& filler = {});
 
 /// The type to declare for an operand that may be omitted.
 inline ElementType type_or(const Operand& operand, ElementType fallback) { return operand ? operand.type : fallback; }
 /// The integers of a host input, or else those of the attribute that older opsets have instead; or none.
-Sizes integers_of(const Step& step, size_t input, std::string_view attribute);
+Sizes integers_of(const StepRecorder& step, size_t input, std::string_view attribute);
 /// The node's `axis` attribute, counted from the front.
-inline size_t axis_in(const Step& step, size_t rank) { return step.axis(step.attribute<int64_t>("axis"), rank); }
+inline size_t axis_in(const StepRecorder& step, size_t rank) {
+  return step.axis(step.attribute<int64_t>("axis"), rank);
+}
 
 }  // namespace onnxray::opencl

@@ -35,7 +35,7 @@ int64_t tile_rows(const DeviceTraits& device, int64_t rows, int64_t width) {
   return rows < 64 && rows % 7 == 0 && rows % 8 != 0 ? 7 : 8;
 }
 
-Operand pack_steps(Step& step, const RightFactors& factors, const Quantization& given, int64_t flip) {
+Operand pack_steps(StepRecorder& step, const RightFactors& factors, const Quantization& given, int64_t flip) {
   const Sizes shape = {std::ssize(factors.starts), parts_of(factors.columns, usual_width),
                        parts_of(factors.depth, given.block), 2 * usual_width};
   const std::string key = fmt::format("steps {} {} {} {} {} {}", factors.columns, given.column_stride,
@@ -54,7 +54,7 @@ Operand pack_steps(Step& step, const RightFactors& factors, const Quantization& 
 
 }  // namespace
 
-std::optional<Quantization> quantization_of(const Step& step, size_t input, size_t column_axis) {
+std::optional<Quantization> quantization_of(const StepRecorder& step, size_t input, size_t column_axis) {
   const Node* node = step.is_constant(input) ? step.node().input(input)->producer() : nullptr;
   if (node == nullptr || node->op_type() != "DequantizeLinear" || !node->domain().empty()) return {};
   Quantization found{step.constant(node->input(0)), 0, step.constant(node->input(1)), step.constant(node->input(2))};
@@ -78,7 +78,7 @@ std::optional<Quantization> quantization_of(const Step& step, size_t input, size
   return found;
 }
 
-Panels pack(Step& step, const RightFactors& factors, const std::optional<Quantization>& quantization) {
+Panels pack(StepRecorder& step, const RightFactors& factors, const std::optional<Quantization>& quantization) {
   const int64_t width = quantization ? usual_width : panel_width(step.device(), factors.columns);
   const int64_t bits = !quantization ? 0 : (quantization->bits <= 4 ? 4 : 8);
   const Operand& source = quantization ? quantization->numbers : factors.tensor;
@@ -122,7 +122,7 @@ void Epilogue::apply(KernelCall& call, const Operand& result) const {
       .arguments({result, scale, shift, addend, alpha, beta, low, is_clip ? activation.beta : infinity});
 }
 
-void multiply_tiles(Step& step, const Tiling& tiling, const Panels& panels, const Epilogue& epilogue) {
+void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& panels, const Epilogue& epilogue) {
   const DeviceTraits& device = step.device();
   const bool is_local = uses_local_tiles(device);
   const int64_t rows = tiling.images * tiling.height * tiling.width;

@@ -37,7 +37,7 @@ struct Quantization {
 
 /// The quantized constant that DequantizeLinear makes this input from, if it has one scale, or one for each index of
 /// `column_axis`, or, being a matrix, blocks along its other axis.
-std::optional<Quantization> quantization_of(const Step& step, size_t input, size_t column_axis);
+std::optional<Quantization> quantization_of(const StepRecorder& step, size_t input, size_t column_axis);
 
 /// Right factors in the order in which the kernel reads them.
 struct Panels {
@@ -50,7 +50,7 @@ struct Panels {
 };
 
 /// Done once if the factors are constant. Quantized ones stay so.
-Panels pack(Step& step, const RightFactors& factors, const std::optional<Quantization>& quantization = {});
+Panels pack(StepRecorder& step, const RightFactors& factors, const std::optional<Quantization>& quantization = {});
 
 /// `activation(sum * alpha * scale + shift + beta * addend)`. The tensors have the result's type, and may be absent.
 struct Epilogue {
@@ -100,6 +100,6 @@ struct Tiling {
   std::vector<Member> batch = {};
 };
 
-void multiply_tiles(Step& step, const Tiling& tiling, const Panels& panels, const Epilogue& epilogue);
+void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& panels, const Epilogue& epilogue);
 
 }  // namespace onnxray::opencl

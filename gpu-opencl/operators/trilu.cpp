@@ -5,7 +5,7 @@
 namespace onnxray::opencl {
 namespace {
 
-void plan_trilu(Step& step) {
+void record_trilu(StepRecorder& step) {
   const Operand x = step.input(0);
   const int64_t rows = x.shape[x.rank() - 2];
   const int64_t columns = x.shape.back();
@@ -19,7 +19,7 @@ void plan_trilu(Step& step) {
 }  // namespace
 
 void add_trilu(Implementations& table) {
-  table.add("", "Trilu", {.plan = plan_trilu, .types = Types::Movable, .host_inputs = {1}, .in_place = true});
+  table.add("", "Trilu", {.record = record_trilu, .types = Types::Movable, .host_inputs = {1}, .in_place = true});
 }
 
 }  // namespace onnxray::opencl

@@ -45,7 +45,7 @@ Reach folded_reach(const ops::WindowAxis& axis, int64_t tap_stride, int64_t plac
 }
 
 /// Launches a kernel of windows.cl, whose output is planes with these axes.
-void over_windows(Step& step, KernelCall call, const Operand& x, std::vector<Reach> axes,
+void over_windows(StepRecorder& step, KernelCall call, const Operand& x, std::vector<Reach> axes,
                   const std::vector<Argument>& more) {
   const Operand y = step.output(step.has_output(0) ? 0 : 1);
   const int64_t planes = ops::count_of(y.shape, 0, 2);
@@ -56,7 +56,7 @@ void over_windows(Step& step, KernelCall call, const Operand& x, std::vector<Rea
   over_spans(step, call.arguments(more), y.size() / columns, columns);
 }
 
-std::vector<Reach> pooled_reaches(const Step& step) {
+std::vector<Reach> pooled_reaches(const StepRecorder& step) {
   const Sizes image = ops::spatial(step.input(0).shape);
   const Sizes strides = ops::strides_of(image);
   std::vector<Reach> axes;
@@ -65,7 +65,7 @@ std::vector<Reach> pooled_reaches(const Step& step) {
   return axes;
 }
 
-KernelCall window_sum(Step& step, const Operand& x, std::string_view term, std::string_view finish) {
+KernelCall window_sum(StepRecorder& step, const Operand& x, std::string_view term, std::string_view finish) {
   return step.kernel("windows.cl", "sum_windows")
       .type("X", x.type)
       .type("Y", step.output(0).type)
@@ -74,7 +74,7 @@ KernelCall window_sum(Step& step, const Operand& x, std::string_view term, std::
 }
 
 /// Plans a maximum or mean with vectors along the rows, if those suit the device and the sizes.
-bool pools_rows_first(Step& step, bool is_maximum) {
+bool pools_rows_first(StepRecorder& step, bool is_maximum) {
   constexpr int64_t widest = 2048;
   const Operand x = step.input(0);
   const int64_t width = x.shape.back();
@@ -90,14 +90,14 @@ bool pools_rows_first(Step& step, bool is_maximum) {
   return true;
 }
 
-void plan_average_pool(Step& step) {
+void record_average_pool(StepRecorder& step) {
   if (pools_rows_first(step, false)) return;
   const Operand x = step.input(0);
   over_windows(step, window_sum(step, x, "x", "count == 0 ? 0 : total / (p != 0 ? padded : count)"), x,
                pooled_reaches(step), {step.flag("count_include_pad") ? 1.0 : 0.0, Operand(), 1});
 }
 
-void plan_lp_pool(Step& step) {
+void record_lp_pool(StepRecorder& step) {
   const Operand x = step.input(0);
   const double p = ops::pooling_power(step);
   over_windows(step,
@@ -106,7 +106,7 @@ void plan_lp_pool(Step& step) {
                x, pooled_reaches(step), {p, Operand(), 1});
 }
 
-void plan_max_pool(Step& step) {
+void record_max_pool(StepRecorder& step) {
   if (pools_rows_first(step, true)) return;
   const Operand x = step.input(0);
   Sizes image = ops::spatial(x.shape);
@@ -116,7 +116,7 @@ void plan_max_pool(Step& step) {
 }
 
 /// Adds up `columns`, which is [batch, channels, taps, places], into output 0.
-void fold_into_image(Step& step, const Operand& columns, const ops::Window& window, const Operand& bias) {
+void fold_into_image(StepRecorder& step, const Operand& columns, const ops::Window& window, const Operand& bias) {
   Sizes shape(2 * window.size());
   for (size_t axis = 0; axis < window.size(); ++axis) {
     shape[axis] = window[axis].taps;
@@ -129,12 +129,12 @@ void fold_into_image(Step& step, const Operand& columns, const ops::Window& wind
   over_windows(step, window_sum(step, columns, "x", "total"), columns, axes, {0.0, bias, step.output(0).shape[1]});
 }
 
-void plan_col2im(Step& step) {
+void record_col2im(StepRecorder& step) {
   const Sizes image = ops::spatial(step.output(0).shape);
   fold_into_image(step, step.input(0), ops::block_window(step, image, step.known(2).to_vector<int64_t>()), {});
 }
 
-void plan_conv_transpose(Step& step) {
+void record_conv_transpose(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand w = step.input(1);
   const auto groups = step.attribute<int64_t>("group");
@@ -164,20 +164,20 @@ Refusal refuse_many_spatial_axes(const Query& node) {
 }  // namespace
 
 void add_windows(Implementations& table) {
-  const auto add = [&](std::string_view name, void (*plan)(Step&), Types types = Types::Floats,
+  const auto add = [&](std::string_view name, void (*record)(StepRecorder&), Types types = Types::Floats,
                        Positions host_inputs = {}) {
     table.add("", name,
-              {.plan = plan,
+              {.record = record,
                .types = types,
                .host_inputs = host_inputs,
                .refuses = refuse_many_spatial_axes,
                .conditions = "at most 3 spatial axes"});
   };
-  add("AveragePool", plan_average_pool);
-  add("LpPool", plan_lp_pool);
-  add("MaxPool", plan_max_pool, Types::Computable);
-  add("Col2Im", plan_col2im, Types::Floats, {1, 2});
-  add("ConvTranspose", plan_conv_transpose);
+  add("AveragePool", record_average_pool);
+  add("LpPool", record_lp_pool);
+  add("MaxPool", record_max_pool, Types::Computable);
+  add("Col2Im", record_col2im, Types::Floats, {1, 2});
+  add("ConvTranspose", record_conv_transpose);
 }
 
 }  // namespace onnxray::opencl

@@ -33,13 +33,13 @@ Refusal refusal_of(const Implementation& implementation, const Query& node) {
 }
 
 /// Only a compiled kernel tells how large its work-groups may be, so smaller ones are tried until they fit.
-Plan record_launches(const Implementation& implementation, const NodeContext& node, StepSetting& setting) {
+Recording record_launches(const Implementation& implementation, const NodeContext& node, StepSetting& setting) {
   for (;; setting.device.largest_group /= 2) {
     try {
-      Plan plan;
-      Step step(node.node(), node.definition(), setting, plan);
-      implementation.plan(step);
-      return plan;
+      Recording recording;
+      StepRecorder step(node.node(), node.definition(), setting, recording);
+      implementation.record(step);
+      return recording;
     } catch (const GroupTooLarge&) {
       if (setting.device.largest_group <= 1) throw;
     }
@@ -91,9 +91,9 @@ execution::Step DeviceEngine::step_of(const Implementation& implementation, cons
   }
   step.run = [=, this, &implementation](const execution::Call& call) {
     const auto record_now = [&] { return record(implementation, node, call); };
-    const auto plan =
-        reads_data_on_host ? std::make_shared<const Plan>(record_now()) : call.for_these_sizes(record_now);
-    static_cast<DeviceRun&>(call.memory).queue().enqueue(*plan, node.node(), [&](const Operand& operand) {
+    const auto recording =
+        reads_data_on_host ? std::make_shared<const Recording>(record_now()) : call.for_these_sizes(record_now);
+    static_cast<DeviceRun&>(call.memory).queue().enqueue(*recording, node.node(), [&](const Operand& operand) {
       const bool is_output = operand.home == Operand::Home::Output;
       return DeviceRun::buffer(*(is_output ? call.output(operand.index) : call.input(operand.index)).device);
     });
@@ -109,7 +109,8 @@ Refusal DeviceEngine::ask(const Implementation& implementation, const NodeContex
                     Query(LaunchContext(node.node(), node.definition(), inputs, outputs), std::move(constants)));
 }
 
-Plan DeviceEngine::record(const Implementation& implementation, const NodeContext& node, const execution::Call& call) {
+Recording DeviceEngine::record(const Implementation& implementation, const NodeContext& node,
+                               const execution::Call& call) {
   const auto content = [&](size_t input) {
     const execution::Slot& slot = call.input(input);
     return Tensor::borrow(slot.type, {slot.shape.begin(), slot.shape.end()}, slot.device->on_host());

@@ -21,7 +21,8 @@ class DeviceEngine final : public execution::Engine {
   [[nodiscard]] execution::Step step_of(const Implementation& implementation, const NodeContext& node);
   [[nodiscard]] Refusal ask(const Implementation& implementation, const NodeContext& node, std::span<const Type> inputs,
                             std::span<const Type> outputs) const;
-  [[nodiscard]] Plan record(const Implementation& implementation, const NodeContext& node, const execution::Call& call);
+  [[nodiscard]] Recording record(const Implementation& implementation, const NodeContext& node,
+                                 const execution::Call& call);
 
   std::shared_ptr<Context> context_;
   const execution::Program& program_;

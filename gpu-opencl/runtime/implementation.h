@@ -35,9 +35,10 @@ class Query : public LaunchContext {
 using Refusal = std::optional<std::string>;
 
 struct Implementation {
-  std::function<void(Step&)> plan;
+  std::function<void(StepRecorder&)> record;
   Types types = Types::Floats;
-  /// Inputs that `plan` reads by `Step::known`: axes, pads, scales. If one is data, the node is planned in each run.
+  /// Inputs that `record` reads by `StepRecorder::known`: axes, pads, scales. If one is data, the node is recorded in
+  /// each run.
   Positions host_inputs = {};
   /// Asked at load, after the types are accepted. If a rank is unknown then, it is asked again in the run.
   std::function<Refusal(const Query&)> refuses = {};

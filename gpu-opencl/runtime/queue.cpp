@@ -91,19 +91,19 @@ cl_int Queue::watch_for(const Fault& fault, const Node& node) {
   return static_cast<cl_int>(faults_.size());
 }
 
-void Queue::enqueue(const Plan& plan, const Node& node, const Binder& bind) {
+void Queue::enqueue(const Recording& recording, const Node& node, const Binder& bind) {
   // A long Loop must not run ahead of the device without bound.
   constexpr size_t most_pending = 4096;
   if (launched_.size() > most_pending) finish();
   std::vector<BufferPtr> scratch;
-  scratch.reserve(plan.scratch_bytes.size());
-  for (const int64_t bytes : plan.scratch_bytes) scratch.push_back(take(bytes));
+  scratch.reserve(recording.scratch_bytes.size());
+  for (const int64_t bytes : recording.scratch_bytes) scratch.push_back(take(bytes));
   const auto memory_of = [&](const Operand& operand) -> cl_mem {
     if (operand.home == Operand::Home::None) return nullptr;
     if (operand.home == Operand::Home::Own) return operand.buffer->handle();
     return operand.home == Operand::Home::Scratch ? scratch[operand.index]->handle() : bind(operand)->handle();
   };
-  for (const RecordedLaunch& launch : plan.launches) {
+  for (const RecordedLaunch& launch : recording.launches) {
     cl_kernel kernel = own(launch.kernel);
     cl_uint position = 0;
     const auto pass = [&](const auto& value) {

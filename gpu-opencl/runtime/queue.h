@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/recording.h"
 
 namespace onnxray::opencl {
 
@@ -29,7 +29,7 @@ class Queue {
   [[nodiscard]] Tensor download(const Buffer& buffer, ElementType type, Sizes shape);
   void copy(const Rows& from, const Rows& to, int64_t row_bytes, int64_t rows);
   /// `node` is named if a kernel raises a fault.
-  void enqueue(const Plan& plan, const Node& node, const Binder& bind);
+  void enqueue(const Recording& recording, const Node& node, const Binder& bind);
   /// Waits for all commands. Throws Error for the first fault that a kernel has raised, or if the device gave one up.
   void finish();
   /// Between runs: waits, forgets faults, and frees the buffers that were not taken since the last call.

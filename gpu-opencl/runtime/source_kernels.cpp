@@ -22,7 +22,7 @@ std::string text_of(const std::string& source, const Launch& launch) {
 
 /// The node's inputs or outputs as the kernel sees them.
 struct SeenOperands {
-  void add(Step& step, const Operand& stored) {
+  void add(StepRecorder& step, const Operand& stored) {
     const bool is_narrow = is_narrow_float(stored.type);
     const Operand& seen = operands.emplace_back(is_narrow ? step.scratch(ElementType::Float, stored.shape) : stored);
     types.push_back(seen ? Type::tensor(seen.type, Shape(seen.shape.begin(), seen.shape.end())) : Type());
@@ -33,7 +33,7 @@ struct SeenOperands {
   std::vector<Type> types;
 };
 
-void plan_source_kernel(const SourceKernel& kernel, const std::string& source, Step& step) {
+void record_source_kernel(const SourceKernel& kernel, const std::string& source, StepRecorder& step) {
   SeenOperands inputs;
   SeenOperands outputs;
   for (size_t i = 0; i < step.input_count(); ++i) {
@@ -61,7 +61,8 @@ void plan_source_kernel(const SourceKernel& kernel, const std::string& source, S
 }  // namespace
 
 Implementation implementation_of(const SourceKernel& kernel) {
-  return {.plan = [&kernel, source = with_includes(kernel)](Step& step) { plan_source_kernel(kernel, source, step); },
+  return {.record = [&kernel, source = with_includes(kernel)](
+                        StepRecorder& step) { record_source_kernel(kernel, source, step); },
           .types = Types::Packed,
           .refuses = [&kernel](const Query& node) { return kernel.refuses ? kernel.refuses(node) : Refusal(); }};
 }

@@ -76,41 +76,43 @@ void KernelCall::over_groups(Sizes items, Sizes group) {
   step_->launch(source, entry_, arguments_, std::move(items), std::move(group));
 }
 
-const DeviceTraits& Step::device() const { return setting_->device; }
+const DeviceTraits& StepRecorder::device() const { return setting_->device; }
 
-Operand Step::input(size_t index) const {
+Operand StepRecorder::input(size_t index) const {
   return index < setting_->inputs.size() ? setting_->inputs[index] : Operand();
 }
 
-Operand Step::output(size_t index) const {
+Operand StepRecorder::output(size_t index) const {
   return index < setting_->outputs.size() ? setting_->outputs[index] : Operand();
 }
 
-Tensor Step::known(size_t index) const {
+Tensor StepRecorder::known(size_t index) const {
   if (!has_input(index)) fail(fmt::format("input {} is missing", index));
   return is_constant(index) ? setting_->weights.content(*node().input(index)) : setting_->content(index);
 }
 
-bool Step::is_constant(size_t index) const { return has_input(index) && setting_->weights.has(*node().input(index)); }
+bool StepRecorder::is_constant(size_t index) const {
+  return has_input(index) && setting_->weights.has(*node().input(index));
+}
 
-Operand Step::constant(const Value* value) const {
+Operand StepRecorder::constant(const Value* value) const {
   if (value == nullptr || !setting_->weights.has(*value)) return {};
   auto [type, shape] = setting_->weights.outline(*value);
   return {setting_->context.stored(type), std::move(shape), Operand::Home::Input, 0, nullptr, value};
 }
 
-Operand Step::scratch(ElementType type, Sizes shape) {
-  plan_->scratch_bytes.push_back(byte_size(type, element_count(shape)));
-  return {type, std::move(shape), Operand::Home::Scratch, plan_->scratch_bytes.size() - 1};
+Operand StepRecorder::scratch(ElementType type, Sizes shape) {
+  recording_->scratch_bytes.push_back(byte_size(type, element_count(shape)));
+  return {type, std::move(shape), Operand::Home::Scratch, recording_->scratch_bytes.size() - 1};
 }
 
-Operand Step::upload(const Tensor& table) {
+Operand StepRecorder::upload(const Tensor& table) {
   return {table.element_type(), table.shape(), Operand::Home::Own, 0,
           std::make_shared<Buffer>(setting_->context, std::ssize(table.bytes()), table.bytes().data())};
 }
 
-Operand Step::derived(const std::vector<Operand>& sources, std::string_view key, ElementType type, Sizes shape,
-                      const std::function<void(const Operand&)>& fill) {
+Operand StepRecorder::derived(const std::vector<Operand>& sources, std::string_view key, ElementType type, Sizes shape,
+                              const std::function<void(const Operand&)>& fill) {
   std::string name = fmt::format("{} {} {}", key, name_of(type), fmt::join(shape, " "));
   for (const Operand& source : sources) {
     if (source && source.constant == nullptr) {
@@ -123,11 +125,11 @@ Operand Step::derived(const std::vector<Operand>& sources, std::string_view key,
   Operand target{type, std::move(shape), Operand::Home::Own};
   target.buffer = setting_->weights.kept(name, [&] {
     target.buffer = std::make_shared<Buffer>(setting_->context, byte_size(type, target.size()));
-    Plan once;
+    Recording once;
     once.runs_once = true;
-    Plan* const outer = std::exchange(plan_, &once);
+    Recording* const outer = std::exchange(recording_, &once);
     fill(target);
-    plan_ = outer;
+    recording_ = outer;
     std::map<const Value*, BufferPtr> originals;
     Queue queue(setting_->context);
     queue.enqueue(once, node(), [&](const Operand& source) {
@@ -141,8 +143,8 @@ Operand Step::derived(const std::vector<Operand>& sources, std::string_view key,
   return target;
 }
 
-void Step::launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments,
-                  Sizes items, Sizes group) {
+void StepRecorder::launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments,
+                          Sizes items, Sizes group) {
   if (items.empty() || items.size() > 3 || *std::min_element(items.begin(), items.end()) < 0) {
     fail(fmt::format("the work items are [{}]; they take one to three sizes, none negative", fmt::join(items, ", ")));
   }
@@ -155,7 +157,7 @@ void Step::launch(const std::string& source, const std::string& entry, const std
     if (const auto* table = std::get_if<Sizes>(&argument.value)) {
       argument = upload(Tensor::of<int64_t>({std::ssize(*table)}, *table));
     } else if (auto* operand = std::get_if<Operand>(&argument.value)) {
-      if (operand->constant == nullptr || plan_->runs_once) continue;
+      if (operand->constant == nullptr || recording_->runs_once) continue;
       operand->buffer = setting_->weights.buffer(*operand->constant);
       operand->home = Operand::Home::Own;
     }
@@ -164,7 +166,7 @@ void Step::launch(const std::string& source, const std::string& entry, const std
     fail(fmt::format("the kernel {} has {} parameters, but is given {} arguments", in_quotes(entry),
                      recorded.kernel->parameters, count));
   }
-  plan_->launches.push_back(std::move(recorded));
+  recording_->launches.push_back(std::move(recorded));
 }
 
 }  // namespace onnxray::opencl

@@ -1,6 +1,6 @@
 #pragma once
 
-// How an operator plans its work: it sees one node with concrete types and sizes, and records kernel launches. They
+// How an operator describes its work: it sees one node with concrete types and sizes, and records kernel launches. They
 // are replayed in each run at those sizes. operators/trilu.cpp and kernels/trilu.cl are a small example.
 //
 // Kernels are OpenCL C 1.2, in kernels/*.cl. Each is compiled alone, on first use, after kernels/prelude.cl. It starts
@@ -17,8 +17,8 @@
 namespace onnxray::opencl {
 
 class Buffer;
-class Step;
-struct Plan;
+class StepRecorder;
+struct Recording;
 struct StepSetting;
 
 /// How many parts of this size cover the whole.
@@ -30,7 +30,7 @@ struct DeviceTraits {
   bool is_cpu = false;
   int64_t compute_units = 1;
   int64_t float_lanes = 1;  ///< of a native vector
-  /// If a launch turns out to allow less than it asks for, the node is planned again with half of this.
+  /// If a launch turns out to allow less than it asks for, the node is recorded again with half of this.
   int64_t largest_group = 1;
   int64_t local_bytes = 0;
 };
@@ -72,10 +72,11 @@ struct Argument {
   std::variant<Operand, Sizes, Fault, int64_t, float> value;
 };
 
-/// One launch in the making. `Step::kernel` returns one.
+/// One launch in the making. `StepRecorder::kernel` returns one.
 class KernelCall {
  public:
-  KernelCall(Step& step, std::string_view file, std::string_view entry) : step_(&step), file_(file), entry_(entry) {}
+  KernelCall(StepRecorder& step, std::string_view file, std::string_view entry)
+      : step_(&step), file_(file), entry_(entry) {}
 
   /// For the name T, declares the stored type `T`, the type `T_value` to compute in (float for narrow floats),
   /// `load_T(pointer, index)`, `store_T(pointer, index, value)`, and the macros `T_IS_FLOAT`, `T_LOWEST`, `T_HIGHEST`.
@@ -100,20 +101,20 @@ class KernelCall {
   void over_groups(Sizes items, Sizes group);
 
  private:
-  Step* step_;
+  StepRecorder* step_;
   std::string file_;
   std::string entry_;
   std::string preamble_;
   std::vector<Argument> arguments_;
 };
 
-/// One node at one set of sizes, which its shape rule has accepted. It is not planned if all outputs are empty, but
+/// One node at one set of sizes, which its shape rule has accepted. It is not recorded if all outputs are empty, but
 /// inputs may be. Outputs hold anything beforehand. Output 0 may be the memory of an input, if the operator's
 /// definition has `may_overwrite` for it and the implementation says `in_place`.
-class Step : public NodeContext {
+class StepRecorder : public NodeContext {
  public:
-  Step(const Node& node, const Operator& definition, const StepSetting& setting, Plan& plan)
-      : NodeContext(node, definition), setting_(&setting), plan_(&plan) {}
+  StepRecorder(const Node& node, const Operator& definition, const StepSetting& setting, Recording& recording)
+      : NodeContext(node, definition), setting_(&setting), recording_(&recording) {}
 
   [[nodiscard]] const DeviceTraits& device() const;
   /// False if it is omitted. An input that no launch takes is not uploaded.
@@ -144,7 +145,7 @@ class Step : public NodeContext {
 
  private:
   const StepSetting* setting_;
-  Plan* plan_;
+  Recording* recording_;
 };
 
 }  // namespace onnxray::opencl

@@ -8,7 +8,7 @@ list(FILTER simd_sources INCLUDE REGEX "/simd/[^/]+$")
 list(FILTER sources EXCLUDE REGEX "/simd/[^/]+$")
 set_target_properties(onnxray_backend_cpu PROPERTIES SOURCES "${sources}")
 target_link_libraries(onnxray_backend_cpu PRIVATE ${OpenMP_CXX_LIBRARIES})
-set_source_files_properties(runtime/team.cpp PROPERTIES COMPILE_OPTIONS "${OpenMP_CXX_FLAGS}")
+set_source_files_properties(runtime/thread_pool.cpp PROPERTIES COMPILE_OPTIONS "${OpenMP_CXX_FLAGS}")
 
 # The inner loops are compiled once for each instruction set, and one set is chosen at run time.
 function(onnxray_cpu_kernels name)

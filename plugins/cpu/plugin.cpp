@@ -12,9 +12,9 @@ namespace {
 
 constexpr const char* own_rewrite = "fuse_for_cpu";
 
-const StepTable& tuned_steps() {
-  static const StepTable steps = [] {
-    StepTable table;
+const StepMakers& tuned_steps() {
+  static const StepMakers steps = [] {
+    StepMakers table;
     for (const auto add :
          {add_attention, add_convolution, add_elementwise, add_integer_products, add_matmul, add_movement,
           add_normalization, add_packed_matmul, add_pooling, add_quantization, add_transposed_convolution}) {

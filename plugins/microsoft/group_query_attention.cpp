@@ -140,15 +140,17 @@ Tensor rotated_heads(const KernelContext& node, const Tensor& heads, const Cache
 Tensor present_cache(const KernelContext& node, size_t past_input, const Tensor& fresh, const CacheUse& use) {
   Sizes shape = fresh.shape();
   const Sizes starts = use.starts(shape[2]);
-  const int64_t held = node.has_input(past_input) ? node.input(past_input).shape()[2] : 0;
-  shape[2] = std::max(held, use.total);
+  const int64_t past_length = node.has_input(past_input) ? node.input(past_input).shape()[2] : 0;
+  shape[2] = std::max(past_length, use.total);
   Tensor cache(fresh.element_type(), shape);
   write_into_cache(cache, fresh, starts);
   for (int64_t head = 0; cache.size() > 0 && head < shape[0] * shape[1]; ++head) {
     const int64_t filled = starts[head / shape[1]];
-    if (filled > held) node.fail(fmt::format("seqlens_k implies {} past tokens, but the past holds {}", filled, held));
+    if (filled > past_length)
+      node.fail(fmt::format("seqlens_k implies {} past tokens, but the past holds {}", filled, past_length));
     if (filled > 0)
-      cache.copy_from(node.input(past_input), head * held * shape[3], head * shape[2] * shape[3], filled * shape[3]);
+      cache.copy_from(node.input(past_input), head * past_length * shape[3], head * shape[2] * shape[3],
+                      filled * shape[3]);
   }
   return cache;
 }

@@ -37,9 +37,9 @@ Datum with_each_tensor(const Datum& datum, const std::function<Tensor(const Tens
 
 /// The values of one run. A graph runs at most once at a time, so all graphs share the slots, and captures cost
 /// nothing.
-class RunFrame {
+class Run {
  public:
-  RunFrame(const Schedule& schedule, RunObserver* observer)
+  Run(const Schedule& schedule, RunObserver* observer)
       : schedule_(schedule),
         steps_(schedule.steps()),
         program_(steps_.program()),
@@ -307,7 +307,7 @@ class RunFrame {
 }  // namespace
 
 std::vector<Datum> execute(const Schedule& schedule, std::span<const Datum> inputs, RunObserver* observer) {
-  return RunFrame(schedule, observer).run_model(inputs);
+  return Run(schedule, observer).run_model(inputs);
 }
 
 }  // namespace onnxray::execution

@@ -12,22 +12,22 @@ void require_inputs(const Graph& graph, size_t count);
 /// The results of `run_body`, one for each output of the call. An error gets a note on where the call is.
 std::vector<Datum> in_call(const Node& call, const std::function<std::vector<Datum>()>& run_body);
 
-/// The loop over the steps of one graph. A frame holds the values of a run: it can `compute` a node, `wait` for that,
+/// The loop over the steps of one graph. A runner holds the values of a run: it can `compute` a node, `wait` for that,
 /// and `read` and `release` a value.
-template <class Frame>
-void run_steps(Frame& frame, std::span<const Node* const> order, const Liveness& liveness, RunObserver* observer) {
+template <class Runner>
+void run_steps(Runner& runner, std::span<const Node* const> order, const Liveness& liveness, RunObserver* observer) {
   for (const Node* node : order) {
     check_stop();
     if (observer != nullptr) observer->start(*node);
-    frame.compute(*node);
+    runner.compute(*node);
     if (observer != nullptr) {
-      frame.wait();
+      runner.wait();
       observer->finish(*node);
       for (const Value* output : node->outputs()) {
-        if (output != nullptr && observer->wants(*output)) observer->computed(*output, frame.read(output));
+        if (output != nullptr && observer->wants(*output)) observer->computed(*output, runner.read(output));
       }
     }
-    for (const Value* dead : liveness.dead_after(*node)) frame.release(*dead);
+    for (const Value* dead : liveness.dead_after(*node)) runner.release(*dead);
   }
 }
 

@@ -88,16 +88,16 @@ void Inferrer::refresh(Slot& slot, const Facts& facts) {
 
 RuleCall::Input Inferrer::read(Scope& scope, const Value& value, std::forward_list<Inferred>& copies) {
   Slot& slot = slots_[value];
-  const auto held = [&] { return slot.is_shared ? const_cast<Inferred*>(slot.value) : &own(slot); };
+  const auto stored = [&] { return slot.is_shared ? const_cast<Inferred*>(slot.value) : &own(slot); };
   if (&value.graph() == scope.graph) {
     refresh(slot, *scope.facts);
-    return {held(), slot.is_shared, scope.repeats, slot.is_shared};
+    return {stored(), slot.is_shared, scope.repeats, slot.is_shared};
   }
   Inferred copy = known(slot);
   if (simplify(*scope.facts, copy)) return {&copies.emplace_front(std::move(copy)), false, scope.repeats};
   const Scope* owner = &scope;
   while (owner->outer != nullptr && owner->graph != &value.graph()) owner = owner->outer;
-  return {held(), true, owner->repeats, slot.is_shared};
+  return {stored(), true, owner->repeats, slot.is_shared};
 }
 
 Inferred Inferrer::copy_of(Scope& scope, const Value& value) {

@@ -60,7 +60,7 @@ class Attender {
       return;
     }
     const int64_t cost = (std::min(q_.length, block_rows) / 4 + 1) * k_.length * (q_.size + v_.size);
-    call_.team.split(call_.output().shape[0] * q_.heads * blocks_, cost, [&](int64_t begin, int64_t end) {
+    call_.pool.split(call_.output().shape[0] * q_.heads * blocks_, cost, [&](int64_t begin, int64_t end) {
       // Packing the keys and values does not pay for a few queries.
       q_.length <= 3 || q_.size == 0 ? attend_singly(begin, end) : attend_in_blocks(begin, end);
     });
@@ -103,7 +103,7 @@ class Attender {
   }
 
   void attend_singly(int64_t begin, int64_t end) const {
-    const auto scratch = call_.team.scratch<float>(2 * k_.length);
+    const auto scratch = call_.pool.scratch<float>(2 * k_.length);
     float* scores = scratch.get();
     for (int64_t task = begin; task < end; ++task) {
       const Block block = block_of(task);
@@ -118,7 +118,7 @@ class Attender {
   }
 
   void attend_in_blocks(int64_t begin, int64_t end) const {
-    const Team alone = call_.team.alone();
+    const ThreadPool alone = call_.pool.alone();
     Panels keys(alone.kernels(), 1, k_.size, k_.length);
     Panels values(alone.kernels(), 1, k_.length, v_.size);
     const int64_t stride = round_up(k_.length, alone.kernels().lanes);
@@ -155,7 +155,7 @@ class Attender {
   std::array<int64_t, 4> mask_strides_ = {};
 };
 
-Step make_attention(StepBuilder& node) {
+StepFunction make_attention(StepBuilder& node) {
   const AttentionForm form{node.attribute<Sizes>("heads_second"), node.attribute<float>("scale"),
                            node.flag("zero_nan")};
   return [form](const Call& call) { Attender(call, form).run(); };
@@ -163,6 +163,6 @@ Step make_attention(StepBuilder& node) {
 
 }  // namespace
 
-void add_attention(StepTable& table) { table["onnxray.fused:Attention"] = make_attention; }
+void add_attention(StepMakers& table) { table["onnxray.fused:Attention"] = make_attention; }
 
 }  // namespace onnxray::cpu

@@ -40,10 +40,10 @@ struct Filters {
   int64_t taps;
 };
 
-Step make_depthwise(StepBuilder& node, const Filters& filters) {
+StepFunction make_depthwise(StepBuilder& node, const Filters& filters) {
   const int64_t size = filters.count * filters.taps;
-  auto* weights = reinterpret_cast<float*>(node.workshop().memory.take(4 * size));
-  filters.arrange(node.workshop().team.kernels(), 0, filters.count, filters.count, weights,
+  auto* weights = reinterpret_cast<float*>(node.resources().memory.take(4 * size));
+  filters.arrange(node.resources().pool.kernels(), 0, filters.count, filters.count, weights,
                   std::vector<float>(size).data());
   return [weights, conv = NodeContext(node), shape = filters.weights.shape(),
           activation = Activation(node)](const Call& call) {
@@ -52,18 +52,19 @@ Step make_depthwise(StepBuilder& node, const Filters& filters) {
     job.image = call.input(0).as();
     job.result = call.output().as();
     job.finish = activation.finish(call.input(3).as(), call.input(4).as());
-    slide_stencil(call.team, convolution_geometry(conv, call, shape), job, weights, false, activation);
+    slide_stencil(call.pool, convolution_geometry(conv, call, shape), job, weights, false, activation);
   };
 }
 
-Panels pack_filters(const Team& team, WeightMemory& memory, const Filters& filters, int64_t groups, bool for_winograd) {
-  const Kernels& kernels = team.kernels();
+Panels pack_filters(const ThreadPool& pool, WeightMemory& memory, const Filters& filters, int64_t groups,
+                    bool for_winograd) {
+  const Kernels& kernels = pool.kernels();
   Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups);
   Panels packed = for_winograd ? Panels(kernels, winograd_points, filters.channels, filters.count) : direct;
   packed.data = memory.take(packed.bytes());
   const int64_t panel_size = direct.lines * direct[0].width;
-  team.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
-    const auto spare = team.scratch<float>(2 * panel_size);
+  pool.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
+    const auto spare = pool.scratch<float>(2 * panel_size);
     for (int64_t index = begin; index < end; ++index) {
       const Panels::Panel panel = packed[index];
       float* target = for_winograd ? spare.get() + panel_size : panel.floats();
@@ -82,9 +83,9 @@ class SparePanels {
  public:
   explicit SparePanels(Filters filters) : filters_(std::move(filters)) {}
 
-  const Panels& get(const Team& team) {
+  const Panels& get(const ThreadPool& pool) {
     const std::lock_guard guard(packing_);
-    if (!panels_) panels_ = pack_filters(team, memory_, filters_, 1, false);
+    if (!panels_) panels_ = pack_filters(pool, memory_, filters_, 1, false);
     return *panels_;
   }
 
@@ -96,7 +97,7 @@ class SparePanels {
 };
 
 /// Sums as the reference kernel does: by channel and then by tap, in blocks, and with the bias last.
-void convolve_in_order(const Team& team, const Rows& rows, const Panels& panels, int64_t channels,
+void convolve_in_order(const ThreadPool& pool, const Rows& rows, const Panels& panels, int64_t channels,
                        const Destination& destination) {
   constexpr int64_t block = 128;
   Sizes words;
@@ -105,7 +106,7 @@ void convolve_in_order(const Team& team, const Rows& rows, const Panels& panels,
       for (int64_t word = channel; word < rows.depth; word += channels) words.push_back(tap + 4 * word);
     }
   }
-  for_each_tile(team, rows, panels, [&](Placed& placed) {
+  for_each_tile(pool, rows, panels, [&](Placed& placed) {
     destination.aim(placed);
     Tile& tile = placed.tile;
     auto* result = static_cast<float*>(tile.result);
@@ -115,17 +116,17 @@ void convolve_in_order(const Team& team, const Rows& rows, const Panels& panels,
     for (int64_t line = 0; line < panels.lines; line += block) {
       tile.taps = &words[line];
       tile.tap_count = std::min(block, panels.lines - line);
-      team.kernels().multiply(tile);
+      pool.kernels().multiply(tile);
       tile.panel += tile.tap_count * panels[placed.panel].width * 4;
       tile.finish.addend = result;
     }
     for (int64_t row = 0; bias != nullptr && row < tile.row_count; ++row, result += tile.result_stride) {
-      team.kernels().binary(Binary::Add, {result, 0, 1}, {bias, 0, 1}, result, 1, tile.columns);
+      pool.kernels().binary(Binary::Add, {result, 0, 1}, {bias, 0, 1}, result, 1, tile.columns);
     }
   });
 }
 
-Step make_convolution(StepBuilder& node) {
+StepFunction make_convolution(StepBuilder& node) {
   if (!node.flag("channels_last")) return {};
   Filters filters(node);
   const auto groups = node.attribute<int64_t>("group");
@@ -134,21 +135,21 @@ Step make_convolution(StepBuilder& node) {
   const bool in_order = node.flag("in_order");
   if (in_order) filters.channels *= std::exchange(filters.taps, 1);  // which keeps the order of the file
   const bool by_winograd = !in_order && suits_winograd(node, filters.weights);
-  const Panels panels = pack_filters(node.workshop().team, node.workshop().memory, filters, groups, by_winograd);
+  const Panels panels = pack_filters(node.resources().pool, node.resources().memory, filters, groups, by_winograd);
   const auto spare = by_winograd ? std::make_shared<SparePanels>(filters) : nullptr;
   return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
     const Geometry geometry = convolution_geometry(conv, call, shape);
     const Destination destination{call.output().as(), shape[0], call.input(3).as(), call.input(4).as(), activation};
-    if (by_winograd && image_suits_winograd(call.team, geometry, call.input(0).as()))
-      return convolve_by_winograd(call.team, geometry, call.input(0).as(), panels, destination);
-    const ImageRows image(call.team, geometry, call.input(0).data, groups, 4 * shape[1]);
-    if (in_order) return convolve_in_order(call.team, image.rows(), panels, shape[1], destination);
-    multiply(call.team, image.rows(), by_winograd ? spare->get(call.team) : panels, destination);
+    if (by_winograd && image_suits_winograd(call.pool, geometry, call.input(0).as()))
+      return convolve_by_winograd(call.pool, geometry, call.input(0).as(), panels, destination);
+    const ImageRows image(call.pool, geometry, call.input(0).data, groups, 4 * shape[1]);
+    if (in_order) return convolve_in_order(call.pool, image.rows(), panels, shape[1], destination);
+    multiply(call.pool, image.rows(), by_winograd ? spare->get(call.pool) : panels, destination);
   };
 }
 
 }  // namespace
 
-void add_convolution(StepTable& table) { table["onnxray.fused:Conv"] = make_convolution; }
+void add_convolution(StepMakers& table) { table["onnxray.fused:Conv"] = make_convolution; }
 
 }  // namespace onnxray::cpu

@@ -10,30 +10,30 @@ namespace {
 /// Before this, arithmetic broadcast in a way of its own.
 constexpr int first_opset_with_broadcasting = 7;
 
-void apply_unary(const Team& team, UnaryFunction function, const float* x, const Slot& y) {
-  team.split(y.size, 2, [&](int64_t begin, int64_t end) {
-    team.kernels().unary(function, x + begin, y.as() + begin, end - begin);
+void apply_unary(const ThreadPool& pool, UnaryFunction function, const float* x, const Slot& y) {
+  pool.split(y.size, 2, [&](int64_t begin, int64_t end) {
+    pool.kernels().unary(function, x + begin, y.as() + begin, end - begin);
   });
 }
 
-Step unary_step(UnaryFunction function) {
-  return [=](const Call& call) { apply_unary(call.team, function, call.input(0).as(), call.output()); };
+StepFunction unary_step(UnaryFunction function) {
+  return [=](const Call& call) { apply_unary(call.pool, function, call.input(0).as(), call.output()); };
 }
 
-Step make_activation(StepBuilder& node) {
+StepFunction make_activation(StepBuilder& node) {
   if (!node.is_plain_float()) return {};
   const auto activation = ops::FusedActivation::applied_by(node, [&](size_t input) -> std::optional<double> {
     const std::vector<double> numbers = node.is_constant(input) ? node.constant<double>(input) : std::vector<double>();
     return numbers.size() == 1 ? std::optional(numbers[0]) : std::nullopt;
   });
   return activation && (activation->is_exact() || node.may_approximate()) ? unary_step(function_of(node, *activation))
-                                                                          : Step();
+                                                                          : StepFunction();
 }
 
-void apply_binary(const Team& team, Binary kind, const Slot& a, const Slot& b, const Slot& y) {
-  const auto binary = team.kernels().binary;
+void apply_binary(const ThreadPool& pool, Binary kind, const Slot& a, const Slot& b, const Slot& y) {
+  const auto binary = pool.kernels().binary;
   if ((a.size == y.size || a.size == 1) && (b.size == y.size || b.size == 1)) {
-    return team.split(y.size, 2, [&](int64_t begin, int64_t end) {
+    return pool.split(y.size, 2, [&](int64_t begin, int64_t end) {
       const auto flat = [&](const Slot& x) {
         return x.size == 1 ? Strided{x.as(), 0, 0} : Strided{x.as() + begin, 0, 1};
       };
@@ -43,7 +43,7 @@ void apply_binary(const Team& team, Binary kind, const Slot& a, const Slot& b, c
   Loops loops(y.shape, {a.shape, b.shape});
   const Loops::Loop along = loops.peel();
   const Loops::Loop rows = loops.peel();
-  share_loops(team, loops, rows.count, 2 * along.count,
+  share_loops(pool, loops, rows.count, 2 * along.count,
               [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
                 const auto strided = [&](const Slot& x, size_t i) {
                   return Strided{x.as() + at[i] + first * rows.strides[i], rows.strides[i], along.strides[i]};
@@ -53,27 +53,27 @@ void apply_binary(const Team& team, Binary kind, const Slot& a, const Slot& b, c
               });
 }
 
-Step make_binary(StepBuilder& node, Binary kind) {
+StepFunction make_binary(StepBuilder& node, Binary kind) {
   if (!node.is_plain_float() || node.input_count() != 2 || node.opset() < first_opset_with_broadcasting) return {};
-  return [=](const Call& call) { apply_binary(call.team, kind, call.input(0), call.input(1), call.output()); };
+  return [=](const Call& call) { apply_binary(call.pool, kind, call.input(0), call.input(1), call.output()); };
 }
 
-Step make_power(StepBuilder& node) {
+StepFunction make_power(StepBuilder& node) {
   const bool squares = node.type(0) == ElementType::Float && node.is_constant(1) && product(node.shape(1)) == 1 &&
                        node.constant<double>(1)[0] == 2;
-  return squares ? unary_step({Unary::Square}) : Step();
+  return squares ? unary_step({Unary::Square}) : StepFunction();
 }
 
-Step make_biased(StepBuilder& node, Unary kind) {
+StepFunction make_biased(StepBuilder& node, Unary kind) {
   if (!node.has_input(1)) return make_activation(node);
   if (!node.is_plain_float() || !node.may_approximate()) return {};
   return [=](const Call& call) {
-    apply_binary(call.team, Binary::Add, call.input(0), call.input(1), call.output());
-    apply_unary(call.team, {kind}, call.output().as(), call.output());
+    apply_binary(call.pool, Binary::Add, call.input(0), call.input(1), call.output());
+    apply_unary(call.pool, {kind}, call.output().as(), call.output());
   };
 }
 
-Step make_scale_shift(StepBuilder& node) {
+StepFunction make_scale_shift(StepBuilder& node) {
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), node.rank(0));
   return [axis, activation = Activation(node)](const Call& call) {
     const Slot& x = call.input(0);
@@ -81,7 +81,7 @@ Step make_scale_shift(StepBuilder& node) {
     const int64_t inner = x.count(axis + 1, x.shape.size());
     // A row has all channels, or else one plane of one.
     const int64_t length = inner == 1 ? channels : inner;
-    call.team.split(x.size / length, 2 * length, [&](int64_t begin, int64_t end) {
+    call.pool.split(x.size / length, 2 * length, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin, rows = 0; row < end; row += rows) {
         const int64_t channel = inner == 1 ? 0 : row % channels;
         rows = inner == 1 ? end - row : std::min(end - row, channels - channel);
@@ -99,7 +99,7 @@ template <class Word> void select_words(const Call& call) {
   const Slot& y = call.output();
   Loops loops(y.shape, {call.input(0).shape, call.input(1).shape, call.input(2).shape});
   const Loops::Loop along = loops.peel();
-  share_loops(call.team, loops, along.count, 8, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
+  share_loops(call.pool, loops, along.count, 8, [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
     const uint8_t* condition = call.input(0).as<uint8_t>() + at[0];
     const Word* yes = call.input(1).as<Word>() + at[1];
     const Word* no = call.input(2).as<Word>() + at[2];
@@ -110,7 +110,7 @@ template <class Word> void select_words(const Call& call) {
   });
 }
 
-Step make_where(StepBuilder& node) {
+StepFunction make_where(StepBuilder& node) {
   switch (bit_width(node.type(1))) {
     case 32: return select_words<uint32_t>;
     case 64: return select_words<uint64_t>;
@@ -120,7 +120,7 @@ Step make_where(StepBuilder& node) {
 
 }  // namespace
 
-void add_elementwise(StepTable& table) {
+void add_elementwise(StepMakers& table) {
   for (const auto& activation : ops::FusedActivation::all()) {
     for (const std::string domain : {"ai.onnx:", "com.microsoft:"}) {
       if (activation.fuses) table[domain + std::string(activation.name)] = make_activation;
@@ -132,7 +132,7 @@ void add_elementwise(StepTable& table) {
   const auto unary = [&](const std::string& name, Unary kind) {
     table["ai.onnx:" + name] = [=](StepBuilder& node) {
       const bool is_exact = kind != Unary::Exp && kind != Unary::Erf;
-      return node.is_plain_float() && (is_exact || node.may_approximate()) ? unary_step({kind}) : Step();
+      return node.is_plain_float() && (is_exact || node.may_approximate()) ? unary_step({kind}) : StepFunction();
     };
   };
   unary("Neg", Unary::Neg);

@@ -57,7 +57,7 @@ Geometry convolution_geometry(const NodeContext& node, const Call& call, const S
           x.shape.back()};
 }
 
-ImageRows::ImageRows(const Team& team, const Geometry& geometry, const std::byte* image, int64_t groups,
+ImageRows::ImageRows(const ThreadPool& pool, const Geometry& geometry, const std::byte* image, int64_t groups,
                      int64_t group_bytes, uint8_t zero, uint8_t flip) {
   const ops::WindowAxis& down = geometry.down;
   const ops::WindowAxis& across = geometry.across;
@@ -69,10 +69,10 @@ ImageRows::ImageRows(const Team& team, const Geometry& geometry, const std::byte
       group_step != group_bytes || flip != 0) {
     height = reach(down);
     width = reach(across);
-    padded_ = team.scratch<std::byte>(element_count(Sizes{geometry.images, height, width, pixel}));
+    padded_ = pool.scratch<std::byte>(element_count(Sizes{geometry.images, height, width, pixel}));
     const int64_t before = std::min(across.pad_begin, width);
     const int64_t inside = std::min(across.image, width - before);
-    team.split(geometry.images * height, width * pixel / 2, [&](int64_t begin, int64_t end) {
+    pool.split(geometry.images * height, width * pixel / 2, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         std::byte* to = padded_.get() + row * width * pixel;
         const int64_t y = row % height - down.pad_begin;
@@ -110,8 +110,8 @@ ImageRows::ImageRows(const Team& team, const Geometry& geometry, const std::byte
            .group_step = group_step};
 }
 
-void slide_stencil(const Team& team, const Geometry& geometry, Stencil job, const float* weights, bool counts_padding,
-                   const Activation& activation) {
+void slide_stencil(const ThreadPool& pool, const Geometry& geometry, Stencil job, const float* weights,
+                   bool counts_padding, const Activation& activation) {
   const ops::WindowAxis& down = geometry.down;
   const ops::WindowAxis& across = geometry.across;
   const int64_t channels = geometry.channels;
@@ -119,7 +119,7 @@ void slide_stencil(const Team& team, const Geometry& geometry, Stencil job, cons
   const int64_t most_taps = std::min(down.taps, down.image) * std::min(across.taps, across.image);
   job.channels = job.result_step = channels;
   job.image_step = across.stride * channels;
-  team.split(geometry.images * down.places, across.places * channels * most_taps / 2, [&](int64_t begin, int64_t end) {
+  pool.split(geometry.images * down.places, across.places * channels * most_taps / 2, [&](int64_t begin, int64_t end) {
     Sizes taps(most_taps);
     std::vector<const float*> tap_weights(most_taps);
     Stencil part = job;
@@ -146,10 +146,10 @@ void slide_stencil(const Team& team, const Geometry& geometry, Stencil job, cons
         if (part.tap_count == 0 && job.kind == Stencil::Kind::Largest) {
           std::fill_n(part.result, part.pixels * channels, std::numeric_limits<float>::lowest());
         } else {
-          team.kernels().stencil(part);
+          pool.kernels().stencil(part);
         }
       }
-      activation.complete(team.kernels(), job.result + row * across.places * channels, across.places * channels);
+      activation.complete(pool.kernels(), job.result + row * across.places * channels, across.places * channels);
     }
   });
 }

@@ -30,8 +30,8 @@ class ImageRows {
  public:
   /// A pixel has `groups` runs of `group_bytes`, each of which is filled up to whole words.
   /// The padding and the filling are bytes of `zero`; and then all bytes are xor-ed with `flip`.
-  ImageRows(const Team& team, const Geometry& geometry, const std::byte* image, int64_t groups, int64_t group_bytes,
-            uint8_t zero = 0, uint8_t flip = 0);
+  ImageRows(const ThreadPool& pool, const Geometry& geometry, const std::byte* image, int64_t groups,
+            int64_t group_bytes, uint8_t zero = 0, uint8_t flip = 0);
   ImageRows(const ImageRows&) = delete;
   ImageRows& operator=(const ImageRows&) = delete;
 
@@ -46,7 +46,7 @@ class ImageRows {
 /// Runs `job` over all places, each with the taps that lie in the image. The image, the result and the addend are the
 /// whole ones. `weights` has all channels for each tap. A sum is divided by the number of those taps, or of the ones
 /// inside the padding.
-void slide_stencil(const Team& team, const Geometry& geometry, Stencil job, const float* weights, bool counts_padding,
-                   const Activation& activation = {});
+void slide_stencil(const ThreadPool& pool, const Geometry& geometry, Stencil job, const float* weights,
+                   bool counts_padding, const Activation& activation = {});
 
 }  // namespace onnxray::cpu

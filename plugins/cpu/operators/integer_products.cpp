@@ -31,15 +31,15 @@ std::vector<float> for_each_column(std::vector<float> scales, int64_t columns) {
   return scales;
 }
 
-Step make_integer_linear(StepBuilder& node) {
-  const IntegerWeights weights(node.workshop(), node.take(1), false, 1, node.constant<int64_t>(5));
+StepFunction make_integer_linear(StepBuilder& node) {
+  const IntegerWeights weights(node.resources(), node.take(1), false, 1, node.constant<int64_t>(5));
   return [weights, scales = for_each_column(node.constant<float>(7), weights.columns()),
           is_signed = node.type(0) == ElementType::Int8, activation = Activation(node)](const Call& call) {
     const float factor = *call.input(6).as();
     const float* bias = call.input(2).as();
     const float* addend = call.input(3).as();
     float* y = call.output().as();
-    weights.multiply(call.team, matrix_geometry(call.input(0)), call.input(0).data, is_signed,
+    weights.multiply(call.pool, matrix_geometry(call.input(0)), call.input(0).data, is_signed,
                      zero_point_in(call.input(4), is_signed), [&](const IntegerRow& row, int64_t at, int64_t column) {
                        const Finish finish = activation.finish(shifted(bias, column), shifted(addend, at));
                        call.kernels().scale_integers(row, factor, &scales[column], finish, y + at);
@@ -48,11 +48,11 @@ Step make_integer_linear(StepBuilder& node) {
   };
 }
 
-Step make_matmul_integer(StepBuilder& node) {
+StepFunction make_matmul_integer(StepBuilder& node) {
   if (!has_plain_weights(node, 1, {3}) || !is_single(node, 2)) return {};
-  return [weights = IntegerWeights(node.workshop(), node.take(1), false, 1, node.constant<int64_t>(3)),
+  return [weights = IntegerWeights(node.resources(), node.take(1), false, 1, node.constant<int64_t>(3)),
           is_signed = node.type(0) == ElementType::Int8](const Call& call) {
-    weights.multiply(call.team, matrix_geometry(call.input(0)), call.input(0).data, is_signed,
+    weights.multiply(call.pool, matrix_geometry(call.input(0)), call.input(0).data, is_signed,
                      zero_point_in(call.input(2), is_signed), [&](const IntegerRow& row, int64_t at, int64_t) {
                        call.kernels().correct_integers(row, call.output().as<int32_t>() + at);
                      });
@@ -63,7 +63,7 @@ Step make_matmul_integer(StepBuilder& node) {
 class Requantizer {
  public:
   Requantizer(StepBuilder& node, bool are_filters, int64_t groups)
-      : weights_(node.workshop(), node.take(3), are_filters, groups, node.constant<int64_t>(5)),
+      : weights_(node.resources(), node.take(3), are_filters, groups, node.constant<int64_t>(5)),
         scales_(for_each_column(node.constant<float>(4), weights_.columns())),
         reads_signed_(node.type(0) == ElementType::Int8),
         writes_signed_(node.output_type() == ElementType::Int8) {}
@@ -72,7 +72,7 @@ class Requantizer {
     std::vector<float> factors = scales_;
     for (float& factor : factors) factor = *call.input(1).as() * factor / *call.input(6).as();
     const int32_t zero = zero_point_in(call.input(7), writes_signed_);
-    weights_.multiply(call.team, geometry, call.input(0).data, reads_signed_,
+    weights_.multiply(call.pool, geometry, call.input(0).data, reads_signed_,
                       zero_point_in(call.input(2), reads_signed_), [&](IntegerRow& row, int64_t at, int64_t column) {
                         alignas(64) std::array<float, most_tile_columns> steps;
                         row.bias = shifted(call.input(8).as<int32_t>(), column);
@@ -89,7 +89,7 @@ class Requantizer {
   bool writes_signed_;
 };
 
-Step make_qlinear_matmul(StepBuilder& node) {
+StepFunction make_qlinear_matmul(StepBuilder& node) {
   const auto is_float = [&](size_t input) { return node.type(input) == ElementType::Float; };
   if (!has_plain_weights(node, 3, {4, 5}) || !is_single(node, 1) || !is_single(node, 2) ||
       !is_byte(node.output_type()) || !is_float(1) || !is_float(4) || !is_float(6)) {
@@ -99,7 +99,7 @@ Step make_qlinear_matmul(StepBuilder& node) {
       [product = Requantizer(node, false, 1)](const Call& call) { product.run(call, matrix_geometry(call.input(0))); };
 }
 
-Step make_qlinear_conv(StepBuilder& node) {
+StepFunction make_qlinear_conv(StepBuilder& node) {
   return
       [product = Requantizer(node, true, node.attribute<int64_t>("group")), conv = NodeContext(node),
        shape = node.take(3).shape()](const Call& call) { product.run(call, convolution_geometry(conv, call, shape)); };
@@ -107,7 +107,7 @@ Step make_qlinear_conv(StepBuilder& node) {
 
 }  // namespace
 
-void add_integer_products(StepTable& table) {
+void add_integer_products(StepMakers& table) {
   table["ai.onnx:MatMulInteger"] = make_matmul_integer;
   table["ai.onnx:QLinearMatMul"] = make_qlinear_matmul;
   table["onnxray.fused:IntegerLinear"] = make_integer_linear;

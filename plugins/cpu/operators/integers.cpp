@@ -5,24 +5,24 @@
 
 namespace onnxray::cpu {
 
-IntegerWeights::IntegerWeights(const Workshop& workshop, const Weights& weights, bool are_filters, int64_t groups,
+IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& weights, bool are_filters, int64_t groups,
                                Sizes zeros)
     : channels_(weights.shape()[are_filters ? 1 : 0]),
       taps_(element_count(ops::spatial(weights.shape()))),
-      panels_(workshop.team.kernels(), groups, taps_ * blocks_of(channels_, 4),
+      panels_(resources.pool.kernels(), groups, taps_ * blocks_of(channels_, 4),
               weights.shape()[are_filters ? 0 : 1] / groups),
       column_sums_(columns()) {
   const uint8_t flip = weights.element_type() == ElementType::UInt8 ? 128 : 0;
   zeros.resize(columns(), zeros.size() == 1 ? int64_t{zeros[0]} : 0);
   for (const int64_t zero : zeros) zeros_.push_back(static_cast<int32_t>(zero - flip));
   has_zeros_ = std::ranges::any_of(zeros_, [](int32_t zero) { return zero != 0; });
-  panels_.data = workshop.memory.take(panels_.bytes());
+  panels_.data = resources.memory.take(panels_.bytes());
 
   const auto* source = reinterpret_cast<const uint8_t*>(weights.data());
   const int64_t column_stride = are_filters ? channels_ * taps_ : 1;
   const int64_t channel_stride = are_filters ? taps_ : columns();
   const int64_t words = blocks_of(channels_, 4);
-  workshop.team.split(
+  resources.pool.split(
       groups * panels_.per_group(), 4 * panels_.lines * panels_.most_columns, [&](int64_t begin, int64_t end) {
         for (int64_t index = begin; index < end; ++index) {
           const Panels::Panel panel = panels_[index];
@@ -50,12 +50,12 @@ IntegerWeights::IntegerWeights(const Workshop& workshop, const Weights& weights,
   weights.evict();
 }
 
-void IntegerWeights::multiply(const Team& team, const Geometry& geometry, const std::byte* image, bool is_signed,
+void IntegerWeights::multiply(const ThreadPool& pool, const Geometry& geometry, const std::byte* image, bool is_signed,
                               int32_t zero, const Receiver& receive) const {
   const uint8_t flip = is_signed ? 128 : 0;
-  const ImageRows left(team, geometry, image, panels_.groups, channels_, static_cast<uint8_t>(zero), flip);
-  const Kernels& kernels = team.kernels();
-  for_each_tile(team, left.rows(), panels_, [&](Placed& placed) {
+  const ImageRows left(pool, geometry, image, panels_.groups, channels_, static_cast<uint8_t>(zero), flip);
+  const Kernels& kernels = pool.kernels();
+  for_each_tile(pool, left.rows(), panels_, [&](Placed& placed) {
     alignas(64) std::array<int32_t, most_tile_rows * most_tile_columns> sums;
     Tile& tile = placed.tile;
     tile.result = sums.data();

@@ -20,12 +20,12 @@ class IntegerWeights {
  public:
   /// From a matrix of [depth, columns], or filters of [columns, channels, taps...]. `zeros` has no element, one, or
   /// one for each column.
-  IntegerWeights(const Workshop& workshop, const Weights& weights, bool are_filters, int64_t groups, Sizes zeros);
+  IntegerWeights(const StepResources& resources, const Weights& weights, bool are_filters, int64_t groups, Sizes zeros);
 
   /// Receives the sums of some columns of one row, with the offset of the first in a dense result.
   using Receiver = std::function<void(IntegerRow&, int64_t offset, int64_t column)>;
   /// `image` is channels-last; a matrix is an image of one row.
-  void multiply(const Team& team, const Geometry& geometry, const std::byte* image, bool is_signed, int32_t zero,
+  void multiply(const ThreadPool& pool, const Geometry& geometry, const std::byte* image, bool is_signed, int32_t zero,
                 const Receiver& receive) const;
 
   [[nodiscard]] int64_t columns() const { return panels_.groups * panels_.columns; }

@@ -67,7 +67,7 @@ void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target
   }
 }
 
-void copy_strided(const Team& team, Loops loops, int64_t width, const std::byte* source, std::byte* target) {
+void copy_strided(const ThreadPool& pool, Loops loops, int64_t width, const std::byte* source, std::byte* target) {
   Loops::Loop inner = loops.peel();
   int64_t piece = width;
   if (inner.strides[0] == 1 && loops.rounds() > 1) {
@@ -77,15 +77,15 @@ void copy_strided(const Team& team, Loops loops, int64_t width, const std::byte*
   const int64_t stride = inner.strides[0] * width;
   if (Loops outer = loops; piece == 4 && width == 4 && inner.count > 1 && stride > width) {
     if (const Loops::Loop across = outer.peel(); across.strides[0] == 1) {
-      return share_loops(team, outer, across.count, 2 * inner.count,
+      return share_loops(pool, outer, across.count, 2 * inner.count,
                          [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
-                           team.kernels().transpose(source + 4 * (at[0] + first), inner.strides[0], inner.count, count,
+                           pool.kernels().transpose(source + 4 * (at[0] + first), inner.strides[0], inner.count, count,
                                                     target + 4 * (round * across.count + first) * inner.count,
                                                     inner.count);
                          });
     }
   }
-  share_loops(team, loops, inner.count, piece / 2 + 1,
+  share_loops(pool, loops, inner.count, piece / 2 + 1,
               [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
                 const std::byte* from = source + at[0] * width + first * stride;
                 std::byte* to = target + (round * inner.count + first) * piece;

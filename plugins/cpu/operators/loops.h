@@ -59,8 +59,8 @@ class Loops {
 /// Calls `body(round, offsets, first, count)` so that all `inner` items of all rounds are covered. Few long rounds are
 /// cut, so that the threads have equal shares.
 template <class Body>
-void share_loops(const Team& team, const Loops& loops, int64_t inner, int64_t item_cost, const Body& body) {
-  team.split(loops.rounds() * inner, item_cost, [&](int64_t begin, int64_t end) {
+void share_loops(const ThreadPool& pool, const Loops& loops, int64_t inner, int64_t item_cost, const Body& body) {
+  pool.split(loops.rounds() * inner, item_cost, [&](int64_t begin, int64_t end) {
     loops.walk(begin == 0 ? 0 : begin / inner, blocks_of(end, inner), [&](int64_t round, const Offsets& at) {
       const int64_t first = std::max<int64_t>(begin - round * inner, 0);
       body(round, at, first, std::min(end - round * inner, inner) - first);
@@ -69,7 +69,7 @@ void share_loops(const Team& team, const Loops& loops, int64_t inner, int64_t it
 }
 
 /// Fills the dense `target` with the elements of `width` bytes that the loops' first operand has in `source`.
-void copy_strided(const Team& team, Loops loops, int64_t width, const std::byte* source, std::byte* target);
+void copy_strided(const ThreadPool& pool, Loops loops, int64_t width, const std::byte* source, std::byte* target);
 
 /// Sets `y` to the sum of some dense rows, divided by `divisor`. Many are summed in blocks, to keep the error small.
 void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t columns, float divisor, float* y);

@@ -9,23 +9,23 @@
 namespace onnxray::cpu {
 namespace {
 
-Step make_linear(StepBuilder& node) {
-  const Team& team = node.workshop().team;
+StepFunction make_linear(StepBuilder& node) {
+  const ThreadPool& pool = node.resources().pool;
   const bool transposed = node.flag("transposed");
   const Weights w = node.take(1);
-  Panels panels(team.kernels(), 1, w.shape()[transposed ? 1 : 0], w.shape()[transposed ? 0 : 1]);
-  panels.data = node.workshop().memory.take(panels.bytes());
-  team.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
+  Panels panels(pool.kernels(), 1, w.shape()[transposed ? 1 : 0], w.shape()[transposed ? 0 : 1]);
+  panels.data = node.resources().memory.take(panels.bytes());
+  pool.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
       const Panels::Panel panel = panels[index];
-      pack_panel(team.kernels(), panel, panels.lines, w.data(), w.shape()[1], transposed);
+      pack_panel(pool.kernels(), panel, panels.lines, w.data(), w.shape()[1], transposed);
       if (transposed) w.evict(4 * panel.first * panels.lines, 4 * panel.columns * panels.lines);
     }
   });
   w.evict();
   return [panels, activation = Activation(node)](const Call& call) {
     const Slot& x = call.input(0);
-    multiply(call.team, Rows::of(x.data, x.size / panels.lines, panels.lines, panels.lines), panels,
+    multiply(call.pool, Rows::of(x.data, x.size / panels.lines, panels.lines, panels.lines), panels,
              {call.output().as(), panels.columns, call.input(2).as(), call.input(3).as(), activation});
   };
 }
@@ -41,12 +41,12 @@ void multiply_batches(const Call& call) {
   const bool is_shared = b.size == depth * columns;
   const int64_t rows = is_shared ? a.size / depth : y.shape[y.shape.size() - 2];
   const Loops batches = is_shared ? Loops() : Loops(batch_of(y), {batch_of(a), batch_of(b)});
-  const bool shares_batches = batches.rounds() >= call.team.threads();
-  const Team inner = shares_batches ? call.team.alone() : call.team;
-  (shares_batches ? call.team : call.team.alone())
+  const bool shares_batches = batches.rounds() >= call.pool.threads();
+  const ThreadPool inner = shares_batches ? call.pool.alone() : call.pool;
+  (shares_batches ? call.pool : call.pool.alone())
       .split(batches.rounds(), (rows / 8 + 1) * depth * columns, [&](int64_t begin, int64_t end) {
         Panels panels(call.kernels(), 1, depth, columns);
-        const auto scratch = call.team.scratch<std::byte>(panels.bytes());
+        const auto scratch = call.pool.scratch<std::byte>(panels.bytes());
         panels.data = scratch.get();
         batches.walk(begin, end, [&](int64_t round, const Offsets& at) {
           inner.split(panels.per_group(), depth * panels.most_columns, [&](int64_t first, int64_t last) {
@@ -60,13 +60,13 @@ void multiply_batches(const Call& call) {
       });
 }
 
-Step make_matmul(StepBuilder& node) {
-  return node.is_plain_float() && node.rank(0) >= 2 && node.rank(1) >= 2 ? multiply_batches : Step();
+StepFunction make_matmul(StepBuilder& node) {
+  return node.is_plain_float() && node.rank(0) >= 2 && node.rank(1) >= 2 ? multiply_batches : StepFunction();
 }
 
 }  // namespace
 
-void add_matmul(StepTable& table) {
+void add_matmul(StepMakers& table) {
   table["onnxray.fused:Linear"] = make_linear;
   table["ai.onnx:MatMul"] = make_matmul;
 }

@@ -22,7 +22,7 @@ PerAxis dense_strides(const Slot& x) {
   return strides;
 }
 
-Step make_transpose(StepBuilder& node) {
+StepFunction make_transpose(StepBuilder& node) {
   Sizes reversed(node.rank(0));
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   const Sizes listed = node.attribute<Sizes>("perm", reversed);
@@ -32,18 +32,18 @@ Step make_transpose(StepBuilder& node) {
     const PerAxis strides = dense_strides(x);
     Loops loops;
     for (auto axis = order.rbegin(); axis != order.rend(); ++axis) loops.wrap(x.shape[*axis], {strides[*axis]});
-    copy_strided(call.team, loops, width, x.data, call.output().data);
+    copy_strided(call.pool, loops, width, x.data, call.output().data);
   };
 }
 
-Step make_expand(StepBuilder& node) {
+StepFunction make_expand(StepBuilder& node) {
   return [width = element_width(node)](const Call& call) {
     const Slot& y = call.output();
-    copy_strided(call.team, Loops(y.shape, {call.input(0).shape}), width, call.input(0).data, y.data);
+    copy_strided(call.pool, Loops(y.shape, {call.input(0).shape}), width, call.input(0).data, y.data);
   };
 }
 
-Step make_slice(StepBuilder& node) {
+StepFunction make_slice(StepBuilder& node) {
   for (size_t input = 1; input < 5; ++input) {
     if (node.has_input(input) ? node.type(input) != ElementType::Int64 : input == 1) return {};
   }
@@ -61,7 +61,7 @@ Step make_slice(StepBuilder& node) {
     }
     Loops loops;
     for (size_t axis = y.shape.size(); axis-- > 0;) loops.wrap(y.shape[axis], {strides[axis]});
-    copy_strided(call.team, loops, width, x.data + start * width, y.data);
+    copy_strided(call.pool, loops, width, x.data + start * width, y.data);
   };
 }
 
@@ -70,7 +70,7 @@ void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> p
                 bool joins) {
   const int64_t rows = whole.count(0, axis);
   const int64_t row_bytes = whole.count(axis) * width;
-  call.team.split(rows, row_bytes / 2, [&](int64_t begin, int64_t end) {
+  call.pool.split(rows, row_bytes / 2, [&](int64_t begin, int64_t end) {
     std::byte* place = whole.data + begin * row_bytes;
     for (const uint32_t slot : parts) {
       const Slot& part = call.frame[slot];
@@ -86,7 +86,7 @@ void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> p
   });
 }
 
-Step make_concat(StepBuilder& node) {
+StepFunction make_concat(StepBuilder& node) {
   node.accept_empty_inputs();
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 1), node.output_shape().size());
   return [axis, width = element_width(node)](const Call& call) {
@@ -99,7 +99,7 @@ Step make_concat(StepBuilder& node) {
   };
 }
 
-Step make_split(StepBuilder& node) {
+StepFunction make_split(StepBuilder& node) {
   if (std::ranges::count(node.node().outputs(), nullptr) != 0) return {};
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 0), node.rank(0));
   return [axis, width = element_width(node)](const Call& call) {
@@ -117,7 +117,7 @@ template <class Index> void gather_slices(const Call& call, const Slot& x, size_
   const int64_t bytes = x.count(axis + 1) * width;
   Loops outer;
   outer.wrap(x.count(0, axis), {size * bytes});
-  share_loops(call.team, outer, std::ssize(indices), bytes / 2 + 2,
+  share_loops(call.pool, outer, std::ssize(indices), bytes / 2 + 2,
               [&](int64_t round, const Offsets& at, int64_t first, int64_t count) {
                 const auto copy = [&, from = x.data + at[0]](auto length) {
                   std::byte* to = call.output().data + (round * std::ssize(indices) + first) * length;
@@ -131,9 +131,9 @@ template <class Index> void gather_slices(const Call& call, const Slot& x, size_
 }
 
 /// Fixed columns of the last axis, as in a shuffle of channels.
-Step make_column_gather(StepBuilder& node) {
+StepFunction make_column_gather(StepBuilder& node) {
   const Dim& size = node.shape(0).back();
-  if (!size.is_integer() || size.integer() < node.workshop().team.kernels().lanes || size.integer() > INT32_MAX)
+  if (!size.is_integer() || size.integer() < node.resources().pool.kernels().lanes || size.integer() > INT32_MAX)
     return {};
   const int64_t columns = size.integer();
   std::vector<int32_t> indices;
@@ -146,7 +146,7 @@ Step make_column_gather(StepBuilder& node) {
     if (call.input(0).shape.back() != columns) throw execution::UnplannedShape("its input has an unforeseen shape");
     constexpr int64_t cached_rows = 128;
     const int64_t count = std::ssize(indices);
-    call.team.split(call.input(0).size / columns, 2 * count, [&](int64_t begin, int64_t end) {
+    call.pool.split(call.input(0).size / columns, 2 * count, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; row += cached_rows) {
         call.kernels().pick_columns(call.input(0).as() + row * columns, columns, std::min(cached_rows, end - row),
                                     indices.data(), count, call.output().as() + row * count);
@@ -155,12 +155,12 @@ Step make_column_gather(StepBuilder& node) {
   };
 }
 
-Step make_gather(StepBuilder& node) {
+StepFunction make_gather(StepBuilder& node) {
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 0), node.rank(0));
   const auto gather = node.type(1) == ElementType::Int64 ? gather_slices<int64_t> : gather_slices<int32_t>;
   const int64_t width = element_width(node);
   if (width == 4 && axis + 1 == node.rank(0) && node.is_constant(1)) {
-    if (Step step = make_column_gather(node)) return step;
+    if (StepFunction step = make_column_gather(node)) return step;
   }
   if (!node.is_constant(0) || product(node.shape(0)) == 0) {
     return [=](const Call& call) { gather(call, call.input(0), axis, width); };
@@ -173,7 +173,7 @@ Step make_gather(StepBuilder& node) {
 
 }  // namespace
 
-void add_movement(StepTable& table) {
+void add_movement(StepMakers& table) {
   table["ai.onnx:Concat"] = make_concat;
   table["ai.onnx:Expand"] = make_expand;
   table["ai.onnx:Gather"] = make_gather;

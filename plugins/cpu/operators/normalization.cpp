@@ -11,12 +11,12 @@ namespace {
 /// Calls `body(offset, length)` for each row that the axes from `axis` on make up.
 template <class Body> void for_each_row(const Call& call, size_t axis, const Body& body) {
   const int64_t length = call.input(0).count(axis);
-  call.team.split(call.input(0).count(0, axis), 4 * length, [&](int64_t begin, int64_t end) {
+  call.pool.split(call.input(0).count(0, axis), 4 * length, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) body(row * length, length);
   });
 }
 
-Step make_layer_norm(StepBuilder& node, bool centers) {
+StepFunction make_layer_norm(StepBuilder& node, bool centers) {
   if (!node.is_plain_float() || !node.may_approximate()) return {};
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), node.rank(0));
   const Shape normalized(node.shape(0).begin() + static_cast<ptrdiff_t>(axis), node.shape(0).end());
@@ -31,7 +31,7 @@ Step make_layer_norm(StepBuilder& node, bool centers) {
   };
 }
 
-Step make_instance_norm(StepBuilder& node) {
+StepFunction make_instance_norm(StepBuilder& node) {
   if (!node.is_plain_float() || node.rank(0) < 3 || !node.may_approximate()) return {};
   return [epsilon = node.attribute<float>("epsilon")](const Call& call) {
     for_each_row(call, 2, [&](int64_t at, int64_t length) {
@@ -50,8 +50,8 @@ void softmax_across(const Call& call, size_t axis) {
   const int64_t inner = x.count(axis + 1);
   constexpr int64_t band = 64;
   const int64_t bands = blocks_of(inner, band);
-  call.team.split(x.count(0, axis) * bands, 8 * band * length, [&](int64_t begin, int64_t end) {
-    const auto scratch = call.team.scratch<float>(std::min(band, inner) * length);
+  call.pool.split(x.count(0, axis) * bands, 8 * band * length, [&](int64_t begin, int64_t end) {
+    const auto scratch = call.pool.scratch<float>(std::min(band, inner) * length);
     float* rows = scratch.get();
     for (int64_t task = begin; task < end; ++task) {
       const int64_t at = task / bands * length * inner + task % bands * band;
@@ -64,7 +64,7 @@ void softmax_across(const Call& call, size_t axis) {
   });
 }
 
-Step make_softmax(StepBuilder& node) {
+StepFunction make_softmax(StepBuilder& node) {
   constexpr int first_opset_with_one_axis = 13;
   const auto rank = static_cast<int64_t>(node.rank(0));
   if (!node.is_plain_float() || rank == 0 || node.attribute<int64_t>("axis") >= rank || !node.may_approximate())
@@ -84,7 +84,7 @@ Step make_softmax(StepBuilder& node) {
 }
 
 /// Over axes that are neighbours.
-Step make_reduction(StepBuilder& node, bool averages) {
+StepFunction make_reduction(StepBuilder& node, bool averages) {
   if (node.type(0) != ElementType::Float || (node.has_input(1) && !node.is_constant(1))) return {};
   std::vector<size_t> axes =
       node.axes(node.has_input(1) ? node.constant<int64_t>(1) : node.attribute<Sizes>("axes", {}), node.rank(0));
@@ -95,7 +95,7 @@ Step make_reduction(StepBuilder& node, bool averages) {
     const int64_t length = x.count(first, last + 1);
     const int64_t inner = x.count(last + 1);
     const float divisor = averages ? static_cast<float>(length) : 1;
-    call.team.split(x.count(0, first), length * inner, [&](int64_t begin, int64_t end) {
+    call.pool.split(x.count(0, first), length * inner, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         const float* from = x.as() + row * length * inner;
         float* to = call.output().as() + row * inner;
@@ -111,7 +111,7 @@ Step make_reduction(StepBuilder& node, bool averages) {
 
 }  // namespace
 
-void add_normalization(StepTable& table) {
+void add_normalization(StepMakers& table) {
   table["ai.onnx:LayerNormalization"] = [](StepBuilder& node) { return make_layer_norm(node, true); };
   table["ai.onnx:RMSNormalization"] =
       table["ai.onnx:SimplifiedLayerNormalization"] = [](StepBuilder& node) { return make_layer_norm(node, false); };

@@ -6,16 +6,16 @@
 
 namespace onnxray::cpu {
 
-void add_attention(StepTable& table);
-void add_convolution(StepTable& table);
-void add_elementwise(StepTable& table);
-void add_integer_products(StepTable& table);
-void add_matmul(StepTable& table);
-void add_movement(StepTable& table);
-void add_normalization(StepTable& table);
-void add_packed_matmul(StepTable& table);
-void add_pooling(StepTable& table);
-void add_quantization(StepTable& table);
-void add_transposed_convolution(StepTable& table);
+void add_attention(StepMakers& table);
+void add_convolution(StepMakers& table);
+void add_elementwise(StepMakers& table);
+void add_integer_products(StepMakers& table);
+void add_matmul(StepMakers& table);
+void add_movement(StepMakers& table);
+void add_normalization(StepMakers& table);
+void add_packed_matmul(StepMakers& table);
+void add_pooling(StepMakers& table);
+void add_quantization(StepMakers& table);
+void add_transposed_convolution(StepMakers& table);
 
 }  // namespace onnxray::cpu

@@ -16,14 +16,14 @@ class NibbleWeights {
   NibbleWeights(StepBuilder& node, const ops::PackedWeights& format)
       : depth_(format.depth),
         block_lines_(format.block_size),
-        words_(node.workshop().team.kernels(), 1, format.depth / 8, format.columns),
-        scales_(node.workshop().team.kernels(), 1, format.blocks(), format.columns),
+        words_(node.resources().pool.kernels(), 1, format.depth / 8, format.columns),
+        scales_(node.resources().pool.kernels(), 1, format.blocks(), format.columns),
         zeros_(scales_) {
-    const Kernels& kernels = node.workshop().team.kernels();
+    const Kernels& kernels = node.resources().pool.kernels();
     const Weights words = node.take(1);
     const Weights scales = node.take(2);
     const std::vector<float> zeros = zero_points(node, format);
-    for (Panels* panels : {&words_, &scales_, &zeros_}) panels->data = node.workshop().memory.take(panels->bytes());
+    for (Panels* panels : {&words_, &scales_, &zeros_}) panels->data = node.resources().memory.take(panels->bytes());
     for (int64_t index = 0; index < words_.per_group(); ++index) {
       pack_panel(kernels, words_[index], words_.lines, words.data(), format.column_bytes() / 4, true);
       pack_panel(kernels, scales_[index], scales_.lines, scales.data(), scales_.lines, true);
@@ -37,7 +37,7 @@ class NibbleWeights {
     const Slot& x = call.input(0);
     const Destination destination{call.output().as(), words_.columns, call.input(5).as()};
     const Panels widened(call.kernels(), 1, depth_, words_.columns);
-    for_each_tile(call.team, Rows::of(x.data, x.size / depth_, depth_, depth_), widened, [&](Placed& placed) {
+    for_each_tile(call.pool, Rows::of(x.data, x.size / depth_, depth_, depth_), widened, [&](Placed& placed) {
       destination.aim(placed);
       const Panels::Panel words = words_[placed.panel];
       const NibblePanel panel{reinterpret_cast<const uint32_t*>(words.data), scales_[placed.panel].floats(),
@@ -93,7 +93,7 @@ class NibbleWeights {
   Panels zeros_;
 };
 
-Step make_packed_matmul(StepBuilder& node) {
+StepFunction make_packed_matmul(StepBuilder& node) {
   const ops::PackedWeights format(node);
   if (format.bits != 4 || format.depth == 0 || format.depth % 8 != 0 || format.columns == 0 || node.has_input(4) ||
       node.type(0) != ElementType::Float || node.type(2) != ElementType::Float ||
@@ -114,6 +114,6 @@ Step make_packed_matmul(StepBuilder& node) {
 
 }  // namespace
 
-void add_packed_matmul(StepTable& table) { table["com.microsoft:MatMulNBits"] = make_packed_matmul; }
+void add_packed_matmul(StepMakers& table) { table["com.microsoft:MatMulNBits"] = make_packed_matmul; }
 
 }  // namespace onnxray::cpu

@@ -81,16 +81,16 @@ Rows Rows::of(const void* data, int64_t count, int64_t depth, int64_t stride_in_
   return {static_cast<const std::byte*>(data), count, depth, one_tap, count, 4 * stride_in_words};
 }
 
-void for_each_tile(const Team& team, const Rows& rows, const Panels& panels,
+void for_each_tile(const ThreadPool& pool, const Rows& rows, const Panels& panels,
                    const std::function<void(Placed&)>& visit) {
   const int64_t panel_count = panels.groups * panels.per_group();
   // Threads share the larger factor out, so that each reads only its part of it.
-  const bool shares_panels = panels.columns * panels.groups > rows.count && panel_count >= int64_t{2} * team.threads();
+  const bool shares_panels = panels.columns * panels.groups > rows.count && panel_count >= int64_t{2} * pool.threads();
   const bool is_cached = panels.bytes() <= 2 * cached_bytes;
   const int64_t fitting =
       std::clamp(cached_bytes / (4 * rows.depth), 4 * row_unit, most_tile_rows) / row_unit * row_unit;
   int64_t blocks = blocks_of(rows.count, is_cached ? 2 * row_unit : fitting);
-  if (!shares_panels && rows.count >= team.threads() * row_unit / 2) blocks = round_up(blocks, team.threads());
+  if (!shares_panels && rows.count >= pool.threads() * row_unit / 2) blocks = round_up(blocks, pool.threads());
   const int64_t units = blocks_of(rows.count, row_unit);
   const auto block_start = [&](int64_t block) {
     return units < 2 * blocks ? rows.count * block / blocks : std::min(rows.count, units * block / blocks * row_unit);
@@ -113,7 +113,7 @@ void for_each_tile(const Team& team, const Rows& rows, const Panels& panels,
     }
   };
   const int64_t cost = rows.count / blocks * panels.lines * std::min(panels.columns, panels.most_columns) / 8;
-  team.split(blocks * panel_count, cost, [&](int64_t begin, int64_t end) {
+  pool.split(blocks * panel_count, cost, [&](int64_t begin, int64_t end) {
     for (int64_t block = 0; block < blocks; ++block) {
       // Each panel, or each block, has a run of tasks.
       const int64_t first = shares_panels ? blocks_of(begin - block, blocks) : begin - block * panel_count;
@@ -130,12 +130,12 @@ void Destination::aim(Placed& placed) const {
   placed.tile.finish = activation.finish(shifted(bias, placed.column), shifted(addend, offset));
 }
 
-void multiply(const Team& team, const Rows& rows, const Panels& panels, const Destination& destination) {
-  for_each_tile(team, rows, panels, [&team, &destination](Placed& placed) {
+void multiply(const ThreadPool& pool, const Rows& rows, const Panels& panels, const Destination& destination) {
+  for_each_tile(pool, rows, panels, [&pool, &destination](Placed& placed) {
     const Tile& tile = placed.tile;
     destination.aim(placed);
-    multiply_in_slices(team.kernels(), tile);
-    destination.activation.complete(team.kernels(), static_cast<float*>(tile.result), tile.columns, tile.row_count,
+    multiply_in_slices(pool.kernels(), tile);
+    destination.activation.complete(pool.kernels(), static_cast<float*>(tile.result), tile.columns, tile.row_count,
                                     destination.stride);
   });
 }

@@ -68,8 +68,9 @@ struct Placed {
   int64_t panel;
 };
 
-/// Visits tiles that cover the product, on the team's threads, in an order that keeps the factors in the caches.
-void for_each_tile(const Team& team, const Rows& rows, const Panels& panels, const std::function<void(Placed&)>& visit);
+/// Visits tiles that cover the product, on the pool's threads, in an order that keeps the factors in the caches.
+void for_each_tile(const ThreadPool& pool, const Rows& rows, const Panels& panels,
+                   const std::function<void(Placed&)>& visit);
 
 /// Where a product of floats goes. The groups lie side by side.
 struct Destination {
@@ -83,6 +84,6 @@ struct Destination {
   void aim(Placed& placed) const;
 };
 
-void multiply(const Team& team, const Rows& rows, const Panels& panels, const Destination& destination);
+void multiply(const ThreadPool& pool, const Rows& rows, const Panels& panels, const Destination& destination);
 
 }  // namespace onnxray::cpu

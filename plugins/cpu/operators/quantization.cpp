@@ -16,25 +16,25 @@ bool is_per_tensor(const StepBuilder& node) {
 }
 
 void quantize_all(const Call& call, float scale, int32_t zero, bool is_signed) {
-  call.team.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
+  call.pool.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
     call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin,
                             end - begin);
   });
 }
 
-Step make_quantize(StepBuilder& node) {
+StepFunction make_quantize(StepBuilder& node) {
   if (node.type(0) != ElementType::Float || !is_byte(node.output_type()) || !is_per_tensor(node)) return {};
   return [is_signed = node.output_type() == ElementType::Int8](const Call& call) {
     quantize_all(call, *call.input(1).as(), zero_point_in(call.input(2), is_signed), is_signed);
   };
 }
 
-Step make_dequantize(StepBuilder& node) {
+StepFunction make_dequantize(StepBuilder& node) {
   if (!is_byte(node.type(0)) || node.output_type() != ElementType::Float || !is_per_tensor(node)) return {};
   return [is_signed = node.type(0) == ElementType::Int8](const Call& call) {
     const float scale = *call.input(1).as();
     const int32_t zero = zero_point_in(call.input(2), is_signed);
-    call.team.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
+    call.pool.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
       call.kernels().dequantize(call.input(0).data + begin, scale, zero, is_signed, call.output().as() + begin,
                                 end - begin);
     });
@@ -45,7 +45,7 @@ void quantize_dynamically(const Call& call) {
   float low = 0;
   float high = 0;
   std::mutex merging;
-  call.team.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
+  call.pool.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
     std::array<float, 2> limits = {};
     call.kernels().widen_range(call.input(0).as() + begin, end - begin, limits.data());
     const std::lock_guard guard(merging);
@@ -61,11 +61,11 @@ void quantize_dynamically(const Call& call) {
 
 }  // namespace
 
-void add_quantization(StepTable& table) {
+void add_quantization(StepMakers& table) {
   table["ai.onnx:QuantizeLinear"] = make_quantize;
   table["ai.onnx:DequantizeLinear"] = make_dequantize;
   table["ai.onnx:DynamicQuantizeLinear"] = [](StepBuilder& node) {
-    return node.type(0) == ElementType::Float ? quantize_dynamically : Step();
+    return node.type(0) == ElementType::Float ? quantize_dynamically : StepFunction();
   };
 }
 

@@ -10,19 +10,19 @@
 namespace onnxray::cpu {
 namespace {
 
-void transpose_images(const Team& team, const void* source, int64_t images, int64_t rows, int64_t columns,
+void transpose_images(const ThreadPool& pool, const void* source, int64_t images, int64_t rows, int64_t columns,
                       void* target) {
   Loops loops;
   loops.wrap(rows, {columns});
   loops.wrap(columns, {1});
   loops.wrap(images, {rows * columns});
-  copy_strided(team, loops, 4, static_cast<const std::byte*>(source), static_cast<std::byte*>(target));
+  copy_strided(pool, loops, 4, static_cast<const std::byte*>(source), static_cast<std::byte*>(target));
 }
 
 class TransposedConvolution {
  public:
   explicit TransposedConvolution(StepBuilder& node) : node_(node) {
-    const Kernels& kernels = node.workshop().team.kernels();
+    const Kernels& kernels = node.resources().pool.kernels();
     const Weights w = node.take(1);
     const auto groups = node.attribute<int64_t>("group", 1);
     kernel_ = ops::spatial(w.shape());
@@ -33,7 +33,7 @@ class TransposedConvolution {
     w.evict();
     for (int64_t tap = 0; tap < taps; ++tap) {
       Panels& panels = taps_.emplace_back(kernels, groups, w.shape()[0] / groups, w.shape()[1]);
-      panels.data = node.workshop().memory.take(panels.bytes());
+      panels.data = node.resources().memory.take(panels.bytes());
       for (int64_t index = 0; index < groups * panels.per_group(); ++index) {
         const float* matrix = &by_tap[tap * per_tap + panels[index].group * per_tap / groups];
         pack_panel(kernels, panels[index], panels.lines, matrix, panels.columns, false);
@@ -46,24 +46,24 @@ class TransposedConvolution {
     const Slot& y = call.output();
     const auto sizes_of = [](const Slot& image) { return Sizes(image.shape.begin() + 2, image.shape.end()); };
     const Geometry geometry(ops::transposed_window(node_, sizes_of(x), kernel_, sizes_of(y)), x.shape[0], x.shape[1]);
-    const auto pixels = call.team.scratch<float>(x.size + y.size);
+    const auto pixels = call.pool.scratch<float>(x.size + y.size);
     float* sums = pixels.get() + x.size;
-    transpose_images(call.team, x.data, x.shape[0], x.shape[1], x.count(2), pixels.get());
+    transpose_images(call.pool, x.data, x.shape[0], x.shape[1], x.count(2), pixels.get());
     const int64_t rows = geometry.images * geometry.down.image;
-    const bool shares_rows = rows >= int64_t{2} * call.team.threads();
-    (shares_rows ? call.team : call.team.alone())
+    const bool shares_rows = rows >= int64_t{2} * call.pool.threads();
+    (shares_rows ? call.pool : call.pool.alone())
         .split(rows, y.size / rows * x.shape[1], [&](int64_t begin, int64_t end) {
           for (int64_t row = begin; row < end; ++row) {
-            sum_row(shares_rows ? call.team.alone() : call.team, geometry, pixels.get(), call.input(2).as(), row,
+            sum_row(shares_rows ? call.pool.alone() : call.pool, geometry, pixels.get(), call.input(2).as(), row,
                     sums + y.size / rows * row);
           }
         });
-    transpose_images(call.team, sums, y.shape[0], y.count(2), y.shape[1], y.data);
+    transpose_images(call.pool, sums, y.shape[0], y.count(2), y.shape[1], y.data);
   }
 
  private:
   /// One row of the channels-last result; the rows of all images are numbered together.
-  void sum_row(const Team& team, const Geometry& geometry, const float* pixels, const float* bias, int64_t row,
+  void sum_row(const ThreadPool& pool, const Geometry& geometry, const float* pixels, const float* bias, int64_t row,
                float* sums) const {
     const ops::WindowAxis& down = geometry.down;
     const ops::WindowAxis& across = geometry.across;
@@ -88,7 +88,7 @@ class TransposedConvolution {
                              geometry.channels);
         left.group_step = 4 * panels.lines;
         float* target = sums + across.index(first, tap_x) * filters;
-        multiply(team, left, panels, {target, across.stride * filters, nullptr, target});
+        multiply(pool, left, panels, {target, across.stride * filters, nullptr, target});
       }
     }
   }
@@ -98,13 +98,13 @@ class TransposedConvolution {
   std::vector<Panels> taps_;
 };
 
-Step make_transposed_convolution(StepBuilder& node) {
+StepFunction make_transposed_convolution(StepBuilder& node) {
   if (!node.is_plain_float() || !node.is_constant(1) || node.rank(1) > 4 || product(node.shape(1)) == 0) return {};
   return TransposedConvolution(node);
 }
 
 }  // namespace
 
-void add_transposed_convolution(StepTable& table) { table["ai.onnx:ConvTranspose"] = make_transposed_convolution; }
+void add_transposed_convolution(StepMakers& table) { table["ai.onnx:ConvTranspose"] = make_transposed_convolution; }
 
 }  // namespace onnxray::cpu

@@ -25,20 +25,20 @@ class WinogradPass {
     return winograd_points * (point_stride(count, panels_.lines) + point_stride(count, panels_.columns));
   }
 
-  void run(const Team& team, int64_t first, int64_t count, float* scratch) const {
-    const Kernels& kernels = team.kernels();
+  void run(const ThreadPool& pool, int64_t first, int64_t count, float* scratch) const {
+    const Kernels& kernels = pool.kernels();
     const int64_t channels = panels_.lines;
     const int64_t filters = panels_.columns;
     const int64_t input_stride = point_stride(count, channels);
     const int64_t output_stride = point_stride(count, filters);
     float* inputs = scratch;
     float* outputs = scratch + winograd_points * input_stride;
-    team.split(count, 2 * winograd_points * channels, [&](int64_t begin, int64_t end) {
+    pool.split(count, 2 * winograd_points * channels, [&](int64_t begin, int64_t end) {
       for (int64_t tile = begin; tile < end; ++tile) {
         kernels.winograd_input(pixels_read(first + tile).data(), channels, inputs + tile * channels, input_stride);
       }
     });
-    team.split(winograd_points, count * channels * filters / 8, [&](int64_t begin, int64_t end) {
+    pool.split(winograd_points, count * channels * filters / 8, [&](int64_t begin, int64_t end) {
       std::array<int64_t, most_tile_rows> rows;
       for (int64_t row = 0; row < count; ++row) rows[row] = 4 * row * channels;
       const int64_t only_tap = 0;
@@ -56,7 +56,7 @@ class WinogradPass {
       }
     });
     const Finish finish = destination_.activation.finish(destination_.bias, destination_.addend);
-    team.split(count, 2 * winograd_points * filters, [&](int64_t begin, int64_t end) {
+    pool.split(count, 2 * winograd_points * filters, [&](int64_t begin, int64_t end) {
       for (int64_t tile = begin; tile < end; ++tile) {
         const auto offsets = pixels_written(first + tile);
         kernels.winograd_output(outputs + tile * filters, output_stride, filters, destination_.data, offsets.data(),
@@ -147,17 +147,17 @@ bool is_even_tile(const Geometry& geometry, const float* magnitudes, int64_t fir
 
 }  // namespace
 
-bool image_suits_winograd(const Team& team, const Geometry& geometry, const float* image) {
+bool image_suits_winograd(const ThreadPool& pool, const Geometry& geometry, const float* image) {
   const int64_t pixels = geometry.down.image * geometry.across.image;
   if (pixels == 0) return false;
-  const auto magnitudes = team.scratch<float>(geometry.images * pixels);
-  team.split(geometry.images * pixels, geometry.channels / 2, [&](int64_t begin, int64_t end) {
-    team.kernels().row_magnitudes(image + begin * geometry.channels, end - begin, geometry.channels,
+  const auto magnitudes = pool.scratch<float>(geometry.images * pixels);
+  pool.split(geometry.images * pixels, geometry.channels / 2, [&](int64_t begin, int64_t end) {
+    pool.kernels().row_magnitudes(image + begin * geometry.channels, end - begin, geometry.channels,
                                   magnitudes.get() + begin);
   });
   const int64_t bands = blocks_of(geometry.down.places, winograd_step);
   std::atomic<bool> suits = true;
-  team.split(geometry.images * bands, 16 * geometry.across.places, [&](int64_t begin, int64_t end) {
+  pool.split(geometry.images * bands, 16 * geometry.across.places, [&](int64_t begin, int64_t end) {
     for (int64_t band = begin; band < end && suits; ++band) {
       for (int64_t column = 0; column < geometry.across.places; column += winograd_step) {
         if (!is_even_tile(geometry, magnitudes.get() + band / bands * pixels, band % bands * winograd_step, column))
@@ -182,8 +182,8 @@ bool winograd_pays(const NodeContext& node, const Sizes& weights, const Shape& r
 }
 
 bool suits_winograd(const StepBuilder& node, const Weights& filters) {
-  return node.workshop().allows_winograd && winograd_pays(node, filters.shape(), node.output_shape()) &&
-         rewrites::look_trained(filters.stored()) && node.workshop().all_steps.allows(node.node());
+  return node.resources().allows_winograd && winograd_pays(node, filters.shape(), node.output_shape()) &&
+         rewrites::look_trained(filters.stored()) && node.resources().all_steps.allows(node.node());
 }
 
 void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index) {
@@ -192,21 +192,21 @@ void transform_filters(const Kernels& kernels, const float* direct, const Panels
   kernels.winograd_filter(direct, count, count, panel.floats(), panels.bytes() / panels.groups / 4);
 }
 
-void convolve_by_winograd(const Team& team, const Geometry& geometry, const float* image, const Panels& panels,
+void convolve_by_winograd(const ThreadPool& pool, const Geometry& geometry, const float* image, const Panels& panels,
                           const Destination& destination) {
   const WinogradPass pass(geometry, image, panels, destination);
   // A block of tiles should stay in the cache, but each block reads all weights.
   const bool has_large_weights = panels.bytes() > int64_t{4} << 20;
   const int64_t most_tiles = has_large_weights ? 96 : 24;
   int64_t blocks = blocks_of(pass.tiles(), most_tiles);
-  const bool shares_blocks = !has_large_weights && pass.tiles() >= int64_t{12} * team.threads();
-  if (shares_blocks) blocks = round_up(blocks, team.threads());
+  const bool shares_blocks = !has_large_weights && pass.tiles() >= int64_t{12} * pool.threads();
+  if (shares_blocks) blocks = round_up(blocks, pool.threads());
   const int64_t cost = most_tiles * panels.bytes() / 32;
-  (shares_blocks ? team : team.alone()).split(blocks, cost, [&](int64_t begin, int64_t end) {
-    const auto scratch = team.scratch<float>(pass.scratch_size(blocks_of(pass.tiles(), blocks)));
+  (shares_blocks ? pool : pool.alone()).split(blocks, cost, [&](int64_t begin, int64_t end) {
+    const auto scratch = pool.scratch<float>(pass.scratch_size(blocks_of(pass.tiles(), blocks)));
     for (int64_t block = begin; block < end; ++block) {
       const int64_t first = pass.tiles() * block / blocks;
-      pass.run(shares_blocks ? team.alone() : team, first, pass.tiles() * (block + 1) / blocks - first, scratch.get());
+      pass.run(shares_blocks ? pool.alone() : pool, first, pass.tiles() * (block + 1) / blocks - first, scratch.get());
     }
   });
 }

@@ -14,12 +14,12 @@ bool winograd_pays(const NodeContext& node, const Sizes& weights, const Shape& r
 bool suits_winograd(const StepBuilder& node, const Weights& filters);
 /// The method spreads each pixel's rounding error over a tile, and its NaN or infinity too. That is harmless if all
 /// are finite, and no window has only numbers that are much smaller than others in its tile, as beside a mask's edge.
-bool image_suits_winograd(const Team& team, const Geometry& geometry, const float* image);
+bool image_suits_winograd(const ThreadPool& pool, const Geometry& geometry, const float* image);
 
 /// Sets panel `index` of each group from one of a direct convolution.
 void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index);
 
-void convolve_by_winograd(const Team& team, const Geometry& geometry, const float* image, const Panels& panels,
+void convolve_by_winograd(const ThreadPool& pool, const Geometry& geometry, const float* image, const Panels& panels,
                           const Destination& destination);
 
 }  // namespace onnxray::cpu

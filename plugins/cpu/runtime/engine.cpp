@@ -29,30 +29,30 @@ rewrites::RoundingGuard rounding_guard(const Program& program, rewrites::Steps s
 
 }  // namespace
 
-CpuEngine::CpuEngine(const Program& program, const StepTable& table, const Settings& settings)
+CpuEngine::CpuEngine(const Program& program, const StepMakers& table, const Settings& settings)
     : table_(table),
       settings_(settings),
       scratch_(execution::BlockPool::Use::Arenas, 2 * execution::likely_callers()),
-      team_(settings.threads, settings_.kernels, scratch_),
+      pool_(settings.threads, settings_.kernels, scratch_),
       storage_(program.registry(), program.model()),
-      workshop_{program,
-                team_,
-                memory_,
-                settings.allows_winograd,
-                rounding_guard(program, rewrites::Steps::All),
-                rounding_guard(program, rewrites::Steps::BeforeLayers)} {}
+      resources_{program,
+                 pool_,
+                 memory_,
+                 settings.allows_winograd,
+                 rounding_guard(program, rewrites::Steps::All),
+                 rounding_guard(program, rewrites::Steps::BeforeLayers)} {}
 
 execution::Step CpuEngine::step_for(const Node& node) {
-  const Operator& definition = *workshop_.program.interpreter().definition(node);
+  const Operator& definition = *resources_.program.interpreter().definition(node);
   const auto maker = table_.find(definition.key());
-  if (maker == table_.end() || !suits_tuned_step(workshop_.program, node, definition)) return {};
+  if (maker == table_.end() || !suits_tuned_step(resources_.program, node, definition)) return {};
   if (settings_.only_checks) return {.run = [](const execution::Call&) {}};
-  StepBuilder builder(workshop_, node, definition);
-  Step kernel = maker->second(builder);
+  StepBuilder builder(resources_, node, definition);
+  StepFunction kernel = maker->second(builder);
   if (!kernel) return {};
   return {.run =
               [kernel = std::move(kernel), this](const execution::Call& call) {
-                kernel({call, team_});
+                kernel({call, pool_});
               },
           .packed_inputs = builder.taken(),
           .overwrites = overwritable_inputs(node),
@@ -61,7 +61,7 @@ execution::Step CpuEngine::step_for(const Node& node) {
 
 Positions CpuEngine::overwritable_inputs(const Node& node) const {
   const auto width = [&](const Value* value) {
-    return bit_width(workshop_.program.shapes().type(*value).element_type);
+    return bit_width(resources_.program.shapes().type(*value).element_type);
   };
   Positions inputs;
   for (size_t i = 0; i < std::min(node.inputs().size(), Positions::apart); ++i) {

@@ -14,20 +14,20 @@ struct Settings {
 /// Makes a tuned step for each node that has one.
 class CpuEngine final : public execution::Engine {
  public:
-  CpuEngine(const execution::Program& program, const StepTable& table, const Settings& settings);
+  CpuEngine(const execution::Program& program, const StepMakers& table, const Settings& settings);
 
   [[nodiscard]] execution::Step step_for(const Node& node) override;
 
  private:
   [[nodiscard]] Positions overwritable_inputs(const Node& node) const;
 
-  const StepTable& table_;
+  const StepMakers& table_;
   Settings settings_;
   execution::BlockPool scratch_;
-  Team team_;
+  ThreadPool pool_;
   WeightMemory memory_;
   SharedStorage storage_;
-  Workshop workshop_;
+  StepResources resources_;
 };
 
 }  // namespace onnxray::cpu

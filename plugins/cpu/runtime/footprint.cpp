@@ -48,7 +48,7 @@ int64_t graph_bytes(const Model& model) {
 
 }  // namespace
 
-Footprint estimate_session(const BackendContext& context, const StepTable& table, const ModelRewrite& rewrite) {
+Footprint estimate_session(const BackendContext& context, const StepMakers& table, const ModelRewrite& rewrite) {
   AnalysisSettings settings = context.options().analysis;
   settings.options["shape"]["unknown_operators"] = std::string("warn");
   settings.options[std::string(MemoryPlan::name)]["backend"] = std::string();

@@ -24,7 +24,7 @@ bool moves_elements(const Node& node) {
 /// Counts in doubles, in which no product of sizes overflows.
 class KernelMemory {
  public:
-  KernelMemory(Analyses& analyses, const StepTable& table, bool allows_winograd)
+  KernelMemory(Analyses& analyses, const StepMakers& table, bool allows_winograd)
       : registry_(analyses.registry()),
         model_(analyses.model()),
         shapes_(analyses.get<Shapes>()),
@@ -179,7 +179,7 @@ class KernelMemory {
   const Shapes& shapes_;
   const MemoryPlan& plan_;
   Stages stages_;
-  const StepTable& table_;
+  const StepMakers& table_;
   bool allows_winograd_;
   ValueMap<size_t> packed_uses_;
   double weights_ = 0;
@@ -192,7 +192,7 @@ class KernelMemory {
 
 }  // namespace
 
-Footprint kernel_memory(Analyses& analyses, const StepTable& table, bool allows_winograd) {
+Footprint kernel_memory(Analyses& analyses, const StepMakers& table, bool allows_winograd) {
   return KernelMemory(analyses, table, allows_winograd).count();
 }
 

@@ -8,6 +8,6 @@ namespace onnxray::cpu {
 
 /// What the kernels of a rewritten model need beyond its memory plan: larger and repeated weights, copies of the
 /// results, and scratch space on one thread. It goes by sizes alone, so it is an estimate.
-Footprint kernel_memory(Analyses& analyses, const StepTable& table, bool allows_winograd);
+Footprint kernel_memory(Analyses& analyses, const StepMakers& table, bool allows_winograd);
 
 }  // namespace onnxray::cpu

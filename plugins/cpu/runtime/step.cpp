@@ -5,11 +5,11 @@
 namespace onnxray::cpu {
 
 ElementType StepBuilder::type(size_t input) const {
-  return has_input(input) ? workshop_->program.shapes().type(*node().input(input)).element_type : ElementType::Unknown;
+  return has_input(input) ? resources_->program.shapes().type(*node().input(input)).element_type : ElementType::Unknown;
 }
 
 const Shape& StepBuilder::shape_of(const Value& value) const {
-  return workshop_->program.shapes().type(value).shape.value();
+  return resources_->program.shapes().type(value).shape.value();
 }
 
 bool StepBuilder::is_plain_float() const {
@@ -20,12 +20,12 @@ bool StepBuilder::is_plain_float() const {
 }
 
 bool StepBuilder::is_constant(size_t input) const {
-  return has_input(input) && workshop_->program.stage(*node().input(input)) == Stage::Constant;
+  return has_input(input) && resources_->program.stage(*node().input(input)) == Stage::Constant;
 }
 
 Weights StepBuilder::take(size_t input) {
   is_taken_[input] = true;
-  return {workshop_->program, *node().input(input)};
+  return {resources_->program, *node().input(input)};
 }
 
 }  // namespace onnxray::cpu

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "cpu/runtime/team.h"
+#include "cpu/runtime/thread_pool.h"
 #include "cpu/runtime/weights.h"
 #include "onnxray/execution/engine.h"
 #include "onnxray/rewrite/rounding_guard.h"
@@ -18,18 +18,18 @@ constexpr size_t most_axes = 8;
 using execution::Slot;
 
 struct Call : execution::Call {
-  const Team& team;
+  const ThreadPool& pool;
 
-  [[nodiscard]] const Kernels& kernels() const { return team.kernels(); }
+  [[nodiscard]] const Kernels& kernels() const { return pool.kernels(); }
 };
 
 /// Is called from several threads at once. Null leaves the node to its reference kernel.
-using Step = std::function<void(const Call&)>;
+using StepFunction = std::function<void(const Call&)>;
 
 /// What all steps of a program are made with.
-struct Workshop {
+struct StepResources {
   const execution::Program& program;
-  const Team& team;
+  const ThreadPool& pool;
   WeightMemory& memory;
   bool allows_winograd;
   rewrites::RoundingGuard all_steps;
@@ -39,28 +39,28 @@ struct Workshop {
 /// A node whose inputs and outputs are tensors of known rank and of a type of whole bytes.
 class StepBuilder : public NodeContext {
  public:
-  StepBuilder(const Workshop& workshop, const Node& node, const Operator& definition)
-      : NodeContext(node, definition), workshop_(&workshop), is_taken_(node.inputs().size()) {}
+  StepBuilder(const StepResources& resources, const Node& node, const Operator& definition)
+      : NodeContext(node, definition), resources_(&resources), is_taken_(node.inputs().size()) {}
 
-  [[nodiscard]] const Workshop& workshop() const { return *workshop_; }
+  [[nodiscard]] const StepResources& resources() const { return *resources_; }
   /// Unknown for an omitted input.
   [[nodiscard]] ElementType type(size_t input) const;
   [[nodiscard]] const Shape& shape(size_t input) const { return shape_of(*node().input(input)); }
   [[nodiscard]] const Shape& output_shape() const { return shape_of(*node().output(0)); }
   [[nodiscard]] ElementType output_type() const {
-    return workshop_->program.shapes().type(*node().output(0)).element_type;
+    return resources_->program.shapes().type(*node().output(0)).element_type;
   }
   [[nodiscard]] size_t rank(size_t input) const { return shape(input).size(); }
   /// Whether all inputs that are present are floats, and there is only the first output.
   [[nodiscard]] bool is_plain_float() const;
   /// Whether the result may be a few units in the last place off, as no Floor, Cast or comparison would see it.
-  [[nodiscard]] bool may_approximate() const { return workshop_->steps_before_layers.allows(node()); }
+  [[nodiscard]] bool may_approximate() const { return resources_->steps_before_layers.allows(node()); }
 
   /// Whether the input is present and the same in every run.
   [[nodiscard]] bool is_constant(size_t input) const;
   /// The elements of such an input; none for an omitted one.
   template <class T> [[nodiscard]] std::vector<T> constant(size_t input) const {
-    return has_input(input) ? workshop_->program.constant(*node().input(input)).tensor().to_vector<T>()
+    return has_input(input) ? resources_->program.constant(*node().input(input)).tensor().to_vector<T>()
                             : std::vector<T>();
   }
   /// Takes a constant to pack it. The step will then find that input omitted.
@@ -74,12 +74,12 @@ class StepBuilder : public NodeContext {
  private:
   [[nodiscard]] const Shape& shape_of(const Value& value) const;
 
-  const Workshop* workshop_;
+  const StepResources* resources_;
   std::vector<bool> is_taken_;
   bool accepts_empty_ = false;
 };
 
 /// What makes the step for an operator, by `Operator::key()`.
-using StepTable = std::map<std::string, std::function<Step(StepBuilder&)>, std::less<>>;
+using StepMakers = std::map<std::string, std::function<StepFunction(StepBuilder&)>, std::less<>>;
 
 }  // namespace onnxray::cpu

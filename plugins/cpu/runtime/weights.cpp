@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cpu/runtime/team.h"
+#include "cpu/runtime/thread_pool.h"
 #include "onnxray/platform.h"
 #include "onnxray/stored_bytes.h"
 

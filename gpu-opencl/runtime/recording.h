@@ -1,6 +1,6 @@
 #pragma once
 
-// What a Step reads, and what it records.
+// What a StepRecorder reads, and what it records.
 
 #include "runtime/context.h"
 
@@ -31,7 +31,7 @@ struct RecordedLaunch {
 };
 
 /// The work of one node at one set of sizes.
-struct Plan {
+struct Recording {
   std::vector<RecordedLaunch> launches;
   Sizes scratch_bytes;
   /// It packs constants, which need not stay on the device.

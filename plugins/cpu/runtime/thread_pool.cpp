@@ -1,4 +1,4 @@
-#include "cpu/runtime/team.h"
+#include "cpu/runtime/thread_pool.h"
 
 #include <algorithm>
 #include <atomic>
@@ -52,10 +52,10 @@ Kernels choose_kernels(std::string_view widest) {
   return portable::kernels(false);
 }
 
-Team::Team(int threads, const Kernels& kernels, const execution::BlockPool& memory)
+ThreadPool::ThreadPool(int threads, const Kernels& kernels, const execution::BlockPool& memory)
     : threads_(usable_threads(threads)), kernels_(&kernels), memory_(&memory) {}
 
-void Team::share(int64_t count, const void* work, void (*call)(const void*, int64_t, int64_t)) const {
+void ThreadPool::share(int64_t count, const void* work, void (*call)(const void*, int64_t, int64_t)) const {
 #ifdef _OPENMP
   if (has_lost_threads()) return call(work, 0, count);
   std::exception_ptr failure;

@@ -16,15 +16,15 @@ inline int64_t round_up(int64_t count, int64_t size) { return blocks_of(count, s
 Kernels choose_kernels(std::string_view widest);
 
 /// What a step computes with: threads, inner loops and temporary memory.
-class Team {
+class ThreadPool {
  public:
   /// With 0 threads, it has one for each core that the process may use.
-  Team(int threads, const Kernels& kernels, const execution::BlockPool& memory);
+  ThreadPool(int threads, const Kernels& kernels, const execution::BlockPool& memory);
 
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] const Kernels& kernels() const { return *kernels_; }
   /// For work inside a share of `split`.
-  [[nodiscard]] Team alone() const { return {1, *kernels_, *memory_}; }
+  [[nodiscard]] ThreadPool alone() const { return {1, *kernels_, *memory_}; }
 
   /// Calls `work(begin, end)` for a share of `count` items on each thread, or for all on this one if that is quicker.
   /// `cost` is about the number of elements that an item reads and writes. An exception is passed on.
