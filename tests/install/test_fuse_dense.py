@@ -32,5 +32,5 @@ def test_it_fuses_explains_and_runs(prefix, model_file, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "out.onnx", providers=["CPUExecutionProvider"])
     assert session.run(["y"], {"x": np.float32([[1, 1]])})[0].tolist() == [[0, 11]]
 
-    assert command("run", "-i", "x=1,1", "--trace", tmp_path / "trace.json")["outputs"][0]["data"] == [0, 11]
+    assert command("run", "-i", "x=1,1", "--trace", tmp_path / "trace.json")["outputs"][0]["data"] == [[0, 11]]
     assert "FusedGemm" in [event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]]

@@ -100,7 +100,7 @@ def test_taint_crosses_branches_loops_and_calls(prefix, examples, model_file):
     Both (u, v) => (y, z) { y = Neg(u) z = Neg(v) }""")
     pipeline = examples / "taint/pipeline.yaml"
     found = json.loads(onnxray("analyze", path, "--json", "--pipeline", pipeline, program=prefix / "bin/onnxray").stdout)
-    tainted = {value["name"] for value in found["graph"]["values"] if value["taint"]}
+    tainted = {name for name, value in found["values"].items() if value["taint"]}
     assert tainted == {"secret", "flag", "chosen", "early", "late", "hidden"}
 
 
@@ -123,12 +123,13 @@ def test_the_conv_backend_runs_a_zoo_model(prefix, examples, tmp_path):
     onnx.save(model, tmp_path / "model.onnx")
     image = np.random.default_rng(2).normal(size=(1, 3, 224, 224)).astype(np.float32)
     np.save(tmp_path / "image.npy", image)
-    words = ["run", tmp_path / "model.onnx", "-i", f"data_0={tmp_path / 'image.npy'}", "--json", "--profile"]
+    words = ["run", tmp_path / "model.onnx", "-i", f"data_0={tmp_path / 'image.npy'}", "--json", "--trace", tmp_path / "trace.json"]
     words += ["--backend", "conv", "--plugin", examples / "conv_backend/libconv_backend.so"]
     printed = onnxray(*words, program=prefix / "bin/onnxray").stdout
     expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"data_0": image})[0]
-    np.testing.assert_allclose(json.loads(printed)["outputs"][0]["data"], expected.ravel(), rtol=1e-3, atol=1e-7)
-    assert '"Part0"' in printed and '"Conv"' not in printed and '"Relu"' not in printed
+    np.testing.assert_allclose(json.loads(printed)["outputs"][0]["data"], expected, rtol=1e-3, atol=1e-7)
+    steps = {event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]}
+    assert "Part0" in steps and not steps & {"Conv", "Relu"}
 
 
 @pytest.mark.parametrize(("source", "most"), [("taint/taint.cpp", 30), ("conv_backend/conv_backend.cpp", 80)])

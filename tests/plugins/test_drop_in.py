@@ -218,12 +218,13 @@ def test_a_rank_that_varies_is_not_declared_and_fails_verification(annotated, mo
          "x=1,0,1", "x=1,0,1,1"),
         ("(int64[1] x) => (float[?] y) <float[3] w = {1, 2, 3}> { t = Identity(x) r = Reshape(w, t) y = Neg(r) }",
          "x=3", "x=5"),
+        ("(int64[1] x) => (float[?] y) <float[3] w = {1, 2, 3}> { r = Expand(w, x) y = Neg(r) }", "x=3", "x=5"),
     ],
 )  # fmt: skip
 def test_a_node_that_changes_nothing_still_checks_its_data(model_file, backend, text, good, bad):
     words = "run", model_file(f"g {text}"), "--backend", backend, "--fallback", "-i"
     onnxray(*words, good)
-    assert "Reshape" in refusal(*words, bad)
+    assert ("Expand" if "Expand" in text else "Reshape") in refusal(*words, bad)
 
 
 @pytest.mark.parametrize(

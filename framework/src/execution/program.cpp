@@ -84,8 +84,10 @@ bool Program::is_pure(const Node& node) const {
          definition->is_deterministic(node);
 }
 
+bool Program::checks_data(const Node& node) const { return shapes_.inference().checks_data(outermost_call(node)); }
+
 Stage Program::proved_stage(const Value& value) const {
-  if (shapes_.inference().checks_data(outermost_call(*value.producer()))) return Stage::Data;
+  if (checks_data(*value.producer())) return Stage::Data;
   const Inferred& inferred = shapes_[value];
   if (inferred.content && inferred.type.is_tensor()) return Stage::Constant;
   const ElementType element_type = inferred.type.element_type;

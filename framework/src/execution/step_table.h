@@ -14,7 +14,7 @@ class StepTable {
     std::vector<uint32_t> inputs = {};  ///< slots; 0 stays empty
     std::vector<uint32_t> outputs = {};
     uint32_t number = 0;    ///< among all entries
-    bool is_exact = false;  ///< all its values fit slots
+    bool is_exact = false;  ///< all its values fit slots, and its shape rule need not run
     bool is_view = false;   ///< its output is the very memory of its input
     bool moves_tensors = false;
   };

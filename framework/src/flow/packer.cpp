@@ -57,9 +57,9 @@ Packing pack_in_time(const std::vector<Lease>& hulls) {
   const Indices ending = sorted_leases(hulls, [](const Lease& hull) { return hull.last; });
   auto ended = ending.begin();
   for (const uint32_t block : sorted_leases(hulls, [](const Lease& hull) { return hull.first; })) {
-    for (; hulls[*ended].last < hulls[block].first; ++ended) release(packing.offsets[*ended], hulls[*ended].bytes);
     const int64_t bytes = hulls[block].bytes;
     if (bytes == 0) continue;
+    for (; hulls[*ended].last < hulls[block].first; ++ended) release(packing.offsets[*ended], hulls[*ended].bytes);
     const int64_t offset = by_size.lower_bound({bytes, 0})->second;
     open(offset + bytes, close(offset) - bytes);
     packing.offsets[block] = offset;

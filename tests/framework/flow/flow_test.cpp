@@ -6,6 +6,7 @@
 #include "onnxray/boost_graph.h"
 #include "onnxray/flow/dataflow.h"
 #include "onnxray/flow/liveness.h"
+#include "onnxray/flow/packer.h"
 #include "onnxray/flow/partition.h"
 #include "onnxray/results/constants.h"
 #include "onnxray/results/inplace.h"
@@ -201,6 +202,12 @@ TEST_CASE("Boost's dominator tree works on the dependency graph") {
   std::vector<size_t> dominator(4, DependencyGraph::null_vertex());
   boost::lengauer_tarjan_dominator_tree(view, 0, dominator.data());
   CHECK(dominator == std::vector<size_t>{DependencyGraph::null_vertex(), 0, 0, 0});
+}
+
+TEST_CASE("the packer passes over a block without leases") {
+  const Packing packing = pack({{0, 0, 1, 64}, {0, 2, 2, 32}, {2, 2, 3, 64}}, 3, 96);
+  CHECK(packing.bytes <= 128);
+  CHECK(std::abs(packing.offsets[2] - packing.offsets[0]) >= 32);
 }
 
 }  // namespace

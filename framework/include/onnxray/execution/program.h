@@ -27,6 +27,8 @@ class ONNXRAY_API Program {
   /// The nodes that a backend has to run, in the file's order.
   [[nodiscard]] std::vector<const Node*> steps(const Graph& graph) const;
   [[nodiscard]] Stage stage(const Value& value) const { return stages_[value]; }
+  /// Whether the node's shape rule demands something of the data, so that it must run even where all types are exact.
+  [[nodiscard]] bool checks_data(const Node& node) const;
   /// Whether the host does the node's work beside any device, as it computes no tensor data: arithmetic on sizes that
   /// depend on data, a call, or an operator that only `MovesTensors`.
   [[nodiscard]] bool is_hosts_job(const Node& node) const;
