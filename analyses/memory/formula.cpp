@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 #include <unordered_set>
+#include <utility>
 
 namespace onnxray::analyses {
 namespace {
@@ -43,6 +44,7 @@ std::vector<Bindings> spread_sizes(const MemoryPlan& plan, const Facts& facts) {
 /// Those of them that meet the model's requirements, if need be with one dimension at its least; all, if none does.
 std::vector<Bindings> probe_sizes(const MemoryPlan& plan, const Facts& facts,
                                   const std::vector<Requirement>& required) {
+  constexpr size_t most_lowered = 16;
   const auto is_accepted = [&](const Bindings& sizes) {
     return std::none_of(required.begin(), required.end(),
                         [&](const Requirement& one) { return one.condition.evaluate(sizes) == false; });
@@ -51,11 +53,14 @@ std::vector<Bindings> probe_sizes(const MemoryPlan& plan, const Facts& facts,
   std::vector<Bindings> accepted;
   for (const Bindings& sizes : spread) {
     Bindings tried = sizes;
-    for (auto least = spread[0].begin(); least != spread[0].end() && !is_accepted(tried); ++least) {
-      tried = sizes;
-      tried[least->first] = least->second;
+    bool fits = is_accepted(tried);
+    auto least = spread[0].begin();
+    for (size_t lowered = 0; !fits && lowered < std::min(spread[0].size(), most_lowered); ++lowered, ++least) {
+      const int64_t size = std::exchange(tried[least->first], least->second);
+      fits = is_accepted(tried);
+      if (!fits) tried[least->first] = size;
     }
-    if (is_accepted(tried)) accepted.push_back(std::move(tried));
+    if (fits) accepted.push_back(std::move(tried));
   }
   return accepted.empty() ? spread : accepted;
 }

@@ -151,6 +151,6 @@ ONNXRAY_PLUGIN("shape", registry) {
       .option("expression_size", limits.expression_size,
               "A size with a larger expression gets a fresh name; at most 400")
       .option("proof_steps_per_node", limits.proof_steps_per_node, "The work that proofs may take for one node")
-      .option("proof_steps", limits.proof_steps, "The same for the whole model, plus a hundredth of that for each node")
+      .option("proof_steps", limits.proof_steps, "The same for the whole model, plus 1/500 of that for each node")
       .run(onnxray::infer_shapes);
 }

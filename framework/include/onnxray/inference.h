@@ -22,10 +22,10 @@ struct InferenceLimits {
   int64_t folded_bytes = int64_t{32} << 20;
   /// A size whose expression has more names, numbers and operations gets a fresh name. The algebra holds up to 400.
   int64_t expression_size = 400;
-  /// The work that proofs may take for one node, and for the whole model, which also gets a hundredth of the first
+  /// The work that proofs may take for one node, and for the whole model, which also gets 1/500 of the first
   /// for each node. What they do not reach stays unproved. A step is a term that is built or looked at.
   int64_t proof_steps_per_node = 200'000;
-  int64_t proof_steps = 2'000'000;
+  int64_t proof_steps = 400'000;
 };
 
 struct InferenceOptions {

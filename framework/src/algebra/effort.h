@@ -21,8 +21,8 @@ struct Effort {
 Effort& effort();
 inline bool is_starved() { return effort().steps_left < 0; }
 
-/// While it lives, proofs on this thread may take `most` steps, as far as `reserve` has them. Each budget first adds a
-/// hundredth of `most` to the reserve, so that all of them together take linear time and none goes empty.
+/// While it lives, proofs on this thread may take `most` steps, as far as `reserve` has them. Each budget first adds
+/// 1/500 of `most` to the reserve, so that all of them together take linear time and none goes empty.
 /// The budget around it is set aside meanwhile.
 class ProofBudget {
  public:
@@ -30,7 +30,7 @@ class ProofBudget {
       : own_(effort()),
         outer_(own_),
         reserve_(reserve),
-        granted_(std::clamp<int64_t>(reserve += most / 100, most / 100, most)) {
+        granted_(std::clamp<int64_t>(reserve += most / 500, most / 500, most)) {
     own_.steps_left = granted_;
     own_.has_budget = true;
   }

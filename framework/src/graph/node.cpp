@@ -72,6 +72,7 @@ const Attribute* Node::find_attribute(std::string_view name) const {
 }
 
 std::vector<const Graph*> Node::subgraphs() const {
+  if (!has_subgraphs()) return {};
   std::vector<const Graph*> graphs;
   for (const Attribute& attribute : fields_.attributes) {
     detail::for_each_graph(attribute.value, [&](const Graph* graph) { graphs.push_back(graph); });
