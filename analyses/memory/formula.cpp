@@ -68,17 +68,19 @@ std::vector<Bindings> probe_sizes(const MemoryPlan& plan, const Facts& facts,
 /// Each buffer's load. Few sizes are distinct, so buffers share them.
 class BufferLoads {
  public:
-  BufferLoads(const Storage& storage, const Measurer& measurer, const std::vector<Bindings>& probes) {
+  /// Where many are distinct, it keeps only the first few `probes`.
+  BufferLoads(const Storage& storage, const Measurer& measurer, std::vector<Bindings>& probes) {
+    constexpr size_t many_sizes = 256;
+    constexpr size_t few_probes = 4;
     for (const Storage::Buffer& buffer : storage.buffers) {
       const Dim formula = measurer.byte_formula(*buffer.value);
       all_known_ = all_known_ && !formula.is_unknown();
-      const auto [entry, is_new] = distinct_.try_emplace(formula.is_unknown() ? Dim(0) : formula);
-      auto& [bytes, load] = *entry;
-      if (is_new) {
-        load.bytes = bytes;
-        for (const Bindings& sizes : probes) load.probed.push_back(bytes.evaluate(sizes).value_or(0));
-      }
-      loads_.push_back(&load);
+      loads_.push_back(&distinct_[formula.is_unknown() ? Dim(0) : formula]);
+    }
+    if (distinct_.size() > many_sizes && probes.size() > few_probes) probes.resize(few_probes);
+    for (auto& [bytes, load] : distinct_) {
+      load.bytes = bytes;
+      for (const Bindings& sizes : probes) load.probed.push_back(bytes.evaluate(sizes).value_or(0));
     }
   }
 
@@ -138,7 +140,7 @@ void find_peak_formula(const Storage& storage, const Timeline& line, const Measu
   if (std::all_of(plan.ranges.begin(), plan.ranges.end(), is_bound)) return;
   if (storage.buffers.empty()) return;
   const Facts& facts = shapes.facts(storage.buffers[0].value->graph());
-  const std::vector<Bindings> probes = probe_sizes(plan, facts, shapes.inference().requirements());
+  std::vector<Bindings> probes = probe_sizes(plan, facts, shapes.inference().requirements());
   const BufferLoads loads(storage, measurer, probes);
   if (loads.all_fixed()) return;
   std::vector<Load> candidates = crests(line, loads, probes.size());

@@ -61,7 +61,7 @@ struct Facts::Store {
   Answers open;
   Answers settled;  ///< these outlast learning
   bool was_starved = false;
-  int64_t reserve = 10 * steps_per_question;
+  int64_t reserve = 3 * steps_per_question;
 };
 
 Facts::Facts() : store_(std::make_unique<Store>(std::make_shared<algebra::Knowledge>())) {}
