@@ -40,6 +40,9 @@ class ONNXRAY_API Registry {
   void load_plugin(const std::string& path);
   /// The same for what is linked into the host: `onnxray_plugin` (plugin.h) stands for all of those.
   void add_plugin(const PluginDescriptor& plugin);
+  /// Teaches `load_plugin` another kind of file. A file that is no onnxray plugin is offered to each loader in turn, by
+  /// its absolute path, until one returns true. What that one registers is a plugin with the file's name.
+  void add_loader(std::function<bool(Registry&, const std::string& path)> loader);
   /// Loads an operator that is defined in YAML. The file's aliases may stand for `aliased_bytes` at most.
   void load_operator_file(const std::string& path, size_t aliased_bytes = default_aliased_bytes);
 

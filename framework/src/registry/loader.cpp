@@ -92,10 +92,21 @@ Registry Registry::standard() {
 void Registry::load_plugin(const std::string& path) {
   const std::string resolved = resolved_library_path(path);
   if (state_->has_loaded(resolved)) return;
-  const PluginDescriptor& plugin = open_plugin_library(resolved);
-  check_descriptor(plugin, resolved);
-  state_->enroll({plugin.name != nullptr ? plugin.name : "", resolved}, [&] { plugin.enroll(*this); });
+  const PluginDescriptor* plugin = nullptr;
+  try {
+    plugin = &open_plugin_library(resolved);
+  } catch (const Error&) {
+    if (state_->offer_to_loaders(*this, resolved)) return;
+    throw;
+  }
+  check_descriptor(*plugin, resolved);
+  state_->enroll({plugin->name != nullptr ? plugin->name : "", resolved}, [&] { plugin->enroll(*this); });
   if (!state_->has_loaded(resolved)) throw no_plugin(resolved);
+}
+
+void Registry::add_loader(std::function<bool(Registry&, const std::string& path)> loader) {
+  if (!loader) throw Error("a loader must be a function");
+  state_->loaders.push_back(std::move(loader));
 }
 
 void Registry::add_plugin(const PluginDescriptor& plugin) {

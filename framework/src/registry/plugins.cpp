@@ -1,6 +1,7 @@
 // Enrolling a plugin as a whole or not at all.
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "registry/state.h"
@@ -15,6 +16,7 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
   const size_t rewrite_count = rewrites.size();
   const size_t backend_count = backends.size();
   const size_t kernel_count = kernels.size();
+  const size_t loader_count = loaders.size();
   const size_t plugin_count = plugins.size();
   const size_t attached_count = attachment_count;
   const std::string outer = std::exchange(current_plugin, plugin.name);
@@ -34,12 +36,30 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
     rewrites.resize(rewrite_count);
     backends.resize(backend_count);
     kernels.resize(kernel_count);
+    loaders.resize(loader_count);
     plugins.resize(plugin_count);
     throw current_error().at(plugin.path.empty() ? "plugin " + in_quotes(plugin.name) : plugin.path);
   }
   current_plugin = outer;
   current_path = outer_path;
   if (!plugin.name.empty()) plugins.push_back(std::move(plugin));
+}
+
+bool Registry::State::offer_to_loaders(Registry& registry, const std::string& path) {
+  // By index, since a loader may add others.
+  for (size_t i = 0, count = loaders.size(); i < count; ++i) {
+    bool declined = false;
+    try {
+      enroll({std::filesystem::path(path).filename().string(), path}, [&] {
+        declined = !loaders[i](registry, path);
+        if (declined) throw Error("declined");  // takes back whatever it has defined
+      });
+      return true;
+    } catch (const Error&) {
+      if (!declined) throw;
+    }
+  }
+  return false;
 }
 
 bool Registry::State::has_loaded(const std::string& path) const {

@@ -35,6 +35,7 @@ struct Registry::State {
   std::deque<Rewrite> rewrites;
   std::deque<Backend> backends;
   std::deque<SourceKernel> kernels;
+  std::deque<std::function<bool(Registry&, const std::string&)>> loaders;
 
   std::vector<PluginInfo> plugins;
   std::vector<Diagnostic> warnings;
@@ -45,6 +46,8 @@ struct Registry::State {
   /// Calls `define` in the name of `plugin`. If it throws, what it defined is taken back, and an Error is thrown.
   /// One without a name is not listed: it stands for those that `define` enrolls, which get its path.
   void enroll(PluginInfo plugin, const std::function<void()>& define);
+  /// Enrolls the file with the first loader that takes it. False if none does.
+  bool offer_to_loaders(Registry& registry, const std::string& path);
   void give_attached_traits(Operator& definition) const;
   /// Takes back all but the first `count`.
   void keep_attachments(size_t count);

@@ -105,5 +105,22 @@ TEST_CASE("a plugin that throws halfway leaves nothing behind") {
   CHECK(registry.plugins().empty());
 }
 
+TEST_CASE("a loader teaches load_plugin another kind of file") {
+  Registry original;
+  original.add_loader([](Registry& into, const std::string& path) {
+    into.op("", path.ends_with("README.md") ? "Kept" : "Lost");
+    if (path.ends_with("CHANGELOG.md")) throw std::runtime_error("gave up");
+    return path.ends_with("README.md");
+  });
+  Registry registry = original.clone();
+  CHECK_THROWS_WITH_AS(registry.load_plugin(ONNXRAY_SOURCE_DIR "/LICENSE"), Contains("cannot load the plugin"), Error);
+  CHECK_THROWS_WITH_AS(registry.load_plugin(ONNXRAY_SOURCE_DIR "/CHANGELOG.md"), Contains(".md: gave up"), Error);
+  registry.load_plugin(ONNXRAY_SOURCE_DIR "/README.md");
+  registry.load_plugin(ONNXRAY_SOURCE_DIR "/docs/../README.md");
+  CHECK(registry.operator_keys() == std::vector<std::string>{"ai.onnx:Kept"});
+  REQUIRE(registry.plugins().size() == 1);
+  CHECK(registry.plugins()[0].name == "README.md");
+}
+
 }  // namespace
 }  // namespace onnxray
