@@ -133,6 +133,9 @@ class ONNXRAY_API ShapeContext : public NodeContext {
   void misleads_loaders();
   /// Says that runtimes may give other elements than the kernel, so that the node is never computed ahead of the run.
   void dispute(std::string how);
+  /// For a rule that cannot vouch for its shapes, as they come from another's code: whether it may set them. They then
+  /// count as those that a file declares behind an unknown operator, which are shown, but neither folded nor written.
+  [[nodiscard]] bool may_set_unproved_shapes();
   /// Warns at this node. Silent while a model runs.
   void warn(std::string message);
 

@@ -54,9 +54,31 @@ Type Inferrer::believe(Scope& scope, const Node& node, const Type& declared) {
   return type;
 }
 
+bool Inferrer::believes_declarations() const {
+  return options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust ||
+         (options_.premises == InferenceOptions::Premises::Usual && !is_variant_);
+}
+
+void Inferrer::mark_unproved(const Node& node, const Operator& definition) {
+  bool has_shape = false;
+  for (const Value* output : node.outputs()) {
+    if (output == nullptr) continue;
+    Slot& slot = slots_[*output];
+    slot.unruled = lacks_rank(known(slot).type);
+    has_shape = has_shape || !slot.unruled;
+  }
+  if (!has_shape || options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust) return;
+  has_believed_ = true;
+  const std::string problem =
+      fmt::format("the shapes that {} gives for {} are not proved", in_quotes(definition.plugin), definition.key());
+  if (is_trial_ || !warned_.insert(problem).second) return;
+  warnings_.push_back({blamed(node)->place(),
+                       problem,
+                       {"they are neither folded nor written, unless the shape pass has `declared_shapes: trust`"}});
+}
+
 void Inferrer::take_from_file(Scope& scope, const Node& node, const Value& value, bool lacks_rule) {
   Slot& slot = slots_[value];
-  const bool believing = options_.premises == InferenceOptions::Premises::Usual && !is_variant_;
   const bool trusting = options_.declared_shapes == InferenceOptions::DeclaredShapes::Trust;
   if (!trusting && known(slot).type.shape && known(slot).type.element_type != ElementType::Unknown) return;
 
@@ -67,7 +89,7 @@ void Inferrer::take_from_file(Scope& scope, const Node& node, const Value& value
   if (declared.kind != Type::Kind::Unknown) {
     const ElementType element_type = type.element_type;
     const bool stale = trusting && contradicts(*scope.facts, type, declared);
-    if (stale || (((unruled && believing) || trusting) && lacks_rank(type))) {
+    if (stale || (((unruled && believes_declarations()) || trusting) && lacks_rank(type))) {
       has_believed_ = has_believed_ || (!trusting && !lacks_rank(declared));
       own(slot) = {believe(scope, node, declared)};
       if (!stale && type.is_tensor() && element_type != ElementType::Unknown) type.element_type = element_type;

@@ -92,6 +92,7 @@ class Inferrer {
     return limits_;
   }
   [[nodiscard]] InferenceOptions::Premises premises() const { return options_.premises; }
+  [[nodiscard]] bool believes_declarations() const;
   /// The node of the model that `node` is, or was expanded from.
   [[nodiscard]] const Node* blamed(const Node& node) const {
     return outermost_call_ != nullptr ? outermost_call_ : &node;
@@ -148,6 +149,7 @@ class Inferrer {
   Dim parse_declared(const Dim& declared);
   Type believe(Scope& scope, const Node& node, const Type& declared);
   void take_from_file(Scope& scope, const Node& node, const Value& value, bool lacks_rule);
+  void mark_unproved(const Node& node, const Operator& definition);
   bool contradicts(const Facts& facts, const Type& proved, const Type& declared);
   void check_declarations(const std::vector<const Value*>& values);
 

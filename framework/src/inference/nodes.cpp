@@ -203,6 +203,7 @@ void Inferrer::apply_rule(Scope& scope, const Node& node, const Operator& defini
     store(scope, *node.output(i), std::move(call.outputs[i]));
     slots_[*node.output(i)].rank_varies = rank_varies;
   }
+  if (call.is_unproved) return mark_unproved(node, definition);
   if (!is_asked || effects() != earlier_effects || call.gave_up || algebra::is_starved()) return;
   Memo::Result result{{}, version_, algebra::effort().open_answers == earlier_open_answers};
   for (const Value* output : node.outputs()) {

@@ -57,6 +57,8 @@ struct RuleCall {
   std::vector<size_t> moved;
   std::optional<std::string> gave_up;
   bool rank_varies = false;
+  /// See ShapeContext::may_set_unproved_shapes.
+  bool is_unproved = false;
   /// How runtimes disagree on the result.
   std::optional<std::string> disputed;
   /// Why subgraphs of the node cannot run.

@@ -187,6 +187,11 @@ void ShapeContext::misleads_loaders() {
 
 void ShapeContext::dispute(std::string how) { call_->disputed = std::move(how); }
 
+bool ShapeContext::may_set_unproved_shapes() {
+  call_->is_unproved = true;
+  return call_->inferrer != nullptr && call_->inferrer->believes_declarations();
+}
+
 void ShapeContext::warn(std::string message) {
   if (call_->inferrer != nullptr) call_->inferrer->warn(node(), std::move(message));
 }
