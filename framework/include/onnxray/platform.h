@@ -18,6 +18,12 @@ ONNXRAY_API std::string library_path(std::string_view folder, std::string_view n
 /// The library is loaded by the first call and stays loaded, so one that is seldom needed costs nothing at the start.
 /// Throws Error, with the system's reason, if it cannot be loaded.
 ONNXRAY_API const void* library_symbol(const std::string& path, const char* symbol);
+/// The same in a new instance of the library, which shares none of its variables with any other, and stays loaded.
+/// For a library that remembers its first host. `library_symbol` must have loaded it, and with it those that it needs.
+ONNXRAY_API const void* symbol_in_new_instance(const std::string& path, const char* symbol);
+/// For libraries that expect `symbol` from their host. Unless the process has it, loads the system's library with this
+/// file name, whose symbols then serve all later ones. Throws Error with the system's reason.
+ONNXRAY_API void supply_symbol(const char* symbol, const std::string& file_name);
 
 /// The machine's memory in bytes, or the largest int64_t if unknown. Refuse to allocate more: the system may grant it,
 /// and end the process when the pages are touched.
