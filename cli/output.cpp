@@ -82,17 +82,6 @@ bool flush_output() {
 
 void reserve_output_for(const std::string& path) { output_is_reserved = platform::is_standard_output(path); }
 
-Json diagnostic_json(const Diagnostic& diagnostic) {
-  const auto& [place, message, notes] = diagnostic;
-  return Json::object().add("place", place).add("message", message).add("notes", notes);
-}
-
-Json diagnostics_json(const std::vector<Diagnostic>& diagnostics) {
-  Json list = Json::array();
-  for (const Diagnostic& diagnostic : diagnostics) list.push(diagnostic_json(diagnostic));
-  return list;
-}
-
 void print_error(const Diagnostic& error) { print_diagnostic("error:", Style::Red, error); }
 
 void print_warnings(const std::vector<Diagnostic>& warnings) {

@@ -7,6 +7,7 @@
 #include "onnxray/diagnostics.h"
 #include "onnxray/json.h"
 #include "onnxray/tools/describe.h"
+#include "onnxray/tools/results_json.h"
 
 namespace onnxray::cli {
 
@@ -21,9 +22,6 @@ bool flush_output();
 /// For a file that the command will write. If it is standard output, as `/dev/stdout` is, nothing else is printed
 /// there.
 void reserve_output_for(const std::string& path);
-
-Json diagnostic_json(const Diagnostic& diagnostic);
-Json diagnostics_json(const std::vector<Diagnostic>& diagnostics);
 
 /// These write to standard error. Of many warnings, only the first few are shown.
 void print_error(const Diagnostic& error);

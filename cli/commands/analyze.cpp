@@ -1,5 +1,4 @@
 #include "commands.h"
-#include "graph_json.h"
 #include "graph_text.h"
 #include "onnxray/files.h"
 #include "onnxray/tools/diagram.h"

@@ -1,9 +1,9 @@
-#include "graph_json.h"
+#include "onnxray/tools/results_json.h"
 
 #include "onnxray/flow/walk.h"
-#include "output.h"
+#include "onnxray/tools/describe.h"
 
-namespace onnxray::cli {
+namespace onnxray::tools {
 namespace {
 
 Json names_json(std::span<const Value* const> values) {
@@ -53,6 +53,17 @@ void add_graph_json(const Analyses& analyses, const Graph& graph, Json& object) 
 
 }  // namespace
 
+Json diagnostic_json(const Diagnostic& diagnostic) {
+  const auto& [place, message, notes] = diagnostic;
+  return Json::object().add("place", place).add("message", message).add("notes", notes);
+}
+
+Json diagnostics_json(const std::vector<Diagnostic>& diagnostics) {
+  Json list = Json::array();
+  for (const Diagnostic& diagnostic : diagnostics) list.push(diagnostic_json(diagnostic));
+  return list;
+}
+
 Json analyses_json(const Analyses& analyses, const std::string& path) {
   Json names = Json::array();
   for (const auto& [name, result] : analyses.results()) names.push(name);
@@ -67,4 +78,4 @@ Json analyses_json(const Analyses& analyses, const std::string& path) {
   return object;
 }
 
-}  // namespace onnxray::cli
+}  // namespace onnxray::tools
