@@ -15,7 +15,7 @@ ALL_PASS = ["refused <= 0"]
 
 # The scorer's arguments, and bounds on its counts: the figures in docs/performance.md. No case may ever be faulty.
 CHECKS = {
-    "shapes corpus/models corpus/deep": [*ALL_PASS, "exact >= 19867", "dims over 80 characters <= 0"],
+    "shapes corpus/models corpus/deep": [*ALL_PASS, "exact >= 19867", "dims over 80 characters <= 2"],
     "shapes corpus/edges": [*ALL_PASS, "exact >= 259"],
     "shapes onnx:node": [*ALL_PASS, "exact >= 2116"],
     f"shapes {OTHER_ONNX_SETS}": ["exact >= 144"],

@@ -55,7 +55,8 @@ void StepTable::add_graph(const Graph& graph, const Report& report) {
     for (size_t i = 0; i < node->inputs().size(); ++i)
       entry.inputs.push_back(entry.step.packed_inputs[i] ? 0 : slot_to_read(node->input(i)));
     for (const Value* output : node->outputs()) entry.outputs.push_back(assign_slot(output));
-    entry.is_exact = !program_->checks_data(*node) && std::ranges::all_of(node->inputs(), is_exact) && std::ranges::all_of(node->outputs(), is_exact);
+    entry.is_exact = !program_->checks_data(*node) && std::ranges::all_of(node->inputs(), is_exact) &&
+                     std::ranges::all_of(node->outputs(), is_exact);
     entry.is_view = !entry.step.run && !entry.step.refusal && program_->interpreter().is_view(*node);
     entry.moves_tensors = program_->registry().find_trait<MovesTensors>(*node) != nullptr;
     numbers_[*node] = entry.number = entries_.size();

@@ -15,7 +15,9 @@ namespace {
 /// Equals each text that has this part.
 struct Contains {
   const char* part;
-  friend bool operator==(const std::string& text, Contains wanted) { return text.find(wanted.part) != std::string::npos; }
+  friend bool operator==(const std::string& text, Contains wanted) {
+    return text.find(wanted.part) != std::string::npos;
+  }
 };
 
 Registry standard() {
