@@ -159,6 +159,13 @@ class SessionOptions:
         pipeline: Pipeline, map_files: bool, /,
     ) -> SessionOptions: ...  # fmt: skip
 
+class Target:
+    @staticmethod
+    def load(name_or_path: bytes, /) -> Target: ...
+    @staticmethod
+    def is_installed(name: bytes, /) -> bool: ...
+    def refusals(self, registry: Registry, model: Model, pipeline: Pipeline, /) -> list[Diagnostic]: ...
+
 class Session:
     @staticmethod
     def open(registry: Registry, model: Model, options: SessionOptions, /) -> Session: ...

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import functools
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Unpack, cast
 
@@ -128,8 +130,29 @@ class Session:
         return self._native
 
 
+@functools.cache
+def _installed_target(name: str) -> _core.Target:
+    return _core.Target.load(os.fsencode(name))
+
+
+def _check_target(model: ModelLike, target: Path, given: RunOptions) -> list[Diagnostic]:
+    for name in sorted(
+        given.keys() & RunOptions.__optional_keys__ - {"pipeline", "registry", *Statements.__annotations__}
+    ):
+        raise TypeError(f"{name!r} is about a backend, so it does not go with a target")
+    is_installed = isinstance(target, str) and _core.Target.is_installed(os.fsencode(target))
+    profile = _installed_target(target) if is_installed else _core.Target.load(os.fsencode(target))
+    definitions, loaded, _, pipeline = set_up(model, given)
+    return profile.refusals(definitions.native, loaded._readable(), pipeline)
+
+
 @surfacing
-def check(model: ModelLike, **options: Unpack[RunOptions]) -> list[Diagnostic]:
-    """Each node that the backend cannot run, and why. Nothing is run."""
+def check(model: ModelLike, *, target: Path | None = None, **options: Unpack[RunOptions]) -> list[Diagnostic]:
+    """Each node that the backend cannot run, and why. Nothing is run.
+
+    With a `target`, the name or file of a profile, it is each node that another runtime would refuse.
+    """
+    if target is not None:
+        return _check_target(model, target, options)
     definitions, loaded, chosen, _ = _set_up_to_run(model, options)
     return _core.Session.check(definitions.native, loaded._readable(), chosen)

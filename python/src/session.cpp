@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "onnxray/model_files.h"
 #include "onnxray/pipeline.h"
+#include "onnxray/tools/target.h"
 
 namespace onnxray::python {
 namespace {
@@ -20,6 +21,12 @@ std::vector<Diagnostic> refusals_of(const Registry& registry, const Model& model
   return Session::check(registry, model, options).refusals;
 }
 
+std::vector<Diagnostic> target_refusals(const tools::Target& target, const Registry& registry, const Model& model,
+                                        const Pipeline& pipeline) {
+  Analyses analyses(registry, model, pipeline.settings);
+  return target.refusals(analyses);
+}
+
 std::vector<Datum> run_session(const Session& session, const Inputs& inputs) {
   std::vector<Datum> outputs;
   for (const NamedDatum& output : session.run(inputs)) outputs.push_back(output.datum);
@@ -33,6 +40,10 @@ void bind_session(nb::module_& module) {
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def_static("of", session_options)
       .def_rw("rewrites", &SessionOptions::rewrites);
+  nb::class_<tools::Target>(module, "Target")
+      .def_static("load", tools::Target::load)
+      .def_static("is_installed", [](const std::string& name) { return tools::Target::is_installed(name); })
+      .def("refusals", target_refusals, WithoutGil());
   nb::class_<Session>(module, "Session")
       .def_static("open", open_session, WithoutGil())
       .def_static("check", refusals_of, WithoutGil())

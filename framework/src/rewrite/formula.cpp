@@ -6,6 +6,9 @@
 #include <array>
 #include <charconv>
 #include <set>
+#include <utility>
+
+#include "rewrite/evaluator.h"
 
 namespace onnxray::detail {
 namespace {
@@ -13,6 +16,10 @@ namespace {
 class FormulaParser {
  public:
   FormulaParser(Formula& formula, const Formula* match) : formula_(formula), match_(match), text_(formula.source) {}
+  FormulaParser(Formula& formula, const Vocabulary& vocabulary)
+      : formula_(formula), text_(formula.source), variables_(vocabulary.others), takes_any_attribute_(true) {
+    formula.value_names = vocabulary.values;
+  }
 
   void parse() {
     formula_.result = formula_.role == Role::Condition ? expression() : statements();
@@ -188,23 +195,104 @@ class FormulaParser {
       fail(term.begin,
            in_quotes(word) + (is_value ? " is an attribute, not a value" : " is a value, not an attribute"));
     if (word.find_first_of(".$") != std::string::npos) fail(term.begin, in_quotes(word) + " is no name for a value");
-    if (!may_be_new) fail(term.begin, "the formula has no " + in_quotes(word) + did_you_mean(word, names(kind)));
+    if (!may_be_new) {
+      const std::string lack = takes_any_attribute_ ? "no input or output is named " : "the formula has no ";
+      fail(term.begin, lack + in_quotes(word) + did_you_mean(word, names(kind)));
+    }
     (formula_.*kind).push_back(word);
   }
 
-  static constexpr size_t sums = 3;
+  /// The levels of precedence, from the loosest.
+  enum Level : size_t { conditional, disjunction, conjunction, negation, comparison, sums, products, operands };
 
-  Term expression(size_t level = 0) {
-    static const std::array<std::vector<std::string>, 5> signs = {
-        {{"or"}, {"and"}, {"==", "!=", "<=", ">=", "<", ">"}, {"+", "-"}, {"*", "//", "/", "%"}}};
-    if (level == signs.size()) return indexed();
+  /// The first of `signs` that comes next, or nothing.
+  std::string take_any(std::initializer_list<const char*> signs) {
+    const auto* sign = std::ranges::find_if(signs, [&](const char* token) { return take(token); });
+    return sign == signs.end() ? "" : *sign;
+  }
+
+  Term expression(size_t level = conditional) {
+    if (level == operands) return indexed();
+    if (level == comparison) return chain();
     const size_t begin = position();
-    Term left = expression(level + 1);
-    while (true) {
-      const auto sign = std::ranges::find_if(signs[level], [&](const std::string& token) { return take(token); });
-      if (sign == signs[level].end()) return left;
-      left = made(Kind::Operation, begin, *sign, {left, expression(level + 1)});
+    if (level == negation && take("not")) {
+      count_term();
+      return made(Kind::Operation, begin, "not", {expression(negation)});
     }
+    Term left = expression(level + 1);
+    if (level == conditional && take("if")) {
+      Term test = expression(disjunction);
+      expect("else");
+      return made(Kind::Operation, begin, "if", {std::move(left), std::move(test), expression()});
+    }
+    while (true) {
+      std::string sign = level == disjunction   ? take_any({"or"})
+                         : level == conjunction ? take_any({"and"})
+                         : level == sums        ? take_any({"+", "-"})
+                         : level == products    ? take_any({"*", "//", "/", "%"})
+                                                : "";
+      if (sign.empty()) return left;
+      left = made(Kind::Operation, begin, std::move(sign), {left, expression(level + 1)});
+    }
+  }
+
+  Term chain() {
+    Term term = made(Kind::Comparison, position());
+    term.operands.push_back(expression(sums));
+    for (std::string sign; !(sign = take_any({"==", "!=", "<=", ">=", "<", ">", "in", "not"})).empty();) {
+      if (sign == "not") expect("in");
+      term.signs.push_back(sign == "not" ? "not in" : sign);
+      term.operands.push_back(expression(sums));
+    }
+    term.end = at_;
+    const auto gives_type = [](const Term& side) { return side.kind == Kind::Function && side.text == "type"; };
+    if (std::ranges::any_of(term.operands, gives_type)) {
+      for (const Term& side : term.operands) check_type_names(side);
+    }
+    return std::move(term.signs.empty() ? term.operands[0] : term);
+  }
+
+  void check_type_names(const Term& term) const {
+    if (term.kind == Kind::List) {
+      for (const Term& item : term.operands) check_type_names(item);
+    }
+    const std::vector<std::string> known = element_type_names();
+    if (term.kind == Kind::Text && !term.text.ends_with(')') && !has(known, term.text))
+      fail(term.begin, "there is no type " + in_quotes(term.text) + did_you_mean(term.text, known));
+  }
+
+  /// The name after a `for` in the brackets that have just been opened, or nothing. It is used before it is bound.
+  std::string variable_ahead() {
+    const size_t start = at_;
+    std::string variable;
+    for (int depth = 0; depth >= 0 && variable.empty() && position() < text_.size();) {
+      const char next = at(position());
+      if (const std::string word = name(); !word.empty()) {
+        if (depth == 0 && word == "for") variable = name();
+        continue;
+      }
+      depth += next == '(' || next == '[' ? 1 : next == ')' || next == ']' ? -1 : 0;
+      const size_t last = next == '"' || next == '\'' ? text_.find(next, position() + 1) : position();
+      at_ = std::min(last, text_.size() - 1) + 1;
+    }
+    at_ = start;
+    return variable;
+  }
+
+  Term comprehension(const std::string& variable, std::string_view close) {
+    const size_t begin = position();
+    variables_.push_back(variable);
+    std::vector<Term> parts = {expression()};
+    variables_.pop_back();
+    for (const std::string& word : {std::string("for"), variable, std::string("in")}) expect(word);
+    const bool outer = std::exchange(takes_values_, true);
+    parts.push_back(expression(disjunction));
+    takes_values_ = outer;
+    variables_.push_back(variable);
+    if (take("if")) parts.push_back(expression(disjunction));
+    variables_.pop_back();
+    expect(close);
+    return made(Kind::Comprehension, begin, variable, std::move(parts));
   }
 
   Term indexed() {
@@ -229,7 +317,14 @@ class FormulaParser {
     const size_t begin = position();
     if (is_digit(at(begin)) || (at(begin) == '-' && is_digit(at(begin + 1)))) return number();
     if (take("-")) return made(Kind::Operation, begin, "-", {Term{Kind::Integer}, indexed()});
-    if (take("[")) return made(Kind::List, begin, {}, list_until("]", [&] { return expression(sums); }));
+    if (take("[")) {
+      if (const std::string variable = variable_ahead(); !variable.empty()) {
+        Term list = comprehension(variable, "]");
+        list.begin = begin;
+        return list;
+      }
+      return made(Kind::List, begin, {}, list_until("]", [&] { return expression(); }));
+    }
     if (take("(")) {
       Term inner = expression();
       expect(")");
@@ -246,21 +341,43 @@ class FormulaParser {
     if (is_match()) fail(begin, "expected a number; a condition can compare with " + in_quotes(word));
     if (take("(")) return function(begin, word);
     Term term = made(Kind::Name, begin, word);
-    if (word != "opset") use(term, &Formula::attribute_names, false);
+    if (word == "opset" || has(variables_, word) || (takes_values_ && has(names(&Formula::value_names), word)))
+      return term;
+    use(term, &Formula::attribute_names, takes_any_attribute_);
     return term;
   }
 
   Term function(size_t begin, const std::string& word) {
-    static const std::vector<std::string> known = {"rank",  "shape",       "size",     "type",
-                                                   "value", "is_constant", "is_absent"};
-    if (!has(known, word)) fail(begin, "there is no function " + in_quotes(word) + did_you_mean(word, known));
-    const size_t start = position();
-    const std::string argument = name();
-    if (argument.empty()) fail(start, "expected a name");
-    const Term value = made(Kind::Name, start, argument);
-    use(value, &Formula::value_names, false);
-    expect(")");
-    return made(Kind::Operation, begin, word, {value});
+    const std::span<const ConditionFunction> functions = condition_functions();
+    const auto found = std::ranges::find(functions, word, &ConditionFunction::name);
+    if (found == functions.end()) {
+      std::vector<std::string> known;
+      for (const ConditionFunction& function : functions) known.emplace_back(function.name);
+      fail(begin, "there is no function " + in_quotes(word) + did_you_mean(word, known));
+    }
+    const std::string variable = variable_ahead();
+    std::vector<Term> arguments = variable.empty() ? list_until(")", [&] { return argument(found->takes); })
+                                                   : std::vector{comprehension(variable, ")")};
+    if (arguments.size() != found->arguments)
+      fail(begin, fmt::format("{} takes {}", word, found->arguments == 1 ? "one argument" : "two arguments"));
+    Term term = made(Kind::Function, begin, word, std::move(arguments));
+    term.integer = found - functions.begin();
+    return term;
+  }
+
+  Term argument(ConditionFunction::Takes takes) {
+    if (takes == ConditionFunction::Takes::Other) return expression();
+    const size_t begin = position();
+    const std::string word = name();
+    if (word.empty()) fail(begin, "expected a name");
+    const bool is_value = takes == ConditionFunction::Takes::Value || has(names(&Formula::value_names), word);
+    if (is_value && !has(variables_, word)) {
+      Term value = made(Kind::Name, begin, word);
+      use(value, &Formula::value_names, false);
+      return value;
+    }
+    at_ = begin;
+    return indexed();
   }
 
   Term number() {
@@ -276,8 +393,11 @@ class FormulaParser {
   }
 
   Formula& formula_;
-  const Formula* match_;
+  const Formula* match_ = nullptr;
   std::string_view text_;
+  std::vector<std::string> variables_;  ///< the names that may stand for anything
+  bool takes_any_attribute_ = false;
+  bool takes_values_ = false;  ///< outside the arguments of functions
   size_t at_ = 0;
   size_t terms_ = 0;
   std::set<std::string> used_;
@@ -287,6 +407,10 @@ class FormulaParser {
 
 Formula::Formula(std::string_view text, Role role, const Formula* match) : source(text), role(role) {
   FormulaParser(*this, match).parse();
+}
+
+Formula::Formula(std::string_view text, const Vocabulary& vocabulary) : source(text), role(Role::Condition) {
+  FormulaParser(*this, vocabulary).parse();
 }
 
 const Term* Formula::definition_of(std::string_view name) const {

@@ -1,17 +1,12 @@
 #pragma once
 
 #include "onnxray/pattern.h"
-#include "rewrite/formula.h"
+#include "rewrite/evaluator.h"
 
 namespace onnxray::detail {
 
-/// The value of an expression, or nothing if it is not proved. A `float` stands for a number that was rounded to one.
-using Proved = std::variant<std::monostate, bool, Dim, float, double, std::string, Shape, std::vector<float>>;
-
-inline bool is_true(const Proved& proved) { return proved == Proved(true); }
-
 /// Matches a pattern from a node towards the inputs, and backtracks over alternatives and the orders of operands.
-class Matcher {
+class Matcher final : Evaluator {
  public:
   /// With `rounding`, a match is replaced.
   Matcher(const Pattern& pattern, const RewriteContext& context, const rewrites::RoundingGuard* rounding);
@@ -47,7 +42,8 @@ class Matcher {
   bool solve_term(const Goal& goal);
   bool solve_name(const Goal& goal);
   bool solve_call(const Goal& goal);
-  [[nodiscard]] bool is_literal(const Goal& goal) const;
+  bool is_literal(const Goal& goal);
+  bool are_equal(const Proved& a, const Proved& b) { return compare("==", a, b).is(true); }
   bool match_attributes(const Term& call, const Node& node);
   bool finish();
   bool intermediates_are_private();
@@ -59,12 +55,12 @@ class Matcher {
     return false;
   }
 
-  // expressions.cpp
-  [[nodiscard]] Proved evaluate(const Term& term) const;
-  [[nodiscard]] Proved function_of(std::string_view function, const Value* value) const;
-  [[nodiscard]] bool proves(std::string_view relation, const Proved& a, const Proved& b) const;
-  [[nodiscard]] std::string why_unproved(const Formula& condition, const Term& term) const;
-  static Proved proved_of(const AttributeValue& attribute);
+  Proved named(const std::string& name) override;
+  Proved is_constant(const Value& value) override { return context_.is_constant(value); }
+  [[nodiscard]] const Inferred& known(const Value& value) const override { return context_[value]; }
+  [[nodiscard]] TensorPtr content(const Value& value) const override;
+  [[nodiscard]] const Facts& facts() const override { return context_.shapes().facts(match.root().graph()); }
+  [[nodiscard]] const Registry& registry() const override { return context_.registry(); }
 
   // replacement.cpp
   bool replace();

@@ -20,6 +20,17 @@ Matcher::Matcher(const Pattern& pattern, const RewriteContext& context, const re
   match.formula_ = pattern.match_;
 }
 
+Proved Matcher::named(const std::string& name) {
+  if (const Match::Binding* bound = match.find(name))
+    return bound->value != nullptr ? Proved::of(bound->value) : Proved::of(bound->attribute);
+  return name == "opset" ? Dim(match.root().opset()) : name[0] == '$' ? Proved() : Absent();
+}
+
+TensorPtr Matcher::content(const Value& value) const {
+  const Inferred& inferred = known(value);
+  return is_floating(inferred.type.element_type) ? rewrites::stored_constant(context_, &value) : inferred.content;
+}
+
 bool Matcher::match_at(const Term& term, const Node& root) {
   match.root_ = &root;
   match.bindings_.clear();
@@ -72,10 +83,10 @@ bool Matcher::solve_name(const Goal& goal) {
   return solve(defined.term == nullptr || goal.value == nullptr ? goal.next : &defined);
 }
 
-bool Matcher::is_literal(const Goal& goal) const {
+bool Matcher::is_literal(const Goal& goal) {
   const Term& term = *goal.term;
   if (term.kind != Term::Kind::Integer && term.kind != Term::Kind::Real)
-    return proves("==", function_of("value", goal.value), evaluate(term));
+    return !is_floating(known(*goal.value).type.element_type) && are_equal(value_of(*goal.value), evaluate(term));
   return std::ranges::any_of(goal.reader->inputs(), [&](const Value* partner) {
     const auto found = rewrites::constant_scalar(context_, goal.value, partner == goal.value ? nullptr : partner);
     const ElementType type = rewrites::element_type_of(context_, goal.value);
@@ -133,14 +144,14 @@ bool Matcher::match_attributes(const Term& call, const Node& node) {
     const Term& term = wanted.operands[0];
     if (term.kind == Term::Kind::Name && match.find(term.text) == nullptr) {
       match.bindings_.push_back({term.text, nullptr, std::move(found)});
-    } else if (!proves("==", proved_of(found), evaluate(term))) {
+    } else if (!are_equal(Proved::of(found), evaluate(term))) {
       return miss([&] { return node.place() + " does not have " + formula_.text_of(wanted); });
     }
   }
   if (std::ranges::count(call.attributes, Term::Kind::Rest, &Term::kind) != 0) return true;
   return std::ranges::all_of(node.attributes(), [&](const Attribute& own) {
     return std::ranges::count(call.attributes, own.name, &Term::text) != 0 ||
-           proves("==", proved_of(own.value), proved_of(default_of(definition, own.name))) || miss([&] {
+           are_equal(Proved::of(own.value), Proved::of(default_of(definition, own.name))) || miss([&] {
              return node.place() + " has the attribute " + in_quotes(own.name) + ", which the formula does not mention";
            });
   });
@@ -173,8 +184,11 @@ bool Matcher::finish() {
     ++passed_;
     if (const auto* callback = std::get_if<Pattern::Callback>(&condition)) {
       if (!passes(*callback)) return false;
-    } else if (const Formula& text = *std::get<0>(condition); !is_true(evaluate(text.result))) {
-      return miss([&] { return why_unproved(text, text.result); });
+    } else if (const Formula& text = *std::get<0>(condition); !evaluate(text.result).is(true)) {
+      return miss([&] {
+        const auto [part, reasons] = explain(text);
+        return fmt::format("{} is not proved{}{}", part, reasons.empty() ? "" : "; ", fmt::join(reasons, "; "));
+      });
     }
   }
   if (rounding_ == nullptr) return true;

@@ -9,17 +9,22 @@ namespace {
 
 /// Integers become floats where the operator's `fallback` has one. Nothing unless it is made of numbers or text.
 AttributeValue attribute_of(const Proved& proved, const AttributeValue& fallback = {}) {
-  if (const Dim* dim = std::get_if<Dim>(&proved); dim != nullptr && dim->is_integer())
-    return holds_alternative<float>(fallback) ? AttributeValue(static_cast<float>(dim->integer())) : dim->integer();
-  if (const auto* single = std::get_if<float>(&proved)) return *single;
-  if (const auto* real = std::get_if<double>(&proved)) return static_cast<float>(*real);
-  if (const auto* text = std::get_if<std::string>(&proved)) return *text;
-  if (const auto* reals = std::get_if<std::vector<float>>(&proved)) return *reals;
-  const Shape* sizes = std::get_if<Shape>(&proved);
-  if (sizes == nullptr || !std::ranges::all_of(*sizes, &Dim::is_integer)) return {};
-  Sizes integers(sizes->size());
-  std::ranges::transform(*sizes, integers.begin(), &Dim::integer);
-  return integers;
+  if (const std::optional<int64_t> integer = proved.integer())
+    return holds_alternative<float>(fallback) ? AttributeValue(static_cast<float>(*integer)) : *integer;
+  if (const std::optional<double> real = proved.real()) return static_cast<float>(*real);
+  if (const auto* text = proved.as<std::string>()) return *text;
+  if (proved.as<ProvedList>() == nullptr) return {};
+  Sizes integers;
+  std::vector<float> reals;
+  std::vector<std::string> texts;
+  for (const Proved& item : *proved.items()) {
+    if (const std::optional<int64_t> integer = item.integer()) integers.push_back(*integer);
+    if (const std::optional<double> real = item.real()) reals.push_back(static_cast<float>(*real));
+    if (const auto* text = item.as<std::string>()) texts.push_back(*text);
+  }
+  const size_t count = proved.items()->size();
+  if (integers.size() == count) return integers;
+  return reals.size() == count ? reals : texts.size() == count ? texts : AttributeValue();
 }
 
 }  // namespace
