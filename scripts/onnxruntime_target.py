@@ -39,6 +39,7 @@ INPUT_SHAPES: dict[str, list[list[int]]] = {
     "AffineGrid": [[2, 2, 3], [4]],
     "CausalConvWithState": [[2, 4, 4], [4, 1, 2]],
     "CenterCropPad": [[2, 4, 4], [3]],
+    "Clip": [[2], [], []],
     "GroupNormalization": [[2, 2, 4], [2], [2]],
     "NegativeLogLikelihoodLoss": [[2, 4], [2]],
     "Range": [[], [], []],
@@ -121,11 +122,15 @@ def loads_versions(opsets: dict[str, int], ir_version: int = 8) -> bool:
     return loads(helper.make_model(graph, opset_imports=imports, ir_version=ir_version))
 
 
+def probed_inputs(schema: Schema) -> list[Any]:
+    return list(schema.inputs[: max(schema.min_input, len(INPUT_SHAPES.get(schema.name, [])))])
+
+
 def loads_node(schema: Schema, opset: int, chosen: dict[str, str]) -> bool:
     shapes = itertools.chain(INPUT_SHAPES.get(schema.name, []), itertools.repeat([2, 4, 4]))
     inputs = [
         helper.make_tensor_value_info(port.name, getattr(onnx.TensorProto, chosen[variable_of(port)].upper()), shape)
-        for port, shape in zip(schema.inputs[: schema.min_input], shapes, strict=False)
+        for port, shape in zip(probed_inputs(schema), shapes, strict=False)
     ]
     outputs = [onnx.ValueInfoProto(name=f"out{index}") for index in range(max(schema.min_output, 1))]
     names = [[value.name for value in values] for values in (inputs, outputs)]
@@ -139,7 +144,7 @@ def expanded_types(schema: Schema, opset: int, by_kernels: list[Types]) -> list[
     allowed = schema_types(schema)
     if any(attribute.type.name == "GRAPH" for attribute in schema.attributes.values()):
         return [allowed]  # its work is in its subgraph
-    varied = dict.fromkeys(variable_of(port) for port in schema.inputs[: schema.min_input])
+    varied = dict.fromkeys(variable_of(port) for port in probed_inputs(schema))
     if not varied:
         return []
     usual = {name: next(t for t in ("float", "int64", *sorted(allowed[name])) if t in allowed[name]) for name in varied}
@@ -195,7 +200,7 @@ def form_of(schema: Schema, types: Types) -> Form:
 def operator_forms(versions: list[Schema], kernels: list[Kernel], last_opset: int) -> dict[Form, list[int]]:
     """Each form, with the opsets that have it."""
     name, domain = versions[0].name, versions[0].domain
-    known = onnx.defs.get_schema(name) if domain == "" and onnx.defs.has(name) else None
+    known: Schema = onnx.defs.get_schema(name) if domain == "" and onnx.defs.has(name) else None
     is_function = known.has_function or known.has_context_dependent_function if known else domain == "" and not kernels
     forms = defaultdict(list)
     for opset in range(versions[0].since_version, last_opset + 1):

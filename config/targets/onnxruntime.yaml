@@ -81,8 +81,7 @@ operators:
   Clip:
     - {opsets: "6:10", inputs: [T], outputs: [T], types: {T: [float, float16]}}
     - {opsets: "11:11", inputs: [T, T, T], outputs: [T], types: {T: [float, float16]}}
-    - {opsets: "12:12", inputs: [T, T, T], outputs: [T], types: {T: [reals, int32, int64, int8, uint32, uint64, uint8]}}
-    - {opsets: "13:", inputs: [T, T, T], outputs: [T], types: {T: [numbers, bfloat16]}}
+    - {opsets: "12:", inputs: [T, T, T], outputs: [T], types: {T: [reals, int32, int64, int8, uint32, uint64, uint8]}}
   Col2Im:
     - {opsets: "18:", inputs: [T, image_shape, block_shape], outputs: [T], types: {T: [float, float16], image_shape: int64, block_shape: int64}}
   Compress:

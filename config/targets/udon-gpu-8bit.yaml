@@ -1,5 +1,5 @@
 # The Udon compiler, for an 8-bit model under its GPU attribute.
-extends: udon/common.yaml
+extends: udon/udon-reading.yaml
 operators:
   QuantizeLinear:
     inputs: [X, scale, zero_point]

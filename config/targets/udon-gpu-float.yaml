@@ -1,7 +1,7 @@
 # The Udon compiler, for a floating-point model under its GPU attribute. docs/targets.md lists what this leaves out.
 extends: udon-gpu-8bit.yaml
 operators:
-  Add, Sub, Mul, Div, Elu, Tanh, Sigmoid, Swish, Mish, Gelu, Softmax, LogSoftmax, Hardmax, DepthToSpace:
+  Add, Sub, Mul, Div, Elu, Tanh, Sigmoid, Swish, Mish, Softmax, LogSoftmax, Hardmax, DepthToSpace:
   Reshape, Transpose, Squeeze, Unsqueeze, Flatten, Identity:
 
   # Types
@@ -18,6 +18,8 @@ operators:
     constant: [X, scale, zero_point]
 
   # Element by element
+  Gelu:
+    require: approximate in ['none', 'tanh']
   Pow:
     require: any(size(x) == 1 for x in fixed)
   Mod:

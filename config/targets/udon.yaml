@@ -1,5 +1,5 @@
 # The Udon compiler, for a model under its Udon attribute.
-extends: udon/common.yaml
+extends: udon/udon-reading.yaml
 type_sets:
   reals: [float, double]
   wide: [int32, int64, uint32, uint64]

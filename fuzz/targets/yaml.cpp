@@ -1,4 +1,4 @@
-// YAML as a pipeline, and as an operator whose shape rule then runs.
+// YAML as a pipeline, as a target's profile, and as an operator whose shape rule then runs.
 
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 
 #include "onnxray/inference.h"
 #include "onnxray/pipeline.h"
+#include "onnxray/tools/target.h"
 #include "support/harness.h"
 
 namespace onnxray::fuzz {
@@ -50,6 +51,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // A pipeline may name any file on this machine, so one with a path, even in escapes, is not tried.
   if (text.find_first_of("/\\") == std::string_view::npos) {
     fuzz::accepts([&] { Pipeline::load(file.path, fuzz::standard_registry()); });
+    fuzz::accepts([&] { tools::Target::load(file.path); });
   }
   fuzz::accepts([&] {
     Registry registry;

@@ -131,8 +131,8 @@ class Session:
 
 
 @functools.cache
-def _installed_target(name: str) -> _core.Target:
-    return _core.Target.load(os.fsencode(name))
+def _installed_target(name: bytes) -> _core.Target:
+    return _core.Target.load(name)
 
 
 def _check_target(model: ModelLike, target: Path, given: RunOptions) -> list[Diagnostic]:
@@ -140,8 +140,9 @@ def _check_target(model: ModelLike, target: Path, given: RunOptions) -> list[Dia
         given.keys() & RunOptions.__optional_keys__ - {"pipeline", "registry", *Statements.__annotations__}
     ):
         raise TypeError(f"{name!r} is about a backend, so it does not go with a target")
-    is_installed = isinstance(target, str) and _core.Target.is_installed(os.fsencode(target))
-    profile = _installed_target(target) if is_installed else _core.Target.load(os.fsencode(target))
+    name_or_path = os.fsencode(target)
+    load = _installed_target if _core.Target.is_installed(name_or_path) else _core.Target.load
+    profile = load(name_or_path)
     definitions, loaded, _, pipeline = set_up(model, given)
     return profile.refusals(definitions.native, loaded._readable(), pipeline)
 

@@ -57,7 +57,7 @@ def test_shell_commands(listing, folder):
 def test_transcripts(listing, folder):
     """The output is compared if the model is one of the examples, and not a stand-in."""
     command, _, output = listing.text.removeprefix("$ ").partition("\n")
-    printed = shell(command, folder)
+    printed = shell(f"! {command} 2>&1" if output.startswith("error: ") else command, folder)
     assert printed == output if " examples/" in command else printed
 
 

@@ -1,5 +1,6 @@
 """`check` with a target, and the profile of ONNX Runtime against ONNX Runtime."""
 
+import random
 import runpy
 from pathlib import Path
 
@@ -37,6 +38,37 @@ def test_it_agrees_with_onnxruntime_on_the_operator_tests():
     assert len(differing) <= 0.01 * len(NODE_TESTS) and sum(map(bool, failures.values())) > 50
     # Whether StringNormalizer loads depends on the machine.
     assert [path.parent.name for path in differing if "locale" not in (failures[path] or "")] == []
+
+
+def in_other_types_and_opsets(seed):
+    """The valid ones among variants of the operator tests. These reach the casts and expansions that those do not."""
+    dice = random.Random(seed)
+    types = "FLOAT FLOAT16 FLOAT16 DOUBLE BFLOAT16 INT8 INT16 INT32 INT64 UINT8".split()
+    for path in [path for path in NODE_TESTS if "expanded" not in path.parent.name] * 3:
+        model, chosen = onnx.load(path), getattr(onnx.TensorProto, dice.choice(types))
+        for value in [*model.graph.input, *model.graph.output]:
+            if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT:
+                value.type.tensor_type.elem_type = chosen
+        if model.opset_import[0].domain == "" and dice.random() < 0.6:
+            model.opset_import[0].version = dice.randint(7, 27)
+        try:
+            onnx.checker.check_model(model, full_check=True)
+        except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+            continue
+        yield model
+
+
+def test_it_agrees_in_other_types_and_opsets():
+    def is_refused(model):
+        try:
+            return bool(onnxray.check(model, target="onnxruntime"))
+        except onnxray.Error:
+            return True
+
+    verdicts = [(is_refused(model), bool(failure_to_load(model))) for model in in_other_types_and_opsets(2)]
+    agreed, refused = sum(ours == theirs for ours, theirs in verdicts), sum(theirs for _, theirs in verdicts)
+    print(f"{agreed} of {len(verdicts)} variants agree; ONNX Runtime refuses {refused}")
+    assert agreed >= 0.99 * len(verdicts) and refused > 200
 
 
 @pytest.mark.parametrize(

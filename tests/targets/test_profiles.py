@@ -102,6 +102,10 @@ def test_what_counts_as_a_constant(refusals):
     assert len(refusals(text, model)) == 1
     assert refusals(text + "folds_constants: true", model) == []
     assert len(refusals(text + "folds_constants: true", model.replace("Neg", "Abs"))) == 2
+    sized = "g (float[n] x) => (y) { s = Size(x)  k = Cast<to=1>(s)  y = Mul(x, k) }"
+    folding = text + "  Size, Cast: {inputs: X, types: {X: int8}}\nfolds_constants: true"
+    assert ["bind them with --dim" in line for line in refusals(folding, sized)] == [True] * 3
+    assert refusals(folding, sized, "--dim", "n=3") == []
     default = "g (float x, float w = {2}) => (y) { y = Mul(x, w) }"
     assert "pass --constant-weights" in refusals(text, default)[0]
     assert refusals(text, default, "--constant-weights") == []
@@ -126,6 +130,19 @@ def test_subgraphs_and_calls(refusals):
     assert len(refusals(text, NESTED, "--value", "c=true")) == 2, "a runtime loads a branch that never runs"
     assert len(refusals(text + "  my.Scale:", NESTED)) == 1
     assert sum("does not inline" in line for line in refusals(text + "inlines_functions: false", NESTED)) == 2
+
+
+def test_what_is_unknown_in_a_branch_that_never_runs_only_warns(profile, model_file):
+    model = model_file("""g (bool c, float[2] x) => (y) { y = If(c) <then_branch = a () => (t) { t = Abs(x) },
+        else_branch = b () => (e) { u = my.Unknown(x)  e = Abs(u) }> }""")
+    words = [
+        "check",
+        model,
+        "--target",
+        profile("operators: {'If, my.Unknown': , Abs: {inputs: X, types: {X: float}}}"),
+    ]
+    assert 'the type of "u" is unknown' in refusal(*words)
+    assert "in a branch that never runs" in onnxray(*words, "--value", "c=true").stderr
 
 
 def test_extending(refusals, profile):

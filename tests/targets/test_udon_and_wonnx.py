@@ -100,8 +100,8 @@ def test_no_condition_of_udon_goes_untried():
     assert [pattern for pattern in patterns if not re.search(pattern, refusals, re.MULTILINE)] == []
 
 
-ON_ANY_INPUT = """Relu LeakyRelu HardSigmoid HardSwish Softplus Softsign Selu Celu Sin Exp Neg Abs Cos Erf Atan Floor Asinh
-    Round Sign Shrink ThresholdedRelu Log Sqrt Reciprocal Ceil Tan Asin Acos Sinh Cosh Acosh Atanh""".split()
+ON_ANY_INPUT = """Relu LeakyRelu HardSigmoid HardSwish Softplus Softsign Selu Celu Sin Exp Neg Abs Cos Erf Atan Floor
+    Asinh Round Sign Shrink ThresholdedRelu Log Sqrt Reciprocal Ceil Tan Asin Acos Sinh Cosh Acosh Atanh""".split()
 ON_FLOATS = "Elu Tanh Sigmoid Swish Mish Gelu Softmax LogSoftmax Hardmax Transpose Flatten Identity Squeeze".split()
 
 

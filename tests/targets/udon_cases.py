@@ -1,7 +1,7 @@
 """For the Udon compiler's modes: models that it takes, each with changes that break one condition.
 
-A model is `inputs: nodes`, with `@N` in front unless its opset is 21. An input after `const` is an initializer. One after
-`must` is too, and the model is refused if it is not. A lone node, or else the one that gives `y`, gives the output.
+A model is `inputs: nodes`, with `@N` in front unless its opset is 21. An input after `const` is an initializer. One
+after `must` is too, and the model is refused if it is not. The output is that of a lone node, or else `y`.
 A change is `old -> new; old -> new`. With it goes a part of the refusal, TAKEN, or INVALID if ONNX itself forbids it.
 """
 
@@ -166,7 +166,7 @@ GPU_FLOAT = {
         "[2,4] b -> [3] b": INVALID,
     },
     "float[4] x: Cast<to=1>(x)": {"to=1 -> to=10": "is float16", "float -> int32": "is int32"},
-    'float[4] x: Gelu<approximate="tanh">(x)': {"tanh -> fast": INVALID},
+    'float[4] x: Gelu<approximate="tanh">(x)': {"tanh -> fast": "approximate is fast"},
     "float[1,36,2,2] x: DepthToSpace<blocksize=3>(x)": {},
     "must int8[4] x, must float s, must int8 z: DequantizeLinear(x, s, z)": {"int8 -> int16": "is int16"},
     "float[2,4] a, const float[1,1,1] b: Pow(a, b)": ONE_NUMBER | {"(a, b) -> (b, a)": TAKEN},
@@ -307,9 +307,8 @@ GPU_FLOAT = {
     **bidirectional("RNN", 1),
     "float[1,3,6] x, const float[1,1,6] c: Concat<axis=1>(c, x, x, x, x, x, x, x, x)": {"float -> int64": "is int64"},
     "float[4] x, must int64[2] s = {1,3}: y, z = Split(x, s)": {},
-    "float[4] x, must int64[1] b, must int64[1] e, must int64[1] a = {0}, must int64[1] s = {-1}: Slice(x, b, e, a, s)": {
-        "{-1} -> {0}": INVALID
-    },
+    """float[4] x, must int64[1] b, must int64[1] e, must int64[1] a = {0}, must int64[1] s = {-1}:
+        Slice(x, b, e, a, s)""": {"{-1} -> {0}": INVALID},
     '@19 float[4] x, const int64[2] p = {-1,2}, const float v: Pad<mode="constant">(x, p, v)': {
         "const float v -> float v": "is_constant(constant_value)",
         "constant -> wrap": TAKEN,

@@ -16,6 +16,9 @@ class ModelView {
   [[nodiscard]] detail::Proved is_constant(const Value& value) const;
   /// Whether the runtime computes the node while it reads the model.
   [[nodiscard]] bool is_folded(const Node& node) const { return profile.folds_constants && now_[node] != Stage::Data; }
+  [[nodiscard]] bool is_folded_once_bound(const Node& node) const {
+    return profile.folds_constants && once_bound_[node] != Stage::Data;
+  }
 
   const Profile& profile;
   const Registry& registry;

@@ -32,7 +32,7 @@ class FormCheck final : detail::Evaluator {
     }
     for (const Expression& condition : form_.conditions) check(condition);
     for (const Expression& condition : view_.profile.conditions) check(condition);
-    std::ranges::stable_partition(found_, &Shortfall::is_refuted);
+    std::ranges::stable_sort(found_, std::greater(), &Shortfall::is_refuted);
     return std::move(found_);
   }
 
@@ -142,7 +142,8 @@ std::vector<Shortfall> shortfalls_of(const ModelView& view, const Node& node) {
     if (view.profile.inlines_functions) return {};
     return {{"the target does not inline functions, and has no operator " + name}};
   }
-  if (view.is_folded(node) && std::ranges::none_of(entry->forms, &Form::is_checked_when_folded)) return {};
+  const bool may_fold = std::ranges::none_of(entry->forms, &Form::is_checked_when_folded);
+  if (may_fold && view.is_folded(node)) return {};
   const auto distance = [](const std::vector<Shortfall>& shortfalls) {
     return std::pair(std::ranges::count_if(shortfalls, &Shortfall::is_refuted), shortfalls.size());
   };
@@ -153,6 +154,8 @@ std::vector<Shortfall> shortfalls_of(const ModelView& view, const Node& node) {
     if (shortfalls.empty()) return {};
     if (closest.empty() || distance(shortfalls) < distance(closest)) closest = std::move(shortfalls);
   }
+  if (may_fold && view.is_folded_once_bound(node))
+    return {{"the target takes it as a constant, but it depends on input sizes; bind them with --dim", false}};
   return closest.empty() ? std::vector{opset_shortfall(node, *entry)} : closest;
 }
 

@@ -56,7 +56,9 @@ struct OperatorName {
 
   /// `Relu`, `com.microsoft.Gelu`
   [[nodiscard]] std::string to_string() const { return domain.empty() ? name : domain + "." + name; }
-  auto operator<=>(const OperatorName&) const = default;
+  bool operator<(const OperatorName& other) const {
+    return std::tie(domain, name) < std::tie(other.domain, other.name);
+  }
 };
 
 /// Operators that share their forms.
