@@ -42,6 +42,7 @@ void check_names(const Profile& profile, const Registry& registry) {
       // Only the plugin that states a domain's newest opset claims to know all of it.
       if (!registry.newest_opset(op.domain)) continue;
       std::vector<std::string> known;
+      known.reserve(attributes_of.size());
       for (const auto& [other, others_attributes] : attributes_of) known.push_back(other.to_string());
       const std::string name = op.to_string();
       throw Error(
