@@ -73,12 +73,12 @@ def check(arguments: str, bounds: list[str]) -> bool:
     return not missed
 
 
-def check_defaults() -> bool:
-    return subprocess.run([sys.executable, "tools/faults", COMMAND, "defaults"], cwd=SHARED).returncode == 0
+def check_faults() -> bool:
+    return subprocess.run([sys.executable, "tools/faults", COMMAND], cwd=SHARED).returncode == 0
 
 
 if __name__ == "__main__":
     results = [check(words, bounds) for words, bounds in CHECKS.items() if all(w in words for w in sys.argv[1:])]
     if sys.argv[1:] in ([], ["faults"]):
-        results.append(check_defaults())
+        results.append(check_faults())
     sys.exit(0 if results and all(results) else 1)

@@ -7,6 +7,7 @@ namespace onnxray::cli {
 Command analyze_command();
 Command info_command();
 Command why_command();
+Command define_command();
 Command plan_command();
 Command prepare_command();
 Command report_command();
@@ -25,6 +26,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(analyze_command());
   commands.push_back(info_command());
   commands.push_back(why_command());
+  commands.push_back(define_command());
   commands.push_back(plan_command());
   commands.push_back(prepare_command());
   commands.push_back(report_command());

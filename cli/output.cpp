@@ -82,6 +82,20 @@ bool flush_output() {
 
 void reserve_output_for(const std::string& path) { output_is_reserved = platform::is_standard_output(path); }
 
+Json failures_json(const std::vector<Gate::Failure>& failures) {
+  Json list = Json::array();
+  for (const auto& [requirement, cause] : failures) list.push(diagnostic_json(cause).add("require", requirement));
+  return list;
+}
+
+int print_failures(const std::vector<Gate::Failure>& failures, const std::string& model) {
+  for (const auto& [requirement, cause] : failures) {
+    const std::string place = (model.empty() ? "" : model + ": ") + "require " + requirement;
+    print_error({cause.place.empty() ? place : place + ": " + cause.place, cause.message, cause.notes});
+  }
+  return failures.empty() ? 0 : 1;
+}
+
 void print_error(const Diagnostic& error) { print_diagnostic("error:", Style::Red, error); }
 
 void print_warnings(const std::vector<Diagnostic>& warnings) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/gate.h"
 #include "onnxray/json.h"
 #include "onnxray/tools/describe.h"
 #include "onnxray/tools/results_json.h"
@@ -22,6 +23,10 @@ bool flush_output();
 /// For a file that the command will write. If it is standard output, as `/dev/stdout` is, nothing else is printed
 /// there.
 void reserve_output_for(const std::string& path);
+
+Json failures_json(const std::vector<Gate::Failure>& failures);
+/// Writes each to standard error, after the model's path if there is one. Returns the exit status.
+int print_failures(const std::vector<Gate::Failure>& failures, const std::string& model = "");
 
 /// These write to standard error. Of many warnings, only the first few are shown.
 void print_error(const Diagnostic& error);

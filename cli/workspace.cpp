@@ -57,7 +57,8 @@ Workspace& open_workspace(const Arguments& arguments) {
   const DimRanges dims = named_arguments(arguments, "--dim", "NAME=SIZE or NAME=LOW:HIGH", parse_dim_range);
   const InputShapes shapes = named_arguments(arguments, "--shape", "INPUT=SIZE,SIZE,...", parse_input_shape);
   const InputValues values = named_arguments(arguments, "--value", "INPUT=VALUE", parse_input_value);
-  Workspace& workspace = keep(Workspace{Registry::standard(), Pipeline(), Model()});
+  Workspace& workspace =
+      keep(Workspace{base_registry != nullptr ? base_registry->clone() : Registry::standard(), Pipeline(), Model()});
   print_warnings(workspace.registry.warnings());
   for (const std::string& library : arguments.list("--plugin")) workspace.registry.load_plugin(library);
   if (arguments.has("--pipeline"))

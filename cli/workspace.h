@@ -13,6 +13,9 @@ struct Workspace {
   Model model;        ///< empty unless exactly one was named
 };
 
+/// What a workspace starts from; null for the standard plugins.
+inline const Registry* base_registry = nullptr;
+
 /// Loads it all and prints the warnings. It lasts until the process ends.
 Workspace& open_workspace(const Arguments& arguments);
 

@@ -9,7 +9,8 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/onnxray)
 onnxray_sources(sources)
 # onnx uses nanobind too. With a domain of its own, the module shares no state with it.
 nanobind_add_module(onnxray_python NB_DOMAIN onnxray NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(onnxray_python PRIVATE onnxray::onnxray)
+target_link_libraries(onnxray_python PRIVATE onnxray_program)
+target_include_directories(onnxray_python PRIVATE ../cli)
 set_target_properties(onnxray_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 onnxray_finds_library(onnxray_python lib)

@@ -22,7 +22,10 @@ int analyze_several(const Workspace& workspace, const std::vector<std::string>& 
     try {
       Model model = Model::load(path, workspace.pipeline.limits);
       if (workspace.pipeline.constant_weights) model.graph().fix_initializers();
-      print_json(analyses_json(workspace.pipeline.analyze(workspace.registry, model), path));
+      const Analyses analyses = workspace.pipeline.analyze(workspace.registry, model);
+      const std::vector<Gate::Failure> failures = workspace.pipeline.gate.failures(analyses);
+      print_json(analyses_json(analyses, path).add("failures", failures_json(failures)));
+      status |= print_failures(failures, path);
     } catch (const Error& error) {
       print_json(Json::object().add("model", path).add("error", diagnostic_json(error.diagnostic())));
       print_error(naming_model(error.diagnostic(), path));
@@ -57,6 +60,14 @@ int run_analyze(const Arguments& arguments) {
   if (arguments.list("MODEL").size() > 1) return analyze_several(workspace, arguments.list("MODEL"));
   const Analyses& analyses = keep(workspace.pipeline.analyze(workspace.registry, workspace.model));
   print_warnings(analyses.warnings());
+  const std::vector<Gate::Failure> failures = workspace.pipeline.gate.failures(analyses);
+  const auto print_as_json = [&] {
+    print_json(analyses_json(analyses, arguments.text("MODEL")).add("failures", failures_json(failures)));
+  };
+  if (!failures.empty()) {
+    if (format == "json") print_as_json();
+    return print_failures(failures);
+  }
 
   if (draws) {
     const std::string diagram = draw_graph(analyses, format, arguments.has("--fold"));
@@ -68,7 +79,7 @@ int run_analyze(const Arguments& arguments) {
     workspace.model.save(output);
   }
   if (format == "json") {
-    print_json(analyses_json(analyses, arguments.text("MODEL")));
+    print_as_json();
     return 0;
   }
   if (writes) {

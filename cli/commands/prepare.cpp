@@ -92,6 +92,12 @@ int run_prepare(const Arguments& arguments) {
 
   const RewriteReport report = workspace.pipeline.prepare(workspace.registry, model, options);
   print_warnings(report.warnings);
+  const std::vector<Gate::Failure> failures =
+      workspace.pipeline.failures_of_prepared(workspace.registry, model, report);
+  if (!failures.empty()) {
+    if (arguments.has("--json")) print_json(Json::object().add("failures", failures_json(failures)));
+    return print_failures(failures);
+  }
   std::vector<std::string> runs;
   if (verifies) runs = check_prepared(arguments, workspace, original, std::move(trials));
   const std::string path = arguments.text("--output");

@@ -5,6 +5,8 @@
 #include <array>
 #include <sstream>
 
+#include "runtime/parameters.h"
+
 namespace onnxray::opencl {
 namespace {
 
@@ -73,19 +75,22 @@ Context::Context(DeviceInfo device, ElementType precision) : device_(std::move(d
   check(status, "open " + in_quotes(device_.name));
 }
 
-Owned<cl_program> Context::build(const std::string& source, const std::string& entry) {
-  const char* options =
-      device_.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
+Owned<cl_program> Context::build(const std::string& source, const std::string& entry, bool describes) {
+  const std::string options =
+      fmt::format("-cl-std=CL1.2 -w{}{}", device_.divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+                  describes ? " -cl-kernel-arg-info" : "");
   const std::string key = fmt::format("{}\n{}\n{}", device_.fingerprint, options, source);
   const auto compile = [&](const Owned<cl_program>& program) {
-    return clBuildProgram(program.get(), 1, &device_.id, options, nullptr, nullptr);
+    return clBuildProgram(program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr);
   };
   cl_int status = CL_SUCCESS;
   if (const std::optional<std::string> binary = binaries_.load(key)) {
     const size_t size = binary->size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
     Owned<cl_program> program(clCreateProgramWithBinary(handle(), 1, &device_.id, &size, &bytes, nullptr, &status));
-    if (status == CL_SUCCESS && compile(program) == CL_SUCCESS) return program;
+    const bool is_built = status == CL_SUCCESS && compile(program) == CL_SUCCESS;
+    // A binary need not keep the declarations of parameters.
+    if (is_built && (!describes || !declared_parameters(program.get(), entry).empty())) return program;
   }
   const char* text = source.c_str();
   Owned<cl_program> program(clCreateProgramWithSource(handle(), 1, &text, nullptr, &status));
@@ -97,14 +102,15 @@ Owned<cl_program> Context::build(const std::string& source, const std::string& e
   return program;
 }
 
-std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source, const std::string& entry) {
+std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source, const std::string& entry,
+                                                      bool describes) {
   std::string key = entry + '\n' + source;
   const std::lock_guard guard(kernels_lock_);
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
   if (kernels_.size() >= most_kernels) std::erase_if(kernels_, [](auto& kept) { return kept.second.use_count() == 1; });
 
   auto made = std::make_shared<CompiledKernel>();
-  made->program = build(source, entry);
+  made->program = build(source, entry, describes);
   made->entry = entry;
   cl_int status = CL_SUCCESS;
   const Owned<cl_kernel> probe(clCreateKernel(made->program.get(), entry.c_str(), &status));
@@ -117,6 +123,7 @@ std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source,
   check(clGetKernelInfo(probe.get(), CL_KERNEL_NUM_ARGS, sizeof(parameters), &parameters, nullptr), "query a kernel");
   made->largest_group = static_cast<int64_t>(group);
   made->parameters = parameters;
+  if (describes) made->declared = declared_parameters(made->program.get(), entry);
   return kernels_[std::move(key)] = std::move(made);
 }
 

@@ -38,12 +38,20 @@ class Buffer {
 
 using BufferPtr = std::shared_ptr<const Buffer>;
 
+/// A parameter of a kernel, as its source declares it.
+struct KernelParameter {
+  std::string name;
+  std::string type;  ///< such as `float*`
+  bool is_read_only;
+};
+
 /// A function of a program that has been built.
 struct CompiledKernel {
   Owned<cl_program> program;
   std::string entry;
   int64_t largest_group = 0;
   size_t parameters = 0;
+  std::vector<KernelParameter> declared = {};  ///< only if that was asked for, and the driver tells
 };
 
 /// One session's use of a device. Safe to use from several threads.
@@ -58,12 +66,13 @@ class Context {
   [[nodiscard]] ElementType stored(ElementType type) const { return type == ElementType::Float ? precision_ : type; }
 
   /// From memory, from disk, or from the compiler. Throws Error with the compiler's log.
-  [[nodiscard]] std::shared_ptr<const CompiledKernel> kernel(const std::string& source, const std::string& entry);
+  [[nodiscard]] std::shared_ptr<const CompiledKernel> kernel(const std::string& source, const std::string& entry,
+                                                             bool describes = false);
 
  private:
   friend Buffer;
 
-  [[nodiscard]] Owned<cl_program> build(const std::string& source, const std::string& entry);
+  [[nodiscard]] Owned<cl_program> build(const std::string& source, const std::string& entry, bool describes);
 
   DeviceInfo device_;
   ElementType precision_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/kernel_text.h"
+#include "runtime/parameters.h"
 #include "runtime/queue.h"
 #include "runtime/weights.h"
 
@@ -144,12 +145,13 @@ Operand StepRecorder::derived(const std::vector<Operand>& sources, std::string_v
 }
 
 void StepRecorder::launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments,
-                          Sizes items, Sizes group) {
+                          Sizes items, Sizes group, bool checks_types) {
   if (items.empty() || items.size() > 3 || *std::min_element(items.begin(), items.end()) < 0) {
     fail(fmt::format("the work items are [{}]; they take one to three sizes, none negative", fmt::join(items, ", ")));
   }
   if (element_count(items) == 0) return;
-  RecordedLaunch recorded{setting_->context.kernel(source, entry), arguments, std::move(items), std::move(group)};
+  RecordedLaunch recorded{setting_->context.kernel(source, entry, checks_types), arguments, std::move(items),
+                          std::move(group)};
   check_group(recorded, setting_->context.device());
   size_t count = 0;
   for (Argument& argument : recorded.arguments) {
@@ -165,6 +167,10 @@ void StepRecorder::launch(const std::string& source, const std::string& entry, c
   if (count != recorded.kernel->parameters) {
     fail(fmt::format("the kernel {} has {} parameters, but is given {} arguments", in_quotes(entry),
                      recorded.kernel->parameters, count));
+  }
+  for (size_t i = 0; i < recorded.kernel->declared.size(); ++i) {
+    if (const auto problem = mismatch(recorded.kernel->declared[i], recorded.arguments[i]))
+      fail(fmt::format("parameter {} of the kernel {}, {}", i, in_quotes(entry), *problem));
   }
   recording_->launches.push_back(std::move(recorded));
 }

@@ -139,9 +139,10 @@ class StepRecorder : public NodeContext {
 
   /// The kernel `entry` of kernels/`file`.
   [[nodiscard]] KernelCall kernel(std::string_view file, std::string_view entry) { return {*this, file, entry}; }
-  /// Records a launch of any source. An empty `group` leaves it to the driver.
+  /// Records a launch of any source. An empty `group` leaves it to the driver. With `checks_types`, it fails unless
+  /// each argument suits the type of its parameter.
   void launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments, Sizes items,
-              Sizes group);
+              Sizes group, bool checks_types = false);
 
  private:
   const StepSetting* setting_;

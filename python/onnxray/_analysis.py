@@ -8,7 +8,7 @@ from ._graph import Graph, graph_from
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Definitions, Registry
 from ._settings import PassOptions, Statements, known_names, settle
-from ._types import Diagnostic
+from ._types import Diagnostic, refuse_failures
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,16 @@ def analyze(
     registry: Registry | None = None,
     **stated: Unpack[Statements],
 ) -> Analysis:
-    """Runs the `passes`: by default those of the `pipeline` file, or else the five standard analyses."""
+    """Runs the `passes`: by default those of the `pipeline` file, or else the five standard analyses.
+
+    Raises GateError if the model does not meet what that file requires.
+    """
     definitions, steps = settle(registry, stated, options, pipeline)
     if passes is not None:
         steps.passes = known_names("analysis", passes, definitions.native.analysis_names())
     draft = model_for(steps, model)._draft()
     analyses = steps.analyze(definitions.native, draft._native)
+    refuse_failures(steps.failures(analyses))
     graph, found = graph_from(analyses.graph()), analyses.findings()
     analyses.annotate(draft._native)
     return Analysis(
@@ -60,6 +64,16 @@ def analyze(
         details=found,
         model=draft,
     )
+
+
+@surfacing
+def define(
+    model: ModelLike, *, pipeline: Path | None = None, registry: Registry | None = None, **stated: Unpack[Statements]
+) -> str | None:
+    """The text of a first operator file for the model's unknown operators, or None if it has none."""
+    definitions, steps = settle(registry, stated, {"shape": {"unknown_operators": "warn"}}, pipeline)
+    steps.passes = []
+    return steps.analyze(definitions.native, model_for(steps, model)._readable()).draft_operator_file()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import PassOptions, Statements, known_names, settle
-from ._types import Diagnostic
+from ._types import Diagnostic, refuse_failures
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Prepared:
 def prepare(
     model: ModelLike,
     *,
+    rewrites: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     explain: Iterable[str] = (),
     options: PassOptions | None = None,
@@ -44,14 +45,17 @@ def prepare(
 ) -> Prepared:
     """Binds dimensions, folds constants and simplifies a copy of the model.
 
-    It runs the rewrites of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that the
-    file lists then annotate the result.
+    It runs `rewrites`, or those of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that
+    the file lists then annotate the result. Raises GateError if the result does not meet what the file requires.
     """
     definitions, steps = settle(registry, stated, options, pipeline)
     known = definitions.native
+    if rewrites is not None:
+        steps.passes = known_names("rewrite", rewrites, known.rewrite_names())
     skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
     report = _core.prepare(steps, known, draft._native, skipped, explained)
+    refuse_failures(steps.failures_of_prepared(known, draft._native, report))
     lines = report.lines()
     return Prepared(
         model=draft,

@@ -1,24 +1,34 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
-import numbers
+import hashlib
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+import types
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _core
+from ._attributes import all_tagged
 from ._contexts import KernelContext, ShapeContext, encode_results
-from ._failures import guarded
+from ._failures import guarded, surfacing
 from ._launch import Launch, LaunchContext, encode_launch
 from ._model import Path
-from ._types import Diagnostic, RuleEnded, Type
+from ._passes import AnalysisContext, Match, RewriteContext
+from ._types import Diagnostic, Error, RuleEnded, Type
 
 Span: TypeAlias = int | tuple[int, int | None]
 """A number, or the least and the most; None for no limit."""
 _NO_LIMIT = 2**31 - 1
+_STANDARD_TRAITS = (
+    "view", "may_overwrite", "reads_only_shape", "size_inputs", "axes_inputs", "passes_on", "continuous",
+    "ignores_rounding", "gives_sizes",
+)  # fmt: skip
+_new_callbacks: contextvars.ContextVar[list[Callable[..., Any]]] = contextvars.ContextVar("new_callbacks")
 
 
 class Definitions(NamedTuple):
@@ -31,7 +41,20 @@ class Definitions(NamedTuple):
 
 @functools.cache
 def standard_definitions() -> Definitions:
-    return Definitions(_core.Registry.standard())
+    native = _core.Registry.standard()
+    native.add_loader(_load_python_plugin)
+    return Definitions(native)
+
+
+@contextlib.contextmanager
+def keeping_callbacks() -> Iterator[list[Callable[..., Any]]]:
+    """Collects the functions of the Python plugins that are loaded meanwhile."""
+    callbacks: list[Callable[..., Any]] = []
+    token = _new_callbacks.set(callbacks)
+    try:
+        yield callbacks
+    finally:
+        _new_callbacks.reset(token)
 
 
 @dataclass(frozen=True)
@@ -52,13 +75,14 @@ class Registry:
         self._definitions = standard_definitions()
         self._lock = threading.Lock()
 
+    @surfacing
     def load_plugin(self, path: Path) -> None:
-        """Loads a plugin library."""
+        """Loads a plugin library, or a .py file with a function `register(registry)`."""
         with self._changing() as native:
             native.load_plugin(os.fsencode(path))
 
     def load_operator_file(self, path: Path) -> None:
-        """Loads an operator that is defined in YAML."""
+        """Loads the operators of a YAML file, or of a library of functions in an .onnx or .onnxtxt file."""
         with self._changing() as native:
             native.load_operator_file(os.fsencode(path))
 
@@ -76,12 +100,14 @@ class Registry:
         deterministic: bool = False,
         continuous: bool = False,
         replace: bool = False,
+        traits: Mapping[str, Any] | None = None,
     ) -> None:
         """Defines an operator by its shape function, and perhaps a kernel.
 
         `attributes` has the defaults; None declares one without. Only a `deterministic` operator is folded.
         Rounding may change only in front of a `continuous` one, which has no step as Floor or a comparison has.
         An operator that is defined already is refused, unless `replace` is set.
+        `traits` has the other standard ones, as {"view": True, "size_inputs": [1], "may_overwrite": {1: [0]}}.
         """
         if not callable(shape):
             raise TypeError("the shape function must be callable")
@@ -93,11 +119,11 @@ class Registry:
                     raise TypeError("a shape function calls node.set_output, and returns nothing")
 
         signature = _ends(opsets), _ends(inputs), _ends(outputs)
-        defaults = {key: _tagged_default(key, value) for key, value in (attributes or {}).items()}
+        defaults = all_tagged(attributes)
         flags = bool(deterministic), bool(continuous), bool(replace)
         kernels = [] if kernel is None else [_kernel_callback(kernel)]
         with self._changing(infer, *kernels) as native:
-            native.add_operator(domain, name, *signature, defaults, *flags, infer)
+            native.add_operator(domain, name, *signature, defaults, *flags, _standard_traits(traits or {}), infer)
             for run in kernels:
                 native.add_kernel(domain, name, _ends(opsets), run)
 
@@ -140,6 +166,73 @@ class Registry:
         with self._changing(describe, ask) as native:
             native.add_kernel_source(backend, domain, name, _ends(opsets), source, entry, describe, ask)
 
+    def attach(self, domain: str, name: str, trait: str, value: Any, *, opsets: Span = (0, None)) -> None:
+        """Gives anyone's operator a value for a trait of your own, which `node.trait(trait)` reads.
+
+        C++ plugins can read a bool, an int, a float or a str.
+        """
+        if trait in _STANDARD_TRAITS or trait == "deterministic":
+            raise ValueError(f"{trait!r} is a standard trait, which only add_operator gives")
+        sources = [] if isinstance(value, int | float | str) else [lambda: value]
+        with self._changing(*sources) as native:
+            native.attach(domain, name, _ends(opsets), trait, sources[0] if sources else value)
+
+    def add_analysis(
+        self,
+        name: str,
+        run: Callable[[AnalysisContext], None],
+        *,
+        needs: Iterable[str] = (),
+        options: Mapping[str, Any] | None = None,
+        annotation_key: str = "",
+    ) -> None:
+        """Defines a pass that reads the model, and reports what it finds.
+
+        `options` has the defaults. With an `annotation_key`, each finding is written into the model as text.
+        """
+
+        @guarded
+        def call(native: _core.AnalysisCall, chosen: dict[str, Any]) -> None:
+            if run(AnalysisContext(native, chosen)) is not None:  # type: ignore[func-returns-value]
+                raise TypeError("an analysis calls context.report, and returns nothing")
+
+        with self._changing(call) as native:
+            _core.add_analysis(native, name, _summary_of(run), list(needs), dict(options or {}), annotation_key, call)
+
+    def add_rewrite(
+        self,
+        name: str,
+        run: Callable[[RewriteContext], None],
+        *,
+        options: Mapping[str, Any] | None = None,
+        default: bool = False,
+    ) -> None:
+        """Defines a pass that edits the graph. A `default` one runs in `prepare` without being listed."""
+
+        @guarded
+        def call(native: _core.RewriteCall, chosen: dict[str, Any]) -> None:
+            run(RewriteContext(native, chosen))
+
+        with self._changing(call) as native:
+            _core.add_rewrite(native, name, _summary_of(run), dict(options or {}), bool(default), call)
+
+    def add_pattern(
+        self,
+        name: str,
+        match: str,
+        replace: str,
+        *where: str | Callable[[Match], bool],
+        exact: bool = False,
+        default: bool = False,
+    ) -> None:
+        """Defines a rewrite by two formulas, and conditions as text or functions.
+
+        An `exact` replacement rounds as the matched nodes do.
+        """
+        conditions = [each if isinstance(each, str) else _condition_callback(each) for each in where]
+        with self._changing(*(each for each in conditions if not isinstance(each, str))) as native:
+            _core.add_pattern(native, name, match, replace, conditions, bool(exact), bool(default))
+
     def has_shape_rule(self, domain: str, name: str) -> bool:
         return self._definitions.native.has_shape_rule(domain, name)
 
@@ -164,10 +257,22 @@ class Registry:
 
     @contextlib.contextmanager
     def _changing(self, *callbacks: Callable[..., Any]) -> Iterator[_core.Registry]:
-        with self._lock:
+        with self._lock, keeping_callbacks() as loaded:
             native = self._definitions.native.clone()
             yield native
-            self._definitions = Definitions(native, self._definitions.callbacks + callbacks)
+            self._definitions = Definitions(native, (*self._definitions.callbacks, *callbacks, *loaded))
+
+
+def _summary_of(function: Callable[..., Any]) -> str:
+    if not callable(function):
+        raise TypeError("a pass must be callable")
+    return (function.__doc__ or "").strip().partition("\n")[0]
+
+
+def _condition_callback(condition: Callable[[Match], bool]) -> Callable[..., bool]:
+    if not callable(condition):
+        raise TypeError("a condition is text or a function")
+    return guarded(lambda call: bool(condition(Match(call))))
 
 
 def _kernel_callback(kernel: Callable[[KernelContext], Any]) -> Callable[..., Any]:
@@ -190,12 +295,45 @@ def _ends(span: Span) -> tuple[int, int]:
     return least, most
 
 
-def _tagged_default(name: str, value: Any) -> tuple[str, Any]:
-    if value is None:
-        return "none", None
-    is_list = isinstance(value, list | tuple)
-    items = value if is_list else [value]
-    for kind, base, convert in (("int", numbers.Integral, int), ("float", numbers.Real, float), ("string", str, str)):
-        if all(isinstance(item, base) for item in items):
-            return (f"{kind}s", [*map(convert, items)]) if is_list else (kind, convert(value))
-    raise TypeError(f"the default of {name!r} must be a number, a string, a list of either, or None")
+def _standard_traits(traits: Mapping[str, Any]) -> list[tuple[str, int, list[int]]]:
+    """Each as (name, output, inputs)."""
+    listed = []
+    for name, given in traits.items():
+        if name not in _STANDARD_TRAITS:
+            hint = _core.did_you_mean(name, list(_STANDARD_TRAITS))
+            raise ValueError(f"there is no standard trait {name!r}{hint} `attach` gives one of your own")
+        by_output = given if isinstance(given, Mapping) else {0: 0 if given is True else given} if given else {}
+        for output, inputs in by_output.items():
+            listed.append((name, output, [inputs] if isinstance(inputs, int) else list(inputs)))
+    return listed
+
+
+class _PluginRegistry(Registry):
+    """What a plugin's `register` gets. It fills the registry that is loading the plugin."""
+
+    def __init__(self, native: _core.Registry) -> None:
+        self._definitions = Definitions(native)
+
+    @contextlib.contextmanager
+    def _changing(self, *callbacks: Callable[..., Any]) -> Iterator[_core.Registry]:
+        _new_callbacks.get().extend(callbacks)
+        yield self._definitions.native
+
+
+@guarded
+def _load_python_plugin(native: _core.Registry, path: str) -> bool:
+    if not path.lower().endswith(".py"):
+        return False
+    name = f"onnxray_plugin_{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = path
+    with open(path, "rb") as source:
+        exec(compile(source.read(), path, "exec", dont_inherit=True), vars(module))
+    if not callable(getattr(module, "register", None)):
+        raise Error("a Python plugin needs a function register(registry)", path)
+    registry = _PluginRegistry(native)
+    try:
+        module.register(registry)
+    finally:
+        del registry._definitions  # the loader may drop what it stands for
+    return True

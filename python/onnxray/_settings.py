@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._model import Path
-from ._registry import Definitions, Registry, standard_definitions
+from ._registry import Definitions, Registry, keeping_callbacks, standard_definitions
 from ._types import Error
 
 Dims: TypeAlias = Mapping[str, int | tuple[int, int | None] | str]
@@ -46,8 +46,10 @@ def settle(
     definitions = standard_definitions() if registry is None else registry._definitions
     pipeline = _core.Pipeline()
     if file is not None:
-        definitions = definitions._replace(native=definitions.native.clone())
-        pipeline = _core.Pipeline.load(os.fsencode(file), definitions.native)
+        native = definitions.native.clone()
+        with keeping_callbacks() as loaded:
+            pipeline = _core.Pipeline.load(os.fsencode(file), native)
+        definitions = Definitions(native, (*definitions.callbacks, *loaded))
     _state_each("dimension", stated.get("dims"), _range_text, pipeline.set_dim)
     _state_each("input", stated.get("shapes"), _shape_text, pipeline.set_shape)
     _state_each("input", stated.get("values"), _value_text, pipeline.set_value)

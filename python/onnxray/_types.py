@@ -65,6 +65,21 @@ class Error(Exception):
         return str(Diagnostic(self.place, self.message, self.notes))
 
 
+class GateError(Error):
+    """A model does not meet what a pipeline has under `require`."""
+
+    __module__ = "onnxray"
+    failures: tuple[tuple[str, Diagnostic], ...] = ()
+    """Each with its key in `require`."""
+
+
+def refuse_failures(failures: list[tuple[str, Diagnostic]]) -> None:
+    if failures:
+        error = GateError("the model fails the gate", notes=(f"require {key}: {cause}" for key, cause in failures))
+        error.failures = tuple(failures)
+        raise error
+
+
 class ModelWarning(UserWarning):
     """What `infer_shapes` has to say about a model, or `read_inputs` about its data."""
 

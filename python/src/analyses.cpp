@@ -2,31 +2,16 @@
 
 #include "bindings.h"
 #include "onnxray/flow/walk.h"
-#include "onnxray/json.h"
 #include "onnxray/pipeline.h"
 #include "onnxray/registry.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/rewrite.h"
 #include "onnxray/tools/describe.h"
+#include "onnxray/tools/draft.h"
 
 namespace onnxray::python {
 namespace {
-
-struct JsonObject {
-  nb::object operator()(std::monostate) const { return nb::none(); }
-  template <class T> nb::object operator()(const T& plain) const { return nb::cast(plain); }
-  nb::object operator()(const Json::Array& items) const {
-    nb::list list;
-    for (const Json& item : items) list.append(std::visit(*this, item.content()));
-    return list;
-  }
-  nb::object operator()(const Json::Object& members) const {
-    nb::dict dict;
-    for (const auto& [key, member] : members) dict[to_python(key)] = std::visit(*this, member.content());
-    return dict;
-  }
-};
 
 /// Copies a graph, with what the results say of it, into tuples and dicts.
 struct GraphCopier {
@@ -36,7 +21,7 @@ struct GraphCopier {
     Json object = Json::object();
     if (analyses == nullptr) return nb::dict();
     for (const Analyses::Named& named : analyses->results()) (named.result->*hook)(subject..., object);
-    return std::visit(JsonObject(), object.content());
+    return json_object(object);
   }
 
   [[nodiscard]] nb::tuple copy(const Node& node) const {
@@ -91,6 +76,13 @@ std::vector<size_t> planned_order(Analyses& analyses) {
   return indices;
 }
 
+std::vector<std::pair<std::string, Diagnostic>> as_pairs(const std::vector<Gate::Failure>& failures) {
+  std::vector<std::pair<std::string, Diagnostic>> pairs;
+  pairs.reserve(failures.size());
+  for (const auto& [requirement, cause] : failures) pairs.emplace_back(requirement, cause);
+  return pairs;
+}
+
 void bind_model(nb::module_& module) {
   const auto from_bytes = [](const nb::bytes& data, const std::vector<size_t>& limits) {
     const std::string_view bytes(data.c_str(), data.size());
@@ -133,7 +125,16 @@ void bind_pipeline(nb::module_& module) {
       if (overrides || !options.contains(name)) options[name] = value;
     }
   };
+  const auto failures = [](const Pipeline& pipeline, const Analyses& analyses) {
+    return as_pairs(pipeline.gate.failures(analyses));
+  };
+  const auto failures_of_prepared = [](const Pipeline& pipeline, const Registry& registry, const Model& model,
+                                       const RewriteReport& report) {
+    return as_pairs(pipeline.failures_of_prepared(registry, model, report));
+  };
   nb::class_<Pipeline>(module, "Pipeline")
+      .def("failures", failures, WithoutGil())
+      .def("failures_of_prepared", failures_of_prepared, WithoutGil())
       .def(nb::init<>())
       .def_static("load", &Pipeline::load)
       .def_rw("passes", &Pipeline::passes)
@@ -150,6 +151,7 @@ void bind_pipeline(nb::module_& module) {
       .def("graph", [](const Analyses& all) { return GraphCopier{&all}.copy(all.model().graph()); })
       .def("findings", [](const Analyses& all) { return GraphCopier{&all}.findings(&AnalysisResult::model_json); })
       .def("planned_order", planned_order)
+      .def("draft_operator_file", tools::draft_operator_file, WithoutGil())
       .def("annotate", &Analyses::annotate, WithoutGil())
       .def("warnings", &Analyses::warnings);
 }

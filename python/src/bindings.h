@@ -4,6 +4,7 @@
 
 #include "casters.h"
 #include "interruptible.h"
+#include "onnxray/json.h"
 #include "onnxray/node_context.h"
 
 namespace onnxray::python {
@@ -21,5 +22,8 @@ void bind_tools(nb::module_& module);
 /// The names of a node's or graph's inputs or outputs; None for an omitted one.
 nb::tuple names_of(std::span<const Value* const> values);
 Options options_from(const nb::dict& given);
+/// From (kind, value).
+AttributeValue attribute_from(nb::handle tagged);
+nb::object json_object(const Json& json);
 
 }  // namespace onnxray::python

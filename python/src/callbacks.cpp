@@ -39,17 +39,22 @@ void Callback::with(const std::function<void(nb::handle)>& use) const {
   }
 }
 
-nb::tuple node_fields(const NodeContext& context) {
-  const Node& node = context.node();
+nb::dict attributes_of(const Node& node, const Operator* definition) {
   nb::dict attributes;
-  for (const auto list : {std::span(context.definition().attributes), node.attributes()}) {
+  for (const auto list :
+       {definition != nullptr ? definition->attributes : std::span<const Attribute>(), node.attributes()}) {
     for (const Attribute& attribute : list) {
       if (std::holds_alternative<std::monostate>(attribute.value)) continue;
       attributes[to_python(attribute.name)] = std::visit(AttributeObject(), attribute.value);
     }
   }
+  return attributes;
+}
+
+nb::tuple node_fields(const NodeContext& context) {
+  const Node& node = context.node();
   return nb::make_tuple(node.name(), node.domain(), node.op_type(), node.opset(), names_of(node.inputs()),
-                        names_of(node.outputs()), attributes);
+                        names_of(node.outputs()), attributes_of(node, &context.definition()));
 }
 
 // Both ways, data is copied: the function may keep an array, and the arena reuses its memory.

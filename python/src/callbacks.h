@@ -22,6 +22,8 @@ class Callback {
   std::shared_ptr<nb::weakref> function_;
 };
 
+/// A copy of its own, and of the defaults of `definition`, which may be null.
+nb::dict attributes_of(const Node& node, const Operator* definition);
 /// A copy of all that Python's `NodeContext` has, in the order of its fields.
 nb::tuple node_fields(const NodeContext& node);
 

@@ -1,8 +1,33 @@
-#include "bindings.h"
 #include "onnxray/registry.h"
+#include "program.h"
+#include "views.h"
 
 namespace onnxray::python {
 namespace {
+
+struct JsonObject {
+  nb::object operator()(std::monostate) const { return nb::none(); }
+  template <class T> nb::object operator()(const T& plain) const { return nb::cast(plain); }
+  nb::object operator()(const Json::Array& items) const {
+    nb::list list;
+    for (const Json& item : items) list.append(std::visit(*this, item.content()));
+    return list;
+  }
+  nb::object operator()(const Json::Object& members) const {
+    nb::dict dict;
+    for (const auto& [key, member] : members) dict[to_python(key)] = std::visit(*this, member.content());
+    return dict;
+  }
+};
+
+int run_command(const Registry& registry, std::vector<std::string> words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  const nb::gil_scoped_release released;
+  return cli::run_program(static_cast<int>(words.size()), pointers.data(), &registry);
+}
 
 void translate_error(const std::exception_ptr& thrown, void*) {
   try {
@@ -31,6 +56,21 @@ Options options_from(const nb::dict& given) {
   return options;
 }
 
+AttributeValue attribute_from(nb::handle tagged) {
+  const auto kind = nb::cast<std::string>(tagged[0]);
+  const nb::object value = tagged[1];
+  if (kind == "int") return nb::cast<int64_t>(value);
+  if (kind == "float") return nb::cast<float>(value);
+  if (kind == "string") return nb::cast<std::string>(value);
+  if (kind == "ints") return nb::cast<std::vector<int64_t>>(value);
+  if (kind == "floats") return nb::cast<std::vector<float>>(value);
+  if (kind == "strings") return nb::cast<std::vector<std::string>>(value);
+  if (kind == "tensor") return StoredTensor::of(nb::cast<Datum>(value).tensor().clone());
+  return {};
+}
+
+nb::object json_object(const Json& json) { return std::visit(JsonObject(), json.content()); }
+
 }  // namespace onnxray::python
 
 NB_MODULE(_core, module) {
@@ -56,4 +96,8 @@ NB_MODULE(_core, module) {
   bind_analyses(module);
   bind_session(module);
   bind_tools(module);
+  bind_views(module);
+  bind_analysis_call(module);
+  bind_rewrite_call(module);
+  module.def("run_command", run_command);
 }

@@ -6,35 +6,27 @@
 #include "onnxray/backend.h"
 #include "onnxray/rewrite.h"
 #include "onnxray/source_kernel.h"
+#include "traits.h"
 
 namespace onnxray::python {
 namespace {
 
 using IntegerPair = std::pair<int, int>;
 
-/// From (kind, value).
-AttributeValue attribute_default(nb::handle tagged) {
-  const auto kind = nb::cast<std::string>(tagged[0]);
-  const nb::object value = tagged[1];
-  if (kind == "int") return nb::cast<int64_t>(value);
-  if (kind == "float") return nb::cast<float>(value);
-  if (kind == "string") return nb::cast<std::string>(value);
-  if (kind == "ints") return nb::cast<std::vector<int64_t>>(value);
-  if (kind == "floats") return nb::cast<std::vector<float>>(value);
-  if (kind == "strings") return nb::cast<std::vector<std::string>>(value);
-  return {};
-}
-
 void add_operator(Registry& registry, const std::string& domain, const std::string& name, IntegerPair opsets,
                   IntegerPair inputs, IntegerPair outputs, const nb::dict& attributes, bool deterministic,
-                  bool continuous, bool replace, nb::handle shape) {
+                  bool continuous, bool replace, const nb::list& traits, nb::handle shape) {
   const OpsetRange range{opsets.first, opsets.second};
   const auto most = [](int count) { return count == OpsetRange().last ? Operator::many : static_cast<size_t>(count); };
   OperatorBuilder builder = replace ? registry.replace_op(domain, name, range) : registry.op(domain, name, range);
   builder.inputs(inputs.first, most(inputs.second)).outputs(outputs.first, most(outputs.second));
-  for (const auto [key, value] : attributes) builder.attribute(nb::cast<std::string>(key), attribute_default(value));
+  for (const auto [key, value] : attributes) builder.attribute(nb::cast<std::string>(key), attribute_from(value));
   if (deterministic) builder.deterministic();
   if (continuous) builder.continuous(Positions::all());
+  for (const nb::handle trait : traits) {
+    set_standard_trait(builder, nb::cast<std::string>(trait[0]), nb::cast<uint16_t>(trait[1]),
+                       nb::cast<std::vector<size_t>>(trait[2]));
+  }
   builder.shape(shape_rule_from(Callback(shape)));
 }
 
@@ -95,10 +87,21 @@ void add_kernel_source(Registry& registry, const std::string& backend, const std
   registry.add_kernel(std::move(kernel));
 }
 
-template <class Pass> std::vector<std::string> pass_names(const std::vector<const Pass*>& passes) {
+/// The function gets the registry itself, which it must not keep.
+void add_loader(Registry& registry, nb::handle load) {
+  registry.add_loader([callback = Callback(load)](Registry& target, const std::string& path) {
+    bool is_loaded = false;
+    callback.with([&](nb::handle function) {
+      is_loaded = nb::cast<bool>(function(nb::cast(&target, nb::rv_policy::reference), path));
+    });
+    return is_loaded;
+  });
+}
+
+template <class Kind> std::vector<std::string> pass_names(const std::vector<const Kind*>& passes) {
   std::vector<std::string> names;
   names.reserve(passes.size());
-  for (const Pass* pass : passes) names.push_back(pass->name);
+  for (const Kind* pass : passes) names.push_back(pass->name);
   return names;
 }
 
@@ -120,6 +123,8 @@ void bind_registry(nb::module_& module) {
       .def("clone", &Registry::clone)
       .def("load_plugin", &Registry::load_plugin)
       .def("load_operator_file", [](Registry& registry, const std::string& path) { registry.load_operator_file(path); })
+      .def("add_loader", add_loader)
+      .def("attach", attach_trait)
       .def("add_operator", add_operator)
       .def("add_kernel", add_kernel)
       .def("add_kernel_source", add_kernel_source)

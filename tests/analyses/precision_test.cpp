@@ -4,7 +4,7 @@
 
 #include "onnxray/kernel_context.h"
 #include "onnxray/shape_context.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -32,7 +32,7 @@ TEST_CASE("a host's operator takes part in the precision analysis through its ra
   define_squaring(registry.op("com.example", "Square")).ranges([](RangeContext& node) {
     node.set_output(0, {0, node.input(0).magnitude() * node.input(0).magnitude()});
   });
-  const Model model = testing::parse_model("g (float[2] x) => (y) { y = com.example.Square(x) }");
+  const Model model = parse_model("g (float[2] x) => (y) { y = com.example.Square(x) }");
   Analyses analyses(registry, model, with_x_up_to_300());
   const auto& precision = analyses.get<Precision>();
   CHECK(precision.possible[*model.graph().find("y")].high == 90000);
@@ -43,7 +43,7 @@ TEST_CASE("a host's operator takes part in the precision analysis through its ra
 TEST_CASE("a replaced operator loses its range rule, but a sample still catches its overflow") {
   Registry registry = Registry::standard();
   define_squaring(registry.replace_op("", "Tanh"));
-  const Model model = testing::parse_model("g (float[2] x) => (y) { y = Tanh(x) }");
+  const Model model = parse_model("g (float[2] x) => (y) { y = Tanh(x) }");
   Analyses analyses(registry, model, with_x_up_to_300());
   const auto& precision = analyses.get<Precision>();
   CHECK(precision.findings.empty());

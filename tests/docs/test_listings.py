@@ -8,7 +8,7 @@ import sys
 
 import onnx
 import pytest
-from manual import PAGES, TUTORIAL, each_in, each_listing, listings, prose
+from manual import PAGES, TUTORIAL, YAML_TUTORIAL, each_in, each_listing, listings, prose
 
 from command import BUILD, ONNXRAY, ROOT, onnxray, onnxray_json, run_program
 from sample_models import SCALED_LINEAR
@@ -44,7 +44,7 @@ def check_without_running(line):
         assert f"option({option} " in (ROOT / "CMakeLists.txt").read_text(), line
 
 
-@each_listing(lambda listing: listing.language == "sh" and listing.page != TUTORIAL)
+@each_listing(lambda listing: listing.language == "sh" and listing.page not in (TUTORIAL, YAML_TUTORIAL))
 def test_shell_commands(listing, folder):
     for line in listing.text.replace("\\\n", " ").splitlines():
         if line.startswith("onnxray "):
@@ -126,3 +126,17 @@ def test_the_tutorial_works_from_an_empty_folder(tmp_path):
     assert "float[N, 3]" in printed and "0 tests failed out of 1" in printed
     made, kept = (onnx.printer.to_text(onnx.load(path)) for path in (folder / "model.onnx", SCALED_LINEAR))
     assert made == kept
+
+
+def test_the_yaml_tutorial_builds_its_example(tmp_path):
+    shutil.copytree(ROOT / "examples/vendor_operators", tmp_path / "examples/vendor_operators")
+    printed = ""
+    for listing in listings(YAML_TUTORIAL):
+        if listing.language == "sh":
+            printed += shell(listing.text, tmp_path)
+        else:
+            with open(tmp_path / os.path.basename(listing.source), "a") as file:
+                file.write(listing.text)
+    assert "no shape rule for vendor:Swish2" in printed and "all hold" in printed and printed.count("1.76159") == 2
+    for path in (ROOT / "examples/swish").iterdir():
+        assert (tmp_path / path.name).read_text() == path.read_text()

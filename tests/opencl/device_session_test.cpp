@@ -5,7 +5,7 @@
 
 #include "onnxray/backend.h"
 #include "onnxray/source_kernel.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 using namespace onnxray;
 
@@ -26,7 +26,7 @@ bool lacks_device() {
 
 TEST_CASE("one OpenCL session serves several threads at many sizes") {
   if (lacks_device()) return;
-  const Session session(Registry::standard(), testing::parse_model("g (float[n] x) => (y) { y = Add(x, x) }"),
+  const Session session(Registry::standard(), parse_model("g (float[n] x) => (y) { y = Add(x, x) }"),
                         {.backend = "opencl"});
   std::atomic<int> wrong = 0;
   const auto work = [&](float number) {
@@ -61,7 +61,7 @@ TEST_CASE("a host's kernel replaces a built-in one, and is not fused away") {
                                        .types = {{"T", node.input_type(0).element_type}}};
                        }});
   const auto run = [&] {
-    const Session session(registry, testing::parse_model("g (float[1,2] x) => (z) { y = Neg(x) z = Add(y, y) }"),
+    const Session session(registry, parse_model("g (float[1,2] x) => (z) { y = Neg(x) z = Add(y, y) }"),
                           {.backend = "opencl"});
     return session.run({{"x", Tensor::of<float>({1, 2}, {1, 5})}})[0].tensor().to_vector<float>();
   };

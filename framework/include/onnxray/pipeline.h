@@ -1,5 +1,6 @@
 #pragma once
 
+#include "onnxray/gate.h"
 #include "onnxray/rewrite.h"
 
 namespace onnxray {
@@ -22,18 +23,25 @@ struct ONNXRAY_API Pipeline {
   ModelLimits limits = {};
   /// Whether to call `Graph::fix_initializers` on the model that was loaded.
   bool constant_weights = false;
+  /// Rewrites that run whether `passes` lists them or not, as those do that a file defines under `rules`.
+  std::vector<std::string> rules = {};
+  /// A file's `require`. Ask it about what `analyze` gave.
+  Gate gate = {};
 
-  /// Reads a YAML pipeline, and loads the plugins and operators that it lists into `registry`.
+  /// Reads a YAML pipeline, and loads its plugins, operators and rules into `registry`.
   /// Throws Error with the line of a mistake.
   static Pipeline load(const std::string& path, Registry& registry);
 
   /// Runs the analyses among the passes, and what they depend on. Warns of a standard one that is not installed.
   [[nodiscard]] Analyses analyze(const Registry& registry, const Model& model) const;
-  /// The rewrites among the passes.
+  /// The rules that the passes leave out, and then the rewrites among the passes.
   [[nodiscard]] std::vector<std::string> rewrites(const Registry& registry) const;
-  /// Runs those, or the default ones if it has none and `passes` is not an empty list. The analyses among the passes
-  /// then annotate the model. Throws Error as `rewrite_model` does.
+  /// Runs those, and the default ones if `passes` has no rewrite and is not an empty list. The analyses among the
+  /// passes then annotate the model. Throws Error as `rewrite_model` does.
   RewriteReport prepare(const Registry& registry, Model& model, const PrepareOptions& options = {}) const;
+  /// What the gate says of the model and the report that `prepare` gave.
+  [[nodiscard]] std::vector<Gate::Failure> failures_of_prepared(const Registry& registry, const Model& model,
+                                                                const RewriteReport& report) const;
 };
 
 }  // namespace onnxray

@@ -104,7 +104,7 @@ void Inferrer::take_from_file(Scope& scope, const Node& node, const Value& value
   }
   slot.unruled = unruled && lacks_rank(type);
   const auto varies = [&](const Value* input) { return input != nullptr && slots_[*input].rank_varies; };
-  const Operator* definition = type.shape ? nullptr : registry_.find_operator(node);
+  const Operator* definition = type.shape ? nullptr : registry_->find_operator(node);
   // An operator that may work in place has its operand's rank.
   if (definition != nullptr && node.inputs().size() == 1 && definition->may_overwrite(0).contains(0))
     slot.rank_varies = varies(node.input(0));

@@ -48,7 +48,7 @@ void check_default(const Value& input, const Type& type) {
 }  // namespace
 
 Inferrer::Inferrer(const Registry& registry, const Model& model, InferenceOptions options)
-    : registry_(registry),
+    : registry_(&registry),
       model_(model),
       options_(std::move(options)),
       inputs_(model, options_),
@@ -92,7 +92,7 @@ void Inferrer::start_pass() {
                                     static_cast<int64_t>(model_.node_capacity());
 
   for (const auto& [domain, version] : model_.opsets()) {
-    const int newest = registry_.newest_opset(domain).value_or(version);
+    const int newest = registry_->newest_opset(domain).value_or(version);
     if (version <= newest) continue;
     warnings_.push_back({"",
                          fmt::format("opset {} of {} is newer than {}, the last that is known", version,

@@ -102,6 +102,8 @@ class Inferrer {
   Dim make_size(Scope& scope, Loss origin, const Dim& at_most = Dim::unknown());
   void warn(const Node& node, std::string message);
   SubgraphExit infer_subgraph(RuleCall& call, const Graph& graph, SubgraphEntry entry);
+  /// Sets the call's outputs to those of `body`, which is an expansion of its node over the operators of `registry`.
+  void infer_body(RuleCall& call, const Graph& body, const Registry& registry);
   bool can_go_on(RuleCall& call, const SubgraphExit& exit);
   std::vector<Dim> keep_declared_sizes(const Graph& graph);
 
@@ -131,6 +133,7 @@ class Inferrer {
   void infer_graph(Scope& scope, std::vector<Inferred> inputs);
   void infer_node(Scope& scope, const Node& node);
   void apply_rule(Scope& scope, const Node& node, const Operator& definition);
+  Scope enter_body(Scope& scope, const Node& call, const Graph& body, std::vector<Inferred> inputs);
   void infer_call(Scope& scope, const Node& call);
   void skip_unknown_operator(Scope& scope, const Node& node);
   RuleCall::Input read(Scope& scope, const Value& value, std::forward_list<Inferred>& copies);
@@ -158,7 +161,7 @@ class Inferrer {
   void abbreviate(const std::vector<const Value*>& values);
   void name_symbols(const std::vector<const Value*>& values);
 
-  const Registry& registry_;
+  const Registry* registry_;  ///< another inside an operator's body
   const Model& model_;
   const Inferred nothing_;
   InferenceOptions options_;

@@ -153,7 +153,7 @@ void Inferrer::infer_node(Scope& scope, const Node& node) {
   scope.current = &node;
   const algebra::ProofBudget proofs = budget();
   if (!losses_.empty() && outermost_call_ == nullptr) losses_.erase(&node);
-  const Operator* definition = registry_.find_operator(node);
+  const Operator* definition = registry_->find_operator(node);
   const bool is_call = definition == nullptr && node.graph().model().find_function(node) != nullptr;
   const bool lacks_rule = !is_call && (definition == nullptr || !definition->shape);
   if (lacks_rule) {
@@ -214,7 +214,7 @@ void Inferrer::apply_rule(Scope& scope, const Node& node, const Operator& defini
 }
 
 void Inferrer::skip_unknown_operator(Scope& scope, const Node& node) {
-  const std::string problem = why_no_rule(registry_, node);
+  const std::string problem = why_no_rule(*registry_, node);
   if (options_.unknown_operators == InferenceOptions::UnknownOperators::Error) {
     throw Abort{Error(blamed(node)->place(), problem)};
   }
@@ -241,16 +241,10 @@ void Inferrer::infer_graph(Scope& scope, std::vector<Inferred> inputs) {
   for (const Node* node : graph.nodes()) infer_node(scope, *node);
 }
 
-void Inferrer::infer_call(Scope& scope, const Node& call) {
-  const Graph& graph = call.graph().model().body_of(call).graph();
-  const std::vector<const Value*> arguments = arguments_of(call);
-  std::vector<Inferred> inputs(graph.inputs().size());
-  for (size_t i = 0; i < std::min(inputs.size(), arguments.size()); ++i) {
-    if (arguments[i] != nullptr) inputs[i] = copy_of(scope, *arguments[i]);
-  }
-
-  subgraph_facts_[detail::graph_key(graph)] = scope.facts;
-  Scope inner{&graph, scope.facts, &scope, true, scope.repeats, symbols_.count()};
+Scope Inferrer::enter_body(Scope& scope, const Node& call, const Graph& body, std::vector<Inferred> inputs) {
+  inputs.resize(body.inputs().size());
+  subgraph_facts_[detail::graph_key(body)] = scope.facts;
+  Scope inner{&body, scope.facts, &scope, true, scope.repeats, symbols_.count()};
   const Node* const outer_call = std::exchange(outermost_call_, blamed(call));
   try {
     infer_graph(inner, std::move(inputs));
@@ -260,6 +254,31 @@ void Inferrer::infer_call(Scope& scope, const Node& call) {
     throw Error({call.place(), cause.message, cause.notes}).with_note("in the function, at " + cause.place);
   }
   outermost_call_ = outer_call;
+  return inner;
+}
+
+void Inferrer::infer_body(RuleCall& call, const Graph& body, const Registry& registry) {
+  ++node_effects_;  // the memo is asked about other nodes meanwhile
+  std::vector<Inferred> inputs;
+  for (const RuleCall::Input& input : call.inputs) inputs.push_back(input.value != nullptr ? *input.value : Inferred());
+  const Registry* const outer = std::exchange(registry_, &registry);
+  try {
+    Scope inner = enter_body(*call.scope, call.node, body, std::move(inputs));
+    for (size_t i = 0; i < std::min(call.outputs.size(), body.outputs().size()); ++i)
+      call.outputs[i] = copy_of(inner, *body.outputs()[i]);
+  } catch (...) {
+    registry_ = outer;
+    throw;
+  }
+  registry_ = outer;
+}
+
+void Inferrer::infer_call(Scope& scope, const Node& call) {
+  const Graph& graph = call.graph().model().body_of(call).graph();
+  std::vector<Inferred> inputs;
+  for (const Value* argument : arguments_of(call))
+    inputs.push_back(argument != nullptr ? copy_of(scope, *argument) : Inferred());
+  Scope inner = enter_body(scope, call, graph, std::move(inputs));
   for (size_t i = 0; i < call.outputs().size(); ++i) {
     if (call.output(i) == nullptr) continue;
     const bool given = i < graph.outputs().size() && graph.outputs()[i] != nullptr;

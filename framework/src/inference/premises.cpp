@@ -76,7 +76,7 @@ Assumptions Inferrer::assumptions() const {
 std::shared_ptr<Inferrer> Inferrer::variant(InferenceOptions::Premises premises, Inferrer* proved) const {
   InferenceOptions options = options_;
   options.premises = premises;
-  auto other = std::make_shared<Inferrer>(registry_, model_, std::move(options));
+  auto other = std::make_shared<Inferrer>(*registry_, model_, std::move(options));
   other->is_variant_ = true;
   other->strict_ = std::shared_ptr<Inferrer>(std::shared_ptr<Inferrer>(), proved);
   other->infer_model();
@@ -139,7 +139,7 @@ Error Inferrer::explained(const Error& error) const {
   unbound.shapes.clear();
   unbound.values.clear();
   unbound.premises = InferenceOptions::Premises::Strict;
-  Inferrer symbolic(registry_, model_, std::move(unbound));
+  Inferrer symbolic(*registry_, model_, std::move(unbound));
   try {
     symbolic.run_pass();
   } catch (const Error&) {

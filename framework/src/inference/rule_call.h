@@ -33,6 +33,8 @@ struct RuleCall {
 
   RuleCall(const Node& node, const Operator& definition) : node(node), definition(definition) {}
 
+  static RuleCall& behind(ShapeContext& context) { return *context.call_; }
+
   /// Checks the signature and runs the rule. Throws Error at the node.
   void run();
   /// The input in a form that may be changed.

@@ -69,7 +69,7 @@ SubgraphExit Inferrer::infer_subgraph(RuleCall& call, const Graph& graph, Subgra
 
 // The rule is asked again, with a name in place of each size and of each element that is no constant.
 Inferrer::Failure Inferrer::kind_of_failure(Scope& scope, const Node& node) {
-  const Operator* definition = registry_.find_operator(node);
+  const Operator* definition = registry_->find_operator(node);
   if (definition == nullptr || !node.subgraphs().empty()) return Failure::OfSize;
   Scope trial{nullptr, std::make_shared<Facts>(), &scope, false, scope.repeats, symbols_.count()};
   RuleCall call(node, *definition);

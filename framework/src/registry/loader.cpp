@@ -97,7 +97,8 @@ void Registry::load_plugin(const std::string& path) {
     plugin = &open_plugin_library(resolved);
   } catch (const Error&) {
     if (state_->offer_to_loaders(*this, resolved)) return;
-    throw;
+    if (!resolved.ends_with(".py")) throw;
+    throw Error(path, "a plugin in Python needs the Python package, or the command that it installs");
   }
   check_descriptor(*plugin, resolved);
   state_->enroll({plugin->name != nullptr ? plugin->name : "", resolved}, [&] { plugin->enroll(*this); });

@@ -11,6 +11,9 @@ namespace onnxray {
 std::vector<std::string> Pipeline::rewrites(const Registry& registry) const {
   std::vector<std::string> names = passes.value_or(std::vector<std::string>());
   std::erase_if(names, [&](const std::string& name) { return registry.find_rewrite(name) == nullptr; });
+  std::vector<std::string> unlisted = rules;
+  std::erase_if(unlisted, [&](const std::string& name) { return std::ranges::count(names, name) != 0; });
+  names.insert(names.begin(), unlisted.begin(), unlisted.end());
   return names;
 }
 
@@ -19,8 +22,8 @@ RewriteReport Pipeline::prepare(const Registry& registry, Model& model, const Pr
   Pipeline rest = *this;
   rest.passes = passes.value_or(std::vector<std::string>());
   for (const std::string& name : names) std::erase(*rest.passes, name);
-  if (names.empty() && !(passes && passes->empty())) {
-    names = default_rewrites(registry);
+  if (!passes || (!passes->empty() && passes->size() == rest.passes->size())) {
+    std::ranges::copy(default_rewrites(registry), std::back_inserter(names));
     if (names.empty()) throw Error("no rewrites are installed");
   }
   for (const std::string& name : options.skip) std::erase(names, detail::rewrite_named(registry, name).name);
@@ -33,6 +36,13 @@ RewriteReport Pipeline::prepare(const Registry& registry, Model& model, const Pr
   RewriteReport report = rewrite_model(registry, model, names, rest.settings, options.explain);
   if (!rest.passes->empty()) rest.analyze(registry, model).annotate(model);
   return report;
+}
+
+std::vector<Gate::Failure> Pipeline::failures_of_prepared(const Registry& registry, const Model& model,
+                                                          const RewriteReport& report) const {
+  Analyses analyses(registry, model, settings);
+  for (const Diagnostic& warning : report.warnings) analyses.warn(warning);
+  return gate.failures(analyses);
 }
 
 }  // namespace onnxray

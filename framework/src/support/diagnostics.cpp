@@ -6,6 +6,7 @@
 #include <boost/locale/utf.hpp>
 #include <cctype>
 #include <numeric>
+#include <utility>
 
 namespace onnxray {
 namespace {
@@ -25,16 +26,21 @@ std::string escaped_byte(char byte) {
 }
 
 /// Levenshtein's, without regard to case.
+/// Two neighbours that changed places count as one edit.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  const auto are_alike = [&](size_t i, size_t j) {
+    return std::tolower(static_cast<unsigned char>(a[i])) == std::tolower(static_cast<unsigned char>(b[j]));
+  };
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  std::vector<size_t> above = row;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const std::vector<size_t> further = std::exchange(above, row);
+    row[0] = i + 1;
     for (size_t j = 0; j < b.size(); ++j) {
-      const size_t replaced = diagonal + (lower(letter) == lower(b[j]) ? 0 : 1);
-      diagonal = row[j + 1];
-      row[j + 1] = std::min({replaced, row[j] + 1, row[j + 1] + 1});
+      row[j + 1] = std::min({above[j] + (are_alike(i, j) ? 0 : 1), row[j] + 1, above[j + 1] + 1});
+      if (i > 0 && j > 0 && are_alike(i, j - 1) && are_alike(i - 1, j))
+        row[j + 1] = std::min(row[j + 1], further[j - 1] + 1);
     }
   }
   return row.back();

@@ -4,19 +4,12 @@
 #include "onnxray/rewrite.h"
 #include "pipeline/availability.h"
 #include "pipeline/option_checks.h"
-#include "yaml/document.h"
+#include "yaml/pipeline_sections.h"
 
 namespace onnxray {
 namespace {
 
-/// Runs `step`; an error without a place gets that of `part`.
-template <class Step> auto at_line_of(const yaml::Part& part, const Step& step) {
-  try {
-    return step();
-  } catch (const Error& error) {
-    throw error.at(part.place());
-  }
-}
+using yaml::at_line_of;
 
 OptionValue read_option_value(const OptionSpec& spec, const yaml::Part& part) {
   if (std::holds_alternative<bool>(spec.fallback)) return part.boolean();
@@ -112,7 +105,8 @@ void load_listed_files(const std::vector<yaml::Part>& items, const std::function
 
 Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   const yaml::Part file = yaml::Part::load(path, read_alias_limit);
-  file.allow_keys({"plugins", "operators", "dims", "shapes", "values", "constant_weights", "passes", "limits"});
+  file.allow_keys(
+      {"plugins", "operators", "dims", "shapes", "values", "constant_weights", "rules", "passes", "require", "limits"});
   load_listed_files(file.items("plugins"), [&](const std::string& listed) { registry.load_plugin(listed); });
   load_listed_files(file.items("operators"),
                     [&](const std::string& listed) { registry.load_operator_file(listed, read_alias_limit(file)); });
@@ -131,6 +125,8 @@ Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   }
   if (const std::optional<yaml::Part> constant = file.find("constant_weights"))
     pipeline.constant_weights = constant->boolean();
+  if (const std::optional<yaml::Part> rules = file.find("rules")) pipeline.rules = yaml::define_rules(*rules, registry);
+  if (const std::optional<yaml::Part> gate = file.find("require")) pipeline.gate = yaml::read_gate(*gate, registry);
   if (const std::optional<yaml::Part> passes = file.find("passes")) {
     pipeline.passes.emplace();
     for (const yaml::Part& item : passes->items()) read_pass(registry, item, pipeline);

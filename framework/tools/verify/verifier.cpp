@@ -23,7 +23,8 @@ Verifier::Verifier(Analyses& analyses, const Model& annotated)
       shapes_(analyses.get<Shapes>()),
       interpreter_(registry_, model_, &shapes_),
       input_sizes_(model_.graph(), shapes_),
-      may_overwrite_inputs_(overwrites_inputs(analyses.settings())) {
+      may_overwrite_inputs_(overwrites_inputs(analyses.settings())),
+      source_kernels_(analyses) {
   claims_.emplace_back(model_, "the file", findings_.faults);
   claims_.emplace_back(annotated, "the analysis", findings_.faults);
   for (const Claims& claims : claims_) value_checks_.emplace_back(model_, claims, findings_);
@@ -102,6 +103,7 @@ std::vector<Datum> Verifier::run_node(const Node& node, std::span<const Datum> o
     const bool is_compound = interpreter_.is_compound(node);
     std::vector<Datum> outputs = is_compound ? proceed() : run_checked_kernel(interpreter_, node, operands, findings_);
     for (size_t i = 0; is_compound && i < outputs.size(); ++i) outputs[i] = outputs[i].clone();
+    if (!is_compound) source_kernels_.check(node, operands, outputs, findings_);
     if (has_claims) check_claims(node, operands, outputs);
     return outputs;
   });

@@ -2,6 +2,7 @@
 
 #include "onnxray/execution/input_sizes.h"
 #include "verify/lifetime_check.h"
+#include "verify/source_kernel_check.h"
 #include "verify/value_check.h"
 
 namespace onnxray::tools {
@@ -47,6 +48,7 @@ class Verifier final : private execution::Supervisor {
   execution::InputSizes input_sizes_;
   bool may_overwrite_inputs_;
   Findings findings_;
+  SourceKernelCheck source_kernels_;
   std::vector<Claims> claims_;
   std::vector<ValueCheck> value_checks_;
   bool is_deterministic_ = true;

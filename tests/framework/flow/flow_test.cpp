@@ -13,7 +13,7 @@
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/shape_context.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -61,7 +61,7 @@ constexpr std::string_view shifting_loop = R"(
   })";
 
 TEST_CASE("each call has shapes and constants of its own") {
-  const Model model = testing::parse_model(two_calls);
+  const Model model = parse_model(two_calls);
   Analyses analyses(flow_registry(), model);
   const auto inner = [&](size_t call) -> const Value& {
     return *model.body_of(*model.graph().nodes()[call]).graph().find("both");
@@ -78,7 +78,7 @@ TEST_CASE("each call has shapes and constants of its own") {
 }
 
 TEST_CASE("a call's body is kept until the model is edited") {
-  Model model = testing::parse_model(R"(
+  Model model = parse_model(R"(
     main (float[2] X) => (Y) { Y = local.Leak <alpha = 0.5> (X) }
     <domain: "local", opset_import: ["" : 21]>
     Leak <alpha> (x) => (y) { y = LeakyRelu <alpha: float = @alpha> (x) })");
@@ -90,7 +90,7 @@ TEST_CASE("a call's body is kept until the model is edited") {
 }
 
 TEST_CASE("states go around a loop in both directions") {
-  const Model model = testing::parse_model(shifting_loop);
+  const Model model = parse_model(shifting_loop);
   CHECK(reached_from(model, "x", Direction::Forward, false) == "x P Q p q p2 q2");
   CHECK(reached_from(model, "y", Direction::Forward, false) == "y Q q q2");
   CHECK(reached_from(model, "n", Direction::Forward, false) == "n i go more");
@@ -100,7 +100,7 @@ TEST_CASE("states go around a loop in both directions") {
 }
 
 TEST_CASE("a value that a branch returns may also be its condition") {
-  const Model model = testing::parse_model(R"(
+  const Model model = parse_model(R"(
     main (bool c, float x) => (A, B) {
       A, B = If(c) <then_branch = t () => (c, x) {}, else_branch = e () => (d, z) { d = Not(c)  z = Neg(x) }>
     })");
@@ -109,14 +109,14 @@ TEST_CASE("a value that a branch returns may also be its condition") {
 }
 
 TEST_CASE("all goes to all around an unknown operator with a subgraph") {
-  const Model model = testing::parse_model(R"(
+  const Model model = parse_model(R"(
     main (float x, float y) => (A) { A = my.Repeat(x) <body = b (u) => (v) { v = Neg(y) }> })");
   CHECK(reached_from(model, "x", Direction::Forward, false) == "x A u");
   CHECK(reached_from(model, "y", Direction::Forward, false) == "y A u v");
 }
 
 TEST_CASE("a state that grows in a loop is widened, or reported") {
-  const Model model = testing::parse_model(shifting_loop);
+  const Model model = parse_model(shifting_loop);
   Dataflow<int64_t> depth{
       .join = [](int64_t a, int64_t b) { return std::max(a, b); },
       .transfer = [](Flow<int64_t>& node) { node.set_outputs(std::min<int64_t>(node.any_input() + 1, 1'000'000)); }};
@@ -126,7 +126,7 @@ TEST_CASE("a state that grows in a loop is widened, or reported") {
 }
 
 TEST_CASE("a view keeps its owner's storage alive") {
-  const Model model = testing::parse_model(R"(
+  const Model model = parse_model(R"(
     main (float[2, 3] X) => (Y) { a = Neg(X)  b = Flatten(a)  c = Abs(X)  Y = Add(b, c) })");
   const Liveness liveness(model);
   const SharedStorage storage(flow_registry(), model);
@@ -144,7 +144,7 @@ TEST_CASE("several outputs share storage, each another input's") {
   };
   registry.op("my", "Update").shape(pairwise).may_overwrite(0, {0, 1}).may_overwrite(1, {0, 1});
   registry.op("my", "Peek").shape(pairwise).may_overwrite(0, {0, 1}).view(1, 1);
-  const Model model = testing::parse_model(R"(
+  const Model model = parse_model(R"(
     main (float[64] X) => (Y) {
       a = Neg(X)  b = Abs(X)
       c, d = my.Update(a, b)
@@ -191,13 +191,13 @@ TEST_CASE("each part of a partition can become one node") {
     CHECK_NOTHROW(graph.sort());
     CHECK(members + std::ranges::count(graph.nodes(), "Mul", &Node::op_type) == 12);
   }
-  const Model chain = testing::parse_model("g (x) => (d) { a = Neg(x)  b = Neg(a)  c = Abs(b)  d = Add(a, c) }");
+  const Model chain = parse_model("g (x) => (d) { a = Neg(x)  b = Neg(a)  c = Abs(b)  d = Add(a, c) }");
   const auto parts = partition(chain.graph(), [](const Node& node) { return node.op_type() != "Abs"; });
   CHECK((parts.size() == 2 && parts[0].size() == 2));
 }
 
 TEST_CASE("Boost's dominator tree works on the dependency graph") {
-  const Model model = testing::parse_model("g (x) => (d) { a = Neg(x)  b = Abs(a)  c = Exp(a)  d = Add(b, c) }");
+  const Model model = parse_model("g (x) => (d) { a = Neg(x)  b = Abs(a)  c = Exp(a)  d = Add(b, c) }");
   const DependencyGraph view = dependency_graph(model.graph());
   std::vector<size_t> dominator(4, DependencyGraph::null_vertex());
   boost::lengauer_tarjan_dominator_tree(view, 0, dominator.data());

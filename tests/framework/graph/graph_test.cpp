@@ -5,13 +5,12 @@
 #include <set>
 
 #include "onnxray/boost_graph.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
 
 using doctest::Contains;
-using testing::parse_model;
 
 std::string joined(std::span<const Value* const> values) {
   std::string text;

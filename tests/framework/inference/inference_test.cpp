@@ -4,7 +4,7 @@
 
 #include "onnxray/registry.h"
 #include "onnxray/shape_context.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray::testing {
 namespace {

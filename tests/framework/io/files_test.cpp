@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -52,7 +52,7 @@ constexpr std::string_view varied_model = R"(main (float[n, 2] x, bool c, seq(in
   <domain: "local"> F <alpha: float = 1.0, sizes> (p) => (r) { r = LeakyRelu <alpha: float = @alpha> (p) })";
 
 TEST_CASE("a model that is read and written has the same bytes") {
-  const std::string bytes = testing::parse_model(varied_model).to_bytes();
+  const std::string bytes = parse_model(varied_model).to_bytes();
   const Model model = Model::from_bytes(bytes);
   CHECK(model.to_bytes() == bytes);
   CHECK(model.graph().find("s")->declared_type().to_string() == "seq(int64[?])");
@@ -62,7 +62,7 @@ TEST_CASE("a model that is read and written has the same bytes") {
 }
 
 TEST_CASE("a damaged model is refused, or else read whole and written again") {
-  const std::string bytes = testing::parse_model(varied_model).to_bytes();
+  const std::string bytes = parse_model(varied_model).to_bytes();
   std::mt19937 random(1);
   int accepted = 0;
   for (int trial = 0; trial < 3000; ++trial) {
@@ -83,7 +83,7 @@ TEST_CASE("a damaged model is refused, or else read whole and written again") {
 }
 
 TEST_CASE("the limits can be set") {
-  const std::string bytes = testing::parse_model(varied_model).to_bytes();
+  const std::string bytes = parse_model(varied_model).to_bytes();
   CHECK_THROWS_WITH(Model::from_bytes(bytes, {.nesting = 0}), Contains("nested more than 0 deep"));
   CHECK_THROWS_WITH(Model::from_bytes(bytes, {.call_depth = 0}), Contains("calls are nested"));
   CHECK_THROWS_WITH(Model::from_bytes(bytes, {.expanded_nodes = 0}), Contains("more than 0 nodes"));

@@ -7,7 +7,7 @@
 
 #include "onnxray/inference.h"
 #include "onnxray/plugin.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -25,7 +25,7 @@ void define_twice(Registry& registry) {
 
 TEST_CASE("a host's lambda gives a custom operator its shape") {
   Registry registry = Registry::standard();
-  const Model model = testing::parse_model(doubling_model);
+  const Model model = parse_model(doubling_model);
   CHECK_FALSE(registry.has_shape_rule("com.example", "Twice"));
   CHECK_THROWS_WITH_AS(ShapeInference(registry, model).infer_model(), Contains("com.example:Twice"), Error);
 
@@ -41,7 +41,7 @@ TEST_CASE("a host's lambda gives a custom operator its shape") {
 TEST_CASE("a host seeds a value and infers one node at a time") {
   Registry registry = Registry::standard();
   define_twice(registry);
-  const Model model = testing::parse_model(doubling_model);
+  const Model model = parse_model(doubling_model);
   const Graph& graph = model.graph();
   ShapeInference shapes(registry, model);
 

@@ -7,7 +7,7 @@
 #include "onnxray/pipeline.h"
 #include "onnxray/session.h"
 #include "onnxray/shape_context.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray::pattern_test {
 namespace {
@@ -26,7 +26,7 @@ Registry standard() {
 }
 
 Model model_with(const std::string& nodes, int opset = 21, const std::string& outputs = "y") {
-  return testing::parse_model(fmt::format(
+  return parse_model(fmt::format(
       R"(<opset_import: ["" : {}]> g (float[n, 2] x, float[2] v, bool c) => ({})
          <float[2, 2] w = {{1, 2, 3, 4}}, float[2] b = {{-5, 5}}, float tenth = {{0.1}}, float two = {{2}},
           float[1, 1, 1] deep_two = {{2}}, int64[1] last = {{-1}}> {{ {} }})",

@@ -2,7 +2,7 @@
 
 #include "onnxray/execution/engine.h"
 #include "onnxray/plugin.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -27,7 +27,7 @@ TEST_CASE("a kernel makes its state once for each node") {
         const auto sum = [&] { return ++made, node.input(1).data<float>()[0] + node.input(1).data<float>()[1]; };
         node.output(0).assign(Numbers{node.input(0).item<float>() + node.state_of({1}, sum)});
       });
-  const Session session(registry, testing::parse_model(R"(
+  const Session session(registry, parse_model(R"(
     g (float[1] X, float[2] V) => (Y) <float[2] W = {1, 2}> {
       minus = Neg(W)
       a = my.AddSum(X, W)  b = my.AddSum(a, minus)  Y = my.AddSum(b, V)
@@ -48,7 +48,7 @@ TEST_CASE("a kernel is held to the bounds of its shape rule") {
         for (const size_t i : {0, 1}) (void)node.output(i, {static_cast<int64_t>(node.input(0).data<float>()[i])});
       });
   for (const char* backend : {"cpu", "reference"}) {
-    const Session session(registry, testing::parse_model("g (float[n] X) => (A, B) { A, B = my.Keep(X) }"),
+    const Session session(registry, parse_model("g (float[n] X) => (A, B) { A, B = my.Keep(X) }"),
                           {.backend = backend});
     CHECK(first_output(session, {{"X", row({2, 2, 0})}}).size() == 2);
     CHECK_THROWS_WITH_AS((void)session.run({{"X", row({4, 4, 0})}}), Contains("axis 0 is at most 3"), Error);
@@ -57,7 +57,7 @@ TEST_CASE("a kernel is held to the bounds of its shape rule") {
 }
 
 TEST_CASE("what a branch requires of the sizes counts only when it is taken") {
-  const Session session(Registry::standard(), testing::parse_model(R"(
+  const Session session(Registry::standard(), parse_model(R"(
     g (bool c, float[n] X, float[m] Z) => (Y) {
       Y = If(c) <then_branch = t () => (a) { dot = MatMul(X, Z)  a = Add(Z, dot) },
                  else_branch = e () => (b) { b = Neg(Z) }>
@@ -87,7 +87,7 @@ constexpr std::string_view collecting_loop = R"(
 
 TEST_CASE("what a body hands on outlasts its iteration") {
   for (const char* backend : {"cpu", "reference"}) {
-    const Session session(Registry::standard(), testing::parse_model(collecting_loop), {.backend = backend});
+    const Session session(Registry::standard(), parse_model(collecting_loop), {.backend = backend});
     CHECK(first_output(session, {{"trips", count(3)}, {"X", row({1, 2})}}) == Numbers{1, 2, 3, 6, 7, 14});
   }
 }
@@ -116,11 +116,11 @@ TEST_CASE("a backend's steps run in subgraphs and calls, and the rest falls back
   registry.backend("neg").load([&](BackendContext& context) {
     return execution::load(context, {.engine = [&](const auto&) { return std::make_unique<NegEngine>(calls); }});
   });
-  const Session session(registry, testing::parse_model(collecting_loop), {.backend = "neg"});
+  const Session session(registry, parse_model(collecting_loop), {.backend = "neg"});
   CHECK(first_output(session, {{"trips", count(3)}, {"X", row({1})}}) == Numbers{1, 3, 7});
   CHECK(calls == 3 * 4);
 
-  const Model refused = testing::parse_model(R"(
+  const Model refused = parse_model(R"(
     g (float[1] X) => (Y) { Y = local.Size(X) }
     <domain: "local", opset_import: ["" : 21]>
     Size (x) => (y) { y = Abs(x) })");
@@ -149,14 +149,14 @@ TEST_CASE("a backend gets whole parts, in subgraphs and calls too") {
           return outputs;
         };
       });
-  CHECK(Session::check(registry, testing::parse_model(collecting_loop), {.backend = "parts"}).refusals.empty());
+  CHECK(Session::check(registry, parse_model(collecting_loop), {.backend = "parts"}).refusals.empty());
   CHECK(parts.empty());
-  const Session looping(registry, testing::parse_model(collecting_loop), {.backend = "parts"});
+  const Session looping(registry, parse_model(collecting_loop), {.backend = "parts"});
   CHECK(first_output(looping, {{"trips", count(3)}, {"X", row({1, 2})}}) == Numbers{1, 2, 3, 6, 7, 14});
   CHECK(parts == std::vector<std::string>{"6 nodes of float[n0]"});
 
   parts.clear();
-  const Session split(registry, testing::parse_model(R"(
+  const Session split(registry, parse_model(R"(
     g (float[n] X) => (Y) <float[2] W = {1, 2}> { w = Neg(W)  a = Add(X, w)  b = Abs(a)  Y = Add(a, b) })"),
                       {.backend = "parts"});
   CHECK(parts.size() == 2);

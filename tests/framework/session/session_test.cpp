@@ -9,7 +9,7 @@
 #include "onnxray/backend.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/source_kernel.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -23,7 +23,7 @@ const Registry& session_registry() {
 }
 
 Session reference_session(std::string_view text, AnalysisSettings analysis = {}) {
-  return {session_registry(), testing::parse_model(text), {.backend = "reference", .analysis = std::move(analysis)}};
+  return {session_registry(), parse_model(text), {.backend = "reference", .analysis = std::move(analysis)}};
 }
 
 Tensor counting(Sizes shape) {
@@ -79,8 +79,7 @@ Floats doubling_of(int64_t n, int64_t m) {
 }
 
 TEST_CASE("a session runs from bytes, over the caller's memory, which it leaves as it is") {
-  const Session session =
-      Session::from_bytes(testing::parse_model("main (float[n] X) => (Y) { Y = Relu(X) }").to_bytes());
+  const Session session = Session::from_bytes(parse_model("main (float[n] X) => (Y) { Y = Relu(X) }").to_bytes());
   const Floats mine = {-1, 2};
   const Outputs outputs = session.run({{"X", Tensor::borrow<float>({2}, mine)}});
   CHECK(floats_of(outputs["Y"]) == Floats{0, 2});
@@ -255,7 +254,7 @@ TEST_CASE("a host defines a backend, which is asked about every node") {
     }
     return nullptr;
   });
-  const Model model = testing::parse_model("main (float X) => (Y) { a = Neg(X)  b = Neg(a)  Y = Neg(b) }");
+  const Model model = parse_model("main (float X) => (Y) { a = Neg(X)  b = Neg(a)  Y = Neg(b) }");
   CHECK(Session::check(registry, model, {.backend = "picky"}).refusals.size() == 2);
   CHECK(Session::check(registry, model, {.backend = "picky", .backend_options = {{"limit", int64_t{3}}}})
             .refusals.empty());
@@ -267,8 +266,7 @@ TEST_CASE("a host defines a backend, which is asked about every node") {
 TEST_CASE("an operator file gives its kernel's launch") {
   Registry registry;
   registry.load_operator_file(ONNXRAY_SOURCE_DIR "/examples/scaled_linear/operator.yaml");
-  const Model model =
-      testing::parse_model("main (X, W, B) => (Y) { Y = com.example.ScaledLinear <scale = 0.5> (X, W, B) }");
+  const Model model = parse_model("main (X, W, B) => (Y) { Y = com.example.ScaledLinear <scale = 0.5> (X, W, B) }");
   const Node& node = *model.graph().nodes()[0];
   const SourceKernel* kernel = registry.find_kernel("opencl", "com.example", "ScaledLinear", 1);
   REQUIRE(kernel != nullptr);

@@ -7,7 +7,7 @@
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/rewrite.h"
 #include "onnxray/session.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray {
 namespace {
@@ -40,9 +40,7 @@ TEST_CASE("a session is whole wherever a run is stopped") {
   const Inputs inputs = {{"x", Tensor::of<float>({1, 2}, {1, 2})}, {"turns", Tensor::of<int64_t>({}, {3})}};
   for (const char* backend : {"reference", "cpu"}) {
     std::optional<Session> session;
-    const auto open = [&] {
-      session.emplace(registry, testing::parse_model(looping_product), SessionOptions{backend});
-    };
+    const auto open = [&] { session.emplace(registry, parse_model(looping_product), SessionOptions{backend}); };
     CHECK(stop_at_each_check(open) > 0);
     const auto run = [&] { CHECK(session->run(inputs)[0].tensor().to_vector<float>() == std::vector<float>{-2, -1}); };
     CHECK(stop_at_each_check(run, [&] { run(), open(); }) > 3);
@@ -51,7 +49,7 @@ TEST_CASE("a session is whole wherever a run is stopped") {
 
 TEST_CASE("analyses and rewrites can be stopped") {
   const Registry registry = Registry::standard();
-  const Model model = testing::parse_model(looping_product);
+  const Model model = parse_model(looping_product);
   CHECK(stop_at_each_check([&] { Analyses(registry, model, {.dims = {{"n", {1, 1}}}}).get<MemoryPlan>(); }) > 3);
   CHECK(stop_at_each_check([&] {
           Model draft = model.clone();

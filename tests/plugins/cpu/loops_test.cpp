@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "onnxray/text.h"
 #include "plugins/cpu/trial.h"
-#include "support/text_model.h"
 
 namespace onnxray::testing {
 namespace {

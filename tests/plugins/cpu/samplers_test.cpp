@@ -4,13 +4,13 @@
 
 #include "onnxray/registry.h"
 #include "onnxray/session.h"
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 using namespace onnxray;
 
 TEST_CASE("a seeded sampler draws anew in each run, and alike in each session") {
   const Registry registry = Registry::standard();
-  const Model model = testing::parse_model(R"(<opset_import: ["" : 21]>
+  const Model model = parse_model(R"(<opset_import: ["" : 21]>
     main (float[n] x, float[1] w = {1}) => (y) { y = RandomUniform <seed = 3.0, shape = [8]> () })");
   for (const char* backend : {"reference", "cpu"}) {
     const auto draws = [&] {

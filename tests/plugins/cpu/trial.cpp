@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "support/text_model.h"
+#include "onnxray/text.h"
 
 namespace onnxray::testing {
 namespace {

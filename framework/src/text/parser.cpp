@@ -1,25 +1,48 @@
-#include "support/text_model.h"
+#include <charconv>
 
-#include <cstdlib>
+#include "onnxray/text.h"
+#include "text/scanner.h"
 
-#include "support/text_scanner.h"
-
-namespace onnxray::testing {
+namespace onnxray {
 namespace {
 
+using text::Scanner;
+
+constexpr int default_opset = 21;
+
+template <class Number> std::optional<Number> number_in(std::string_view word) {
+  if (word.starts_with('+')) word.remove_prefix(1);
+  Number number = 0;
+  const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
+  return failure == std::errc() && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
+}
+
+/// One of 64 bits without a sign keeps its bits.
 int64_t to_integer(const std::string& word) {
-  char* end = nullptr;
-  const auto integer = static_cast<int64_t>(std::strtoull(word.c_str(), &end, 10));
-  if (word.empty() || *end != '\0') throw Error("expected an integer, not " + in_quotes(word));
-  return integer;
+  if (const auto number = number_in<int64_t>(word)) return *number;
+  if (const auto number = number_in<uint64_t>(word)) return static_cast<int64_t>(*number);
+  throw Error("expected an integer, not " + in_quotes(word));
 }
 
 double to_real(const std::string& word) {
-  char* end = nullptr;
-  const double real = std::strtod(word.c_str(), &end);
-  if (word.empty() || *end != '\0') throw Error("expected a number, not " + in_quotes(word));
-  return real;
+  if (const auto number = number_in<double>(word)) return *number;
+  throw Error("expected a number, not " + in_quotes(word));
 }
+
+/// Counts a level of recursion while it lives.
+class Nesting {
+ public:
+  explicit Nesting(size_t& depth) : depth_(depth) {
+    constexpr size_t deepest = 128;
+    if (++depth_ > deepest) throw Error("graphs or types are nested too deeply");
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting() { --depth_; }
+
+ private:
+  size_t& depth_;
+};
 
 bool looks_like_integer(const std::string& word) {
   return !word.empty() && word.find_first_not_of("+-0123456789") == std::string::npos;
@@ -34,28 +57,32 @@ template <class T, class Convert> std::vector<T> converted(const std::vector<std
 
 class TextParser {
  public:
-  explicit TextParser(std::string_view text) : in_(text) {}
+  TextParser(std::string_view text, const TextSource& source) : in_(text), source_(source) {}
 
-  Model parse() {
-    try {
-      const Header header = parse_header({{"", 21}});
-      Model model(header.opsets, header.ir_version);
+  Model model() {
+    return at_line([&] {
+      const Header header = parse_header({{"", default_opset}});
+      Model model(header.opsets, header.ir_version.value_or(Model().ir_version()));
       model_ = &model;
       in_.word();
       parse_graph(model.graph());
-      std::vector<Function> functions;
-      while (in_.peek() != '\0') functions.push_back(parse_function(model));
-      model.set_functions(std::move(functions));
+      model.set_functions(parse_functions(model));
       return model;
-    } catch (const Error& error) {
-      throw error.at("line " + std::to_string(in_.line()));
-    }
+    });
+  }
+
+  std::vector<Function> functions() {
+    const Scanner start = in_;
+    const bool is_model = at_line([&] { return parse_header({}).ir_version.has_value(); });
+    in_ = start;
+    if (is_model) return model().functions();
+    return at_line([&] { return parse_functions(Model({{"", default_opset}})); });
   }
 
  private:
   struct Header {
     Opsets opsets;
-    int64_t ir_version = 10;
+    std::optional<int64_t> ir_version = {};
     std::string domain = {};
     std::string overload = {};
   };
@@ -66,6 +93,17 @@ class TextParser {
     std::optional<Tensor> content = {};
   };
 
+  template <class Work> std::invoke_result_t<Work> at_line(const Work& work) {
+    try {
+      return work();
+    } catch (const Error& error) {
+      const std::string line = std::to_string(source_.first_line + in_.lines_passed());
+      Diagnostic report = error.diagnostic();
+      report.place = source_.name.empty() ? "line " + line : source_.name + ':' + line;
+      throw Error(std::move(report));
+    }
+  }
+
   Header parse_header(Opsets opsets) {
     Header header{std::move(opsets)};
     if (!in_.accept('<')) return header;
@@ -73,6 +111,13 @@ class TextParser {
       const std::string key = in_.word();
       in_.expect(":");
       if (key == "opset_import") return parse_opsets(header.opsets);
+      if (key == "metadata_props") {
+        in_.expect("[");
+        return in_.list_until(']', [&] { in_.word(), in_.expect(":"), in_.word(); });
+      }
+      static const std::vector<std::string> keys = {"opset_import",  "ir_version",       "domain",        "overload",
+                                                    "producer_name", "producer_version", "model_version", "doc_string"};
+      if (std::ranges::count(keys, key) == 0) throw Error("unknown key " + in_quotes(key) + did_you_mean(key, keys));
       const std::string value = in_.word();
       if (key == "ir_version") header.ir_version = to_integer(value);
       if (key == "domain") header.domain = value;
@@ -86,15 +131,21 @@ class TextParser {
     in_.list_until(']', [&] {
       const std::string domain = in_.word();
       in_.expect(":");
-      opsets[domain] = static_cast<int>(to_integer(in_.word()));
+      opsets[domain == "ai.onnx" ? "" : domain] = static_cast<int>(to_integer(in_.word()));
     });
+  }
+
+  std::vector<Function> parse_functions(const Model& caller) {
+    std::vector<Function> functions;
+    while (!in_.is_at_end()) functions.push_back(parse_function(caller));
+    return functions;
   }
 
   Function parse_function(const Model& caller) {
     const Header header = parse_header(caller.opsets());
     const auto body = std::make_shared<Model>(header.opsets, caller.ir_version());
     model_ = body.get();
-    Function function{header.domain, in_.word(), header.overload, {}, body};
+    Function function{header.domain, in_.name(), header.overload, {}, body};
     if (in_.accept('<')) in_.list_until('>', [&] { function.attributes.push_back(parse_attribute(body->graph())); });
     parse_graph(body->graph());
     return function;
@@ -102,6 +153,7 @@ class TextParser {
 
   /// From the inputs on.
   void parse_graph(Graph& graph) {
+    const Nesting nested(depth_);
     in_.expect("(");
     for (const Declaration& input : parse_declarations(')')) {
       graph.add_input(input.name, input.type);
@@ -114,7 +166,10 @@ class TextParser {
       if (other.content) graph.add_initializer(other.name, *other.content);
     }
     in_.expect("{");
-    while (!in_.accept('}')) parse_node(graph);
+    while (!in_.accept('}')) {
+      if (in_.is_at_end()) in_.fail_expecting("\"}\"");
+      parse_node(graph);
+    }
     for (const Declaration& other : others) {
       const Value* value = graph.find(other.name);
       if (value == nullptr) throw Error("the value " + in_quotes(other.name) + " is not defined");
@@ -128,14 +183,14 @@ class TextParser {
     in_.list_until(closing, [&] {
       Declaration& declaration = list.emplace_back();
       if (is_at_type()) declaration.type = parse_type();
-      declaration.name = in_.word();
+      declaration.name = in_.name();
       if (in_.accept('=')) declaration.content = parse_elements(declaration.type);
     });
     return list;
   }
 
   bool is_at_type() {
-    TextScanner ahead = in_;
+    Scanner ahead = in_;
     if (ahead.peek() == '"') return false;
     const std::string word = ahead.word();
     if (word == "seq" || word == "optional" || word == "map" || word == "sparse_tensor") return ahead.peek() == '(';
@@ -143,6 +198,7 @@ class TextParser {
   }
 
   Type parse_type() {
+    const Nesting nested(depth_);
     const std::string word = in_.word();
     if (in_.accept('(')) {
       const Type first = parse_type();
@@ -181,6 +237,8 @@ class TextParser {
     for (const Dim& dim : *type.shape) sizes.push_back(dim.integer());
     in_.expect("{");
     const std::vector<std::string> words = parse_words('}');
+    if (std::ssize(words) != element_count(sizes))
+      throw Error(type.to_string() + " cannot have " + std::to_string(words.size()) + " elements");
     if (type.element_type == ElementType::String) return Tensor::of(sizes, words);
     Tensor tensor(type.element_type, sizes);
     if (is_floating(type.element_type)) {
@@ -198,7 +256,7 @@ class TextParser {
       in_.expect("]");
     }
     const std::vector<std::string> outputs = parse_words('=');
-    const std::string op = in_.word();
+    const std::string op = in_.name();
     const std::string overload = in_.accept(':') ? in_.word() : "";
     const size_t dot = op.rfind('.');
     const std::string domain = dot == std::string::npos ? "" : op.substr(0, dot);
@@ -213,16 +271,18 @@ class TextParser {
     in_.expect("(");
     const std::vector<std::string> inputs = parse_words(')');
     parse_attributes();
-    graph.add_node({domain, op_type, overload}, {inputs.begin(), inputs.end()}, outputs, attributes).set_name(name);
+    Node& node = graph.add_node({domain, op_type, overload}, {inputs.begin(), inputs.end()}, outputs, attributes);
+    node.set_name(name);
+    if (source_.check) source_.check(node);
   }
 
   Attribute parse_attribute(Graph& graph) {
-    Attribute attribute{in_.word(), {}};
+    Attribute attribute{in_.name(), {}};
     const std::string kind = in_.accept(':') ? in_.word() : "";
     if (!in_.accept('=')) return attribute;
     if (in_.accept('@')) {
       // A file states the kind of a reference.
-      attribute.reference = in_.word();
+      attribute.reference = in_.name();
       if (kind == "int") attribute.value = int64_t{0};
       if (kind == "float") attribute.value = 0.0F;
       if (kind == "string") attribute.value = std::string();
@@ -262,12 +322,18 @@ class TextParser {
     return static_cast<float>(to_real(word));
   }
 
-  TextScanner in_;
+  Scanner in_;
+  const TextSource& source_;
+  size_t depth_ = 0;
   Model* model_ = nullptr;  ///< the model, or the function's body, that is being built
 };
 
 }  // namespace
 
-Model parse_model(std::string_view text) { return TextParser(text).parse(); }
+Model parse_model(std::string_view text, const TextSource& source) { return TextParser(text, source).model(); }
 
-}  // namespace onnxray::testing
+std::vector<Function> parse_functions(std::string_view text, const TextSource& source) {
+  return TextParser(text, source).functions();
+}
+
+}  // namespace onnxray

@@ -1,0 +1,2 @@
+plugins: [depth.py]
+passes: [shape, depth]

@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "onnxray/tools/fit.h"
+#include "onnxray/tools/target.h"
+#include "yaml/pipeline_sections.h"
+
+namespace onnxray::yaml {
+namespace {
+
+std::string read_choice(const Part& part, const std::vector<std::string>& choices) {
+  if (std::ranges::count(choices, part.text()) == 0)
+    part.fail(in_quotes(part.text()) + " is not among the choices" + did_you_mean(part.text(), choices));
+  return part.text();
+}
+
+/// `Conv`, `vendor.Dense` or `vendor:Dense` as an operator's key. A bare name may be of any domain that has it.
+std::string read_operator_key(const Part& part, const std::vector<std::string>& known) {
+  std::string text = part.text();
+  if (const size_t mark = text.find_last_of(".:"); mark != std::string::npos) {
+    text[mark] = ':';
+    if (!text.starts_with("ai.onnx:")) return text;
+    text.erase(0, mark + 1);
+  }
+  if (std::ranges::count(known, "ai.onnx:" + text) != 0) return "ai.onnx:" + text;
+  std::vector<std::string> names;
+  for (const std::string& key : known) {
+    if (names.emplace_back(key.substr(key.rfind(':') + 1)) == text) return key;
+  }
+  throw Error(part.place(), "there is no operator " + in_quotes(text) + did_you_mean(text, names))
+      .with_note("one that onnxray does not know needs its domain, as vendor.Dense");
+}
+
+}  // namespace
+
+Gate read_gate(const Part& section, const Registry& registry) {
+  section.allow_keys({"shapes", "total_bytes", "operators", "target", "interface", "warnings"});
+  for (const auto& [key, part] : section.entries()) {
+    if (!section.find(key)) part.fail(in_quotes(key) + " is empty, so it would require nothing");
+  }
+  Gate gate;
+  if (const auto part = section.find("shapes"))
+    gate.shapes = read_choice(*part, {"exact", "ranked"}) == "exact" ? Gate::Shapes::Exact : Gate::Shapes::Ranked;
+  if (const auto part = section.find("total_bytes"))
+    gate.total_bytes = at_line_of(*part, [&] { return tools::parse_byte_count(part->text()); });
+  if (const auto part = section.find("operators")) {
+    const std::vector<std::string> known = registry.operator_keys();
+    gate.operators.emplace();
+    for (const Part& item : part->items()) gate.operators->push_back(read_operator_key(item, known));
+  }
+  if (const auto part = section.find("target")) {
+    std::error_code absent;
+    const bool is_file = !tools::Target::is_installed(part->text()) && std::filesystem::exists(part->path(), absent);
+    gate.target = is_file || part->text().find('.') != std::string::npos ? part->path() : part->text();
+    at_line_of(*part, [&] { tools::Target::load(gate.target); });
+  }
+  if (const auto part = section.find("interface")) {
+    std::error_code absent;
+    gate.interface = part->path();
+    if (!std::filesystem::is_regular_file(gate.interface, absent))
+      part->fail("there is no file " + in_quotes(gate.interface));
+  }
+  if (const auto part = section.find("warnings")) gate.allows_warnings = read_choice(*part, {"none", "any"}) == "any";
+  return gate;
+}
+
+}  // namespace onnxray::yaml

@@ -1,0 +1,18 @@
+"""The command inside this process, where it can load plugins that are written in Python."""
+
+import os
+import signal
+import sys
+
+from . import _core
+from ._failures import surfacing
+from ._registry import keeping_callbacks, standard_definitions
+
+
+@surfacing
+def run(words: list[str]) -> int:
+    """Returns the exit status. A fault in a plugin's own code is raised, with its traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.stdout = sys.stderr  # a plugin's prints must not get into the results
+    with keeping_callbacks():
+        return _core.run_command(standard_definitions().native, [os.fsencode(word) for word in words])

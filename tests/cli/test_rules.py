@@ -1,0 +1,53 @@
+"""A pipeline's `rules`."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from command import ROOT, onnxray, onnxray_json, refusal
+
+EXAMPLE = ROOT / "examples/rules/pipeline.yaml"
+MODEL = """g (float[n, 2] x) => (float[n, 2] y) <float[2, 2] w = {1, 2, 3, 4}, float[2] b = {5, 6}, float two = {2}> {
+    i = Identity(x)  p = MatMul(i, w)  s = Add(b, p)  y = Pow(s, two) }"""
+
+
+def test_the_example_runs_beside_the_default_rewrites(model_file, tmp_path):
+    assert len(EXAMPLE.read_text().splitlines()) <= 10
+    found = onnxray_json("prepare", model_file(MODEL), "--pipeline", EXAMPLE, "-o", tmp_path / "out.onnx", "--verify")
+    assert [(line["name"], line["changes"]) for line in found["rewrites"][:2]] == [("dense", 1), ("square", 1)]
+    assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node] == ["Gemm", "Mul"]
+    session = onnxruntime.InferenceSession(tmp_path / "out.onnx", providers=["CPUExecutionProvider"])
+    assert session.run(None, {"x": np.float32([[1, 1]])})[0].tolist() == [[81, 144]]
+
+
+def test_a_listed_rule_runs_without_the_defaults(model_file, tmp_path):
+    (tmp_path / "rules.yaml").write_text(EXAMPLE.read_text() + "passes: [square]\n")
+    onnxray("prepare", model_file(MODEL), "--pipeline", tmp_path / "rules.yaml", "-o", tmp_path / "out.onnx")
+    assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node] == ["Identity", "Gemm", "Mul"]
+
+
+def test_run_applies_them_and_verify_catches_a_wrong_one(model_file, tmp_path):
+    (tmp_path / "rules.yaml").write_text("rules:\n  wrong:\n    match: Pow(x, 2)\n    replace: Add(x, x)\n")
+    words = [model_file(MODEL), "--pipeline", tmp_path / "rules.yaml"]
+    assert onnxray_json("run", *words, "-i", "x=1,1")["outputs"][0]["data"] == [[18, 24]]
+    assert "differs from the original" in refusal("prepare", *words, "-o", tmp_path / "out.onnx", "--verify")
+    assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.parametrize(
+    "match, where, replace, line, cause",
+    [
+        ("Rleu(x)", "rank(x) == 1", "x", 3, 'did you mean "Relu"'),
+        ("Relu(x", "rank(x) == 1", "x", 3, "column 7"),
+        ("Relu(x)", "rank(z) == 1", "x", 4, 'did you mean "x"'),
+        ("Relu(x)", "rank(x) == 1", "Abs(z)", 5, 'did you mean "x"'),
+        ("Relu(x)", "rank(x) == 1", "Asb(x)", 5, 'did you mean "Abs"'),
+    ],
+)
+def test_a_mistake_has_its_line(tmp_path, match, where, replace, line, cause):
+    (tmp_path / "rules.yaml").write_text(
+        f"rules:\n  r:\n    match: {match}\n    where: {where}\n    replace: {replace}\n"
+    )
+    message = refusal("plugins", "--pipeline", tmp_path / "rules.yaml")
+    assert f"rules.yaml:{line}: " in message and cause in message
