@@ -7,7 +7,8 @@ def depth(context: onnxray.AnalysisContext) -> None:
     def transfer(node: onnxray.NodeView, inputs: list[float]) -> list[float]:
         return [max(inputs, default=0) + bool(node.trait("example.layer"))] * len(node.outputs)
 
-    depths = context.solve(max, 0, transfer=transfer, widen=lambda old, new: float("inf"))
+    none: float = 0
+    depths = context.solve(max, none, transfer=transfer, widen=lambda old, new: float("inf"))
     for value, layers in depths.items():
         context.report(value, layers)
     context.report(None, f"{max(depths.values())} layers")
