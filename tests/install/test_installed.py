@@ -99,7 +99,9 @@ def test_taint_crosses_branches_loops_and_calls(prefix, examples, model_file):
     <domain: "local", opset_import: ["" : 21]>
     Both (u, v) => (y, z) { y = Neg(u) z = Neg(v) }""")
     pipeline = examples / "taint/pipeline.yaml"
-    found = json.loads(onnxray("analyze", path, "--json", "--pipeline", pipeline, program=prefix / "bin/onnxray").stdout)
+    found = json.loads(
+        onnxray("analyze", path, "--json", "--pipeline", pipeline, program=prefix / "bin/onnxray").stdout
+    )
     tainted = {name for name, value in found["values"].items() if value["taint"]}
     assert tainted == {"secret", "flag", "chosen", "early", "late", "hidden"}
 
@@ -123,7 +125,15 @@ def test_the_conv_backend_runs_a_zoo_model(prefix, examples, tmp_path):
     onnx.save(model, tmp_path / "model.onnx")
     image = np.random.default_rng(2).normal(size=(1, 3, 224, 224)).astype(np.float32)
     np.save(tmp_path / "image.npy", image)
-    words = ["run", tmp_path / "model.onnx", "-i", f"data_0={tmp_path / 'image.npy'}", "--json", "--trace", tmp_path / "trace.json"]
+    words = [
+        "run",
+        tmp_path / "model.onnx",
+        "-i",
+        f"data_0={tmp_path / 'image.npy'}",
+        "--json",
+        "--trace",
+        tmp_path / "trace.json",
+    ]
     words += ["--backend", "conv", "--plugin", examples / "conv_backend/libconv_backend.so"]
     printed = onnxray(*words, program=prefix / "bin/onnxray").stdout
     expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"data_0": image})[0]

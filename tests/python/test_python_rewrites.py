@@ -1,6 +1,6 @@
 import numpy as np
-import onnxray
 
+import onnxray
 from command import fixture_plugin
 from text_model import parse_model
 
