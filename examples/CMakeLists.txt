@@ -6,6 +6,7 @@ cmake_minimum_required(VERSION 3.25)
 project(onnxray_examples LANGUAGES CXX)
 
 enable_testing()
+add_subdirectory(c_host)
 add_subdirectory(conv_backend)
 add_subdirectory(five_analyses)
 add_subdirectory(fuse_dense)
