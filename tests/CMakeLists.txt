@@ -25,6 +25,15 @@ foreach(source IN LISTS fixtures)
   add_dependencies(test_fixtures ${name})
 endforeach()
 
+if(TARGET onnxray_onnxruntime)
+  add_library(custom_operators MODULE onnxruntime/fixtures/custom_operators.cpp)
+  target_include_directories(custom_operators SYSTEM PRIVATE ${ONNXRAY_ONNXRUNTIME_INCLUDE_DIR})
+  target_compile_options(custom_operators PRIVATE -O0)
+  set_target_properties(custom_operators PROPERTIES
+    CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+  add_dependencies(test_fixtures custom_operators)
+endif()
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(folder IN LISTS folders)
   if(folder STREQUAL "support" OR NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})

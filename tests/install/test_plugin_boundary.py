@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from command import BUILD, ROOT, run_program
+from command import BUILD, ONNXRUNTIME_PLUGIN, ROOT, run_program
 
 FOLDERS = sorted(
     lists.parent.relative_to(ROOT)
     for pattern in ("analyses/*", "plugins/*", "gpu-opencl")
     for lists in ROOT.glob(f"{pattern}/CMakeLists.txt")
+    if lists.parent.name != "onnxruntime" or ONNXRUNTIME_PLUGIN.exists()
 )
 each_plugin = pytest.mark.parametrize("folder", FOLDERS, ids=str)
 
@@ -22,7 +23,7 @@ def ninja(*words):
 
 def foreign(paths, folder):
     """The files of the project, or of its build, that are neither the plugin's own nor installed."""
-    allowed = [ROOT / folder, BUILD / folder, ROOT / "framework/include/onnxray"]
+    allowed = [ROOT / folder, BUILD / folder, ROOT / "framework/include/onnxray", BUILD / "onnxruntime/include"]
     files = {(BUILD / path).resolve() for path in set(paths)} - {(BUILD / "lib/libonnxray.so").resolve()}
     ours = [file for file in files if file.is_relative_to(ROOT) or file.is_relative_to(BUILD)]
     return sorted(str(file) for file in ours if not any(map(file.is_relative_to, allowed)))

@@ -9,6 +9,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 ONNXRAY = Path(os.environ.get("ONNXRAY", ROOT / "build/bin/onnxray")).resolve()
 BUILD = ONNXRAY.parents[1]
+# It is built only where ONNX Runtime's header is installed.
+ONNXRUNTIME_PLUGIN = BUILD / "lib/onnxray/plugins/libonnxray_onnxruntime.so"
 # Such a build is slow, and reserves more addresses than a cap on memory allows.
 SANITIZED = "ONNXRAY_SANITIZED" in os.environ
 

@@ -20,7 +20,9 @@ ONNXRAY_API std::string library_path(std::string_view folder, std::string_view n
 ONNXRAY_API const void* library_symbol(const std::string& path, const char* symbol);
 /// The same in a new instance of the library, which shares none of its variables with any other, and stays loaded.
 /// For a library that remembers its first host. `library_symbol` must have loaded it, and with it those that it needs.
-ONNXRAY_API const void* symbol_in_new_instance(const std::string& path, const char* symbol);
+/// Where it imports the name `imported`, it gets `substitute`.
+ONNXRAY_API const void* symbol_in_new_instance(const std::string& path, const char* symbol,
+                                               std::string_view imported = {}, const void* substitute = nullptr);
 /// For libraries that expect `symbol` from their host. Unless the process has it, loads the system's library with this
 /// file name, whose symbols then serve all later ones. Throws Error with the system's reason.
 ONNXRAY_API void supply_symbol(const char* symbol, const std::string& file_name);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "onnxray/files.h"
@@ -22,17 +23,20 @@ template <class Record> Record record_at(const std::string& image, size_t offset
   return record;
 }
 
-/// g++ marks the static variables of inline functions and templates as unique: a process has one of each name.
-void make_unique_symbols_ordinary(std::string& image) {
+/// Calls `edit` with each entry of the table of dynamic symbols, and its name.
+template <class Edit> void edit_symbols(std::string& image, const Edit& edit) {
   const auto header = record_at<ElfW(Ehdr)>(image, 0);
+  const auto section_at = [&](size_t i) {
+    return record_at<ElfW(Shdr)>(image, header.e_shoff + i * header.e_shentsize);
+  };
   for (size_t i = 0; i < header.e_shnum; ++i) {
-    const auto section = record_at<ElfW(Shdr)>(image, header.e_shoff + i * sizeof(ElfW(Shdr)));
-    if (section.sh_type != SHT_DYNSYM) continue;
-    for (size_t at = section.sh_offset; at - section.sh_offset < section.sh_size; at += sizeof(ElfW(Sym))) {
-      auto symbol = record_at<ElfW(Sym)>(image, at);
-      if (ELF32_ST_BIND(symbol.st_info) != STB_GNU_UNIQUE) continue;
-      symbol.st_info = ELF32_ST_INFO(STB_WEAK, ELF32_ST_TYPE(symbol.st_info));
-      std::memcpy(image.data() + at, &symbol, sizeof symbol);
+    const auto table = section_at(i);
+    if (table.sh_type != SHT_DYNSYM) continue;
+    const size_t names = section_at(table.sh_link).sh_offset;
+    for (size_t at = table.sh_offset; at - table.sh_offset < table.sh_size; at += sizeof(ElfW(Sym))) {
+      auto entry = record_at<ElfW(Sym)>(image, at);
+      edit(entry, std::string_view(image.c_str() + std::min(names + entry.st_name, image.size())));
+      std::memcpy(image.data() + at, &entry, sizeof entry);
     }
   }
 }
@@ -45,9 +49,18 @@ void* open_library(const std::string& name, int scope) {
 
 }  // namespace
 
-const void* symbol_in_new_instance(const std::string& path, const char* symbol) {
+const void* symbol_in_new_instance(const std::string& path, const char* symbol, std::string_view imported,
+                                   const void* substitute) {
   std::string image = read_file(path);
-  make_unique_symbols_ordinary(image);
+  edit_symbols(image, [&](ElfW(Sym) & entry, std::string_view name) {
+    // g++ marks the static variables of inline functions and templates as unique: a process has one of each name.
+    if (ELF32_ST_BIND(entry.st_info) == STB_GNU_UNIQUE)
+      entry.st_info = ELF32_ST_INFO(STB_WEAK, ELF32_ST_TYPE(entry.st_info));
+    if (entry.st_shndx != SHN_UNDEF || name.empty() || name != imported) return;
+    entry.st_info = ELF32_ST_INFO(STB_LOCAL, ELF32_ST_TYPE(entry.st_info));
+    entry.st_shndx = SHN_ABS;
+    entry.st_value = reinterpret_cast<uintptr_t>(substitute);
+  });
   const io::Descriptor copy(memfd_create("onnxray-library", MFD_CLOEXEC));
   // The loader knows a library by its name, so the descriptor in that name is never closed.
   const int kept = copy.is_open() && copy.write_all(image) ? fcntl(copy.get(), F_DUPFD_CLOEXEC, 0) : -1;
