@@ -15,7 +15,7 @@ void define_operator(Registry& registry, Overloads overloads) {
   const int since = overloads.front().opsets.first;
   std::erase_if(overloads, [&](const CustomOperator& overload) { return !overload.opsets.contains(since); });
   if (overloads.empty()) return;
-  std::ranges::stable_partition(overloads, &CustomOperator::is_for_cpu);
+  std::stable_partition(overloads.begin(), overloads.end(), std::mem_fn(&CustomOperator::is_for_cpu));
   const auto shared = std::make_shared<const Overloads>(std::move(overloads));
   const CustomOperator& first = shared->front();
   OperatorBuilder builder = registry.op(first.domain, first.name, {since});

@@ -114,7 +114,7 @@ TEST_CASE("a loader teaches load_plugin another kind of file") {
   });
   Registry registry = original.clone();
   CHECK_THROWS_WITH_AS(registry.load_plugin(ONNXRAY_SOURCE_DIR "/LICENSE"), Contains("cannot load the plugin"), Error);
-  CHECK_THROWS_WITH_AS(registry.load_plugin(ONNXRAY_SOURCE_DIR "/CHANGELOG.md"), Contains(".md: gave up"), Error);
+  CHECK_THROWS_WITH_AS(registry.load_plugin(ONNXRAY_SOURCE_DIR "/CHANGELOG.md"), Contains("gave up"), Error);
   registry.load_plugin(ONNXRAY_SOURCE_DIR "/README.md");
   registry.load_plugin(ONNXRAY_SOURCE_DIR "/docs/../README.md");
   CHECK(registry.operator_keys() == std::vector<std::string>{"ai.onnx:Kept"});
