@@ -76,7 +76,9 @@ struct onnxray_analysis {
         model(analyzed.model),
         path(analyzed.path),
         analyses(context.pipeline().analyze(*registry, analyzed.intact())),
-        warnings(StringList::of(analyses.warnings())) {}
+        warnings(StringList::of(analyses.warnings())) {
+    pass_gate(context.loaded_pipeline.gate.failures(analyses));
+  }
 
   std::shared_ptr<const Registry> registry;
   std::shared_ptr<const Model> model;
@@ -127,7 +129,10 @@ onnxray_error* onnxray_analysis_warnings(const onnxray_analysis* analysis, onnxr
 onnxray_error* onnxray_analysis_json(const onnxray_analysis* analysis, onnxray_string* json) {
   return guarded(__func__, [&] {
     const std::lock_guard lock(checked(analysis, "analysis")->mutex);
-    if (!analysis->json) analysis->json = tools::analyses_json(analysis->analyses, analysis->path).to_string();
+    if (!analysis->json) {
+      analysis->json =
+          tools::analyses_json(analysis->analyses, analysis->path).add("failures", Json::array()).to_string();
+    }
     *checked(json, "json") = lent(*analysis->json);
   });
 }

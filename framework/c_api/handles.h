@@ -6,6 +6,17 @@
 #include "onnxray/pipeline.h"
 #include "onnxray/registry.h"
 
+namespace onnxray::c_api {
+
+/// Throws Error, with a note for each failure, unless there is none.
+inline void pass_gate(const std::vector<Gate::Failure>& failures) {
+  Diagnostic refusal{"", "the model fails the gate"};
+  for (const auto& [key, cause] : failures) refusal.notes.push_back("require " + key + ": " + cause.to_string());
+  if (!failures.empty()) throw Error(std::move(refusal));
+}
+
+}  // namespace onnxray::c_api
+
 struct onnxray_context {
   /// Replaced and never changed, as analyses point into it.
   std::shared_ptr<const onnxray::Registry> registry;

@@ -71,6 +71,7 @@ onnxray_error* onnxray_annotate(const onnxray_context* context, const onnxray_mo
     const Pipeline pipeline = checked(context, "context")->pipeline();
     Model copy = checked(model, "model")->intact().clone();
     const Analyses analyses = pipeline.analyze(*context->registry, copy);
+    pass_gate(pipeline.gate.failures(analyses));
     analyses.annotate(copy);
     return model_handle(copy.clone(), model->path, analyses.warnings());
   });
@@ -81,6 +82,7 @@ onnxray_error* onnxray_prepare(const onnxray_context* context, const onnxray_mod
     const Pipeline pipeline = checked(context, "context")->pipeline();
     Model copy = checked(model, "model")->intact().clone();
     const RewriteReport report = pipeline.prepare(*context->registry, copy);
+    pass_gate(pipeline.failures_of_prepared(*context->registry, copy, report));
     return model_handle(std::move(copy), model->path, report.warnings);
   });
 }

@@ -119,6 +119,18 @@ def test_a_pipeline_that_is_refused_leaves_nothing(context, tmp_path):
     assert texts("analysis_warnings", handle("analyze", context, handle("model_load", context, SCALED_LINEAR)))
 
 
+@pytest.mark.parametrize("function", ["analyze", "annotate", "prepare"])
+def test_a_gate_lists_all_that_fails(function, context, model, tmp_path):
+    (tmp_path / "p.yaml").write_text("require: {operators: [Identity, Reshape, SplitToSequence]}")
+    call("context_load_pipeline", context, tmp_path / "p.yaml")
+    assert handle(function, context, model)
+    (tmp_path / "p.yaml").write_text("require: {operators: [Identity]}")
+    call("context_load_pipeline", context, tmp_path / "p.yaml")
+    with pytest.raises(Failure) as failure:
+        handle(function, context, model)
+    assert all(words in failure.value.args[0] for words in ("require operators", "Reshape", "SplitToSequence"))
+
+
 def test_a_pipeline_without_shapes(context, model, tmp_path):
     (tmp_path / "p.yaml").write_text("passes: []")
     call("context_load_pipeline", context, tmp_path / "p.yaml")

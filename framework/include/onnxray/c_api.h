@@ -58,7 +58,8 @@ ONNXRAY_API onnxray_error* onnxray_context_create(onnxray_context** context);
 ONNXRAY_API void onnxray_context_free(onnxray_context* context);
 ONNXRAY_API onnxray_error* onnxray_context_load_plugin(onnxray_context* context, const char* path);
 ONNXRAY_API onnxray_error* onnxray_context_load_operators(onnxray_context* context, const char* path);
-/// Its passes and settings replace those of an earlier pipeline.
+/// Its passes and settings replace those of an earlier pipeline. Analyzing, annotating and preparing fail for a model
+/// that does not meet its `require`, with a line for each cause.
 ONNXRAY_API onnxray_error* onnxray_context_load_pipeline(onnxray_context* context, const char* path);
 /// States a dimension's range, both ends included, in place of a pipeline's. Equal ends bind it; INT64_MAX is no limit.
 ONNXRAY_API onnxray_error* onnxray_context_set_dim(onnxray_context* context, onnxray_string name, int64_t low,
