@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "onnxray/opkit/indexing.h"
 #include "steps.h"
 
@@ -58,6 +60,31 @@ void require_score_bias(ShapeContext& node, size_t input, const Shape& scores) {
   node.require_broadcastable({bias[0], bias[1]}, {scores[0], scores[1]}, "the attention bias");
   node.require_equal(bias[2], scores[2], "the attention bias's rows and the queries");
   node.require_equal(bias[3], scores[3], "the attention bias's columns and the keys");
+}
+
+void require_rotary_tables(ShapeContext& node, size_t cosines, const Dim& head_size) {
+  const Dim pairs = node.input(cosines).with_rank(2)[1];
+  node.require_equal(node.input(cosines + 1).with_rank(2)[1], pairs, "the widths of sin_cache and cos_cache");
+  node.require(le(2 * pairs, head_size), "the rotary tables must be at most half as wide as a head");
+}
+
+Rotary rotary_tables(const KernelContext& node, size_t cosines) {
+  const Tensor& cos = node.input(cosines);
+  const Tensor& sin = node.input(cosines + 1);
+  const int64_t rows = std::min(cos.shape()[0], sin.shape()[0]);
+  return {part_of(cos, 0, 0, rows), part_of(sin, 0, 0, rows), cos.shape()[1], node.flag("rotary_interleaved")};
+}
+
+std::array<Tensor, 3> grouped_heads(const KernelContext& node) {
+  const int64_t heads = node.attribute<int64_t>("num_heads");
+  const int64_t key_heads = node.attribute<int64_t>("kv_num_heads");
+  const auto split = [&](size_t input, int64_t count) {
+    const Tensor& own = node.input(input);
+    return split_heads(own.rank() == 3 ? own : own.reshaped({1, own.shape()[0], own.shape()[1]}), count);
+  };
+  if (node.has_input(1)) return {split(0, heads), split(1, key_heads), split(node.has_input(2) ? 2 : 1, key_heads)};
+  const Tensor all = split(0, heads + 2 * key_heads);
+  return {part_of(all, 1, 0, heads), part_of(all, 1, heads, key_heads), part_of(all, 1, heads + key_heads, key_heads)};
 }
 
 std::optional<double> score_scale(const NodeContext& node) {

@@ -3,6 +3,8 @@
 // What this domain's attention operators share. Scores are [batch, heads, queries, keys], and caches are
 // [batch, heads, length, head size].
 
+#include <array>
+
 #include "onnxray/opkit/attention.h"
 #include "onnxray/plugin.h"
 
@@ -16,6 +18,15 @@ OperatorBuilder with_masking_attributes(OperatorBuilder definition);
 void require_padding_mask(ShapeContext& node, size_t input, const Shape& scores);
 /// Requires that an input, if present, can be added to scores of this shape.
 void require_score_bias(ShapeContext& node, size_t input, const Shape& scores);
+
+/// Requires that the input `cosines` and the next are rotary tables for heads of this size.
+void require_rotary_tables(ShapeContext& node, size_t cosines, const Dim& head_size);
+/// Those tables, with `rotary_interleaved`.
+Rotary rotary_tables(const KernelContext& node, size_t cosines);
+
+/// The queries, keys and values, split into num_heads and kv_num_heads heads. They are inputs 0 to 2, or all in
+/// input 0. Without an axis for it, the batch is 1. Keys without values stand for those too.
+std::array<Tensor, 3> grouped_heads(const KernelContext& node);
 
 /// The attribute `scale`, unless it is absent or 0.
 std::optional<double> score_scale(const NodeContext& node);

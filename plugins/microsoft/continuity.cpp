@@ -11,6 +11,8 @@ void register_continuity(Registry& registry) {
     declare_continuous(registry, domain, Positions::all(), names);
   };
   in_all({"Attention", "GroupQueryAttention", "LinearAttention", "MultiHeadAttention", "RotaryEmbedding"});
+  in_all({"DecoderMaskedMultiHeadAttention", "GatedDeltaNet", "MRotaryEmbedding", "PagedAttention", "SparseAttention"});
+  in_all({"GatedAdd", "GatedRMSNorm", "LinearAttentionGate", "ScaledSiLU", "VarlenCausalConvWithState"});
   in_all({"BiasAdd", "BiasGelu", "BiasSoftmax", "BiasSplitGelu", "FastGelu", "Gelu", "QuickGelu"});
   in_all({"CDist", "FusedGemm", "FusedMatMul", "GemmFastGelu", "TransposeMatMul"});
   in_all({"CausalConvWithState", "FusedConv", "NhwcConv", "NhwcFusedConv"});

@@ -22,6 +22,12 @@ Kernel by_alpha_and_beta(double (*function)(double x, double alpha, double beta)
   };
 }
 
+void run_scale(KernelContext& node) {
+  auto values = node.input(0).to_vector<double>();
+  for (const double scale = node.attribute<float>("scale"); double& value : values) value *= scale;
+  node.output(0).assign(values);
+}
+
 void infer_image_scaler(ShapeContext& node) {
   const Shape& shape = node.input(0).with_rank(4).shape();
   const auto biases = std::ssize(node.attribute<std::vector<float>>("bias", {}));
@@ -76,6 +82,7 @@ void register_experimental(Registry& registry) {
       .attribute("beta", 0.0F);
   elementwise("ParametricSoftplus", parametric_softplus).attributes({"alpha", "beta"});
   elementwise("ScaledTanh", scaled_tanh).attributes({"alpha", "beta"});
+  experimental("Scale").attribute("scale", 1.0F).may_overwrite({0}).continuous({0}).shape(keep_shape).kernel(run_scale);
   experimental("ImageScaler")
       .attribute("scale", 1.0F)
       .attributes({"bias"})

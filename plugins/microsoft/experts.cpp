@@ -37,9 +37,10 @@ int64_t weights_per_element(const NodeContext& node, const ExpertLayer& layer) {
   return 8 / bits;
 }
 
-/// Whether the first layer gives both the gate and the value of SwiGLU.
-bool is_fused_swiglu(const NodeContext& node, const ExpertLayers& layers) {
-  return node.attribute<std::string>("activation_type") == "swiglu" && !node.has_input(layers[2].weights);
+/// Whether the first layer gives both the gate and the value of SwiGLU or GeGLU.
+bool is_fused_gate(const NodeContext& node, const ExpertLayers& layers) {
+  const std::string& name = node.attribute<std::string>("activation_type");
+  return (name == "swiglu" || name == "geglu") && !node.has_input(layers[2].weights);
 }
 
 void require_expert_layer(ShapeContext& node, const ExpertLayer& layer, const Dim& experts, const Dim& outputs,
@@ -77,7 +78,7 @@ void infer_experts(ShapeContext& node, const ExpertLayers& layers) {
   const Dim inner = floor_div(second[1] * second[2] * weights_per_element(node, layers[1]), hidden);
   // Products of several symbols would make requirements that nobody can read; a run checks them with its sizes.
   if (!inner.is_integer()) return;
-  require_expert_layer(node, layers[0], experts, is_fused_swiglu(node, layers) ? 2 * inner : inner, hidden);
+  require_expert_layer(node, layers[0], experts, is_fused_gate(node, layers) ? 2 * inner : inner, hidden);
   require_expert_layer(node, layers[1], experts, hidden, inner);
   require_expert_layer(node, layers[2], experts, inner, hidden);
 }
@@ -124,7 +125,8 @@ std::vector<double> apply_layer(const KernelContext& node, const ExpertLayer& la
 std::function<double(double, double)> expert_activation(const NodeContext& node) {
   const std::string& name = node.attribute<std::string>("activation_type");
   if (name == "relu") return [](double gate, double linear) { return relu(gate) * linear; };
-  if (name == "gelu") return [](double gate, double linear) { return gelu_tanh(gate) * linear; };
+  if (name == "relu2") return [](double gate, double linear) { return relu(gate) * relu(gate) * linear; };
+  if (name == "gelu" || name == "geglu") return [](double gate, double linear) { return gelu_tanh(gate) * linear; };
   if (name == "silu") return [](double gate, double linear) { return swish(gate) * linear; };
   if (name == "identity") return std::multiplies<>();
   if (name != "swiglu") node.fail(fmt::format("{} is no activation of an expert", in_quotes(name)));
@@ -141,7 +143,7 @@ std::vector<double> apply_expert(const KernelContext& node, const ExpertLayers& 
   const int64_t rows = std::ssize(x) / hidden;
   const Tensor& second = node.input(layers[1].weights);
   const int64_t inner = second.size() / second.shape()[0] * weights_per_element(node, layers[1]) / hidden;
-  const bool fused = is_fused_swiglu(node, layers);
+  const bool fused = is_fused_gate(node, layers);
   const bool interleaved = node.attribute<int64_t>("swiglu_fusion") != 2;
   const auto activation = expert_activation(node);
   const auto first = apply_layer(node, layers[0], expert, x, rows, fused ? 2 * inner : inner);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "attention_steps.h"
 #include "families.h"
@@ -19,12 +18,10 @@ bool has_quantized_cache(const NodeContext& node) {
   return node.attribute<std::string>("k_quant_type") != "NONE" || node.attribute<std::string>("v_quant_type") != "NONE";
 }
 
-void require_rotary_tables(ShapeContext& node, const Dim& head_size, const Dim& total) {
+void require_rotation(ShapeContext& node, const Dim& head_size, const Dim& total) {
   using namespace gqa_input;
   if (!node.flag("do_rotary")) return;
-  const Shape& tables = node.input(cosines).with_rank(2).shape();
-  node.require_equal(node.input(sines).with_rank(2)[1], tables[1], "the widths of sin_cache and cos_cache");
-  node.require(le(2 * tables[1], head_size), "the rotary tables must be at most half as wide as a head");
+  require_rotary_tables(node, cosines, head_size);
   for (const size_t table : {cosines, sines}) {
     node.require(ge(node.input(table)[0], total), "the rotary tables must have a row for each position");
   }
@@ -72,20 +69,8 @@ void infer_group_query_attention(ShapeContext& node) {
   const Shape scores = {q[0], heads, q[1], total};
   node.set_shape(3, scores);
   require_score_bias(node, score_bias, scores);
-  require_rotary_tables(node, head_size, total);
+  require_rotation(node, head_size, total);
   limit_work(node, {scores, {head_size}});
-}
-
-/// The queries, keys and values, split into heads.
-std::array<Tensor, 3> grouped_heads(const KernelContext& node) {
-  const int64_t heads = node.attribute<int64_t>("num_heads");
-  const int64_t key_heads = node.attribute<int64_t>("kv_num_heads");
-  if (node.has_input(gqa_input::key)) {
-    return {split_heads(node.input(0), heads), split_heads(node.input(1), key_heads),
-            split_heads(node.input(2), key_heads)};
-  }
-  const Tensor all = split_heads(node.input(0), heads + 2 * key_heads);
-  return {part_of(all, 1, 0, heads), part_of(all, 1, heads, key_heads), part_of(all, 1, heads + key_heads, key_heads)};
 }
 
 /// Where the tokens of one run lie in the cache.
@@ -130,10 +115,7 @@ Tensor rotated_heads(const KernelContext& node, const Tensor& heads, const Cache
     const Sizes starts = use.starts(tokens[1]);
     for (size_t at = 0; at < positions.size(); ++at) positions[at] += starts[at / tokens[1]];
   }
-  const int64_t rows = std::min(node.input(cosines).shape()[0], node.input(sines).shape()[0]);
-  const Rotary rotary{part_of(node.input(cosines), 0, 0, rows), part_of(node.input(sines), 0, 0, rows),
-                      node.input(cosines).shape()[1], node.flag("rotary_interleaved")};
-  return converted(rotary.apply(heads, positions), heads.element_type());
+  return converted(rotary_tables(node, cosines).apply(heads, positions), heads.element_type());
 }
 
 /// The filled part of the past, then the new keys or values, then zeros.

@@ -6,6 +6,7 @@
 #include "onnxray/opkit/fused.h"
 #include "onnxray/opkit/pooling.h"
 #include "onnxray/opkit/work.h"
+#include "resampling.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {
@@ -81,12 +82,8 @@ void run_nhwc_max_pool(KernelContext& node) {
   if (output.size() == 0) return;
   const Sizes shape = layout.planar(output.shape());
   const Tensor image = layout.planar(node.input(0));
-  const auto x = image.to_vector<double>();
-  std::vector<double> values(output.size(), lowest_of(output.element_type()));
-  for_each_pool(pooling_window(node, spatial(image.shape()), spatial(shape)), shape[0] * shape[1],
-                [&](int64_t at, const Sizes& offsets, double /*padded_taps*/) {
-                  for (const int64_t offset : offsets) values[at] = std::max(values[at], x[offset]);
-                });
+  const auto values = max_pool(pooling_window(node, spatial(image.shape()), spatial(shape)), image.to_vector<double>(),
+                               shape, lowest_of(output.element_type()));
   output.assign(layout.stored(values, shape));
 }
 

@@ -1,5 +1,6 @@
 // MultiHeadAttention. Queries are [batch, length, hidden]; so are keys and values, unless they come split into heads
 // already, or packed as [batch, length, heads, 2 or 3, head size] with each other or with the queries.
+// DecoderMaskedMultiHeadAttention is the same for one new token. It packs all three as [batch, 1, 3 * hidden].
 
 #include <fmt/format.h>
 
@@ -15,11 +16,24 @@ namespace onnxray::ops::microsoft {
 namespace {
 
 namespace mha_input {
-enum : size_t { query, key, value, bias, mask, score_bias, past_key, past_value, past_length, beams };
+enum : size_t { query, key, value, beams = 9 };
 }
 
+/// The positions of the other inputs.
+struct AttentionForm {
+  size_t bias;
+  size_t mask;
+  size_t score_bias;
+  size_t past_key;
+  size_t past_value;
+  size_t past_length;
+  bool is_decoder;
+};
+constexpr AttentionForm general_form = {3, 4, 5, 6, 7, 8, false};
+constexpr AttentionForm decoder_form = {10, 3, 4, 5, 6, 7, true};
+
 /// The shapes of the queries, keys and values as [batch, heads, length, head size].
-std::array<Shape, 3> head_shapes(ShapeContext& node, int64_t heads) {
+std::array<Shape, 3> head_shapes(ShapeContext& node, int64_t heads, bool is_decoder) {
   using namespace mha_input;
   const auto unpack = [&](size_t input, int64_t parts) -> Shape {
     const Shape& packed = node.input(input).with_rank(5).shape();
@@ -33,7 +47,8 @@ std::array<Shape, 3> head_shapes(ShapeContext& node, int64_t heads) {
     return {own[0], heads, own[1], head_size_of(node, own[2], heads)};
   };
   if (!node.has_input(key)) {
-    const Shape all = unpack(query, 3);
+    Shape all = is_decoder ? split(node.input(query).with_rank(3).shape()) : unpack(query, 3);
+    if (is_decoder) all[3] = head_size_of(node, all[3], 3);
     return {all, all, all};
   }
   const Shape queries = split(node.input(query).with_rank(3).shape());
@@ -46,8 +61,9 @@ std::array<Shape, 3> head_shapes(ShapeContext& node, int64_t heads) {
   return {queries, split(node.input(key).with_rank(rank).shape()), split(node.input(value).with_rank(rank).shape())};
 }
 
-void infer_multi_head_attention(ShapeContext& node) {
+void infer_multi_head_attention(ShapeContext& node, const AttentionForm& form) {
   using namespace mha_input;
+  const auto [bias, mask, score_bias, past_key, past_value, past_length, is_decoder] = form;
   node.require_same_type({query, key, value, bias, score_bias, past_key, past_value});
   if (node.has_output(3)) {
     // No input or attribute gives the type of qk: the model's declaration does.
@@ -56,7 +72,8 @@ void infer_multi_head_attention(ShapeContext& node) {
   }
   if (node.has_input(past_key) != node.has_input(past_value)) node.fail("past_key and past_value go together");
   const int64_t heads = count_attribute(node, "num_heads");
-  const auto [q, k, v] = head_shapes(node, heads);
+  const auto [q, k, v] = head_shapes(node, heads, is_decoder);
+  if (is_decoder) node.require_equal(q[2], 1, "the number of new tokens and 1");
   const Dim batch = node.require_equal(node.require_equal(q[0], k[0], "the batches of the queries and keys"), v[0],
                                        "the batches of the queries and values");
   node.require_equal(q[3], k[3], "the head sizes of the queries and keys");
@@ -86,7 +103,7 @@ void infer_multi_head_attention(ShapeContext& node) {
 }
 
 /// The queries (0), keys (1) or values (2) with their bias, as doubles split into heads.
-Tensor biased_heads(const KernelContext& node, size_t part, int64_t heads, int64_t& bias_start) {
+Tensor biased_heads(const KernelContext& node, size_t part, int64_t heads, size_t bias_input, int64_t& bias_start) {
   size_t input = part;
   while (!node.has_input(input)) --input;
   if (!node.has_input(mha_input::key)) input = mha_input::query;
@@ -95,11 +112,14 @@ Tensor biased_heads(const KernelContext& node, size_t part, int64_t heads, int64
   if (own.rank() == 5) {
     const Sizes packed = own.shape();
     own = part_of(own, 3, static_cast<int64_t>(part - input), 1).reshaped({packed[0], packed[1], heads * packed[4]});
+  } else if (!node.has_input(mha_input::key)) {
+    const int64_t hidden = own.shape()[2] / 3;
+    own = part_of(own, 2, static_cast<int64_t>(part) * hidden, hidden);
   }
   auto values = own.to_vector<double>();
   const int64_t width = own.shape()[2];
-  if (node.has_input(mha_input::bias)) {
-    const auto bias = part_of(node.input(mha_input::bias), 0, bias_start, width).to_vector<double>();
+  if (node.has_input(bias_input)) {
+    const auto bias = part_of(node.input(bias_input), 0, bias_start, width).to_vector<double>();
     for (size_t at = 0; at < values.size(); ++at) values[at] += bias[at % width];
     bias_start += width;
   }
@@ -125,12 +145,14 @@ Tensor traced_through_beams(const KernelContext& node, const Tensor& cache, int6
   return traced;
 }
 
-void run_multi_head_attention(KernelContext& node) {
+void run_multi_head_attention(KernelContext& node, const AttentionForm& form) {
   using namespace mha_input;
+  const size_t past_key = form.past_key;
+  const size_t past_length = form.past_length;
   const int64_t heads = node.attribute<int64_t>("num_heads");
   int64_t bias_start = 0;
   std::array<Tensor, 3> parts;
-  for (const size_t part : {query, key, value}) parts[part] = biased_heads(node, part, heads, bias_start);
+  for (const size_t part : {query, key, value}) parts[part] = biased_heads(node, part, heads, form.bias, bias_start);
 
   int64_t past = 0;
   if (node.has_input(past_key)) {
@@ -156,7 +178,7 @@ void run_multi_head_attention(KernelContext& node) {
   }
 
   AttentionScores scores(parts[query], parts[key], score_scale(node));
-  mask_scores(scores, node, mask, score_bias, past);
+  mask_scores(scores, node, form.mask, form.score_bias, past);
   if (node.has_output(3)) node.output(3).assign(scores.tensor().to_vector<double>());
   scores.softmax();
   node.output(0).assign(merge_heads(scores.weigh(parts[value])).to_vector<double>());
@@ -165,11 +187,16 @@ void run_multi_head_attention(KernelContext& node) {
 }  // namespace
 
 void register_multi_head_attention(Registry& registry) {
-  with_masking_attributes(define(registry, "MultiHeadAttention"))
-      .inputs(1, 10)
-      .outputs(1, 4)
-      .shape(infer_multi_head_attention)
-      .kernel(run_multi_head_attention);
+  const auto attention = [&](std::string_view name, const AttentionForm& form) {
+    return with_masking_attributes(define(registry, name))
+        .outputs(1, 4)
+        .shape([form](ShapeContext& node) { infer_multi_head_attention(node, form); })
+        .kernel([form](KernelContext& node) { run_multi_head_attention(node, form); });
+  };
+  attention("MultiHeadAttention", general_form).inputs(1, 10);
+  attention("DecoderMaskedMultiHeadAttention", decoder_form)
+      .inputs(1, 11)
+      .attributes({"output_qk", "past_present_share_buffer"});
 }
 
 }  // namespace onnxray::ops::microsoft

@@ -33,7 +33,8 @@ constexpr auto neutral_attributes = std::to_array<NeutralAttribute>({
     {"QMoE", "swiglu_limit_after_activation", 0},
 });
 
-constexpr auto expert_activations = std::to_array<std::string_view>({"gelu", "identity", "relu", "silu", "swiglu"});
+constexpr auto expert_activations =
+    std::to_array<std::string_view>({"geglu", "gelu", "identity", "relu", "relu2", "silu", "swiglu"});
 
 std::optional<std::string> unknown_attribute(const Operator& definition, const Attribute& attribute) {
   for (const NeutralAttribute& neutral : neutral_attributes) {
@@ -68,7 +69,13 @@ std::optional<std::string> unknown_form(const NodeContext& node) {
 
 void exclude_unknown_forms(Registry& registry) {
   for (const Operator* definition : registry.operators()) {
-    for (OperatorBuilder& own : registry.own_definitions(domain, definition->name)) own.excludes(unknown_form);
+    if (definition->domain != domain && definition->domain != nchwc_domain) continue;
+    for (OperatorBuilder& own : registry.own_definitions(definition->domain, definition->name)) {
+      own.excludes([particular = definition->excludes](const NodeContext& node) {
+        const std::optional<std::string> reason = unknown_form(node);
+        return reason || !particular ? reason : particular(node);
+      });
+    }
   }
 }
 

@@ -9,6 +9,8 @@ namespace onnxray::ops {
 /// Adds traits to the operators of the others, so it comes after them.
 void register_continuity(Registry& registry);
 void register_control(Registry& registry);
+/// Copies from the operators of the others, so it comes after their traits.
+void register_forerunners(Registry& registry);
 void register_math(Registry& registry);
 void register_nn(Registry& registry);
 /// Adds range rules to the operators of the others, so it comes last.

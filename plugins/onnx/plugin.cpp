@@ -13,6 +13,7 @@ ONNXRAY_PLUGIN("onnx", registry) {
   register_training(registry);
   register_ranges(registry);
   register_continuity(registry);
+  register_forerunners(registry);
   // Before opset 7, only the second operand of arithmetic broadcast.
   for (const char* name : {"Add", "And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Max", "Mean", "Min", "Mul",
                            "Or", "Sum", "Xor"})

@@ -1,8 +1,17 @@
-"""Every operator that onnx defines has a shape rule and a reference kernel, in each version."""
+"""Every operator that onnx defines has a shape rule and a reference kernel, in each version. So do those of
+ONNX Runtime's CPU provider, with the exceptions below.
+"""
 
 import onnx
+from onnxruntime.capi import _pybind_state
 
 from command import onnxray_json
+
+UNKNOWN = {
+    "MaxpoolWithMask": "It is for internal use and has no description; its kernel finds the mask by the wrong strides",
+    "SparseToDenseMatMul": "It takes a sparse tensor, which no other operator makes or takes",
+}
+GENERATION_LOOPS = {"BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch"}
 
 
 def test_every_version_of_every_operator_is_defined():
@@ -24,3 +33,14 @@ def test_every_version_of_every_operator_is_defined():
             ):
                 missing.append(f"{domain}:{name}-{opset}")
     assert not missing
+
+
+def test_the_operators_of_onnx_runtime_are_defined():
+    rows = {(row["domain"], row["name"]): row for row in onnxray_json("ops")["operators"] if row["shape_rule"]}
+    provided = {
+        (kernel.domain or "ai.onnx", kernel.op_name)
+        for kernel in _pybind_state.get_all_opkernel_def()
+        if kernel.provider == "CPUExecutionProvider"
+    }
+    assert {name for _, name in provided - set(rows)} == set(UNKNOWN)
+    assert {key[1] for key in provided & set(rows) if "reference" not in rows[key]["kernels"]} == GENERATION_LOOPS

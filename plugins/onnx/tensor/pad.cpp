@@ -79,7 +79,7 @@ void run_pad(KernelContext& node) {
   for (size_t i = 0; i < axes.size(); ++i) before[axes[i]] = pads[i];
 
   Tensor value = node.has_input(2) ? node.input(2) : zero_of(data.element_type());
-  if (node.opset() < 11) value.assign(std::vector<float>{node.attribute<float>("value")});
+  if (!node.has_input(1)) value.assign(std::vector<float>{node.attribute<float>("value")});
   const PadMode mode = pad_mode_of(node);
   if (mode == PadMode::Constant && value.size() != 1) node.fail("constant_value must be one element");
   pad_with(data, mode, before, value, node.output(0));

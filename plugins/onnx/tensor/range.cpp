@@ -1,4 +1,4 @@
-// Range.
+// Range. Only that of com.microsoft may omit delta, which is then 1.
 
 #include <algorithm>
 #include <bit>
@@ -12,7 +12,7 @@ namespace {
 
 void infer_integer_range(ShapeContext& node) {
   const Dim start = node.input(0).integer();
-  const Dim delta = node.input(2).integer();
+  const Dim delta = node.has_input(2) ? node.input(2).integer() : 1;
   node.require(ne(delta, 0), "delta must not be 0");
   const Dim steps = ceil_div(node.input(1).integer() - start, delta);
   if (steps.is_unknown()) return node.set_shape(0, {node.data_dependent()});
@@ -50,7 +50,7 @@ Dim count_of_fractions(ShapeContext& node, ElementType type) {
   };
   const Fraction start = fraction(0);
   const Fraction limit = fraction(1);
-  const Fraction delta = fraction(2);
+  const Fraction delta = node.has_input(2) ? fraction(2) : Fraction{1};
   if (start.is_unknown() || limit.is_unknown() || delta.is_unknown() || start.rounded || delta.rounded) {
     return Dim::unknown();
   }
@@ -83,7 +83,8 @@ void infer_range(ShapeContext& node) {
   if (!is_floating(type)) return node.set_shape(0, {node.data_dependent()});
   const Tensor* start = node.input(0).content();
   const Tensor* limit = node.input(1).content();
-  const Tensor* delta = node.input(2).content();
+  const Tensor one = Tensor::of<double>({}, {1});
+  const Tensor* delta = node.has_input(2) ? node.input(2).content() : &one;
   const ElementType working = working_type(node, type);
   if (start != nullptr && limit != nullptr && delta != nullptr) {
     return node.set_shape(
@@ -96,7 +97,7 @@ void infer_range(ShapeContext& node) {
 template <class T> void fill_range(KernelContext& node) {
   Tensor y = node.output(0);
   const T start = node.input(0).item<T>();
-  const T delta = node.input(2).item<T>();
+  const T delta = node.has_input(2) ? node.input(2).item<T>() : 1;
   std::vector<T> numbers(y.size());
   for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = start + static_cast<T>(i) * delta;
   y.assign(numbers);

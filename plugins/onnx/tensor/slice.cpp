@@ -23,13 +23,13 @@ struct SliceList {
   size_t input;
 
   [[nodiscard]] bool is_given(const NodeContext& node) const {
-    return node.opset() < 10 ? node.has_attribute(attribute) : node.has_input(input);
+    return node.input_count() == 1 ? node.has_attribute(attribute) : node.has_input(input);
   }
   [[nodiscard]] Shape of(const ShapeContext& node) const {
-    return node.opset() < 10 ? as_dims(node.attribute<Sizes>(attribute)) : node.input(input).integers();
+    return node.input_count() == 1 ? as_dims(node.attribute<Sizes>(attribute)) : node.input(input).integers();
   }
   [[nodiscard]] Sizes of(const KernelContext& node) const {
-    return node.opset() < 10 ? node.attribute<Sizes>(attribute) : node.input(input).to_vector<int64_t>();
+    return node.input_count() == 1 ? node.attribute<Sizes>(attribute) : node.input(input).to_vector<int64_t>();
   }
 };
 constexpr SliceList slice_starts{"starts", 1};

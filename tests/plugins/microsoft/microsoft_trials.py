@@ -1,8 +1,9 @@
 """Trials of com.microsoft's operators. Expected values come from ONNX Runtime, or a formula where it has no kernel."""
 
 import numpy as np
+import onnx
 
-from trials import Dice, Fixed, Trial, compare
+from trials import Dice, Fixed, Trial, build, compare, runtime
 
 dice = Dice(11)
 
@@ -15,6 +16,14 @@ def node(op_type, *inputs, outputs=1, tolerance=1e-4, expected=None, exact=True,
 
 def check(folder, trials, opset=21):
     compare(folder, trials, opset)
+
+
+def check_and_load(folder, trials, opset=21):
+    """Also checks that ONNX Runtime, whose inference may differ from its kernels, runs the annotated model alike."""
+    check(folder, trials, opset)
+    model, feeds, _ = build(trials, opset)
+    for got, want in zip(runtime(onnx.load(folder / "annotated.onnx"), feeds), runtime(model, feeds), strict=True):
+        np.testing.assert_array_equal(got, want)
 
 
 def real(*shape):

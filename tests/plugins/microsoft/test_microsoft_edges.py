@@ -27,8 +27,10 @@ def test_packed_weights_are_whole_or_absent(model_file):
 def test_tables_of_small_floats_and_dilated_states(tmp_path):
     rows = np.array([2, -3, 7])
     trials = [node("CausalConvWithState", real(2, 3, 5), real(3, 1, 3), None, real(2, 3, 4), dilation=2, outputs=2)]
-    for kind in ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.float4_e2m1fn:
-        table = Fixed((4 * real(3, 32)).astype(kind))
+    for name in "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float4_e2m1fn":
+        table = Fixed((4 * real(3, 32)).astype(getattr(ml_dtypes, name)))
+        halves = Fixed(real(1, 32).astype(np.float16))
+        trials.append(node("GatherBlockQuantized", table, rows, halves, block_size=0, gather_axis=1, quantize_axis=0))
         for scales, block in ((3, 2), 16), ((1, 2), 16), ((3, 1), 0), ((1, 1), 0):
             trials.append(node("GatherBlockQuantized", table, rows, Fixed(real(*scales)), block_size=block))
     check(tmp_path, trials)

@@ -44,6 +44,22 @@ def linear_attention(**attributes):
     )
 
 
+def delta_net(bounds):
+    return node("GatedDeltaNet", X, X, X, bounds, update_rule="linear")
+
+
+def sparse(starts, length):
+    past = X[None]
+    inputs = X, X, X, past, past, int32(starts), int32([0]), int32(2), int32(length)
+    return node("SparseAttention", *inputs, num_heads=1, kv_num_heads=1, sparse_block_size=16, outputs=3)
+
+
+def paged(past, *rest, **attributes):
+    cache = real(1, 2, 1, 8)
+    inputs = X[0], X[0], X[0], cache, cache, int32(0, 2), int32(past), int32([0]), None, None, *rest
+    return node("PagedAttention", *inputs, num_heads=1, kv_num_heads=1, **attributes)
+
+
 def quantized_experts(**attributes):
     layer = whole(np.uint8, 2, 8, 4), real(2, 8)
     return node("QMoE", X, real(2, 2), *layer, None, *layer, **attributes)
@@ -110,12 +126,37 @@ CASES = [
     (group_query(3, 4, sliding_window_cache=1, local_window_size=2), "with sliding_window_cache other than 0"),
     (packed_product(weight_prepacked=1), "with weight_prepacked other than 0"),
     (causal_conv(state_length=5), "with state_length other than 0"),
-    (quantized_experts(activation_type="geglu"), 'with activation_type "geglu"'),
+    (quantized_experts(activation_type="mish"), 'with activation_type "mish"'),
     (causal_conv(channels_last=1), "with channels_last other than 0"),
     (causal_conv(state_window=2), "with state_window other than 0"),
     (linear_attention(state_window=2), "with state_window other than 0"),
     (quantized_experts(quant_type="fp4"), 'with quant_type "fp4"'),
     (quantized_experts(weights_prepacked=1), "weights_prepacked"),
+    (delta_net(int32(0, 2)), "cumulative lengths"),
+    (delta_net(int32(0, 5, 1)), "cumulative lengths"),
+    (sparse([0, 9], 2), "block_row_indices"),
+    (sparse([0], 2), "no row 0"),
+    (sparse([0, 1], 3), "key_total_sequence_lengths"),
+    (paged(1), "past_seqlens"),
+    (paged(0, int32(0, 2)), "slot_mapping"),
+    (paged(0, k_quant_type="PER_TENSOR"), "quantized cache"),
+    (
+        node("MRotaryEmbedding", X, np.full((3, 1, 2), 4), *[real(4, 4)] * 2, num_heads=1, mrope_section=[2, 1, 1]),
+        "position 4",
+    ),
+    (
+        node("NGramHashMapping", int32([1]), int32(3, 5), int32(0), max_ngram_size=2, n_head_per_ngram=1, pad_id=0),
+        "vocab_sizes",
+    ),
+    (node("NGramRepeatBlock", np.array([[8]]), TABLE[:1], ngram_size=1), "token 8"),
+    (node("CropAndResize", X[None], real(1, 4), int32(1), int32(2, 2)), "batch_indices"),
+    (node("WordConvEmbedding", int32([1, 4]), X[None], real(1), TABLE), "character 4"),
+    (node("GatherPacked", BYTES[0], int32(0), K=32, packed_type=99), "with packed_type 99"),
+    (node("GatedAdd", X, X, X, real(8, 1)), "with 4 inputs"),
+    (node("Inverse", X), "square"),
+    (node("Trilu", X, strict=1), 'with the attribute "strict"'),
+    (node("ConvTransposeWithDynamicPads", X, real(2, 1, 3), np.array([0, 0]), auto_pad="VALID"), "with auto_pad"),
+    (node("ReorderOutput", real(1, 4, 2, 2), channels=4, domain="com.microsoft.nchwc"), "another processor"),
 ]
 
 
