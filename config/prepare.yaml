@@ -27,4 +27,5 @@ passes:
   - fuse_bias
   - merge_reciprocals
   - remove_dead
+  - localize_weights
   - declare_shapes: {intermediates: true}

@@ -44,9 +44,11 @@ enum : size_t { source, current, matched, predicted };
 void infer_bifurcation(ShapeContext& node) {
   using namespace bifurcation_input;
   node.set_shape(1, node.input(matched).shape());
-  if (!node.has_input(predicted)) return node.set_shape(0, node.input(current).shape());
-  const Dim known = node.input(current).with_min_rank(1)[0];
-  node.set_shape(0, {node.data_dependent(known + node.input(predicted).with_min_rank(1)[0])});
+  Shape tokens = node.input(current).with_min_rank(1).shape();
+  if (node.has_input(predicted)) tokens = {node.data_dependent(tokens[0] + node.input(predicted).with_min_rank(1)[0])};
+  node.set_shape(0, tokens);
+  const int64_t longest = count_attribute(node, "max_ngram_size");
+  limit_work(node, {node.input(source).shape(), {longest, longest}});
 }
 
 /// Where the source goes on after the only place at which it has the last tokens; -1 if there is no such place.

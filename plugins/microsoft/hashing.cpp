@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "families.h"
+#include "onnxray/opkit/work.h"
 #include "packed_sequences.h"
 #include "steps.h"
 
@@ -84,6 +85,7 @@ void infer_ngram_hashes(ShapeContext& node, const NGramInputs& in) {
   node.set_shape(0, shape);
   for (const size_t output : {1, 2}) node.set_shape(output, {batch, reach});
   if (in.is_packed()) node.set_shape(3, {batch, update_capacity(node, in.captures, batch), reach});
+  limit_work(node, {shape});
 }
 
 class NGramHasher {

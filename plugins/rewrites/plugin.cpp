@@ -62,6 +62,9 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("fuse_bias", fuse_bias, "A constant term into the bias of the Gemm or Conv before it").by_default();
   add("merge_reciprocals", merge_reciprocals, "A product with the reciprocal of a square root into Div").by_default();
   add("remove_dead", remove_dead, "Removes nodes, initializers and functions that nothing uses").by_default();
+  add("localize_weights", localize_weights,
+      "Moves a weight into the subgraphs of a generation loop, unless all read it")
+      .by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")
       .runs_last()

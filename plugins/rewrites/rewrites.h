@@ -23,6 +23,7 @@ void fold_constants(RewriteContext& context);
 void remove_no_ops(RewriteContext& context);
 void remove_expands(RewriteContext& context);
 void remove_dead(RewriteContext& context);
+void localize_weights(RewriteContext& context);
 void merge_initializers(RewriteContext& context);
 void merge_nodes(RewriteContext& context);
 void merge_reshapes(RewriteContext& context);

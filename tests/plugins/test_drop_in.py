@@ -68,9 +68,10 @@ CASES = {
         [{"x": np.zeros(2**24 + 1, np.uint8)}, {"x": np.zeros(3, np.uint8)}],
     ),
     "a stale declaration behind an unknown operator": (
-        """g (float[n, 4] x) => (int64[2] y) <float[1, 4] a> { a = com.microsoft.Trilu(x)  y = Shape(a) }""",
+        """g (float[n, 1, 2] x) => (int64[3] y) <float[1, 1, 2] a, int32[1, 1, 2] mask = {1, 1}> {
+            a = com.microsoft.MaxpoolWithMask <kernel_shape = [1]> (x, mask)  y = Shape(a) }""",
         21,
-        [{"x": x(3, 4)}],
+        [{"x": x(3, 1, 2)}],
     ),
     "a scale that is a quotient": (
         """g (float[1, 1, n] x, float[1, 1, m] like) => (float[?, ?, ?] y) {

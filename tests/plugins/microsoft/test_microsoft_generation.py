@@ -67,7 +67,7 @@ NUMBERS = {"length": 9, "least": 8, "beams": 3, "kept": 2, "seed": 5}
 
 
 def generator(case, fixed):
-    """The model and its inputs. Unless they are `fixed`, the lengths and the beams are inputs too."""
+    """The model and its inputs. If `fixed`, the lengths and beams are constants, and subgraphs share their weights."""
     op_type, attributes, rest, first, count = LOOPS[case]
     kind = "int32[batch, prompt]" if first.ndim == 2 else "float[batch, frames, 8]"
     outputs = ", ".join(["sequences", "totals", "steps"][:count])
@@ -75,9 +75,11 @@ def generator(case, fixed):
         {outputs} = com.microsoft.{op_type}<{attributes}, eos_token_id = 10, pad_token_id = 0>(first, {rest}) }}""")
     inner = {"table": real(11, 8), "qkv": real(8, 24), "shift": real(24), "head": real(8, 11)}
     inner |= {"heads": np.array([0, 0, 2, 4]), "flat": np.array([0, 0, 8]), "one": np.array([1])}
-    for graph in list(graphs(model.graph))[1:]:
-        used = {name for each in graph.node for name in each.input}
-        graph.initializer.extend(numpy_helper.from_array(inner[name], name) for name in inner if name in used)
+    reads = [(graph, {name for each in graph.node for name in each.input}) for graph in list(graphs(model.graph))[1:]]
+    for name, array in inner.items():
+        readers = [graph for graph, names in reads if name in names]
+        for graph in [model.graph] if fixed and len(readers) == len(reads) else readers:
+            graph.initializer.append(numpy_helper.from_array(array, name))
     feeds = {"first": first}
     outer = {name: int32(number) for name, number in NUMBERS.items()}
     outer |= {"penalty": np.ones(1, np.float32), "forced": int32([1, 2], [1, 3])}
@@ -115,6 +117,18 @@ def test_a_written_model_generates_the_same(tmp_path, model_file, case, fixed):
                 for claim, size in zip(claims, want.shape, strict=True):
                     if fixed or isinstance(claim, int):
                         assert evaluate(claim, sizes) == size
+
+
+@pytest.mark.parametrize("case", ["a first decoder", "an encoder", "whisper"])
+def test_a_shared_weight_may_be_folded_in_one_subgraph(tmp_path, model_file, case):
+    model, feeds = generator(case, fixed=True)
+    decoder = next(each.g for each in model.graph.node[0].attribute if each.name == "decoder")
+    next(each for each in decoder.node if "head" in each.input).input[1] = "negated"
+    decoder.node.insert(0, onnx.helper.make_node("Neg", ["head"], ["negated"]))
+    onnxray("prepare", model_file(model), "-o", tmp_path / "written.onnx")
+    written = onnx.load(tmp_path / "written.onnx")
+    assert all(each.op_type != "Neg" for graph in graphs(written.graph) for each in graph.node)
+    np.testing.assert_array_equal(runtime(written, feeds)[0], runtime(model, feeds)[0])
 
 
 def test_a_decoder_gets_shapes_but_not_from_its_declarations(annotated):
