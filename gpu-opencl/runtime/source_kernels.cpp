@@ -43,15 +43,27 @@ void record_source_kernel(const SourceKernel& kernel, const std::string& source,
   for (size_t i = 0; i < step.output_count(); ++i) outputs.add(step, step.output(i));
 
   const Launch launch = kernel.launch(LaunchContext(step.node(), step.definition(), inputs.types, outputs.types));
+  const std::string text = text_of(source, launch);
   std::vector<Argument> arguments;
+  // Other nodes may read an input later, so a kernel that could write it gets a copy.
+  const auto protected_input = [&](const Operand& input) {
+    if (input.home != Operand::Home::Input || input.size() == 0 || bit_width(input.type) < 8 ||
+        step.only_reads(text, kernel.entry, arguments.size())) {
+      return input;
+    }
+    Operand copy = step.scratch(input.type, input.shape);
+    copy_all(step, input, copy);
+    return copy;
+  };
   for (const Launch::Argument& argument : launch.arguments) {
-    if (const auto* input = std::get_if<Launch::Input>(&argument)) arguments.emplace_back(inputs.at(input->index));
+    if (const auto* input = std::get_if<Launch::Input>(&argument))
+      arguments.emplace_back(protected_input(inputs.at(input->index)));
     if (const auto* output = std::get_if<Launch::Output>(&argument)) arguments.emplace_back(outputs.at(output->index));
     if (const auto* integer = std::get_if<int64_t>(&argument)) arguments.emplace_back(*integer);
     if (const auto* real = std::get_if<float>(&argument)) arguments.emplace_back(*real);
     if (const auto* table = std::get_if<Sizes>(&argument)) arguments.emplace_back(*table);
   }
-  step.launch(text_of(source, launch), kernel.entry, arguments, launch.global, launch.local, true);
+  step.launch(text, kernel.entry, arguments, launch.global, launch.local, true);
 
   for (size_t i = 0; i < step.output_count(); ++i) {
     if (is_narrow_float(step.output(i).type)) copy_all(step, outputs.at(i), step.output(i));

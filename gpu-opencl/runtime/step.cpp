@@ -144,6 +144,11 @@ Operand StepRecorder::derived(const std::vector<Operand>& sources, std::string_v
   return target;
 }
 
+bool StepRecorder::only_reads(const std::string& source, const std::string& entry, size_t parameter) const {
+  const std::shared_ptr<const CompiledKernel> compiled = setting_->context.kernel(source, entry, true);
+  return parameter < compiled->declared.size() && compiled->declared[parameter].is_read_only;
+}
+
 void StepRecorder::launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments,
                           Sizes items, Sizes group, bool checks_types) {
   if (items.empty() || items.size() > 3 || *std::min_element(items.begin(), items.end()) < 0) {

@@ -139,6 +139,8 @@ class StepRecorder : public NodeContext {
 
   /// The kernel `entry` of kernels/`file`.
   [[nodiscard]] KernelCall kernel(std::string_view file, std::string_view entry) { return {*this, file, entry}; }
+  /// Whether that parameter is known to point to `const`.
+  [[nodiscard]] bool only_reads(const std::string& source, const std::string& entry, size_t parameter) const;
   /// Records a launch of any source. An empty `group` leaves it to the driver. With `checks_types`, it fails unless
   /// each argument suits the type of its parameter.
   void launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments, Sizes items,

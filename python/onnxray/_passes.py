@@ -47,11 +47,11 @@ class AnalysisContext(PassContext):
 
     def report(self, subject: NodeView | ValueView | None, finding: Any) -> None:
         """Shows a finding about a node, a value or the model: as text, and in JSON under the analysis's name."""
-        self._call.report(subject, _plain(finding), str(finding))
+        self._call.report(_checked_subject(subject), _plain(finding), str(finding))
 
     def result(self, analysis: str, subject: NodeView | ValueView | None = None) -> dict[str, Any]:
         """What another analysis says of a node, a value or the model, under the keys of `analyze --json`."""
-        return self._call.result(analysis, subject)
+        return self._call.result(analysis, _checked_subject(subject))
 
     def solve(
         self,
@@ -148,6 +148,12 @@ class Match:
         """For a condition to return: False, with a reason for whoever asks why the pattern did not match."""
         self._call.refuse(reason)
         return False
+
+
+def _checked_subject(subject: NodeView | ValueView | None) -> NodeView | ValueView | None:
+    if not isinstance(subject, NodeView | ValueView | None):
+        raise TypeError(f"a subject is a node, a value or None, not {type(subject).__name__}")
+    return subject
 
 
 def _domain_and_name(op: str) -> tuple[str, str]:

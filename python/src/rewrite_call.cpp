@@ -154,6 +154,10 @@ void bind_rewrite_call(nb::module_& module) {
            })
       .def("is_op",
            [](Call call, const View<Node>& node, Text domain, Text op_type) {
+             const Registry& registry = call.context().registry();
+             if (registry.newest_opset(domain) && !registry.has_shape_rule(domain, op_type) &&
+                 node->op_type() != op_type)
+               Pattern((domain.empty() ? "" : domain + '.') + op_type + "(...)").check(registry);
              return rewrites::is_op(call.context(), &node.in(*call.pass), {domain, op_type});
            })
       .def("is_constant",

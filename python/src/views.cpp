@@ -112,6 +112,8 @@ void bind_views(nb::module_& module) {
   bind_value(module);
   bind_node(module);
   const auto proves = [](Self graph, nb::handle condition) {
+    if (!nb::isinstance<nb::bool_>(condition) && !nb::isinstance<Condition>(condition))
+      throw nb::type_error("a condition compares sizes, as value.shape[0] > 1");
     return nb::isinstance<nb::bool_>(condition) ? nb::cast<bool>(condition)
                                                 : graph.pass->facts(*graph).proves(nb::cast<Condition>(condition));
   };

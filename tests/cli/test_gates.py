@@ -123,3 +123,27 @@ def test_a_mistake_has_its_line(tmp_path, gate, cause):
     (tmp_path / "gate.yaml").write_text(f"require:\n  {gate}\n")
     message = refusal("plugins", "--pipeline", tmp_path / "gate.yaml")
     assert "gate.yaml:2" in message and cause in message
+
+
+def test_an_empty_gate_is_a_mistake(tmp_path):
+    (tmp_path / "gate.yaml").write_text("require:\ndims: {}\n")
+    assert "gate.yaml:1: it is empty" in refusal("plugins", "--pipeline", tmp_path / "gate.yaml")
+
+
+@pytest.mark.parametrize("gate", ["shapes: exact", "total_bytes: 1GiB"])
+def test_a_declared_shape_is_no_proof(failures, gate):
+    assert "not proved" in failures("g (float[2] x) => (float[2] y) { y = Plug(x) }", gate)[0][2]
+    assert failures("g (float[2] x) => (float[2] y) { y = Plug(x) }", "operators: [ai.onnx.Plug]") == []
+
+
+def test_the_interface_looks_into_branches_and_at_shared_sizes(failures, model_file):
+    branching = """g (bool c, float[n] x) => (y) <float[3] w = {{1, 2, 3}}> {{
+        y = If(c) <then_branch = a () => (t) {{ s = {}  t = ReduceSum(s) }},
+                   else_branch = b () => (e) {{ e = ReduceMax(x) }}> }}"""
+    lax, strict = branching.format("Neg(x)"), branching.format("MatMul(x, w)  u = Neg(s)").replace("Sum(s)", "Sum(x)")
+    assert "it requires n == 3" in failures(strict, f"interface: {model_file(lax).name}")[0][2]
+    assert failures(strict, f"interface: {model_file(strict).name}") == []
+    paired = "g (float[n] x) => (a, b) { a = NonZero(x)  b = Neg(a) }"
+    apart = "g (float[n] x) => (a, b) { a = NonZero(x)  f = Floor(x)  b = NonZero(f) }"
+    assert failures(apart, f"interface: {model_file(paired).name}")[0][1] == 'output "b"'
+    assert failures(paired, f"interface: {model_file(apart).name}") == []

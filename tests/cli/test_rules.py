@@ -42,6 +42,7 @@ def test_run_applies_them_and_verify_catches_a_wrong_one(model_file, tmp_path):
         ("Relu(x", "rank(x) == 1", "x", 3, "column 7"),
         ("Relu(x)", "rank(z) == 1", "x", 4, 'did you mean "x"'),
         ("Relu(x)", "rank(x) == 1", "Abs(z)", 5, 'did you mean "x"'),
+        ("Relu(x)", "rank(x) == 1", "Add(x)", 5, "Add has more inputs"),
         ("Relu(x)", "rank(x) == 1", "Asb(x)", 5, 'did you mean "Abs"'),
     ],
 )
@@ -51,3 +52,27 @@ def test_a_mistake_has_its_line(tmp_path, match, where, replace, line, cause):
     )
     message = refusal("plugins", "--pipeline", tmp_path / "rules.yaml")
     assert f"rules.yaml:{line}: " in message and cause in message
+
+
+@pytest.mark.parametrize(
+    "replace, cause",
+    [
+        ("Cast<to=7>(x)", "is now int64[n]"),
+        ("Concat<axis=0>(x, x)", "is now float[2*n]"),
+        ("Cast(x)", '"to" is missing'),
+        ("Elu<alpha='a'>(x)", '"alpha"'),
+    ],
+)
+def test_a_rule_that_breaks_the_model_is_named(model_file, tmp_path, replace, cause):
+    (tmp_path / "rules.yaml").write_text(f"rules:\n  broken:\n    match: Relu(x)\n    replace: {replace}\n")
+    path = model_file("g (float[n] x) => (float[n] y) { y = Relu(x) }")
+    message = refusal("prepare", path, "--pipeline", tmp_path / "rules.yaml", "-o", tmp_path / "out.onnx")
+    assert 'rewrite "broken"' in message and cause in message
+
+
+@pytest.mark.parametrize("element_type, number", [("uint8", 300), ("int32", 2.5), ("float16", 1e6), ("float16", 1e-9)])
+def test_a_number_that_the_type_cannot_hold_is_not_written(model_file, tmp_path, element_type, number):
+    (tmp_path / "rules.yaml").write_text(f"rules:\n  r:\n    match: Add(x, x)\n    replace: Mul(x, {number})\n")
+    path = model_file(f"g ({element_type}[2] x) => (y) {{ y = Add(x, x) }}")
+    found = onnxray_json("prepare", path, "--pipeline", tmp_path / "rules.yaml", "-o", path, "--explain", "r")
+    assert found["rewrites"][0]["changes"] == 0 and "cannot hold" in found["rewrites"][0]["misses"][0]["message"]

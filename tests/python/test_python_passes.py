@@ -58,6 +58,7 @@ def test_the_command_of_the_package_loads_python(model_file):
     [
         ("def register(registry):\n    1 / 0\n", 'broken.py", line 2'),
         ("def (", "SyntaxError"),
+        ("raise SystemExit(0)", "SystemExit"),
         ("", "register(registry)"),
     ],
 )
@@ -176,3 +177,19 @@ def test_gates_and_drafts(tmp_path):
         assert [key for key, _ in raised.value.failures] == ["operators"]
     assert onnxray.define(CHAIN) is None
     assert "name: Op" in onnxray.define(parse_model("g (float[3] x) => (y) { y = my.Op(x) }"))
+
+
+@pytest.mark.parametrize(
+    "edit, cause",
+    [
+        (lambda context, node: context.become(node, "Elu", node.inputs[:1], {"alpha": 0}), "another type"),
+        (lambda context, node: context.become(node, "Elu", node.inputs[:1], {"alhpa": 1.0}), 'did you mean "alpha"'),
+        (lambda context, node: context.become(node, "Add", node.inputs[:1]), "takes 2 inputs"),
+        (lambda context, node: context.set_input(node, 1, context.add_constant(0.0, user=node)), "one element type"),
+        (lambda context, node: context.is_op(node, "Rleu"), 'did you mean "Relu"'),
+    ],
+)
+def test_a_rewrite_that_breaks_the_model_is_refused(registry, edit, cause):
+    registry.add_rewrite("broken", lambda context: edit(context, context.graph.nodes[-1]))
+    with pytest.raises(onnxray.Error, match=cause):
+        onnxray.prepare(CHAIN, registry=registry, rewrites=["broken"])

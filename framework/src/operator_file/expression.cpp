@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "algebra/syntax.h"
 #include "data/text_file.h"
@@ -36,10 +35,7 @@ Reference take_reference(std::string_view& rest) {
   if (reference.name == "min" || reference.name == "max" || reference.name == "broadcast") return reference;
   if (const auto argument = take_enclosed(rest, '(', ')'))
     reference.function = std::exchange(reference.name, *argument);
-  if (const auto digits = take_enclosed(rest, '[', ']')) {
-    const auto [end, failure] = std::from_chars(digits->begin(), digits->end(), reference.index.emplace());
-    if (failure != std::errc() || end != digits->end()) throw Error("an index is a number, not " + in_quotes(*digits));
-  }
+  reference.index = take_enclosed(rest, '[', ']');
   return reference;
 }
 
@@ -82,6 +78,12 @@ std::vector<std::string> split_outside_brackets(std::string_view text, std::stri
   }
   parts.emplace_back(trimmed(text.substr(start)));
   return parts;
+}
+
+std::vector<std::string> broadcast_tensors(std::string_view text) {
+  constexpr std::string_view start = "broadcast(";
+  if (!text.starts_with(start) || !text.ends_with(')')) return {};
+  return split_outside_brackets(text.substr(start.size(), text.size() - start.size() - 1), ",");
 }
 
 std::optional<Reference> as_reference(std::string_view text) {

@@ -8,11 +8,11 @@
 
 namespace onnxray::operator_file {
 
-/// An operand that is no number: `n`, `padding[0]`, `rank(x)` or `shape(x)[-1]`.
+/// An operand that is no number: `n`, `padding[0]`, `rank(x)` or `shape(x)[axis]`.
 struct Reference {
   std::string function = {};
   std::string name;
-  std::optional<int64_t> index = {};
+  std::optional<std::string> index = {};  ///< a size
 };
 
 /// What the names stand for. A size that is not known is `Dim::unknown()`. Either call may throw Error.
@@ -30,6 +30,9 @@ Dim evaluate_size(std::string_view text, const Meanings& meanings);
 std::vector<Condition> evaluate_condition(std::string_view text, const Meanings& meanings);
 /// Nothing if `text` is more than one reference.
 std::optional<Reference> as_reference(std::string_view text);
+
+/// The names in `broadcast(a, b)`; none for other text.
+std::vector<std::string> broadcast_tensors(std::string_view text);
 
 /// The trimmed parts between the separators that are outside brackets and quotes.
 std::vector<std::string> split_outside_brackets(std::string_view text, std::string_view separator);

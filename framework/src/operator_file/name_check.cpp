@@ -13,6 +13,11 @@ bool lists(const std::vector<std::string>& names, const std::string& name) {
 
 bool is_type_variable(const std::string& name) { return is_plain_name(name) && name[0] >= 'A' && name[0] <= 'Z'; }
 
+bool is_list(const AttributePattern* attribute) {
+  return attribute != nullptr && (holds_alternative<std::vector<float>>(attribute->kind) ||
+                                  holds_alternative<std::vector<std::string>>(attribute->kind));
+}
+
 /// The names that one case has defined so far.
 class KnownNames final : public Meanings {
  public:
@@ -76,12 +81,18 @@ class KnownNames final : public Meanings {
   }
 
   void check_group(const std::string& group) const {
+    if (const std::vector<std::string> tensors = broadcast_tensors(group.substr(3));
+        !tensors.empty() && size_inputs_ != nullptr) {
+      for (const std::string& tensor : tensors) check_call({"rank", tensor});
+      return;
+    }
     if (lists(groups_, group) || reads_elements(group.substr(3))) return;
     throw Error("no input's shape has " + group + (group == "..." ? "" : did_you_mean(group, groups_)));
   }
 
   [[nodiscard]] Dim size(const Reference& reference) const override {
     const auto& [function, name, index] = reference;
+    if (index) evaluate_size(*index, *this);
     if (!function.empty()) {
       check_call(reference);
     } else if (index && !lists(groups_, "..." + name) && !reads_elements(name)) {
@@ -131,7 +142,8 @@ class KnownNames final : public Meanings {
     if (call.index.has_value() != (call.function == "shape" || call.function == "total"))
       throw Error(call.function + (call.index ? "() gives a number, not a list" : "() needs an index, such as [0]"));
     const bool counts = call.function == "len";
-    if (position_of(case_.inputs, call.name) || (counts && lists(groups_, "..." + call.name)) ||
+    if (position_of(case_.inputs, call.name) ||
+        (counts && (lists(groups_, "..." + call.name) || is_list(signature_.attribute(call.name)))) ||
         ((counts || size_inputs_ == nullptr) && position_of(case_.outputs, call.name))) {
       return;
     }

@@ -22,6 +22,17 @@ bool is_told_by(const TensorForm& form, const Type& type) {
   return (!form.dims || type.shape) && (!parse_element_type(form.type) || type.element_type != ElementType::Unknown);
 }
 
+/// Requiring two exact sizes to be equal would hide the file's mistake in a requirement such as `n == 0`.
+bool agree(const Type& stated, const Type& computed, const Facts& facts) {
+  if (computed.kind == Type::Kind::Unknown) return true;
+  const bool has_types = stated.element_type != ElementType::Unknown && computed.element_type != ElementType::Unknown;
+  if (!computed.is_tensor() || (has_types && stated.element_type != computed.element_type)) return false;
+  return !stated.shape || !computed.shape ||
+         std::ranges::equal(*stated.shape, *computed.shape, [&](const Dim& a, const Dim& b) {
+           return !a.is_exact() || !b.is_exact() || facts.proves(eq(a, b));
+         });
+}
+
 bool is_wildcard(const TensorForm& form) { return form.type == anything && !form.dims; }
 
 }  // namespace
@@ -226,11 +237,7 @@ void SignatureMatch::set_outputs() {
     for (const size_t index : indices) {
       const Type computed = rule_->output(index).type;
       Type type = Type::tensor(element_type(form), output_shape(form, computed.shape));
-      const auto are_unlike = [](const auto& a, const auto& b, const auto& unknown) {
-        return a != unknown && b != unknown && a != b;
-      };
-      if (are_unlike(type.element_type, computed.element_type, ElementType::Unknown) ||
-          are_unlike(computed.kind, Type::Kind::Tensor, Type::Kind::Unknown)) {
+      if (!agree(type, computed, rule_->facts())) {
         node_.fail(printable(fmt::format("output {} is said to be {}, but the body gives {}", pattern.name,
                                          type.to_string(), computed.to_string())));
       }
@@ -278,6 +285,16 @@ Dim SignatureMatch::output_size(const std::string& text, const Dim& computed) {
 
 std::optional<Shape> SignatureMatch::group(const std::string& name) const {
   if (const auto bound = groups_.find(name); bound != groups_.end()) return bound->second;
+  if (const std::vector<std::string> tensors = broadcast_tensors(name); !tensors.empty()) {
+    Shape joint;
+    for (const std::string& tensor : tensors) {
+      for (const size_t index : present(position_of(signature_.inputs(), tensor).value(), false)) {
+        if (!input_type(index).shape) return std::nullopt;
+        joint = rule_->broadcast(joint, input_type(index).shape.value());
+      }
+    }
+    return joint;
+  }
   const std::optional<size_t> input = position_of(signature_.inputs(), name);
   if (!input || rule_ == nullptr || !node_.has_input(*input)) return std::nullopt;
   return rule_->input(*input).integers();
@@ -292,7 +309,9 @@ Type SignatureMatch::type_of(const std::string& tensor) const {
 Dim SignatureMatch::size(const Reference& reference) const {
   const auto item = [&](const std::optional<Shape>& list) {
     if (!list) return Dim::unknown();
-    const int64_t index = reference.index.value();
+    const Dim place = evaluate_size(reference.index.value(), *this);
+    if (!place.is_integer()) return Dim::unknown();
+    const int64_t index = place.integer();
     if (index < -std::ssize(*list) || index >= std::ssize(*list)) {
       node_.fail(fmt::format("{} has {} {}, so there is none at [{}]", reference.name, list->size(),
                              reference.function.empty() ? "items" : "axes", index));
@@ -309,7 +328,14 @@ Dim SignatureMatch::size(const Reference& reference) const {
     const std::optional<size_t> output = position_of(signature_.outputs(), reference.name);
     if (input || output) return std::ssize(present(input ? *input : *output, !input));
     if (const std::optional<Shape> list = group(reference.name)) return std::ssize(*list);
-    return signature_.attribute(reference.name) != nullptr ? 0 : Dim::unknown();
+    const AttributePattern* declared = signature_.attribute(reference.name);
+    if (declared == nullptr) return Dim::unknown();
+    const Attribute* own = std::to_address(std::ranges::find(node_.attributes(), reference.name, &Attribute::name));
+    const auto length = []<class T>(const T& value) -> int64_t {
+      if constexpr (std::ranges::range<T>) return std::ssize(value);
+      return 0;
+    };
+    return std::visit(length, node_.has_attribute(reference.name) ? own->value : declared->fallback);
   }
   if (reference.function == "total" && input) {
     Dim sum;

@@ -207,11 +207,13 @@ void check_calls(const Formula& formula, const Term& term, const Registry& regis
   std::vector<std::string> neighbours;
   std::vector<std::string> attributes;
   std::optional<size_t> most_inputs;
+  size_t least_inputs = Operator::many;
   for (const Operator* definition : registry.operators()) {
     if (definition->domain != term.domain) continue;
     neighbours.push_back(definition->name);
     if (definition->name != term.text) continue;
     most_inputs = std::max(most_inputs.value_or(0), definition->max_inputs);
+    least_inputs = std::min(least_inputs, definition->min_inputs);
     for (const Attribute& attribute : definition->attributes) attributes.push_back(attribute.name);
   }
   // Only the plugin that states a domain's newest opset claims to know all of it.
@@ -220,6 +222,8 @@ void check_calls(const Formula& formula, const Term& term, const Registry& regis
     throw formula.error_at(term.begin, "there is no " + in_quotes(term.text) + did_you_mean(term.text, neighbours));
   if (term.operands.size() > *most_inputs && term.operands[*most_inputs].kind != Term::Kind::Rest)
     throw formula.error_at(term.operands[*most_inputs].begin, term.text + " does not have that many inputs");
+  if (term.operands.size() < least_inputs && (term.operands.empty() || term.operands.back().kind != Term::Kind::Rest))
+    throw formula.error_at(term.begin, term.text + " has more inputs");
   for (const Term& attribute : term.attributes) {
     if (attribute.kind == Term::Kind::Rest || std::ranges::count(attributes, attribute.text) != 0) continue;
     throw formula.error_at(attribute.begin, term.text + " has no attribute " + in_quotes(attribute.text) +

@@ -1,6 +1,7 @@
 // Writing a pattern's replacement.
 
 #include <algorithm>
+#include <cmath>
 
 #include "rewrite/matcher.h"
 
@@ -81,8 +82,17 @@ std::optional<const Value*> Matcher::write(const Term& term, ElementType number_
   const AttributeValue list = attribute_of(evaluate(term));
   if (const auto* integers = std::get_if<Sizes>(&list))
     return write_constant("list", Tensor::of({std::ssize(*integers)}, *integers));
-  if ((term.kind == Integer || term.kind == Real) && (is_floating(number_type) || is_integer(number_type)))
-    return write_constant("number", rewrites::tensor_of_reals(number_type, {}, {term.real}));
+  if ((term.kind == Integer || term.kind == Real) && (is_floating(number_type) || is_integer(number_type))) {
+    const Tensor number = term.kind == Integer && number_type == ElementType::Int64
+                              ? Tensor::of<int64_t>({}, {term.integer})
+                              : rewrites::tensor_of_reals(number_type, {}, {term.real});
+    const auto kept = number.item<double>();
+    if (is_floating(number_type) ? std::isfinite(kept) && std::abs(kept - term.real) <= std::abs(term.real) / 8
+                                 : kept == term.real)
+      return write_constant("number", number);
+    miss([&] { return std::string(name_of(number_type)) + " cannot hold " + pattern_.replacement_->text_of(term); });
+    return std::nullopt;
+  }
   miss([&] { return "the constant " + pattern_.replacement_->text_of(term) + " cannot be worked out"; });
   return std::nullopt;
 }

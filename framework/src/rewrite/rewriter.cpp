@@ -9,6 +9,7 @@
 #include "onnxray/results/shapes.h"
 #include "onnxray/stop.h"
 #include "pipeline/availability.h"
+#include "rewrite/type_check.h"
 #include "support/exceptions.h"
 
 namespace onnxray {
@@ -37,6 +38,13 @@ void rename_shadows(Model& model) {
     std::ranges::for_each(graph->initializers(), rename);
     for (const Node* node : graph->nodes()) std::ranges::for_each(node->outputs(), rename);
   }
+}
+
+/// Checking types takes two more inferences, which the plugins that are installed with the library are spared.
+bool is_installed(const Registry& registry, const Rewrite& rewrite) {
+  return std::ranges::any_of(registry.plugins(), [&](const PluginInfo& plugin) {
+    return plugin.name == rewrite.plugin && plugin.path.starts_with(library_folder());
+  });
 }
 
 }  // namespace
@@ -91,8 +99,11 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
 
 bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   check_stop();
-  if (std::exchange(wants_fresh_shapes, false)) shapes_.reset();
+  const bool checks_types = !is_installed(registry, rewrite);
+  if (std::exchange(wants_fresh_shapes, false) || (checks_types && has_edits_since_inference_)) shapes_.reset();
   stages_.reset();
+  std::optional<TypeCheck> check_types;
+  if (checks_types) check_types.emplace(registry, model, shapes());
   const std::string place =
       fmt::format("rewrite {} of the plugin {}", in_quotes(rewrite.name), in_quotes(rewrite.plugin));
   const int64_t nodes_before = count_nodes(model);
@@ -106,6 +117,11 @@ bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   }
   try {
     check_(model);  // also if it counted no change, as it may have forgotten to
+    has_edits_since_inference_ |= context->changes() != 0;
+    if (check_types && context->changes() != 0) {
+      shapes_.reset();
+      (*check_types)(shapes());
+    }
   } catch (const Error& error) {
     const Diagnostic& fault = error.diagnostic();
     throw Error(Diagnostic{place, "it broke the graph at " + fault.place + ": " + fault.message, fault.notes});
@@ -140,6 +156,7 @@ const ShapeInference& Rewriter::shapes() {
   report_.assumptions.add(shapes.assumptions());
   inferred_values_ = model.value_capacity();
   new_initializers_.clear();
+  has_edits_since_inference_ = false;
   return shapes_.emplace(std::move(shapes));
 }
 

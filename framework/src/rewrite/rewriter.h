@@ -40,6 +40,7 @@ class Rewriter {
   std::optional<Stages> stages_;
   size_t staged_values_ = 0;
   bool has_inferred_ = false;
+  bool has_edits_since_inference_ = false;
   size_t inferred_values_ = 0;
   std::unordered_map<const Value*, Inferred> new_initializers_;
 };

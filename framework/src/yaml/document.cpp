@@ -50,6 +50,9 @@ Part Part::load(const std::string& path, const AliasLimit& alias_limit) {
       problem.notes.emplace_back(
           "a bracket is not closed, or text with brackets or commas inside { } or [ ] lacks quotes");
     }
+    if (error.msg == YAML::ErrorMsg::UNKNOWN_TOKEN)
+      problem.notes.emplace_back(
+          "inside { } or [ ], text with ? needs quotes, as does any that starts with a sign such as @");
     if (text.find("\n\t") != std::string::npos) problem.notes.emplace_back("YAML is indented with spaces, not tabs");
     if (text.find("\xC2\xA0") != std::string::npos)
       problem.notes.emplace_back("the file has a no-break space (U+00A0)");

@@ -19,8 +19,7 @@ std::string read_operator_key(const Part& part, const std::vector<std::string>& 
   std::string text = part.text();
   if (const size_t mark = text.find_last_of(".:"); mark != std::string::npos) {
     text[mark] = ':';
-    if (!text.starts_with("ai.onnx:")) return text;
-    text.erase(0, mark + 1);
+    return text;
   }
   if (std::ranges::count(known, "ai.onnx:" + text) != 0) return "ai.onnx:" + text;
   std::vector<std::string> names;
@@ -28,13 +27,14 @@ std::string read_operator_key(const Part& part, const std::vector<std::string>& 
     if (names.emplace_back(key.substr(key.rfind(':') + 1)) == text) return key;
   }
   throw Error(part.place(), "there is no operator " + in_quotes(text) + did_you_mean(text, names))
-      .with_note("one that onnxray does not know needs its domain, as vendor.Dense");
+      .with_note("one that onnxray does not know needs its domain, as vendor.Dense or ai.onnx.Dense");
 }
 
 }  // namespace
 
 Gate read_gate(const Part& section, const Registry& registry) {
   section.allow_keys({"shapes", "total_bytes", "operators", "target", "interface", "warnings"});
+  if (section.entries().empty()) section.fail("it is empty, so it would require nothing; indent its keys");
   for (const auto& [key, part] : section.entries()) {
     if (!section.find(key)) part.fail(in_quotes(key) + " is empty, so it would require nothing");
   }

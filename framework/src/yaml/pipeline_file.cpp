@@ -126,7 +126,9 @@ Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   if (const std::optional<yaml::Part> constant = file.find("constant_weights"))
     pipeline.constant_weights = constant->boolean();
   if (const std::optional<yaml::Part> rules = file.find("rules")) pipeline.rules = yaml::define_rules(*rules, registry);
-  if (const std::optional<yaml::Part> gate = file.find("require")) pipeline.gate = yaml::read_gate(*gate, registry);
+  for (const auto& [key, part] : file.entries()) {
+    if (key == "require") pipeline.gate = yaml::read_gate(part, registry);
+  }
   if (const std::optional<yaml::Part> passes = file.find("passes")) {
     pipeline.passes.emplace();
     for (const yaml::Part& item : passes->items()) read_pass(registry, item, pipeline);

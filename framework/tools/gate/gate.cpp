@@ -15,6 +15,27 @@
 namespace onnxray {
 namespace {
 
+/// The shapes behind these are only the file's word, which a gate takes if the pipeline says so.
+std::vector<Diagnostic> unproved_declarations(Analyses& analyses) {
+  std::vector<Diagnostic> failures;
+  if (inference_options(analyses.settings()).declared_shapes == InferenceOptions::DeclaredShapes::Trust)
+    return failures;
+  const auto& shapes = analyses.get<Shapes>();
+  const auto is_believed = [&](const Value* output) { return output != nullptr && shapes.type(*output).shape; };
+  for (const Graph* graph : all_graphs(analyses.model())) {
+    for (const Node* node : shapes.inference().may_run(*graph) ? graph->nodes() : std::span<const Node* const>()) {
+      const Operator* definition = analyses.registry().find_operator(*node);
+      const bool lacks_rule =
+          definition != nullptr ? !definition->shape : graph->model().find_function(*node) == nullptr;
+      if (!lacks_rule || std::ranges::none_of(node->outputs(), is_believed)) continue;
+      failures.push_back({node->place(),
+                          tools::operator_name(*node) + " has no shape rule, so its shapes are not proved",
+                          {"define it, or give the shape pass `declared_shapes: trust`"}});
+    }
+  }
+  return failures;
+}
+
 /// One for each place where knowledge is lost, as all that follows from it has the same cure.
 std::vector<Diagnostic> shape_failures(Analyses& analyses, bool needs_sizes) {
   const auto& shapes = analyses.get<Shapes>();
@@ -108,6 +129,8 @@ std::vector<Gate::Failure> Gate::failures(const Analyses& analyses) const {
   };
   // What the gate asks for must not end up in the caller's results and annotations.
   Analyses own(analyses.registry(), analyses.model(), analyses.settings());
+  if (shapes != Shapes::Any || total_bytes)
+    add(shapes != Shapes::Any ? "shapes" : "total_bytes", unproved_declarations(own));
   if (shapes != Shapes::Any) add("shapes", shape_failures(own, shapes == Shapes::Exact));
   if (total_bytes) add("total_bytes", memory_failures(own, *total_bytes));
   if (operators) {

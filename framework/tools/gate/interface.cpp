@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onnxray/flow/walk.h"
 #include "onnxray/inference.h"
 #include "onnxray/tools/trials.h"
 
@@ -86,28 +87,43 @@ class InterfaceComparison {
     return fits;
   }
 
+  /// A demand inside a branch passes if any graph of the released model makes it.
+  void compare_requirement(const Requirement& demand, const std::vector<const Graph*>& graphs,
+                           const std::vector<Requirement>& known) {
+    Condition same(demand.condition.is_true());
+    for (const auto& [kind, difference] : demand.condition.alternatives())
+      same |= Condition({kind, in_old_terms(difference)});
+    if (std::ranges::count(known, same, &Requirement::condition) != 0 ||
+        std::ranges::any_of(graphs, [&](const Graph* graph) { return old_.facts(*graph).proves(same); })) {
+      return;
+    }
+    breaks_.push_back({demand.node->place(),
+                       "it requires " + demand.condition.to_string() + ", which the released model does not",
+                       {demand.reason}});
+  }
+
   void compare_demands() {
-    const std::vector<Requirement> known = old_.requirements();
-    const auto demand = [&](const Condition& condition, const std::string& place, const std::string& reason) {
-      Condition same(condition.is_true());
-      for (const auto& [kind, difference] : condition.alternatives())
-        same |= Condition({kind, in_old_terms(difference)});
-      if (std::ranges::count(known, same, &Requirement::condition) != 0 || facts_.proves(same)) return;
-      breaks_.push_back(
-          {place, "it requires " + condition.to_string() + ", which the released model does not", {reason}});
-    };
+    // Rewrites record that sizes fit 32 bits.
+    constexpr int64_t beyond_any_size = int64_t{1} << 28;
     if (!breaks_.empty()) return;  // the sizes of the two may not be related
-    for (const Requirement& one : new_.requirements()) demand(one.condition, one.node->place(), one.reason);
+    std::vector<Requirement> known = old_.requirements();
+    for (const Requirement& one : new_.requirements()) compare_requirement(one, {&old_graph_}, known);
+    std::vector<const Graph*> old_graphs = all_graphs(old_graph_.model());
+    std::erase_if(old_graphs, [&](const Graph* graph) { return !old_.may_run(*graph); });
+    for (const Graph* graph : old_graphs) std::ranges::copy(old_.requirements(*graph), std::back_inserter(known));
+    for (const Graph* graph : all_graphs(new_graph_.model())) {
+      for (const Requirement& one : new_.requirements(*graph)) compare_requirement(one, old_graphs, known);
+    }
     for (const InputSignature::Axis& axis : new_.inputs().axes()) {
-      const Dim size = Dim::symbol(axis.name, axis.range);
-      const auto old = old_sizes_.find(size);
+      const auto old = old_sizes_.find(Dim::symbol(axis.name, axis.range));
       if (old == old_sizes_.end() ||
           (facts_.proves(ge(old->second, axis.range.low)) &&
-           (axis.range.high == Interval::no_high || facts_.proves(le(old->second, axis.range.high))))) {
+           (axis.range.high >= beyond_any_size || facts_.proves(le(old->second, axis.range.high))))) {
         continue;
       }
-      breaks_.push_back(
-          {"input " + in_quotes(axis.input->name()), "the model records a narrower range for " + in_quotes(axis.name)});
+      breaks_.push_back({"input " + in_quotes(axis.input->name()),
+                         fmt::format("the model records a narrower range: {}",
+                                     fmt::join(Assumptions{.dims = {{axis.name, axis.range}}}.texts(), ", "))});
     }
     for (const auto& [name, value] : new_.inputs().assumptions().values) {
       const InputValues& fixed = old_.inputs().assumptions().values;
@@ -121,14 +137,18 @@ class InterfaceComparison {
     const Value* output = port_named(new_graph_.outputs(), old.name());
     const std::string place = "output " + in_quotes(old.name());
     if (output == nullptr) return breaks_.push_back({place, "the released model gives it, but this one does not"});
-    if (gives(new_.type(*output), old_.type(old))) return;
-    breaks_.push_back({place, fmt::format("it is {}, but the released model gives {}", new_.type(*output).to_string(),
+    Type given = new_.type(*output);
+    if (gives(given, old_.type(old))) return;
+    for (Dim& size : given.shape ? std::span(*given.shape) : std::span<Dim>()) {
+      if (!in_old_terms(size).is_unknown()) size = in_old_terms(size);
+    }
+    breaks_.push_back({place, fmt::format("it is {}, but the released model gives {}", given.to_string(),
                                           old_.type(old).to_string())});
     if (output->producer() != nullptr) breaks_.back().notes.push_back("it comes from " + output->producer()->place());
   }
 
   /// What is unknown of the released output, its callers cannot have relied on.
-  [[nodiscard]] bool gives(const Type& given, const Type& promised) const {
+  bool gives(const Type& given, const Type& promised) {
     if (promised.kind == Type::Kind::Unknown) return true;
     if (given.kind != promised.kind ||
         (promised.element_type != ElementType::Unknown && given.element_type != promised.element_type))
@@ -136,7 +156,9 @@ class InterfaceComparison {
     if (promised.inner) return gives(given.inner ? *given.inner : Type(), *promised.inner);
     if (!promised.shape) return true;
     return given.shape && std::ranges::equal(*given.shape, *promised.shape, [&](const Dim& size, const Dim& old) {
-             return !old.is_exact() || is_proved_equal(in_old_terms(size), old);
+             if (old.is_exact()) return is_proved_equal(in_old_terms(size), old);
+             const auto [earlier, is_new] = open_sizes_.emplace(old, size);
+             return is_new || earlier->second == size;
            });
   }
 
@@ -147,6 +169,8 @@ class InterfaceComparison {
   const Facts& facts_;
   /// For each name of an input axis, the released model's size there.
   std::unordered_map<Dim, Dim> old_sizes_;
+  /// For each size of the released model's outputs that depends on data, the first in its place.
+  std::unordered_map<Dim, Dim> open_sizes_;
   std::vector<Diagnostic> breaks_;
 };
 

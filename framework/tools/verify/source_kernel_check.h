@@ -14,6 +14,7 @@ class SourceKernelCheck {
   explicit SourceKernelCheck(Analyses& analyses);
 
   void check(const Node& node, std::span<const Datum> inputs, std::span<const Datum> expected, Findings& findings);
+  [[nodiscard]] bool has_met_any() const { return !sessions_.empty(); }
 
  private:
   /// A session of the node alone, or null if the backend does not take it.

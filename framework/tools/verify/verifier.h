@@ -26,6 +26,7 @@ class Verifier final : private execution::Supervisor {
   [[nodiscard]] const Assumptions& assumptions() const { return claims_.front().assumptions; }
   /// Whether every node that has run so far gives the same outputs in each run.
   [[nodiscard]] bool is_deterministic() const { return is_deterministic_; }
+  [[nodiscard]] bool has_met_source_kernels() const { return source_kernels_.has_met_any(); }
 
  private:
   /// One run of one graph of the model itself. Nothing is claimed of the bodies of its calls.

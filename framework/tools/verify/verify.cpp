@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "onnxray/input_folder.h"
+#include "onnxray/results/memory_plan.h"
 #include "onnxray/tools/compare.h"
 #include "trials/trials.h"
 #include "verify/verifier.h"
@@ -39,6 +40,7 @@ class VerifiedRuns {
         run_trials(graph_, analyses_.get<Shapes>(),
                    {is_complete ? Inputs() : given, trials_.seed, trials_.runs, verifier_.assumptions().dims},
                    [&](const Inputs& inputs) { return attempt(inputs, true); });
+    if (!is_complete && verifier_.has_met_source_kernels()) try_long_axes();
     if (runs_.empty() && !model_path.empty()) run_recorded_inputs(model_path);
     if (runs_.empty()) throw refusal_of_all_trials(refusal_);
     if (made < trials_.runs) {
@@ -56,6 +58,30 @@ class VerifiedRuns {
     for (const Analyses::Named& result : analyses.results()) again.get(result.name);
     again.annotate(model);
     return model;
+  }
+
+  /// A kernel's faults in vectors, tiles and work-groups show only at sizes past those.
+  void try_long_axes() {
+    constexpr size_t most_axes = 4;
+    constexpr int64_t largest_arena = int64_t{1} << 20;
+    const auto& dims = analyses_.get<Shapes>().inference().input_dims();
+    for (const auto& [name, range] : std::span(dims).first(std::min(dims.size(), most_axes))) {
+      for (const int64_t size : {4099, 259, 19}) {
+        if (size <= range.low || size > range.high) continue;
+        try {
+          AnalysisSettings settings = analyses_.settings();
+          settings.dims[name] = {size, std::min(2 * size, range.high)};
+          Analyses longer(analyses_.registry(), analyses_.model(), settings);
+          const Inputs inputs = random_inputs(longer, trials_.seed, trials_.inputs);
+          for (const auto& [input, datum] : inputs) {
+            if (datum.kind() == Datum::Kind::Tensor) settings.shapes[input] = datum.tensor().shape();
+          }
+          Analyses bound(analyses_.registry(), analyses_.model(), settings);
+          if (bound.get<MemoryPlan>().arena_bytes <= largest_arena && attempt(inputs, true)) break;
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the model does not take such sizes
+        }
+      }
+    }
   }
 
   /// Two sizes for one name pass if the model can run with them.

@@ -55,6 +55,7 @@ def test_quant_is_what_qonnx_specifies(backend):
         ("vendor_operators", "quant", "quant.cl", "levels / 2 - 1", "levels / 2"),
         ("vendor_operators", "quant", "quant.cl", "scale[at];\n}", "scale[0];\n}"),
         ("swish", "function_user", "swish.cl", "exp(-x[i])", "exp(x[i])"),
+        ("swish", "function_user", "swish.cl", "get_global_id(0)", "get_global_id(0) % 1024"),
     ],
 )
 def test_verify_catches_a_planted_fault(tmp_path, example, model, source, right, wrong):
@@ -102,6 +103,16 @@ def test_lists_choices_and_omitted_inputs_reach_the_kernel(model_file, files):
     assert found["outputs"][0]["data"] == [112, 113]
 
 
+@needs_device
+def test_a_kernel_cannot_change_its_input(model_file, files):
+    definition = """{domain: my, name: Op, inputs: {x: "T[n]"}, outputs: {y: "T[n]"},
+        opencl: {source: op.cl, kernel: op, global: [n], arguments: [x, y]}}"""
+    source = "kernel void op(global T* x, global T* y) { y[get_global_id(0)] = x[get_global_id(0)]++; }"
+    path = model_file("g (float[2] x) => (y) { a = Neg(x)  b = my.Op(a)  y = Add(a, b) }")
+    found = onnxray_json("run", path, *files(op_yaml=definition, op_cl=source), "--backend", "opencl", "-i", "x=1,2")
+    assert found["outputs"][0]["data"] == [-2, -4]
+
+
 LIBRARY = """<domain: "my", opset_import: ["" : 18, "my" : 1]>
 Rows <axis: int = 0> (x, k) => (y, where) { t = my.Twice <axis: int = @axis> (x)  y = Tile(t, k)  where = NonZero(x) }
 <domain: "my", opset_import: ["" : 18]>
@@ -131,7 +142,7 @@ def test_what_a_body_demands_is_a_requirement_of_its_node(model_file, files):
     assert '"op"' in message and "in the function, at node 0 (MatMul)" in message
 
 
-@pytest.mark.parametrize("output, cause", [("T[n + 1]", "the file and the body"), ("int64[n]", "the body gives")])
+@pytest.mark.parametrize("output, cause", [("T[2*n]", "gives float[n]"), ("int64[n]", "the body gives")])
 def test_stated_shapes_must_agree_with_the_body(model_file, files, output, cause):
     words = files(op_yaml=f"domain: my\nname: Op\ninputs:\n  x: T[n]\noutputs:\n  y: {output}\nbody: y = Neg(x)")
     assert cause in refusal("analyze", model_file("g (float[n] x) => (y) { y = my.Op(x) }"), *words)

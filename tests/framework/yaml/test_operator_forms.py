@@ -40,6 +40,8 @@ def pipeline(tmp_path):
         ("float[b, 5] x", "s = Shape(x) y = my.Fill <to = 6, tail = [7]> (s)", "int32[b, 5, 7]", []),
         ("float[b, 5] x", "s = Shape(x) z, y = my.Fill <to = 9, tail = [7]> (s)", "bool[b]", []),
         ("float[b, 5] x", "y = my.Flat(x)", "float[5*b]", []),
+        ("float[b, 5] x", "y = my.Levels <axis = -2, scales = [0.5, 0.25, 0.125]> (x)", "float[b, 3]", []),
+        ("float[b, 1] x, float[4] z", "y = my.Mix(x, z, x)", "float[b, 4]", []),
     ],
 )
 def test_shapes(model_file, pipeline, inputs, node, expected, requirements):
