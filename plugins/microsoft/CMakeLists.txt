@@ -1,5 +1,4 @@
 find_library(RE2_LIBRARY re2 REQUIRED)
 
 onnxray_standard_plugin(onnxray_ops_microsoft)
-target_sources(onnxray_ops_microsoft PRIVATE ../onnx/math/gguf/codebooks.cpp ../onnx/math/gguf/formats.cpp)
 target_link_libraries(onnxray_ops_microsoft PRIVATE ${RE2_LIBRARY})

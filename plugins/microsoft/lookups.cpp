@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "families.h"
-#include "onnx/math/gguf/formats.h"
+#include "onnxray/opkit/gguf.h"
 #include "onnxray/opkit/work.h"
 #include "steps.h"
 

@@ -40,6 +40,7 @@ def test_run_applies_them_and_verify_catches_a_wrong_one(model_file, tmp_path):
     [
         ("Rleu(x)", "rank(x) == 1", "x", 3, 'did you mean "Relu"'),
         ("Relu(x", "rank(x) == 1", "x", 3, "column 7"),
+        ("Relu(x)", "rank(x)", "x", 4, "expected a comparison"),
         ("Relu(x)", "rank(z) == 1", "x", 4, 'did you mean "x"'),
         ("Relu(x)", "rank(x) == 1", "Abs(z)", 5, 'did you mean "x"'),
         ("Relu(x)", "rank(x) == 1", "Add(x)", 5, "Add has more inputs"),

@@ -137,6 +137,6 @@ def test_the_yaml_tutorial_builds_its_example(tmp_path):
         else:
             with open(tmp_path / os.path.basename(listing.source), "a") as file:
                 file.write(listing.text)
-    assert "no shape rule for vendor:Swish2" in printed and "all hold" in printed and printed.count("1.76159") == 2
+    assert "no shape rule for\nvendor:Swish2" in printed and "all hold" in printed and printed.count("1.76159") == 2
     for path in (ROOT / "examples/swish").iterdir():
         assert (tmp_path / path.name).read_text() == path.read_text()

@@ -22,15 +22,25 @@ bool is_told_by(const TensorForm& form, const Type& type) {
   return (!form.dims || type.shape) && (!parse_element_type(form.type) || type.element_type != ElementType::Unknown);
 }
 
-/// Requiring two exact sizes to be equal would hide the file's mistake in a requirement such as `n == 0`.
+/// Whether the two can be equal, and not only at the smallest sizes. A requirement such as `n == 0` would hide a
+/// mistake.
+bool may_be_equal(const Dim& a, const Dim& b, const Facts& facts) {
+  if (a.is_unknown() || b.is_unknown() || facts.proves(eq(a, b))) return true;
+  Facts if_equal = facts;
+  const std::vector<Dim> others = b.symbols();
+  return if_equal.learn(eq(a, b)) && std::ranges::none_of(a.symbols(), [&](const Dim& symbol) {
+           return std::ranges::count(others, symbol) != 0 && if_equal.bounds(symbol).high <= 1 &&
+                  facts.bounds(symbol).high > 1;
+         });
+}
+
 bool agree(const Type& stated, const Type& computed, const Facts& facts) {
   if (computed.kind == Type::Kind::Unknown) return true;
   const bool has_types = stated.element_type != ElementType::Unknown && computed.element_type != ElementType::Unknown;
   if (!computed.is_tensor() || (has_types && stated.element_type != computed.element_type)) return false;
   return !stated.shape || !computed.shape ||
-         std::ranges::equal(*stated.shape, *computed.shape, [&](const Dim& a, const Dim& b) {
-           return !a.is_exact() || !b.is_exact() || facts.proves(eq(a, b));
-         });
+         std::ranges::equal(*stated.shape, *computed.shape,
+                            [&](const Dim& a, const Dim& b) { return may_be_equal(a, b, facts); });
 }
 
 bool is_wildcard(const TensorForm& form) { return form.type == anything && !form.dims; }

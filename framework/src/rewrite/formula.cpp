@@ -27,7 +27,7 @@ class FormulaParser {
     for (const auto& [name, term] : formula_.definitions) {
       if (!used_.contains(name)) fail(term.begin, "nothing uses " + in_quotes(name));
     }
-    if (formula_.role != Role::Condition) check_outermost(formula_.result);
+    formula_.role == Role::Condition ? check_is_test(formula_.result) : check_outermost(formula_.result);
   }
 
  private:
@@ -104,6 +104,19 @@ class FormulaParser {
       used_.insert(defined);
       return made(Kind::Name, begin, defined);
     }
+  }
+
+  /// A number or list would never count as true.
+  void check_is_test(const Term& term) const {
+    static const std::vector<std::string> measures = {"rank", "shape", "size", "type", "value", "len", "product"};
+    if (term.kind == Kind::Operation && (term.text == "and" || term.text == "or" || term.text == "not")) {
+      for (const Term& operand : term.operands) check_is_test(operand);
+    }
+    const bool is_measure =
+        term.kind == Kind::Function && has(measures, std::string(condition_functions()[term.integer].name));
+    if (is_measure || term.kind == Kind::Integer || term.kind == Kind::Real || term.kind == Kind::Text ||
+        term.kind == Kind::List)
+      fail(term.begin, "expected a comparison");
   }
 
   void check_outermost(const Term& term) const {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "onnx/math/gguf/formats.h"
 #include "onnx/math/groups.h"
+#include "onnxray/opkit/gguf.h"
 
 namespace onnxray::ops::math {
 namespace {

@@ -6,10 +6,12 @@
 #include <span>
 #include <string_view>
 
+#include "onnxray/export.h"
+
 namespace onnxray::ops::gguf {
 
 /// The bytes of one block. Each reader takes the offset of a field, in bytes.
-class Block {
+class ONNXRAY_API Block {
  public:
   explicit Block(std::span<const uint8_t> bytes) : bytes_(bytes) {}
 
@@ -36,6 +38,6 @@ struct Format {
 };
 
 /// By the name in the attribute, as `gguf:q4_0`. Null if there is none.
-const Format* find_format(std::string_view name);
+ONNXRAY_API const Format* find_format(std::string_view name);
 
 }  // namespace onnxray::ops::gguf

@@ -1,4 +1,4 @@
-#include "onnx/math/gguf/codebooks.h"
+#include "codebooks.h"
 
 namespace onnxray::ops::gguf {
 namespace {

@@ -1,5 +1,3 @@
-#include "onnx/math/gguf/formats.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,7 +5,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "onnx/math/gguf/codebooks.h"
+#include "codebooks.h"
+#include "onnxray/opkit/gguf.h"
 #include "onnxray/tensor.h"
 
 namespace onnxray::ops::gguf {
