@@ -90,8 +90,9 @@ Json failures_json(const std::vector<Gate::Failure>& failures) {
 
 int print_failures(const std::vector<Gate::Failure>& failures, const std::string& model) {
   for (const auto& [requirement, cause] : failures) {
-    const std::string place = (model.empty() ? "" : model + ": ") + "require " + requirement;
-    print_error({cause.place.empty() ? place : place + ": " + cause.place, cause.message, cause.notes});
+    std::string place = (model.empty() ? "" : model + ": ") + "require " + requirement;
+    if (!cause.place.empty()) place += ": " + cause.place;
+    print_error({place, cause.message, cause.notes});
   }
   return failures.empty() ? 0 : 1;
 }

@@ -25,11 +25,11 @@ struct ScratchFile {
 void infer_one_node(const Registry& registry, const Operator& op) {
   Model model({{op.domain, std::max(op.opsets.first, 1)}});
   std::vector<ValueRef> inputs;
-  for (size_t i = 0; i < op.min_inputs; ++i) {
+  for (size_t i = 0; i < std::max(op.min_inputs, std::min<size_t>(op.max_inputs, 3)); ++i) {
     const Shape shape = i < 2 ? Shape{Dim::symbol("n"), 4} : Shape{4};
     inputs.emplace_back(model.graph().add_input(model.fresh_name("x"), Type::tensor(ElementType::Float, shape)));
   }
-  std::vector<std::string> outputs(op.min_outputs);
+  std::vector<std::string> outputs(std::max(op.min_outputs, std::min<size_t>(op.max_outputs, 2)));
   for (std::string& name : outputs) name = model.fresh_name("y");
   model.graph().add_node({op.domain, op.name}, inputs, outputs);
   ShapeInference(registry, model).infer_model();
@@ -50,13 +50,18 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::ofstream(file.path, std::ios::binary) << text;
   // A pipeline may name any file on this machine, so one with a path, even in escapes, is not tried.
   if (text.find_first_of("/\\") == std::string_view::npos) {
-    fuzz::accepts([&] { Pipeline::load(file.path, fuzz::standard_registry()); });
+    fuzz::accepts([&] {
+      Registry registry = fuzz::standard_registry().clone();
+      Pipeline::load(file.path, registry);
+    });
     fuzz::accepts([&] { tools::Target::load(file.path); });
   }
   fuzz::accepts([&] {
-    Registry registry;
+    Registry registry = text.find("body") != std::string_view::npos ? fuzz::standard_registry().clone() : Registry();
     registry.load_operator_file(file.path);
-    for (const Operator* op : registry.operators()) fuzz::infer_one_node(registry, *op);
+    for (const Operator* op : registry.operators()) {
+      if (op->plugin == file.path.filename()) fuzz::accepts([&] { fuzz::infer_one_node(registry, *op); });
+    }
   });
   return 0;
 }

@@ -52,7 +52,7 @@ Program::Program(const Registry& registry, Model model, AnalysisSettings setting
                                     .knows_shape = [](const Node&, size_t) { return true; },
                                     .proved = [&](const Value& value) { return stages_[value]; }}),
       graphs_{&model_.graph()} {
-  for (size_t next = 0; next < graphs_.size(); ++next) {
+  for (size_t next = 0; next < graphs_.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows
     for (const Node* node : steps(*graphs_[next])) {
       if (!interpreter_.is_compound(*node)) continue;
       std::ranges::copy_if(regions_of(*node), back_inserter(graphs_),

@@ -1,7 +1,5 @@
 #include "inference/requirements.h"
 
-#include <ranges>
-
 #include "algebra/univariate.h"
 
 namespace onnxray::inference {
@@ -113,7 +111,7 @@ std::vector<Requirement> simplified_requirements(const std::vector<Requirement>&
     std::multimap<size_t, Requirement> by_length;
     for (Requirement& one : result)
       characters += by_length.emplace(one.condition.to_string().size(), std::move(one))->first;
-    std::ranges::move(by_length | std::views::values, result.begin());
+    std::ranges::transform(by_length, result.begin(), [](auto& entry) { return std::move(entry.second); });
   }
   const bool are_compared = result.size() <= most_compared && characters <= most_characters_compared;
   for (size_t i = are_compared ? result.size() : 0; i-- > 0;) {

@@ -46,12 +46,12 @@ void Registry::State::enroll(PluginInfo plugin, const std::function<void()>& def
 }
 
 bool Registry::State::offer_to_loaders(Registry& registry, const std::string& path) {
-  // By index, since a loader may add others.
-  for (size_t i = 0, count = loaders.size(); i < count; ++i) {
+  const auto earlier = loaders;  // a loader may add others
+  for (const auto& loader : earlier) {
     bool declined = false;
     try {
       enroll({std::filesystem::path(path).filename().string(), path}, [&] {
-        declined = !loaders[i](registry, path);
+        declined = !loader(registry, path);
         if (declined) throw Error("declined");  // takes back whatever it has defined
       });
       return true;

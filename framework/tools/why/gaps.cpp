@@ -68,9 +68,7 @@ bool GapFinder::lacks_rule(const Node& node) const {
 
 std::string GapFinder::remedy_at(const Node& node) const {
   if (!lacks_rule(node)) return "";
-  return "give " + operator_name(node) +
-         " a shape rule, in a plugin (--plugin) or a YAML file (`operators` in a pipeline); `onnxray define` drafts "
-         "one";
+  return "give " + operator_name(node) + " a shape rule, in a plugin or an operator file; `onnxray define` drafts one";
 }
 
 std::vector<Gap> GapFinder::gaps(const Value& value) {

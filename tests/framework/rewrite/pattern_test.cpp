@@ -14,6 +14,7 @@ namespace {
 
 /// Equals each text that has this part.
 struct Contains {
+  explicit Contains(const char* part) : part(part) {}
   const char* part;
   friend bool operator==(const std::string& text, Contains wanted) {
     return text.find(wanted.part) != std::string::npos;
