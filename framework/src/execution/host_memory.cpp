@@ -32,7 +32,8 @@ class HostMemory final : public RunMemory {
   [[nodiscard]] bool is_in_arena(const Tensor& tensor, size_t depth) const override {
     const std::byte* start = tensor.bytes().data();
     return !tensor.bytes().empty() && std::ranges::any_of(std::span(arenas_).subspan(depth), [&](const Arena& arena) {
-      return !std::less<>()(start, arena.block.get()) && std::less<>()(start, arena.block.get() + arena.bytes);
+      const std::byte* block = arena.block.get();
+      return arena.bytes > 0 && !std::less<>()(start, block) && std::less<>()(start, block + arena.bytes);
     });
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <memory>
 #include <memory_resource>
-#include <utility>
 #include <vector>
 
 #include "onnxray/platform.h"
@@ -30,11 +30,15 @@ class Arena final : public std::pmr::memory_resource {
   }
 
  private:
-  void* do_allocate(size_t bytes, size_t /*alignment*/) override {
-    bytes = (bytes + alignof(uint64_t) - 1) / alignof(uint64_t) * alignof(uint64_t);
-    reserve(bytes);
+  void* do_allocate(size_t bytes, size_t alignment) override {
+    void* place = next_;
+    while (std::align(alignment, bytes, place, left_) == nullptr) {
+      reserve(bytes + alignment);
+      place = next_;
+    }
     left_ -= bytes;
-    return std::exchange(next_, next_ + bytes);
+    next_ = static_cast<std::byte*>(place) + bytes;
+    return place;
   }
   void do_deallocate(void* /*memory*/, size_t /*bytes*/, size_t /*alignment*/) override {}
   [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }

@@ -16,8 +16,8 @@ void Store::reserve(size_t node_count) {
   if (node_count == 0) return;
   constexpr size_t bytes_for_lists = 64;
   arena.reserve(node_count * (sizeof(Node) + sizeof(Value) + bytes_for_lists));
-  spare_nodes = {static_cast<Node*>(arena.allocate(node_count * sizeof(Node))), node_count};
-  spare_values = {static_cast<Value*>(arena.allocate(node_count * sizeof(Value))), node_count};
+  spare_nodes = {static_cast<Node*>(arena.allocate(node_count * sizeof(Node), alignof(Node))), node_count};
+  spare_values = {static_cast<Value*>(arena.allocate(node_count * sizeof(Value), alignof(Value))), node_count};
 }
 
 Graph& Store::new_graph(Graph* enclosing, std::string name) {

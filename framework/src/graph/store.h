@@ -104,7 +104,8 @@ struct Access {
   static const Store& of(const Model& model) { return *model.store_; }
 
   template <class Part> static Part* create(Arena& arena, std::span<Part>& spare) {
-    void* place = spare.empty() ? arena.allocate(sizeof(Part)) : std::exchange(spare, spare.subspan(1)).data();
+    void* place =
+        spare.empty() ? arena.allocate(sizeof(Part), alignof(Part)) : std::exchange(spare, spare.subspan(1)).data();
     return new (place) Part(&arena);
   }
   static std::unique_ptr<Graph> create_graph() { return std::unique_ptr<Graph>(new Graph); }

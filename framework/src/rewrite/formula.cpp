@@ -27,7 +27,10 @@ class FormulaParser {
     for (const auto& [name, term] : formula_.definitions) {
       if (!used_.contains(name)) fail(term.begin, "nothing uses " + in_quotes(name));
     }
-    formula_.role == Role::Condition ? check_is_test(formula_.result) : check_outermost(formula_.result);
+    if (formula_.role != Role::Condition)
+      check_outermost(formula_.result);
+    else if (match_ != nullptr)
+      check_is_test(formula_.result);
   }
 
  private:

@@ -177,7 +177,7 @@ TEST_CASE("a condition holds only if it is proved") {
     CHECK_MESSAGE(where(condition) == "F", condition);
   }
   for (const char* condition : {"shape(a)[0] == 1", "shape(a)[0] != 1", "shape(a) != [1, 2]", "rank(z) != 1",
-                                "shape(a)[2] != 0", "is_constant(a)", "size(k) % 0 == 0", "value(k) != 1", "rank(a)"}) {
+                                "shape(a)[2] != 0", "is_constant(a)", "size(k) % 0 == 0", "value(k) != 1"}) {
     CHECK_MESSAGE(where(condition) == Contains("is not proved"), condition);
   }
   CHECK(where("rank(a) == 2 and shape(a)[0] >= 1") == "shape(a)[0] >= 1 is not proved; shape(a)[0] is n");
