@@ -67,10 +67,11 @@ class RunReport {
     const size_t wanted = arguments_.has("--runs") ? arguments_.integer("--runs", 1) : 0;
     const auto [runs, median, fastest, slowest] = measure_latency(session_, inputs_, wanted);
     Json times = Json::object().add("load_ms", load_ms).add("first_run_ms", first_ms).add("runs", runs);
-    json_.add("benchmark", std::move(times).add("median_ms", median).add("min_ms", fastest).add("max_ms", slowest));
+    times.add("median_ms", median).add("min_ms", fastest).add("max_ms", slowest);
     line(fmt::format("{}: loaded in {:.1f} ms, first run {:.3f} ms", printable(session_.backend()), load_ms, first_ms));
     line(fmt::format("median {:.3f} ms over {}, from {:.3f} to {:.3f} ms", median,
                      count_of(static_cast<int64_t>(runs), "run"), fastest, slowest));
+    json_.add("benchmark", std::move(times).add("operators", operator_table(wanted)));
   }
 
   void compare(const Workspace& workspace) {
@@ -95,6 +96,21 @@ class RunReport {
  private:
   void line(const std::string& text) const {
     if (!is_json_) print_line(text);
+  }
+
+  [[nodiscard]] Json operator_table(size_t runs) const {
+    const std::vector<OperatorTime> times = time_operators(session_, inputs_, runs);
+    double total = std::numeric_limits<double>::min();
+    for (const OperatorTime& time : times) total += time.ms;
+    Json rows = Json::array();
+    Table table({Style::Cyan, Style::Plain, Style::Plain, Style::Faint, Style::Yellow});
+    for (const auto& [op_type, is_reference, calls, ms] : times) {
+      rows.push(Json::object().add("op_type", op_type).add("reference", is_reference).add("calls", calls).add("ms", ms));
+      table.add({printable(op_type), fmt::format("{:9.3f} ms", ms), fmt::format("{:5.1f}%", 100 * ms / total),
+                 count_of(calls, "call"), is_reference ? "reference kernel" : ""});
+    }
+    if (!is_json_) table.print("  ");
+    return rows;
   }
 
   void ranking(const Outputs& outputs, const std::vector<std::string>& labels) {
@@ -180,7 +196,7 @@ Command run_command() {
                      option("--compare", "BACKEND", "Run on this backend too, and name the first node that differs"),
                      option("--tolerance", "SHARE",
                             "How far floats may differ, as a share of their tensor's largest; 0.001 by default"),
-                     flag("--benchmark", "Time repeated runs"),
+                     flag("--benchmark", "Time repeated runs, and each operator in them"),
                      option("--runs", "N", "How many runs to time; by default, as many as take a second"),
                      option("--trace", "FILE", "Write the time of each node, for ui.perfetto.dev")});
   return {"run", "Run the model", Command::Takes::Model, std::move(parameters), run_model};

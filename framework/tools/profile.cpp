@@ -36,6 +36,39 @@ class Tracer final : public RunObserver {
   std::vector<Span> spans_;
 };
 
+class OperatorTimer final : public RunObserver {
+ public:
+  void start(const Node& /*node*/) override { running_.push_back({now_ms()}); }
+  void uses_reference(const Node& /*node*/) override { running_.back().is_reference = true; }
+  void finish(const Node& node) override {
+    const Running done = running_.back();
+    const double ms = now_ms() - done.begin;
+    running_.pop_back();
+    auto& [calls, total] = totals_[{node.op_type(), done.is_reference}];
+    ++calls;
+    total += ms - done.inner_ms;
+    if (!running_.empty()) running_.back().inner_ms += now_ms() - done.begin;
+  }
+
+  [[nodiscard]] std::vector<OperatorTime> means(int64_t runs) const {
+    std::vector<OperatorTime> times;
+    for (const auto& [key, total] : totals_)
+      times.push_back({key.first, key.second, total.first / runs, total.second / static_cast<double>(runs)});
+    std::ranges::stable_sort(times, std::greater(), &OperatorTime::ms);
+    return times;
+  }
+
+ private:
+  struct Running {
+    double begin;
+    double inner_ms = 0;
+    bool is_reference = false;
+  };
+
+  std::vector<Running> running_;
+  std::map<std::pair<std::string, bool>, std::pair<int64_t, double>> totals_;
+};
+
 }  // namespace
 
 double now_ms() {
@@ -46,6 +79,15 @@ Json trace(const Session& session, const Inputs& inputs) {
   Tracer tracer;
   static_cast<void>(session.run(inputs, &tracer));
   return Json::object().add("traceEvents", tracer.events()).add("displayTimeUnit", "ms");
+}
+
+std::vector<OperatorTime> time_operators(const Session& session, const Inputs& inputs, size_t runs) {
+  static_cast<void>(session.run(inputs));  // the first run at a size also plans, and may compile
+  OperatorTimer timer;
+  int64_t done = 0;
+  for (const double deadline = now_ms() + 500; runs != 0 ? done < runs : done == 0 || now_ms() < deadline; ++done)
+    static_cast<void>(session.run(inputs, &timer));
+  return timer.means(done);
 }
 
 Latency measure_latency(const Session& session, const Inputs& inputs, size_t runs) {

@@ -1,18 +1,38 @@
 #include "fusion/rewrite.h"
 
+#include <algorithm>
+#include <unordered_map>
+
 #include "onnxray/opkit/fusions.h"
-#include "onnxray/shape_context.h"
+#include "operators/formulas.h"
 
 namespace onnxray::opencl {
 namespace {
 
-constexpr const char* layers_rewrite = "fuse_opencl_layers";
-constexpr const char* chains_rewrite = "fuse_opencl_chains";
+constexpr const char* own_rewrite = "fuse_for_opencl";
 
-void infer_chain(ShapeContext& node) {
-  Shape shape = node.input(0).shape();
-  for (size_t i = 1; i < node.input_count(); ++i) shape = node.broadcast(shape, node.input(i).shape());
-  node.set_shape(0, std::move(shape));
+/// Joins operators whose inputs and result are floats of one type.
+void fuse_formulas(RewriteContext& context, const rewrites::RoundingGuard& rounding) {
+  constexpr size_t most_inputs = 16;
+  std::unordered_map<const Node*, std::string> known;
+  const auto takes = [&](const NodeContext& node) {
+    const ElementType type = rewrites::element_type_of(context, node.node().output(0));
+    const auto fits = [&](const Value* input) { return rewrites::element_type_of(context, input) == type; };
+    if (!is_among(type, Types::Floats) || !std::ranges::all_of(node.node().inputs(), fits)) return false;
+    const std::optional<double> exponent = rewrites::constant_scalar(context, node.node().input(1), node.node().input(0));
+    known[&node.node()] = formula_of(node, {std::vector(node.input_count(), type), type, exponent}).value_or("");
+    return !known[&node.node()].empty() && node.input_count() <= most_inputs;
+  };
+  const auto describe = [&](const fusion::ElementChain& chain) -> std::vector<Attribute> {
+    std::vector<std::string> formulas;
+    for (const auto& [link, operands] : chain.links) {
+      std::vector<std::string> names;
+      for (const int64_t operand : operands) names.push_back('$' + std::to_string(operand));
+      formulas.push_back(with_operands(known.at(link), names));
+    }
+    return {{"formulas", formulas}};
+  };
+  fusion::fuse_chains(context, rounding, {takes, describe, most_inputs});
 }
 
 void fuse_for_device(RewriteContext& context) {
@@ -22,6 +42,7 @@ void fuse_for_device(RewriteContext& context) {
   fusion::fuse_conv(context, rounding);
   fusion::fuse_linear(context, rounding);
   fusion::fuse_scale_shift(context, rounding);
+  fuse_formulas(context, rounding);
   fusion::make_channels_last(context);
 }
 
@@ -29,19 +50,7 @@ void fuse_for_device(RewriteContext& context) {
 
 void define_fusions(Registry& registry) {
   fusion::define_operators(registry);
-  registry.op(fusion::domain, "Elementwise")
-      .inputs(1, Operator::many)
-      .outputs(1)
-      .attributes({"formulas"})
-      .typed_like(0)
-      .deterministic()
-      .may_overwrite(Positions::all())
-      .shape(infer_chain);
-  registry.rewrite(layers_rewrite).description("Fuses layers for the opencl backend").runs_last().run(fuse_for_device);
-  registry.rewrite(chains_rewrite)
-      .description("Fuses element-wise nodes for the opencl backend")
-      .runs_last()
-      .run(fuse_chains);
+  registry.rewrite(own_rewrite).description("The fusions and layouts of the opencl backend").runs_last().run(fuse_for_device);
 }
 
 void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings) {
@@ -52,8 +61,7 @@ void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSe
         registry.find_kernel("opencl", own->domain, own->name, imported->second) != nullptr)
       guarded.attach<rewrites::Opaque>(own->domain, own->name, true);
   }
-  fusion::rewrite_for_backend(guarded, model, settings, layers_rewrite);
-  rewrite_model(guarded, model, {chains_rewrite}, settings);
+  fusion::rewrite_for_backend(guarded, model, settings, own_rewrite);
 }
 
 }  // namespace onnxray::opencl

@@ -12,7 +12,4 @@ void define_fusions(Registry& registry);
 /// are, so that the kernel is sure to run.
 void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings);
 
-/// Joins element-wise operators on floats into chains that one kernel computes.
-void fuse_chains(RewriteContext& context);
-
 }  // namespace onnxray::opencl

@@ -187,7 +187,8 @@ void add_elementwise(Implementations& table) {
               {.record = record_formula, .types = Types::Computable, .refuses = refuses, .in_place = true});
   }
   table.add("", "BitCast", {.record = record_bit_cast, .types = Types::Movable, .in_place = true});
-  table.add(fusion::domain, "Elementwise", {.record = record_chain, .in_place = true});
+  for (const char* chain : {"Elementwise", "Piecewise"})
+    table.add(fusion::domain, chain, {.record = record_chain, .in_place = true});
   table.add(fusion::domain, "ScaleShift", {.record = record_scale_shift, .in_place = true});
 }
 

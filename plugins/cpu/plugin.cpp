@@ -36,6 +36,7 @@ void fuse_for_cpu(RewriteContext& context) {
   fusion::fuse_linear(context, rounding);
   fusion::fuse_integer_linear(context, rounding);
   fusion::fuse_scale_shift(context, rounding);
+  fuse_element_chains(context, rounding);
   fusion::make_channels_last(context);
 }
 
@@ -51,7 +52,7 @@ Footprint cpu_footprint(const BackendContext& context) {
 }
 
 std::unique_ptr<Executable> load_cpu(BackendContext& context) {
-  const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions")),
+  const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions"), context.option<bool>("vnni")),
                           context.option<bool>("winograd"), context.only_checks()};
   if (fusion::refuse_fused_nodes(context)) return nullptr;
   const auto engine = [settings](const execution::Program& program) {
@@ -77,6 +78,7 @@ ONNXRAY_PLUGIN("cpu", registry) {
       .option("winograd", true, "Compute 3x3 convolutions with fewer products, where that changes only rounding")
       .option("integer_qdq", true, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
+      .option("vnni", true, "Multiply integers by those instructions, if the processor has them")
       .supports(
           [](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
       .footprint(cpu::cpu_footprint)

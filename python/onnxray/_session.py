@@ -75,6 +75,16 @@ def _set_up_to_run(model: ModelLike, given: RunOptions) -> Setup:
     return setup
 
 
+class OperatorTime(NamedTuple):
+    """The share of one operator in a run, after the backend's fusions."""
+
+    op_type: str
+    is_reference: bool
+    """These nodes ran by their reference kernel, as the backend has no other for them."""
+    calls: int
+    ms: float
+
+
 class Session:
     """A model that is ready to run, at any input sizes and from several threads at once."""
 
@@ -123,6 +133,11 @@ class Session:
         """
         outputs = self._runnable().run(self.model._encode(inputs))
         return dict(zip(self._output_names, decode(outputs), strict=True))
+
+    @surfacing
+    def time_operators(self, inputs: Mapping[str, Any], runs: int = 0) -> list[OperatorTime]:
+        """The mean over `runs` runs, the slowest first; or, for 0, over as many as take half a second."""
+        return [OperatorTime(*row) for row in self._runnable().time_operators(self.model._encode(inputs), runs)]
 
     def _runnable(self) -> _core.Session:
         if self._maps_files:

@@ -1,8 +1,11 @@
 #include "onnxray/session.h"
 
+#include <nanobind/stl/tuple.h>
+
 #include "bindings.h"
 #include "onnxray/model_files.h"
 #include "onnxray/pipeline.h"
+#include "onnxray/tools/profile.h"
 #include "onnxray/tools/target.h"
 
 namespace onnxray::python {
@@ -33,6 +36,13 @@ std::vector<Datum> run_session(const Session& session, const Inputs& inputs) {
   return outputs;
 }
 
+auto operator_times(const Session& session, const Inputs& inputs, size_t runs) {
+  std::vector<std::tuple<std::string, bool, int64_t, double>> rows;
+  for (const auto& [op_type, is_reference, calls, ms] : tools::time_operators(session, inputs, runs))
+    rows.emplace_back(op_type, is_reference, calls, ms);
+  return rows;
+}
+
 }  // namespace
 
 void bind_session(nb::module_& module) {
@@ -48,6 +58,7 @@ void bind_session(nb::module_& module) {
       .def_static("open", open_session, WithoutGil())
       .def_static("check", refusals_of, WithoutGil())
       .def("run", run_session, WithoutGil())
+      .def("time_operators", operator_times, WithoutGil())
       .def("backend", &Session::backend)
       .def("warnings", &Session::warnings);
 }

@@ -18,6 +18,8 @@ class ONNXRAY_API RunObserver {
   virtual void begin(size_t /*node_count*/) {}
   /// A node is about to run. The nodes of its subgraphs or function are reported before it finishes.
   virtual void start(const Node& /*node*/) {}
+  /// It runs by its reference kernel, as the backend has no other for it. Views and control flow are not reported.
+  virtual void uses_reference(const Node& /*node*/) {}
   /// It has run to its end, on a device too.
   virtual void finish(const Node& /*node*/) {}
 

@@ -17,8 +17,8 @@ using namespace rewrites;
 
 /// They treat each element, or the elements at one place of their operands, alike.
 constexpr auto place_wise = std::to_array<std::string_view>(
-    {"Abs",  "Add", "Cast", "Div", "Elu",   "Erf",        "Exp",  "Identity", "Log",  "Max", "Min",
-     "Mish", "Mul", "Neg",  "Pow", "PRelu", "Reciprocal", "Selu", "Softplus", "Sqrt", "Sub", "Sum"});
+    {"Abs", "Add", "Cast", "Cos",   "Div",        "Elu",  "Erf", "Exp",      "Identity", "Log", "Max", "Min",  "Mish",
+     "Mul", "Neg", "Pow",  "PRelu", "Reciprocal", "Selu", "Sin", "Softplus", "Sqrt",     "Sub", "Sum", "Where"});
 
 class LayoutPass {
  public:
@@ -40,7 +40,7 @@ class LayoutPass {
     if (std::ranges::any_of(node.outputs().subspan(1), std::identity())) return;
     rank_ = std::ssize(*shape);
     node_ = &node;
-    if (node.domain() == domain) return convert_fused();
+    if (node.domain() == domain && node.op_type() != "Elementwise" && node.op_type() != "Piecewise") return convert_fused();
     if (convert_pool() || convert_shuffle()) return;
     if (std::ranges::any_of(node.inputs(), [&](const Value* input) { return is_converted(input); })) convert_follower();
   }
@@ -49,6 +49,10 @@ class LayoutPass {
 
   [[nodiscard]] bool has_full_rank(const Value* value) const {
     return shape_of(context_, value) != nullptr && std::ssize(*shape_of(context_, value)) == rank_;
+  }
+
+  [[nodiscard]] bool has_one_element(const Value* value) const {
+    return shape_of(context_, value) != nullptr && product(*shape_of(context_, value)) == 1;
   }
 
   [[nodiscard]] int64_t moved_axis(int64_t axis) const {
@@ -144,11 +148,10 @@ class LayoutPass {
   }
 
   void convert_follower() {
+    constexpr int first_opset_with_broadcasting = 7;
     const auto is = [&](std::string_view op_type) { return is_op(context_, node_, {"", op_type}); };
     const auto is_of_runtime = [&](const char* name) { return is_op(context_, node_, {"com.microsoft", name}); };
-    const auto is_single = [&](const Value* value) {
-      return value == nullptr || (shape_of(context_, value) != nullptr && product(*shape_of(context_, value)) == 1);
-    };
+    const auto is_single = [&](const Value* value) { return value == nullptr || has_one_element(value); };
     const auto inputs = node_->inputs();
     if (is("Concat") && std::ranges::all_of(inputs, [&](const Value* input) { return has_full_rank(input); })) {
       convert_with(Positions::all(), "axis", moved_axis(attribute_or<int64_t>(*node_, "axis", 1)));
@@ -157,19 +160,20 @@ class LayoutPass {
       if (is_uniform && is_converted(inputs[0])) convert_inputs({0}, attributes_without({}));
     } else if (is_of_runtime("QLinearAdd") || is_of_runtime("QLinearMul")) {
       if (has_full_rank(inputs[0]) && has_full_rank(node_->input(3))) convert_inputs({0, 3}, {});
-    } else if (std::ranges::any_of(place_wise, is)) {
+    } else if (node_->domain() == domain || (node_->opset() >= first_opset_with_broadcasting && std::ranges::any_of(place_wise, is))) {
       convert_place_wise();
     }
   }
 
   void convert_place_wise() {
-    constexpr int first_opset_with_broadcasting = 7;
-    const auto suits = [&](const Value* input) { return has_full_rank(input) || stored_constant(context_, input); };
-    if (node_->opset() < first_opset_with_broadcasting || !std::ranges::all_of(node_->inputs(), suits)) return;
+    const auto suits = [&](const Value* input) {
+      return has_full_rank(input) || has_one_element(input) || stored_constant(context_, input);
+    };
+    if (!std::ranges::all_of(node_->inputs(), suits)) return;
     std::vector<ValueRef> inputs;
     for (const Value* input : node_->inputs()) {
       const TensorPtr stored = stored_constant(context_, input);
-      if (stored && stored->size() == 1) {
+      if (has_one_element(input) && !is_converted(input)) {
         inputs.emplace_back(input);
       } else if (has_full_rank(input)) {
         inputs.emplace_back(twin_of(input));

@@ -79,6 +79,13 @@ void infer_fused_attention(ShapeContext& node) {
   node.set_output(0, ElementType::Float, arranged({q[0], q[1], q[2], v[3]}, 3));
 }
 
+void infer_chain(ShapeContext& node) {
+  node.set_type(0, element_type_from_number(node.attribute<int64_t>("to")));
+  Shape shape = node.input(0).shape();
+  for (size_t i = 1; i < node.input_count(); ++i) shape = node.broadcast(shape, node.input(i).shape());
+  node.set_shape(0, std::move(shape));
+}
+
 void infer_fused_transpose(ShapeContext& node) {
   const auto& order = node.attribute<Sizes>("perm");
   Shape shape;
@@ -117,6 +124,13 @@ void define_operators(Registry& registry) {
   activated(define("Linear", 2, 4, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("IntegerLinear", 2, 8, infer_linear)).attribute("transposed", 0).may_overwrite({3});
   activated(define("ScaleShift", 3, 3, infer_scale_shift)).attribute("axis", 1).may_overwrite({0});
+  const auto chain = [&](std::string_view name) {
+    return define(name, 1, Operator::many, infer_chain)
+        .attributes({"to", "code", "parameters", "formulas"})
+        .may_overwrite(Positions::all());
+  };
+  chain("Elementwise");
+  chain("Piecewise").continuous({});
   define("Transpose", 1, 1, infer_fused_transpose).attributes({"perm"}).kernel(run_fused_transpose);
   define("Attention", 3, 4, infer_fused_attention)
       .attribute("scale", 1.0F)

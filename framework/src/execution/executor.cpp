@@ -220,6 +220,8 @@ class Run {
   }
 
   void run_reference(const Node& node, const StepTable::Entry& entry) {
+    if (observer_ != nullptr && !entry.is_view && !entry.moves_tensors && !program_.interpreter().is_compound(node))
+      observer_->uses_reference(node);
     // A container may outlive any arena. Seeing to that as tensors go in spares a search of all its items afterwards.
     const bool fills_container = entry.moves_tensors && !node.has_subgraphs();
     std::vector<Datum> outputs =

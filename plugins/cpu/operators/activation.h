@@ -7,8 +7,8 @@
 
 namespace onnxray::cpu {
 
-/// Fails for one that the fusions do not take.
-UnaryFunction function_of(const NodeContext& node, const ops::FusedActivation& activation);
+/// Nothing for one that has no loop.
+std::optional<UnaryFunction> function_of(const ops::FusedActivation& activation);
 
 /// The activation of a fused operator: a clamp while the sums are in registers, or else a pass over what is in the
 /// cache.

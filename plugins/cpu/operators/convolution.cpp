@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
 #include "cpu/operators/winograd.h"
 
@@ -27,8 +28,8 @@ struct Filters {
     kernels.transpose(weights.data() + 4 * first * lines, lines, columns, lines, spare, width);
     for (int64_t channel = 0; channel < channels; ++channel) {
       for (int64_t tap = 0; tap < taps; ++tap) {
-        kernels.binary(Binary::Mul, {spare + (channel * taps + tap) * width, 0, 1}, {scales.data() + first, 0, 1},
-                       target + (tap * channels + channel) * width, 1, columns);
+        combine(kernels, Operation::Mul, spare + (channel * taps + tap) * width, scales.data() + first,
+                target + (tap * channels + channel) * width, columns);
       }
     }
   }
@@ -121,7 +122,7 @@ void convolve_in_order(const ThreadPool& pool, const Rows& rows, const Panels& p
       tile.finish.addend = result;
     }
     for (int64_t row = 0; bias != nullptr && row < tile.row_count; ++row, result += tile.result_stride) {
-      pool.kernels().binary(Binary::Add, {result, 0, 1}, {bias, 0, 1}, result, 1, tile.columns);
+      combine(pool.kernels(), Operation::Add, result, bias, result, tile.columns);
     }
   });
 }

@@ -5,39 +5,6 @@
 
 namespace onnxray::cpu {
 
-Loops::Loops(std::span<const int64_t> shape, std::initializer_list<std::span<const int64_t>> operands) {
-  Offsets dense = {1, 1, 1};
-  for (size_t back = 1; back <= shape.size(); ++back) {
-    Offsets strides = {};
-    for (size_t index = 0; const std::span<const int64_t> own : operands) {
-      const int64_t extent = back <= own.size() ? own[own.size() - back] : 1;
-      strides[index] = extent == 1 ? 0 : dense[index];
-      dense[index++] *= extent;
-    }
-    wrap(shape[shape.size() - back], strides);
-  }
-}
-
-void Loops::wrap(int64_t count, const Offsets& strides) {
-  if (count == 1) return;
-  if (end_ > 0) {
-    Loop& inner = loops_[end_ - 1];
-    bool continues = true;
-    for (size_t i = 0; i < strides.size(); ++i) continues = continues && strides[i] == inner.strides[i] * inner.count;
-    if (continues) {
-      inner.count *= count;
-      return;
-    }
-  }
-  loops_[end_++] = {count, strides};
-}
-
-int64_t Loops::rounds() const {
-  int64_t product = 1;
-  for (int64_t level = first_; level < end_; ++level) product *= loops_[level].count;
-  return product;
-}
-
 void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t columns, float divisor, float* y) {
   constexpr int64_t block = 2048;
   static const std::vector<float> ones(block, 1);
@@ -45,9 +12,9 @@ void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t colu
   std::vector<float> part(rows > block ? columns : 0);
   for (int64_t first = block; first < rows; first += block) {
     kernels.weigh_rows(ones.data(), x + first * columns, columns, std::min(rows - first, block), columns, part.data());
-    kernels.binary(Binary::Add, {y, 0, 1}, {part.data(), 0, 1}, y, 1, columns);
+    combine(kernels, Operation::Add, y, part.data(), y, columns);
   }
-  if (divisor != 1) kernels.binary(Binary::Div, {y, 0, 1}, {&divisor, 0, 0}, y, 1, columns);
+  for (int64_t column = 0; divisor != 1 && column < columns; ++column) y[column] /= divisor;
 }
 
 void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target, int64_t target_stride, int64_t rows,

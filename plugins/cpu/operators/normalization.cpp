@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/operators/activation.h"
 #include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
 
@@ -39,6 +40,28 @@ StepFunction make_instance_norm(StepBuilder& node) {
       float* y = call.output().as() + at;
       call.kernels().normalize(call.input(0).as() + at, {nullptr, nullptr, epsilon, true}, y, length);
       call.kernels().scale_shift(y, {call.input(1).as() + channel, 0, 0}, {call.input(2).as() + channel}, y, 1, length);
+    });
+  };
+}
+
+StepFunction make_scale_shift(StepBuilder& node) {
+  const size_t axis = node.axis(node.attribute<int64_t>("axis"), node.rank(0));
+  return [axis, activation = Activation(node)](const Call& call) {
+    const Slot& x = call.input(0);
+    const int64_t channels = x.shape[axis];
+    const int64_t inner = x.count(axis + 1, x.shape.size());
+    // A row has all channels, or else one plane of one.
+    const int64_t length = inner == 1 ? channels : inner;
+    call.pool.split(x.size / length, 2 * length, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin, rows = 0; row < end; row += rows) {
+        const int64_t channel = inner == 1 ? 0 : row % channels;
+        rows = inner == 1 ? end - row : std::min(end - row, channels - channel);
+        float* y = call.output().as() + row * length;
+        call.kernels().scale_shift(x.as() + row * length,
+                                   {call.input(1).as() + channel, inner == 1 ? 0 : 1, inner == 1 ? 1 : 0},
+                                   activation.finish(call.input(2).as() + channel, nullptr), y, rows, length);
+        activation.complete(call.kernels(), y, rows * length);
+      }
     });
   };
 }
@@ -116,6 +139,7 @@ void add_normalization(StepMakers& table) {
   table["ai.onnx:RMSNormalization"] =
       table["ai.onnx:SimplifiedLayerNormalization"] = [](StepBuilder& node) { return make_layer_norm(node, false); };
   table["ai.onnx:InstanceNormalization"] = make_instance_norm;
+  table["onnxray.fused:ScaleShift"] = make_scale_shift;
   table["ai.onnx:Softmax"] = make_softmax;
   table["ai.onnx:ReduceMean"] = [](StepBuilder& node) { return make_reduction(node, true); };
   table["ai.onnx:ReduceSum"] = [](StepBuilder& node) { return make_reduction(node, false); };

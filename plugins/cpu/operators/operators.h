@@ -18,4 +18,7 @@ void add_pooling(StepMakers& table);
 void add_quantization(StepMakers& table);
 void add_transposed_convolution(StepMakers& table);
 
+/// Joins element-wise nodes into chains that run as one loop.
+void fuse_element_chains(RewriteContext& context, const rewrites::RoundingGuard& rounding);
+
 }  // namespace onnxray::cpu

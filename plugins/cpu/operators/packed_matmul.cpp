@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
 #include "cpu/operators/product.h"
 #include "onnxray/opkit/fused.h"
@@ -67,7 +68,7 @@ class NibbleWeights {
       kernels.multiply_nibbles(panel, reinterpret_cast<const float*>(tile.left + tile.rows[row]), tile.depth, y,
                                tile.columns);
       if (tile.finish.bias != nullptr)
-        kernels.binary(Binary::Add, {y, 0, 1}, {tile.finish.bias, 0, 1}, y, 1, tile.columns);
+        combine(kernels, Operation::Add, y, tile.finish.bias, y, tile.columns);
     }
   }
 

@@ -13,7 +13,7 @@ inline int64_t round_up(int64_t count, int64_t size) { return blocks_of(count, s
 
 /// The loops for `avx512`, `avx2` or `portable`, or for the best of those that this processor has up to that one.
 /// Throws Error for another name.
-Kernels choose_kernels(std::string_view widest);
+Kernels choose_kernels(std::string_view widest, bool allows_vnni);
 
 /// What a step computes with: threads, inner loops and temporary memory.
 class ThreadPool {

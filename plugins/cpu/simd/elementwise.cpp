@@ -19,12 +19,19 @@ void run_unary(UnaryFunction function, const float* input, float* output, int64_
     case Unary::Gelu: return apply([](Floats x) { return 0.5F * x * (1 + error_function(x * 0.70710678F)); });
     case Unary::FastGelu: return apply([](Floats x) { return x * sigmoid(x * (1.59576912F + 0.0713548163F * x * x)); });
     case Unary::QuickGelu: return apply([=](Floats x) { return x * sigmoid(x * alpha); });
-    case Unary::Neg: return apply([](Floats x) { return -x; });
-    case Unary::Abs: return apply([](Floats x) { return magnitude(x); });
+    case Unary::Elu: return apply([=](Floats x) { return x < 0 ? alpha * exponential_minus_one(x) : x; });
+    case Unary::Selu: return apply([=](Floats x) { return beta * (x < 0 ? alpha * exponential_minus_one(x) : x); });
+    case Unary::Softplus: return apply([](Floats x) { return softplus(x); });
+    case Unary::Softsign: return apply([](Floats x) { return x / (1 + magnitude(x)); });
+    case Unary::Mish: return apply([](Floats x) { return x * hyperbolic_tangent(softplus(x)); });
     case Unary::Sqrt: return apply([](Floats x) { return square_root(x); });
     case Unary::Reciprocal: return apply([](Floats x) { return 1 / x; });
     case Unary::Square: return apply([](Floats x) { return x * x; });
+    case Unary::Cube: return apply([](Floats x) { return x * x * x; });
     case Unary::Exp: return apply([](Floats x) { return exponential(x); });
+    case Unary::Log: return apply([](Floats x) { return logarithm(x); });
+    case Unary::Sin: return apply([](Floats x) { return sine<false>(x); });
+    case Unary::Cos: return apply([](Floats x) { return sine<true>(x); });
     case Unary::Erf: return apply([](Floats x) { return error_function(x); });
   }
 }
@@ -32,27 +39,6 @@ void run_unary(UnaryFunction function, const float* input, float* output, int64_
 template <class Lanes> Floats read_strided(const Strided& operand, int64_t row, int64_t at, Lanes part) {
   const float* start = operand.data + row * operand.row_stride;
   return operand.step == 0 ? splat(*start) : part.load(start + at);
-}
-
-void run_binary(Binary kind, Strided left, Strided right, float* output, int64_t rows, int64_t count) {
-  const auto apply = [=](auto f) {
-    for (int64_t row = 0; row < rows; ++row) {
-      for_each_vector(count, [=](int64_t at, auto part) {
-        part.store(output + row * count + at, f(read_strided(left, row, at, part), read_strided(right, row, at, part)));
-      });
-    }
-  };
-  // NOLINTBEGIN(misc-redundant-expression): tests for NaN
-  switch (kind) {
-    case Binary::Add: return apply([](Floats a, Floats b) { return a + b; });
-    case Binary::Sub: return apply([](Floats a, Floats b) { return a - b; });
-    case Binary::Mul: return apply([](Floats a, Floats b) { return a * b; });
-    case Binary::Div: return apply([](Floats a, Floats b) { return a / b; });
-    case Binary::Max: return apply([](Floats a, Floats b) { return b == b ? at_least(a, b) : b; });
-    case Binary::Min: return apply([](Floats a, Floats b) { return b == b ? at_most(a, b) : b; });
-    case Binary::PRelu: return apply([](Floats a, Floats b) { return a < 0 ? a * b : a; });
-  }
-  // NOLINTEND(misc-redundant-expression)
 }
 
 void run_scale_shift(const float* x, Strided scale, const Finish& given, float* y, int64_t rows, int64_t count) {
@@ -70,7 +56,6 @@ void run_scale_shift(const float* x, Strided scale, const Finish& given, float* 
 
 void add_elementwise(Kernels& kernels) {
   kernels.unary = run_unary;
-  kernels.binary = run_binary;
   kernels.scale_shift = run_scale_shift;
 }
 

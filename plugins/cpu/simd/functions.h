@@ -63,6 +63,47 @@ inline Floats error_function(Floats x) {
   return square > 14.7F ? with_sign_of(splat(1), x) : clamp(x * (above / below), -1, 1);
 }
 
+/// For x up to 0, without the cancellation near it.
+inline Floats exponential_minus_one(Floats x) {
+  const Floats t = hyperbolic_tangent(0.5F * x);
+  return 2 * t / (1 - t);
+}
+
+/// log(1 + x) for x from -0.3 to 1, by the series of artanh.
+inline Floats logarithm_near_one(Floats x) {
+  const Floats s = x / (2 + x);
+  return x - s * (x - s * s * polynomial(s * s, 2.0F / 15, 2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 0.4F, 2.0F / 3));
+}
+
+inline Floats logarithm(Floats x) {
+  const Ints is_subnormal = x < 0x1p-126F;
+  const auto bits = same_bits<Words>(is_subnormal ? x * 0x1p24F : x);
+  const Ints power = same_bits<Ints>(bits - same_bits<uint32_t>(0.70710678F)) >> 23;
+  const auto rest = same_bits<Floats>(bits - (same_bits<Words>(power) << 23));
+  const Floats result = to_floats(power - (is_subnormal & 24)) * 0.69314718F + logarithm_near_one(rest - 1);
+  const Floats beyond = x == 0 ? splat(-infinity) : x < 0 ? splat(__builtin_nanf("")) : x;
+  return x > 0 && x < infinity ? result : beyond;
+}
+
+inline Floats softplus(Floats x) { return at_least(x, Floats{}) + logarithm_near_one(exponential(-magnitude(x))); }
+
+/// The sine, or the cosine. The multiple of pi is taken away in double, so the zeros are right for large arguments too.
+template <bool IsCosine> Floats sine(Floats x) {
+  using Doubles = double __attribute__((vector_size(8 * lanes)));
+  constexpr float largest = 0x1p20F;
+  if (any(magnitude(x) > largest)) {
+    for (int lane = 0; lane < lanes; ++lane) x[lane] = IsCosine ? __builtin_cosf(x[lane]) : __builtin_sinf(x[lane]);
+    return x;
+  }
+  const Floats shifted = (x * 0.31830989F + (IsCosine ? 0.5F : 0.0F)) + rounder;
+  const Floats half_turns = (shifted - rounder) - (IsCosine ? 0.5F : 0.0F);
+  const Floats rest = __builtin_convertvector(
+      __builtin_convertvector(x, Doubles) - __builtin_convertvector(half_turns, Doubles) * 3.141592653589793, Floats);
+  const Floats series = rest * polynomial(rest * rest, 1.0F / 6227020800.0F, -1.0F / 39916800, 1.0F / 362880,
+                                          -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1.0F);
+  return same_bits<Floats>(same_bits<Words>(clamp(series, -1, 1)) ^ (same_bits<Words>(shifted) << 31));
+}
+
 inline Floats square_root(Floats x) {
   for (int lane = 0; lane < lanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
   return x;

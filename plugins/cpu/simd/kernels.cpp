@@ -9,6 +9,7 @@ Kernels kernels(bool has_vnni) {
   add_products(table, has_vnni);
   add_windows(table);
   add_elementwise(table);
+  add_element_loops(table);
   add_rows(table);
   add_quantized(table);
   return table;

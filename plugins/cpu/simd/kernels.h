@@ -65,13 +65,20 @@ enum class Unary : uint8_t {
   Gelu,
   FastGelu,
   QuickGelu,
-  Neg,
-  Abs,
+  Elu,
+  Selu,
+  Softplus,
+  Softsign,
+  Mish,
   Sqrt,
   Reciprocal,
   Square,
+  Cube,
   Exp,
+  Log,
   Erf,
+  Sin,
+  Cos,
 };
 
 /// With the parameters of `ops::FusedActivation`.
@@ -81,7 +88,38 @@ struct UnaryFunction {
   float beta = 0;
 };
 
-enum class Binary : uint8_t { Add, Sub, Mul, Div, Max, Min, PRelu };
+/// The element types that loops are made for. `Half` and `Brain`, float16 and bfloat16, convert to and from `Float`.
+enum class Number : uint8_t { Float, Double, Int64, Int32, Int8, UInt8, Bool, Half, Brain };
+
+/// Functions whose results are exact, or rounded correctly. Integers wrap, and their divisor must be positive.
+enum class Operation : uint8_t {
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Max,
+  Min,
+  PRelu,
+  Neg,
+  Abs,
+  Floor,
+  Ceil,
+  Round,
+  IsNaN,
+  Equal,
+  Less,
+  Greater,
+  LessOrEqual,
+  GreaterOrEqual,
+  And,
+  Or,
+  Xor,
+  Not,
+  Where,
+};
+
+/// Over dense operands, of which it reads as many as its function has. The result may be one of the same width.
+using ElementLoop = void (*)(const void* a, const void* b, const void* c, void* y, int64_t count);
 
 /// Rows of an operand. Along a row it moves by `step`, which is 0 or 1.
 struct Strided {
@@ -128,6 +166,9 @@ struct Kernels {
   int64_t panel_columns;  ///< the most that a tile can have
 
   void (*multiply)(const Tile&);
+  /// The same with half a word for each element of the panel.
+  void (*multiply_halves)(const Tile&);
+  void (*multiply_brains)(const Tile&);
   /// Unsigned bytes on the left, and signed ones in the panel.
   void (*multiply_bytes)(const Tile&);
   /// `target[column][row] = source[row][column]`, for words of any kind.
@@ -150,7 +191,11 @@ struct Kernels {
 
   // A result may be the memory of an operand of the same size.
   void (*unary)(UnaryFunction, const float* x, float* y, int64_t count);
-  void (*binary)(Binary, Strided a, Strided b, float* y, int64_t rows, int64_t count);
+  /// These two give null for types that they have no loop for. Where's is that of its choices.
+  ElementLoop (*loop_for)(Operation, Number);
+  ElementLoop (*conversion)(Number from, Number to);
+  /// Fills each dense row with one element of `width` bytes; those lie `stride` elements apart.
+  void (*repeat)(const void* x, int64_t stride, int64_t width, void* y, int64_t rows, int64_t count);
   /// Each row times `scale`, which has the same step as the bias.
   void (*scale_shift)(const float* x, Strided scale, const Finish&, float* y, int64_t rows, int64_t count);
   void (*normalize)(const float* x, const Normalization&, float* y, int64_t count);

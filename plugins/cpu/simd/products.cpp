@@ -1,6 +1,6 @@
 // Matrix products on a tile of sums that stays in registers, and transposition.
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/halves.h"
 
 namespace onnxray::cpu::ONNXRAY_ISA {
 namespace {
@@ -11,6 +11,14 @@ struct FloatArithmetic {
   static constexpr int most_rows(int vectors) { return lanes == 16 && vectors < 4 ? 8 : 6; }
   static Vector spread(const std::byte* word) { return splat(load<float>(word)); }
   static Vector add_product(Vector sum, Vector left, Vector right) { return sum + left * right; }
+  /// A vector as a panel has it.
+  using Stored = Floats;
+  static Vector widen(Stored stored) { return stored; }
+};
+
+template <Floats (*Widen)(Halves)> struct HalfArithmetic : FloatArithmetic {
+  using Stored = Halves;
+  static Vector widen(Stored stored) { return Widen(stored); }
 };
 
 /// Multiplies the even and the odd bytes as 16-bit numbers, which cannot saturate.
@@ -21,6 +29,8 @@ struct ByteArithmetic {
   static constexpr bool is_float = false;
   static constexpr int most_rows(int /*vectors*/) { return 4; }
   static Vector spread(const std::byte* word) { return Words{} + load<uint32_t>(word); }
+  using Stored = Words;
+  static Vector widen(Stored stored) { return stored; }
 
   static Words sum_of_pairs(BytePairs a, Shorts b) {
 #if defined(__AVX512F__)
@@ -40,12 +50,11 @@ struct ByteArithmetic {
   }
 };
 
-#ifdef __AVX512F__
+#ifdef __AVX2__
 struct VnniArithmetic : ByteArithmetic {
   static constexpr int most_rows(int vectors) { return FloatArithmetic::most_rows(vectors); }
   static Vector add_product(Vector sum, Vector left, Vector right) {
-    // Not the intrinsic, which would tie the whole compilation to this extension.
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    asm(ONNXRAY_VNNI "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
     return sum;
   }
 };
@@ -55,6 +64,7 @@ struct VnniArithmetic : ByteArithmetic {
 template <class Arithmetic, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_rows(const Tile& tile, int64_t first, const std::byte* fetch, int64_t fetch_step) {
   using Vector = typename Arithmetic::Vector;
+  using Stored = typename Arithmetic::Stored;
   Vector sums[Rows][Vectors];
   const std::byte* rows[Rows];
 #pragma GCC unroll 8
@@ -68,8 +78,8 @@ template <class Arithmetic, int Rows, int Vectors>
     for (int64_t at = tile.taps[tap], end = at + 4 * tile.depth; at != end; at += 4) {
       Vector right[Vectors];
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) right[v] = load<Vector>(line + v * sizeof(Vector));
-      line += Vectors * sizeof(Vector);
+      for (int v = 0; v < Vectors; ++v) right[v] = Arithmetic::widen(load<Stored>(line + v * sizeof(Stored)));
+      line += Vectors * sizeof(Stored);
       __builtin_prefetch(fetch, 0, 2);
       fetch += fetch_step;
 #pragma GCC unroll 8
@@ -119,7 +129,7 @@ template <class Arithmetic, int Vectors = panel_vectors> void multiply_tile(cons
   constexpr int most_rows = Arithmetic::most_rows(Vectors);
   constexpr int64_t cache_line = 64;
   const int64_t lines = tile.tap_count * tile.depth;
-  const std::byte* fetch = tile.panel + lines * Vectors * sizeof(Floats);
+  const std::byte* fetch = tile.panel + lines * Vectors * sizeof(typename Arithmetic::Stored);
   const int64_t passes = (tile.row_count + most_rows - 1) / most_rows;
   const int64_t fetch_step = tile.upcoming == 0 ? 0 : lesser(cache_line, tile.upcoming / (lines * passes) + 1);
   for (int64_t first = 0, left = passes; left > 0; --left, fetch += lines * fetch_step) {
@@ -201,8 +211,10 @@ void pick_columns(const float* source, int64_t columns, int64_t rows, const int3
 
 void add_products(Kernels& kernels, [[maybe_unused]] bool has_vnni) {
   kernels.multiply = multiply_tile<FloatArithmetic>;
+  kernels.multiply_halves = multiply_tile<HalfArithmetic<from_halves>>;
+  kernels.multiply_brains = multiply_tile<HalfArithmetic<from_brains>>;
   kernels.multiply_bytes = multiply_tile<ByteArithmetic>;
-#ifdef __AVX512F__
+#ifdef __AVX2__
   if (has_vnni) kernels.multiply_bytes = multiply_tile<VnniArithmetic>;
 #endif
   kernels.transpose = transpose_words;

@@ -14,6 +14,13 @@
 #pragma GCC diagnostic pop
 #endif
 
+// What stands before an instruction of VNNI. Its intrinsics would tie the whole compilation to that extension.
+#ifdef __AVX512F__
+#define ONNXRAY_VNNI ""
+#else
+#define ONNXRAY_VNNI "%{vex%} "
+#endif
+
 namespace onnxray::cpu::ONNXRAY_ISA {
 
 #if defined(__AVX512F__)
@@ -126,6 +133,17 @@ inline Floats shuffle(Floats a, Floats b, Ints order) {
 #endif
 }
 
+/// Whether a comparison holds in some lane.
+inline bool any(Ints holds) {
+#if defined(__AVX512F__)
+  return _mm512_movepi32_mask(same_bits<__m512i>(holds)) != 0;
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(same_bits<__m256>(holds)) != 0;
+#else
+  return (holds[0] | holds[1] | holds[2] | holds[3]) != 0;
+#endif
+}
+
 /// Combines all lanes into one number.
 template <class Combine> float fold(Floats x, Combine combine) {
 #pragma GCC unroll 4
@@ -147,6 +165,7 @@ template <class Lanes> Floats finished(Floats sum, const Finish& finish, int64_t
 void add_products(Kernels& kernels, bool has_vnni);
 void add_windows(Kernels& kernels);
 void add_elementwise(Kernels& kernels);
+void add_element_loops(Kernels& kernels);
 void add_rows(Kernels& kernels);
 void add_quantized(Kernels& kernels);
 

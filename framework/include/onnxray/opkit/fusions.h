@@ -19,6 +19,9 @@
 //     Q, K, V and the result are [batch, heads, length, size], but stored as [batch, length, heads, size] where their
 //     entry in `heads_second` is 0. K and V may have fewer heads. The mask broadcasts to [batch, heads, queries, keys].
 //     With `zero_nan`, weights that are NaN become 0.
+//   Elementwise(inputs...)                          a chain of element-wise nodes, whose result has the type `to`
+//     The inputs broadcast. What it computes stands in `code`, `parameters` or `formulas`, in the backend's own terms.
+//   Piecewise(inputs...)                            the same where the last bits of the inputs matter
 //   Transpose(X)                                    as in ONNX, for a model in which that one has another meaning
 
 #include "onnxray/backend.h"
@@ -56,6 +59,26 @@ ONNXRAY_API void fuse_linear(RewriteContext& context, const RoundingGuard& round
 ONNXRAY_API void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding);
 /// BatchNormalization, with the constant factors, terms and activation behind it.
 ONNXRAY_API void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding);
+
+/// Element-wise nodes, in their order, of which only the last is read from outside.
+struct ElementChain {
+  struct Link {
+    const Node* node;
+    /// For each of its inputs, which operand that is. The chain's inputs come first, and then each link's result.
+    Sizes operands = {};
+  };
+  size_t inputs;
+  std::vector<Link> links = {};
+};
+struct ChainRules {
+  /// Is asked about standard operators with one output, whose inputs have known ranks and broadcast as in numpy.
+  std::function<bool(const NodeContext&)> takes;
+  /// The attributes of the Elementwise node.
+  std::function<std::vector<Attribute>(const ElementChain&)> describe;
+  size_t most_inputs;
+};
+ONNXRAY_API void fuse_chains(RewriteContext& context, const RoundingGuard& rounding, const ChainRules& rules);
+
 /// Converts every fused convolution and every pooling of floats, and then the nodes behind them that can do with any
 /// layout. Transposes stand at the borders, and values in the other layout have new names.
 ONNXRAY_API void make_channels_last(RewriteContext& context);

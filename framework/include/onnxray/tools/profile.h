@@ -18,6 +18,17 @@ struct Latency {
 /// Times `runs` runs; or, for 0, as many as take a second, and at least three.
 ONNXRAY_API Latency measure_latency(const Session& session, const Inputs& inputs, size_t runs = 0);
 
+/// The share of one operator in a run. Its nodes that ran by their reference kernel have an entry of their own.
+struct OperatorTime {
+  std::string op_type;  ///< after the backend's fusions
+  bool is_reference;
+  int64_t calls;
+  double ms;  ///< without that of the nodes in its subgraphs
+};
+
+/// The mean over `runs` runs, the slowest operator first; or, for 0, over as many as take half a second.
+ONNXRAY_API std::vector<OperatorTime> time_operators(const Session& session, const Inputs& inputs, size_t runs = 0);
+
 /// A clock for short spans, in milliseconds.
 ONNXRAY_API double now_ms();
 
