@@ -13,6 +13,16 @@ namespace {
 
 constexpr double hidden_score = -std::numeric_limits<double>::infinity();
 
+/// Positions and windows are cut to this, so that their sums cannot overflow.
+constexpr int64_t farthest_key = int64_t{1} << 60;
+
+/// How many keys a query sees on one side of its own position.
+int64_t window_side(const NodeContext& node, std::string_view name) {
+  const auto size = node.attribute<int64_t>(name, -1);
+  if (size < -1) node.fail(fmt::format("{} is {}; it must be -1 or more", name, size));
+  return size < 0 ? 4 * farthest_key : std::min(size, farthest_key);
+}
+
 /// Which matrix of keys or values serves row `row` of the scores.
 int64_t serving_head(const Sizes& scores, int64_t row, int64_t key_heads) {
   return row / scores[2] / (scores[1] / key_heads);
@@ -38,6 +48,13 @@ void require_grouped_heads(ShapeContext& node, const Dim& query_heads, const Dim
   if (query_heads == key_heads) return;
   node.require(divisible(query_heads, key_heads), "the keys' heads must divide the queries' heads");
 }
+
+PaddingMask::PaddingMask(const Tensor& mask, const Sizes& scores)
+    : numbers_(mask.to_vector<int64_t>()),
+      strides_(broadcast_strides(mask.shape(), mask.rank())),
+      starts_(mask.shape()[0] == 2 * scores[0] ? scores[0] : 0),
+      query_stride_(mask.rank() <= 2 ? 0 : strides_[mask.rank() - 2]),
+      first_row_(mask.rank() == 4 ? scores[3] - scores[2] : 0) {}
 
 Tensor split_heads(const Tensor& packed, int64_t heads) {
   const Sizes& shape = packed.shape();
@@ -136,6 +153,22 @@ Tensor AttentionScores::weigh(const Tensor& value) const {
     }
   });
   return result;
+}
+
+KeyWindow::KeyWindow(const NodeContext& node)
+    : behind_(window_side(node, "left_window_size")), ahead_(window_side(node, "right_window_size")) {
+  if (node.flag("is_causal")) ahead_ = 0;
+}
+
+std::function<AttentionScores::Visible(int64_t, int64_t)> KeyWindow::over(int64_t queries, int64_t keys,
+                                                                          std::optional<int64_t> past,
+                                                                          Sizes lengths) const {
+  return [=, *this, lengths = std::move(lengths)](int64_t batch, int64_t query) {
+    const int64_t length = lengths.empty() ? keys : std::clamp<int64_t>(lengths[batch], 0, farthest_key);
+    // In a cache that the caller keeps, the queries are the last of the keys that count.
+    const int64_t position = query + past.value_or(lengths.empty() ? 0 : length - queries);
+    return AttentionScores::Visible{position - behind_, std::min({keys, length, position + ahead_ + 1})};
+  };
 }
 
 Tensor Rotary::apply(const Tensor& heads, const Sizes& positions) const {

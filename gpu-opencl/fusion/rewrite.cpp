@@ -61,7 +61,7 @@ void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSe
         registry.find_kernel("opencl", own->domain, own->name, imported->second) != nullptr)
       guarded.attach<rewrites::Opaque>(own->domain, own->name, true);
   }
-  fusion::rewrite_for_backend(guarded, model, settings, own_rewrite);
+  fusion::rewrite_for_backend(guarded, model, settings, {own_rewrite});
 }
 
 }  // namespace onnxray::opencl

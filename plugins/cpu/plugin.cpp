@@ -10,6 +10,7 @@
 namespace onnxray::cpu {
 namespace {
 
+constexpr const char* widening_rewrite = "widen_for_cpu";
 constexpr const char* own_rewrite = "fuse_for_cpu";
 
 const StepMakers& tuned_steps() {
@@ -17,7 +18,7 @@ const StepMakers& tuned_steps() {
     StepMakers table;
     for (const auto add :
          {add_attention, add_convolution, add_elementwise, add_integer_products, add_matmul, add_movement,
-          add_normalization, add_packed_matmul, add_pooling, add_quantization, add_transposed_convolution}) {
+          add_normalization, add_packed_matmul, add_pooling, add_quantization, add_fourier, add_recurrent, add_reductions, add_resampling, add_rotary, add_summed_norms, add_transposed_convolution}) {
       add(table);
     }
     return table;
@@ -35,6 +36,7 @@ void fuse_for_cpu(RewriteContext& context) {
   fusion::fuse_quantized_conv(context, rounding);
   fusion::fuse_linear(context, rounding);
   fusion::fuse_integer_linear(context, rounding);
+  fusion::fuse_integer_conv(context, rounding);
   fusion::fuse_scale_shift(context, rounding);
   fuse_element_chains(context, rounding);
   fusion::make_channels_last(context);
@@ -42,7 +44,7 @@ void fuse_for_cpu(RewriteContext& context) {
 
 ModelRewrite rewrite_for_cpu(const BackendContext& context) {
   return [&context](Model& model, const AnalysisSettings& analysis) {
-    fusion::rewrite_for_backend(context.registry(), model, analysis, own_rewrite,
+    fusion::rewrite_for_backend(context.registry(), model, analysis, {widening_rewrite, own_rewrite},
                                 {{"integer_qdq", context.option<bool>("integer_qdq")}});
   };
 }
@@ -68,6 +70,10 @@ ONNXRAY_PLUGIN("cpu", registry) {
   using namespace onnxray;
   constexpr const char* integer_qdq_help = "Multiply the integers between DequantizeLinear and QuantizeLinear";
   fusion::define_operators(registry);
+  registry.rewrite(cpu::widening_rewrite)
+      .description("Has the cpu backend compute float16 and bfloat16 in float")
+      .runs_last()
+      .run(fusion::widen_narrow_floats);
   registry.rewrite(cpu::own_rewrite)
       .description("The fusions and layouts of the cpu backend")
       .option("integer_qdq", true, integer_qdq_help)

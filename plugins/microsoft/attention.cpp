@@ -11,6 +11,7 @@
 #include "onnxray/opkit/matmul.h"
 #include "onnxray/opkit/work.h"
 #include "steps.h"
+#include "onnxray/stream.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -169,18 +170,19 @@ void run_quantized_attention(KernelContext& node) {
 }  // namespace
 
 void register_attention(Registry& registry) {
-  const auto attention = [&](std::string_view name) {
+  const auto attention = [&](std::string_view name, const AttentionInputs& at) {
     return with_masking_attributes(define(registry, name))
+        .with<Extends>({{1, at.past}})
         .outputs(1, 2)
         .attribute("do_rotary", 0)
         .attribute("past_present_share_buffer", 0);
   };
-  attention("Attention")
+  attention("Attention", float_attention)
       .inputs(2, 7)
       .attributes({"qkv_hidden_sizes", "rotary_embedding_dim"})
       .shape(infer_float_attention)
       .kernel(run_float_attention);
-  attention("QAttention").inputs(5, 9).typed_like(2).shape(infer_quantized_attention).kernel(run_quantized_attention);
+  attention("QAttention", quantized_attention).inputs(5, 9).typed_like(2).shape(infer_quantized_attention).kernel(run_quantized_attention);
 }
 
 }  // namespace onnxray::ops::microsoft

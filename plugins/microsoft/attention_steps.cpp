@@ -8,27 +8,6 @@
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {
-namespace {
-
-/// Whether a padding mask lets a query see a key: `test(batch, query, key)`.
-std::function<bool(int64_t, int64_t, int64_t)> padding_test(const Tensor& mask, const Sizes& scores) {
-  const Sizes& shape = mask.shape();
-  if (shape.size() == 1) {
-    const int64_t starts = shape[0] == 2 * scores[0] ? scores[0] : 0;
-    return [limits = mask.to_vector<int64_t>(), starts](int64_t batch, int64_t /*query*/, int64_t key) {
-      return key < limits[batch] && (starts == 0 || key >= limits[starts + batch]);
-    };
-  }
-  const Sizes strides = broadcast_strides(shape, shape.size());
-  const int64_t query_stride = shape.size() == 2 ? 0 : strides[shape.size() - 2];
-  const int64_t first_row = shape.size() == 4 ? scores[3] - scores[2] : 0;
-  return
-      [marks = mask.to_vector<int64_t>(), strides, query_stride, first_row](int64_t batch, int64_t query, int64_t key) {
-        return marks[batch * strides[0] + (first_row + query) * query_stride + key * strides.back()] > 0;
-      };
-}
-
-}  // namespace
 
 OperatorBuilder with_masking_attributes(OperatorBuilder definition) {
   return definition.attribute("unidirectional", 0)
@@ -95,10 +74,10 @@ std::optional<double> score_scale(const NodeContext& node) {
 void mask_scores(AttentionScores& scores, const KernelContext& node, size_t mask, size_t bias, int64_t past) {
   const Sizes& shape = scores.tensor().shape();
   if (node.has_input(mask) && !is_ignored_mask(node.input(mask).shape())) {
-    const auto is_visible = padding_test(node.input(mask), shape);
+    const PaddingMask padding(node.input(mask), shape);
     const double penalty = node.attribute<float>("mask_filter_value");
     double* next = scores.tensor().mutable_data<double>().data();
-    for_each_index(shape, [&](const Sizes& at) { *next++ += is_visible(at[0], at[2], at[3]) ? 0 : penalty; });
+    for_each_index(shape, [&](const Sizes& at) { *next++ += padding.shows(at[0], at[2], at[3]) ? 0 : penalty; });
   }
   if (node.has_input(bias)) scores.add_bias(node.input(bias));
   if (node.flag("unidirectional")) {

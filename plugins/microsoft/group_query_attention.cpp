@@ -10,6 +10,7 @@
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/work.h"
 #include "steps.h"
+#include "onnxray/stream.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -73,63 +74,22 @@ void infer_group_query_attention(ShapeContext& node) {
   limit_work(node, {scores, {head_size}});
 }
 
-/// Where the tokens of one run lie in the cache.
-struct CacheUse {
-  CacheUse(const KernelContext& node, int64_t queries)
-      : total(node.input(gqa_input::total_length).item<int64_t>()),
-        is_prompt(total == queries),
-        ends(node.input(gqa_input::last_keys).to_vector<int64_t>()) {
-    for (int64_t& end : ends) {
-      if (end < (is_prompt ? 0 : queries - 1) || end >= total) {
-        node.fail(
-            fmt::format("seqlens_k has {}, which does not fit {} new tokens and a total of {}", end, queries, total));
-      }
-      ++end;
-    }
-  }
-
-  /// For each batch entry, where the last `count` tokens start. A prompt starts at 0 and is padded at its end.
-  [[nodiscard]] Sizes starts(int64_t count) const {
-    Sizes result = ends;
-    for (int64_t& start : result) start = (is_prompt ? total : start) - count;
-    return result;
-  }
-
-  int64_t total;
-  bool is_prompt;
-  Sizes ends;
-};
-
 Tensor rotated_heads(const KernelContext& node, const Tensor& heads, const CacheUse& use) {
-  using namespace gqa_input;
   if (heads.size() == 0) return heads;
-  const Sizes tokens = {heads.shape()[0], heads.shape()[2]};
-  Sizes positions = strided_offsets(tokens, {0, 1});
-  if (node.has_input(position_ids)) {
-    // A prompt counts on from the first position alone.
-    const Sizes given = node.input(position_ids).to_vector<int64_t>();
-    if (given.size() < (use.is_prompt ? 1 : positions.size()))
-      node.fail("position_ids must have an element for each token");
-    positions = use.is_prompt ? strided_offsets(tokens, {0, 1}, std::min<int64_t>(given[0], INT32_MAX)) : given;
-  } else {
-    const Sizes starts = use.starts(tokens[1]);
-    for (size_t at = 0; at < positions.size(); ++at) positions[at] += starts[at / tokens[1]];
-  }
-  return converted(rotary_tables(node, cosines).apply(heads, positions), heads.element_type());
+  const Sizes positions = use.positions(optional_tensor(node, gqa_input::position_ids), heads.shape()[2]);
+  return converted(rotary_tables(node, gqa_input::cosines).apply(heads, positions), heads.element_type());
 }
 
 /// The filled part of the past, then the new keys or values, then zeros.
 Tensor present_cache(const KernelContext& node, size_t past_input, const Tensor& fresh, const CacheUse& use) {
   Sizes shape = fresh.shape();
-  const Sizes starts = use.starts(shape[2]);
   const int64_t past_length = node.has_input(past_input) ? node.input(past_input).shape()[2] : 0;
+  const Sizes starts = use.starts_behind(shape[2], past_length);
   shape[2] = std::max(past_length, use.total);
   Tensor cache(fresh.element_type(), shape);
   write_into_cache(cache, fresh, starts);
   for (int64_t head = 0; cache.size() > 0 && head < shape[0] * shape[1]; ++head) {
     const int64_t filled = starts[head / shape[1]];
-    if (filled > past_length)
-      node.fail(fmt::format("seqlens_k implies {} past tokens, but the past holds {}", filled, past_length));
     if (filled > 0)
       cache.copy_from(node.input(past_input), head * past_length * shape[3], head * shape[2] * shape[3],
                       filled * shape[3]);
@@ -142,7 +102,7 @@ void run_group_query_attention(KernelContext& node) {
   if (has_quantized_cache(node)) node.fail("the reference kernel does not support a quantized cache");
   auto parts = grouped_heads(node);
   const Sizes shape = parts[query].shape();
-  const CacheUse use(node, shape[2]);
+  const CacheUse use(node.input(total_length), node.input(last_keys), shape[2]);
   if (node.flag("do_rotary")) {
     for (const size_t part : {query, key}) parts[part] = rotated_heads(node, parts[part], use);
   }
@@ -193,6 +153,7 @@ void register_group_query_attention(Registry& registry) {
       .attribute("k_quant_type", "NONE")
       .attribute("v_quant_type", "NONE")
       .size_inputs({gqa_input::total_length})
+      .with<Extends>({{1, gqa_input::past_key}, {2, gqa_input::past_value}})
       .shape(infer_group_query_attention)
       .kernel(run_group_query_attention);
 }

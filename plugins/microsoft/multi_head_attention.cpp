@@ -11,6 +11,7 @@
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/work.h"
 #include "steps.h"
+#include "onnxray/stream.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -190,6 +191,7 @@ void register_multi_head_attention(Registry& registry) {
   const auto attention = [&](std::string_view name, const AttentionForm& form) {
     return with_masking_attributes(define(registry, name))
         .outputs(1, 4)
+        .with<Extends>({{1, form.past_key}, {2, form.past_value}})
         .shape([form](ShapeContext& node) { infer_multi_head_attention(node, form); })
         .kernel([form](KernelContext& node) { run_multi_head_attention(node, form); });
   };

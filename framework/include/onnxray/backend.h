@@ -20,6 +20,12 @@ class ONNXRAY_API Executable {
   /// `inputs` has a datum for each graph input, which fits its declared type; None asks for its default, if it has one.
   /// Returns a datum for each graph output, in memory that nothing else uses. Called from several threads at once.
   [[nodiscard]] virtual std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const = 0;
+  /// The same for a Stream. The `kept` outputs only come back as inputs, so they may stay in the backend's own memory.
+  /// Nothing may change their elements afterwards.
+  [[nodiscard]] virtual std::vector<Datum> run_keeping(std::span<const Datum> inputs, RunObserver* observer,
+                                                       std::span<const KeptValue> /*kept*/) const {
+    return run(inputs, observer);
+  }
 };
 
 /// What a backend is given to load. It outlives the Executable, and so does all that it refers to.

@@ -197,6 +197,8 @@ class ONNXRAY_API Graph {
   /// Declares `type` for the value unless it is unknown.
   void add_output(const ValueRef& output, Type type = {});
   void set_output(size_t index, const ValueRef& output);
+  /// Takes a value off the list of outputs. What computes it stays.
+  void remove_output(size_t index);
   /// An empty graph that sees this one's values, for an attribute of a node here: `{"body", &subgraph}`.
   Graph& add_subgraph(std::string name);
 

@@ -27,6 +27,9 @@ struct SessionOptions {
   bool map_files = false;
   /// These are run on the model first, with the options in `analysis`. `Pipeline::rewrites` gives a pipeline's.
   std::vector<std::string> rewrites = {};
+  /// The values that runs give, in this order: outputs, or any others of the main graph. Empty for all outputs.
+  /// Nodes that they do not need are left out. The inputs stay the same.
+  std::vector<std::string> outputs = {};
 };
 
 /// The data for a run, by the names of graph inputs. An input that has a default, or is optional, may be left out.
@@ -47,6 +50,12 @@ class ONNXRAY_API Outputs {
 
  private:
   std::vector<NamedDatum> items_;
+};
+
+/// The positions of an output that a Stream (stream.h) keeps, and of the input that it comes back as.
+struct KeptValue {
+  size_t input;
+  size_t output;
 };
 
 /// A model that is ready to run, at any input sizes and from several threads at once.
@@ -81,11 +90,15 @@ class ONNXRAY_API Session {
   void check_inputs(const Inputs& inputs) const;
 
   [[nodiscard]] const Model& model() const;
+  [[nodiscard]] const Registry& registry() const;
   /// The name of the backend that runs it.
   [[nodiscard]] const std::string& backend() const;
   [[nodiscard]] std::vector<Diagnostic> warnings() const;
 
  private:
+  friend class Stream;
+  [[nodiscard]] Outputs run_keeping(const Inputs& inputs, RunObserver* observer, std::span<const KeptValue> kept) const;
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -37,12 +37,19 @@ class LayoutPass {
   void visit(const Node& node) {
     const Shape* shape = node.is_removed() ? nullptr : shape_of(context_, node.output(0));
     if (shape == nullptr || (shape->size() != 3 && shape->size() != 4)) return;
-    if (std::ranges::any_of(node.outputs().subspan(1), std::identity())) return;
     rank_ = std::ssize(*shape);
     node_ = &node;
+    if (quantizes_for_convolution()) return convert_inputs({0}, {});
+    if (std::ranges::any_of(node.outputs().subspan(1), std::identity())) return;
     if (node.domain() == domain && node.op_type() != "Elementwise" && node.op_type() != "Piecewise") return convert_fused();
     if (convert_pool() || convert_shuffle()) return;
     if (std::ranges::any_of(node.inputs(), [&](const Value* input) { return is_converted(input); })) convert_follower();
+  }
+
+  /// Floats are quicker to transpose than bytes.
+  [[nodiscard]] bool quantizes_for_convolution() const {
+    return is_op(context_, node_, "DynamicQuantizeLinear") &&
+           std::ranges::any_of(node_->output(0)->uses(), [](const Use& use) { return use.node->op_type() == "IntegerConv"; });
   }
 
   [[nodiscard]] bool is_converted(const Value* value) const { return twins_.contains(value); }
@@ -87,6 +94,9 @@ class LayoutPass {
 
   void convert(const OpName& op, const std::vector<ValueRef>& inputs, std::vector<Attribute> attributes) {
     Node& twin = add_node(op, inputs, *node_->output(0), std::move(attributes));
+    for (size_t i = 1; i < node_->outputs().size(); ++i) {
+      if (node_->output(i) != nullptr) twin.take_output(i, *node_->output(i));
+    }
     twin.set_name(node_->name());
     inherit_origin(twin, *node_);
     twins_[node_->output(0)] = twin.output(0);
@@ -114,6 +124,7 @@ class LayoutPass {
 
   void convert_fused() {
     if (node_->op_type() == "Conv") return convert_with({0, 4}, "channels_last", 1);
+    if (node_->op_type() == "IntegerConv") return convert_with({0, 3}, "channels_last", 1);
     if (node_->op_type() == "QLinearConv") return convert_with({0}, "channels_last", 1);
     if (node_->op_type() == "ScaleShift" && is_converted(node_->input(0))) convert_with({0}, "axis", rank_ - 1);
   }

@@ -11,11 +11,11 @@
 namespace onnxray::fusion {
 namespace {
 
-void set_with_residual(ShapeContext& node, size_t residual, Shape shape) {
+void set_with_residual(ShapeContext& node, size_t residual, Shape shape, ElementType type = ElementType::Float) {
   if (node.has_input(residual)) {
     shape = node.require_equal(shape, node.input(residual).shape(), "the shapes of the result and the residual");
   }
-  node.set_output(0, ElementType::Float, std::move(shape));
+  node.set_output(0, type, std::move(shape));
 }
 
 Shape convolved_shape(ShapeContext& node, size_t weights, std::initializer_list<size_t> per_filter) {
@@ -33,6 +33,11 @@ void infer_fused_conv(ShapeContext& node) { set_with_residual(node, 4, convolved
 void infer_quantized_conv(ShapeContext& node) {
   ops::require_per_tensor(node, {1, 2, 6, 7});
   node.set_output(0, node.input(7).element_type(), convolved_shape(node, 3, {8}));
+}
+
+void infer_integer_conv(ShapeContext& node) {
+  ops::require_per_tensor(node, {4, 6});
+  set_with_residual(node, 3, convolved_shape(node, 1, {2}), node.has_input(6) ? ElementType::Float : ElementType::Int32);
 }
 
 void infer_fused_pool(ShapeContext& node) {
@@ -117,6 +122,9 @@ void define_operators(Registry& registry) {
       .attribute("in_order", 0)
       .may_overwrite({4});
   ops::with_convolution_attributes(define("QLinearConv", 8, 9, infer_quantized_conv)).attribute("channels_last", 0);
+  ops::with_convolution_attributes(activated(define("IntegerConv", 2, 9, infer_integer_conv)))
+      .attribute("channels_last", 0)
+      .may_overwrite({3});
   ops::with_window_attributes(define("Pool", 1, 1, infer_fused_pool))
       .attribute("largest", 0)
       .attribute("ceil_mode", 0)

@@ -11,7 +11,7 @@ bool refuse_fused_nodes(BackendContext& context) {
 }
 
 void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
-                         const std::string& own, Options own_options) {
+                         const std::vector<std::string>& own, Options own_options) {
   if (rewrites::refers_to_its_graph(model)) return;
   AnalysisSettings for_rewrites = settings;
   std::vector<std::string> names = {"inline_functions", "fold_if", "fold_constants", "remove_no_ops", "fuse_conv_pad"};
@@ -21,8 +21,8 @@ void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisS
     names.emplace_back(name);
   }
   for_rewrites.options["fold_constants"]["behind_layers"] = true;
-  names.push_back(own);
-  for_rewrites.options[own] = std::move(own_options);
+  names.insert(names.end(), own.begin(), own.end());
+  for_rewrites.options[own.back()] = std::move(own_options);
   rewrite_model(registry, model, names, for_rewrites);
 }
 

@@ -19,10 +19,14 @@ bool has_modest_window(const Node& conv) {
          std::ranges::all_of(attribute_or(conv, "strides", Sizes()), is_modest);
 }
 
-/// The number of a convolution's filters, if its weights `w` and its window suit the fused operators; else 0.
+/// The number of a convolution's filters, if its weights and its window suit the fused operators; else 0.
+int64_t filter_count(const RewriteContext& context, const Node& conv, size_t weights = 1) {
+  const std::optional<Sizes> w = weight_sizes(context, conv.input(weights));
+  return w && (w->size() == 3 || w->size() == 4) && has_modest_window(conv) ? w->front() : 0;
+}
+
 int64_t filter_count(const Match& match) {
-  const std::optional<Sizes> w = weight_sizes(match.context(), match["w"]);
-  return w && (w->size() == 3 || w->size() == 4) && has_modest_window(match.root()) ? w->front() : 0;
+  return filter_count(match.context(), match.root(), match.root().op_type() == "QLinearConv" ? 3 : 1);
 }
 
 std::vector<Attribute> attributes_of(const Node& node) { return {node.attributes().begin(), node.attributes().end()}; }
@@ -91,6 +95,41 @@ bool fuse_one_integer_linear(const Match& match, const RoundingGuard& rounding) 
                       {});
 }
 
+bool has_integer_filters(const Match& match) {
+  const RewriteContext& context = match.context();
+  const std::optional<Sizes> zeros = match["w_zero"] == nullptr ? Sizes() : weight_sizes(context, match["w_zero"]);
+  const int64_t filters = filter_count(context, *match.node("sums"));
+  return filters != 0 && holds_bytes(context, match["x"]) && holds_bytes(context, match["w"]) &&
+         (zeros == Sizes() || zeros == Sizes{1} || zeros == Sizes{filters});
+}
+
+bool fuse_one_scaled_conv(const Match& match, const RoundingGuard& rounding) {
+  const RewriteContext& context = match.context();
+  const Node& conv = *match.node("sums");
+  if (!has_integer_filters(match) || !weight_sizes(context, match["w_scale"]) || !rounding.allows(match.root())) return false;
+  const int64_t filters = filter_count(context, conv);
+  if (const Shape* offsets = match.shape("offsets")) {
+    const size_t spatial = match.shape("sums")->size() - 2;
+    if (offsets->size() <= spatial || product(*offsets) != filters || (*offsets)[offsets->size() - spatial - 1] != filters) return false;
+  }
+  Chain chain(context, rounding, conv, 1, filters);
+  chain.take(match.root());
+  chain.take_shifts();
+  chain.take_residual();
+  chain.take_activation();
+  return chain.finish("IntegerConv",
+                      {match["x"], match["w"], chain.shift(), chain.residual(), match["x_zero"], match["w_zero"],
+                       match["x_scale"], match["w_scale"], match["offsets"]},
+                      attributes_of(conv));
+}
+
+bool fuse_one_integer_conv(const Match& match, const RoundingGuard& rounding) {
+  return has_integer_filters(match) &&
+         Chain(match.context(), rounding, match.root(), 1, filter_count(match))
+             .finish("IntegerConv", {match["x"], match["w"], nullptr, nullptr, match["x_zero"], match["w_zero"]},
+                     attributes_of(match.root()));
+}
+
 bool fuse_one_quantized_conv(const Match& match, const RoundingGuard& rounding) {
   const RewriteContext& context = match.context();
   const Node& node = match.root();
@@ -150,7 +189,8 @@ void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& roundin
 }
 
 void fuse_linear(RewriteContext& context, const RoundingGuard& rounding) {
-  fuse_each(context, rounding, "y = MatMul(x, w) | Gemm<transB=_, broadcast=_>(x, w, b) | Gemm<transB=_, beta=_>(x, w)",
+  fuse_each(context, rounding, R"(y = MatMul(x, w) | Gemm<transB=_, broadcast=_>(x, w, b) | Gemm<transB=_, beta=_>(x, w) |
+                   com.microsoft.FusedMatMul<transB=_>(x, w))",
             "type(x) == 'float' and rank(w) == 2", fuse_one_linear);
 }
 
@@ -160,6 +200,17 @@ void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding)
             R"(type(y) == 'float' and rank(w) == 2 and rank(sums) >= 1 and rank(x_scale) <= 1 and size(x_scale) == 1 and
                (is_absent(x_zero) or rank(x_zero) <= 1 and size(x_zero) == 1))",
             fuse_one_integer_linear);
+}
+
+void fuse_integer_conv(RewriteContext& context, const RoundingGuard& rounding) {
+  fuse_each(context, rounding,
+            R"(sums = ConvInteger<...>(x, w, x_zero?, w_zero?);
+               y = Mul(Cast<...>(Add(sums, offsets) | sums), shared Mul(x_scale, w_scale)))",
+            R"(type(y) == 'float' and rank(sums) == rank(y) and size(x_scale) == 1 and size(w_scale) == 1 and
+               (is_absent(x_zero) or size(x_zero) == 1) and (is_absent(offsets) or rank(offsets) >= 1))",
+            fuse_one_scaled_conv);
+  fuse_each(context, rounding, "sums = ConvInteger<...>(x, w, x_zero?, w_zero?); y = sums",
+            "is_absent(x_zero) or size(x_zero) == 1", fuse_one_integer_conv);
 }
 
 void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding) {

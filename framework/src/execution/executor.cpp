@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "execution/growing_memory.h"
 #include "execution/step_loop.h"
 #include "onnxray/execution/concrete.h"
 #include "onnxray/flow/walk.h"
@@ -49,11 +50,22 @@ class Run {
         slots_(steps_.slot_count()),
         owners_(slots_.size()) {}
 
-  std::vector<Datum> run_model(std::span<const Datum> inputs) {
+  std::vector<Datum> run_model(std::span<const Datum> inputs, std::span<const KeptValue> kept) {
+    const Graph& graph = program_.model().graph();
+    std::vector<bool> is_kept(graph.outputs().size());
+    if (!kept.empty() && !has_device_) is_state_.resize(slots_.size());
+    for (const KeptValue& value : kept) {
+      is_kept[value.output] = true;
+      if (!has_device_ && value.input < graph.inputs().size()) is_state_[steps_.slot(*graph.inputs()[value.input])] = true;
+    }
     if (observer_ != nullptr) observer_->begin(schedule_.layout().order(0).size());
-    std::vector<Datum> results = run_graph(program_.model().graph(), inputs);
-    for (Datum& result : results)
-      result = with_each_tensor(result, [&](const Tensor& t) { return memory_->result(t); });
+    std::vector<Datum> results = run_graph(graph, inputs);
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i] = with_each_tensor(results[i], [&](const Tensor& tensor) {
+        if (!is_kept[i]) return memory_->result(tensor);
+        return GrowingMemory::of(tensor) != nullptr ? tensor : memory_->keep(tensor);
+      });
+    }
     memory_->wait();
     return results;
   }
@@ -67,6 +79,7 @@ class Run {
     if (!entry.step.run || (!entry.step.accepts_empty_inputs && std::ranges::any_of(entry.inputs, is_empty)))
       return run_reference(node, entry);
     try {
+      if (!is_state_.empty()) make_inputs_dense(entry);
       if (entry.is_exact) {
         allocate_outputs(node, entry);
       } else if (!infer_outputs(node, entry)) {
@@ -178,11 +191,40 @@ class Run {
     return memory_->allocate(type, std::move(shape), current_->depth, place_of(value));
   }
 
+  /// All but the caches that the step can read as they are.
+  void make_inputs_dense(const StepTable::Entry& entry) {
+    for (size_t i = 0; i < entry.inputs.size(); ++i) {
+      const uint32_t index = entry.inputs[i];
+      if (slots_[index].pitch == 0) continue;
+      const Tensor& cache = owners_[index]->tensor();
+      const auto reads = [&](const Step::Growth& own) { return own.input == i && own.axis == GrowingMemory::of(cache)->axis(); };
+      if (std::ranges::none_of(entry.step.caches, reads)) slots_[index] = slot_of(cache, false);
+    }
+  }
+
+  /// Gives an output its memory behind the state that it extends, if it does.
+  bool grow(const StepTable::Entry& entry, size_t output, std::span<const int64_t> shape) {
+    if (is_state_.empty()) return false;
+    const auto growth = std::ranges::find(entry.step.caches, output, &Step::Growth::output);
+    if (growth == entry.step.caches.end()) return false;
+    const uint32_t index = entry.inputs[growth->input];
+    if (!owners_[index] || owners_[index]->kind() != Datum::Kind::Tensor) return false;
+    const Tensor& past = owners_[index]->tensor();
+    if ((!is_state_[index] && GrowingMemory::of(past) == nullptr) || past.rank() != shape.size()) return false;
+    Sizes extended = past.shape();
+    if (std::exchange(extended[growth->axis], shape[growth->axis]) > shape[growth->axis]) return false;
+    if (!std::ranges::equal(extended, shape) || element_count(shape) == 0) return false;
+    if (entry.step.only_appends && !entry.step.only_appends({slots_.data(), entry.inputs, {}, *memory_, nullptr}))
+      return false;
+    hold(entry.outputs[output], GrowingMemory::extend(past, growth->axis, extended));
+    return true;
+  }
+
   /// Those in the host's arena have their memory already.
   void allocate_outputs(const Node& node, const StepTable::Entry& entry) {
     for (size_t i = 0; i < entry.outputs.size(); ++i) {
       const Slot& slot = slots_[entry.outputs[i]];
-      if (entry.outputs[i] == 0 || slot.data != nullptr) continue;
+      if (entry.outputs[i] == 0 || grow(entry, i, slot.shape) || slot.data != nullptr) continue;
       hold(entry.outputs[i], allocate(*node.output(i), slot.type, {slot.shape.begin(), slot.shape.end()}));
     }
   }
@@ -205,7 +247,8 @@ class Run {
         throw Error(fmt::format("{} is {}, but a kernel needs the sizes of its tensors beforehand",
                                 in_quotes(node.output(i)->name()), types[i].to_string()));
       }
-      hold(entry.outputs[i], allocate(*node.output(i), types[i].element_type, std::move(*shape)));
+      if (!grow(entry, i, *shape))
+        hold(entry.outputs[i], allocate(*node.output(i), types[i].element_type, std::move(*shape)));
       require_proved_type(node, *node.output(i), *owners_[entry.outputs[i]]);
     }
     return true;
@@ -272,7 +315,7 @@ class Run {
   /// A kernel may give any memory, such as its input's. The plan holds only if an output lies at its own place, or in
   /// no part of its graph's arena.
   Tensor at_its_place(const Value& value, const Tensor& given) {
-    const Extent* place = has_device_ ? nullptr : place_of(value);
+    const Extent* place = has_device_ || given.device() != nullptr ? nullptr : place_of(value);
     if (place == nullptr || given.element_type() == ElementType::String || std::ssize(given.bytes()) > place->bytes)
       return out_of_arenas(given, current_->depth);
     Tensor home = allocate(value, given.element_type(), given.shape());
@@ -281,7 +324,7 @@ class Run {
   }
 
   [[nodiscard]] Tensor out_of_arenas(const Tensor& tensor, size_t depth) const {
-    if (!memory_->is_in_arena(tensor, depth)) return tensor;
+    if (GrowingMemory::of(tensor) != nullptr || !memory_->is_in_arena(tensor, depth)) return tensor;
     Tensor copy = tensor.beside(tensor.shape());
     copy.copy_rows(tensor, {}, {}, tensor.size(), 1);
     return copy;
@@ -291,7 +334,12 @@ class Run {
     const bool is_tensor = datum.kind() == Datum::Kind::Tensor;
     if (is_tensor && has_device_) datum = memory_->adopt(datum.tensor());
     owners_[index] = std::make_shared<const Datum>(std::move(datum));
-    slots_[index] = is_tensor ? slot_of(owners_[index]->tensor()) : Slot();
+    slots_[index] = {};
+    if (!is_tensor) return;
+    const Tensor& held = owners_[index]->tensor();
+    const GrowingMemory* cache = is_state_.empty() ? nullptr : GrowingMemory::of(held);
+    slots_[index] = cache == nullptr ? slot_of(held, has_device_)
+                                     : Slot{cache->data(), held.shape(), held.size(), nullptr, held.element_type(), cache->pitch()};
   }
 
   const Schedule& schedule_;
@@ -303,13 +351,16 @@ class Run {
   std::vector<Slot> slots_;
   /// For each slot, the datum that owns its memory or its shape, if it needs one.
   std::vector<std::shared_ptr<const Datum>> owners_;
+  /// By slot, in a Stream on the host; otherwise empty.
+  std::vector<bool> is_state_;
   const StepTable::OfGraph* current_ = nullptr;
 };
 
 }  // namespace
 
-std::vector<Datum> execute(const Schedule& schedule, std::span<const Datum> inputs, RunObserver* observer) {
-  return Run(schedule, observer).run_model(inputs);
+std::vector<Datum> execute(const Schedule& schedule, std::span<const Datum> inputs, RunObserver* observer,
+                           std::span<const KeptValue> kept) {
+  return Run(schedule, observer).run_model(inputs, kept);
 }
 
 }  // namespace onnxray::execution

@@ -73,12 +73,19 @@ class CompiledModel final : public Executable {
   }
 
   [[nodiscard]] std::vector<Datum> run(std::span<const Datum> inputs, RunObserver* observer) const override {
+    return run_keeping(inputs, observer, {});
+  }
+
+  [[nodiscard]] std::vector<Datum> run_keeping(std::span<const Datum> inputs, RunObserver* observer,
+                                               std::span<const KeptValue> kept) const override {
     const std::shared_ptr<const Specialization> chosen = specialization(inputs);
     const Form& form = *chosen->form;
     try {
       return in_terms_of_file(form, [&] {
-        if (form.positions.size() == inputs.size()) return execute(*chosen->schedule, inputs, observer);
-        return execute(*chosen->schedule, inputs_of(form, inputs), observer);
+        if (form.positions.size() == inputs.size()) return execute(*chosen->schedule, inputs, observer, kept);
+        std::vector<KeptValue> own(kept.begin(), kept.end());
+        for (KeptValue& value : own) value.input = std::ranges::find(form.positions, value.input) - form.positions.begin();
+        return execute(*chosen->schedule, inputs_of(form, inputs), observer, own);
       });
     } catch (const UnplannedShape& surprise) {
       // Running on finds the node that refuses the shape, which tells the user more.

@@ -7,9 +7,10 @@
 
 namespace onnxray::execution {
 
-Slot slot_of(const Tensor& tensor) {
-  std::byte* data = tensor.device() == nullptr ? const_cast<std::byte*>(tensor.bytes().data()) : nullptr;
-  return {data, tensor.shape(), tensor.size(), tensor.device(), tensor.element_type()};
+Slot slot_of(const Tensor& tensor, bool is_for_device) {
+  const DeviceMemory* device = is_for_device ? tensor.device() : nullptr;
+  std::byte* data = device == nullptr ? const_cast<std::byte*>(tensor.bytes().data()) : nullptr;
+  return {data, tensor.shape(), tensor.size(), device, tensor.element_type()};
 }
 
 Schedule::Schedule(const StepTable& steps, std::shared_ptr<const ArenaLayout> layout, Bindings sizes)
@@ -54,7 +55,7 @@ Schedule::OfGraph Schedule::work_out(const Graph& graph, const StepTable::OfGrap
 
   const auto add_known = [&](const Value& value, const Datum* datum) {
     const bool is_tensor = datum != nullptr && datum->kind() == Datum::Kind::Tensor;
-    own.known.push_back({&value, steps_->slot(value), datum, is_tensor ? slot_of(datum->tensor()) : Slot()});
+    own.known.push_back({&value, steps_->slot(value), datum, is_tensor ? slot_of(datum->tensor(), false) : Slot()});
   };
   own.sized = program.sized_values(steps.recipe, sizes_, types_);
   for (size_t i = 0; i < steps.sized.size(); ++i) add_known(*steps.sized[i], &own.sized[steps.position_in_recipe[i]]);

@@ -60,7 +60,7 @@ class Schedule {
   mutable std::vector<std::optional<OfGraph>> graphs_;
 };
 
-/// A slot over the tensor, which must outlive it.
-Slot slot_of(const Tensor& tensor);
+/// A dense slot over the tensor, which must outlive it.
+Slot slot_of(const Tensor& tensor, bool is_for_device);
 
 }  // namespace onnxray::execution

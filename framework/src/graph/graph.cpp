@@ -158,6 +158,14 @@ void Graph::set_output(size_t index, const ValueRef& output) {
   fields_.output_sources[index] = {};
 }
 
+void Graph::remove_output(size_t index) {
+  if (index >= fields_.outputs.size()) throw Error(fmt::format("the graph {} has no output {}", in_quotes(name()), index));
+  detail::note_edit(*this);
+  --detail::fields(*fields_.outputs[index]).output_listings;
+  fields_.outputs.erase(fields_.outputs.begin() + static_cast<ptrdiff_t>(index));
+  fields_.output_sources.erase(fields_.output_sources.begin() + static_cast<ptrdiff_t>(index));
+}
+
 Graph& Graph::add_subgraph(std::string name) { return fields_.store->new_graph(this, std::move(name)); }
 
 void Graph::remove(const Node& node) {

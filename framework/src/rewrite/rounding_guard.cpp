@@ -21,15 +21,18 @@ struct LayerKind {
 };
 
 constexpr auto layer_kinds = std::to_array<LayerKind>({
+    {"Attention", 1, Summed::RowsOfMatrix},
     {"Conv", 1, Summed::AllButFirst},
     {"ConvInteger", 1, Summed::AllButFirst},
     {"ConvTranspose", 1, Summed::FirstAxis},
+    {"DynamicQuantizeLSTM", 1, Summed::RowsOfMatrix},
     {"DynamicQuantizeMatMul", 1, Summed::RowsOfMatrix},
     {"FusedConv", 1, Summed::AllButFirst},
     {"FusedGemm", 1, Summed::RowsOfMatrix},
     {"FusedMatMul", 1, Summed::RowsOfMatrix},
     {"GRU", 1, Summed::LastAxis},
     {"Gemm", 1, Summed::RowsOfMatrix},
+    {"IntegerConv", 1, Summed::AllButFirst},
     {"IntegerLinear", 1, Summed::RowsOfMatrix},
     {"LSTM", 1, Summed::LastAxis},
     {"Linear", 1, Summed::RowsOfMatrix},
@@ -37,9 +40,11 @@ constexpr auto layer_kinds = std::to_array<LayerKind>({
     {"MatMulInteger", 1, Summed::RowsOfMatrix},
     {"MatMulIntegerToFloat", 1, Summed::RowsOfMatrix},
     {"MatMulNBits", 1, Summed::AllButFirst},
+    {"QAttention", 1, Summed::RowsOfMatrix},
     {"QGemm", 3, Summed::RowsOfMatrix},
     {"QLinearConv", 3, Summed::AllButFirst},
     {"QLinearMatMul", 3, Summed::RowsOfMatrix},
+    {"RNN", 1, Summed::LastAxis},
 });
 
 bool is_among(const Operator* definition, std::initializer_list<std::string_view> names) {

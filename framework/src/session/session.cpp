@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "execution/parts.h"
+#include "onnxray/flow/walk.h"
 #include "onnxray/model_files.h"
-#include "onnxray/rewrite.h"
+#include "onnxray/rewrite/editing.h"
 #include "pipeline/option_checks.h"
 #include "session/input_check.h"
 #include "support/exceptions.h"
@@ -23,7 +24,27 @@ SessionOptions options_for_backend(SessionOptions options, const Backend& backen
   return options;
 }
 
+void keep_only_outputs(Model& model, const std::vector<std::string>& wanted) {
+  Graph& graph = model.graph();
+  std::map<std::string, const Value*> values;
+  for_each_defined(graph, [&](const Value& value) { values[value.name()] = &value; });
+  while (!graph.outputs().empty()) graph.remove_output(graph.outputs().size() - 1);
+  for (const std::string& name : wanted) {
+    if (!values.contains(name)) {
+      std::vector<std::string> names;
+      for (const auto& [known, value] : values) names.push_back(known);
+      throw Error("the model has no value " + in_quotes(name) + did_you_mean(name, names));
+    }
+    if (std::ranges::count(graph.outputs(), values[name]) == 0) graph.add_output(values[name]);
+  }
+  if (rewrites::refers_to_its_graph(model)) return;
+  for (const Node* node : std::vector(graph.nodes().rbegin(), graph.nodes().rend())) {
+    if (!node->is_removed()) rewrites::remove_if_dead(model, node);
+  }
+}
+
 Model rewritten(const Registry& registry, Model model, const SessionOptions& options) {
+  if (!options.outputs.empty()) keep_only_outputs(model, options.outputs);
   if (!options.rewrites.empty()) rewrite_model(registry, model, options.rewrites, options.analysis);
   return model;
 }
@@ -95,9 +116,10 @@ Session Session::from_bytes(std::string_view bytes, SessionOptions options) {
 }
 
 Session::Verdict Session::check(const Registry& registry, const Model& model, SessionOptions options) {
-  if (!options.rewrites.empty()) {
+  if (!options.rewrites.empty() || !options.outputs.empty()) {
     const Model changed = rewritten(registry, model.clone(), options);
     options.rewrites.clear();
+    options.outputs.clear();
     return check(registry, changed, std::move(options));
   }
   Registry extended = registry.clone();
@@ -107,11 +129,13 @@ Session::Verdict Session::check(const Registry& registry, const Model& model, Se
   return {backend.name, context.refusals(), context.warnings()};
 }
 
-Outputs Session::run(const Inputs& inputs, RunObserver* observer) const {
+Outputs Session::run(const Inputs& inputs, RunObserver* observer) const { return run_keeping(inputs, observer, {}); }
+
+Outputs Session::run_keeping(const Inputs& inputs, RunObserver* observer, std::span<const KeptValue> kept) const {
   const std::vector<Datum> arranged = state_->input_check.arrange(inputs);
   std::vector<Datum> results;
   try {
-    results = state_->executable->run(arranged, observer);
+    results = state_->executable->run_keeping(arranged, observer, kept);
   } catch (const Error& error) {
     // Exporters give one name to sizes that need not agree, so a clash counts only if the run fails.
     const std::optional<Error> clash = state_->input_check.find_clash(arranged);
@@ -136,6 +160,7 @@ void Session::check_inputs(const Inputs& inputs) const {
 }
 
 const Model& Session::model() const { return state_->model; }
+const Registry& Session::registry() const { return state_->registry; }
 const std::string& Session::backend() const { return state_->backend.name; }
 std::vector<Diagnostic> Session::warnings() const { return state_->context.warnings(); }
 

@@ -58,21 +58,21 @@ StepFunction make_depthwise(StepBuilder& node, const Filters& filters) {
 }
 
 Panels pack_filters(const ThreadPool& pool, WeightMemory& memory, const Filters& filters, int64_t groups,
-                    bool for_winograd) {
+                    bool for_winograd, Number type = Number::Float) {
   const Kernels& kernels = pool.kernels();
-  Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups);
+  Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups, type);
   Panels packed = for_winograd ? Panels(kernels, winograd_points, filters.channels, filters.count) : direct;
   packed.data = memory.take(packed.bytes());
   const int64_t panel_size = direct.lines * direct[0].width;
   pool.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
     const auto spare = pool.scratch<float>(2 * panel_size);
     for (int64_t index = begin; index < end; ++index) {
-      const Panels::Panel panel = packed[index];
-      float* target = for_winograd ? spare.get() + panel_size : panel.floats();
-      if (for_winograd && panel.columns < panel.width) std::fill_n(target, panel_size, 0.0F);
-      filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target,
-                      spare.get());
-      if (for_winograd) transform_filters(kernels, target, packed, index);
+      packed.fill(pool, index, [&](const Panels::Panel& panel) {
+        float* target = for_winograd ? spare.get() + panel_size : panel.floats();
+        if (for_winograd && panel.columns < panel.width) std::fill_n(target, panel_size, 0.0F);
+        filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target, spare.get());
+        if (for_winograd) transform_filters(kernels, target, packed, index);
+      });
     }
   });
   filters.weights.evict();
@@ -136,7 +136,8 @@ StepFunction make_convolution(StepBuilder& node) {
   const bool in_order = node.flag("in_order");
   if (in_order) filters.channels *= std::exchange(filters.taps, 1);  // which keeps the order of the file
   const bool by_winograd = !in_order && suits_winograd(node, filters.weights);
-  const Panels panels = pack_filters(node.resources().pool, node.resources().memory, filters, groups, by_winograd);
+  const Panels panels = pack_filters(node.resources().pool, node.resources().memory, filters, groups, by_winograd,
+                                     in_order || node.has_input(2) ? Number::Float : filters.weights.narrowest());
   const auto spare = by_winograd ? std::make_shared<SparePanels>(filters) : nullptr;
   return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
     const Geometry geometry = convolution_geometry(conv, call, shape);

@@ -10,11 +10,6 @@ constexpr int64_t register_bytes = 4096;
 constexpr int64_t register_pitch = register_bytes + 320;
 constexpr size_t most_registers = 48;
 
-/// In the order of Number.
-constexpr std::array number_types = {ElementType::Float, ElementType::Double,  ElementType::Int64,
-                                     ElementType::Int32, ElementType::Int8,    ElementType::UInt8,
-                                     ElementType::Bool,  ElementType::Float16, ElementType::BFloat16};
-
 int64_t width_of(Number type) { return bit_width(number_types[static_cast<size_t>(type)]) / 8; }
 
 ElementLoop loop_of(const Kernels& kernels, const Instruction& instruction) {
@@ -26,11 +21,6 @@ ElementLoop loop_of(const Kernels& kernels, const Instruction& instruction) {
 }
 
 }  // namespace
-
-std::optional<Number> number_of(ElementType type) {
-  const auto* found = std::ranges::find(number_types, type);
-  return found == number_types.end() ? std::nullopt : std::optional(static_cast<Number>(found - number_types.begin()));
-}
 
 bool ElementProgram::has_loop(const Instruction& instruction) {
   static const Kernels any = portable::kernels(false);

@@ -7,9 +7,6 @@
 
 namespace onnxray::cpu {
 
-/// Nothing for a type that has no loops.
-std::optional<Number> number_of(ElementType type);
-
 struct Instruction {
   enum class Kind : uint8_t { Function, Operation, Conversion };
 

@@ -9,100 +9,101 @@
 namespace onnxray::cpu {
 namespace {
 
-Geometry matrix_geometry(const Slot& x) {
-  const int64_t rows = x.size / x.shape.back();
-  return {{{rows, rows, 1, 1, 1, 0, 0}}, 1, x.shape.back()};
-}
+using GeometryOf = std::function<Geometry(const Call&)>;
 
-/// Whether the input is a constant matrix that is not empty, and the parameters are constant and at most per column.
-bool has_plain_weights(const StepBuilder& node, size_t weights, std::initializer_list<size_t> parameters) {
-  return is_byte(node.type(0)) && is_byte(node.type(weights)) && node.is_constant(weights) && node.rank(weights) == 2 &&
-         product(node.shape(weights)) != 0 && std::ranges::all_of(parameters, [&](size_t input) {
-           return !node.has_input(input) || (node.is_constant(input) && node.rank(input) <= 1);
-         });
+/// Of a convolution with these weights, or else of a matrix.
+GeometryOf geometry_of(const StepBuilder& node, size_t weights) {
+  if (node.rank(weights) == 2) return [](const Call& call) { return matrix_geometry(call.input(0)); };
+  Sizes shape;
+  for (const Dim& size : node.shape(weights)) shape.push_back(size.integer());
+  return [conv = NodeContext(node), shape](const Call& call) { return convolution_geometry(conv, call, shape); };
 }
 
 bool is_single(const StepBuilder& node, size_t input) {
   return !node.has_input(input) || product(node.shape(input)) == 1;
 }
 
-std::vector<float> for_each_column(std::vector<float> scales, int64_t columns) {
-  scales.resize(columns, float{scales.front()});
-  return scales;
+int64_t groups_of(const NodeContext& node) { return node.attribute<int64_t>("group", 1); }
+
+StepFunction make_sums(StepBuilder& node, size_t x_zero, size_t w_zero) {
+  return [x_zero, geometry = geometry_of(node, 1),
+          weights = IntegerWeights(node.resources(), node.take(1), groups_of(node), node.constant<int64_t>(w_zero))](const Call& call) {
+    weights.multiply(call.pool, geometry(call), bytes_in(call, 0, x_zero), [&](const IntegerSums& sums, int64_t row, int64_t column) {
+      call.kernels().correct_integers(sums, call.output().as<int32_t>() + row * weights.columns() + column, weights.columns());
+    });
+  };
 }
 
-StepFunction make_integer_linear(StepBuilder& node) {
-  const IntegerWeights weights(node.resources(), node.take(1), false, 1, node.constant<int64_t>(5));
-  return [weights, scales = for_each_column(node.constant<float>(7), weights.columns()),
-          is_signed = node.type(0) == ElementType::Int8, activation = Activation(node)](const Call& call) {
-    const float factor = *call.input(6).as();
-    const float* bias = call.input(2).as();
-    const float* addend = call.input(3).as();
-    float* y = call.output().as();
-    weights.multiply(call.pool, matrix_geometry(call.input(0)), call.input(0).data, is_signed,
-                     zero_point_in(call.input(4), is_signed), [&](const IntegerRow& row, int64_t at, int64_t column) {
-                       const Finish finish = activation.finish(shifted(bias, column), shifted(addend, at));
-                       call.kernels().scale_integers(row, factor, &scales[column], finish, y + at);
-                       activation.complete(call.kernels(), y + at, row.count);
-                     });
+/// IntegerLinear and IntegerConv.
+StepFunction make_fused_product(StepBuilder& node) {
+  enum : size_t { bias = 2, residual, x_zero, w_zero, x_scale, w_scale, offsets };
+  if (!node.has_input(x_scale)) return make_sums(node, x_zero, w_zero);
+  return [geometry = geometry_of(node, 1), weights = ScaledWeights(node, 1, w_scale, w_zero, groups_of(node)),
+          activation = Activation(node)](const Call& call) {
+    const Slot& y = call.output();
+    weights.multiply(call.pool, geometry(call), bytes_in(call, 0, x_zero), *call.input(x_scale).as(),
+                     {y.as(), y.shape.back(), call.input(bias).as(), call.input(residual).as(), activation},
+                     call.input(offsets).as<int32_t>());
   };
 }
 
 StepFunction make_matmul_integer(StepBuilder& node) {
-  if (!has_plain_weights(node, 1, {3}) || !is_single(node, 2)) return {};
-  return [weights = IntegerWeights(node.resources(), node.take(1), false, 1, node.constant<int64_t>(3)),
-          is_signed = node.type(0) == ElementType::Int8](const Call& call) {
-    weights.multiply(call.pool, matrix_geometry(call.input(0)), call.input(0).data, is_signed,
-                     zero_point_in(call.input(2), is_signed), [&](const IntegerRow& row, int64_t at, int64_t) {
-                       call.kernels().correct_integers(row, call.output().as<int32_t>() + at);
-                     });
+  return is_byte(node.type(0)) && has_plain_weights(node, 1, {3}) && is_single(node, 2) ? make_sums(node, 2, 3) : StepFunction();
+}
+
+/// Whether a product has a float for each column, or nothing, as its bias.
+bool gives_floats(const StepBuilder& node, size_t bias) {
+  return node.output_type() == ElementType::Float && node.may_sum_in_any_order() &&
+         (!node.has_input(bias) || product(node.shape(bias)) == node.shape(1).back());
+}
+
+StepFunction make_integer_to_float(StepBuilder& node) {
+  enum : size_t { x_scale = 2, w_scale, x_zero, w_zero, bias };
+  if (!is_byte(node.type(0)) || !has_plain_weights(node, 1, {w_scale, w_zero}) || !gives_floats(node, bias) ||
+      node.type(x_scale) != ElementType::Float || !is_single(node, x_scale) || !is_single(node, x_zero)) {
+    return {};
+  }
+  return [weights = ScaledWeights(node, 1, w_scale, w_zero)](const Call& call) {
+    weights.multiply(call.pool, matrix_geometry(call.input(0)), bytes_in(call, 0, x_zero), *call.input(x_scale).as(),
+                     {call.output().as(), weights.integers().columns(), call.input(bias).as()});
+  };
+}
+
+StepFunction make_dynamic_matmul(StepBuilder& node) {
+  enum : size_t { w_scale = 2, w_zero, bias };
+  if (!has_plain_weights(node, 1, {w_scale, w_zero}) || !gives_floats(node, bias)) return {};
+  return [weights = ScaledWeights(node, 1, w_scale, w_zero)](const Call& call) {
+    const Slot& x = call.input(0);
+    weights.multiply(call.pool, x.as(), x.size / x.shape.back(), x.shape.back(),
+                     {call.output().as(), weights.integers().columns(), call.input(bias).as()});
   };
 }
 
 /// QLinearMatMul and QLinearConv, whose inputs are alike: data, weights and result, each with a scale and a zero point.
-class Requantizer {
- public:
-  Requantizer(StepBuilder& node, bool are_filters, int64_t groups)
-      : weights_(node.resources(), node.take(3), are_filters, groups, node.constant<int64_t>(5)),
-        scales_(for_each_column(node.constant<float>(4), weights_.columns())),
-        reads_signed_(node.type(0) == ElementType::Int8),
-        writes_signed_(node.output_type() == ElementType::Int8) {}
-
-  void run(const Call& call, const Geometry& geometry) const {
-    std::vector<float> factors = scales_;
+StepFunction make_requantized(StepBuilder& node) {
+  return [geometry = geometry_of(node, 3), weights = ScaledWeights(node, 3, 4, 5, groups_of(node))](const Call& call) {
+    std::vector<float> factors = weights.scales();
     for (float& factor : factors) factor = *call.input(1).as() * factor / *call.input(6).as();
-    const int32_t zero = zero_point_in(call.input(7), writes_signed_);
-    weights_.multiply(call.pool, geometry, call.input(0).data, reads_signed_,
-                      zero_point_in(call.input(2), reads_signed_), [&](IntegerRow& row, int64_t at, int64_t column) {
-                        alignas(64) std::array<float, most_tile_columns> steps;
-                        row.bias = shifted(call.input(8).as<int32_t>(), column);
-                        call.kernels().scale_integers(row, 1, &factors[column], {}, steps.data());
-                        call.kernels().quantize(steps.data(), 1, zero, writes_signed_, call.output().data + at,
-                                                row.count);
-                      });
-  }
-
- private:
-  IntegerWeights weights_;
-  std::vector<float> scales_;
-  bool reads_signed_;
-  bool writes_signed_;
-};
+    const Slot& y = call.output();
+    const bool is_signed = y.type == ElementType::Int8;
+    const int32_t zero = zero_point_in(call.input(7), is_signed);
+    weights.integers().multiply(call.pool, geometry(call), bytes_in(call, 0, 2), [&](IntegerSums& sums, int64_t row, int64_t column) {
+      alignas(64) std::array<float, most_tile_rows * most_tile_columns> steps;
+      sums.bias = shifted(call.input(8).as<int32_t>(), column);
+      call.kernels().scale_integers(sums, 1, &factors[column], {}, steps.data(), most_tile_columns);
+      for (int64_t own = 0; own < sums.rows; ++own) {
+        call.kernels().quantize(&steps[own * most_tile_columns], 1, zero, is_signed,
+                                y.data + (row + own) * std::ssize(factors) + column, sums.count);
+      }
+    });
+  };
+}
 
 StepFunction make_qlinear_matmul(StepBuilder& node) {
   const auto is_float = [&](size_t input) { return node.type(input) == ElementType::Float; };
-  if (!has_plain_weights(node, 3, {4, 5}) || !is_single(node, 1) || !is_single(node, 2) ||
-      !is_byte(node.output_type()) || !is_float(1) || !is_float(4) || !is_float(6)) {
-    return {};
-  }
-  return
-      [product = Requantizer(node, false, 1)](const Call& call) { product.run(call, matrix_geometry(call.input(0))); };
-}
-
-StepFunction make_qlinear_conv(StepBuilder& node) {
-  return
-      [product = Requantizer(node, true, node.attribute<int64_t>("group")), conv = NodeContext(node),
-       shape = node.take(3).shape()](const Call& call) { product.run(call, convolution_geometry(conv, call, shape)); };
+  const bool suits = is_byte(node.type(0)) && has_plain_weights(node, 3, {4, 5}) && is_single(node, 1) &&
+                     is_single(node, 2) && is_byte(node.output_type()) && is_float(1) && is_float(4) && is_float(6);
+  return suits ? make_requantized(node) : StepFunction();
 }
 
 }  // namespace
@@ -110,8 +111,10 @@ StepFunction make_qlinear_conv(StepBuilder& node) {
 void add_integer_products(StepMakers& table) {
   table["ai.onnx:MatMulInteger"] = make_matmul_integer;
   table["ai.onnx:QLinearMatMul"] = make_qlinear_matmul;
-  table["onnxray.fused:IntegerLinear"] = make_integer_linear;
-  table["onnxray.fused:QLinearConv"] = make_qlinear_conv;
+  table["com.microsoft:DynamicQuantizeMatMul"] = make_dynamic_matmul;
+  table["com.microsoft:MatMulIntegerToFloat"] = make_integer_to_float;
+  table["onnxray.fused:IntegerLinear"] = table["onnxray.fused:IntegerConv"] = make_fused_product;
+  table["onnxray.fused:QLinearConv"] = make_requantized;
 }
 
 }  // namespace onnxray::cpu

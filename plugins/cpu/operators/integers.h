@@ -15,28 +15,76 @@ inline int32_t zero_point_in(const Slot& slot, bool is_signed) {
   return is_signed ? int32_t{*slot.as<int8_t>()} : int32_t{*slot.as<uint8_t>()};
 }
 
+/// Quantized data, channels-last.
+struct Bytes {
+  const std::byte* data;
+  bool is_signed;
+  int32_t zero;
+};
+
+inline Bytes bytes_in(const Call& call, size_t input, size_t zero_point) {
+  const bool is_signed = call.input(input).type == ElementType::Int8;
+  return {call.input(input).data, is_signed, zero_point_in(call.input(zero_point), is_signed)};
+}
+
+/// Writes `count` unsigned bytes as DynamicQuantizeLinear does. Returns them, and their scale.
+std::pair<Bytes, float> quantize_dynamically(const ThreadPool& pool, const float* x, int64_t count, std::byte* y);
+
+/// A matrix is an image of one row.
+inline Geometry matrix_geometry(int64_t rows, int64_t columns) { return {{{rows, rows, 1, 1, 1, 0, 0}}, 1, columns}; }
+inline Geometry matrix_geometry(const Slot& x) { return matrix_geometry(x.size / x.shape.back(), x.shape.back()); }
+
+/// Whether the input is a constant matrix of bytes, and the parameters are constant and at most per column.
+bool has_plain_weights(const StepBuilder& node, size_t weights, std::initializer_list<size_t> parameters);
+
 /// Packed weights of 8 bits, with what corrects their sums for the zero points.
 class IntegerWeights {
  public:
   /// From a matrix of [depth, columns], or filters of [columns, channels, taps...]. `zeros` has no element, one, or
   /// one for each column.
-  IntegerWeights(const StepResources& resources, const Weights& weights, bool are_filters, int64_t groups, Sizes zeros);
+  IntegerWeights(const StepResources& resources, const Weights& weights, int64_t groups, Sizes zeros);
 
-  /// Receives the sums of some columns of one row, with the offset of the first in a dense result.
-  using Receiver = std::function<void(IntegerRow&, int64_t offset, int64_t column)>;
-  /// `image` is channels-last; a matrix is an image of one row.
-  void multiply(const ThreadPool& pool, const Geometry& geometry, const std::byte* image, bool is_signed, int32_t zero,
-                const Receiver& receive) const;
+  /// Receives the sums of a tile, with its first row and column.
+  using Receiver = std::function<void(IntegerSums&, int64_t row, int64_t column)>;
+  void multiply(const ThreadPool& pool, const Geometry& geometry, const Bytes& image, const Receiver& receive) const;
 
   [[nodiscard]] int64_t columns() const { return panels_.groups * panels_.columns; }
 
  private:
+  void pack(const uint8_t* source, uint8_t flip, int64_t index);
+  void multiply_depthwise(const ThreadPool& pool, const Geometry& geometry, const Bytes& image,
+                          const Receiver& receive) const;
+
+  bool are_filters_;
   int64_t channels_;  ///< of a group
   int64_t taps_;
   Panels panels_;
+  std::optional<Panels> ones_;  ///< a column that sums the rows, if the weights have zero points
   std::vector<int32_t> zeros_;
   std::vector<int32_t> column_sums_;
-  bool has_zeros_ = false;
+  /// In place of the panels, where each channel has a filter of its own. Float holds their sums exactly.
+  std::vector<float> depthwise_;
+};
+
+/// The same with a scale for each column, for a result in floats.
+class ScaledWeights {
+ public:
+  ScaledWeights(IntegerWeights weights, std::vector<float> scales);
+  /// From these inputs of a node.
+  ScaledWeights(StepBuilder& node, size_t weights, size_t scales, size_t zeros, int64_t groups = 1);
+
+  /// `offsets` may have a term for each column's sums.
+  void multiply(const ThreadPool& pool, const Geometry& geometry, const Bytes& image, float scale,
+                const Destination& destination, const int32_t* offsets = nullptr) const;
+  /// Quantizes a dense matrix first.
+  void multiply(const ThreadPool& pool, const float* x, int64_t rows, int64_t depth, const Destination& destination) const;
+
+  [[nodiscard]] const IntegerWeights& integers() const { return weights_; }
+  [[nodiscard]] const std::vector<float>& scales() const { return scales_; }
+
+ private:
+  IntegerWeights weights_;
+  std::vector<float> scales_;
 };
 
 }  // namespace onnxray::cpu

@@ -5,15 +5,33 @@
 
 namespace onnxray::cpu {
 
-void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t columns, float divisor, float* y) {
-  constexpr int64_t block = 2048;
-  static const std::vector<float> ones(block, 1);
-  kernels.weigh_rows(ones.data(), x, columns, std::min(rows, block), columns, y);
-  std::vector<float> part(rows > block ? columns : 0);
-  for (int64_t first = block; first < rows; first += block) {
-    kernels.weigh_rows(ones.data(), x + first * columns, columns, std::min(rows - first, block), columns, part.data());
-    combine(kernels, Operation::Add, y, part.data(), y, columns);
+std::optional<Number> number_of(ElementType type) {
+  const auto* found = std::ranges::find(number_types, type);
+  return found == number_types.end() ? std::nullopt : std::optional(static_cast<Number>(found - number_types.begin()));
+}
+
+void sum_rows(const ThreadPool& pool, const float* x, int64_t rows, int64_t columns, float divisor, float* y) {
+  const Kernels& kernels = pool.kernels();
+  if (columns == 1) {
+    *y = kernels.sum(x, rows) / divisor;
+    return;
   }
+  // A block is read by columns, so it has to stay in the cache. The blocks' sums are summed in turn.
+  constexpr int64_t most_rows = 1024;
+  static const std::vector<float> ones(most_rows, 1);
+  const int64_t block = std::clamp<int64_t>(8192 / columns, 16, most_rows);
+  if (rows > block) {
+    const int64_t blocks = blocks_of(rows, block);
+    const auto parts = pool.scratch<float>(blocks * columns);
+    pool.split(blocks, block * columns, [&](int64_t begin, int64_t end) {
+      for (int64_t part = begin; part < end; ++part) {
+        kernels.weigh_rows(ones.data(), x + part * block * columns, columns, std::min(block, rows - part * block), columns,
+                           parts.get() + part * columns);
+      }
+    });
+    return sum_rows(pool, parts.get(), blocks, columns, divisor, y);
+  }
+  kernels.weigh_rows(ones.data(), x, columns, rows, columns, y);
   for (int64_t column = 0; divisor != 1 && column < columns; ++column) y[column] /= divisor;
 }
 

@@ -6,6 +6,13 @@
 
 namespace onnxray::cpu {
 
+/// In the order of Number.
+inline constexpr std::array number_types = {ElementType::Float, ElementType::Double,  ElementType::Int64,
+                                            ElementType::Int32, ElementType::Int8,    ElementType::UInt8,
+                                            ElementType::Bool,  ElementType::Float16, ElementType::BFloat16};
+/// Nothing for a type that has no loops.
+std::optional<Number> number_of(ElementType type);
+
 /// Nested loops over a dense result, with a stride in each of some operands. Loops that can be one are merged.
 template <size_t Operands> class LoopsOver {
  public:
@@ -106,7 +113,7 @@ inline void combine(const Kernels& kernels, Operation operation, const float* a,
 }
 
 /// Sets `y` to the sum of some dense rows, divided by `divisor`. Many are summed in blocks, to keep the error small.
-void sum_rows(const Kernels& kernels, const float* x, int64_t rows, int64_t columns, float divisor, float* y);
+void sum_rows(const ThreadPool& pool, const float* x, int64_t rows, int64_t columns, float divisor, float* y);
 
 /// Copies rows of `bytes`, whose strides count bytes too.
 void copy_rows(const std::byte* source, int64_t source_stride, std::byte* target, int64_t target_stride, int64_t rows,

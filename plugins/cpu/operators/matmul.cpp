@@ -10,20 +10,7 @@ namespace onnxray::cpu {
 namespace {
 
 StepFunction make_linear(StepBuilder& node) {
-  const ThreadPool& pool = node.resources().pool;
-  const bool transposed = node.flag("transposed");
-  const Weights w = node.take(1);
-  Panels panels(pool.kernels(), 1, w.shape()[transposed ? 1 : 0], w.shape()[transposed ? 0 : 1]);
-  panels.data = node.resources().memory.take(panels.bytes());
-  pool.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) {
-      const Panels::Panel panel = panels[index];
-      pack_panel(pool.kernels(), panel, panels.lines, w.data(), w.shape()[1], transposed);
-      if (transposed) w.evict(4 * panel.first * panels.lines, 4 * panel.columns * panels.lines);
-    }
-  });
-  w.evict();
-  return [panels, activation = Activation(node)](const Call& call) {
+  return [panels = pack_matrix(node.resources(), node.take(1), node.flag("transposed")), activation = Activation(node)](const Call& call) {
     const Slot& x = call.input(0);
     multiply(call.pool, Rows::of(x.data, x.size / panels.lines, panels.lines, panels.lines), panels,
              {call.output().as(), panels.columns, call.input(2).as(), call.input(3).as(), activation});

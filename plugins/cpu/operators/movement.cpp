@@ -69,15 +69,17 @@ StepFunction make_slice(StepBuilder& node) {
 void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> parts, size_t axis, int64_t width,
                 bool joins) {
   const int64_t rows = whole.count(0, axis);
-  const int64_t row_bytes = whole.count(axis) * width;
-  call.pool.split(rows, row_bytes / 2, [&](int64_t begin, int64_t end) {
-    std::byte* place = whole.data + begin * row_bytes;
-    for (const uint32_t slot : parts) {
+  const auto pitch_of = [&](const Slot& slot) { return (slot.pitch != 0 ? slot.pitch : slot.count(axis)) * width; };
+  const int64_t row_bytes = pitch_of(whole);
+  const int64_t in_place = whole.pitch != 0 ? call.frame[parts[0]].count(axis) : 0;
+  call.pool.split(rows, (whole.count(axis) - in_place) * width / 2, [&](int64_t begin, int64_t end) {
+    std::byte* place = whole.data + begin * row_bytes + in_place * width;
+    for (const uint32_t slot : parts.subspan(whole.pitch != 0 ? 1 : 0)) {
       const Slot& part = call.frame[slot];
       if (part.size == 0) continue;
       const int64_t bytes = part.count(axis) * width;
       if (joins) {
-        copy_rows(part.data + begin * bytes, bytes, place, row_bytes, end - begin, bytes);
+        copy_rows(part.data + begin * pitch_of(part), pitch_of(part), place, row_bytes, end - begin, bytes);
       } else {
         copy_rows(place, row_bytes, part.data + begin * bytes, bytes, end - begin, bytes);
       }
@@ -89,6 +91,7 @@ void move_parts(const Call& call, const Slot& whole, std::span<const uint32_t> p
 StepFunction make_concat(StepBuilder& node) {
   node.accept_empty_inputs();
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 1), node.output_shape().size());
+  node.reads_cache({0, axis, 0});
   return [axis, width = element_width(node)](const Call& call) {
     for (size_t input = 0; input < call.inputs.size(); ++input) {
       const Slot& part = call.input(input);

@@ -1,4 +1,4 @@
-// Operators that sum over rows: normalizations, Softmax and reductions.
+// Operators that sum over rows: normalizations and Softmax.
 
 #include <algorithm>
 
@@ -106,32 +106,6 @@ StepFunction make_softmax(StepBuilder& node) {
   };
 }
 
-/// Over axes that are neighbours.
-StepFunction make_reduction(StepBuilder& node, bool averages) {
-  if (node.type(0) != ElementType::Float || (node.has_input(1) && !node.is_constant(1))) return {};
-  std::vector<size_t> axes =
-      node.axes(node.has_input(1) ? node.constant<int64_t>(1) : node.attribute<Sizes>("axes", {}), node.rank(0));
-  std::ranges::sort(axes);
-  if (axes.empty() || axes.back() - axes.front() + 1 != axes.size()) return {};
-  return [averages, first = axes.front(), last = axes.back()](const Call& call) {
-    const Slot& x = call.input(0);
-    const int64_t length = x.count(first, last + 1);
-    const int64_t inner = x.count(last + 1);
-    const float divisor = averages ? static_cast<float>(length) : 1;
-    call.pool.split(x.count(0, first), length * inner, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        const float* from = x.as() + row * length * inner;
-        float* to = call.output().as() + row * inner;
-        if (inner == 1) {
-          *to = call.kernels().sum(from, length) / divisor;
-        } else {
-          sum_rows(call.kernels(), from, length, inner, divisor, to);
-        }
-      }
-    });
-  };
-}
-
 }  // namespace
 
 void add_normalization(StepMakers& table) {
@@ -141,8 +115,6 @@ void add_normalization(StepMakers& table) {
   table["ai.onnx:InstanceNormalization"] = make_instance_norm;
   table["onnxray.fused:ScaleShift"] = make_scale_shift;
   table["ai.onnx:Softmax"] = make_softmax;
-  table["ai.onnx:ReduceMean"] = [](StepBuilder& node) { return make_reduction(node, true); };
-  table["ai.onnx:ReduceSum"] = [](StepBuilder& node) { return make_reduction(node, false); };
 }
 
 }  // namespace onnxray::cpu

@@ -12,9 +12,10 @@ void average_images(const Call& call) {
   const int64_t pixels = x.count(1, x.shape.size() - 1);
   const int64_t channels = x.shape.back();
   const auto divisor = static_cast<float>(std::max<int64_t>(pixels, 1));
+  const ThreadPool within = x.shape[0] > 1 ? call.pool.alone() : call.pool;
   call.pool.split(x.shape[0], pixels * channels, [&](int64_t begin, int64_t end) {
     for (int64_t image = begin; image < end; ++image) {
-      sum_rows(call.kernels(), x.as() + image * pixels * channels, pixels, channels, divisor,
+      sum_rows(within, x.as() + image * pixels * channels, pixels, channels, divisor,
                call.output().as() + image * channels);
     }
   });

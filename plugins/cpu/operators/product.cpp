@@ -27,10 +27,13 @@ void locate_rows(const Rows& rows, int64_t first, int64_t count, int64_t* offset
 }
 
 /// A long panel is done in slices that stay in the cache, each added to the result of those before.
-void multiply_in_slices(const Kernels& kernels, const Tile& whole) {
-  const int64_t line_bytes = round_up(whole.columns, kernels.lanes) * 4;
+void multiply_in_slices(const Kernels& kernels, const Panels& panels, const Tile& whole) {
+  const auto multiply = panels.type == Number::Float  ? kernels.multiply
+                        : panels.type == Number::Half ? kernels.multiply_halves
+                                                      : kernels.multiply_brains;
+  const int64_t line_bytes = round_up(whole.columns, kernels.lanes) * panels.word_bytes();
   const int64_t lines = whole.tap_count * whole.depth;
-  if (lines * line_bytes <= cached_bytes * 3 / 2 || whole.row_count <= row_unit / 4) return kernels.multiply(whole);
+  if (lines * line_bytes <= cached_bytes * 3 / 2 || whole.row_count <= row_unit / 4) return multiply(whole);
   const int64_t most_lines = cached_bytes / line_bytes;
   const int64_t depth = blocks_of(whole.depth, blocks_of(whole.depth, most_lines));
   const int64_t taps = depth < whole.depth ? 1 : most_lines / depth;
@@ -51,7 +54,7 @@ void multiply_in_slices(const Kernels& kernels, const Tile& whole) {
         slice.finish.low = whole.finish.low;
         slice.finish.high = whole.finish.high;
       }
-      kernels.multiply(slice);
+      multiply(slice);
     }
   }
 }
@@ -62,8 +65,18 @@ Panels::Panel Panels::operator[](int64_t index) const {
   const int64_t group = groups == 1 ? 0 : index / per_group();
   const int64_t first = (index - group * per_group()) * most_columns;
   const int64_t count = std::min(most_columns, columns - first);
-  return {shifted(data, (group * round_up(columns, lanes) + first) * lines * 4), group, first, count,
+  return {shifted(data, (group * round_up(columns, lanes) + first) * lines * word_bytes()), group, first, count,
           round_up(count, lanes)};
+}
+
+void Panels::fill(const ThreadPool& pool, int64_t index, const std::function<void(const Panel&)>& write) const {
+  Panel panel = (*this)[index];
+  if (type == Number::Float) return write(panel);
+  const auto floats = pool.scratch<std::byte>(4 * lines * panel.width);
+  std::byte* narrow = std::exchange(panel.data, floats.get());
+  if (panel.columns < panel.width) std::fill_n(panel.floats(), lines * panel.width, 0.0F);
+  write(panel);
+  pool.kernels().conversion(Number::Float, type)(panel.data, nullptr, nullptr, narrow, lines * panel.width);
 }
 
 void pack_panel(const Kernels& kernels, const Panels::Panel& panel, int64_t lines, const void* matrix, int64_t stride,
@@ -74,6 +87,23 @@ void pack_panel(const Kernels& kernels, const Panels::Panel& panel, int64_t line
   for (int64_t line = 0; line < lines; ++line) {
     std::memcpy(panel.floats() + line * panel.width, source + 4 * line * stride, 4 * panel.columns);
   }
+}
+
+Panels pack_matrix(const StepResources& resources, const Weights& matrix, bool transposed) {
+  const ThreadPool& pool = resources.pool;
+  const Sizes& shape = matrix.shape();
+  Panels panels(pool.kernels(), 1, shape[transposed ? 1 : 0], shape[transposed ? 0 : 1], matrix.narrowest());
+  panels.data = resources.memory.take(panels.bytes());
+  pool.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      panels.fill(pool, index, [&](const Panels::Panel& panel) {
+        pack_panel(pool.kernels(), panel, panels.lines, matrix.data(), shape[1], transposed);
+        if (transposed) matrix.evict(4 * panel.first * panels.lines, 4 * panel.columns * panels.lines);
+      });
+    }
+  });
+  matrix.evict();
+  return panels;
 }
 
 Rows Rows::of(const void* data, int64_t count, int64_t depth, int64_t stride_in_words) {
@@ -108,7 +138,7 @@ void for_each_tile(const ThreadPool& pool, const Rows& rows, const Panels& panel
                     first,
                     panel.group * panels.columns + panel.first,
                     index};
-      if (block == 0 || !is_cached) placed.tile.upcoming = std::min(panel.width * panels.lines * 4, cached_bytes);
+      if (block == 0 || !is_cached) placed.tile.upcoming = std::min(panel.width * panels.lines * panels.word_bytes(), cached_bytes);
       visit(placed);
     }
   };
@@ -131,10 +161,10 @@ void Destination::aim(Placed& placed) const {
 }
 
 void multiply(const ThreadPool& pool, const Rows& rows, const Panels& panels, const Destination& destination) {
-  for_each_tile(pool, rows, panels, [&pool, &destination](Placed& placed) {
+  for_each_tile(pool, rows, panels, [&](Placed& placed) {
     const Tile& tile = placed.tile;
     destination.aim(placed);
-    multiply_in_slices(pool.kernels(), tile);
+    multiply_in_slices(pool.kernels(), panels, tile);
     destination.activation.complete(pool.kernels(), static_cast<float*>(tile.result), tile.columns, tile.row_count,
                                     destination.stride);
   });

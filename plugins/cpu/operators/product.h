@@ -8,10 +8,11 @@ namespace onnxray::cpu {
 
 /// The right factors of some groups, each cut into panels of columns as `Tile` has them.
 struct Panels {
-  Panels(const Kernels& kernels, int64_t groups, int64_t lines, int64_t columns)
-      : groups(groups), lines(lines), columns(columns), lanes(kernels.lanes), most_columns(kernels.panel_columns) {}
+  Panels(const Kernels& kernels, int64_t groups, int64_t lines, int64_t columns, Number type = Number::Float)
+      : groups(groups), lines(lines), columns(columns), lanes(kernels.lanes), most_columns(kernels.panel_columns), type(type) {}
 
-  [[nodiscard]] int64_t bytes() const { return groups * round_up(columns, lanes) * lines * 4; }
+  [[nodiscard]] int64_t word_bytes() const { return type == Number::Float ? 4 : 2; }
+  [[nodiscard]] int64_t bytes() const { return groups * round_up(columns, lanes) * lines * word_bytes(); }
   [[nodiscard]] int64_t per_group() const { return blocks_of(columns, most_columns); }
 
   struct Panel {
@@ -32,12 +33,19 @@ struct Panels {
   int64_t columns;  ///< of a group
   int64_t lanes;
   int64_t most_columns;
+  Number type;  ///< Half or Brain for narrow floats, and otherwise Float
+
+  /// Has `write` fill a panel with floats, and narrows those if it must.
+  void fill(const ThreadPool& pool, int64_t index, const std::function<void(const Panel&)>& write) const;
 };
 
 /// Fills a panel from a matrix of floats, whose element (line, column) is at `line * stride + column`, or if
 /// `transposed` at `column * stride + line`.
 void pack_panel(const Kernels& kernels, const Panels::Panel& panel, int64_t lines, const void* matrix, int64_t stride,
                 bool transposed);
+
+/// The panels of a matrix of floats, which is [lines, columns], or if `transposed` the other way round.
+Panels pack_matrix(const StepResources& resources, const Weights& matrix, bool transposed);
 
 /// The left factor. Its rows are the pixels of images, and all steps count bytes.
 struct Rows {

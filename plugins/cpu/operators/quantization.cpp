@@ -1,9 +1,5 @@
 // Between floats and bytes, with one scale for the whole tensor.
 
-#include <algorithm>
-#include <cmath>
-#include <mutex>
-
 #include "cpu/operators/integers.h"
 #include "cpu/operators/operators.h"
 
@@ -15,17 +11,14 @@ bool is_per_tensor(const StepBuilder& node) {
          (!node.has_input(2) || product(node.shape(2)) == 1);
 }
 
-void quantize_all(const Call& call, float scale, int32_t zero, bool is_signed) {
-  call.pool.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
-    call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin,
-                            end - begin);
-  });
-}
-
 StepFunction make_quantize(StepBuilder& node) {
   if (node.type(0) != ElementType::Float || !is_byte(node.output_type()) || !is_per_tensor(node)) return {};
   return [is_signed = node.output_type() == ElementType::Int8](const Call& call) {
-    quantize_all(call, *call.input(1).as(), zero_point_in(call.input(2), is_signed), is_signed);
+    const float scale = *call.input(1).as();
+    const int32_t zero = zero_point_in(call.input(2), is_signed);
+    call.pool.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
+      call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin, end - begin);
+    });
   };
 }
 
@@ -41,22 +34,10 @@ StepFunction make_dequantize(StepBuilder& node) {
   };
 }
 
-void quantize_dynamically(const Call& call) {
-  float low = 0;
-  float high = 0;
-  std::mutex merging;
-  call.pool.split(call.input(0).size, 1, [&](int64_t begin, int64_t end) {
-    std::array<float, 2> limits = {};
-    call.kernels().widen_range(call.input(0).as() + begin, end - begin, limits.data());
-    const std::lock_guard guard(merging);
-    low = std::min(low, limits[0]);
-    high = std::max(high, limits[1]);
-  });
-  const float scale = low == high ? 1 : (high - low) / 255;
-  const auto zero = static_cast<uint8_t>(std::rint(std::fmin(std::fmax(-low / scale, 0.0F), 255.0F)));
-  quantize_all(call, scale, zero, false);
-  if (call.output(1).size > 0) *call.output(1).as() = scale;
-  if (call.output(2).size > 0) *call.output(2).as<uint8_t>() = zero;
+void quantize_by_range(const Call& call) {
+  const auto [bytes, scale] = quantize_dynamically(call.pool, call.input(0).as(), call.input(0).size, call.output().data);
+  if (is_given(call.output(1))) *call.output(1).as() = scale;
+  if (is_given(call.output(2))) *call.output(2).as<uint8_t>() = static_cast<uint8_t>(bytes.zero);
 }
 
 }  // namespace
@@ -65,7 +46,7 @@ void add_quantization(StepMakers& table) {
   table["ai.onnx:QuantizeLinear"] = make_quantize;
   table["ai.onnx:DequantizeLinear"] = make_dequantize;
   table["ai.onnx:DynamicQuantizeLinear"] = [](StepBuilder& node) {
-    return node.type(0) == ElementType::Float ? quantize_dynamically : StepFunction();
+    return node.type(0) == ElementType::Float ? quantize_by_range : StepFunction();
   };
 }
 

@@ -18,7 +18,7 @@ bool suits_tuned_step(const Program& program, const Node& node, const Operator& 
            type.element_type != ElementType::Unknown && type.element_type != ElementType::String &&
            bit_width(type.element_type) % 8 == 0;
   };
-  return (is_fused || fusion::is_standard(definition)) && node.output(0) != nullptr &&
+  return (is_fused || fusion::is_standard(definition)) && (node.output(0) != nullptr || definition.min_outputs == 0) &&
          std::ranges::all_of(node.inputs(), suits) && std::ranges::all_of(node.outputs(), suits);
 }
 
@@ -50,13 +50,10 @@ execution::Step CpuEngine::step_for(const Node& node) {
   StepBuilder builder(resources_, node, definition);
   StepFunction kernel = maker->second(builder);
   if (!kernel) return {};
-  return {.run =
-              [kernel = std::move(kernel), this](const execution::Call& call) {
-                kernel({call, pool_});
-              },
-          .packed_inputs = builder.taken(),
-          .overwrites = overwritable_inputs(node),
-          .accepts_empty_inputs = builder.accepts_empty_inputs()};
+  execution::Step step = builder.step();
+  step.run = [kernel = std::move(kernel), this](const execution::Call& call) { kernel({call, pool_}); };
+  step.overwrites = overwritable_inputs(node);
+  return step;
 }
 
 Positions CpuEngine::overwritable_inputs(const Node& node) const {
@@ -64,7 +61,7 @@ Positions CpuEngine::overwritable_inputs(const Node& node) const {
     return bit_width(resources_.program.shapes().type(*value).element_type);
   };
   Positions inputs;
-  for (size_t i = 0; i < std::min(node.inputs().size(), Positions::apart); ++i) {
+  for (size_t i = 0; i < std::min(node.inputs().size(), Positions::apart) && node.output(0) != nullptr; ++i) {
     // With narrower results, one thread would write where another has yet to read.
     if (node.input(i) == nullptr || width(node.input(i)) != width(node.output(0))) continue;
     // A product may write over its residual, but not if that is also its factor.

@@ -17,6 +17,12 @@ constexpr size_t most_axes = 8;
 
 using execution::Slot;
 
+inline bool is_given(const Slot& slot) { return slot.type != ElementType::Unknown; }
+/// Over the memory of a dense slot.
+inline Tensor tensor_of(const Slot& slot) {
+  return is_given(slot) ? Tensor::borrow(slot.type, {slot.shape.begin(), slot.shape.end()}, slot.data) : Tensor();
+}
+
 struct Call : execution::Call {
   const ThreadPool& pool;
 
@@ -40,15 +46,17 @@ struct StepResources {
 class StepBuilder : public NodeContext {
  public:
   StepBuilder(const StepResources& resources, const Node& node, const Operator& definition)
-      : NodeContext(node, definition), resources_(&resources), is_taken_(node.inputs().size()) {}
+      : NodeContext(node, definition), resources_(&resources),
+        step_{.packed_inputs = std::vector<bool>(node.inputs().size()), .accepts_empty_inputs = !definition.kernel} {}
 
   [[nodiscard]] const StepResources& resources() const { return *resources_; }
   /// Unknown for an omitted input.
   [[nodiscard]] ElementType type(size_t input) const;
   [[nodiscard]] const Shape& shape(size_t input) const { return shape_of(*node().input(input)); }
   [[nodiscard]] const Shape& output_shape() const { return shape_of(*node().output(0)); }
+  /// Unknown if output 0 is omitted.
   [[nodiscard]] ElementType output_type() const {
-    return resources_->program.shapes().type(*node().output(0)).element_type;
+    return has_output(0) ? resources_->program.shapes().type(*node().output(0)).element_type : ElementType::Unknown;
   }
   [[nodiscard]] size_t rank(size_t input) const { return shape(input).size(); }
   /// Whether all inputs that are present are floats, and there is only the first output.
@@ -56,8 +64,15 @@ class StepBuilder : public NodeContext {
   /// Whether the result may be a few units in the last place off, as no Floor, Cast or comparison would see it.
   [[nodiscard]] bool may_approximate() const { return resources_->steps_before_layers.allows(node()); }
 
+  /// That, or it is a trained layer, whose sums no two runtimes round alike.
+  [[nodiscard]] bool may_sum_in_any_order() const {
+    return may_approximate() || resources_->steps_before_layers.is_layer(node());
+  }
+
   /// Whether the input is present and the same in every run.
   [[nodiscard]] bool is_constant(size_t input) const;
+  /// That, and its sizes are known and not 0.
+  [[nodiscard]] bool has_weights(size_t input) const;
   /// The elements of such an input; none for an omitted one.
   template <class T> [[nodiscard]] std::vector<T> constant(size_t input) const {
     return has_input(input) ? resources_->program.constant(*node().input(input)).tensor().to_vector<T>()
@@ -65,18 +80,19 @@ class StepBuilder : public NodeContext {
   }
   /// Takes a constant to pack it. The step will then find that input omitted.
   [[nodiscard]] Weights take(size_t input);
-  [[nodiscard]] const std::vector<bool>& taken() const { return is_taken_; }
 
   /// Says that the step can do with empty inputs. Otherwise those go to the reference kernel, if there is one.
-  void accept_empty_inputs() { accepts_empty_ = true; }
-  [[nodiscard]] bool accepts_empty_inputs() const { return accepts_empty_ || !definition().kernel; }
+  void accept_empty_inputs() { step_.accepts_empty_inputs = true; }
+  /// Says that the step can read a cache that has room to grow.
+  void reads_cache(execution::Step::Growth growth, std::function<bool(const execution::Call&)> only_appends = {});
+  /// All that was said of the step.
+  [[nodiscard]] const execution::Step& step() const { return step_; }
 
  private:
   [[nodiscard]] const Shape& shape_of(const Value& value) const;
 
   const StepResources* resources_;
-  std::vector<bool> is_taken_;
-  bool accepts_empty_ = false;
+  execution::Step step_;
 };
 
 /// What makes the step for an operator, by `Operator::key()`.

@@ -4,6 +4,7 @@
 
 #include "cpu/runtime/thread_pool.h"
 #include "onnxray/platform.h"
+#include "onnxray/rewrite/matching.h"
 #include "onnxray/stored_bytes.h"
 
 namespace onnxray::cpu {
@@ -26,9 +27,34 @@ std::byte* WeightMemory::take(int64_t bytes) {
   return std::exchange(next_, next_ + bytes);
 }
 
-Weights::Weights(const execution::Program& program, const Value& value)
-    : tensor_(value.initializer() ? value.initializer() : StoredTensor::of(program.compute_constant(value).tensor())),
-      bytes_(stored_bytes(*tensor_)) {}
+Weights::Weights(TensorPtr tensor) : tensor_(std::move(tensor)), shape_(tensor_->shape()), bytes_(stored_bytes(*tensor_)) {}
+
+Weights Weights::of(const execution::Program& program, const Value& value, const Kernels& kernels) {
+  if (value.initializer()) return Weights(value.initializer());
+  const auto type_of = [&](const Value* own) { return program.shapes().type(*own).element_type; };
+  const Operator* definition = program.interpreter().definition(*value.producer());
+  const Value* source = definition != nullptr && rewrites::is_standard(*definition) && definition->name == "Cast" ? value.producer()->input(0) : nullptr;
+  if (source == nullptr || type_of(&value) != ElementType::Float || program.stage(*source) != Stage::Constant ||
+      (type_of(source) != ElementType::Float16 && type_of(source) != ElementType::BFloat16)) {
+    return Weights(program.compute_constant(value).tensor());
+  }
+  const Weights narrow = of(program, *source, kernels);
+  const Number type = type_of(source) == ElementType::Float16 ? Number::Half : Number::Brain;
+  Tensor floats(ElementType::Float, narrow.shape());
+  kernels.conversion(type, Number::Float)(narrow.data(), nullptr, nullptr, floats.mutable_bytes().data(), floats.size());
+  narrow.evict();
+  Weights wide(std::move(floats));
+  wide.narrowest_ = type;
+  return wide;
+}
+
+Weights Weights::rows(int64_t first, int64_t count) const {
+  const int64_t row_bytes = byte_size(element_type(), shape_.back());
+  Weights part = *this;
+  part.shape_ = {count, shape_.back()};
+  part.bytes_ = bytes_.subspan(first * row_bytes, count * row_bytes);
+  return part;
+}
 
 void Weights::evict(int64_t first, int64_t count) const {
   constexpr int64_t worth_a_system_call = 1 << 15;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/simd/kernels.h"
 #include "onnxray/execution/program.h"
 
 namespace onnxray::cpu {
@@ -20,11 +21,17 @@ class WeightMemory {
 /// A constant that is read once, to be packed. Its elements may be unaligned.
 class Weights {
  public:
-  Weights(const execution::Program& program, const Value& value);
+  static Weights of(const execution::Program& program, const Value& value, const Kernels& kernels);
+  explicit Weights(TensorPtr tensor);
+  explicit Weights(Tensor tensor) : Weights(StoredTensor::of(std::move(tensor))) {}
 
+  /// Some rows of the matrix that has the last axis as its columns.
+  [[nodiscard]] Weights rows(int64_t first, int64_t count) const;
+  /// For floats, the narrowest type that they are known to fit exactly.
+  [[nodiscard]] Number narrowest() const { return narrowest_; }
   [[nodiscard]] const StoredTensor& stored() const { return *tensor_; }
   [[nodiscard]] ElementType element_type() const { return tensor_->element_type(); }
-  [[nodiscard]] const Sizes& shape() const { return tensor_->shape(); }
+  [[nodiscard]] const Sizes& shape() const { return shape_; }
   [[nodiscard]] const std::byte* data() const { return bytes_.data(); }
   /// Says that these bytes, or all, need not stay in memory. They can still be read.
   void evict(int64_t first, int64_t count) const;
@@ -32,7 +39,9 @@ class Weights {
 
  private:
   TensorPtr tensor_;
+  Sizes shape_;
   std::span<const std::byte> bytes_;
+  Number narrowest_ = Number::Float;
 };
 
 }  // namespace onnxray::cpu

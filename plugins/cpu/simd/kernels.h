@@ -135,16 +135,18 @@ struct Normalization {
   bool centers;
 };
 
-/// A row of sums of bytes, and what corrects it for the zero points:
-/// `sums - left_zero * column_sums - right_zeros * row_sum + bias`.
-struct IntegerRow {
+/// Rows of sums of bytes, and what corrects them for the zero points:
+/// `sums - left_zero * column_sums - right_zeros * row_sums + bias`.
+struct IntegerSums {
   const int32_t* sums;
+  int64_t stride;
+  int64_t rows;
   int64_t count;
   int32_t left_zero;
   const int32_t* column_sums;  ///< of the weights minus their zero points
-  const int32_t* right_zeros;
-  int32_t row_sum;
-  const int32_t* bias;  ///< may be null
+  const int32_t* right_zeros = nullptr;
+  const int32_t* row_sums = nullptr;  ///< null where the weights have no zero points
+  const int32_t* bias = nullptr;      ///< may be null
 };
 
 /// Lines of 4-bit weights. A word has 8 lines of one column, and each block of lines has a scale and a zero point.
@@ -206,16 +208,20 @@ struct Kernels {
   void (*dot_rows)(const float* vector, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y);
   void (*weigh_rows)(const float* weights, const float* rows, int64_t stride, int64_t row_count, int64_t count,
                      float* y);
+  /// Each of `rows` dense rows is the sum of `taps` rows of `x` by their weights. A row of weight 0 is not read.
+  void (*interpolate)(const float* x, const int64_t* indices, const float* weights, int64_t taps, int64_t rows,
+                      int64_t count, float* y);
+  /// Turns pairs of neighbours, or else of one element from each half.
+  void (*rotate)(const float* x, const float* cosines, const float* sines, int64_t pairs, bool interleaved, float* y);
 
   /// Widens `limits[0]` and `limits[1]` to all numbers.
   void (*widen_range)(const float* x, int64_t count, float* limits);
   /// `round(x / scale) + zero`, saturated to a signed or unsigned byte.
   void (*quantize)(const float* x, float scale, int32_t zero, bool is_signed, void* y, int64_t count);
   void (*dequantize)(const void* x, float scale, int32_t zero, bool is_signed, float* y, int64_t count);
-  int32_t (*sum_bytes)(const uint8_t* x, int64_t count);
-  void (*correct_integers)(const IntegerRow&, int32_t* y);
+  void (*correct_integers)(const IntegerSums&, int32_t* y, int64_t stride);
   /// The corrected sums times `factor * scales`, then finished.
-  void (*scale_integers)(const IntegerRow&, float factor, const float* scales, const Finish&, float* y);
+  void (*scale_integers)(const IntegerSums&, float factor, const float* scales, const Finish&, float* y, int64_t stride);
   /// Writes the lines from `first`, a multiple of 8, as a panel of floats.
   void (*expand_nibbles)(const NibblePanel&, int64_t first, int64_t lines, float* panel);
   /// One row of `lines` floats, a multiple of 8, times the panel.

@@ -34,31 +34,27 @@ void dequantize_bytes(const void* x, float scale, int32_t zero, bool is_signed, 
   for (int64_t at = 0; at < count; ++at) y[at] = static_cast<float>((bytes[at] ^ flip) - flip - zero) * scale;
 }
 
-int32_t sum_bytes(const uint8_t* x, int64_t count) {
-  uint32_t sum = 0;
-  for (int64_t at = 0; at < count; ++at) sum += x[at];
-  return static_cast<int32_t>(sum);
+/// Calls `use(row, column, corrected sums, part)` for each vector.
+template <class Use> void for_each_corrected(const IntegerSums given, Use use) {  // a copy, which no store can change
+  for (int64_t row = 0; row < given.rows; ++row) {
+    for_each_vector(given.count, [&](int64_t at, auto part) {
+      const auto read = [&](const int32_t* numbers) { return part.template load<Words>(numbers + at); };
+      Words sums = read(given.sums + row * given.stride) - static_cast<uint32_t>(given.left_zero) * read(given.column_sums);
+      if (given.row_sums != nullptr) sums -= static_cast<uint32_t>(given.row_sums[row]) * read(given.right_zeros);
+      if (given.bias != nullptr) sums += read(given.bias);
+      use(row, at, same_bits<Ints>(sums), part);
+    });
+  }
 }
 
-template <class Lanes> Ints corrected(const IntegerRow& row, int64_t at, Lanes part) {
-  const auto read = [&](const int32_t* numbers) { return part.template load<Words>(numbers + at); };
-  Words sums = read(row.sums) - static_cast<uint32_t>(row.left_zero) * read(row.column_sums);
-  if (row.row_sum != 0) sums -= static_cast<uint32_t>(row.row_sum) * read(row.right_zeros);
-  if (row.bias != nullptr) sums += read(row.bias);
-  return same_bits<Ints>(sums);
+void correct_integers(const IntegerSums& given, int32_t* y, int64_t stride) {
+  for_each_corrected(given, [=](int64_t row, int64_t at, Ints sums, auto part) { part.store(y + row * stride + at, sums); });
 }
 
-void correct_integers(const IntegerRow& given, int32_t* y) {
-  const IntegerRow row = given;
-  for_each_vector(row.count, [&](int64_t at, auto part) { part.store(y + at, corrected(row, at, part)); });
-}
-
-void scale_integers(const IntegerRow& given, float factor, const float* scales, const Finish& asked, float* y) {
-  const IntegerRow row = given;
-  const Finish finish = asked;
-  for_each_vector(row.count, [&](int64_t at, auto part) {
-    const Floats real = to_floats(corrected(row, at, part)) * (factor * part.load(scales + at));
-    part.store(y + at, finished(real, finish, at, at, part));
+void scale_integers(const IntegerSums& given, float factor, const float* scales, const Finish& asked, float* y, int64_t stride) {
+  for_each_corrected(given, [=, finish = asked](int64_t row, int64_t at, Ints sums, auto part) {
+    const Floats real = to_floats(sums) * (factor * part.load(scales + at));
+    part.store(y + row * stride + at, finished(real, finish, at, row * stride + at, part));
   });
 }
 
@@ -120,7 +116,6 @@ void add_quantized(Kernels& kernels) {
   kernels.widen_range = widen_range;
   kernels.quantize = quantize_floats;
   kernels.dequantize = dequantize_bytes;
-  kernels.sum_bytes = sum_bytes;
   kernels.correct_integers = correct_integers;
   kernels.scale_integers = scale_integers;
   kernels.expand_nibbles = expand_nibbles;

@@ -109,6 +109,41 @@ void weigh_rows(const float* weights, const float* rows, int64_t stride, int64_t
   });
 }
 
+void interpolate(const float* x, const int64_t* indices, const float* weights, int64_t taps, int64_t rows, int64_t count,
+                 float* y) {
+  for (int64_t row = 0; row < rows; ++row, indices += taps, weights += taps, y += count) {
+    if (count == 1) {
+      float sum = 0;
+      for (int64_t tap = 0; tap < taps; ++tap) sum += weights[tap] != 0 ? weights[tap] * x[indices[tap]] : 0;
+      *y = sum;
+      continue;
+    }
+    for_each_vector(count, [&](int64_t at, auto part) {
+      Floats sum = {};
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        if (weights[tap] != 0) sum += weights[tap] * part.load(x + indices[tap] * count + at);
+      }
+      part.store(y + at, sum);
+    });
+  }
+}
+
+template <bool Interleaved> void rotate_pairs(const float* x, const float* cosines, const float* sines, int64_t pairs, float* y) {
+#pragma omp simd
+  for (int64_t pair = 0; pair < pairs; ++pair) {
+    const int64_t first = Interleaved ? 2 * pair : pair;
+    const int64_t second = first + (Interleaved ? 1 : pairs);
+    const float a = x[first];
+    const float b = x[second];
+    y[first] = cosines[pair] * a - sines[pair] * b;
+    y[second] = sines[pair] * a + cosines[pair] * b;
+  }
+}
+
+void rotate(const float* x, const float* cosines, const float* sines, int64_t pairs, bool interleaved, float* y) {
+  (interleaved ? rotate_pairs<true> : rotate_pairs<false>)(x, cosines, sines, pairs, y);
+}
+
 }  // namespace
 
 void add_rows(Kernels& kernels) {
@@ -118,6 +153,8 @@ void add_rows(Kernels& kernels) {
   kernels.softmax = softmax_row;
   kernels.dot_rows = dot_rows;
   kernels.weigh_rows = weigh_rows;
+  kernels.interpolate = interpolate;
+  kernels.rotate = rotate;
 }
 
 }  // namespace onnxray::cpu::ONNXRAY_ISA

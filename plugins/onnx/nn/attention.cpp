@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "onnx/nn/parts.h"
+#include "onnxray/stream.h"
 
 namespace onnxray::ops::nn {
 namespace {
@@ -16,8 +17,6 @@ constexpr size_t mask_input = 3;
 constexpr size_t past_key_input = 4;
 constexpr size_t past_value_input = 5;
 constexpr size_t lengths_input = 6;
-/// Positions and windows are cut to this, so that their sums cannot overflow.
-constexpr int64_t farthest_key = int64_t{1} << 60;
 
 /// An input as [batch, heads, length, head size]. One of rank 3 has as many heads as the attribute says.
 Shape shape_by_heads(ShapeContext& node, size_t input, size_t rank, std::string_view heads_attribute) {
@@ -62,15 +61,8 @@ void require_mask(ShapeContext& node, Shape scores) {
 /// The stage of the scores that the fourth output shows.
 enum class Stage : int64_t { Product, Capped, Masked, Weights };
 
-/// How many keys a query sees on one side of its own position; nothing if it sees all.
-std::optional<int64_t> window_side(const NodeContext& node, std::string_view name) {
-  const auto size = node.attribute<int64_t>(name, -1);
-  if (size < -1) node.fail(fmt::format("{} is {}; it must be -1 or more", name, size));
-  return size < 0 ? std::nullopt : std::optional(std::min(size, farthest_key));
-}
-
 void infer_attention(ShapeContext& node) {
-  for (const char* side : {"left_window_size", "right_window_size"}) window_side(node, side);
+  static_cast<void>(KeyWindow(node));
   const bool has_past = node.has_input(past_key_input);
   if (has_past != node.has_input(past_value_input)) node.fail("past_key and past_value must be given together");
   const auto stage = static_cast<Stage>(node.attribute<int64_t>("qk_matmul_output_mode"));
@@ -138,15 +130,8 @@ void run_attention(KernelContext& node) {
   show(Stage::Capped);
   const int64_t covered = apply_mask(node, scores);
   const Sizes lengths = node.has_input(lengths_input) ? node.input(lengths_input).to_vector<int64_t>() : Sizes();
-  const int64_t behind = window_side(node, "left_window_size").value_or(4 * farthest_key);
-  const int64_t ahead = node.flag("is_causal") ? 0 : window_side(node, "right_window_size").value_or(4 * farthest_key);
-  const int64_t queries = scores.tensor().shape()[2];
-  scores.keep_only([&](int64_t batch, int64_t query) {
-    const int64_t length = lengths.empty() ? covered : std::clamp<int64_t>(lengths[batch], 0, farthest_key);
-    // In a cache that the caller keeps, the queries are the last of the keys that count.
-    const int64_t position = query + (lengths.empty() || node.has_input(past_key_input) ? past : length - queries);
-    return AttentionScores::Visible{position - behind, std::min({covered, length, position + ahead + 1})};
-  });
+  scores.keep_only(KeyWindow(node).over(scores.tensor().shape()[2], covered,
+                                        node.has_input(past_key_input) ? std::optional(past) : std::nullopt, lengths));
   show(Stage::Masked);
   scores.softmax();
   show(Stage::Weights);
@@ -238,6 +223,7 @@ void register_attention(Registry& registry) {
         .attribute("qk_matmul_output_mode", 0)
         .attribute("softcap", 0.0F)
         .attributes({"kv_num_heads", "q_num_heads", "scale", "softmax_precision"})
+        .with<Extends>({{1, past_key_input}, {2, past_value_input}})
         .shape(infer_attention)
         .kernel(run_attention);
   }

@@ -9,6 +9,7 @@
 #include "onnx/tensor/rules.h"
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/joined_size.h"
+#include "onnxray/stream.h"
 
 namespace onnxray::ops::tensors {
 namespace {
@@ -139,6 +140,7 @@ void register_concat(Registry& registry) {
         .inputs(1, Operator::many)
         .passes_on(Positions::all())
         .shape(infer_concat)
+        .with<Extends>({{0, 0}})
         .kernel(run_concat);
   };
   concat({1, 3}).attribute("axis", 1);

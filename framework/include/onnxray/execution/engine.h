@@ -21,13 +21,16 @@ class ONNXRAY_API UnplannedShape : public Disagreement {
   using Disagreement::Disagreement;
 };
 
-/// A dense tensor during a run. An omitted one has no data.
+/// A tensor during a run. An omitted one has no data.
 struct Slot {
   std::byte* data = nullptr;  ///< null on a device
   std::span<const int64_t> shape = {};
   int64_t size = 0;
   const DeviceMemory* device = nullptr;
   ElementType type = ElementType::Unknown;
+  /// 0 if it is dense, as it is unless the step lists it in its `caches`. Otherwise the elements from the start of one
+  /// line along the cache's axis to the start of the next.
+  int64_t pitch = 0;
 
   template <class T = float> [[nodiscard]] T* as() const { return reinterpret_cast<T*>(data); }
   /// The product of the extents from `first` up to, but without, `end`.
@@ -61,6 +64,8 @@ class ONNXRAY_API RunMemory {
   virtual std::optional<Tensor> constant(const Value& /*value*/) { return std::nullopt; }
   /// A host tensor with these elements, which the caller may keep and change.
   virtual Tensor result(const Tensor& tensor) = 0;
+  /// The same for state, which outlives the run and is never changed. A later run will `adopt` it.
+  virtual Tensor keep(const Tensor& tensor) { return result(tensor); }
   /// Returns once all work is done. Throws Error if some of it failed.
   virtual void wait() {}
 };
@@ -104,6 +109,17 @@ struct Step {
   Positions overwrites = {};
   /// Otherwise the reference kernel runs when an input is empty.
   bool accepts_empty_inputs = true;
+
+  /// An input that `run` can read with room to grow along `axis`, and the output that extends it there, if any.
+  /// In a Stream on the host such an output has a pitch, and the input's elements are in it already.
+  struct Growth {
+    size_t input;
+    size_t axis;
+    std::optional<size_t> output = {};
+  };
+  std::vector<Growth> caches = {};
+  /// If the inputs decide that: whether this call leaves the caches' old elements as they are.
+  std::function<bool(const Call&)> only_appends = {};
 };
 
 /// A backend's part in running one program, which outlives it. By default it has no steps, and uses host memory.

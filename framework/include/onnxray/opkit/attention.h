@@ -18,6 +18,26 @@ ONNXRAY_API void require_grouped_heads(ShapeContext& node, const Dim& query_head
 /// Whether com.microsoft's attention operators take a padding mask of this shape for none: it has a single column.
 inline bool is_ignored_mask(const Sizes& shape) { return shape.size() == 2 && shape[1] == 1; }
 
+/// Any other padding mask of theirs: the keys' ends, their ends and starts, or marks for each key or for each query
+/// and key. It fits scores of [batch, heads, queries, keys].
+class ONNXRAY_API PaddingMask {
+ public:
+  PaddingMask(const Tensor& mask, const Sizes& scores);
+
+  [[nodiscard]] bool shows(int64_t batch, int64_t query, int64_t key) const {
+    if (strides_.size() == 1) return key < numbers_[batch] && (starts_ == 0 || key >= numbers_[starts_ + batch]);
+    return numbers_[batch * strides_[0] + (first_row_ + query) * query_stride_ + key * strides_.back()] > 0;
+  }
+  [[nodiscard]] bool varies_by_query() const { return query_stride_ != 0; }
+
+ private:
+  Sizes numbers_;
+  Sizes strides_;
+  int64_t starts_;
+  int64_t query_stride_;
+  int64_t first_row_;
+};
+
 /// [batch, length, heads * size] as [batch, heads, length, size].
 ONNXRAY_API Tensor split_heads(const Tensor& packed, int64_t heads);
 /// [batch, heads, length, size] as [batch, length, heads * size].
@@ -60,6 +80,22 @@ class ONNXRAY_API AttentionScores {
 
  private:
   Tensor scores_;
+};
+
+/// Which keys the queries of ai.onnx's Attention see, by is_causal and the window sizes.
+class ONNXRAY_API KeyWindow {
+ public:
+  /// Fails for a size that makes no sense.
+  explicit KeyWindow(const NodeContext& node);
+
+  /// For `AttentionScores::keep_only`, where the mask covers so many `keys`. `lengths` is nonpad_kv_seqlen, or empty.
+  [[nodiscard]] std::function<AttentionScores::Visible(int64_t, int64_t)> over(int64_t queries, int64_t keys,
+                                                                               std::optional<int64_t> past,
+                                                                               Sizes lengths) const;
+
+ private:
+  int64_t behind_;
+  int64_t ahead_;
 };
 
 /// The tables of a rotary embedding: a row of cosines and one of sines for each position.

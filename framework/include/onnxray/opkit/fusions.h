@@ -14,6 +14,8 @@
 //     W is [K, N], or [N, K] if `transposed`. X has any rank from 1 on.
 //   IntegerLinear(X, W*, [bias*], [residual], [x_zero], [w_zero*], x_scale, w_scale*)
 //     The same of (X - x_zero) * x_scale and (W - w_zero) * w_scale, of 8 bits. W's parameters may be per column.
+//   IntegerConv(X, W*, [bias*], [residual], [x_zero], [w_zero*], [x_scale], [w_scale*], [offsets])
+//     The same for ConvInteger, whose sums get an offset for each filter. Without scales, the sums are the result.
 //   ScaleShift(X, scale*, shift*)                   activation(X * scale + shift), with vectors along `axis`
 //   Attention(Q, K, V, [mask])                      softmax(Q @ transpose(K) * scale + mask) @ V
 //     Q, K, V and the result are [batch, heads, length, size], but stored as [batch, length, heads, size] where their
@@ -39,6 +41,10 @@ ONNXRAY_API void define_operators(Registry& registry);
 /// may compile an attribute as code. Returns whether there was one.
 [[nodiscard]] ONNXRAY_API bool refuse_fused_nodes(BackendContext& context);
 
+/// A rewrite to run before the fusions: nodes on float16 and bfloat16 compute in float, and round to the narrow type
+/// only where a step would see it. Large weights stay narrow, behind a Cast.
+ONNXRAY_API void widen_narrow_floats(RewriteContext& context);
+
 // The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.
 // They share one guard, for `Steps::BeforeLayers`, and round otherwise than the nodes only where that allows it.
 
@@ -57,6 +63,7 @@ ONNXRAY_API void fuse_dequantized_conv(RewriteContext& context, const RoundingGu
 ONNXRAY_API void fuse_quantized_conv(RewriteContext& context, const RoundingGuard& rounding);
 ONNXRAY_API void fuse_linear(RewriteContext& context, const RoundingGuard& rounding);
 ONNXRAY_API void fuse_integer_linear(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_integer_conv(RewriteContext& context, const RoundingGuard& rounding);
 /// BatchNormalization, with the constant factors, terms and activation behind it.
 ONNXRAY_API void fuse_scale_shift(RewriteContext& context, const RoundingGuard& rounding);
 
@@ -83,9 +90,10 @@ ONNXRAY_API void fuse_chains(RewriteContext& context, const RoundingGuard& round
 /// layout. Transposes stand at the borders, and values in the other layout have new names.
 ONNXRAY_API void make_channels_last(RewriteContext& context);
 
-/// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrite.
+/// Inlines functions, folds constants, fuses normalizations and Gelu, and then runs the backend's own rewrites. The
+/// options are those of the last.
 ONNXRAY_API void rewrite_for_backend(const Registry& registry, Model& model, const AnalysisSettings& settings,
-                                     const std::string& own, Options own_options = {});
+                                     const std::vector<std::string>& own, Options own_options = {});
 
 using rewrites::is_redefined;
 using rewrites::is_standard;
