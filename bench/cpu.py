@@ -1,22 +1,22 @@
-"""The cpu backend beside ONNX Runtime: latency, time to the first result, and peak resident memory. Linux only.
+"""The cpu backend beside ONNX Runtime and OpenVINO: latency, time to the first result, and peak memory. Linux only.
 
-usage: PYTHONPATH=build/python python bench/cpu.py [--zoo DIR] [--minilm] [--decoder CASE] [CASE...]
+usage: PYTHONPATH=build/python python bench/cpu.py [--openvino] CASE...
 
-A case is a folder with model.onnx and test_data_set_0/input_N.pb. Each runtime has a fresh Python process for each
-model, and the two take turns. ONNX Runtime has all its optimisations on. The time to the first result starts after
-the import. Each ratio is ours over theirs.
+A case is a folder with model.onnx and test_data_set_N/input_N.pb. Each runtime has a fresh Python process for each
+model, and they take turns. The peers have all their optimisations on, in float32. The time to the first result starts
+after the import. Each ratio is over ONNX Runtime's figure; that of the latencies is a geometric mean over the inputs.
+`pip install --no-deps openvino` gives that peer without its telemetry.
 """
 
 import argparse
+import contextlib
 import itertools
 import multiprocessing
 import os
-import re
 import signal
 import statistics
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,18 +24,6 @@ from typing import Any
 import numpy as np
 
 Feeds = dict[str, Any]
-MINILM = "Xenova/all-MiniLM-L6-v2"
-MINILM_SIZES = [(1, 16), (1, 128), (8, 128)]
-DECODED_TOKENS = 256
-
-
-@dataclass
-class Case:
-    name: str
-    model: str
-    feeds: Feeds
-    is_decoder: bool = False  # each run reads one token and the cache that the last one gave
-    in_mean: bool = True
 
 
 def opener(runtime: str) -> Callable[[str, int], Callable[[Feeds], list[Any]]]:
@@ -49,6 +37,16 @@ def opener(runtime: str) -> Callable[[str, int], Callable[[Feeds], list[Any]]]:
 
         return open_ours
 
+    if runtime == "openvino":
+        import openvino
+
+        def open_intels(model: str, threads: int) -> Callable[[Feeds], list[Any]]:
+            settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+            compiled = openvino.Core().compile_model(model, "CPU", settings)
+            return lambda feeds: list(compiled(feeds).values())
+
+        return open_intels
+
     import onnxruntime
 
     def open_theirs(model: str, threads: int) -> Callable[[Feeds], list[Any]]:
@@ -61,44 +59,35 @@ def opener(runtime: str) -> Callable[[str, int], Callable[[Feeds], list[Any]]]:
     return open_theirs
 
 
-def next_step(feeds: Feeds, outputs: list[Any]) -> Feeds:
-    """The outputs after the first are the caches, in the order of the inputs."""
-    caches = [name for name in feeds if name.startswith("past")]
-    mask = np.ones((1, feeds["attention_mask"].shape[1] + 1), np.int64)
-    return feeds | dict(zip(caches, outputs[1:], strict=True)) | {"attention_mask": mask}
-
-
-def serve(pipe: Connection, runtime: str, case: Case, threads: int) -> None:
-    """Sends its first result, then the times of some runs for each request, and at last its peak memory."""
+def serve(pipe: Connection, runtime: str, model: str, inputs: list[Feeds], threads: int) -> None:
+    """Sends the time to its first result, then those of some runs for each request, and at last its peak memory."""
     open_session = opener(runtime)
     start = time.perf_counter()
-    run = open_session(case.model, threads)
-    first = run(case.feeds)[0]
-    pipe.send((time.perf_counter() - start, first))
+    run = open_session(model, threads)
+    run(inputs[0])
+    pipe.send(time.perf_counter() - start)
     while seconds := pipe.recv():
-        times: list[float] = []
-        feeds = case.feeds
-        while len(times) < DECODED_TOKENS if case.is_decoder else sum(times) < seconds:
-            start = time.perf_counter()
-            outputs = run(feeds)
-            times.append(time.perf_counter() - start)
-            if case.is_decoder:
-                feeds = next_step(feeds, outputs)
-        pipe.send(times)
+        for feeds in inputs:
+            times: list[float] = []
+            while sum(times) < seconds:
+                start = time.perf_counter()
+                run(feeds)
+                times.append(time.perf_counter() - start)
+            pipe.send(times)
     pipe.send(int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024)
 
 
 class Worker:
-    """It is stopped while it waits, so that its spinning threads take nothing from the other."""
+    """It is stopped while it waits, so that its spinning threads take nothing from the others."""
 
-    def __init__(self, runtime: str, case: Case, threads: int) -> None:
+    def __init__(self, runtime: str, model: str, inputs: list[Feeds], threads: int) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(far_end, runtime, case, threads))
+        self.process = context.Process(target=serve, args=(far_end, runtime, model, inputs, threads))
         self.process.start()
         far_end.close()
-        self.first_seconds, self.first_result = self.pipe.recv()
-        self.times: list[float] = []
+        self.first_seconds = self.pipe.recv()
+        self.times: list[list[float]] = [[] for _ in inputs]
         self.notify(signal.SIGSTOP)
 
     def notify(self, number: int) -> None:
@@ -108,91 +97,69 @@ class Worker:
     def take_turn(self, seconds: float) -> None:
         self.notify(signal.SIGCONT)
         self.pipe.send(seconds)
-        self.times += self.pipe.recv()
+        for times in self.times:
+            times += self.pipe.recv()
         self.notify(signal.SIGSTOP)
 
     def finish(self) -> list[float]:
-        """Milliseconds for a run and to the first result, and MiB."""
+        """Seconds for a run and to the first result, and MiB."""
         self.notify(signal.SIGCONT)
         self.pipe.send(0)
-        figures = [1e3 * statistics.median(self.times), 1e3 * self.first_seconds, self.pipe.recv()]
-        self.process.join()
-        return figures
+        return [statistics.geometric_mean(map(statistics.median, self.times)), self.first_seconds, self.pipe.recv()]
 
 
-def compare(case: Case, threads: int, rounds: int, seconds: float) -> float:
-    """Prints a row, and returns the ratio of the latencies."""
-    Path(case.model).read_bytes()  # so that neither waits for the disk
+def recorded_inputs(folder: Path) -> Feeds:
+    import onnx
+
+    tensors = map(onnx.load_tensor, map(str, folder.glob("input_*.pb")))
+    return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
+
+
+def compare(case: Path, threads: int, arguments: argparse.Namespace) -> list[float]:
+    """Our three ratios, and that of OpenVINO's latency; NaN if it is not asked, or refuses the model."""
+    inputs = [recorded_inputs(folder) for folder in sorted(case.glob("test_data_set_*"))]
+    (case / "model.onnx").read_bytes()  # so that none waits for the disk
     workers: list[Worker] = []
+    figures: list[list[float]] = []
     try:
-        for runtime in ("onnxray", "onnxruntime"):
-            workers.append(Worker(runtime, case, threads))
-        for _, worker in itertools.product(range(rounds), workers):
-            worker.take_turn(seconds)
-        ours, theirs = (worker.finish() for worker in workers)
+        for runtime in ["onnxray", "onnxruntime"]:
+            workers.append(Worker(runtime, str(case / "model.onnx"), inputs, threads))
+        with contextlib.suppress(EOFError):
+            if arguments.openvino:
+                workers.append(Worker("openvino", str(case / "model.onnx"), inputs, threads))
+                workers[2].take_turn(arguments.seconds)
+        taking_part = [worker for worker in workers if worker in workers[:2] or all(worker.times)]
+        for _, worker in itertools.product(range(arguments.rounds), taking_part):
+            worker.take_turn(arguments.seconds)
+        figures = [worker.finish() for worker in taking_part]
     finally:
         for worker in workers:
             worker.process.kill()
-    got, expected = (np.asarray(worker.first_result, np.float64) for worker in workers)
-    cells = [f"{a:.4g} / {b:.4g} = {a / b:.2f}" for a, b in zip(ours, theirs, strict=True)]
-    difference = np.abs(got - expected).max() / np.abs(expected).max()
-    print("|", " | ".join([case.name, str(threads), *cells, f"{difference:.0e}"]), "|", flush=True)
-    return ours[0] / theirs[0]
-
-
-def recorded_case(folder: Path) -> Case:
-    import onnx
-
-    files = sorted(folder.glob("test_data_set_0/input_*.pb"), key=lambda file: int(file.stem.partition("_")[2]))
-    tensors = [onnx.load_tensor(str(file)) for file in files]
-    feeds = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
-    return Case(folder.name, str(folder / "model.onnx"), feeds)
-
-
-def decoder_case(folder: Path) -> Case:
-    case = recorded_case(folder)
-    feeds = {name: array[:1, :, :1].copy() for name, array in case.feeds.items() if name.startswith("past")}
-    feeds |= {"input_ids": np.ones((1, 1), np.int64), "attention_mask": np.ones((1, 2), np.int64)}
-    return Case(f"{case.name}, a step", case.model, feeds, is_decoder=True, in_mean=False)
-
-
-def minilm_cases() -> Iterator[Case]:
-    from huggingface_hub import hf_hub_download
-
-    for name, file in ("MiniLM", "model.onnx"), ("MiniLM int8", "model_quantized.onnx"):
-        model = hf_hub_download(MINILM, f"onnx/{file}")
-        for size in MINILM_SIZES:
-            tokens = np.random.default_rng(0).integers(1000, 20000, size)
-            feeds = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
-            yield Case(f"{name} {size[0]}x{size[1]}", model, feeds, in_mean=name == "MiniLM")
+    ours, theirs, *intels = figures
+    return [*np.divide(ours, theirs), intels[0][0] / theirs[0] if intels else np.nan]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", nargs="*", type=Path)
-    parser.add_argument("--zoo", type=Path, help="a folder of cases")
-    parser.add_argument("--minilm", action="store_true", help=f"{MINILM} from the model hub, in float and int8")
-    parser.add_argument("--decoder", type=Path, help=f"a case with a cache, which grows over {DECODED_TOKENS} steps")
-    parser.add_argument("--only", default="", help="a regular expression for the names of cases")
+    parser.add_argument("cases", nargs="+", type=Path)
+    parser.add_argument("--openvino", action="store_true", help="measure it too")
     parser.add_argument("--threads", type=int, action="append", help="1 and 2 by default")
-    parser.add_argument("--rounds", type=int, default=5, help="the turns that each runtime has")
-    parser.add_argument("--seconds", type=float, default=0.2, help="of a turn")
+    parser.add_argument("--rounds", type=int, default=3, help="the turns that each runtime has")
+    parser.add_argument("--seconds", type=float, default=0.2, help="of a turn, for each input")
     arguments = parser.parse_args()
-    folders = [*arguments.cases, *sorted(arguments.zoo.iterdir() if arguments.zoo else [])]
-    cases = [*map(recorded_case, folders), *(minilm_cases() if arguments.minilm else [])]
-    cases += [decoder_case(arguments.decoder)] if arguments.decoder else []
+
+    def print_row(name: str, ratios: Any) -> None:
+        cells = [", ".join("-" if np.isnan(ratio) else f"{ratio:.2f}" for ratio in column) for column in ratios.T]
+        print("|", " | ".join([name, *cells]), "|", flush=True)
 
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's threads would spin too
-    print("| Model | Threads | Latency, ms | First result, ms | Peak memory, MiB | Difference |")
-    print("|---|---|---|---|---|---|")
-    ratios = []
-    for case, threads in itertools.product(cases, arguments.threads or [1, 2]):
-        if re.search(arguments.only, case.name):
-            ratio = compare(case, threads, arguments.rounds, arguments.seconds)
-            ratios += [ratio] if case.in_mean else []
-    if ratios:
-        mean = statistics.geometric_mean(ratios)
-        print(f"\nLatency without int8 and the decoder: geometric mean {mean:.2f}, worst {max(ratios):.2f}")
+    print("| Model | Latency | Time to the first result | Peak memory | OpenVINO's latency |")
+    print("|---|---|---|---|---|")
+    rows = []
+    for case in arguments.cases:
+        rows.append(np.array([compare(case, threads, arguments) for threads in arguments.threads or [1, 2]]))
+        print_row(case.name, rows[-1])
+    print_row("Geometric mean", np.exp(np.ma.masked_invalid(np.log(rows)).mean(axis=0).filled(np.nan)))
 
 
 if __name__ == "__main__":

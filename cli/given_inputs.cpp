@@ -69,6 +69,13 @@ std::vector<Parameter> input_parameters() {
 
 uint64_t seed_argument(const Arguments& arguments) { return arguments.has("--seed") ? arguments.integer("--seed") : 0; }
 
+Inputs inputs_at(const std::string& path, const Arguments& arguments, const Graph& graph,
+                 const AnalysisSettings& settings) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return read_input_folder(path, graph);
+  DataReader reader(graph.model(), arguments.text("MODEL"), data_options(arguments), settings);
+  return inputs_in_word(path, graph, reader);
+}
+
 Inputs given_inputs(const Arguments& arguments, const Graph& graph, const AnalysisSettings& settings) {
   DataReader reader(graph.model(), arguments.text("MODEL"), data_options(arguments), settings);
   Inputs inputs;
@@ -77,12 +84,7 @@ Inputs given_inputs(const Arguments& arguments, const Graph& graph, const Analys
     inputs.merge(more);
     if (!more.empty()) throw UsageError{"the input " + in_quotes(more.begin()->first) + " is given twice"};
   }
-  if (arguments.has("--inputs")) {
-    const std::string path = arguments.text("--inputs");
-    std::error_code absent;
-    inputs.merge(std::filesystem::is_regular_file(path, absent) ? inputs_in_word(path, graph, reader)
-                                                                : read_input_folder(path, graph));
-  }
+  if (arguments.has("--inputs")) inputs.merge(inputs_at(arguments.text("--inputs"), arguments, graph, settings));
   for (const auto& [name, value] : reader.signature().assumptions().values) inputs.emplace(name, value);
   print_warnings(reader.warnings());
   return inputs;

@@ -12,6 +12,10 @@ std::vector<Parameter> input_parameters();
 /// file, for one that cannot be read.
 Inputs given_inputs(const Arguments& arguments, const Graph& graph, const AnalysisSettings& settings);
 
+/// Those in a folder or a .npz file.
+Inputs inputs_at(const std::string& path, const Arguments& arguments, const Graph& graph,
+                 const AnalysisSettings& settings);
+
 /// `--seed`, or 0.
 uint64_t seed_argument(const Arguments& arguments);
 

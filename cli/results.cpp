@@ -77,7 +77,7 @@ void write_outputs(const Outputs& outputs, const Graph& graph, const std::string
   for (const NamedDatum& output : outputs) {
     const std::string path = output_path(folder, index, format);
     if (format == "pb") {
-      write_datum(path, output, graph.outputs()[index]->declared_type());
+      write_datum(path, output, (*std::ranges::find(graph.outputs(), output.name, &Value::name))->declared_type());
     } else {
       write_file(path, format == "npy" ? to_npy(output.datum.tensor()) : to_json(output.datum).to_string() + '\n');
     }

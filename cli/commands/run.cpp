@@ -3,6 +3,7 @@
 #include "backend_choice.h"
 #include "commands.h"
 #include "given_inputs.h"
+#include "onnxray/stream.h"
 #include "onnxray/tools/compare.h"
 #include "onnxray/tools/data.h"
 #include "onnxray/tools/profile.h"
@@ -105,7 +106,8 @@ class RunReport {
     Json rows = Json::array();
     Table table({Style::Cyan, Style::Plain, Style::Plain, Style::Faint, Style::Yellow});
     for (const auto& [op_type, is_reference, calls, ms] : times) {
-      rows.push(Json::object().add("op_type", op_type).add("reference", is_reference).add("calls", calls).add("ms", ms));
+      rows.push(
+          Json::object().add("op_type", op_type).add("reference", is_reference).add("calls", calls).add("ms", ms));
       table.add({printable(op_type), fmt::format("{:9.3f} ms", ms), fmt::format("{:5.1f}%", 100 * ms / total),
                  count_of(calls, "call"), is_reference ? "reference kernel" : ""});
     }
@@ -144,6 +146,36 @@ Outputs run_with_progress(const Session& session, const Inputs& inputs) {
   return session.run(inputs, progress.observer());
 }
 
+Stream open_stream(const Arguments& arguments, const Session& session) {
+  StateLinks links;
+  for (const std::string& word : arguments.list("--state")) {
+    const size_t sign = word.find('=');
+    if (sign == std::string::npos) throw UsageError{"--state takes INPUT=OUTPUT, but got " + in_quotes(word)};
+    links[word.substr(0, sign)] = word.substr(sign + 1);
+  }
+  return links.empty() ? Stream(session) : Stream(session, std::move(links));
+}
+
+/// The results are those of the last call.
+int run_calls(const Arguments& arguments, const Workspace& workspace, const Session& session,
+              const std::vector<std::string>& labels) {
+  for (const char* flag : {"--benchmark", "--runs", "--trace", "--compare", "--seed"}) {
+    if (arguments.has(flag))
+      throw UsageError{fmt::format("{} is about a single call, so it does not go with --then or --state", flag)};
+  }
+  const Graph& graph = session.model().graph();
+  Stream stream = open_stream(arguments, session);
+  const Inputs first = given_inputs(arguments, graph, workspace.pipeline.settings);
+  Outputs outputs = stream.run(first);
+  for (const std::string& path : arguments.list("--then"))
+    outputs = stream.run(inputs_at(path, arguments, graph, workspace.pipeline.settings));
+  print_warnings(session.warnings());
+  RunReport report(arguments, session, first);
+  report.results(outputs, labels);
+  report.finish();
+  return 0;
+}
+
 int run_model(const Arguments& arguments) {
   refuse_model_as_output(arguments, "--trace", "a trace");
   reserve_output_for(arguments.text("--trace"));
@@ -155,10 +187,12 @@ int run_model(const Arguments& arguments) {
   }
   SessionOptions options = session_options(arguments, workspace);
   options.rewrites = workspace.pipeline.rewrites(workspace.registry);
+  options.outputs = arguments.list("--only");
   const Session& session = keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
   const double load_ms = now_ms() - start_ms;
-  const Inputs inputs = inputs_for_run(arguments, workspace, session.model());
   const auto labels = arguments.has("--labels") ? read_labels(arguments.text("--labels")) : std::vector<std::string>();
+  if (arguments.has("--then") || arguments.has("--state")) return run_calls(arguments, workspace, session, labels);
+  const Inputs inputs = inputs_for_run(arguments, workspace, session.model());
 
   const double first_start_ms = now_ms();
   const Outputs outputs = run_with_progress(session, inputs);
@@ -184,21 +218,25 @@ int run_model(const Arguments& arguments) {
 Command run_command() {
   std::vector<Parameter> parameters = input_parameters();
   for (Parameter& parameter : backend_parameters()) parameters.push_back(std::move(parameter));
-  parameters.insert(parameters.end(),
-                    {option("--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
-                     option("--format", "FORMAT", "The format of the files in --outputs")
-                         .one_of({"pb", "npy", "json"})
-                         .with_default("pb"),
-                     flag("--json", "Print the results as JSON"),
-                     option("--labels", "FILE", "Print the best classes by these names: one to a line, or a JSON list"),
-                     option("--top", "K", "How many classes to print; 5 by default"),
-                     flag("--probabilities", "Print the classes' probabilities in place of their scores"),
-                     option("--compare", "BACKEND", "Run on this backend too, and name the first node that differs"),
-                     option("--tolerance", "SHARE",
-                            "How far floats may differ, as a share of their tensor's largest; 0.001 by default"),
-                     flag("--benchmark", "Time repeated runs, and each operator in them"),
-                     option("--runs", "N", "How many runs to time; by default, as many as take a second"),
-                     option("--trace", "FILE", "Write the time of each node, for ui.perfetto.dev")});
+  parameters.insert(
+      parameters.end(),
+      {option("--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
+       repeated("--only", "NAME", "Give this output or inner value, and compute only what it needs"),
+       repeated("--then", "DIR", "Run again on these inputs, with the state that the call before has left"),
+       repeated("--state", "INPUT=OUTPUT", "What is kept between those calls; by default, the model's caches"),
+       option("--format", "FORMAT", "The format of the files in --outputs")
+           .one_of({"pb", "npy", "json"})
+           .with_default("pb"),
+       flag("--json", "Print the results as JSON"),
+       option("--labels", "FILE", "Print the best classes by these names: one to a line, or a JSON list"),
+       option("--top", "K", "How many classes to print; 5 by default"),
+       flag("--probabilities", "Print the classes' probabilities in place of their scores"),
+       option("--compare", "BACKEND", "Run on this backend too, and name the first node that differs"),
+       option("--tolerance", "SHARE",
+              "How far floats may differ, as a share of their tensor's largest; 0.001 by default"),
+       flag("--benchmark", "Time repeated runs, and each operator in them"),
+       option("--runs", "N", "How many runs to time; by default, as many as take a second"),
+       option("--trace", "FILE", "Write the time of each node, for ui.perfetto.dev")});
   return {"run", "Run the model", Command::Takes::Model, std::move(parameters), run_model};
 }
 

@@ -29,7 +29,8 @@ Sizes CacheUse::starts(int64_t count) const {
 Sizes CacheUse::starts_behind(int64_t count, int64_t past_length) const {
   Sizes result = starts(count);
   for (const int64_t start : result) {
-    if (start < 0) throw Error(fmt::format("{} new keys are more than the {} that seqlens_k implies", count, start + count));
+    if (start < 0)
+      throw Error(fmt::format("{} new keys are more than the {} that seqlens_k implies", count, start + count));
     if (start > past_length)
       throw Error(fmt::format("seqlens_k implies {} past tokens, but the past holds {}", start, past_length));
   }

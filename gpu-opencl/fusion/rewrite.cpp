@@ -19,7 +19,8 @@ void fuse_formulas(RewriteContext& context, const rewrites::RoundingGuard& round
     const ElementType type = rewrites::element_type_of(context, node.node().output(0));
     const auto fits = [&](const Value* input) { return rewrites::element_type_of(context, input) == type; };
     if (!is_among(type, Types::Floats) || !std::ranges::all_of(node.node().inputs(), fits)) return false;
-    const std::optional<double> exponent = rewrites::constant_scalar(context, node.node().input(1), node.node().input(0));
+    const std::optional<double> exponent =
+        rewrites::constant_scalar(context, node.node().input(1), node.node().input(0));
     known[&node.node()] = formula_of(node, {std::vector(node.input_count(), type), type, exponent}).value_or("");
     return !known[&node.node()].empty() && node.input_count() <= most_inputs;
   };
@@ -50,7 +51,10 @@ void fuse_for_device(RewriteContext& context) {
 
 void define_fusions(Registry& registry) {
   fusion::define_operators(registry);
-  registry.rewrite(own_rewrite).description("The fusions and layouts of the opencl backend").runs_last().run(fuse_for_device);
+  registry.rewrite(own_rewrite)
+      .description("The fusions and layouts of the opencl backend")
+      .runs_last()
+      .run(fuse_for_device);
 }
 
 void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings) {

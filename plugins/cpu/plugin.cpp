@@ -18,7 +18,8 @@ const StepMakers& tuned_steps() {
     StepMakers table;
     for (const auto add :
          {add_attention, add_convolution, add_elementwise, add_integer_products, add_matmul, add_movement,
-          add_normalization, add_packed_matmul, add_pooling, add_quantization, add_fourier, add_recurrent, add_reductions, add_resampling, add_rotary, add_summed_norms, add_transposed_convolution}) {
+          add_normalization, add_packed_matmul, add_pooling, add_quantization, add_fourier, add_recurrent,
+          add_reductions, add_resampling, add_rotary, add_summed_norms, add_transposed_convolution}) {
       add(table);
     }
     return table;
@@ -32,6 +33,7 @@ void fuse_for_cpu(RewriteContext& context) {
   fusion::fuse_attention(context, rounding);
   if (context.option<bool>("integer_qdq")) fusion::fuse_quantization_pairs(context, rounding);
   fusion::fuse_conv(context, rounding);
+  fusion::fuse_transposed_conv(context, rounding);
   fusion::fuse_dequantized_conv(context, rounding);
   fusion::fuse_quantized_conv(context, rounding);
   fusion::fuse_linear(context, rounding);
@@ -53,13 +55,19 @@ Footprint cpu_footprint(const BackendContext& context) {
   return estimate_session(context, tuned_steps(), rewrite_for_cpu(context));
 }
 
+Settings settings_of(const BackendContext& context) {
+  return {context.options().threads,
+          choose_kernels(context.option<std::string>("instructions"), context.option<bool>("vnni")),
+          context.option<bool>("winograd"), context.only_checks()};
+}
+
+std::unique_ptr<execution::Engine> make_engine(const execution::Program& program, const BackendContext& context) {
+  return std::make_unique<CpuEngine>(program, tuned_steps(), settings_of(context));
+}
+
 std::unique_ptr<Executable> load_cpu(BackendContext& context) {
-  const Settings settings{context.options().threads, choose_kernels(context.option<std::string>("instructions"), context.option<bool>("vnni")),
-                          context.option<bool>("winograd"), context.only_checks()};
   if (fusion::refuse_fused_nodes(context)) return nullptr;
-  const auto engine = [settings](const execution::Program& program) {
-    return std::make_unique<CpuEngine>(program, tuned_steps(), settings);
-  };
+  const auto engine = [&context](const execution::Program& program) { return make_engine(program, context); };
   return execution::load(context, {rewrite_for_cpu(context), engine});
 }
 
@@ -81,12 +89,14 @@ ONNXRAY_PLUGIN("cpu", registry) {
       .run(cpu::fuse_for_cpu);
   registry.backend("cpu")
       .description("Tuned kernels on the CPU's cores, with the reference kernels behind them")
-      .option("winograd", true, "Compute 3x3 convolutions with fewer products, where that changes only rounding")
+      .option("winograd", true,
+              "Compute 3x3 and one-dimensional convolutions with fewer products, where that changes only rounding")
       .option("integer_qdq", true, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
       .option("vnni", true, "Multiply integers by those instructions, if the processor has them")
       .supports(
           [](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
       .footprint(cpu::cpu_footprint)
+      .lends_steps(cpu::make_engine)
       .load(cpu::load_cpu);
 }

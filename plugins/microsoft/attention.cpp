@@ -10,8 +10,8 @@
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/matmul.h"
 #include "onnxray/opkit/work.h"
-#include "steps.h"
 #include "onnxray/stream.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {
@@ -182,7 +182,11 @@ void register_attention(Registry& registry) {
       .attributes({"qkv_hidden_sizes", "rotary_embedding_dim"})
       .shape(infer_float_attention)
       .kernel(run_float_attention);
-  attention("QAttention", quantized_attention).inputs(5, 9).typed_like(2).shape(infer_quantized_attention).kernel(run_quantized_attention);
+  attention("QAttention", quantized_attention)
+      .inputs(5, 9)
+      .typed_like(2)
+      .shape(infer_quantized_attention)
+      .kernel(run_quantized_attention);
 }
 
 }  // namespace onnxray::ops::microsoft

@@ -19,6 +19,7 @@ void register_continuity(Registry& registry) {
   in_all({"DequantizeLinear", "GatherBlockQuantized", "MatMulBnb4", "MatMulIntegerToFloat", "MatMulNBits"});
   in_all({"EmbedLayerNormalization", "GroupNorm", "SkipGroupNorm"});
   in_all({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"});
+  declare_continuous(registry, "", Positions::all(), {"SimplifiedLayerNormalization"});
 }
 
 }  // namespace onnxray::ops::microsoft

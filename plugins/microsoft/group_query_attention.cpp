@@ -9,8 +9,8 @@
 #include "onnxray/opkit/group_query.h"
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/work.h"
-#include "steps.h"
 #include "onnxray/stream.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {

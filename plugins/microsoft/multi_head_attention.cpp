@@ -10,8 +10,8 @@
 #include "families.h"
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/work.h"
-#include "steps.h"
 #include "onnxray/stream.h"
+#include "steps.h"
 
 namespace onnxray::ops::microsoft {
 namespace {

@@ -23,7 +23,7 @@ void register_continuity(Registry& registry) {
   in_all({"Attention", "LinearAttention", "RotaryEmbedding", "AffineGrid", "DequantizeLinear"});
   in_all({"AveragePool", "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "LpPool", "MaxPool", "MaxUnpool"});
   in_all({"BatchNormalization", "GroupNormalization", "InstanceNormalization", "LRN", "LayerNormalization"});
-  in_all({"LpNormalization", "MeanVarianceNormalization", "RMSNormalization", "SimplifiedLayerNormalization"});
+  in_all({"LpNormalization", "MeanVarianceNormalization", "RMSNormalization"});
   in_all({"Expm1", "GeGLU", "GroupedMatMul", "Log1p", "LogCumSumExp", "SwiGLU"});
   in_all({"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"});
   in_all({"CenterCropPad", "Compress", "Concat", "Crop", "DepthToSpace", "Expand", "Flatten", "Identity", "Pad"});

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import functools
 import os
+import threading
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Unpack, cast
 
@@ -39,6 +40,8 @@ class SessionOptions(Statements, total=False):
 class RunOptions(SessionOptions, total=False):
     rewrites: Iterable[str]
     """These are run on the model first. The default is those that the `pipeline` lists."""
+    outputs: Iterable[str]
+    """The values that runs give: outputs, or any others of the main graph. Nodes that they do not need are left out."""
 
 
 class Setup(NamedTuple):
@@ -68,7 +71,10 @@ def set_up(model: ModelLike, given: SessionOptions, usual_backend: str = "cpu") 
 
 
 def _set_up_to_run(model: ModelLike, given: RunOptions) -> Setup:
-    setup = set_up(model, cast(SessionOptions, {name: item for name, item in given.items() if name != "rewrites"}))
+    shared = {name: item for name, item in given.items() if name not in ("rewrites", "outputs")}
+    setup = set_up(model, cast(SessionOptions, shared))
+    wanted = given.get("outputs", ())
+    setup.options.outputs = list(dict.fromkeys([wanted] if isinstance(wanted, str) else wanted))
     known = setup.definitions.native
     listed = given.get("rewrites", setup.pipeline.rewrites(known))
     setup.options.rewrites = list(known_names("rewrite", listed, known.rewrite_names()))
@@ -97,7 +103,7 @@ class Session:
         native = self.model._readable()
         self._native = _core.Session.open(self._definitions.native, native, chosen)
         self._maps_files = bool(options.get("map_files", False))
-        self._output_names = [name for name, _, _ in native.ports(False)]
+        self._output_names = chosen.outputs or [name for name, _, _ in native.ports(False)]
 
     @classmethod
     def from_path(cls, path: Path, **options: Unpack[RunOptions]) -> Session:
@@ -114,7 +120,8 @@ class Session:
 
     @property
     def outputs(self) -> dict[str, Type]:
-        return self.model.outputs
+        declared = self.model.outputs
+        return {name: declared.get(name) or Type() for name in self._output_names}
 
     @property
     def backend(self) -> str:
@@ -139,10 +146,57 @@ class Session:
         """The mean over `runs` runs, the slowest first; or, for 0, over as many as take half a second."""
         return [OperatorTime(*row) for row in self._runnable().time_operators(self.model._encode(inputs), runs)]
 
+    def stream(self, state: Mapping[str, str] | None = None) -> Stream:
+        """Calls that hand state on. `state` has, for each input that is kept, the output that gives its next value.
+
+        By default those are the model's caches.
+        """
+        return Stream(self, _core.Stream(self._native) if state is None else _core.Stream(self._native, dict(state)))
+
     def _runnable(self) -> _core.Session:
         if self._maps_files:
             self.model._readable()
         return self._native
+
+
+class Stream:
+    """Calls of a session that hand state from one to the next. It stays in the backend, where a cache grows in place."""
+
+    def __init__(self, session: Session, native: _core.Stream) -> None:
+        self._session = session
+        self._native = native
+        self._turn = threading.Lock()
+
+    @property
+    def links(self) -> dict[str, str]:
+        """For each input that is kept, the output that gives its next value."""
+        return self._native.links()
+
+    @property
+    @surfacing
+    def state(self) -> dict[str, Any]:
+        """A copy of what the next call would get."""
+        with self._turn:
+            return {name: decode(data) for name, data in self._native.state().items()}
+
+    @surfacing
+    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The outputs that are not kept. A call that fails changes nothing.
+
+        State in `inputs` replaces what was kept. Without a value yet it starts as zeros, and a cache as empty.
+        """
+        self._session._runnable()
+        with self._turn:
+            return {name: decode(data) for name, data in self._native.run(self._session.model._encode(inputs))}
+
+    def fork(self) -> Stream:
+        """A stream that goes on from here by itself."""
+        with self._turn:
+            return Stream(self._session, self._native.copy())
+
+    def reset(self) -> None:
+        with self._turn:
+            self._native.reset()
 
 
 @functools.cache

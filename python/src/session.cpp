@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "onnxray/model_files.h"
 #include "onnxray/pipeline.h"
+#include "onnxray/stream.h"
 #include "onnxray/tools/profile.h"
 #include "onnxray/tools/target.h"
 
@@ -36,6 +37,12 @@ std::vector<Datum> run_session(const Session& session, const Inputs& inputs) {
   return outputs;
 }
 
+std::vector<std::tuple<std::string, Datum>> run_stream(Stream& stream, const Inputs& inputs) {
+  std::vector<std::tuple<std::string, Datum>> outputs;
+  for (const NamedDatum& output : stream.run(inputs)) outputs.emplace_back(output.name, output.datum);
+  return outputs;
+}
+
 auto operator_times(const Session& session, const Inputs& inputs, size_t runs) {
   std::vector<std::tuple<std::string, bool, int64_t, double>> rows;
   for (const auto& [op_type, is_reference, calls, ms] : tools::time_operators(session, inputs, runs))
@@ -49,7 +56,8 @@ void bind_session(nb::module_& module) {
   module.def("check_files", check_files);
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def_static("of", session_options)
-      .def_rw("rewrites", &SessionOptions::rewrites);
+      .def_rw("rewrites", &SessionOptions::rewrites)
+      .def_rw("outputs", &SessionOptions::outputs);
   nb::class_<tools::Target>(module, "Target")
       .def_static("load", tools::Target::load)
       .def_static("is_installed", [](const std::string& name) { return tools::Target::is_installed(name); })
@@ -61,6 +69,14 @@ void bind_session(nb::module_& module) {
       .def("time_operators", operator_times, WithoutGil())
       .def("backend", &Session::backend)
       .def("warnings", &Session::warnings);
+  nb::class_<Stream>(module, "Stream")
+      .def(nb::init<const Session&>(), nb::keep_alive<1, 2>())
+      .def(nb::init<const Session&, StateLinks>(), nb::keep_alive<1, 2>())
+      .def("copy", [](const Stream& stream) { return stream; })
+      .def("run", run_stream, WithoutGil())
+      .def("links", &Stream::links)
+      .def("state", &Stream::state, WithoutGil())
+      .def("reset", &Stream::reset);
 }
 
 }  // namespace onnxray::python

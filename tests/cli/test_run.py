@@ -172,3 +172,31 @@ def test_a_quantized_convolution_of_wider_integers_is_not_read_as_bytes(model_fi
         <float one = {1}, int16 none = {0}, uint8[1, 1, 1] w = {2}, uint8 zero = {0}> {
         y = QLinearConv(x, one, none, w, one, zero, one, zero) }""")
     assert onnxray_json("run", path, "-i", "x=3,4")["outputs"][0]["data"] == [[[6, 8]]]
+
+
+def test_only_the_values_that_are_asked_for_are_computed(model_file):
+    model = model_file("main (float[n] x) => (y, z) { a = Neg(x) y = Abs(a) z = vendor.Unknown(a) }")
+    outputs = onnxray_json("run", model, "-i", "x=1,2", "--only", "a")["outputs"]
+    assert [(output["name"], output["data"]) for output in outputs] == [("a", [-1, -2])]
+    assert 'no value "b"' in refusal("run", model, "-i", "x=1,2", "--only", "b")
+
+
+def test_state_goes_from_one_call_to_the_next(model_file, tmp_path):
+    model = model_file("main (float[n] x, float[n] sum) => (next, y) { next = Add(x, sum) y = Neg(next) }")
+    np.savez(tmp_path / "second.npz", x=np.float32([10, 20]))
+    words = ["run", model, "-i", "x=1,2", "--then", tmp_path / "second.npz"]
+    onnxray(*words, "--state", "sum=next", "--outputs", tmp_path / "last")
+    written = onnx.load_tensor(tmp_path / "last/output_0.pb")
+    assert (written.name, numpy_helper.to_array(written).tolist()) == ("y", [-11, -22])
+    assert "the model has no cache" in refusal(*words)
+
+
+def test_a_benchmark_says_where_a_reference_kernel_ran(model_file):
+    model = model_file("main (float[3, 3] x) => (y) { a = Neg(x) b = Det(a) c = Det(x) y = Add(b, c) }")
+    rows = onnxray_json("run", model, "--runs", 2)["benchmark"]["operators"]
+    assert {row["op_type"]: (row["calls"], row["reference"]) for row in rows} == {
+        "Neg": (1, False),
+        "Det": (2, True),
+        "Add": (1, False),
+    }
+    assert "reference kernel" in onnxray("run", model, "--runs", 2).stdout

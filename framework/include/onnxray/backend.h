@@ -11,6 +11,10 @@
 namespace onnxray {
 
 class Shapes;
+namespace execution {
+class Engine;
+class Program;
+}  // namespace execution
 
 /// A model as a backend has made it ready.
 class ONNXRAY_API Executable {
@@ -98,6 +102,8 @@ using PartKernel = std::function<std::vector<Datum>(std::span<const Datum>)>;
 struct Backend {
   using Loader = std::function<std::unique_ptr<Executable>(BackendContext&)>;
   using Support = std::function<std::optional<std::string>(const Operator&)>;
+  using EngineMaker =
+      std::function<std::unique_ptr<execution::Engine>(const execution::Program&, const BackendContext&)>;
 
   std::string name;
   std::string plugin;  ///< the one that registered it, or `host`
@@ -109,6 +115,7 @@ struct Backend {
   Support supports;
   std::function<std::vector<Device>()> devices;
   std::function<Footprint(const BackendContext&)> footprint;
+  EngineMaker lent_steps;
 };
 
 /// Fills in the definition of a backend. `Registry::backend` returns one.
@@ -135,6 +142,8 @@ class ONNXRAY_API BackendBuilder {
   BackendBuilder& devices(std::function<std::vector<Device>()> list);
   /// For the memory plan: estimates what a session needs, without loading the model.
   BackendBuilder& footprint(std::function<Footprint(const BackendContext&)> estimate);
+  /// For the backend named `cpu`: its engine (execution/engine.h), whose steps run the nodes that a device refuses.
+  BackendBuilder& lends_steps(Backend::EngineMaker engine);
 
  private:
   friend Registry;

@@ -41,7 +41,8 @@ class LayoutPass {
     node_ = &node;
     if (quantizes_for_convolution()) return convert_inputs({0}, {});
     if (std::ranges::any_of(node.outputs().subspan(1), std::identity())) return;
-    if (node.domain() == domain && node.op_type() != "Elementwise" && node.op_type() != "Piecewise") return convert_fused();
+    if (node.domain() == domain && node.op_type() != "Elementwise" && node.op_type() != "Piecewise")
+      return convert_fused();
     if (convert_pool() || convert_shuffle()) return;
     if (std::ranges::any_of(node.inputs(), [&](const Value* input) { return is_converted(input); })) convert_follower();
   }
@@ -49,7 +50,8 @@ class LayoutPass {
   /// Floats are quicker to transpose than bytes.
   [[nodiscard]] bool quantizes_for_convolution() const {
     return is_op(context_, node_, "DynamicQuantizeLinear") &&
-           std::ranges::any_of(node_->output(0)->uses(), [](const Use& use) { return use.node->op_type() == "IntegerConv"; });
+           std::ranges::any_of(node_->output(0)->uses(),
+                               [](const Use& use) { return use.node->op_type() == "IntegerConv"; });
   }
 
   [[nodiscard]] bool is_converted(const Value* value) const { return twins_.contains(value); }
@@ -79,9 +81,26 @@ class LayoutPass {
         .add_node(op, inputs, {model_.fresh_name(like.name() + "_channels_last")}, std::move(attributes), node_);
   }
 
-  const Value* transposed(const Value& value) {
+  /// For each axis of a twin, the one that it was.
+  [[nodiscard]] Sizes twin_order() const {
     Sizes order(rank_);
     for (int64_t axis = 0; axis < rank_; ++axis) order[moved_axis(axis)] = axis;
+    return order;
+  }
+
+  /// The `perm` of a Transpose; empty for any other node.
+  [[nodiscard]] Sizes order_of(const Node* node) const {
+    const Sizes order = is_op(context_, node, "Transpose") ? attribute_or(*node, "perm", Sizes()) : Sizes();
+    return std::ranges::is_permutation(order, twin_order()) ? order : Sizes();
+  }
+
+  const Value* transposed(const Value& value) {
+    Sizes order = twin_order();
+    if (const Sizes earlier = order_of(value.producer()); !earlier.empty()) {
+      for (int64_t& axis : order) axis = earlier[axis];
+      if (std::ranges::is_sorted(order)) return value.producer()->input(0);
+      return add_node(transpose_operator(context_), {value.producer()->input(0)}, value, {{"perm", order}}).output(0);
+    }
     return add_node(transpose_operator(context_), {value}, value, {{"perm", order}}).output(0);
   }
 
@@ -125,7 +144,8 @@ class LayoutPass {
   void convert_fused() {
     if (node_->op_type() == "Conv") return convert_with({0, 4}, "channels_last", 1);
     if (node_->op_type() == "IntegerConv") return convert_with({0, 3}, "channels_last", 1);
-    if (node_->op_type() == "QLinearConv") return convert_with({0}, "channels_last", 1);
+    if (node_->op_type() == "QLinearConv" || node_->op_type() == "ConvTranspose")
+      return convert_with({0}, "channels_last", 1);
     if (node_->op_type() == "ScaleShift" && is_converted(node_->input(0))) convert_with({0}, "axis", rank_ - 1);
   }
 
@@ -171,9 +191,81 @@ class LayoutPass {
       if (is_uniform && is_converted(inputs[0])) convert_inputs({0}, attributes_without({}));
     } else if (is_of_runtime("QLinearAdd") || is_of_runtime("QLinearMul")) {
       if (has_full_rank(inputs[0]) && has_full_rank(node_->input(3))) convert_inputs({0, 3}, {});
-    } else if (node_->domain() == domain || (node_->opset() >= first_opset_with_broadcasting && std::ranges::any_of(place_wise, is))) {
+    } else if (is("Transpose")) {
+      read_twin_transposed();
+    } else if (is("ReduceMean") || is("ReduceSum") || is("ReduceMax") || is("ReduceMin") || is("Slice")) {
+      convert_listed_axes(is("Slice"));
+    } else if (is("Resize") || is("Upsample") || is("Pad")) {
+      convert_per_axis(is("Pad"));
+    } else if (node_->domain() == domain ||
+               (node_->opset() >= first_opset_with_broadcasting && std::ranges::any_of(place_wise, is))) {
       convert_place_wise();
     }
+  }
+
+  void read_twin_transposed() {
+    Sizes order = order_of(node_);
+    if (order.empty() || !can_write(context_, "Identity")) return;
+    for (int64_t& axis : order) axis = moved_axis(axis);
+    bypassed_.push_back(node_->input(0)->producer());
+    const Value* twin = twins_[node_->input(0)];
+    std::ranges::is_sorted(order) ? model_.edit(*node_).become("Identity", {twin})
+                                  : model_.edit(*node_).become("Transpose", {twin}, {{"perm", order}});
+  }
+
+  [[nodiscard]] std::vector<ValueRef> inputs_with_twin() {
+    std::vector<ValueRef> inputs(node_->inputs().begin(), node_->inputs().end());
+    inputs[0] = twins_[node_->input(0)];
+    return inputs;
+  }
+
+  /// A reduction is quick only over axes that are neighbours.
+  void convert_listed_axes(bool slices) {
+    const size_t input = slices ? 3 : 1;
+    Sizes axes = listed_integers(context_, *node_, "axes", input).value_or(Sizes());
+    const auto is_axis = [&](int64_t axis) { return -rank_ <= axis && axis < rank_; };
+    if (axes.empty() || !std::ranges::all_of(axes, is_axis) || !is_converted(node_->input(0)) ||
+        !has_full_rank(node_->input(0)))
+      return;
+    for (int64_t& axis : axes) axis = moved_axis(axis);
+    const bool suits = slices ? node_->input(1) == nullptr ||
+                                    rewrites::element_type_of(context_, node_->input(1)) == ElementType::Int64
+                              : std::ranges::max(axes) - std::ranges::min(axes) + 1 == std::ssize(axes);
+    if (!suits) return;
+    std::vector<ValueRef> inputs = inputs_with_twin();
+    std::vector<Attribute> attributes = attributes_without("axes");
+    if (node_->input(input) != nullptr) {
+      inputs[input] = add_integers(model_, *node_, "axes", axes);
+    } else {
+      attributes.push_back({"axes", axes});
+    }
+    convert({node_->domain(), node_->op_type()}, inputs, std::move(attributes));
+  }
+
+  /// The scales or sizes of Resize, and the pads of Pad, are gathered in the twin's order.
+  void convert_per_axis(bool pads) {
+    const bool crops = attribute_or<std::string>(*node_, "coordinate_transformation_mode", "") == "tf_crop_and_resize";
+    if (!is_converted(node_->input(0)) || node_->inputs().size() < 2 || node_->find_attribute("axes") != nullptr ||
+        crops || (pads && node_->input(3) != nullptr) || !can_write(context_, "Gather")) {
+      return;
+    }
+    Sizes order = twin_order();
+    for (int64_t axis = 0; pads && axis < rank_; ++axis) order.push_back(order[axis] + rank_);
+    std::vector<size_t> lists;
+    for (const size_t input : pads || node_->opset() < 11 ? std::vector<size_t>{1} : std::vector<size_t>{2, 3}) {
+      const Shape* shape = shape_of(context_, node_->input(input));
+      if (shape != nullptr && *shape == Shape{std::ssize(order)}) {
+        lists.push_back(input);
+      } else if (node_->input(input) != nullptr && (shape == nullptr || product(*shape) != 0)) {
+        return;
+      }
+    }
+    std::vector<ValueRef> inputs = inputs_with_twin();
+    for (const size_t input : lists) {
+      const Value& list = *node_->input(input);
+      inputs[input] = add_node("Gather", {list, add_integers(model_, *node_, "order", order)}, list, {}).output(0);
+    }
+    convert({node_->domain(), node_->op_type()}, inputs, attributes_without({}));
   }
 
   void convert_place_wise() {

@@ -32,7 +32,8 @@ class ChainFinder {
         if (links.size() == most_links || !may_join(input, links)) continue;
         const Rounding own = candidates_.at(input->producer());
         links.push_back(input->producer());
-        if (inputs_of(links).size() > rules_.most_inputs || (own != rounding && std::min(own, rounding) != Rounding::Absent)) {
+        if (inputs_of(links).size() > rules_.most_inputs ||
+            (own != rounding && std::min(own, rounding) != Rounding::Absent)) {
           links.pop_back();
         } else {
           rounding = std::max(own, rounding);
@@ -57,7 +58,8 @@ class ChainFinder {
           definition.rounding_ignored_inputs.contains(i)) {
         continue;
       }
-      found = std::max(found, passes_on && definition.continuous_inputs.contains(i) ? Rounding::IsFree : Rounding::Matters);
+      found =
+          std::max(found, passes_on && definition.continuous_inputs.contains(i) ? Rounding::IsFree : Rounding::Matters);
     }
     return found;
   }
@@ -69,7 +71,8 @@ class ChainFinder {
     if (definition == nullptr || !is_standard(*definition) || !is_op(context_, &node, {node.domain(), node.op_type()}))
       return false;
     const bool is_early = node.domain().empty() && node.opset() < numpy_broadcasting_opset;
-    const bool has_own_shape_rule = node.inputs().size() > 1 && (!node.domain().empty() || node.op_type() == "CastLike");
+    const bool has_own_shape_rule =
+        node.inputs().size() > 1 && (!node.domain().empty() || node.op_type() == "CastLike");
     const auto fits = [&](const Value* input) {
       const Shape* shape = shape_of(context_, input);
       return shape != nullptr && (node.op_type() != "Clip" || input == node.input(0) || shape->empty());
@@ -80,7 +83,8 @@ class ChainFinder {
     }
     const Inferred& known = context_[*node.output(0)];
     try {
-      return known.elements.empty() && known.occurring.empty() && !known.is_all_ones && rules_.takes({node, *definition});
+      return known.elements.empty() && known.occurring.empty() && !known.is_all_ones &&
+             rules_.takes({node, *definition});
     } catch (const Error&) {
       return false;  // a faulty attribute is for the run to report, if it gets there
     }
@@ -121,8 +125,7 @@ class ChainFinder {
     std::vector<Attribute> attributes = rules_.describe(chain);
     attributes.push_back({"to", static_cast<int64_t>(rewrites::element_type_of(context_, operands.back()))});
     candidates_.erase(links.back());
-    become(context_.model(), *links.back(), fused_operator(context_.model(), op_type), inputs,
-           std::move(attributes));
+    become(context_.model(), *links.back(), fused_operator(context_.model(), op_type), inputs, std::move(attributes));
   }
 
   RewriteContext& context_;

@@ -18,17 +18,22 @@ void set_with_residual(ShapeContext& node, size_t residual, Shape shape, Element
   node.set_output(0, type, std::move(shape));
 }
 
-Shape convolved_shape(ShapeContext& node, size_t weights, std::initializer_list<size_t> per_filter) {
+Shape convolved_shape(ShapeContext& node, size_t weights, std::initializer_list<size_t> per_filter,
+                      bool is_transposed = false) {
   auto [x, w] = ops::convolution_operands(node, 0, weights);
   const bool is_channels_last = node.flag("channels_last");
   if (is_channels_last) std::rotate(x.begin() + 1, x.end() - 1, x.end());
-  Shape y = ops::convolution_shape(node, x, w);
-  for (const size_t input : per_filter) ops::require_per_channel(node, input, w[0]);
+  Shape y = (is_transposed ? ops::transposed_convolution_shape : ops::convolution_shape)(node, x, w);
+  for (const size_t input : per_filter) ops::require_per_channel(node, input, y[1]);
   if (is_channels_last) std::rotate(y.begin() + 1, y.begin() + 2, y.end());
   return y;
 }
 
 void infer_fused_conv(ShapeContext& node) { set_with_residual(node, 4, convolved_shape(node, 1, {2, 3})); }
+
+void infer_transposed_conv(ShapeContext& node) {
+  node.set_output(0, ElementType::Float, convolved_shape(node, 1, {2}, true));
+}
 
 void infer_quantized_conv(ShapeContext& node) {
   ops::require_per_tensor(node, {1, 2, 6, 7});
@@ -37,7 +42,8 @@ void infer_quantized_conv(ShapeContext& node) {
 
 void infer_integer_conv(ShapeContext& node) {
   ops::require_per_tensor(node, {4, 6});
-  set_with_residual(node, 3, convolved_shape(node, 1, {2}), node.has_input(6) ? ElementType::Float : ElementType::Int32);
+  set_with_residual(node, 3, convolved_shape(node, 1, {2}),
+                    node.has_input(6) ? ElementType::Float : ElementType::Int32);
 }
 
 void infer_fused_pool(ShapeContext& node) {
@@ -121,6 +127,9 @@ void define_operators(Registry& registry) {
       .attribute("channels_last", 0)
       .attribute("in_order", 0)
       .may_overwrite({4});
+  ops::with_convolution_attributes(activated(define("ConvTranspose", 2, 3, infer_transposed_conv)))
+      .attribute("channels_last", 0)
+      .attributes({"output_padding", "output_shape"});
   ops::with_convolution_attributes(define("QLinearConv", 8, 9, infer_quantized_conv)).attribute("channels_last", 0);
   ops::with_convolution_attributes(activated(define("IntegerConv", 2, 9, infer_integer_conv)))
       .attribute("channels_last", 0)

@@ -55,6 +55,16 @@ bool fuse_one_conv(const Match& match, const RoundingGuard& rounding) {
   return chain.finish("Conv", {match["x"], match["w"], chain.scale(), chain.shift(), residual}, attributes_of(node));
 }
 
+bool fuse_one_transposed_conv(const Match& match, const RoundingGuard& rounding) {
+  const Dim& filters = (*match.shape("y"))[1];
+  if (filter_count(match) == 0 || !filters.is_integer()) return false;
+  Chain chain(match.context(), rounding, match.root(), 1, filters.integer());
+  if (!chain.add_bias(match["b"])) return false;
+  chain.take_shifts();
+  chain.take_activation();
+  return chain.finish("ConvTranspose", {match["x"], match["w"], chain.shift()}, attributes_of(match.root()));
+}
+
 bool fuse_one_dequantized_conv(const Match& match, const RoundingGuard& rounding) {
   std::vector<Attribute> attributes = attributes_of(match.root());
   attributes.push_back({"in_order", int64_t{1}});
@@ -106,11 +116,14 @@ bool has_integer_filters(const Match& match) {
 bool fuse_one_scaled_conv(const Match& match, const RoundingGuard& rounding) {
   const RewriteContext& context = match.context();
   const Node& conv = *match.node("sums");
-  if (!has_integer_filters(match) || !weight_sizes(context, match["w_scale"]) || !rounding.allows(match.root())) return false;
+  if (!has_integer_filters(match) || !weight_sizes(context, match["w_scale"]) || !rounding.allows(match.root()))
+    return false;
   const int64_t filters = filter_count(context, conv);
   if (const Shape* offsets = match.shape("offsets")) {
     const size_t spatial = match.shape("sums")->size() - 2;
-    if (offsets->size() <= spatial || product(*offsets) != filters || (*offsets)[offsets->size() - spatial - 1] != filters) return false;
+    if (offsets->size() <= spatial || product(*offsets) != filters ||
+        (*offsets)[offsets->size() - spatial - 1] != filters)
+      return false;
   }
   Chain chain(context, rounding, conv, 1, filters);
   chain.take(match.root());
@@ -176,6 +189,11 @@ void fuse_conv(RewriteContext& context, const RoundingGuard& rounding) {
             "type(x) == 'float'", fuse_one_conv);
 }
 
+void fuse_transposed_conv(RewriteContext& context, const RoundingGuard& rounding) {
+  fuse_each(context, rounding, "y = ConvTranspose<...>(x, w, b?)", "type(x) == 'float' and rank(y) >= 3",
+            fuse_one_transposed_conv);
+}
+
 void fuse_quantized_conv(RewriteContext& context, const RoundingGuard& rounding) {
   fuse_each(context, rounding, "y = QLinearConv<...>(x, xs, _, w, ws, wz, ys, yz, b?)",
             R"(type(xs) == 'float' and type(ws) == 'float' and type(ys) == 'float' and
@@ -189,7 +207,8 @@ void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& roundin
 }
 
 void fuse_linear(RewriteContext& context, const RoundingGuard& rounding) {
-  fuse_each(context, rounding, R"(y = MatMul(x, w) | Gemm<transB=_, broadcast=_>(x, w, b) | Gemm<transB=_, beta=_>(x, w) |
+  fuse_each(context, rounding,
+            R"(y = MatMul(x, w) | Gemm<transB=_, broadcast=_>(x, w, b) | Gemm<transB=_, beta=_>(x, w) |
                    com.microsoft.FusedMatMul<transB=_>(x, w))",
             "type(x) == 'float' and rank(w) == 2", fuse_one_linear);
 }

@@ -17,9 +17,10 @@ using namespace rewrites;
 
 /// They gain nothing from float, and only follow a value that is there already.
 constexpr auto followers = std::to_array<std::string_view>(
-    {"Concat", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Identity", "IsNaN", "Pad",
-     "Reshape", "ScatterElements", "ScatterND", "Slice", "Split", "Squeeze", "TensorScatter", "Tile", "Transpose", "Trilu",
-     "Unsqueeze", "Where"});
+    {"Concat",    "DepthToSpace", "Expand",    "Flatten", "Gather",        "GatherElements",
+     "GatherND",  "Identity",     "IsNaN",     "Pad",     "Reshape",       "ScatterElements",
+     "ScatterND", "Slice",        "Split",     "Squeeze", "TensorScatter", "Tile",
+     "Transpose", "Trilu",        "Unsqueeze", "Where"});
 /// The type of their result does not follow that of their inputs, or its rounding is their point.
 constexpr auto typed = std::to_array<std::string_view>(
     {"Cast", "CastLike", "DequantizeLinear", "Dropout", "GatherBlockQuantized", "MatMulBnb4"});
@@ -47,12 +48,14 @@ class Widener {
 
   void visit(const Node& node) {
     const Operator* definition = context_.registry().find_operator(node);
-    if (definition == nullptr || !is_standard(*definition) || !is_op(context_, &node, {node.domain(), node.op_type()})) return;
+    if (definition == nullptr || !is_standard(*definition) || !is_op(context_, &node, {node.domain(), node.op_type()}))
+      return;
     const auto is_among = [&](const auto& names) { return std::ranges::count(names, node.op_type()) != 0; };
     if (twins_.contains(node.input(0)) && is_among(std::array{"Cast", "Shape", "Size"})) return read_twin(node);
     const auto is_tensor = [&](const Value* value) { return value == nullptr || context_[*value].type.is_tensor(); };
     const auto is_narrow_result = [&](const Value* value) { return is_narrow(value) && !context_.is_constant(*value); };
-    const bool computes = definition->continuous_inputs.contains(0) && std::ranges::any_of(node.outputs(), is_narrow_result);
+    const bool computes =
+        definition->continuous_inputs.contains(0) && std::ranges::any_of(node.outputs(), is_narrow_result);
     if ((!computes && node.op_type() != "IsNaN") || is_among(typed) || node.has_subgraphs() ||
         !std::ranges::all_of(node.inputs(), is_tensor) || !std::ranges::all_of(node.outputs(), is_tensor) ||
         attribute_or<int64_t>(node, "stash_type", 1) != 1) {
@@ -61,7 +64,8 @@ class Widener {
     // A cache that comes in narrow goes out so.
     const auto has_twin = [&](const Value* value) { return twins_.contains(value); };
     const auto is_given = [&](const Value* value) { return is_narrow(value) && is_model_input(*value); };
-    if (!is_among(followers) || (std::ranges::any_of(node.inputs(), has_twin) && std::ranges::none_of(node.inputs(), is_given)))
+    if (!is_among(followers) ||
+        (std::ranges::any_of(node.inputs(), has_twin) && std::ranges::none_of(node.inputs(), is_given)))
       convert(node);
   }
 
@@ -77,7 +81,8 @@ class Widener {
 
   Node& add_cast(const Node& before, const Value& value, ElementType type) {
     return model_.edit(before.graph())
-        .add_node("Cast", {value}, {model_.fresh_name(value.name() + "_cast")}, {{"to", static_cast<int64_t>(type)}}, &before);
+        .add_node("Cast", {value}, {model_.fresh_name(value.name() + "_cast")}, {{"to", static_cast<int64_t>(type)}},
+                  &before);
   }
 
   /// Large weights stay narrow behind a Cast, where a backend can find them.
@@ -102,9 +107,11 @@ class Widener {
     for (const Value* input : node.inputs()) inputs.emplace_back(widened(node, input));
     const std::vector<const Value*> outputs(node.outputs().begin(), node.outputs().end());
     std::vector<std::string> names;
-    for (const Value* output : outputs) names.push_back(output != nullptr ? model_.fresh_name(output->name() + "_float") : "");
+    for (const Value* output : outputs)
+      names.push_back(output != nullptr ? model_.fresh_name(output->name() + "_float") : "");
     Node& twin = model_.edit(node.graph())
-                     .add_node({node.domain(), node.op_type()}, inputs, names, {node.attributes().begin(), node.attributes().end()}, &node);
+                     .add_node({node.domain(), node.op_type()}, inputs, names,
+                               {node.attributes().begin(), node.attributes().end()}, &node);
     twin.set_name(node.name());
     inherit_origin(twin, node);
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -134,7 +141,8 @@ class Widener {
 
 void widen_narrow_floats(RewriteContext& context) {
   constexpr int first_opset_with_numbered_types = 6;
-  if (can_write(context, "Cast") && opset_for(context, "Cast") >= first_opset_with_numbered_types) Widener(context).run();
+  if (can_write(context, "Cast") && opset_for(context, "Cast") >= first_opset_with_numbered_types)
+    Widener(context).run();
 }
 
 }  // namespace onnxray::fusion

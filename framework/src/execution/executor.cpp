@@ -56,7 +56,8 @@ class Run {
     if (!kept.empty() && !has_device_) is_state_.resize(slots_.size());
     for (const KeptValue& value : kept) {
       is_kept[value.output] = true;
-      if (!has_device_ && value.input < graph.inputs().size()) is_state_[steps_.slot(*graph.inputs()[value.input])] = true;
+      if (!has_device_ && value.input < graph.inputs().size())
+        is_state_[steps_.slot(*graph.inputs()[value.input])] = true;
     }
     if (observer_ != nullptr) observer_->begin(schedule_.layout().order(0).size());
     std::vector<Datum> results = run_graph(graph, inputs);
@@ -76,9 +77,11 @@ class Run {
     const StepTable::Entry& entry = steps_[node];
     if (entry.is_view && entry.is_exact && share(entry)) return;
     const auto is_empty = [&](uint32_t slot) { return slot != 0 && slots_[slot].size == 0; };
-    if (!entry.step.run || (!entry.step.accepts_empty_inputs && std::ranges::any_of(entry.inputs, is_empty)))
+    const Step& step = entry.on_host.run ? entry.on_host : entry.step;
+    if (!step.run || (!step.accepts_empty_inputs && std::ranges::any_of(entry.inputs, is_empty)))
       return run_reference(node, entry);
     try {
+      if (entry.on_host.run) return run_on_host(node, entry);
       if (!is_state_.empty()) make_inputs_dense(entry);
       if (entry.is_exact) {
         allocate_outputs(node, entry);
@@ -197,7 +200,9 @@ class Run {
       const uint32_t index = entry.inputs[i];
       if (slots_[index].pitch == 0) continue;
       const Tensor& cache = owners_[index]->tensor();
-      const auto reads = [&](const Step::Growth& own) { return own.input == i && own.axis == GrowingMemory::of(cache)->axis(); };
+      const auto reads = [&](const Step::Growth& own) {
+        return own.input == i && own.axis == GrowingMemory::of(cache)->axis();
+      };
       if (std::ranges::none_of(entry.step.caches, reads)) slots_[index] = slot_of(cache, false);
     }
   }
@@ -229,29 +234,67 @@ class Run {
     }
   }
 
-  /// The same where shapes depend on data. False if even the shape rule does not know them.
-  bool infer_outputs(const Node& node, const StepTable::Entry& entry) {
+  /// The types of the outputs, where shapes depend on data. Nothing if even the shape rule does not know them.
+  std::optional<std::vector<Type>> infer_types(const Node& node, const StepTable::Entry& entry) {
     std::vector<Datum> operands;
     for (size_t i = 0; i < entry.inputs.size(); ++i) {
       operands.push_back(entry.step.packed_inputs[i] ? on_request(*node.input(i)) : read(node.input(i)));
       if (node.input(i) == nullptr || operands[i].kind() == Datum::Kind::Tensor) continue;
-      if (steps_.may_fall_back()) return false;
+      if (steps_.may_fall_back()) return std::nullopt;
       throw Error(fmt::format("input {} is no tensor", i));
     }
-    const std::vector<Type> types = output_types(node, *program_.interpreter().definition(node), operands);
+    std::vector<Type> types = output_types(node, *program_.interpreter().definition(node), operands);
     for (size_t i = 0; i < entry.outputs.size(); ++i) {
+      if (node.output(i) == nullptr || extents_of(types[i])) continue;
+      if (steps_.may_fall_back()) return std::nullopt;
+      throw Error(fmt::format("{} is {}, but a kernel needs the sizes of its tensors beforehand",
+                              in_quotes(node.output(i)->name()), types[i].to_string()));
+    }
+    return types;
+  }
+
+  /// Gives the outputs their memory by those types. False if there are none.
+  bool infer_outputs(const Node& node, const StepTable::Entry& entry) {
+    const std::optional<std::vector<Type>> types = infer_types(node, entry);
+    for (size_t i = 0; types && i < entry.outputs.size(); ++i) {
       if (node.output(i) == nullptr) continue;
-      std::optional<Sizes> shape = extents_of(types[i]);
-      if (!shape && steps_.may_fall_back()) return false;
-      if (!shape) {
-        throw Error(fmt::format("{} is {}, but a kernel needs the sizes of its tensors beforehand",
-                                in_quotes(node.output(i)->name()), types[i].to_string()));
-      }
-      if (!grow(entry, i, *shape))
-        hold(entry.outputs[i], allocate(*node.output(i), types[i].element_type, std::move(*shape)));
+      Sizes shape = extents_of((*types)[i]).value();
+      if (!grow(entry, i, shape))
+        hold(entry.outputs[i], allocate(*node.output(i), (*types)[i].element_type, std::move(shape)));
       require_proved_type(node, *node.output(i), *owners_[entry.outputs[i]]);
     }
-    return true;
+    return types.has_value();
+  }
+
+  /// Beside a device, the host's step gets a frame of its own.
+  void run_on_host(const Node& node, const StepTable::Entry& entry) {
+    const auto types = entry.is_exact ? std::nullopt : infer_types(node, entry);
+    if (!entry.is_exact && !types) return run_reference(node, entry);
+    const std::unique_ptr<RunMemory> memory = open_host_memory(steps_.host_pools());
+    std::vector<Tensor> tensors(1);
+    const auto add = [&](Tensor tensor) {
+      return tensors.push_back(std::move(tensor)), static_cast<uint32_t>(tensors.size() - 1);
+    };
+    std::vector<uint32_t> inputs(entry.inputs.size());
+    std::vector<uint32_t> outputs(entry.outputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (entry.inputs[i] == 0) continue;
+      const Value& input = *node.input(i);
+      inputs[i] = add((program_.stage(input) == Stage::Constant ? program_.constant(input) : read(&input)).tensor());
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (node.output(i) == nullptr) continue;
+      const Type& type = types ? (*types)[i] : schedule_.type(*node.output(i));
+      outputs[i] = add(memory->allocate(type.element_type, extents_of(type).value(), 0, nullptr));
+      require_proved_type(node, *node.output(i), tensors.back());
+    }
+    std::vector<Slot> frame(1);
+    for (const Tensor& tensor : std::span(tensors).subspan(1)) frame.push_back(slot_of(tensor, false));
+    if (std::ranges::any_of(outputs, [&](uint32_t index) { return frame[index].size > 0; }))
+      entry.on_host.run({frame.data(), inputs, outputs, *memory, entry.is_exact ? &schedule_.cache(entry) : nullptr});
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] != 0) hold(entry.outputs[i], tensors[outputs[i]]);
+    }
   }
 
   [[nodiscard]] Datum on_request(const Value& weights) const {
@@ -338,8 +381,9 @@ class Run {
     if (!is_tensor) return;
     const Tensor& held = owners_[index]->tensor();
     const GrowingMemory* cache = is_state_.empty() ? nullptr : GrowingMemory::of(held);
-    slots_[index] = cache == nullptr ? slot_of(held, has_device_)
-                                     : Slot{cache->data(), held.shape(), held.size(), nullptr, held.element_type(), cache->pitch()};
+    slots_[index] = cache == nullptr
+                        ? slot_of(held, has_device_)
+                        : Slot{cache->data(), held.shape(), held.size(), nullptr, held.element_type(), cache->pitch()};
   }
 
   const Schedule& schedule_;

@@ -7,6 +7,7 @@
 #include "execution/lost_requirements.h"
 #include "onnxray/execution/concrete.h"
 #include "onnxray/execution/origin.h"
+#include "pipeline/option_checks.h"
 
 namespace onnxray::execution {
 namespace {
@@ -84,7 +85,8 @@ class CompiledModel final : public Executable {
       return in_terms_of_file(form, [&] {
         if (form.positions.size() == inputs.size()) return execute(*chosen->schedule, inputs, observer, kept);
         std::vector<KeptValue> own(kept.begin(), kept.end());
-        for (KeptValue& value : own) value.input = std::ranges::find(form.positions, value.input) - form.positions.begin();
+        for (KeptValue& value : own)
+          value.input = std::ranges::find(form.positions, value.input) - form.positions.begin();
         return execute(*chosen->schedule, inputs_of(form, inputs), observer, own);
       });
     } catch (const UnplannedShape& surprise) {
@@ -169,10 +171,23 @@ class CompiledModel final : public Executable {
       falls_back ? context_.warn(std::move(diagnostic)) : refusals.push_back(std::move(diagnostic));
     };
     form->steps = in_terms_of_file(*form, [&] {
-      return std::make_unique<const StepTable>(*form->program, compiler_.engine(*form->program),
-                                               context_.options().fallback, report);
+      std::unique_ptr<Engine> engine = compiler_.engine(*form->program);
+      std::unique_ptr<Engine> lender =
+          context_.options().fallback && engine->has_device() ? hosts_engine(*form->program) : nullptr;
+      return std::make_unique<const StepTable>(*form->program, std::move(engine), context_.options().fallback,
+                                               std::move(lender), report);
     });
     return form;
+  }
+
+  [[nodiscard]] std::unique_ptr<Engine> hosts_engine(const Program& program) const {
+    Registry registry = context_.registry().clone();
+    const Backend& host = registry.load_backend("cpu");
+    if (!host.lent_steps) return nullptr;
+    const SessionOptions options{.threads = context_.options().threads,
+                                 .backend_options = complete_options(host.options, {})};
+    return host.lent_steps(program,
+                           BackendContext(context_.registry(), context_.model(), options, context_.only_checks()));
   }
 
   void analyze(Model model, AnalysisSettings settings, Form& form) const {

@@ -19,10 +19,12 @@ Diagnostic at_outermost_call(const Node& node, Diagnostic diagnostic) {
 
 }  // namespace
 
-StepTable::StepTable(const Program& program, std::unique_ptr<Engine> engine, bool fallback, const Report& report)
+StepTable::StepTable(const Program& program, std::unique_ptr<Engine> engine, bool fallback,
+                     std::unique_ptr<Engine> lender, const Report& report)
     : program_(&program),
       engine_(std::move(engine)),
       fallback_(fallback),
+      lender_(std::move(lender)),
       numbers_(program.model()),
       slots_(program.model()) {
   size_t depth = 0;
@@ -50,7 +52,7 @@ void StepTable::add_graph(const Graph& graph, const Report& report) {
   for (const Value* input : graph.inputs()) assign_slot(input);
   for (const Node* node : own.steps) {
     check_stop();
-    Entry entry{choose_step(*node, report)};
+    Entry entry = choose_step(*node, report);
     entry.step.packed_inputs.resize(node->inputs().size());
     for (size_t i = 0; i < node->inputs().size(); ++i)
       entry.inputs.push_back(entry.step.packed_inputs[i] ? 0 : slot_to_read(node->input(i)));
@@ -67,15 +69,17 @@ void StepTable::add_graph(const Graph& graph, const Report& report) {
   graphs_.emplace(&graph, std::move(own));
 }
 
-Step StepTable::choose_step(const Node& node, const Report& report) const {
+StepTable::Entry StepTable::choose_step(const Node& node, const Report& report) const {
   Step step;
+  Step lent;
   try {
     if (program_->interpreter().definition(node) != nullptr) step = engine_->step_for(node);
+    if (step.refusal && lender_) lent = lender_->step_for(node);
   } catch (const Error& error) {
     // A node that never runs may be faulty. If it does run, the reference kernel says so.
     if (owner_of(node.graph()) == nullptr || engine_->has_device()) throw error.at(node.place());
   }
-  if (step.run && !step.refusal) return step;
+  if (step.run && !step.refusal) return {std::move(step)};
 
   const auto say = [&](std::string message, std::vector<std::string> notes, bool falls_back) {
     report(at_outermost_call(node, {node.place(), std::move(message), std::move(notes)}), falls_back);
@@ -83,13 +87,15 @@ Step StepTable::choose_step(const Node& node, const Report& report) const {
   const std::string& missing = program_->interpreter().missing_kernel(node);
   if (!step.refusal) {
     if (!missing.empty()) say(missing, {}, false);
-  } else if (!missing.empty()) {
+  } else if (!missing.empty() && !lent.run) {
     fallback_ ? say(missing, {*step.refusal}, false) : say(*step.refusal, {}, false);
   } else {
     fallback_ ? say("runs on the CPU: " + *step.refusal, {}, true)
               : say(*step.refusal, {"--fallback runs it on the CPU"}, false);
   }
-  return {.refusal = step.refusal, .overwrites = Positions::all()};
+  Entry entry{{.refusal = step.refusal, .packed_inputs = lent.packed_inputs, .overwrites = Positions::all()}};
+  entry.on_host = std::move(lent);
+  return entry;
 }
 
 uint32_t StepTable::assign_slot(const Value* value) {

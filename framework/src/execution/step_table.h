@@ -17,6 +17,7 @@ class StepTable {
     bool is_exact = false;  ///< all its values fit slots, and its shape rule need not run
     bool is_view = false;   ///< its output is the very memory of its input
     bool moves_tensors = false;
+    Step on_host = {};  ///< in place of the reference kernel, for a node that a device refuses
   };
   struct OfGraph {
     size_t number;  ///< in `Program::graphs`
@@ -31,8 +32,9 @@ class StepTable {
   /// Says what becomes of a node that the backend refuses, or that has no kernel at all.
   using Report = std::function<void(Diagnostic diagnostic, bool falls_back)>;
 
-  /// The program must outlive it.
-  StepTable(const Program& program, std::unique_ptr<Engine> engine, bool fallback, const Report& report);
+  /// The program must outlive it. `lender` is the host's engine, if nodes fall back and it has one.
+  StepTable(const Program& program, std::unique_ptr<Engine> engine, bool fallback, std::unique_ptr<Engine> lender,
+            const Report& report);
 
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] Engine& engine() const { return *engine_; }
@@ -49,15 +51,17 @@ class StepTable {
   /// Whether a slot says all about the value: it is a tensor of an exact type other than string.
   [[nodiscard]] bool fits_slot(const Value& value) const;
   [[nodiscard]] std::unique_ptr<RunMemory> open_run() const;
+  [[nodiscard]] const HostPools& host_pools() const { return pools_.value(); }
 
  private:
   void add_graph(const Graph& graph, const Report& report);
-  [[nodiscard]] Step choose_step(const Node& node, const Report& report) const;
+  [[nodiscard]] Entry choose_step(const Node& node, const Report& report) const;
   uint32_t assign_slot(const Value* value);
 
   const Program* program_;
   std::unique_ptr<Engine> engine_;
   bool fallback_;
+  std::unique_ptr<Engine> lender_;
   std::vector<Entry> entries_ = {{}};
   NodeMap<uint32_t> numbers_;
   ValueMap<uint32_t> slots_;

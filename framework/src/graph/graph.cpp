@@ -159,7 +159,8 @@ void Graph::set_output(size_t index, const ValueRef& output) {
 }
 
 void Graph::remove_output(size_t index) {
-  if (index >= fields_.outputs.size()) throw Error(fmt::format("the graph {} has no output {}", in_quotes(name()), index));
+  if (index >= fields_.outputs.size())
+    throw Error(fmt::format("the graph {} has no output {}", in_quotes(name()), index));
   detail::note_edit(*this);
   --detail::fields(*fields_.outputs[index]).output_listings;
   fields_.outputs.erase(fields_.outputs.begin() + static_cast<ptrdiff_t>(index));

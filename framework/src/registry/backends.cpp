@@ -122,6 +122,11 @@ BackendBuilder& BackendBuilder::supports(Backend::Support describe) {
   return *this;
 }
 
+BackendBuilder& BackendBuilder::lends_steps(Backend::EngineMaker engine) {
+  definition_->lent_steps = std::move(engine);
+  return *this;
+}
+
 BackendBuilder& BackendBuilder::footprint(std::function<Footprint(const BackendContext&)> estimate) {
   definition_->footprint = std::move(estimate);
   return *this;

@@ -155,7 +155,8 @@ bool look_trained(const StoredTensor& weights) {
   const std::vector<double> numbers = sample.to_vector<double>();
   if (is_integer(type)) return std::set(numbers.begin(), numbers.end()).size() >= fewest_codes;
   const auto is_inexact = [](double number) { return std::fmod(number, finest_exact_step) != 0; };
-  return 2 * std::ranges::count_if(numbers, is_inexact) > std::ssize(numbers);
+  // Of weights that were trained in bfloat16, only the small ones are.
+  return 8 * std::ranges::count_if(numbers, is_inexact) > std::ssize(numbers);
 }
 
 bool is_rounded_alike(const Operator& definition, std::span<const Datum> inputs, std::span<const Datum> outputs) {

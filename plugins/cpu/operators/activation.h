@@ -23,6 +23,11 @@ class Activation {
     for (int64_t row = 0; later_ && row < rows; ++row)
       kernels.unary(*later_, data + row * stride, data + row * stride, count);
   }
+  /// All of it.
+  void apply(const Kernels& kernels, float* data, int64_t count) const {
+    if (later_ || low_ != Finish().low || high_ != Finish().high)
+      kernels.unary(later_.value_or(UnaryFunction{Unary::Clip, low_, high_}), data, data, count);
+  }
 
  private:
   float low_ = Finish().low;

@@ -25,7 +25,8 @@ class Attender {
         packs_(job.q.length > 3 && job.q.size > 0),
         keys_(kernels_, 1, job.k.size, packs_ ? job.k.length : 0),
         values_(kernels_, 1, packs_ ? job.k.length : 0, job.v.size),
-        memory_(pool.scratch<std::byte>(keys_.bytes() + values_.bytes() + 4 * (packs_ ? block_rows + 1 : 2) * stride_)) {
+        memory_(
+            pool.scratch<std::byte>(keys_.bytes() + values_.bytes() + 4 * (packs_ ? block_rows + 1 : 2) * stride_)) {
     keys_.data = memory_.get();
     values_.data = keys_.data + keys_.bytes();
     spare_ = reinterpret_cast<float*>(values_.data + values_.bytes());
@@ -69,7 +70,8 @@ class Attender {
         sum = own;
         continue;
       }
-      for (int64_t key = 0; key < end; ++key) spare_[key] = (sum != nullptr ? sum[key] : 0) + own[key * bias.strides[3]];
+      for (int64_t key = 0; key < end; ++key)
+        spare_[key] = (sum != nullptr ? sum[key] : 0) + own[key * bias.strides[3]];
       sum = spare_;
     }
     return sum;
@@ -102,7 +104,8 @@ class Attender {
     const float* bias = is_plain ? shifted(terms(query, keys.end), keys.first) : nullptr;
     const bool are_numbers = kernels_.softmax(row + keys.first, is_plain ? job_.scale : 1, bias, row + keys.first,
                                               keys.end - keys.first, false);
-    if (!are_numbers && job_.hidden == Attention::Hidden::ZeroWeights) std::fill(row + keys.first, row + keys.end, 0.0F);
+    if (!are_numbers && job_.hidden == Attention::Hidden::ZeroWeights)
+      std::fill(row + keys.first, row + keys.end, 0.0F);
   }
 
   void score(const float* keys, int64_t query, Visible seen) const {
@@ -183,7 +186,14 @@ Heads Heads::split(const Slot& slot, int64_t half) {
   if (slot.shape.empty()) return {};
   const auto shape = slot.shape.last(4);
   const int64_t pitch = slot.pitch != 0 ? slot.pitch : shape[2] * shape[3];
-  return {shifted(slot.as(), half * shape[0] * shape[1] * pitch), shape[0], shape[1], shape[2], shape[3], shape[1] * pitch, pitch, shape[3]};
+  return {shifted(slot.as(), half * shape[0] * shape[1] * pitch),
+          shape[0],
+          shape[1],
+          shape[2],
+          shape[3],
+          shape[1] * pitch,
+          pitch,
+          shape[3]};
 }
 
 Heads Heads::merged(float* data, int64_t batch, int64_t length, int64_t width, int64_t heads, int64_t size) {

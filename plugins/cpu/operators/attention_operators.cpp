@@ -15,7 +15,8 @@ namespace {
 using Visible = Attention::Visible;
 
 bool has_floats(const StepBuilder& node, std::initializer_list<size_t> inputs) {
-  return std::ranges::all_of(inputs, [&](size_t i) { return !node.has_input(i) || node.type(i) == ElementType::Float; });
+  return std::ranges::all_of(inputs,
+                             [&](size_t i) { return !node.has_input(i) || node.type(i) == ElementType::Float; });
 }
 
 /// The fourth output shows all scores, which these kernels never have at once.
@@ -65,7 +66,12 @@ StepFunction make_fused_attention(StepBuilder& node) {
       if (heads_second[index] != 0) return Heads::split(x);
       return Heads::merged(x.as(), x.shape[0], x.shape[1], x.count(2), x.shape[2], x.shape[3]);
     };
-    Attention job{heads(call.input(0), 0), heads(call.input(1), 1), heads(call.input(2), 2), heads(call.output(), 3), scale, hidden};
+    Attention job{heads(call.input(0), 0),
+                  heads(call.input(1), 1),
+                  heads(call.input(2), 2),
+                  heads(call.output(), 3),
+                  scale,
+                  hidden};
     job.biases[0] = bias_in(call.input(3));
     job.run(call.pool);
   };
@@ -120,7 +126,9 @@ class RuntimeAttention {
     Attention job{q, k, v, Heads::of(call.output(), heads), scale_or_usual(scale_, q.size)};
     job.biases = {padding(call, q, k.length), bias_in(call.input(score_bias_))};
     if (is_causal_) {
-      job.visible = [&](int64_t, int64_t query) { return Visible{0, query + 1 == q.length ? k.length : past + query + 1}; };
+      job.visible = [&](int64_t, int64_t query) {
+        return Visible{0, query + 1 == q.length ? k.length : past + query + 1};
+      };
       job.scores_others = job.biases[0].data != nullptr || job.biases[1].data != nullptr;
     }
     job.run(call.pool);
@@ -199,17 +207,21 @@ StepFunction make_self_attention(StepBuilder& node) {
   if (!suits_self_attention(node)) return {};
   const Panels panels = pack_matrix(node.resources(), node.take(1), false);
   return self_attention(node, {node, 3, 5}, 4, [panels](const Call& call, const Destination& destination) {
-    multiply(call.pool, Rows::of(call.input(0).data, call.input(0).count(0, 2), panels.lines, panels.lines), panels, destination);
+    multiply(call.pool, Rows::of(call.input(0).data, call.input(0).count(0, 2), panels.lines, panels.lines), panels,
+             destination);
   });
 }
 
 StepFunction make_quantized_attention(StepBuilder& node) {
   enum : size_t { x_scale = 3, w_scale, mask, x_zero, w_zero, past };
-  if (!suits_self_attention(node) || !is_byte(node.type(0)) || !has_plain_weights(node, 1, {w_scale, w_zero})) return {};
+  if (!suits_self_attention(node) || !is_byte(node.type(0)) || !has_plain_weights(node, 1, {w_scale, w_zero}))
+    return {};
   const ScaledWeights weights(node, 1, w_scale, w_zero);
-  return self_attention(node, {node, mask, Operator::many}, past, [weights](const Call& call, const Destination& destination) {
-    weights.multiply(call.pool, matrix_geometry(call.input(0)), bytes_in(call, 0, x_zero), *call.input(x_scale).as(), destination);
-  });
+  return self_attention(node, {node, mask, Operator::many}, past,
+                        [weights](const Call& call, const Destination& destination) {
+                          weights.multiply(call.pool, matrix_geometry(call.input(0)), bytes_in(call, 0, x_zero),
+                                           *call.input(x_scale).as(), destination);
+                        });
 }
 
 class GroupQueryAttention {
@@ -242,7 +254,8 @@ class GroupQueryAttention {
       parts[input] = with_past(call.pool, parts[input], past, call.output(input),
                                use.starts_behind(parts[input].length, past.length), use.total);
     }
-    Attention job{parts[0], parts[1], parts[2], Heads::of(call.output(), heads_), scale_or_usual(scale_, parts[0].size)};
+    Attention job{parts[0], parts[1], parts[2], Heads::of(call.output(), heads_),
+                  scale_or_usual(scale_, parts[0].size)};
     job.softcap = softcap_;
     job.biases[0] = bias_in(call.input(score_bias));
     job.visible = [&, starts = use.starts(job.q.length)](int64_t batch, int64_t token) {
@@ -271,8 +284,9 @@ class GroupQueryAttention {
     using namespace ops::gqa_input;
     if (x.batch * x.length * x.size == 0) return x;
     const Slot& table = call.input(cosines);
-    const Rotation rotation{table.as(),     call.input(sines).as(), std::min(table.shape[0], call.input(sines).shape[0]),
-                            table.shape[1], table.shape[1],         interleaved_};
+    const Rotation rotation{
+        table.as(),     call.input(sines).as(), std::min(table.shape[0], call.input(sines).shape[0]),
+        table.shape[1], table.shape[1],         interleaved_};
     const Tensor ids = tensor_of(call.input(position_ids));
     Heads turned = x.scratch(call.pool, x.length);
     rotation.apply(call.pool, x, use.positions(is_given(call.input(position_ids)) ? &ids : nullptr, x.length), turned);

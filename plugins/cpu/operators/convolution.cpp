@@ -58,10 +58,14 @@ StepFunction make_depthwise(StepBuilder& node, const Filters& filters) {
 }
 
 Panels pack_filters(const ThreadPool& pool, WeightMemory& memory, const Filters& filters, int64_t groups,
-                    bool for_winograd, Number type = Number::Float) {
+                    Winograd method, Number type = Number::Float) {
+  const bool for_winograd = method != Winograd::None;
   const Kernels& kernels = pool.kernels();
   Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups, type);
-  Panels packed = for_winograd ? Panels(kernels, winograd_points, filters.channels, filters.count) : direct;
+  Panels packed = direct;
+  if (method == Winograd::Squares) packed = Panels(kernels, winograd_points, filters.channels, filters.count);
+  if (method == Winograd::Lines)
+    packed = Panels(kernels, line_points, filters.channels * blocks_of(filters.taps, winograd_step), filters.count);
   packed.data = memory.take(packed.bytes());
   const int64_t panel_size = direct.lines * direct[0].width;
   pool.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
@@ -70,8 +74,10 @@ Panels pack_filters(const ThreadPool& pool, WeightMemory& memory, const Filters&
       packed.fill(pool, index, [&](const Panels::Panel& panel) {
         float* target = for_winograd ? spare.get() + panel_size : panel.floats();
         if (for_winograd && panel.columns < panel.width) std::fill_n(target, panel_size, 0.0F);
-        filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target, spare.get());
-        if (for_winograd) transform_filters(kernels, target, packed, index);
+        filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target,
+                        spare.get());
+        if (method == Winograd::Squares) transform_filters(kernels, target, packed, index);
+        if (method == Winograd::Lines) transform_line_filters(kernels, target, filters.taps, packed, index);
       });
     }
   });
@@ -86,7 +92,7 @@ class SparePanels {
 
   const Panels& get(const ThreadPool& pool) {
     const std::lock_guard guard(packing_);
-    if (!panels_) panels_ = pack_filters(pool, memory_, filters_, 1, false);
+    if (!panels_) panels_ = pack_filters(pool, memory_, filters_, 1, Winograd::None);
     return *panels_;
   }
 
@@ -135,15 +141,19 @@ StepFunction make_convolution(StepBuilder& node) {
   const Sizes& shape = filters.weights.shape();
   const bool in_order = node.flag("in_order");
   if (in_order) filters.channels *= std::exchange(filters.taps, 1);  // which keeps the order of the file
-  const bool by_winograd = !in_order && suits_winograd(node, filters.weights);
-  const Panels panels = pack_filters(node.resources().pool, node.resources().memory, filters, groups, by_winograd,
-                                     in_order || node.has_input(2) ? Number::Float : filters.weights.narrowest());
+  const Winograd method = in_order ? Winograd::None : choose_winograd(node, filters.weights);
+  const bool by_winograd = method != Winograd::None;
+  const Panels panels = pack_filters(node.resources().pool, node.resources().memory, filters, groups, method,
+                                     in_order || by_winograd || node.has_input(2)
+                                         ? Number::Float
+                                         : filters.weights.narrowest(node.resources().pool.kernels()));
   const auto spare = by_winograd ? std::make_shared<SparePanels>(filters) : nullptr;
   return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
     const Geometry geometry = convolution_geometry(conv, call, shape);
     const Destination destination{call.output().as(), shape[0], call.input(3).as(), call.input(4).as(), activation};
-    if (by_winograd && image_suits_winograd(call.pool, geometry, call.input(0).as()))
-      return convolve_by_winograd(call.pool, geometry, call.input(0).as(), panels, destination);
+    if (by_winograd && image_suits_winograd(method, call.pool, geometry, call.input(0).as()))
+      return (method == Winograd::Lines ? convolve_lines : convolve_squares)(call.pool, geometry, call.input(0).as(),
+                                                                             panels, destination);
     const ImageRows image(call.pool, geometry, call.input(0).data, groups, 4 * shape[1]);
     if (in_order) return convolve_in_order(call.pool, image.rows(), panels, shape[1], destination);
     multiply(call.pool, image.rows(), by_winograd ? spare->get(call.pool) : panels, destination);

@@ -163,7 +163,9 @@ void fuse_element_chains(RewriteContext& context, const rewrites::RoundingGuard&
   std::unordered_map<const Node*, Instructions> known;
   const auto takes = [&](const NodeContext& node) {
     const Shape* shape = rewrites::shape_of(context, node.node().output(0));
-    const auto scalar = [&](size_t i) { return rewrites::constant_scalar(context, node.node().input(i), node.node().input(0)); };
+    const auto scalar = [&](size_t i) {
+      return rewrites::constant_scalar(context, node.node().input(i), node.node().input(0));
+    };
     const auto type_of = [&](const Value* value) { return rewrites::element_type_of(context, value); };
     if (shape->size() > most_axes) return false;
     known[&node.node()] = instructions_of({node, type_of, scalar, [&] { return rounding.allows(node.node()); }});
@@ -178,7 +180,8 @@ void fuse_element_chains(RewriteContext& context, const rewrites::RoundingGuard&
     for (const auto& [link, operands] : chain.links) {
       const int64_t first_result = next - std::ssize(operands);
       for (Instruction instruction : known.at(link)) {
-        for (int64_t& own : instruction.operands) own = own < operands.size() ? numbers[operands[own]] : first_result + own;
+        for (int64_t& own : instruction.operands)
+          own = own < operands.size() ? numbers[operands[own]] : first_result + own;
         append_instruction(instruction, code, parameters);
         ++next;
       }

@@ -12,6 +12,8 @@ struct Geometry {
   Geometry(const ops::Window& window, int64_t images, int64_t channels);
 
   [[nodiscard]] int64_t places() const { return images * down.places * across.places; }
+  /// Of the input.
+  [[nodiscard]] int64_t elements() const { return images * down.image * across.image * channels; }
 
   ops::WindowAxis down;
   ops::WindowAxis across;

@@ -27,10 +27,13 @@ int64_t groups_of(const NodeContext& node) { return node.attribute<int64_t>("gro
 
 StepFunction make_sums(StepBuilder& node, size_t x_zero, size_t w_zero) {
   return [x_zero, geometry = geometry_of(node, 1),
-          weights = IntegerWeights(node.resources(), node.take(1), groups_of(node), node.constant<int64_t>(w_zero))](const Call& call) {
-    weights.multiply(call.pool, geometry(call), bytes_in(call, 0, x_zero), [&](const IntegerSums& sums, int64_t row, int64_t column) {
-      call.kernels().correct_integers(sums, call.output().as<int32_t>() + row * weights.columns() + column, weights.columns());
-    });
+          weights = IntegerWeights(node.resources(), node.take(1), groups_of(node), node.constant<int64_t>(w_zero))](
+             const Call& call) {
+    weights.multiply(call.pool, geometry(call), bytes_in(call, 0, x_zero),
+                     [&](const IntegerSums& sums, int64_t row, int64_t column) {
+                       call.kernels().correct_integers(
+                           sums, call.output().as<int32_t>() + row * weights.columns() + column, weights.columns());
+                     });
   };
 }
 
@@ -48,7 +51,8 @@ StepFunction make_fused_product(StepBuilder& node) {
 }
 
 StepFunction make_matmul_integer(StepBuilder& node) {
-  return is_byte(node.type(0)) && has_plain_weights(node, 1, {3}) && is_single(node, 2) ? make_sums(node, 2, 3) : StepFunction();
+  return is_byte(node.type(0)) && has_plain_weights(node, 1, {3}) && is_single(node, 2) ? make_sums(node, 2, 3)
+                                                                                        : StepFunction();
 }
 
 /// Whether a product has a float for each column, or nothing, as its bias.
@@ -87,15 +91,16 @@ StepFunction make_requantized(StepBuilder& node) {
     const Slot& y = call.output();
     const bool is_signed = y.type == ElementType::Int8;
     const int32_t zero = zero_point_in(call.input(7), is_signed);
-    weights.integers().multiply(call.pool, geometry(call), bytes_in(call, 0, 2), [&](IntegerSums& sums, int64_t row, int64_t column) {
-      alignas(64) std::array<float, most_tile_rows * most_tile_columns> steps;
-      sums.bias = shifted(call.input(8).as<int32_t>(), column);
-      call.kernels().scale_integers(sums, 1, &factors[column], {}, steps.data(), most_tile_columns);
-      for (int64_t own = 0; own < sums.rows; ++own) {
-        call.kernels().quantize(&steps[own * most_tile_columns], 1, zero, is_signed,
-                                y.data + (row + own) * std::ssize(factors) + column, sums.count);
-      }
-    });
+    weights.integers().multiply(
+        call.pool, geometry(call), bytes_in(call, 0, 2), [&](IntegerSums& sums, int64_t row, int64_t column) {
+          alignas(64) std::array<float, most_tile_rows * most_tile_columns> steps;
+          sums.bias = shifted(call.input(8).as<int32_t>(), column);
+          call.kernels().scale_integers(sums, 1, &factors[column], {}, steps.data(), most_tile_columns);
+          for (int64_t own = 0; own < sums.rows; ++own) {
+            call.kernels().quantize(&steps[own * most_tile_columns], 1, zero, is_signed,
+                                    y.data + (row + own) * std::ssize(factors) + column, sums.count);
+          }
+        });
   };
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <mutex>
 
 namespace onnxray::cpu {
@@ -36,7 +35,8 @@ bool has_plain_weights(const StepBuilder& node, size_t weights, std::initializer
          });
 }
 
-IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& weights, int64_t groups, Sizes zeros)
+IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& weights, int64_t groups,
+                               const Sizes& zero_points)
     : are_filters_(weights.shape().size() > 2),
       channels_(weights.shape()[are_filters_ ? 1 : 0]),
       taps_(element_count(ops::spatial(weights.shape()))),
@@ -44,51 +44,83 @@ IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& we
               weights.shape()[are_filters_ ? 0 : 1] / groups),
       column_sums_(columns()) {
   constexpr int64_t most_exact_taps = 256;
-  const uint8_t flip = weights.element_type() == ElementType::UInt8 ? 128 : 0;
-  zeros.resize(columns(), zeros.size() == 1 ? int64_t{zeros[0]} : 0);
-  for (const int64_t zero : zeros) zeros_.push_back(static_cast<int32_t>(zero - flip));
-  const auto* source = reinterpret_cast<const uint8_t*>(weights.data());
+  std::vector<int16_t> zeros(zero_points.begin(), zero_points.end());
+  zeros.resize(columns(), zeros.size() == 1 ? int16_t{zeros[0]} : int16_t{0});
   if (groups > 1 && channels_ == 1 && panels_.columns == 1 && taps_ <= most_exact_taps) {
-    for (int64_t at = 0; at < taps_ * groups; ++at) {
-      const auto weight = static_cast<int8_t>(source[at % groups * taps_ + at / groups] ^ flip);
-      depthwise_.push_back(static_cast<float>(weight - zeros_[at % groups]));
-    }
+    const auto numbers = Tensor::borrow(weights.element_type(), weights.shape(), weights.data()).to_vector<float>();
+    for (int64_t at = 0; at < taps_ * groups; ++at)
+      depthwise_.push_back(numbers[at % groups * taps_ + at / groups] - static_cast<float>(zeros[at % groups]));
     return;
   }
-  if (std::ranges::any_of(zeros_, std::identity())) {
-    ones_.emplace(resources.pool.kernels(), groups, panels_.lines, 1);
-    ones_->data = resources.memory.take(ones_->bytes());
-    std::memset(ones_->data, 1, ones_->bytes());
-  }
   panels_.data = resources.memory.take(panels_.bytes());
+  remainders_.resize(groups * panels_.per_group());
   resources.pool.split(groups * panels_.per_group(), 4 * panels_.lines * panels_.most_columns,
                        [&](int64_t begin, int64_t end) {
-                         for (int64_t index = begin; index < end; ++index) pack(source, flip, index);
+                         for (int64_t index = begin; index < end; ++index) pack(resources.pool, weights, zeros, index);
                        });
   weights.evict();
 }
 
-void IntegerWeights::pack(const uint8_t* source, uint8_t flip, int64_t index) {
-  const int64_t column_stride = are_filters_ ? channels_ * taps_ : 1;
-  const int64_t channel_stride = are_filters_ ? taps_ : columns();
-  const int64_t words = blocks_of(channels_, 4);
+void IntegerWeights::pack(const ThreadPool& pool, const Weights& weights, const std::vector<int16_t>& zeros,
+                          int64_t index) {
+  const auto* source = reinterpret_cast<const uint8_t*>(weights.data());
   const Panels::Panel panel = panels_[index];
   const int64_t first = panel.group * panels_.columns + panel.first;
-  std::array<uint32_t, most_tile_columns> sums = {};
-  for (int64_t tap = 0; tap < taps_; ++tap) {
+  const int64_t words = blocks_of(channels_, 4);
+  auto* packed = reinterpret_cast<int8_t*>(panel.data);
+  // The bytes go by tap, channel and column first.
+  const auto spare = pool.scratch<uint8_t>(are_filters_ ? taps_ * channels_ * panel.columns : 0);
+  for (int64_t column = 0; are_filters_ && column < panel.columns; ++column) {
+    const uint8_t* filter = source + (first + column) * channels_ * taps_;
     for (int64_t channel = 0; channel < channels_; ++channel) {
-      const uint8_t* from = source + first * column_stride + channel * channel_stride + tap;
-      auto* to = reinterpret_cast<int8_t*>(panel.data) + (tap * words + channel / 4) * panel.width * 4 + channel % 4;
-      for (int64_t column = 0; column < panel.columns; ++column) {
-        const auto weight = static_cast<int8_t>(from[column * column_stride] ^ flip);
-        to[4 * column] = weight;
-        sums[column] += int32_t{weight};
-      }
+      for (int64_t tap = 0; tap < taps_; ++tap)
+        spare.get()[(tap * channels_ + channel) * panel.columns + column] = *filter++;
     }
   }
-  // The data is filled up to whole words with its zero point, which the row sums then include.
-  for (int64_t column = 0; column < panel.columns; ++column)
-    column_sums_[first + column] = static_cast<int32_t>(sums[column] - 4 * panels_.lines * zeros_[first + column]);
+  const int64_t stride = are_filters_ ? panel.columns : columns();
+  const uint8_t* rows = are_filters_ ? spare.get() : source + first;
+  std::array<int16_t, 4 * most_tile_columns> wide = {};
+  for (int64_t line = 0; line < panels_.lines; ++line, packed += 4 * panel.width) {
+    const int64_t channel = line % words * 4;
+    const ByteRows own{rows + (line / words * channels_ + channel) * stride,
+                       stride,
+                       std::min<int64_t>(4, channels_ - channel),
+                       panel.columns,
+                       weights.element_type() == ElementType::Int8,
+                       &zeros[first]};
+    const int32_t largest =
+        pool.kernels().pack_bytes(own, pool.kernels().needs_small_pairs, packed, wide.data(), &column_sums_[first]);
+    if (largest <= INT8_MAX) continue;
+    // Each part lies within 1 of its share, and those of a weight add up to it.
+    const int shift = largest < 252 ? 1 : largest < 504 ? 2 : 3;
+    Remainder& remainder = remainders_[index];
+    for (int part = 0; part < 1 << shift; ++part) {
+      if (part > 0) remainder.lines.push_back(line);
+      if (part > 0) remainder.weights.resize(remainder.weights.size() + 4 * panel.width);
+      int8_t* target = part == 0 ? packed : &remainder.weights[remainder.weights.size() - 4 * panel.width];
+      for (int64_t at = 0; at < 4 * panel.width; ++at) target[at] = static_cast<int8_t>((wide[at] + part) >> shift);
+    }
+  }
+}
+
+void IntegerWeights::add_remainder(const Kernels& kernels, const Remainder& remainder, const Tile& whole) {
+  std::array<int64_t, 256> words;
+  Tile tile = whole;
+  tile.taps = words.data();
+  tile.depth = 1;
+  tile.upcoming = 0;
+  tile.finish.addend = static_cast<const float*>(whole.result);
+  for (size_t first = 0; first < remainder.lines.size(); first += words.size()) {
+    tile.tap_count = static_cast<int64_t>(std::min(words.size(), remainder.lines.size() - first));
+    for (int64_t i = 0, tap = 0; i < tile.tap_count; ++i) {
+      const int64_t line = remainder.lines[first + i];
+      while (line >= (tap + 1) * whole.depth) ++tap;
+      words[i] = whole.taps[tap] + 4 * (line - tap * whole.depth);
+    }
+    tile.panel =
+        reinterpret_cast<const std::byte*>(&remainder.weights[first * 4 * round_up(tile.columns, kernels.lanes)]);
+    kernels.multiply_bytes(tile);
+  }
 }
 
 void IntegerWeights::multiply(const ThreadPool& pool, const Geometry& geometry, const Bytes& image,
@@ -96,23 +128,15 @@ void IntegerWeights::multiply(const ThreadPool& pool, const Geometry& geometry, 
   if (!depthwise_.empty()) return multiply_depthwise(pool, geometry, image, receive);
   const uint8_t flip = image.is_signed ? 128 : 0;
   const ImageRows left(pool, geometry, image.data, panels_.groups, channels_, static_cast<uint8_t>(image.zero), flip);
-  const auto row_sums = ones_ ? pool.scratch<int32_t>(panels_.groups * geometry.places()) : nullptr;
-  if (ones_) {
-    for_each_tile(pool, left.rows(), *ones_, [&](Placed& placed) {
-      placed.tile.result = row_sums.get() + placed.panel * geometry.places() + placed.row;
-      placed.tile.result_stride = 1;
-      pool.kernels().multiply_bytes(placed.tile);
-    });
-  }
   for_each_tile(pool, left.rows(), panels_, [&](Placed& placed) {
     alignas(64) std::array<int32_t, most_tile_rows * most_tile_columns> sums;
     Tile& tile = placed.tile;
     tile.result = sums.data();
     tile.result_stride = most_tile_columns;
     pool.kernels().multiply_bytes(tile);
-    IntegerSums made{sums.data(), most_tile_columns, tile.row_count, tile.columns, image.zero + flip,
-                     &column_sums_[placed.column], &zeros_[placed.column],
-                     shifted(row_sums.get(), placed.column / panels_.columns * geometry.places() + placed.row)};
+    add_remainder(pool.kernels(), remainders_[placed.panel], tile);
+    IntegerSums made{sums.data(),  most_tile_columns, tile.row_count,
+                     tile.columns, image.zero + flip, &column_sums_[placed.column]};
     receive(made, placed.row, placed.column);
   });
 }
@@ -120,7 +144,7 @@ void IntegerWeights::multiply(const ThreadPool& pool, const Geometry& geometry, 
 void IntegerWeights::multiply_depthwise(const ThreadPool& pool, const Geometry& geometry, const Bytes& image,
                                         const Receiver& receive) const {
   const Kernels& kernels = pool.kernels();
-  const int64_t count = geometry.images * geometry.down.image * geometry.across.image * columns();
+  const int64_t count = geometry.elements();
   const auto floats = pool.scratch<float>(count + geometry.places() * columns());
   pool.split(count, 1, [&](int64_t begin, int64_t end) {
     kernels.dequantize(image.data + begin, 1, image.zero, image.is_signed, floats.get() + begin, end - begin);
@@ -138,7 +162,7 @@ void IntegerWeights::multiply_depthwise(const ThreadPool& pool, const Geometry& 
       kernels.conversion(Number::Float, Number::Int32)(sums, nullptr, nullptr, sums, rows * columns());
       for (int64_t column = 0; column < columns(); column += most_tile_columns) {
         IntegerSums made{reinterpret_cast<const int32_t*>(sums) + column, columns(), rows,
-                         std::min(most_tile_columns, columns() - column), 0, column_sums_.data()};
+                         std::min(most_tile_columns, columns() - column), 0,         column_sums_.data()};
         receive(made, row, column);
       }
     }
@@ -158,7 +182,8 @@ void ScaledWeights::multiply(const ThreadPool& pool, const Geometry& geometry, c
                              const Destination& destination, const int32_t* offsets) const {
   weights_.multiply(pool, geometry, image, [&](IntegerSums& sums, int64_t row, int64_t column) {
     const int64_t at = row * destination.stride + column;
-    const Finish finish = destination.activation.finish(shifted(destination.bias, column), shifted(destination.addend, at));
+    const Finish finish =
+        destination.activation.finish(shifted(destination.bias, column), shifted(destination.addend, at));
     sums.bias = shifted(offsets, column);
     pool.kernels().scale_integers(sums, scale, &scales_[column], finish, destination.data + at, destination.stride);
     destination.activation.complete(pool.kernels(), destination.data + at, sums.count, sums.rows, destination.stride);

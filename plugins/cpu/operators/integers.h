@@ -1,7 +1,7 @@
 #pragma once
 
-// Products of bytes. The inner loops take unsigned data and signed weights, so others are shifted by 128 together
-// with their zero points.
+// Products of bytes. The inner loops take unsigned data and signed weights. Signed data is shifted by 128 together
+// with its zero point, and the weights are packed less theirs.
 
 #include "cpu/operators/image.h"
 
@@ -42,7 +42,7 @@ class IntegerWeights {
  public:
   /// From a matrix of [depth, columns], or filters of [columns, channels, taps...]. `zeros` has no element, one, or
   /// one for each column.
-  IntegerWeights(const StepResources& resources, const Weights& weights, int64_t groups, Sizes zeros);
+  IntegerWeights(const StepResources& resources, const Weights& weights, int64_t groups, const Sizes& zero_points);
 
   /// Receives the sums of a tile, with its first row and column.
   using Receiver = std::function<void(IntegerSums&, int64_t row, int64_t column)>;
@@ -51,7 +51,15 @@ class IntegerWeights {
   [[nodiscard]] int64_t columns() const { return panels_.groups * panels_.columns; }
 
  private:
-  void pack(const uint8_t* source, uint8_t flip, int64_t index);
+  /// A line is split into parts if a weight does not fit a byte, or the products of a pair would saturate. These are
+  /// all parts but the first.
+  struct Remainder {
+    Sizes lines;
+    std::vector<int8_t> weights;
+  };
+
+  void pack(const ThreadPool& pool, const Weights& weights, const std::vector<int16_t>& zeros, int64_t index);
+  static void add_remainder(const Kernels& kernels, const Remainder& remainder, const Tile& whole);
   void multiply_depthwise(const ThreadPool& pool, const Geometry& geometry, const Bytes& image,
                           const Receiver& receive) const;
 
@@ -59,8 +67,7 @@ class IntegerWeights {
   int64_t channels_;  ///< of a group
   int64_t taps_;
   Panels panels_;
-  std::optional<Panels> ones_;  ///< a column that sums the rows, if the weights have zero points
-  std::vector<int32_t> zeros_;
+  std::vector<Remainder> remainders_;  ///< by panel
   std::vector<int32_t> column_sums_;
   /// In place of the panels, where each channel has a filter of its own. Float holds their sums exactly.
   std::vector<float> depthwise_;
@@ -77,7 +84,8 @@ class ScaledWeights {
   void multiply(const ThreadPool& pool, const Geometry& geometry, const Bytes& image, float scale,
                 const Destination& destination, const int32_t* offsets = nullptr) const;
   /// Quantizes a dense matrix first.
-  void multiply(const ThreadPool& pool, const float* x, int64_t rows, int64_t depth, const Destination& destination) const;
+  void multiply(const ThreadPool& pool, const float* x, int64_t rows, int64_t depth,
+                const Destination& destination) const;
 
   [[nodiscard]] const IntegerWeights& integers() const { return weights_; }
   [[nodiscard]] const std::vector<float>& scales() const { return scales_; }

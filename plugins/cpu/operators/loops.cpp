@@ -25,8 +25,8 @@ void sum_rows(const ThreadPool& pool, const float* x, int64_t rows, int64_t colu
     const auto parts = pool.scratch<float>(blocks * columns);
     pool.split(blocks, block * columns, [&](int64_t begin, int64_t end) {
       for (int64_t part = begin; part < end; ++part) {
-        kernels.weigh_rows(ones.data(), x + part * block * columns, columns, std::min(block, rows - part * block), columns,
-                           parts.get() + part * columns);
+        kernels.weigh_rows(ones.data(), x + part * block * columns, columns, std::min(block, rows - part * block),
+                           columns, parts.get() + part * columns);
       }
     });
     return sum_rows(pool, parts.get(), blocks, columns, divisor, y);

@@ -10,7 +10,8 @@ namespace onnxray::cpu {
 namespace {
 
 StepFunction make_linear(StepBuilder& node) {
-  return [panels = pack_matrix(node.resources(), node.take(1), node.flag("transposed")), activation = Activation(node)](const Call& call) {
+  return [panels = pack_matrix(node.resources(), node.take(1), node.flag("transposed")),
+          activation = Activation(node)](const Call& call) {
     const Slot& x = call.input(0);
     multiply(call.pool, Rows::of(x.data, x.size / panels.lines, panels.lines, panels.lines), panels,
              {call.output().as(), panels.columns, call.input(2).as(), call.input(3).as(), activation});

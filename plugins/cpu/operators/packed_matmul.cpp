@@ -1,8 +1,9 @@
-// MatMulNBits on weights that stay at 4 bits. A slice at a time is widened to floats, or none for a row or two.
+// MatMulNBits on weights that stay at 4 bits. Where the node's accuracy_level allows it, the data is rounded to 16
+// bits, block by block. Otherwise a slice of weights at a time is widened to floats, or none for a row or two.
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <atomic>
 
 #include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
@@ -19,7 +20,9 @@ class NibbleWeights {
         block_lines_(format.block_size),
         words_(node.resources().pool.kernels(), 1, format.depth / 8, format.columns),
         scales_(node.resources().pool.kernels(), 1, format.blocks(), format.columns),
-        zeros_(scales_) {
+        zeros_(node.resources().pool.kernels(), 1, node.has_input(3) ? format.blocks() : 1, format.columns),
+        // Levels from 2 on allow float16, or less. Longer blocks could overflow.
+        rounds_data_(node.attribute<int64_t>("accuracy_level", 0) >= 2 && format.block_size <= 4096) {
     const Kernels& kernels = node.resources().pool.kernels();
     const Weights words = node.take(1);
     const Weights scales = node.take(2);
@@ -37,12 +40,31 @@ class NibbleWeights {
   void operator()(const Call& call) const {
     const Slot& x = call.input(0);
     const Destination destination{call.output().as(), words_.columns, call.input(5).as()};
+    const int64_t rows = x.size / depth_;
+    const int64_t blocks = scales_.lines;
+    const auto numbers = rounds_data_ ? call.pool.scratch<int16_t>(x.size) : nullptr;
+    const auto figures = rounds_data_ ? call.pool.scratch<float>(2 * rows * blocks) : nullptr;
+    const auto rounded_from = [&](int64_t row) -> BlockRows {
+      return {numbers.get() + row * depth_, figures.get() + row * blocks, figures.get() + (rows + row) * blocks, depth_,
+              blocks};
+    };
+    std::atomic<bool> is_rounded = rounds_data_;
+    call.pool.split(rows, 2 * depth_, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end && is_rounded; ++row) {
+        if (!call.kernels().quantize_blocks(x.as() + row * depth_, block_lines_, rounded_from(row))) is_rounded = false;
+      }
+    });
     const Panels widened(call.kernels(), 1, depth_, words_.columns);
-    for_each_tile(call.pool, Rows::of(x.data, x.size / depth_, depth_, depth_), widened, [&](Placed& placed) {
+    for_each_tile(call.pool, Rows::of(x.data, rows, depth_, depth_), widened, [&](Placed& placed) {
       destination.aim(placed);
       const Panels::Panel words = words_[placed.panel];
-      const NibblePanel panel{reinterpret_cast<const uint32_t*>(words.data), scales_[placed.panel].floats(),
-                              zeros_[placed.panel].floats(), words.width, block_lines_};
+      const NibblePanel panel{reinterpret_cast<const uint32_t*>(words.data),
+                              scales_[placed.panel].floats(),
+                              zeros_[placed.panel].floats(),
+                              words.width,
+                              block_lines_,
+                              zeros_.lines > 1 ? words.width : 0};
+      if (is_rounded) return call.kernels().multiply_blocks(panel, rounded_from(placed.row), placed.tile);
       (placed.tile.row_count <= 2 ? multiply_directly : multiply_widened)(call.kernels(), panel, placed.tile);
     });
   }
@@ -50,7 +72,7 @@ class NibbleWeights {
  private:
   static std::vector<float> zero_points(StepBuilder& node, const ops::PackedWeights& format) {
     if (node.type(3) == ElementType::Float) return node.constant<float>(3);
-    std::vector<float> zeros(format.columns * format.blocks(), 8);
+    std::vector<float> zeros(format.columns * (node.has_input(3) ? format.blocks() : 1), 8);
     if (!node.has_input(3)) return zeros;
     const Weights packed = node.take(3);
     for (int64_t column = 0, next = 0; column < format.columns; ++column) {
@@ -67,8 +89,7 @@ class NibbleWeights {
       float* y = static_cast<float*>(tile.result) + row * tile.result_stride;
       kernels.multiply_nibbles(panel, reinterpret_cast<const float*>(tile.left + tile.rows[row]), tile.depth, y,
                                tile.columns);
-      if (tile.finish.bias != nullptr)
-        combine(kernels, Operation::Add, y, tile.finish.bias, y, tile.columns);
+      if (tile.finish.bias != nullptr) combine(kernels, Operation::Add, y, tile.finish.bias, y, tile.columns);
     }
   }
 
@@ -92,6 +113,7 @@ class NibbleWeights {
   Panels words_;
   Panels scales_;
   Panels zeros_;
+  bool rounds_data_;
 };
 
 StepFunction make_packed_matmul(StepBuilder& node) {

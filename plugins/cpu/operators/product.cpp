@@ -26,15 +26,25 @@ void locate_rows(const Rows& rows, int64_t first, int64_t count, int64_t* offset
   }
 }
 
+/// Many rows repay widening a narrow panel beforehand, unless the inner loop has a unit to spare for that.
+void multiply_tile(const ThreadPool& pool, const Panels& panels, Tile tile) {
+  const Kernels& kernels = pool.kernels();
+  if (panels.type == Number::Float) return kernels.multiply(tile);
+  if (tile.row_count <= row_unit || (panels.type == Number::Brain && kernels.lanes <= 8))
+    return (panels.type == Number::Half ? kernels.multiply_halves : kernels.multiply_brains)(tile);
+  const int64_t count = tile.tap_count * tile.depth * round_up(tile.columns, kernels.lanes);
+  const auto floats = pool.scratch<std::byte>(4 * count);
+  kernels.conversion(panels.type, Number::Float)(tile.panel, nullptr, nullptr, floats.get(), count);
+  tile.next = std::exchange(tile.panel, floats.get()) + 2 * count;
+  kernels.multiply(tile);
+}
+
 /// A long panel is done in slices that stay in the cache, each added to the result of those before.
-void multiply_in_slices(const Kernels& kernels, const Panels& panels, const Tile& whole) {
-  const auto multiply = panels.type == Number::Float  ? kernels.multiply
-                        : panels.type == Number::Half ? kernels.multiply_halves
-                                                      : kernels.multiply_brains;
-  const int64_t line_bytes = round_up(whole.columns, kernels.lanes) * panels.word_bytes();
+void multiply_in_slices(const ThreadPool& pool, const Panels& panels, const Tile& whole) {
+  const int64_t line_bytes = round_up(whole.columns, panels.lanes) * panels.word_bytes();
   const int64_t lines = whole.tap_count * whole.depth;
-  if (lines * line_bytes <= cached_bytes * 3 / 2 || whole.row_count <= row_unit / 4) return multiply(whole);
-  const int64_t most_lines = cached_bytes / line_bytes;
+  const int64_t most_lines = cached_bytes / (4 * round_up(whole.columns, panels.lanes));
+  if (lines <= most_lines * 3 / 2 || whole.row_count <= row_unit / 4) return multiply_tile(pool, panels, whole);
   const int64_t depth = blocks_of(whole.depth, blocks_of(whole.depth, most_lines));
   const int64_t taps = depth < whole.depth ? 1 : most_lines / depth;
   Tile slice = whole;
@@ -54,7 +64,7 @@ void multiply_in_slices(const Kernels& kernels, const Panels& panels, const Tile
         slice.finish.low = whole.finish.low;
         slice.finish.high = whole.finish.high;
       }
-      multiply(slice);
+      multiply_tile(pool, panels, slice);
     }
   }
 }
@@ -92,7 +102,8 @@ void pack_panel(const Kernels& kernels, const Panels::Panel& panel, int64_t line
 Panels pack_matrix(const StepResources& resources, const Weights& matrix, bool transposed) {
   const ThreadPool& pool = resources.pool;
   const Sizes& shape = matrix.shape();
-  Panels panels(pool.kernels(), 1, shape[transposed ? 1 : 0], shape[transposed ? 0 : 1], matrix.narrowest());
+  Panels panels(pool.kernels(), 1, shape[transposed ? 1 : 0], shape[transposed ? 0 : 1],
+                matrix.narrowest(pool.kernels()));
   panels.data = resources.memory.take(panels.bytes());
   pool.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
@@ -138,7 +149,8 @@ void for_each_tile(const ThreadPool& pool, const Rows& rows, const Panels& panel
                     first,
                     panel.group * panels.columns + panel.first,
                     index};
-      if (block == 0 || !is_cached) placed.tile.upcoming = std::min(panel.width * panels.lines * panels.word_bytes(), cached_bytes);
+      if (block == 0 || !is_cached)
+        placed.tile.upcoming = std::min(panel.width * panels.lines * panels.word_bytes(), cached_bytes);
       visit(placed);
     }
   };
@@ -164,7 +176,7 @@ void multiply(const ThreadPool& pool, const Rows& rows, const Panels& panels, co
   for_each_tile(pool, rows, panels, [&](Placed& placed) {
     const Tile& tile = placed.tile;
     destination.aim(placed);
-    multiply_in_slices(pool.kernels(), panels, tile);
+    multiply_in_slices(pool, panels, tile);
     destination.activation.complete(pool.kernels(), static_cast<float*>(tile.result), tile.columns, tile.row_count,
                                     destination.stride);
   });

@@ -9,7 +9,12 @@ namespace onnxray::cpu {
 /// The right factors of some groups, each cut into panels of columns as `Tile` has them.
 struct Panels {
   Panels(const Kernels& kernels, int64_t groups, int64_t lines, int64_t columns, Number type = Number::Float)
-      : groups(groups), lines(lines), columns(columns), lanes(kernels.lanes), most_columns(kernels.panel_columns), type(type) {}
+      : groups(groups),
+        lines(lines),
+        columns(columns),
+        lanes(kernels.lanes),
+        most_columns(kernels.panel_columns),
+        type(type) {}
 
   [[nodiscard]] int64_t word_bytes() const { return type == Number::Float ? 4 : 2; }
   [[nodiscard]] int64_t bytes() const { return groups * round_up(columns, lanes) * lines * word_bytes(); }

@@ -17,7 +17,8 @@ StepFunction make_quantize(StepBuilder& node) {
     const float scale = *call.input(1).as();
     const int32_t zero = zero_point_in(call.input(2), is_signed);
     call.pool.split(call.input(0).size, 2, [&](int64_t begin, int64_t end) {
-      call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin, end - begin);
+      call.kernels().quantize(call.input(0).as() + begin, scale, zero, is_signed, call.output().data + begin,
+                              end - begin);
     });
   };
 }
@@ -35,7 +36,8 @@ StepFunction make_dequantize(StepBuilder& node) {
 }
 
 void quantize_by_range(const Call& call) {
-  const auto [bytes, scale] = quantize_dynamically(call.pool, call.input(0).as(), call.input(0).size, call.output().data);
+  const auto [bytes, scale] =
+      quantize_dynamically(call.pool, call.input(0).as(), call.input(0).size, call.output().data);
   if (is_given(call.output(1))) *call.output(1).as() = scale;
   if (is_given(call.output(2))) *call.output(2).as<uint8_t>() = static_cast<uint8_t>(bytes.zero);
 }

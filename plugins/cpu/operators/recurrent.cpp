@@ -102,7 +102,8 @@ class Recurrent::Pass {
         update(row, x);
         if (!is_given(call_.output())) return;
         const int64_t count = std::ssize(layer_.directions_);
-        const int64_t at = layer_.is_batch_first_ ? place(time, row) * count + direction_ : (time * count + direction_) * batch_ + row;
+        const int64_t at =
+            layer_.is_batch_first_ ? place(time, row) * count + direction_ : (time * count + direction_) * batch_ + row;
         std::copy_n(h_ + row * hidden_, hidden_, call_.output().as() + at * hidden_);
       });
     }
@@ -115,7 +116,8 @@ class Recurrent::Pass {
     return layer_.is_batch_first_ ? row * steps_ + time : time * batch_ + row;
   }
   [[nodiscard]] float* state_in(const Slot& slot, int64_t row) const {
-    return slot.as() + hidden_ * (layer_.is_batch_first_ ? row * std::ssize(layer_.directions_) + direction_ : direction_ * batch_ + row);
+    return slot.as() + hidden_ * (layer_.is_batch_first_ ? row * std::ssize(layer_.directions_) + direction_
+                                                         : direction_ * batch_ + row);
   }
   void load_state(size_t index, float* state) const {
     std::fill_n(state, batch_ * hidden_, 0.0F);
@@ -230,7 +232,8 @@ void Recurrent::operator()(const Call& call) const {
 
 /// Without their weights; none if the kernel does not suit the node.
 std::vector<Direction> plain_directions(const StepBuilder& node, Cell cell) {
-  if (node.type(0) != ElementType::Float || !node.has_weights(1) || !node.has_weights(2) || !node.may_sum_in_any_order())
+  if (node.type(0) != ElementType::Float || !node.has_weights(1) || !node.has_weights(2) ||
+      !node.may_sum_in_any_order())
     return {};
   for (const size_t index : {input::bias, input::hidden, input::cell, input::peepholes}) {
     if (node.has_input(index) && node.type(index) != ElementType::Float) return {};

@@ -26,7 +26,9 @@ StepFunction make_reduction(StepBuilder& node, Reducer reduce) {
   }
   std::ranges::sort(axes);
   if (axes.empty() || axes.back() - axes.front() + 1 != axes.size()) return {};
-  return [reduce = std::move(reduce), first = axes.front(), last = axes.back(), width = bit_width(node.type(0)) / 8](const Call& call) {
+  if (node.has_input(1)) static_cast<void>(node.take(1));  // so that an empty list does not count as empty data
+  return [reduce = std::move(reduce), first = axes.front(), last = axes.back(),
+          width = bit_width(node.type(0)) / 8](const Call& call) {
     const Slot& x = call.input(0);
     const int64_t length = x.count(first, last + 1);
     const int64_t inner = x.count(last + 1);
@@ -34,7 +36,8 @@ StepFunction make_reduction(StepBuilder& node, Reducer reduce) {
     const ThreadPool within = shares_lines ? call.pool.alone() : call.pool;
     call.pool.split(x.count(0, first), length * inner, [&](int64_t begin, int64_t end) {
       for (int64_t line = begin; line < end; ++line)
-        reduce(within, x.data + line * length * inner * width, length, inner, call.output().data + line * inner * width);
+        reduce(within, x.data + line * length * inner * width, length, inner,
+               call.output().data + line * inner * width);
     });
   };
 }
@@ -44,7 +47,8 @@ StepFunction make_fold(StepBuilder& node, Operation operation) {
   const std::optional<Number> type = number_of(node.type(0));
   const ElementLoop loop = type ? node.resources().pool.kernels().loop_for(operation, *type) : nullptr;
   if (loop == nullptr) return {};
-  return make_reduction(node, [loop, width = bit_width(node.type(0)) / 8](const ThreadPool&, const std::byte* x, int64_t length, int64_t inner, std::byte* y) {
+  return make_reduction(node, [loop, width = bit_width(node.type(0)) / 8](const ThreadPool&, const std::byte* x,
+                                                                          int64_t length, int64_t inner, std::byte* y) {
     alignas(64) std::array<std::byte, 2048> joined;
     const int64_t bytes = inner * width;
     int64_t rows = std::clamp<int64_t>(std::ssize(joined) / bytes, 1, length);
@@ -52,7 +56,8 @@ StepFunction make_fold(StepBuilder& node, Operation operation) {
     std::memcpy(results, x, rows * bytes);
     for (int64_t row = rows; row < length; row += rows)
       loop(results, x + row * bytes, nullptr, results, std::min(rows, length - row) * inner);
-    for (; rows > 1; rows -= rows / 2) loop(results, results + (rows - rows / 2) * bytes, nullptr, results, rows / 2 * inner);
+    for (; rows > 1; rows -= rows / 2)
+      loop(results, results + (rows - rows / 2) * bytes, nullptr, results, rows / 2 * inner);
     if (results != y) std::memcpy(y, results, bytes);
   });
 }
@@ -60,9 +65,11 @@ StepFunction make_fold(StepBuilder& node, Operation operation) {
 StepFunction make_sum(StepBuilder& node, bool averages) {
   if (node.type(0) != ElementType::Float)
     return averages || !is_integer(node.type(0)) ? StepFunction() : make_fold(node, Operation::Add);
-  return make_reduction(node, [averages](const ThreadPool& pool, const std::byte* x, int64_t length, int64_t inner, std::byte* y) {
-    sum_rows(pool, reinterpret_cast<const float*>(x), length, inner, averages ? static_cast<float>(length) : 1, reinterpret_cast<float*>(y));
-  });
+  return make_reduction(
+      node, [averages](const ThreadPool& pool, const std::byte* x, int64_t length, int64_t inner, std::byte* y) {
+        sum_rows(pool, reinterpret_cast<const float*>(x), length, inner, averages ? static_cast<float>(length) : 1,
+                 reinterpret_cast<float*>(y));
+      });
 }
 
 /// Floats are ordered as these are, with NaN last and both zeros alike.
@@ -72,7 +79,8 @@ int32_t order_key(float x) {
 }
 
 /// Keeps the best so far in a heap, which most elements need not touch. Of equal ones the first is better.
-void find_top(const float* x, int64_t stride, int64_t length, bool largest, std::span<std::pair<int32_t, int64_t>> best) {
+void find_top(const float* x, int64_t stride, int64_t length, bool largest,
+              std::span<std::pair<int32_t, int64_t>> best) {
   const auto entry = [&](int64_t i) { return std::pair(order_key(x[i * stride]) ^ (largest ? -1 : 0), i); };
   for (int64_t i = 0; i < std::ssize(best); ++i) best[i] = entry(i);
   std::ranges::make_heap(best);

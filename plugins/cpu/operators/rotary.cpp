@@ -22,12 +22,17 @@ StepFunction make_rotation(StepBuilder& node) {
           interleaved = node.flag("interleaved")](const Call& call) {
     const Heads x = Heads::of(call.input(0), heads);
     const Slot& table = call.input(1);
-    const Rotation rotation{table.as(), call.input(2).as(), table.size / table.shape.back(), table.shape.back(),
-                            (turned == 0 ? x.size : turned) / 2, interleaved};
+    const Rotation rotation{table.as(),
+                            call.input(2).as(),
+                            table.size / table.shape.back(),
+                            table.shape.back(),
+                            (turned == 0 ? x.size : turned) / 2,
+                            interleaved};
     const Sizes tokens = {x.batch, x.length};
-    const Sizes positions = is_given(call.input(3))
-                                ? ops::broadcast_to(tensor_of(call.input(3)), tokens).to_vector<int64_t>()
-                                : ops::strided_offsets(tokens, ops::broadcast_strides({table.shape[0], table.shape[1]}, 2));
+    const Sizes positions =
+        is_given(call.input(3))
+            ? ops::broadcast_to(tensor_of(call.input(3)), tokens).to_vector<int64_t>()
+            : ops::strided_offsets(tokens, ops::broadcast_strides({table.shape[0], table.shape[1]}, 2));
     rotation.apply(call.pool, x, positions, Heads::of(call.output(), heads));
   };
 }

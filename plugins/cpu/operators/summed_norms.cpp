@@ -41,7 +41,8 @@ Sizes rows_of(const Call& call, size_t table) {
   Sizes rows = is_given(given) ? ops::broadcast_to(tensor_of(given), tokens).to_vector<int64_t>()
                                : ops::strided_offsets(tokens, {0, table == positions ? 1 : 0});
   for (const int64_t count = call.input(table).shape[0]; const int64_t row : rows) {
-    if (row < 0 || row >= count) throw Error(fmt::format("index {} is outside the {} rows of input {}", row, count, table));
+    if (row < 0 || row >= count)
+      throw Error(fmt::format("index {} is outside the {} rows of input {}", row, count, table));
   }
   return rows;
 }
@@ -81,7 +82,9 @@ StepFunction make_embedding(StepBuilder& node) {
 
 void add_summed_norms(StepMakers& table) {
   table["com.microsoft:SkipLayerNormalization"] = [](StepBuilder& node) { return make_skip_norm(node, true); };
-  table["com.microsoft:SkipSimplifiedLayerNormalization"] = [](StepBuilder& node) { return make_skip_norm(node, false); };
+  table["com.microsoft:SkipSimplifiedLayerNormalization"] = [](StepBuilder& node) {
+    return make_skip_norm(node, false);
+  };
   table["com.microsoft:EmbedLayerNormalization"] = make_embedding;
 }
 

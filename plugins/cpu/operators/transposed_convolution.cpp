@@ -1,27 +1,17 @@
-// ConvTranspose. Each tap is a matrix product of a row of pixels, which is added to every stride-th pixel of the
-// result.
+// ConvTranspose, channels-last. Each tap is a matrix product of a row of pixels, which is added to every stride-th
+// pixel of the result.
 
 #include <algorithm>
 
 #include "cpu/operators/image.h"
-#include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
 
 namespace onnxray::cpu {
 namespace {
 
-void transpose_images(const ThreadPool& pool, const void* source, int64_t images, int64_t rows, int64_t columns,
-                      void* target) {
-  Loops loops;
-  loops.wrap(rows, {columns});
-  loops.wrap(columns, {1});
-  loops.wrap(images, {rows * columns});
-  copy_strided(pool, loops, 4, static_cast<const std::byte*>(source), static_cast<std::byte*>(target));
-}
-
 class TransposedConvolution {
  public:
-  explicit TransposedConvolution(StepBuilder& node) : node_(node) {
+  explicit TransposedConvolution(StepBuilder& node) : node_(node), activation_(node) {
     const Kernels& kernels = node.resources().pool.kernels();
     const Weights w = node.take(1);
     const auto groups = node.attribute<int64_t>("group", 1);
@@ -44,34 +34,30 @@ class TransposedConvolution {
   void operator()(const Call& call) const {
     const Slot& x = call.input(0);
     const Slot& y = call.output();
-    const auto sizes_of = [](const Slot& image) { return Sizes(image.shape.begin() + 2, image.shape.end()); };
-    const Geometry geometry(ops::transposed_window(node_, sizes_of(x), kernel_, sizes_of(y)), x.shape[0], x.shape[1]);
-    const auto pixels = call.pool.scratch<float>(x.size + y.size);
-    float* sums = pixels.get() + x.size;
-    transpose_images(call.pool, x.data, x.shape[0], x.shape[1], x.count(2), pixels.get());
+    const Geometry geometry(ops::transposed_window(node_, inner_sizes(x), kernel_, inner_sizes(y)), x.shape[0],
+                            x.shape.back());
     const int64_t rows = geometry.images * geometry.down.image;
     const bool shares_rows = rows >= int64_t{2} * call.pool.threads();
     (shares_rows ? call.pool : call.pool.alone())
-        .split(rows, y.size / rows * x.shape[1], [&](int64_t begin, int64_t end) {
+        .split(rows, y.size / rows * x.shape.back(), [&](int64_t begin, int64_t end) {
           for (int64_t row = begin; row < end; ++row) {
-            sum_row(shares_rows ? call.pool.alone() : call.pool, geometry, pixels.get(), call.input(2).as(), row,
-                    sums + y.size / rows * row);
+            float* sums = y.as() + y.size / rows * row;
+            sum_row(shares_rows ? call.pool.alone() : call.pool, geometry, x.as(), call.input(2).as(), row, sums);
+            activation_.apply(call.kernels(), sums, y.size / rows);
           }
         });
-    transpose_images(call.pool, sums, y.shape[0], y.count(2), y.shape[1], y.data);
   }
 
  private:
-  /// One row of the channels-last result; the rows of all images are numbered together.
+  /// One row of the result; the rows of all images are numbered together.
   void sum_row(const ThreadPool& pool, const Geometry& geometry, const float* pixels, const float* bias, int64_t row,
                float* sums) const {
     const ops::WindowAxis& down = geometry.down;
     const ops::WindowAxis& across = geometry.across;
     const int64_t filters = taps_[0].groups * taps_[0].columns;
-    for (int64_t at = 0; at < across.image; ++at) {
-      bias == nullptr ? std::fill_n(sums + at * filters, filters, 0.0F)
-                      : std::copy_n(bias, filters, sums + at * filters);
-    }
+    bias == nullptr ? std::fill_n(sums, filters, 0.0F) : std::copy_n(bias, filters, sums);
+    for (int64_t done = 1; done < across.image; done *= 2)
+      std::copy_n(sums, std::min(done, across.image - done) * filters, sums + done * filters);
     for (int64_t tap_y = 0; tap_y < down.taps; ++tap_y) {
       const int64_t distance = row % down.image - down.index(0, tap_y);
       if (distance < 0 || distance % down.stride != 0 || distance / down.stride >= down.places) continue;
@@ -94,17 +80,19 @@ class TransposedConvolution {
   }
 
   NodeContext node_;
+  Activation activation_;
   Sizes kernel_;
   std::vector<Panels> taps_;
 };
 
 StepFunction make_transposed_convolution(StepBuilder& node) {
-  if (!node.is_plain_float() || !node.is_constant(1) || node.rank(1) > 4 || product(node.shape(1)) == 0) return {};
-  return TransposedConvolution(node);
+  return node.flag("channels_last") ? TransposedConvolution(node) : StepFunction();
 }
 
 }  // namespace
 
-void add_transposed_convolution(StepMakers& table) { table["ai.onnx:ConvTranspose"] = make_transposed_convolution; }
+void add_transposed_convolution(StepMakers& table) {
+  table["onnxray.fused:ConvTranspose"] = make_transposed_convolution;
+}
 
 }  // namespace onnxray::cpu

@@ -69,9 +69,6 @@ class WinogradPass {
   }
 
  private:
-  /// An odd number of cache lines, so that the points do not compete for one set of the cache.
-  static int64_t point_stride(int64_t tiles, int64_t channels) { return (blocks_of(tiles * channels, 16) | 1) * 16; }
-
   [[nodiscard]] std::array<const float*, winograd_points> pixels_read(int64_t tile) const {
     const int64_t height = geometry_.down.image;
     const int64_t width = geometry_.across.image;
@@ -116,26 +113,20 @@ class WinogradPass {
 
 /// Given the magnitudes of an image's pixels, for the tile whose first result is at this place.
 bool is_even_tile(const Geometry& geometry, const float* magnitudes, int64_t first_row, int64_t first_column) {
-  constexpr float widest_ratio = 32;
-  // The transforms multiply by up to 100, and the products must stay normal.
-  constexpr float lowest = 0x1p-60F;
-  constexpr float highest = 0x1p60F;
   const int64_t rows = std::min(winograd_step, geometry.down.places - first_row);
   const int64_t columns = std::min(winograd_step, geometry.across.places - first_column);
   std::array<std::array<float, winograd_side>, winograd_side> tile = {};
-  float largest = 0;
+  Evenness evenness;
   for (int64_t row = 0; row < winograd_side; ++row) {
     const int64_t y = first_row + row - geometry.down.pad_begin;
     for (int64_t column = 0; column < winograd_side && y >= 0 && y < geometry.down.image; ++column) {
       const int64_t x = first_column + column - geometry.across.pad_begin;
       if (x < 0 || x >= geometry.across.image) continue;
       tile[row][column] = magnitudes[y * geometry.across.image + x];
-      if (!(tile[row][column] <= highest)) return false;
-      largest = std::max(largest, tile[row][column]);
+      if (!evenness.add(tile[row][column])) return false;
     }
   }
-  if (largest < lowest) return largest == 0;
-  const auto is_large = [&](float magnitude) { return magnitude * widest_ratio >= largest; };
+  const auto is_large = [&](float magnitude) { return evenness.is_large(magnitude); };
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column) {
       const auto has_large = [&](const auto& line) { return std::any_of(&line[column], &line[column] + 3, is_large); };
@@ -147,14 +138,16 @@ bool is_even_tile(const Geometry& geometry, const float* magnitudes, int64_t fir
 
 }  // namespace
 
-bool image_suits_winograd(const ThreadPool& pool, const Geometry& geometry, const float* image) {
+bool image_suits_winograd(Winograd method, const ThreadPool& pool, const Geometry& geometry, const float* image) {
   const int64_t pixels = geometry.down.image * geometry.across.image;
-  if (pixels == 0) return false;
+  constexpr int64_t fewest_places = 24;  // of a line's: fewer cannot repay the reading of larger weights
+  if (pixels == 0 || (method == Winograd::Lines && geometry.places() < fewest_places * geometry.images)) return false;
   const auto magnitudes = pool.scratch<float>(geometry.images * pixels);
   pool.split(geometry.images * pixels, geometry.channels / 2, [&](int64_t begin, int64_t end) {
     pool.kernels().row_magnitudes(image + begin * geometry.channels, end - begin, geometry.channels,
                                   magnitudes.get() + begin);
   });
+  if (method == Winograd::Lines) return lines_are_even(pool, geometry, magnitudes.get());
   const int64_t bands = blocks_of(geometry.down.places, winograd_step);
   std::atomic<bool> suits = true;
   pool.split(geometry.images * bands, 16 * geometry.across.places, [&](int64_t begin, int64_t end) {
@@ -168,22 +161,35 @@ bool image_suits_winograd(const ThreadPool& pool, const Geometry& geometry, cons
   return suits;
 }
 
-bool winograd_pays(const NodeContext& node, const Sizes& weights, const Shape& result) {
-  const auto is_one = [](int64_t size) { return size == 1; };
-  if (result.size() != 4 || weights.size() != 4 || ops::spatial(weights) != Sizes{3, 3} ||
-      node.attribute<int64_t>("group") != 1 || !std::ranges::all_of(node.attribute<Sizes>("strides", {}), is_one) ||
-      !std::ranges::all_of(node.attribute<Sizes>("dilations", {}), is_one) || weights[0] < 16 || weights[1] < 16) {
-    return false;
+Winograd paying_winograd(const NodeContext& node, const Sizes& weights, const Shape& result) {
+  const auto are_all = [&](const char* name, int64_t number) {
+    return std::ranges::all_of(node.attribute<Sizes>(name, {}), [=](int64_t own) { return own == number; });
+  };
+  if (result.size() < 3 || weights.size() != result.size() || node.attribute<int64_t>("group") != 1 ||
+      !are_all("strides", 1) || weights[0] < 16 || weights[1] < 16) {
+    return Winograd::None;
   }
   // Few tiles cannot repay the reading of larger weights.
-  const bool is_large = weights[0] * weights[1] > int64_t{256} * 256;
-  const Dim pixels = result[1] * result[2];
-  return pixels.is_integer() ? pixels.integer() >= (is_large ? 24 * 24 : 12 * 12) : !is_large;
+  const Dim pixels = product(Shape(result.begin() + 1, result.end() - 1));
+  const auto pays = [&](Winograd method, bool is_large, int64_t least) {
+    return (pixels.is_integer() ? pixels.integer() >= (is_large ? 4 : 1) * least : !is_large) ? method : Winograd::None;
+  };
+  const int64_t pairs = weights[0] * weights[1];
+  const Sizes kernel = ops::spatial(weights);
+  if (kernel == Sizes{3, 3} && are_all("dilations", 1)) return pays(Winograd::Squares, pairs > int64_t{256} * 256, 144);
+  const size_t other = kernel.size() == 2 && kernel[0] > 1 ? 1 : 0;
+  const Sizes pads = node.attribute<Sizes>("pads", Sizes(4));
+  const bool is_line =
+      kernel.size() == 1 || (kernel[other] == 1 && pads.size() == 4 && pads[other] + pads[other + 2] == 0);
+  return is_line && element_count(kernel) >= 3 ? pays(Winograd::Lines, pairs > int64_t{256} * 512, 64) : Winograd::None;
 }
 
-bool suits_winograd(const StepBuilder& node, const Weights& filters) {
-  return node.resources().allows_winograd && winograd_pays(node, filters.shape(), node.output_shape()) &&
-         rewrites::look_trained(filters.stored()) && node.resources().all_steps.allows(node.node());
+Winograd choose_winograd(const StepBuilder& node, const Weights& filters) {
+  const Winograd method =
+      node.resources().allows_winograd ? paying_winograd(node, filters.shape(), node.output_shape()) : Winograd::None;
+  const bool is_safe = method != Winograd::None && rewrites::look_trained(filters.stored()) &&
+                       node.resources().all_steps.allows(node.node());
+  return is_safe ? method : Winograd::None;
 }
 
 void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index) {
@@ -192,8 +198,8 @@ void transform_filters(const Kernels& kernels, const float* direct, const Panels
   kernels.winograd_filter(direct, count, count, panel.floats(), panels.bytes() / panels.groups / 4);
 }
 
-void convolve_by_winograd(const ThreadPool& pool, const Geometry& geometry, const float* image, const Panels& panels,
-                          const Destination& destination) {
+void convolve_squares(const ThreadPool& pool, const Geometry& geometry, const float* image, const Panels& panels,
+                      const Destination& destination) {
   const WinogradPass pass(geometry, image, panels, destination);
   // A block of tiles should stay in the cache, but each block reads all weights.
   const bool has_large_weights = panels.bytes() > int64_t{4} << 20;

@@ -1,6 +1,7 @@
 #include "cpu/runtime/kernel_memory.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "cpu/operators/winograd.h"
@@ -129,8 +130,11 @@ class KernelMemory {
     const NodeContext conv(node, definition);
     const std::vector<double> sizes = extents(&weights);
     const Shape result = shapes_.type(*node.output(0)).shape.value_or(Shape());
-    const bool by_winograd = !conv.flag("in_order") && winograd_pays(conv, Sizes(sizes.begin(), sizes.end()), result);
-    return by_winograd ? 4 : 1;
+    const Winograd method =
+        conv.flag("in_order") ? Winograd::None : paying_winograd(conv, Sizes(sizes.begin(), sizes.end()), result);
+    if (method != Winograd::Lines) return method == Winograd::Squares ? 4 : 1;
+    const double taps = elements(&weights) / (sizes[0] * sizes[1]);
+    return line_points * std::ceil(taps / winograd_step) / taps;
   }
 
   /// A convolution pads a copy of its image, and a product packs one matrix of its right factor.

@@ -24,7 +24,8 @@ bool StepBuilder::is_constant(size_t input) const {
 }
 
 bool StepBuilder::has_weights(size_t input) const {
-  return is_constant(input) && std::ranges::all_of(shape(input), [](const Dim& size) { return size.is_integer() && size.integer() > 0; });
+  return is_constant(input) &&
+         std::ranges::all_of(shape(input), [](const Dim& size) { return size.is_integer() && size.integer() > 0; });
 }
 
 Weights StepBuilder::take(size_t input) {
@@ -32,7 +33,8 @@ Weights StepBuilder::take(size_t input) {
   return Weights::of(resources_->program, *node().input(input), resources_->pool.kernels());
 }
 
-void StepBuilder::reads_cache(execution::Step::Growth growth, std::function<bool(const execution::Call&)> only_appends) {
+void StepBuilder::reads_cache(execution::Step::Growth growth,
+                              std::function<bool(const execution::Call&)> only_appends) {
   if (has_input(growth.input)) step_.caches.push_back(growth);
   step_.only_appends = std::move(only_appends);
 }

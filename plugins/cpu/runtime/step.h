@@ -46,7 +46,8 @@ struct StepResources {
 class StepBuilder : public NodeContext {
  public:
   StepBuilder(const StepResources& resources, const Node& node, const Operator& definition)
-      : NodeContext(node, definition), resources_(&resources),
+      : NodeContext(node, definition),
+        resources_(&resources),
         step_{.packed_inputs = std::vector<bool>(node.inputs().size()), .accepts_empty_inputs = !definition.kernel} {}
 
   [[nodiscard]] const StepResources& resources() const { return *resources_; }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <cstring>
+
 #include "cpu/runtime/thread_pool.h"
 #include "onnxray/platform.h"
 #include "onnxray/rewrite/matching.h"
@@ -27,13 +30,16 @@ std::byte* WeightMemory::take(int64_t bytes) {
   return std::exchange(next_, next_ + bytes);
 }
 
-Weights::Weights(TensorPtr tensor) : tensor_(std::move(tensor)), shape_(tensor_->shape()), bytes_(stored_bytes(*tensor_)) {}
+Weights::Weights(TensorPtr tensor)
+    : tensor_(std::move(tensor)), shape_(tensor_->shape()), bytes_(stored_bytes(*tensor_)) {}
 
 Weights Weights::of(const execution::Program& program, const Value& value, const Kernels& kernels) {
   if (value.initializer()) return Weights(value.initializer());
   const auto type_of = [&](const Value* own) { return program.shapes().type(*own).element_type; };
   const Operator* definition = program.interpreter().definition(*value.producer());
-  const Value* source = definition != nullptr && rewrites::is_standard(*definition) && definition->name == "Cast" ? value.producer()->input(0) : nullptr;
+  const Value* source = definition != nullptr && rewrites::is_standard(*definition) && definition->name == "Cast"
+                            ? value.producer()->input(0)
+                            : nullptr;
   if (source == nullptr || type_of(&value) != ElementType::Float || program.stage(*source) != Stage::Constant ||
       (type_of(source) != ElementType::Float16 && type_of(source) != ElementType::BFloat16)) {
     return Weights(program.compute_constant(value).tensor());
@@ -41,11 +47,26 @@ Weights Weights::of(const execution::Program& program, const Value& value, const
   const Weights narrow = of(program, *source, kernels);
   const Number type = type_of(source) == ElementType::Float16 ? Number::Half : Number::Brain;
   Tensor floats(ElementType::Float, narrow.shape());
-  kernels.conversion(type, Number::Float)(narrow.data(), nullptr, nullptr, floats.mutable_bytes().data(), floats.size());
+  kernels.conversion(type, Number::Float)(narrow.data(), nullptr, nullptr, floats.mutable_bytes().data(),
+                                          floats.size());
   narrow.evict();
-  Weights wide(std::move(floats));
-  wide.narrowest_ = type;
-  return wide;
+  return Weights(std::move(floats));
+}
+
+Number Weights::narrowest(const Kernels& kernels) const {
+  constexpr size_t chunk = 4096;
+  const auto fit = [&](Number type) {
+    std::array<std::byte, chunk / 2> narrow;
+    std::array<std::byte, chunk> back;
+    for (size_t at = 0; at < bytes_.size(); at += chunk) {
+      const auto size = static_cast<int64_t>(std::min(chunk, bytes_.size() - at));
+      kernels.conversion(Number::Float, type)(&bytes_[at], nullptr, nullptr, narrow.data(), size / 4);
+      kernels.conversion(type, Number::Float)(narrow.data(), nullptr, nullptr, back.data(), size / 4);
+      if (std::memcmp(&bytes_[at], back.data(), size) != 0) return false;
+    }
+    return true;
+  };
+  return fit(Number::Brain) ? Number::Brain : fit(Number::Half) ? Number::Half : Number::Float;
 }
 
 Weights Weights::rows(int64_t first, int64_t count) const {

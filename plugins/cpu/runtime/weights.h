@@ -27,8 +27,8 @@ class Weights {
 
   /// Some rows of the matrix that has the last axis as its columns.
   [[nodiscard]] Weights rows(int64_t first, int64_t count) const;
-  /// For floats, the narrowest type that they are known to fit exactly.
-  [[nodiscard]] Number narrowest() const { return narrowest_; }
+  /// For floats: a type of 16 bits that holds each of them exactly, or else Float. Many models are trained in one.
+  [[nodiscard]] Number narrowest(const Kernels& kernels) const;
   [[nodiscard]] const StoredTensor& stored() const { return *tensor_; }
   [[nodiscard]] ElementType element_type() const { return tensor_->element_type(); }
   [[nodiscard]] const Sizes& shape() const { return shape_; }
@@ -41,7 +41,6 @@ class Weights {
   TensorPtr tensor_;
   Sizes shape_;
   std::span<const std::byte> bytes_;
-  Number narrowest_ = Number::Float;
 };
 
 }  // namespace onnxray::cpu

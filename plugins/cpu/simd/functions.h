@@ -18,6 +18,16 @@ inline Floats with_sign_of(Floats size, Floats x) {
   return same_bits<Floats>(same_bits<Words>(size) | (same_bits<Words>(x) & 0x80000000U));
 }
 
+/// Without their signs, floats are ordered as their bits are, with NaN last.
+inline float largest_magnitude(const float* x, int64_t count) {
+  const auto larger = [](Floats a, Floats b) {
+    return same_bits<Floats>(same_bits<Ints>(a) > same_bits<Ints>(b) ? same_bits<Ints>(a) : same_bits<Ints>(b));
+  };
+  Floats largest = {};
+  for_each_vector(count, [&](int64_t at, auto part) { largest = larger(largest, magnitude(part.load(x + at))); });
+  return fold(largest, larger);
+}
+
 /// Adding this to a number under 2^22 rounds it to an integer, which then stands in the lowest bits.
 constexpr float rounder = 12582912.0F;
 
@@ -25,9 +35,11 @@ constexpr float rounder = 12582912.0F;
 constexpr float lowest_exponent = -104;
 constexpr float lowest_normal_exponent = -87.3F;
 
-/// It is 0 below `lowest`. Those lanes stay out of the arithmetic, where subnormals are slow.
-inline Floats exponential(Floats x, float lowest = lowest_exponent) {
-  const Floats limited = x < lowest ? Floats{} : at_most(x, splat(89));
+/// `IsWeight` is for x up to 0, where a subnormal result is not wanted. Lanes that become 0 stay out of the arithmetic,
+/// where subnormals are slow.
+template <bool IsWeight = false> Floats exponential(Floats x) {
+  constexpr float lowest = IsWeight ? lowest_normal_exponent : lowest_exponent;
+  const Floats limited = x < lowest ? Floats{} : IsWeight ? x : at_most(x, splat(89));
   const Floats shifted = limited * 1.44269504F + rounder;
   const Floats power = shifted - rounder;
   const Floats rest = (limited - power * 0.693359375F) + power * 2.12194440e-4F;
@@ -37,7 +49,7 @@ inline Floats exponential(Floats x, float lowest = lowest_exponent) {
 #else
   const Ints whole = same_bits<Ints>(shifted) - same_bits<int32_t>(rounder);
   const auto two_to = [](Ints n) { return same_bits<Floats>(same_bits<Words>(n + 127) << 23); };
-  const Floats result = series * two_to(whole >> 1) * two_to(whole - (whole >> 1));
+  const Floats result = IsWeight ? series * two_to(whole) : series * two_to(whole >> 1) * two_to(whole - (whole >> 1));
 #endif
   return x < lowest ? Floats{} : result;
 }

@@ -41,12 +41,15 @@ inline Halves to_halves(Floats x) {
 inline Floats from_brains(Halves brains) {
 #if defined(__AVX512F__)
   const auto bits = same_bits<Words>(_mm512_cvtepu16_epi32(same_bits<__m256i>(brains)));
-#elif defined(__AVX2__)
-  const auto bits = same_bits<Words>(_mm256_cvtepu16_epi32(same_bits<__m128i>(brains)));
-#else
-  const Words bits = __builtin_convertvector(brains, Words);
-#endif
   return same_bits<Floats>(bits << 16);
+#elif defined(__AVX2__)
+  // One shuffle, which takes no time from the products.
+  const auto places = same_bits<Words>(lane_numbers()) * 0x02020000U + 0x0100FFFFU;
+  return same_bits<Floats>(
+      _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(same_bits<__m128i>(brains)), same_bits<__m256i>(places)));
+#else
+  return same_bits<Floats>(__builtin_convertvector(brains, Words) << 16);
+#endif
 }
 
 inline Halves to_brains(Floats x) {

@@ -12,6 +12,7 @@ Kernels kernels(bool has_vnni) {
   add_element_loops(table);
   add_rows(table);
   add_quantized(table);
+  add_nibbles(table, has_vnni);
   return table;
 }
 

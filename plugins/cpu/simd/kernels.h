@@ -32,9 +32,10 @@ struct Tile {
   int64_t columns;
   void* result;  ///< floats or int32
   int64_t result_stride;
-  Finish finish = {};  ///< for floats only
-  /// Bytes after the panel that are needed next, and are fetched meanwhile.
+  Finish finish = {};  ///< for bytes, only the addend counts
+  /// Bytes that are needed next, and are fetched meanwhile. They follow the panel, unless `next` says where they are.
   int64_t upcoming = 0;
+  const std::byte* next = nullptr;
 };
 
 /// Pixels of a channels-last image that are each made from the same pattern of others.
@@ -135,18 +136,24 @@ struct Normalization {
   bool centers;
 };
 
-/// Rows of sums of bytes, and what corrects them for the zero points:
-/// `sums - left_zero * column_sums - right_zeros * row_sums + bias`.
+struct ByteRows {
+  const uint8_t* data;
+  int64_t stride;
+  int64_t rows;
+  int64_t columns;
+  bool is_signed;
+  const int16_t* zeros;
+};
+
+/// Rows of sums of bytes, and what corrects them for the data's zero point: `sums - left_zero * column_sums + bias`.
 struct IntegerSums {
   const int32_t* sums;
   int64_t stride;
   int64_t rows;
   int64_t count;
   int32_t left_zero;
-  const int32_t* column_sums;  ///< of the weights minus their zero points
-  const int32_t* right_zeros = nullptr;
-  const int32_t* row_sums = nullptr;  ///< null where the weights have no zero points
-  const int32_t* bias = nullptr;      ///< may be null
+  const int32_t* column_sums;     ///< of the weights minus their zero points
+  const int32_t* bias = nullptr;  ///< may be null
 };
 
 /// Lines of 4-bit weights. A word has 8 lines of one column, and each block of lines has a scale and a zero point.
@@ -156,12 +163,24 @@ struct NibblePanel {
   const float* zeros;
   int64_t width;  ///< of a line, in whole vectors
   int64_t block_lines;
+  int64_t zero_step;  ///< from block to block: the width, or 0 if all have the same
+};
+
+/// Dense rows of 16-bit numbers, with a scale and their sum for each block. Of each 8, the halves are interleaved.
+struct BlockRows {
+  int16_t* numbers;
+  float* scales;
+  float* sums;
+  int64_t lines;
+  int64_t blocks;
 };
 
 /// The side of a tile of Winograd's F(4x4, 3x3) in the result and in the image, and the number of its products.
 constexpr int64_t winograd_step = 4;
 constexpr int64_t winograd_side = 6;
 constexpr int64_t winograd_points = winograd_side * winograd_side;
+/// The number of products of F(4, 4), which has the same step.
+constexpr int64_t line_points = 7;
 
 struct Kernels {
   int64_t lanes;          ///< words in a vector
@@ -171,8 +190,10 @@ struct Kernels {
   /// The same with half a word for each element of the panel.
   void (*multiply_halves)(const Tile&);
   void (*multiply_brains)(const Tile&);
-  /// Unsigned bytes on the left, and signed ones in the panel.
+  /// Unsigned bytes on the left, and signed ones in the panel. The sums are added to an addend of int32, if any.
   void (*multiply_bytes)(const Tile&);
+  /// Whether the sum of each pair of bytes in the panel must lie from -128 to 128, as 16 bits hold its products.
+  bool needs_small_pairs;
   /// `target[column][row] = source[row][column]`, for words of any kind.
   void (*transpose)(const void* source, int64_t source_stride, int64_t rows, int64_t columns, void* target,
                     int64_t target_stride);
@@ -190,6 +211,11 @@ struct Kernels {
   /// `offsets` are those of the 16 pixels in the result and the addend; negative for one that is outside.
   void (*winograd_output)(const float* points, int64_t stride, int64_t count, float* result, const int64_t* offsets,
                           const Finish&);
+  /// The same along one axis, for a chunk of up to 4 taps that lie `count` apart.
+  void (*line_filter)(const float* taps, int64_t tap_count, int64_t count, float* points, int64_t stride);
+  void (*line_input)(const float* const* pixels, int64_t count, float* points, int64_t stride);
+  void (*line_output)(const float* points, int64_t stride, int64_t count, float* result, const int64_t* offsets,
+                      const Finish&);
 
   // A result may be the memory of an operand of the same size.
   void (*unary)(UnaryFunction, const float* x, float* y, int64_t count);
@@ -219,13 +245,21 @@ struct Kernels {
   /// `round(x / scale) + zero`, saturated to a signed or unsigned byte.
   void (*quantize)(const float* x, float scale, int32_t zero, bool is_signed, void* y, int64_t count);
   void (*dequantize)(const void* x, float scale, int32_t zero, bool is_signed, float* y, int64_t count);
+  /// Makes a panel's line from up to 4 rows of bytes less their column's zero point, and adds those to its sum. `wide`
+  /// gets them in full. Returns the largest magnitude of one; or of a pair's sum less 1, if that counts and is more.
+  int32_t (*pack_bytes)(const ByteRows&, bool counts_pairs, int8_t* line, int16_t* wide, int32_t* sums);
   void (*correct_integers)(const IntegerSums&, int32_t* y, int64_t stride);
   /// The corrected sums times `factor * scales`, then finished.
-  void (*scale_integers)(const IntegerSums&, float factor, const float* scales, const Finish&, float* y, int64_t stride);
+  void (*scale_integers)(const IntegerSums&, float factor, const float* scales, const Finish&, float* y,
+                         int64_t stride);
   /// Writes the lines from `first`, a multiple of 8, as a panel of floats.
   void (*expand_nibbles)(const NibblePanel&, int64_t first, int64_t lines, float* panel);
   /// One row of `lines` floats, a multiple of 8, times the panel.
   void (*multiply_nibbles)(const NibblePanel&, const float* row, int64_t lines, float* y, int64_t columns);
+  /// Fills the first row. False if a block has an infinity or NaN, or only tiny numbers.
+  bool (*quantize_blocks)(const float* x, int64_t block_lines, const BlockRows&);
+  /// Of the tile it takes the counts, the result and the bias.
+  void (*multiply_blocks)(const NibblePanel&, const BlockRows&, const Tile&);
 };
 
 // `has_vnni` says whether the processor multiplies bytes in one instruction.

@@ -1,6 +1,7 @@
 // Matrix products on a tile of sums that stays in registers, and transposition.
 
 #include "cpu/simd/halves.h"
+#include "cpu/simd/integer_arithmetic.h"
 
 namespace onnxray::cpu::ONNXRAY_ISA {
 namespace {
@@ -21,44 +22,17 @@ template <Floats (*Widen)(Halves)> struct HalfArithmetic : FloatArithmetic {
   static Vector widen(Stored stored) { return Widen(stored); }
 };
 
-/// Multiplies the even and the odd bytes as 16-bit numbers, which cannot saturate.
-struct ByteArithmetic {
+template <bool HasVnni> struct ByteArithmetic {
   using Vector = Words;
-  using Shorts = int16_t __attribute__((vector_size(4 * lanes)));
-  using BytePairs = uint16_t __attribute__((vector_size(4 * lanes)));
   static constexpr bool is_float = false;
-  static constexpr int most_rows(int /*vectors*/) { return 4; }
+  static constexpr int most_rows(int vectors) {
+    return HasVnni || lanes == 16 ? FloatArithmetic::most_rows(vectors) : 4;
+  }
   static Vector spread(const std::byte* word) { return Words{} + load<uint32_t>(word); }
+  static Vector add_product(Vector sum, Vector left, Vector right) { return add_quads<HasVnni>(sum, left, right); }
   using Stored = Words;
   static Vector widen(Stored stored) { return stored; }
-
-  static Words sum_of_pairs(BytePairs a, Shorts b) {
-#if defined(__AVX512F__)
-    return same_bits<Words>(_mm512_madd_epi16(same_bits<__m512i>(a), same_bits<__m512i>(b)));
-#elif defined(__AVX2__)
-    return same_bits<Words>(_mm256_madd_epi16(same_bits<__m256i>(a), same_bits<__m256i>(b)));
-#else
-    const auto products = same_bits<Words>(same_bits<Shorts>(a) * b);
-    return same_bits<Words>((same_bits<Ints>(products << 16) >> 16) + (same_bits<Ints>(products) >> 16));
-#endif
-  }
-  static Vector add_product(Vector sum, Vector left, Vector right) {
-    // Were it split as words, GCC would do that before spreading it, by way of the scalar registers.
-    const auto pairs = same_bits<BytePairs>(left);
-    return sum + sum_of_pairs(pairs & 0xFFU, same_bits<Shorts>(right << 8) >> 8) +
-           sum_of_pairs(pairs >> 8, same_bits<Shorts>(right) >> 8);
-  }
 };
-
-#ifdef __AVX2__
-struct VnniArithmetic : ByteArithmetic {
-  static constexpr int most_rows(int vectors) { return FloatArithmetic::most_rows(vectors); }
-  static Vector add_product(Vector sum, Vector left, Vector right) {
-    asm(ONNXRAY_VNNI "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
-    return sum;
-  }
-};
-#endif
 
 /// `fetch` moves on by `fetch_step` bytes with each line of the panel.
 template <class Arithmetic, int Rows, int Vectors>
@@ -104,7 +78,12 @@ template <class Arithmetic, int Rows, int Vectors>
       visit(sums[row][Vectors - 1], (Vectors - 1) * lanes, start + (Vectors - 1) * lanes, last);
     }
   };
-  if constexpr (Arithmetic::is_float) {
+  if constexpr (!Arithmetic::is_float) {
+    if (finish.addend != nullptr) {
+      for_each_sum(
+          [&](Words& sum, int64_t, int64_t at, auto part) { sum += part.template load<Words>(finish.addend + at); });
+    }
+  } else {
     if (finish.bias != nullptr) {
       for_each_sum([&](Floats& sum, int64_t column, int64_t, auto part) { sum += part.load(finish.bias + column); });
     }
@@ -129,7 +108,8 @@ template <class Arithmetic, int Vectors = panel_vectors> void multiply_tile(cons
   constexpr int most_rows = Arithmetic::most_rows(Vectors);
   constexpr int64_t cache_line = 64;
   const int64_t lines = tile.tap_count * tile.depth;
-  const std::byte* fetch = tile.panel + lines * Vectors * sizeof(typename Arithmetic::Stored);
+  const std::byte* fetch =
+      tile.next != nullptr ? tile.next : tile.panel + lines * Vectors * sizeof(typename Arithmetic::Stored);
   const int64_t passes = (tile.row_count + most_rows - 1) / most_rows;
   const int64_t fetch_step = tile.upcoming == 0 ? 0 : lesser(cache_line, tile.upcoming / (lines * passes) + 1);
   for (int64_t first = 0, left = passes; left > 0; --left, fetch += lines * fetch_step) {
@@ -209,14 +189,12 @@ void pick_columns(const float* source, int64_t columns, int64_t rows, const int3
 
 }  // namespace
 
-void add_products(Kernels& kernels, [[maybe_unused]] bool has_vnni) {
+void add_products(Kernels& kernels, bool has_vnni) {
   kernels.multiply = multiply_tile<FloatArithmetic>;
   kernels.multiply_halves = multiply_tile<HalfArithmetic<from_halves>>;
   kernels.multiply_brains = multiply_tile<HalfArithmetic<from_brains>>;
-  kernels.multiply_bytes = multiply_tile<ByteArithmetic>;
-#ifdef __AVX2__
-  if (has_vnni) kernels.multiply_bytes = multiply_tile<VnniArithmetic>;
-#endif
+  kernels.multiply_bytes = has_vnni ? multiply_tile<ByteArithmetic<true>> : multiply_tile<ByteArithmetic<false>>;
+  kernels.needs_small_pairs = lanes > 4 && !has_vnni;
   kernels.transpose = transpose_words;
   kernels.pick_columns = pick_columns;
 }

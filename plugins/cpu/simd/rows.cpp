@@ -45,28 +45,23 @@ bool softmax_row(const float* x, float scale, const float* mask, float* y, int64
     largest = at_least(largest, part.padded(v, -infinity));
   });
   const float peak = fold(largest, at_least);
-  const float lowest = keeps_subnormals ? lowest_exponent : lowest_normal_exponent;
   Floats sum = {};
-  for_each_vector(count, [&](int64_t at, auto part) {
-    const Floats v = exponential(part.load(y + at) - peak, lowest);
-    part.store(y + at, v);
-    sum += part.padded(v, 0);
-  });
+  const auto raise = [&](auto function) {
+    for_each_vector(count, [&](int64_t at, auto part) {
+      const Floats v = function(part.load(y + at) - peak);
+      part.store(y + at, v);
+      sum += part.padded(v, 0);
+    });
+  };
+  keeps_subnormals ? raise([](Floats v) { return exponential(v); })
+                   : raise([](Floats v) { return exponential<true>(v); });
   const float factor = 1 / sum_of_lanes(sum);
   for_each_vector(count, [&](int64_t at, auto part) { part.store(y + at, part.load(y + at) * factor); });
   return __builtin_isnan(factor) == 0;
 }
 
-/// Without their signs, floats are ordered as their bits are, with NaN last.
 void row_magnitudes(const float* x, int64_t rows, int64_t count, float* y) {
-  const auto larger = [](Floats a, Floats b) {
-    return same_bits<Floats>(same_bits<Ints>(a) > same_bits<Ints>(b) ? same_bits<Ints>(a) : same_bits<Ints>(b));
-  };
-  for (int64_t row = 0; row < rows; ++row, x += count) {
-    Floats largest = {};
-    for_each_vector(count, [&](int64_t at, auto part) { largest = larger(largest, magnitude(part.load(x + at))); });
-    y[row] = fold(largest, larger);
-  }
+  for (int64_t row = 0; row < rows; ++row) y[row] = largest_magnitude(x + row * count, count);
 }
 
 /// Lane i is the sum of the lanes of `sums[i]`.
@@ -109,8 +104,8 @@ void weigh_rows(const float* weights, const float* rows, int64_t stride, int64_t
   });
 }
 
-void interpolate(const float* x, const int64_t* indices, const float* weights, int64_t taps, int64_t rows, int64_t count,
-                 float* y) {
+void interpolate(const float* x, const int64_t* indices, const float* weights, int64_t taps, int64_t rows,
+                 int64_t count, float* y) {
   for (int64_t row = 0; row < rows; ++row, indices += taps, weights += taps, y += count) {
     if (count == 1) {
       float sum = 0;
@@ -128,7 +123,8 @@ void interpolate(const float* x, const int64_t* indices, const float* weights, i
   }
 }
 
-template <bool Interleaved> void rotate_pairs(const float* x, const float* cosines, const float* sines, int64_t pairs, float* y) {
+template <bool Interleaved>
+void rotate_pairs(const float* x, const float* cosines, const float* sines, int64_t pairs, float* y) {
 #pragma omp simd
   for (int64_t pair = 0; pair < pairs; ++pair) {
     const int64_t first = Interleaved ? 2 * pair : pair;

@@ -168,5 +168,6 @@ void add_elementwise(Kernels& kernels);
 void add_element_loops(Kernels& kernels);
 void add_rows(Kernels& kernels);
 void add_quantized(Kernels& kernels);
+void add_nibbles(Kernels& kernels, bool has_vnni);
 
 }  // namespace onnxray::cpu::ONNXRAY_ISA

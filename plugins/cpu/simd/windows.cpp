@@ -129,6 +129,83 @@ void winograd_output(const float* points, int64_t stride, int64_t count, float* 
   });
 }
 
+/// The matrices of F(4, 4), by Lagrange's interpolation at these roots and at infinity.
+struct LineMatrices {
+  static constexpr double roots[line_points - 1] = {0, 1, -1, 2, -2, 0.5};
+
+  constexpr LineMatrices() {
+    constexpr int last = line_points - 1;
+    for (int point = 0; point <= last; ++point) {
+      double product[line_points] = {1};  // of x - root over the other roots, from the lowest power on
+      double divisor = 1;
+      for (int other = 0; other < last; ++other) {
+        if (other == point) continue;
+        for (int power = last; power >= 0; --power)
+          product[power] = (power > 0 ? product[power - 1] : 0) - roots[other] * product[power];
+        if (point < last) divisor *= roots[point] - roots[other];
+      }
+      for (int power = 0; power <= last; ++power) input[point][power] = static_cast<float>(product[power]);
+      double raised = 1;
+      for (int power = 0; power < winograd_step; ++power) {
+        output[power][point] = static_cast<float>(point < last ? raised : power == winograd_step - 1 ? 1 : 0);
+        filter[point][power] = static_cast<float>(output[power][point] / divisor);
+        if (point < last) raised *= roots[point];
+      }
+    }
+  }
+
+  float filter[line_points][winograd_step] = {};
+  float input[line_points][line_points] = {};
+  float output[winograd_step][line_points] = {};
+};
+constexpr LineMatrices line_matrices;
+
+template <int To, int From, class Read, class Write>
+[[gnu::always_inline]] inline void transform_line(const float (&matrix)[To][From], Read read, Write write) {
+  Floats given[From];
+#pragma GCC unroll 8
+  for (int from = 0; from < From; ++from) given[from] = read(from);
+#pragma GCC unroll 8
+  for (int to = 0; to < To; ++to) {
+    Floats sum = -Floats{};  // to which adding costs nothing
+#pragma GCC unroll 8
+    for (int from = 0; from < From; ++from) {
+      if (matrix[to][from] != 0) sum += matrix[to][from] * given[from];
+    }
+    write(to, sum);
+  }
+}
+
+void line_filter(const float* taps, int64_t tap_count, int64_t count, float* points, int64_t stride) {
+  for_each_vector(count, [&](int64_t at, auto part) {
+    transform_line(
+        line_matrices.filter,
+        [&](int64_t tap) { return tap < tap_count ? part.load(taps + tap * count + at) : Floats{}; },
+        [&](int64_t point, Floats u) { part.store(points + point * stride + at, u); });
+  });
+}
+
+void line_input(const float* const* pixels, int64_t count, float* points, int64_t stride) {
+  for_each_vector(count, [&](int64_t at, auto part) {
+    transform_line(
+        line_matrices.input, [&](int64_t pixel) { return part.load(pixels[pixel] + at); },
+        [&](int64_t point, Floats v) { part.store(points + point * stride + at, v); });
+  });
+}
+
+void line_output(const float* points, int64_t stride, int64_t count, float* result, const int64_t* offsets,
+                 const Finish& given) {
+  const Finish finish = given;
+  for_each_vector(count, [&](int64_t at, auto part) {
+    transform_line(
+        line_matrices.output, [&](int64_t point) { return part.load(points + point * stride + at); },
+        [&](int64_t pixel, Floats y) {
+          const int64_t offset = offsets[pixel];
+          if (offset >= 0) part.store(result + offset + at, finished(y, finish, at, offset + at, part));
+        });
+  });
+}
+
 }  // namespace
 
 void add_windows(Kernels& kernels) {
@@ -136,6 +213,9 @@ void add_windows(Kernels& kernels) {
   kernels.winograd_filter = winograd_filter;
   kernels.winograd_input = winograd_input;
   kernels.winograd_output = winograd_output;
+  kernels.line_filter = line_filter;
+  kernels.line_input = line_input;
+  kernels.line_output = line_output;
 }
 
 }  // namespace onnxray::cpu::ONNXRAY_ISA

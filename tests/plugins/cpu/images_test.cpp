@@ -74,6 +74,86 @@ TEST_CASE("cpu: 3x3 convolutions with residuals, among them their own input") {
   });
 }
 
+TEST_CASE("cpu: long convolutions along one axis") {
+  for_each_trial(40, [](Trial& trial) {
+    const int64_t channels = trial.pick({16, 21, 37});
+    const int64_t taps = trial.number(3, 11);
+    const int64_t dilation = trial.pick({1, 1, 3, 30});
+    const int64_t reach = (taps - 1) * dilation;
+    const int64_t before = trial.number(0, reach);
+    const int64_t form = trial.number(0, 2);  // one axis, down or across
+    const auto along = [&](int64_t own, int64_t other) {
+      return form == 0 ? Sizes{own} : form == 1 ? Sizes{own, other} : Sizes{other, own};
+    };
+    const Sizes image = along(trial.pick<int64_t>({trial.odd_size(), 450}), trial.number(1, 3));
+    Sizes pads = along(before, 0);
+    for (const int64_t after : along(reach - before, 0)) pads.push_back(after);
+    trial.input("X", trial.spoiled(trial.random(with_leading(trial.size_or_empty(2), channels, image))), {{2, "h"}});
+    trial.weight("W", trial.random(with_leading(channels, channels, along(taps, 1))));
+    trial.weight("B", trial.random({channels}));
+    trial.node("a = Conv <pads = {}, dilations = {}> (X, W, B) b = Add(a, X) Y = LeakyRelu(b)", listed(pads),
+               listed(along(dilation, 1)));
+    trial.check({"Conv"});
+  });
+}
+
+TEST_CASE("cpu: small numbers beside a loud stretch keep their precision in a long convolution") {
+  Trial trial(0);
+  Tensor x = trial.random({1, 16, 100});
+  for (int64_t channel = 0; channel < 16; ++channel) x.mutable_data<float>()[channel * 100 + 54] = 1e6F;
+  trial.input("X", x);
+  trial.weight("W", trial.random({16, 16, 3}));
+  trial.weight("first", Sizes{0});
+  trial.weight("end", Sizes{52});
+  trial.weight("axes", Sizes{2});
+  trial.node("a = Conv(X, W) Y = Slice(a, first, end, axes)");
+  trial.check();
+}
+
+TEST_CASE("cpu: ConvInteger, bare and as dynamic quantization writes it") {
+  for_each_trial(50, [](Trial& trial) {
+    const RandomWindow window(trial, trial.number(1, 2));
+    const bool is_depthwise = trial.number(0, 2) == 0;
+    const int64_t groups = is_depthwise ? trial.odd_size() : trial.pick({1, 1, 3});
+    const int64_t channels = is_depthwise ? 1 : trial.number(1, 19);
+    const int64_t filters = groups * (is_depthwise ? 1 : trial.odd_size());
+    const ElementType type = trial.pick({ElementType::UInt8, ElementType::Int8});
+    trial.input("X", trial.random(with_leading(trial.size_or_empty(2), groups * channels, window.image)));
+    trial.weight("W", trial.random(with_leading(filters, channels, window.kernel), type));
+    trial.weight("wz", trial.random({}, type));
+    trial.weight("ws", trial.random({}, ElementType::Float, 1e-3, 2e-3));
+    trial.weight("B", trial.random(with_leading(1, filters, Sizes(window.image.size(), 1))));
+    trial.node("q, s, z = DynamicQuantizeLinear(X) t = Mul(s, ws)");
+    const int64_t form = trial.number(0, 2);
+    trial.node("{} = ConvInteger <{}, group = {}> (q, W, z, wz)", form == 0 ? "Y" : "p", window.attributes, groups);
+    if (form == 1) trial.node("c = Cast <to = 1> (p) m = Mul(c, t) b = Add(m, B) Y = Relu(b)");
+    if (form == 2)
+      trial.node("d = Div(B, t) f = Floor(d) o = Cast <to = 6> (f) a = Add(p, o) c = Cast <to = 1> (a) Y = Mul(c, t)");
+    form == 1 ? trial.check({"DynamicQuantizeLinear", "IntegerConv"}) : trial.check_tuned(form == 0 ? 0 : 2e-5);
+  });
+}
+
+TEST_CASE("cpu: nodes with axes follow an image that is channels-last") {
+  for_each_trial(40, [](Trial& trial) {
+    trial.input("X", trial.random({2, 3, 5, 7}), {{2, "h"}});
+    trial.weight("W", trial.random({3, 3, 1, 1}));
+    trial.weight("axes", trial.pick({Sizes{2, 3}, Sizes{-1}, Sizes{0, 3}}));
+    trial.weight("first", Sizes{1, 1});
+    trial.weight("end", Sizes{4, -1});
+    trial.weight("cut", Sizes{3, -2});
+    trial.weight("pads", Sizes{0, 0, 1, 2, 1, 0, 3, 0});
+    trial.weight("scales", Tensor::of<float>({4}, {1, 1, 2, 3}));
+    trial.weight("sizes", Sizes{2, 3, 4, 9});
+    trial.node(
+        "a = Conv(X, W) {} Y = Conv(b, W)",
+        trial.pick({"b = ReduceMean(a, axes)", "b = ReduceMax(a, axes)", "b = Slice(a, first, end, cut)",
+                    "b = Pad <mode = \"reflect\"> (a, pads)", "b = Resize(a, , scales)",
+                    "b = Resize <mode = \"linear\"> (a, , , sizes)", "b = Transpose <perm = [0, 1, 3, 2]> (a)",
+                    "c = Transpose <perm = [0, 2, 3, 1]> (a) d = Softmax(c) b = Transpose <perm = [0, 3, 1, 2]> (d)"}));
+    trial.check();
+  });
+}
+
 TEST_CASE("cpu: a convolution whose panels are longer than the cache") {
   Trial trial(0);
   trial.input("X", trial.random({1, 421, 5, 7}));
@@ -91,8 +171,9 @@ TEST_CASE("cpu: transposed convolutions") {
     trial.input("X", trial.random(with_leading(trial.number(1, 2), channels, window.image)));
     trial.weight("W", trial.random(with_leading(channels, filters, window.kernel)));
     trial.weight("B", trial.random({groups * filters}));
-    trial.node("Y = ConvTranspose <{}, group = {}> (X, W{})", window.attributes, groups, trial.maybe() ? ", B" : "");
-    trial.check();
+    trial.node("t = ConvTranspose <{}, group = {}> (X, W{})", window.attributes, groups, trial.maybe() ? ", B" : "");
+    trial.node("Y = {}(t)", some_activation(trial));
+    trial.check({"ConvTranspose"});
   });
 }
 

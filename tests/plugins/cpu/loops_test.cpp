@@ -18,9 +18,33 @@ Sizes thinned(Trial& trial, Sizes shape) {
 
 TEST_CASE("cpu: functions of one number, also at the ends of their range") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  for (const char* function :
-       {"Relu", "LeakyRelu", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Gelu", "Clip",
-        "Gelu <approximate = \"tanh\">", "com.microsoft.QuickGelu", "Neg", "Abs", "Sqrt", "Reciprocal", "Exp", "Erf"}) {
+  for (const char* function : {"Relu",
+                               "LeakyRelu",
+                               "Sigmoid",
+                               "HardSigmoid",
+                               "HardSwish",
+                               "Tanh",
+                               "Gelu",
+                               "Clip",
+                               "Gelu <approximate = \"tanh\">",
+                               "com.microsoft.QuickGelu",
+                               "Neg",
+                               "Abs",
+                               "Sqrt",
+                               "Reciprocal",
+                               "Exp",
+                               "Erf",
+                               "Log",
+                               "Sin",
+                               "Cos",
+                               "Elu",
+                               "Selu",
+                               "Softplus",
+                               "Softsign",
+                               "Mish",
+                               "Floor",
+                               "Ceil",
+                               "Round"}) {
     for (const double reach : {1e-3, 5.0, 120.0}) {
       Trial trial(0);
       Tensor x = trial.random({203}, ElementType::Float, -reach, std::min(reach, 80.0));
@@ -41,6 +65,108 @@ TEST_CASE("cpu: arithmetic with broadcasting") {
     trial.node("a = Neg(A) Y = {}", trial.pick({"Add(a, B)", "Sub(B, a)", "Mul(a, B)", "Div(a, B)", "Max(a, B)",
                                                 "Min(B, a)", "Where(C, a, B)"}));
     trial.check({}, 0);
+  });
+}
+
+constexpr auto common_types = {ElementType::Float, ElementType::Double, ElementType::Int64,
+                               ElementType::Int32, ElementType::Int8,   ElementType::UInt8};
+
+TEST_CASE("cpu: a chain of comparisons, casts and arithmetic of any common type is one step") {
+  for_each_trial(80, [](Trial& trial) {
+    Sizes shape = trial.odd_shape(trial.number(1, 4));
+    shape[0] = trial.size_or_empty(5);
+    const ElementType type = trial.pick(common_types);
+    trial.input("A", trial.spoiled(trial.random(shape, type, -300, 300)));
+    trial.input("B", trial.spoiled(trial.random(thinned(trial, shape), type, -300, 300)));
+    trial.input("C", trial.random(thinned(trial, shape), ElementType::Bool));
+    trial.node("a = {}(A, B)", trial.pick({"Add", "Sub", "Mul", "Max", "Min"}));
+    trial.node("b = {}(a, B)", trial.pick({"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"}));
+    trial.node("c = {}(b, C) d = Not(c) e = Where(d, a, B)", trial.pick({"And", "Or", "Xor"}));
+    trial.node("Y = Cast <to = {}> (e)",
+               static_cast<int>(trial.maybe() ? trial.pick(common_types) : ElementType::Bool));
+    is_floating(type) || shape[0] == 0 ? trial.check_tuned(0) : trial.check({"Elementwise"}, 0);
+  });
+}
+
+TEST_CASE("cpu: float16 and bfloat16 convert exactly") {
+  for (const ElementType type : {ElementType::Float16, ElementType::BFloat16}) {
+    Trial trial(0);
+    std::vector<uint16_t> all(1 << 16);
+    std::iota(all.begin(), all.end(), 0);
+    trial.input("X", Tensor::of({std::ssize(all)}, all).reshaped({std::ssize(all)}, type));
+    std::vector<uint32_t> ties;  // and their neighbours
+    for (uint32_t high = 0; high < 1U << 20U; high += 97)
+      ties.insert(ties.end(), {high << 12U, (high << 12U) + 1, (high << 12U) - 1});
+    trial.input("F", Tensor::of({std::ssize(ties)}, ties).reshaped({std::ssize(ties)}, ElementType::Float));
+    trial.node("Y = Cast <to = 1> (X) N = Cast <to = {}> (F)", static_cast<int>(type));
+    trial.outputs = "Y, N";
+    trial.check_tuned(0);
+  }
+}
+
+TEST_CASE("cpu: extremes, sums of integers and TopK") {
+  for_each_trial(60, [](Trial& trial) {
+    Sizes shape = trial.odd_shape(3);
+    const int64_t axis = trial.number(0, 2);
+    shape[(axis + 1) % 3] = trial.size_or_empty(4);
+    if (trial.number(0, 2) == 0) {
+      trial.input("X", trial.spoiled(trial.integers(shape, ElementType::Float, -9, 9)));
+      trial.weight("K", Sizes{trial.number(0, shape[axis])});
+      trial.node("Y, I = TopK <axis = {}, largest = {}> (X, K)", axis, trial.number(0, 1));
+      trial.outputs = "Y, I";
+      return trial.check_tuned(0);
+    }
+    const ElementType type = trial.pick({ElementType::Float, ElementType::Int64, ElementType::Int32});
+    trial.input("X", trial.spoiled(trial.random(shape, type)));
+    trial.weight("axes", trial.pick({Sizes{axis}, Sizes{1, -1}, Sizes()}));
+    trial.node("Y = {} <keepdims = {}> (X, axes)",
+               trial.pick({"ReduceMax", "ReduceMin", is_integer(type) ? "ReduceSum" : "ReduceMax"}),
+               trial.number(0, 1));
+    trial.check_tuned(0);
+  });
+}
+
+TEST_CASE("cpu: Pad in each mode, and cropping") {
+  for_each_trial(60, [](Trial& trial) {
+    const int64_t rank = trial.number(1, 4);
+    Sizes shape = trial.odd_shape(rank);
+    const std::string mode = trial.pick({"constant", "reflect", "edge", "wrap"});
+    Sizes pads;
+    for (int64_t at = 0; at < 2 * rank; ++at)
+      pads.push_back(trial.maybe() ? 0 : trial.number(-(shape[at % rank] - 1) / 2, 5));
+    if (mode == "constant" && pads[0] >= 0 && pads[rank] >= 0) shape[0] = trial.size_or_empty(3);
+    const ElementType type = trial.pick({ElementType::Float, ElementType::Int8, ElementType::Int64});
+    trial.input("X", trial.spoiled(trial.random(shape, type)));
+    trial.input("V", trial.random({}, type));
+    trial.weight("P", pads);
+    trial.node("Y = Pad <mode = \"{}\"> (X, P{})", mode, trial.pick({"", ", V"}));
+    trial.check_tuned(0);
+  });
+}
+
+TEST_CASE("cpu: Resize by each filter") {
+  for_each_trial(60, [](Trial& trial) {
+    const Sizes shape = {trial.size_or_empty(2), trial.number(1, 19), trial.number(1, 9), trial.odd_size()};
+    trial.input("X", trial.spoiled(trial.random(shape)));
+    trial.weight("scales", Tensor::of<float>({4}, {1, trial.pick({1.0F, 1.0F, 2.0F}), trial.pick({1.0F, 2.0F}),
+                                                   trial.pick({1.0F, 3.0F})}));
+    trial.weight("sizes", Sizes{shape[0], shape[1], trial.number(1, 12), trial.odd_size()});
+    trial.node("Y = Resize <mode = \"{}\", coordinate_transformation_mode = \"{}\", antialias = {}> (X, , {})",
+               trial.pick({"nearest", "linear", "cubic"}), trial.pick({"half_pixel", "align_corners", "asymmetric"}),
+               trial.number(0, 1), trial.pick({"scales", ", sizes"}));
+    trial.check_tuned();
+  });
+}
+
+TEST_CASE("cpu: STFT of a real signal") {
+  for_each_trial(16, [](Trial& trial) {
+    const int64_t frame = trial.odd_size();
+    trial.input("X", trial.random({trial.size_or_empty(3), frame + trial.number(0, 300), 1}));
+    trial.weight("step", Tensor::of<int64_t>({}, {trial.number(1, 40)}));
+    trial.weight("length", Tensor::of<int64_t>({}, {frame}));
+    trial.weight("window", trial.random({frame}));
+    trial.node("Y = STFT <onesided = {}> (X, step, {})", trial.number(0, 1), trial.pick({"window", ", length"}));
+    trial.check_tuned();
   });
 }
 

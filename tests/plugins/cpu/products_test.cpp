@@ -123,21 +123,94 @@ TEST_CASE("cpu: products of bytes") {
 }
 
 TEST_CASE("cpu: products with weights of 4 bits") {
-  for_each_trial(16, [](Trial& trial) {
+  for_each_trial(30, [](Trial& trial) {
     const int64_t depth = 8 * trial.number(1, 37);
-    const int64_t columns = trial.odd_size();
+    const int64_t columns = trial.odd_size() + 2;
     const int64_t block = trial.pick({16, 32, 128});
     const int64_t blocks = (depth + block - 1) / block;
-    trial.input("X", trial.random({trial.pick({1, 2, 3, 29}), depth}));
+    trial.input("X", trial.random({trial.pick({0, 1, 2, 3, 29}), depth}));
+    const int level = trial.pick({0, 4});
     trial.weight("W", trial.random({columns, blocks, block / 2}, ElementType::UInt8));
     trial.weight("S", trial.random({columns, blocks}));
     trial.weight("Z", trial.maybe() ? trial.random({columns, (blocks + 1) / 2}, ElementType::UInt8)
                                     : trial.random({columns, blocks}));
     trial.weight("B", trial.random({columns}));
-    trial.node("Y = com.microsoft.MatMulNBits <K = {}, N = {}, bits = 4, block_size = {}> (X, W, S{})", depth, columns,
-               block, trial.pick({"", ", Z", ", Z, , B"}));
-    trial.check();
+    trial.node(
+        "Y = com.microsoft.MatMulNBits <K = {}, N = {}, bits = 4, block_size = {}, accuracy_level = {}> (X, W, S{})",
+        depth, columns, block, level, trial.pick({"", ", Z", ", Z, , B"}));
+    trial.check_tuned(level == 0 ? 2e-5 : 1e-4);
   });
+}
+
+TEST_CASE("cpu: data that 16 bits cannot hold meets weights of 4 bits as floats") {
+  for (const float odd : {NAN, 1e-40F}) {
+    Trial trial(0);
+    Tensor x = trial.random({5, 32});
+    std::ranges::fill(x.mutable_data<float>().first(16), odd);
+    trial.input("X", x);
+    trial.weight("W", trial.random({9, 2, 8}, ElementType::UInt8));
+    trial.weight("S", trial.random({9, 2}));
+    trial.node(
+        "Y = com.microsoft.MatMulNBits <K = 32, N = 9, bits = 4, block_size = 16, accuracy_level = 4> (X, W, S)");
+    trial.check_tuned();
+  }
+}
+
+TEST_CASE("cpu: ONNX Runtime's products that quantize or scale") {
+  for_each_trial(20, [](Trial& trial) {
+    const int64_t depth = trial.odd_size();
+    const int64_t columns = trial.odd_size();
+    const ElementType type = trial.pick({ElementType::UInt8, ElementType::Int8});
+    const Sizes per_column = trial.maybe() ? Sizes{columns} : Sizes();
+    trial.input("X", trial.random({2, trial.size_or_empty(15), depth}));
+    trial.weight("W", trial.random({depth, columns}, type));
+    trial.weight("wz", trial.random(per_column, type));
+    trial.weight("ws", trial.random(per_column, ElementType::Float, 1e-3, 2e-3));
+    trial.weight("B", trial.random({columns}));
+    trial.node(
+        "{}",
+        trial.pick(
+            {"Y = com.microsoft.DynamicQuantizeMatMul(X, W, ws, wz, B)",
+             "q, s, z = DynamicQuantizeLinear(X) Y = com.microsoft.MatMulIntegerToFloat(q, W, s, ws, z, wz, B)"}));
+    trial.check_tuned();
+  });
+}
+
+TEST_CASE("cpu: weights that fit 16 bits give the results of floats") {
+  for_each_trial(16, [](Trial& trial) {
+    const int64_t depth = trial.pick<int64_t>({trial.odd_size(), 1733});
+    const Tensor narrow =
+        trial.random({depth, trial.odd_size()}, trial.pick({ElementType::Float16, ElementType::BFloat16}));
+    std::vector<float> weights = narrow.to_vector<float>();
+    if (trial.number(0, 3) == 0) weights.back() = 100.001F;
+    trial.input("X", trial.spoiled(trial.random({trial.pick({1, 7, 53}), depth})));
+    trial.weight("W", Tensor::of(narrow.shape(), weights));
+    trial.node("Y = MatMul(X, W)");
+    trial.check({"Linear"}, 3e-6);
+  });
+}
+
+TEST_CASE("cpu: layers in float16 and bfloat16 compute in float") {
+  for_each_trial(16, [](Trial& trial) {
+    const ElementType type = trial.pick({ElementType::Float16, ElementType::BFloat16});
+    const int64_t depth = trial.pick<int64_t>({trial.odd_size(), 300});
+    trial.opset = 22;
+    trial.input("X", trial.random({trial.size_or_empty(2), 3, depth}, type));
+    trial.weight("W", trial.random({depth, 71}, type, -0.2, 0.2));
+    trial.weight("B", trial.random({71}, type));
+    trial.weight("F", trial.random({5, 3, 3}, type));
+    trial.node("a = MatMul(X, W) b = Add(a, B) c = Tanh(b) N = LayerNormalization(c, B) Y = Conv(N, F)");
+    trial.outputs = "Y, N";
+    trial.check_tuned(type == ElementType::Float16 ? 3e-3 : 3e-2);
+  });
+}
+
+TEST_CASE("cpu: float16 is rounded where a comparison sees it") {
+  Trial trial(0);
+  trial.input("X", trial.random({999}, ElementType::Float16));
+  trial.weight("big", trial.random({}, ElementType::Float16, 300, 400));
+  trial.node("a = Add(X, big) b = Sub(a, big) Y = Less(b, X)");
+  trial.check({}, 0);
 }
 
 }  // namespace

@@ -15,7 +15,10 @@ struct StepList : RunObserver {
   void start(const Node& node) override {
     if (node.op_type() != "Transpose" && node.op_type() != "Reshape") steps.push_back(node.op_type());
   }
+  void uses_reference(const Node& node) override { by_reference += node.op_type() + ' '; }
+
   std::vector<std::string> steps;
+  std::string by_reference;
 };
 
 /// The number of elements that differ by more than `share` of the largest finite one that is expected.
@@ -57,6 +60,23 @@ Tensor Trial::random(Sizes shape, ElementType type, double low, double high) {
   return tensor;
 }
 
+Tensor Trial::integers(Sizes shape, ElementType type, int64_t low, int64_t high) {
+  Tensor tensor(type, std::move(shape));
+  Sizes numbers(tensor.size());
+  for (int64_t& own : numbers) own = number(low, high);
+  tensor.assign(numbers);
+  return tensor;
+}
+
+Tensor Trial::spoiled(Tensor tensor) {
+  if (tensor.size() == 0 || !is_floating(tensor.element_type()) || number(0, 2) != 0) return tensor;
+  std::vector<double> numbers = tensor.to_vector<double>();
+  for (int count = 0; count < 2; ++count)
+    numbers[number(0, tensor.size() - 1)] = pick<double>({NAN, INFINITY, -INFINITY});
+  tensor.assign(numbers, Overflow::NotFinite);
+  return tensor;
+}
+
 void Trial::input(const std::string& name, Tensor tensor, const std::map<size_t, std::string>& named) {
   std::vector<std::string> dims;
   for (const int64_t size : tensor.shape())
@@ -72,7 +92,8 @@ std::string Trial::text() const {
     ports.push_back(
         fmt::format("{}{} {}", name_of(tensor.element_type()), tensor.rank() == 0 ? "" : listed(tensor.shape()), name));
   }
-  return fmt::format("<opset_import: [\"\" : {}]>\nmain ({}) => (Y) {{\n{}}}", opset, fmt::join(ports, ", "), body_);
+  return fmt::format("<opset_import: [\"\" : {}]>\nmain ({}) => ({}) {{\n{}}}", opset, fmt::join(ports, ", "), outputs,
+                     body_);
 }
 
 void Trial::check(const std::vector<std::string>& steps, double share) const {
@@ -87,21 +108,35 @@ void Trial::check(const std::vector<std::string>& steps, double share) const {
   for (const auto& [name, tensor] : weights_)
     model.graph().fix_initializer(model.graph().add_initializer(name, tensor));
   const Session reference(registry, model.clone(), {.backend = "reference", .backend_options = {{"analyze", false}}});
-  const Tensor expected = reference.run(inputs_)["Y"].tensor();
+  const Outputs all_expected = reference.run(inputs_);
+  const auto is_empty = [](const auto& named) { return std::get<1>(named).tensor().size() == 0; };
+  const bool must_be_tuned = wants_tuned_ && std::ranges::none_of(inputs_, is_empty);
   for (unsigned turn = seed_; const std::string instructions : {"avx512", "avx2", "portable"}) {
     const int threads = ++turn % 2 == 0 ? 1 : 3;
     INFO(instructions, " on ", threads, " threads");
     Options chosen = options;
     chosen["instructions"] = instructions;
+    chosen["vnni"] = seed_ % 4 != 3;
     const Session session(registry, model.clone(), {.threads = threads, .backend_options = chosen});
     StepList observed;
-    const Tensor got = session.run(inputs_, &observed)["Y"].tensor();
+    const Outputs all = session.run(inputs_, &observed);
+    if (must_be_tuned) CHECK(observed.by_reference == "");
     CHECK(session.warnings() == std::vector<Diagnostic>());
     if (!steps.empty()) CHECK(fmt::to_string(fmt::join(observed.steps, " ")) == fmt::to_string(fmt::join(steps, " ")));
-    REQUIRE(got.element_type() == expected.element_type());
-    REQUIRE(listed(got.shape()) == listed(expected.shape()));
-    REQUIRE(count_differences(got, expected, share) == 0);
+    for (const NamedDatum& output : all_expected) {
+      INFO("output ", output.name);
+      const Tensor& got = all[output.name].tensor();
+      const Tensor& expected = output.datum.tensor();
+      REQUIRE(got.element_type() == expected.element_type());
+      REQUIRE(listed(got.shape()) == listed(expected.shape()));
+      REQUIRE(count_differences(got, expected, share) == 0);
+    }
   }
+}
+
+void Trial::check_tuned(double share) {
+  wants_tuned_ = true;
+  check({}, share);
 }
 
 void for_each_trial(unsigned count, const std::function<void(Trial&)>& body) {

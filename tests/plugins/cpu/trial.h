@@ -25,6 +25,12 @@ class Trial {
 
   /// Reals from `low` to `high`; integers of their whole range.
   Tensor random(Sizes shape, ElementType type = ElementType::Float, double low = -1, double high = 1);
+  /// Integers from `low` to `high`.
+  Tensor integers(Sizes shape, ElementType type, int64_t low, int64_t high);
+  /// In one of three calls, a few of its floats become NaN or infinite.
+  Tensor spoiled(Tensor tensor);
+  /// Mostly a size from 1 up to this, and now and then 0.
+  int64_t size_or_empty(int64_t most) { return number(0, 11) == 0 ? 0 : number(1, most); }
   /// The axes in `named` have a name in the model, and no fixed size.
   void input(const std::string& name, Tensor tensor, const std::map<size_t, std::string>& named = {});
   void weight(const std::string& name, Tensor tensor) { weights_.emplace(name, std::move(tensor)); }
@@ -36,11 +42,14 @@ class Trial {
     body_ += fmt::format(line, std::forward<Parts>(parts)...) + '\n';
   }
 
-  /// Compares the output Y, for each instruction set, on one and on three threads. If `steps` are given, those must be
-  /// the operators that run, apart from Transpose and Reshape. `share` is of Y's largest element.
+  /// Compares the `outputs`, for each instruction set, on one and on three threads. If `steps` are given, those must be
+  /// the operators that run, apart from Transpose and Reshape. `share` is of each one's largest element.
   void check(const std::vector<std::string>& steps = {}, double share = 2e-5) const;
+  /// The same, and no reference kernel may run unless a tensor is empty.
+  void check_tuned(double share = 2e-5);
 
   int opset = 21;
+  std::string outputs = "Y";
   Options options;  ///< of the cpu backend
 
  private:
@@ -50,6 +59,7 @@ class Trial {
   unsigned seed_;
   std::vector<std::string> declarations_;
   std::string body_;
+  bool wants_tuned_ = false;
   Inputs inputs_;
   std::map<std::string, Tensor> weights_;
 };

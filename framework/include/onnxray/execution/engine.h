@@ -101,7 +101,7 @@ struct Call {
 struct Step {
   /// Is called from several threads at once. All of the node's inputs and outputs must be tensors of numbers.
   std::function<void(const Call&)> run = {};
-  /// The condition that the node does not meet. With `SessionOptions::fallback` the reference kernel runs it.
+  /// The condition that the node does not meet. With `SessionOptions::fallback` the `cpu` backend runs it.
   std::optional<std::string> refusal = {};
   /// By position, the constants that the step has a copy of. `run` finds them omitted.
   std::vector<bool> packed_inputs = {};

@@ -7,8 +7,10 @@
 //   Conv(X, W*, [scale*], [shift*], [residual])     activation(conv(X, W) * scale + shift + residual)
 //     Of 1 or 2 spatial axes, with Conv's attributes. The scale and shift have an element for each filter, and the
 //     residual has the result's shape. With `channels_last`, X, the residual and the result are laid out so.
-//   QLinearConv                                     as in ONNX, with constant weights, and `channels_last`
-//   Pool(X)                                         of channels-last images, with AveragePool's attributes
+//   ConvTranspose(X, W*, [bias*])                   activation(that of ONNX), of 1 or 2 spatial axes, and
+//   `channels_last` QLinearConv                                     as in ONNX, with constant weights, and
+//   `channels_last` Pool(X)                                         of channels-last images, with AveragePool's
+//   attributes
 //     It takes the `largest` or else the average, of the whole image if it has no kernel_shape.
 //   Linear(X, W*, [bias*], [residual])              activation(X @ W + bias + residual)
 //     W is [K, N], or [N, K] if `transposed`. X has any rank from 1 on.
@@ -57,6 +59,7 @@ ONNXRAY_API void fuse_attention(RewriteContext& context, const RoundingGuard& ro
 /// layers, whose sums of floats near a tie depend on the order anyway, and to what feeds them.
 ONNXRAY_API void fuse_quantization_pairs(RewriteContext& context, const RoundingGuard& rounding);
 ONNXRAY_API void fuse_conv(RewriteContext& context, const RoundingGuard& rounding);
+ONNXRAY_API void fuse_transposed_conv(RewriteContext& context, const RoundingGuard& rounding);
 /// What `fuse_conv` leaves out as its weights are dequantized. It gives `Conv` with `in_order` and no scale: a kernel
 /// should then sum as the reference does, since the result is rounded next.
 ONNXRAY_API void fuse_dequantized_conv(RewriteContext& context, const RoundingGuard& rounding);
