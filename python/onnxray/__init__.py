@@ -25,8 +25,9 @@ __all__ = [
     "Agreement", "Analysis", "AnalysisContext", "AppliedRewrite", "Buffer", "ClaimCounts", "Condition", "Device",
     "Diagnostic", "Dim", "Error", "Explanation", "Fit", "Gap", "GateError", "Graph", "GraphView", "KernelContext",
     "Launch", "LaunchContext", "Match", "Model", "ModelWarning", "Node", "NodeContext", "NodeView", "Operand",
-    "OperatorTime", "Plan", "Prepared", "Registry", "Report", "Requirement", "Reuse", "RewriteContext", "Session", "ShapeContext", "Stream",
-    "ShapeInference", "Step", "Type", "Value", "ValueView", "Verification", "__version__", "analyze", "check",
-    "compare_models", "compare_sessions", "define", "difference", "draw", "fit", "infer_shapes", "infer_shapes_path",
-    "maximum", "minimum", "plan", "prepare", "random_inputs", "read_inputs", "read_labels", "report", "verify", "why",
+    "OperatorTime", "Plan", "Prepared", "Registry", "Report", "Requirement", "Reuse", "RewriteContext", "Session",
+    "ShapeContext", "ShapeInference", "Step", "Stream", "Type", "Value", "ValueView", "Verification", "__version__",
+    "analyze", "check", "compare_models", "compare_sessions", "define", "difference", "draw", "fit", "infer_shapes",
+    "infer_shapes_path", "maximum", "minimum", "plan", "prepare", "random_inputs", "read_inputs", "read_labels",
+    "report", "verify", "why",
 ]  # fmt: skip

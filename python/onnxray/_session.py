@@ -160,7 +160,7 @@ class Session:
 
 
 class Stream:
-    """Calls of a session that hand state from one to the next. It stays in the backend, where a cache grows in place."""
+    """Calls of a session that hand state on. It stays in the backend, where a cache grows in place."""
 
     def __init__(self, session: Session, native: _core.Stream) -> None:
         self._session = session

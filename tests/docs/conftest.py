@@ -21,6 +21,11 @@ MODELS = {
     "reader.onnx": "g (float[?, 3, ?, ?] x) => (y) { y = Relu(x) }",
     "decoder.onnx": """g (float[batch, past] cache, float[batch, seq] x, bool[1] use_cache_branch) => (y) {
         y = Concat <axis = 1> (cache, x) }""",
+    "language.onnx": """g (int64[b, n] input_ids, int64[b, total] attention_mask, float[b, past, 1] cache)
+        => (logits, longer) <int64[1] last = {2}> { ids = Cast <to = 1> (input_ids)
+        logits = Unsqueeze(ids, last) longer = Concat <axis = 1> (cache, logits) }""",
+    "voice.onnx": """g (float[b, 576] input, float[b, 576] state) => (output, next_state) {
+        next_state = Add(input, state) output = Sigmoid(next_state) }""",
     "mnist.onnx": "g (float[1, 1, 1, 3] Input3) => (scores) { scores = Flatten(Input3) }",
     "bert.onnx": "g (int64[1, n] input_ids, int64[1, n] attention_mask) => (y) { y = Mul(input_ids, attention_mask) }",
 }

@@ -14,7 +14,8 @@ LAYERS = {
     + f"""y, K, V = If <then_branch = a () => (y1, k1, v1) {{ {SPELLED_OUT.format(K="k1", V="v1", y="y1")} }},
         else_branch = b () => (y2, k2, v2) {{ y2 = Neg(h) k2 = Identity(h) v2 = Neg(h) }}> (cached)""",
     "Attention": HEADS + "n = Neg(h) y, K, V = Attention <is_causal = 1> (h, h, n, , PK, PV)",
-    "MultiHeadAttention": "n = Neg(x) y, K, V = com.microsoft.MultiHeadAttention <num_heads = 2> (x, x, n, , , , PK, PV)",
+    "MultiHeadAttention": """n = Neg(x)
+        y, K, V = com.microsoft.MultiHeadAttention <num_heads = 2> (x, x, n, , , , PK, PV)""",
     "GroupQueryAttention": """n = Neg(x)
         y, K, V = com.microsoft.GroupQueryAttention <num_heads = 2, kv_num_heads = 2> (x, x, n, PK, PV, last, total)""",
 }

@@ -19,7 +19,7 @@ bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
 
 bool moves_elements(const Node& node) {
   return is_among(node, {"Concat", "Constant", "ConstantOfShape", "Expand", "Gather", "GatherElements", "GatherND",
-                         "Pad", "Slice", "Split", "Tile", "Transpose"});
+                         "Pad", "Resize", "Slice", "Split", "Tile", "Transpose"});
 }
 
 /// Counts in doubles, in which no product of sizes overflows.
@@ -88,7 +88,8 @@ class KernelMemory {
   [[nodiscard]] bool is_tuned(const Node& node, const Operator& definition) const {
     const ElementType type =
         node.input(0) != nullptr ? shapes_.type(*node.input(0)).element_type : ElementType::Unknown;
-    const bool has_kernel = type == ElementType::Float || !is_floating(type) || moves_elements(node);
+    const bool has_kernel = type == ElementType::Float || !is_floating(type) || moves_elements(node) ||
+                            is_among(node, {"Cast", "Elementwise", "Piecewise"});
     return has_kernel && table_.contains(definition.key());
   }
 
@@ -115,8 +116,8 @@ class KernelMemory {
 
   /// Each step packs its own copy. The original is let go, unless another node reads it as it is.
   void add_packed_weights(const Node& node, const Operator& definition) {
-    if (!is_among(node, {"Conv", "ConvTranspose", "Linear", "IntegerLinear", "MatMulInteger", "MatMulNBits",
-                         "QLinearConv", "QLinearMatMul"})) {
+    if (!is_among(node, {"Conv", "ConvTranspose", "IntegerConv", "IntegerLinear", "Linear", "MatMulInteger",
+                         "MatMulNBits", "QLinearConv", "QLinearMatMul"})) {
       return;
     }
     const Value* weights = node.input(node.op_type().starts_with("QLinear") ? 3 : 1);
@@ -139,7 +140,7 @@ class KernelMemory {
 
   /// A convolution pads a copy of its image, and a product packs one matrix of its right factor.
   [[nodiscard]] double tuned_scratch(const Node& node) const {
-    if (node.op_type() == "Conv" || node.op_type() == "QLinearConv") return bytes(node.input(0));
+    if (is_among(node, {"Conv", "IntegerConv", "QLinearConv"})) return bytes(node.input(0));
     const std::vector<double> right = extents(node.input(1));
     return node.op_type() == "MatMul" && right.size() >= 2 ? 4 * right.back() * right[right.size() - 2] : 0;
   }

@@ -58,8 +58,8 @@ def test_layers_are_fused_in_subgraphs(tmp_path, nodes):
         ("Relu", "Conv Relu Pool Linear"),
         ("Tanh", "Conv Pool Linear Tanh"),
         ("Add", "Conv Add Relu Pool Linear"),
-        ("BatchNormalization", "Conv BatchNormalization Add Relu Pool Linear"),
-        ("Conv", "Conv ScaleShift Add Relu Pool Linear"),
+        ("BatchNormalization", "Conv BatchNormalization Elementwise Pool Linear"),
+        ("Conv", "Conv ScaleShift Elementwise Pool Linear"),
         ("Transpose", "Conv Pool Linear"),
     ],
 )
