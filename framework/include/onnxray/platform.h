@@ -34,6 +34,8 @@ ONNXRAY_API int64_t physical_memory();
 enum class PageSize { Normal, Huge };
 /// Pages of zeros, which take no memory until they are touched. Null if the system refuses. `size` is a hint.
 ONNXRAY_API std::shared_ptr<std::byte> zeroed_pages(int64_t bytes, PageSize size = PageSize::Normal);
+/// Says that all these bytes of them are about to be written. Supplying pages together is quicker than one by one.
+ONNXRAY_API void supply_pages(std::byte* start, int64_t bytes);
 
 /// Has `hook` called in the child of each later fork, where only the forking thread lives on.
 ONNXRAY_API void after_fork(void (*hook)());

@@ -1,6 +1,8 @@
 #include "algebra/univariate.h"
 
+#include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "algebra/effort.h"
 
@@ -172,7 +174,7 @@ void record_overlap(SweepResult& result, int64_t start, const Overlap& on) {
 }
 
 template <class Target>
-std::optional<SweepResult> sweep(const Atom& symbol, std::span<const Condition> given, const Target& target) {
+std::optional<SweepResult> sweep_anew(const Atom& symbol, std::span<const Condition> given, const Target& target) {
   if (!has_low(symbol.range)) return std::nullopt;
   const Wide count = Wide{symbol.range.high} - symbol.range.low + 1;
   for (Wide period = 1; period <= max_sweep_period;) {
@@ -196,6 +198,48 @@ std::optional<SweepResult> sweep(const Atom& symbol, std::span<const Condition> 
     period = factor == 0 ? count : std::min(count, period * factor);
   }
   return std::nullopt;
+}
+
+size_t hash_of(const Dim& dim) { return dim.hash(); }
+size_t hash_of(const Condition& condition) {
+  size_t hash = 0;
+  for (const Comparison& comparison : condition.alternatives()) hash = 31 * hash + comparison.difference.hash();
+  return hash;
+}
+
+/// A model is inferred several times over as it is rewritten and planned, so long sweeps are remembered. They are
+/// charged each time, so that no answer depends on what the thread did before.
+template <class Target>
+std::optional<SweepResult> sweep(const Atom& symbol, std::span<const Condition> given, const Target& target) {
+  constexpr int64_t fewest_steps = 64;
+  constexpr size_t most_kept = 256;
+  struct Kept {
+    Interval range;
+    std::vector<Condition> given;
+    Target target;
+    int64_t steps;
+    std::optional<SweepResult> result;
+  };
+  thread_local std::unordered_map<size_t, Kept> kept;
+  size_t hash = hash_of(target) + 31 * (symbol.range.low + 31 * static_cast<size_t>(symbol.range.high));
+  for (const Condition& condition : given) hash = 31 * hash + hash_of(condition);
+  int64_t& steps_left = effort().steps_left;
+  if (const auto found = kept.find(hash); found != kept.end()) {
+    const Kept& own = found->second;
+    if (own.steps < steps_left && own.range == symbol.range && own.target == target &&
+        std::ranges::equal(own.given, given)) {
+      steps_left -= own.steps;
+      return own.result;
+    }
+  }
+  const int64_t steps_before = steps_left;
+  std::optional<SweepResult> result = sweep_anew(symbol, given, target);
+  if (steps_left > 0 && steps_before - steps_left >= fewest_steps) {
+    if (kept.size() == most_kept) kept.clear();
+    kept.insert_or_assign(hash,
+                          Kept{symbol.range, {given.begin(), given.end()}, target, steps_before - steps_left, result});
+  }
+  return result;
 }
 
 /// The staircase `height*((symbol + shift) // width) + base` that `dim` follows from `start` on, if it seems to.

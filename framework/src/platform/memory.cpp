@@ -21,4 +21,11 @@ std::shared_ptr<std::byte> zeroed_pages(int64_t bytes, [[maybe_unused]] PageSize
   return {static_cast<std::byte*>(start), [bytes](std::byte* pages) { munmap(pages, bytes); }};
 }
 
+void supply_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] int64_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  const auto into_page = static_cast<int64_t>(reinterpret_cast<uintptr_t>(start) % sysconf(_SC_PAGESIZE));
+  madvise(start - into_page, bytes + into_page, MADV_POPULATE_WRITE);
+#endif
+}
+
 }  // namespace onnxray::platform

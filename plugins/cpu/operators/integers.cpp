@@ -44,8 +44,8 @@ IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& we
               weights.shape()[are_filters_ ? 0 : 1] / groups),
       column_sums_(columns()) {
   constexpr int64_t most_exact_taps = 256;
-  std::vector<int16_t> zeros(zero_points.begin(), zero_points.end());
-  zeros.resize(columns(), zeros.size() == 1 ? int16_t{zeros[0]} : int16_t{0});
+  std::vector<int32_t> zeros(zero_points.begin(), zero_points.end());
+  zeros.resize(columns(), zeros.size() == 1 ? int32_t{zeros[0]} : 0);
   if (groups > 1 && channels_ == 1 && panels_.columns == 1 && taps_ <= most_exact_taps) {
     const auto numbers = Tensor::borrow(weights.element_type(), weights.shape(), weights.data()).to_vector<float>();
     for (int64_t at = 0; at < taps_ * groups; ++at)
@@ -61,7 +61,7 @@ IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& we
   weights.evict();
 }
 
-void IntegerWeights::pack(const ThreadPool& pool, const Weights& weights, const std::vector<int16_t>& zeros,
+void IntegerWeights::pack(const ThreadPool& pool, const Weights& weights, const std::vector<int32_t>& zeros,
                           int64_t index) {
   const auto* source = reinterpret_cast<const uint8_t*>(weights.data());
   const Panels::Panel panel = panels_[index];
@@ -79,7 +79,6 @@ void IntegerWeights::pack(const ThreadPool& pool, const Weights& weights, const 
   }
   const int64_t stride = are_filters_ ? panel.columns : columns();
   const uint8_t* rows = are_filters_ ? spare.get() : source + first;
-  std::array<int16_t, 4 * most_tile_columns> wide = {};
   for (int64_t line = 0; line < panels_.lines; ++line, packed += 4 * panel.width) {
     const int64_t channel = line % words * 4;
     const ByteRows own{rows + (line / words * channels_ + channel) * stride,
@@ -89,7 +88,7 @@ void IntegerWeights::pack(const ThreadPool& pool, const Weights& weights, const 
                        weights.element_type() == ElementType::Int8,
                        &zeros[first]};
     const int32_t largest =
-        pool.kernels().pack_bytes(own, pool.kernels().needs_small_pairs, packed, wide.data(), &column_sums_[first]);
+        pool.kernels().pack_bytes(own, 0, 0, pool.kernels().needs_small_pairs, packed, &column_sums_[first]);
     if (largest <= INT8_MAX) continue;
     // Each part lies within 1 of its share, and those of a weight add up to it.
     const int shift = largest < 252 ? 1 : largest < 504 ? 2 : 3;
@@ -98,7 +97,7 @@ void IntegerWeights::pack(const ThreadPool& pool, const Weights& weights, const 
       if (part > 0) remainder.lines.push_back(line);
       if (part > 0) remainder.weights.resize(remainder.weights.size() + 4 * panel.width);
       int8_t* target = part == 0 ? packed : &remainder.weights[remainder.weights.size() - 4 * panel.width];
-      for (int64_t at = 0; at < 4 * panel.width; ++at) target[at] = static_cast<int8_t>((wide[at] + part) >> shift);
+      pool.kernels().pack_bytes(own, part, shift, false, target, nullptr);
     }
   }
 }

@@ -58,7 +58,7 @@ class IntegerWeights {
     std::vector<int8_t> weights;
   };
 
-  void pack(const ThreadPool& pool, const Weights& weights, const std::vector<int16_t>& zeros, int64_t index);
+  void pack(const ThreadPool& pool, const Weights& weights, const std::vector<int32_t>& zeros, int64_t index);
   static void add_remainder(const Kernels& kernels, const Remainder& remainder, const Tile& whole);
   void multiply_depthwise(const ThreadPool& pool, const Geometry& geometry, const Bytes& image,
                           const Receiver& receive) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "cpu/operators/loops.h"
 #include "cpu/operators/operators.h"
@@ -35,31 +36,32 @@ namespace embedding {
 enum : size_t { ids, segment_ids, words, positions, segments, gamma, beta, mask, position_ids };
 
 /// For each token, its row in one of the tables.
-Sizes rows_of(const Call& call, size_t table) {
+Sizes rows_of(const Call& call, size_t table, int64_t count) {
   const Sizes tokens(call.input(ids).shape.begin(), call.input(ids).shape.end());
   const Slot& given = call.input(table == words ? ids : table == positions ? position_ids : segment_ids);
   Sizes rows = is_given(given) ? ops::broadcast_to(tensor_of(given), tokens).to_vector<int64_t>()
                                : ops::strided_offsets(tokens, {0, table == positions ? 1 : 0});
-  for (const int64_t count = call.input(table).shape[0]; const int64_t row : rows) {
+  for (const int64_t row : rows) {
     if (row < 0 || row >= count)
       throw Error(fmt::format("index {} is outside the {} rows of input {}", row, count, table));
   }
   return rows;
 }
 
-void run(const Call& call, float epsilon) {
+void run(const Call& call, const std::map<size_t, Weights>& given, float epsilon) {
   const int64_t length = call.output().shape[2];
-  std::vector<std::pair<const float*, Sizes>> tables;
-  for (const size_t table : {words, positions, segments}) {
-    if (is_given(call.input(table))) tables.emplace_back(call.input(table).as(), rows_of(call, table));
-  }
+  std::vector<std::pair<const std::byte*, Sizes>> tables;
+  for (const auto& [input, table] : given) tables.emplace_back(table.data(), rows_of(call, input, table.shape()[0]));
   const Normalization how{call.input(gamma).as(), call.input(beta).as(), epsilon, true};
   call.pool.split(call.input(ids).size, 6 * length, [&](int64_t begin, int64_t end) {
+    std::vector<float> row(length);  // a table may be unaligned
     for (int64_t token = begin; token < end; ++token) {
       float* sum = call.output(is_given(call.output(2)) ? 2 : 0).as() + token * length;
       std::fill_n(sum, length, 0.0F);
-      for (const auto& [table, rows] : tables)
-        combine(call.kernels(), Operation::Add, sum, table + rows[token] * length, sum, length);
+      for (const auto& [table, rows] : tables) {
+        std::memcpy(row.data(), table + 4 * rows[token] * length, 4 * length);
+        combine(call.kernels(), Operation::Add, sum, row.data(), sum, length);
+      }
       call.kernels().normalize(sum, how, call.output().as() + token * length, length);
     }
   });
@@ -75,7 +77,14 @@ void run(const Call& call, float epsilon) {
 
 StepFunction make_embedding(StepBuilder& node) {
   if (node.output_type() != ElementType::Float || !node.may_approximate()) return {};
-  return [epsilon = node.attribute<float>("epsilon")](const Call& call) { embedding::run(call, epsilon); };
+  // The tables stay in their file, and only the rows that are asked for come into memory.
+  std::map<size_t, Weights> tables;
+  for (const size_t input : {embedding::words, embedding::positions, embedding::segments}) {
+    if (node.has_input(input) && !node.has_weights(input)) return {};
+    if (node.has_input(input)) tables.emplace(input, node.take(input));
+  }
+  return
+      [tables, epsilon = node.attribute<float>("epsilon")](const Call& call) { embedding::run(call, tables, epsilon); };
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 
 namespace onnxray::cpu {
 
+constexpr int64_t worth_a_system_call = 1 << 15;
+
 std::byte* WeightMemory::take(int64_t bytes) {
   constexpr int64_t slab_unit = int64_t{32} << 20;  // pages that are not touched cost nothing
   bytes = round_up(bytes, 64);
@@ -27,6 +29,7 @@ std::byte* WeightMemory::take(int64_t bytes) {
     room_ = size;
   }
   room_ -= bytes;
+  if (bytes >= worth_a_system_call) platform::supply_pages(next_, bytes);
   return std::exchange(next_, next_ + bytes);
 }
 
@@ -78,7 +81,6 @@ Weights Weights::rows(int64_t first, int64_t count) const {
 }
 
 void Weights::evict(int64_t first, int64_t count) const {
-  constexpr int64_t worth_a_system_call = 1 << 15;
   if (count >= worth_a_system_call) evict_stored_bytes(*tensor_, bytes_.subspan(first, count));
 }
 

@@ -136,13 +136,14 @@ struct Normalization {
   bool centers;
 };
 
+/// Up to 4 rows of weights, with a zero point for each column.
 struct ByteRows {
   const uint8_t* data;
   int64_t stride;
   int64_t rows;
   int64_t columns;
   bool is_signed;
-  const int16_t* zeros;
+  const int32_t* zeros;
 };
 
 /// Rows of sums of bytes, and what corrects them for the data's zero point: `sums - left_zero * column_sums + bias`.
@@ -245,9 +246,9 @@ struct Kernels {
   /// `round(x / scale) + zero`, saturated to a signed or unsigned byte.
   void (*quantize)(const float* x, float scale, int32_t zero, bool is_signed, void* y, int64_t count);
   void (*dequantize)(const void* x, float scale, int32_t zero, bool is_signed, float* y, int64_t count);
-  /// Makes a panel's line from up to 4 rows of bytes less their column's zero point, and adds those to its sum. `wide`
-  /// gets them in full. Returns the largest magnitude of one; or of a pair's sum less 1, if that counts and is more.
-  int32_t (*pack_bytes)(const ByteRows&, bool counts_pairs, int8_t* line, int16_t* wide, int32_t* sums);
+  /// Makes a panel's line of `(byte - zero + part) >> shift`, and adds that to each column's sum if there are sums.
+  /// Returns the largest magnitude of a result; or of a pair's sum less 1, if that counts and is more.
+  int32_t (*pack_bytes)(const ByteRows&, int32_t part, int32_t shift, bool counts_pairs, void* line, int32_t* sums);
   void (*correct_integers)(const IntegerSums&, int32_t* y, int64_t stride);
   /// The corrected sums times `factor * scales`, then finished.
   void (*scale_integers)(const IntegerSums&, float factor, const float* scales, const Finish&, float* y,

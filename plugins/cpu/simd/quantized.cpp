@@ -47,28 +47,42 @@ void dequantize_bytes(const void* x, float scale, int32_t zero, bool is_signed, 
   for (int64_t at = 0; at < count; ++at) y[at] = static_cast<float>((bytes[at] ^ flip) - flip - zero) * scale;
 }
 
-int32_t pack_bytes(const ByteRows& given, bool counts_pairs, int8_t* line, int16_t* wide, int32_t* sums) {
+Ints from_bytes(Bytes bytes) {
+#if defined(__AVX512F__)
+  return same_bits<Ints>(_mm512_cvtepu8_epi32(same_bits<__m128i>(bytes)));
+#elif defined(__AVX2__)
+  return same_bits<Ints>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(same_bits<int64_t>(bytes))));
+#else
+  return __builtin_convertvector(bytes, Ints);
+#endif
+}
+
+int32_t pack_bytes(const ByteRows& given, int32_t part, int32_t shift, bool counts_pairs, void* line, int32_t* sums) {
   const ByteRows x = given;
-  const uint8_t flip = x.is_signed ? 128 : 0;
-  const auto larger = [](int16_t a, int b) { return a > b ? a : static_cast<int16_t>(b); };
-  int16_t single = 0;
-  int16_t pair = 0;
-#pragma omp simd reduction(max : single, pair)
-  for (int64_t column = 0; column < x.columns; ++column) {
-    const auto put = [&](int64_t row) {
-      const int centered = (x.data[lesser(row, x.rows - 1) * x.stride + column] ^ flip) - flip - x.zeros[column];
-      const auto weight = static_cast<int16_t>(centered & (row < x.rows ? -1 : 0));
-      wide[4 * column + row] = weight;
-      line[4 * column + row] = static_cast<int8_t>(weight);
-      single = larger(single, weight < 0 ? ~weight : weight);
-      return weight;
-    };
-    const auto first = static_cast<int16_t>(put(0) + put(1));
-    const auto second = static_cast<int16_t>(put(2) + put(3));
-    pair = larger(larger(pair, __builtin_abs(first)), __builtin_abs(second));
-    sums[column] = static_cast<int32_t>(static_cast<uint32_t>(sums[column]) + (first + second));
-  }
-  return counts_pairs ? larger(single, pair - 1) : single;
+  const int32_t flip = x.is_signed ? 128 : 0;
+  const auto larger = [](Ints a, Ints b) { return a > b ? a : b; };
+  Ints largest = {};
+  for_each_vector(x.columns, [&](int64_t at, auto some) {
+    const Ints offset = some.template load<Ints>(x.zeros + at) + (flip - part);
+    Ints weights[4] = {};
+    Words word = {};
+#pragma GCC unroll 4
+    for (int row = 0; row < 4; ++row) {
+      if (row >= x.rows) break;
+      Bytes bytes = {};
+      __builtin_memcpy(&bytes, x.data + row * x.stride + at,
+                       std::is_same_v<decltype(some), Whole> ? lanes : x.columns - at);
+      weights[row] = ((from_bytes(bytes) ^ flip) - offset) >> shift;
+      largest = larger(largest, weights[row] ^ weights[row] >> 31);
+      word |= (same_bits<Words>(weights[row]) & 0xFFU) << 8 * row;
+    }
+    const Ints first = weights[0] + weights[1];
+    const Ints second = weights[2] + weights[3];
+    if (counts_pairs) largest = larger(largest, larger(larger(first, -first), larger(second, -second)) - 1);
+    some.store(static_cast<uint32_t*>(line) + at, word);
+    if (sums != nullptr) some.store(sums + at, some.template load<Words>(sums + at) + same_bits<Words>(first + second));
+  });
+  return static_cast<int32_t>(fold(to_floats(largest), at_least));
 }
 
 /// Calls `use(row, column, corrected sums, part)` for each vector.

@@ -77,22 +77,41 @@ void row_magnitudes(const float* x, int64_t rows, int64_t count, float* y) {
   return sums[0];
 }
 
+/// A long cache comes from memory, which the processor does not see coming across a page's end.
+constexpr int64_t floats_ahead = 1024;
+
 void dot_rows(const float* vector, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y) {
   for (int64_t first = 0; first < row_count; first += lanes) {
     const int64_t present = lesser(lanes, row_count - first);
-    Floats sums[lanes] = {};
-    for (int64_t at = 0; at < count; at += lanes) {
-      const Part part(lesser(lanes, count - at));
-      const Floats v = part.load(vector + at);
+    Floats sums[lanes];
 #pragma GCC unroll 16
-      for (int64_t i = 0; i < lanes; ++i)
-        sums[i] += v * part.load(rows + (first + lesser(i, present - 1)) * stride + at);
+    for (int64_t i = 0; i < lanes; ++i) {
+      const float* row = rows + (first + lesser(i, present - 1)) * stride;
+      Floats sum = {};
+      for_each_vector(count, [&](int64_t at, auto part) {
+        __builtin_prefetch(row + at + floats_ahead);
+        sum += part.load(vector + at) * part.load(row + at);
+      });
+      sums[i] = sum;
     }
     Part(present).store(y + first, sums_of_lanes(sums));
   }
 }
 
 void weigh_rows(const float* weights, const float* rows, int64_t stride, int64_t row_count, int64_t count, float* y) {
+  constexpr int64_t together = 64 / lanes < 8 ? 64 / lanes : 8;
+  for (; count >= together * lanes; count -= together * lanes, rows += together * lanes, y += together * lanes) {
+    Floats sums[together] = {};
+    for (int64_t row = 0; row < row_count; ++row) {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < together; ++i) {
+        if (i * lanes % 16 == 0) __builtin_prefetch(rows + row * stride + i * lanes + floats_ahead);
+        sums[i] += weights[row] * load(rows + row * stride + i * lanes);
+      }
+    }
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < together; ++i) store(y + i * lanes, sums[i]);
+  }
   for_each_vector(count, [&](int64_t at, auto part) {
     Floats sums[4] = {};
     int64_t row = 0;
