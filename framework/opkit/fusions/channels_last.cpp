@@ -276,7 +276,7 @@ class LayoutPass {
     std::vector<ValueRef> inputs;
     for (const Value* input : node_->inputs()) {
       const TensorPtr stored = stored_constant(context_, input);
-      if (has_one_element(input) && !is_converted(input)) {
+      if (has_one_element(input) && !(is_converted(input) && has_full_rank(input))) {
         inputs.emplace_back(input);
       } else if (has_full_rank(input)) {
         inputs.emplace_back(twin_of(input));

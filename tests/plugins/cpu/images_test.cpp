@@ -154,6 +154,14 @@ TEST_CASE("cpu: nodes with axes follow an image that is channels-last") {
   });
 }
 
+TEST_CASE("cpu: one channels-last number meets an image of more axes") {
+  Trial trial(0);
+  trial.input("X", trial.random({1, 1, 5}));
+  trial.input("Z", trial.random({2, 3, 4, 5}));
+  trial.node("a = GlobalAveragePool(X) Y = Add(Z, a)");
+  trial.check();
+}
+
 TEST_CASE("cpu: a convolution whose panels are longer than the cache") {
   Trial trial(0);
   trial.input("X", trial.random({1, 421, 5, 7}));
