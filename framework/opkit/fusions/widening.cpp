@@ -107,6 +107,7 @@ class Widener {
     for (const Value* input : node.inputs()) inputs.emplace_back(widened(node, input));
     const std::vector<const Value*> outputs(node.outputs().begin(), node.outputs().end());
     std::vector<std::string> names;
+    names.reserve(outputs.size());
     for (const Value* output : outputs)
       names.push_back(output != nullptr ? model_.fresh_name(output->name() + "_float") : "");
     Node& twin = model_.edit(node.graph())

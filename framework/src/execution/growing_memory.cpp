@@ -18,7 +18,7 @@ struct GrowingMemory::Storage {
         lines(element_count(std::span(shape).first(axis))),
         entry_bytes(byte_size(type, element_count(std::span(shape).subspan(axis + 1)))),
         // Pages cost nothing until they are written. An odd room keeps the lines in different sets of the CPU's caches.
-        room(std::max<int64_t>(4 * shape[axis], 1024) + 1),
+        room(std::max(4 * shape[axis], std::min<int64_t>(1024, (16 << 20) / (lines * entry_bytes))) + 1),
         lengths{shape[axis]} {
     const int64_t bytes = element_count(Sizes{lines, room, entry_bytes});
     if (lines * shape[axis] * entry_bytes <= platform::physical_memory()) data = platform::zeroed_pages(bytes);

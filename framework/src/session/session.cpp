@@ -32,6 +32,7 @@ void keep_only_outputs(Model& model, const std::vector<std::string>& wanted) {
   for (const std::string& name : wanted) {
     if (!values.contains(name)) {
       std::vector<std::string> names;
+      names.reserve(values.size());
       for (const auto& [known, value] : values) names.push_back(known);
       throw Error("the model has no value " + in_quotes(name) + did_you_mean(name, names));
     }

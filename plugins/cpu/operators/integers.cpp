@@ -44,6 +44,8 @@ IntegerWeights::IntegerWeights(const StepResources& resources, const Weights& we
               weights.shape()[are_filters_ ? 0 : 1] / groups),
       column_sums_(columns()) {
   constexpr int64_t most_exact_taps = 256;
+  if (std::ranges::any_of(zero_points, [](int64_t zero) { return zero < INT8_MIN || zero > UINT8_MAX; }))
+    throw Error("a zero point of the weights does not fit a byte");
   std::vector<int32_t> zeros(zero_points.begin(), zero_points.end());
   zeros.resize(columns(), zeros.size() == 1 ? int32_t{zeros[0]} : 0);
   if (groups > 1 && channels_ == 1 && panels_.columns == 1 && taps_ <= most_exact_taps) {

@@ -69,6 +69,37 @@ void multiply_in_slices(const ThreadPool& pool, const Panels& panels, const Tile
   }
 }
 
+// These two read a matrix in the order in which it lies in its file.
+
+void pack_columns(const ThreadPool& pool, const Weights& matrix, const Panels& panels) {
+  pool.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      panels.fill(pool, index, [&](const Panels::Panel& panel) {
+        pack_panel(pool.kernels(), panel, panels.lines, matrix.data(), panels.lines, true);
+        matrix.evict(4 * panel.first * panels.lines, 4 * panel.columns * panels.lines);
+      });
+    }
+  });
+}
+
+void pack_lines(const ThreadPool& pool, const Weights& matrix, const Panels& panels) {
+  constexpr int64_t band = 16;
+  const ElementLoop narrow = pool.kernels().conversion(Number::Float, panels.type);
+  pool.split(blocks_of(panels.lines, band), band * panels.columns, [&](int64_t begin, int64_t end) {
+    for (int64_t top = begin * band; top < end * band; top += band) {
+      for (int64_t index = 0; index < panels.per_group(); ++index) {
+        const Panels::Panel panel = panels[index];
+        for (int64_t line = top; line < std::min(top + band, panels.lines); ++line) {
+          const std::byte* from = matrix.data() + 4 * (line * panels.columns + panel.first);
+          std::byte* to = panel.data + line * panel.width * panels.word_bytes();
+          panels.type == Number::Float ? void(std::memcpy(to, from, 4 * panel.columns))
+                                       : narrow(from, nullptr, nullptr, to, panel.columns);
+        }
+      }
+    }
+  });
+}
+
 }  // namespace
 
 Panels::Panel Panels::operator[](int64_t index) const {
@@ -105,14 +136,7 @@ Panels pack_matrix(const StepResources& resources, const Weights& matrix, bool t
   Panels panels(pool.kernels(), 1, shape[transposed ? 1 : 0], shape[transposed ? 0 : 1],
                 matrix.narrowest(pool.kernels()));
   panels.data = resources.memory.take(panels.bytes());
-  pool.split(panels.per_group(), panels.lines * panels.most_columns, [&](int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) {
-      panels.fill(pool, index, [&](const Panels::Panel& panel) {
-        pack_panel(pool.kernels(), panel, panels.lines, matrix.data(), shape[1], transposed);
-        if (transposed) matrix.evict(4 * panel.first * panels.lines, 4 * panel.columns * panels.lines);
-      });
-    }
-  });
+  transposed ? pack_columns(pool, matrix, panels) : pack_lines(pool, matrix, panels);
   matrix.evict();
   return panels;
 }

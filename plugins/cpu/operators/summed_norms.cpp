@@ -51,6 +51,7 @@ Sizes rows_of(const Call& call, size_t table, int64_t count) {
 void run(const Call& call, const std::map<size_t, Weights>& given, float epsilon) {
   const int64_t length = call.output().shape[2];
   std::vector<std::pair<const std::byte*, Sizes>> tables;
+  tables.reserve(given.size());
   for (const auto& [input, table] : given) tables.emplace_back(table.data(), rows_of(call, input, table.shape()[0]));
   const Normalization how{call.input(gamma).as(), call.input(beta).as(), epsilon, true};
   call.pool.split(call.input(ids).size, 6 * length, [&](int64_t begin, int64_t end) {
