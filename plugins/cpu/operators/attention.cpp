@@ -56,8 +56,12 @@ class Attender {
     return {std::clamp<int64_t>(first, 0, last), last};
   }
 
+  /// Without a bias, the lowest score counts only beside infinities, which `attend_carefully` sees to.
+  [[nodiscard]] bool scores_all() const {
+    return job_.scores_others && (job_.biases[0].data != nullptr || job_.biases[1].data != nullptr);
+  }
   [[nodiscard]] Visible scored(int64_t query) const {
-    return job_.scores_others ? Visible{0, job_.k.length} : visible(query);
+    return scores_all() ? Visible{0, job_.k.length} : visible(query);
   }
 
   /// The sum of the biases for the keys before `end`, or null.
@@ -99,7 +103,7 @@ class Attender {
   /// Turns those products into weights.
   void weigh(int64_t query, Visible keys, float* row) const {
     if (keys.first == keys.end) return;
-    const bool is_plain = job_.softcap <= 0 && !job_.scores_others;
+    const bool is_plain = job_.softcap <= 0 && !scores_all();
     if (!is_plain) finish_scores(query, keys, row);
     const float* bias = is_plain ? shifted(terms(query, keys.end), keys.first) : nullptr;
     const bool are_numbers = kernels_.softmax(row + keys.first, is_plain ? job_.scale : 1, bias, row + keys.first,
@@ -148,7 +152,7 @@ class Attender {
 
   /// Keeps what is hidden out of the arithmetic.
   void attend_carefully(const float* keys, const float* values, int64_t query) const {
-    const Visible seen = scored(query);
+    const Visible seen = job_.scores_others ? Visible{0, job_.k.length} : visible(query);
     score(keys, query, seen);
     finish_scores(query, seen, scores_);
     double largest = std::numeric_limits<double>::lowest();

@@ -129,7 +129,7 @@ class RuntimeAttention {
       job.visible = [&](int64_t, int64_t query) {
         return Visible{0, query + 1 == q.length ? k.length : past + query + 1};
       };
-      job.scores_others = job.biases[0].data != nullptr || job.biases[1].data != nullptr;
+      job.scores_others = true;
     }
     job.run(call.pool);
   }
