@@ -6,38 +6,36 @@
   if (line >= count) return;          \
   const long start = line / inner * length * inner + line % inner
 
-INLINE long find_extreme(global const T* x, long length, long inner, bool largest, bool last) {
-  long found = 0;
-  T_value best = load_T(x, 0);
-  for (long i = 1; i < length; ++i) {
-    const T_value value = load_T(x, i * inner);
+kernel void arg_extreme(EACH_LINE, global long* y, long largest, long last, RANGE) {
+  BEGIN;
+  long found = range_first == 0 ? 0 : y[line];
+  T_value best = load_T(x, start + found * inner);
+  for (long i = range_first; i < range_end; ++i) {
+    const T_value value = load_T(x, start + i * inner);
     if ((largest ? value > best : value < best) || (last && value == best)) {
       best = value;
       found = i;
     }
   }
-  return found;
+  y[line] = found;
 }
 
-kernel void arg_extreme(EACH_LINE, global long* y, long largest, long last) {
+kernel void mark_peaks(EACH_LINE, global const long* peaks, global T* y, RANGE) {
   BEGIN;
-  y[line] = find_extreme(x + start, length, inner, largest, last);
+  for (long i = range_first; i < range_end; ++i) store_T(y, start + i * inner, i == peaks[line]);
 }
 
-kernel void hardmax(EACH_LINE, global T* y) {
-  BEGIN;
-  const long peak = find_extreme(x + start, length, inner, true, false);
-  for (long i = 0; i < length; ++i) store_T(y, start + i * inner, i == peak);
-}
-
-kernel void accumulate(EACH_LINE, global T* y, long multiplies, long reverse, long exclusive) {
+// `carried` has 8 bytes for each line, from one range to the next.
+kernel void accumulate(EACH_LINE, global T* y, global ulong* carried, long multiplies, long reverse, long exclusive,
+                       RANGE) {
   BEGIN;
 #if T_IS_FLOAT
-  float total = multiplies, lost = 0;
+  const float2 before = range_first == 0 ? (float2)(multiplies, 0) : as_float2(carried[line]);
+  float total = before.s0, lost = before.s1;
 #else
-  ulong total = multiplies;
+  ulong total = range_first == 0 ? multiplies : carried[line];
 #endif
-  for (long i = 0; i < length; ++i) {
+  for (long i = range_first; i < range_end; ++i) {
     const long at = start + (reverse ? length - 1 - i : i) * inner;
     if (exclusive) store_T(y, at, total);
 #if T_IS_FLOAT
@@ -50,6 +48,11 @@ kernel void accumulate(EACH_LINE, global T* y, long multiplies, long reverse, lo
 #endif
     if (!exclusive) store_T(y, at, total);
   }
+#if T_IS_FLOAT
+  carried[line] = as_ulong((float2)(total, lost));
+#else
+  carried[line] = total;
+#endif
 }
 
 // Whether element i comes after element j in the result. NaN is the largest; of equals, the earlier comes first.
@@ -69,20 +72,23 @@ INLINE void sink(global const T* x, long inner, bool largest, global long* heap,
   heap[hole * inner] = index;
 }
 
-kernel void top_k(EACH_LINE, global T* values, global long* indices, long k, long largest) {
+// Of its length + k steps, k build the heap, the next pass over the other elements, and the last k empty the heap.
+kernel void top_k(EACH_LINE, global T* values, global long* indices, long k, long largest, RANGE) {
   BEGIN;
   x += start;
   const long first = line / inner * k * inner + line % inner;
   global long* heap = indices + first;
-  for (long i = k - 1; i >= 0; --i) sink(x, inner, largest, heap, k, i, i);
-  for (long i = k; i < length; ++i) {
-    if (ranks_behind(x, inner, largest, heap[0], i)) sink(x, inner, largest, heap, k, 0, i);
-  }
-  for (long size = k - 1; size >= 0; --size) {
-    const long last = heap[0];
-    sink(x, inner, largest, heap, size, 0, heap[size * inner]);
-    heap[size * inner] = last;
-    if (values) values[first + size * inner] = x[last * inner];
+  for (long i = range_first; i < range_end; ++i) {
+    if (i < k) {
+      sink(x, inner, largest, heap, k, k - 1 - i, k - 1 - i);
+    } else if (i < length) {
+      if (ranks_behind(x, inner, largest, heap[0], i)) sink(x, inner, largest, heap, k, 0, i);
+    } else {
+      const long size = length + k - 1 - i, last = heap[0];
+      sink(x, inner, largest, heap, size, 0, heap[size * inner]);
+      heap[size * inner] = last;
+      if (values) values[first + size * inner] = x[last * inner];
+    }
   }
 }
 

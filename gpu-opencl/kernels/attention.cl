@@ -9,7 +9,7 @@ DECLARE_CHUNKS(T)
 
 // A line is the scores of one query. operators/attention.h explains the parameters.
 kernel void weigh_scores(global S* scores, long heads, long queries, long first_query, global const B* bias,
-                         long bias_batch, long bias_head, long bias_query, float cap, long covered,
+                         long bias_batch, long bias_head, long bias_query, long bias_key, float cap, long covered,
                          global const long* lengths, long behind, long ahead, long unmasked_query, long past,
                          global const long* pasts, long window, global const K* sinks, global T* shown, long shown_head,
                          long stage, long keeps_nan, long zeroes_nan, LINES) {
@@ -31,7 +31,7 @@ kernel void weigh_scores(global S* scores, long heads, long queries, long first_
     SHOW(0, i, score);
     if (CAPS) score = cap * tanh(score / cap);
     SHOW(1, i, score);
-    if (bias && i < covered) score += read_B(bias, i, covered - i);
+    if (bias && i < covered) score += bias_key ? read_B(bias, i, covered - i) : (Chunk)load_B(bias, 0);
     score = POSITIONS(i) >= (int)begin && POSITIONS(i) < (int)end ? score : (Chunk)(-INFINITY);
     SHOW(2, i, score);
     WRITE(S, scores, i, score);

@@ -6,13 +6,17 @@ DECLARE_LANES(X)
 
 // An axis is its size, the places of the window, and the window's taps, stride, dilation and padding at the start.
 #define AXIS(a) long a##_size, long a##_places, long a##_taps, long a##_stride, long a##_dilation, long a##_pad
-#define WINDOW long channels, AXIS(y), AXIS(x), long span
+#define WINDOW long channels, AXIS(y), AXIS(x), long span, long slab
 
-// On a CPU a work item takes all channels of `span` places on a line; elsewhere one channel of one place.
+// On a CPU a work item takes a `slab` of channels at `span` places on a line; elsewhere one channel of one place.
+// The last slab takes the rest, too. Its last vector overlaps the one before.
 #if LANES == 16
-#define FOR_EACH_PLACE for (long x = get_global_id(0) * span, end = min(x + span, x_places); x < end; ++x)
+#define FOR_EACH_PLACE                                                                                       \
+  const long slabs = max(channels / slab, 1L), first_channel = get_global_id(0) % slabs * slab;              \
+  const long end_channel = first_channel + 2 * slab > channels ? channels : first_channel + slab;            \
+  for (long x = get_global_id(0) / slabs * span, end = min(x + span, x_places); x < end; ++x)
 #define FOR_EACH_CHANNEL \
-  for (long next = 0, channel = 0; next < channels; next += 16, channel = min(next, channels - 16))
+  for (long next = first_channel, channel = next; next < end_channel; next += 16, channel = min(next, channels - 16))
 #else
 #define FOR_EACH_PLACE for (long x = get_global_id(0) / channels, end = min(x + 1, x_places); x < end; ++x)
 #define FOR_EACH_CHANNEL for (long channel = get_global_id(0) % channels, once = 1; once; once = 0)

@@ -40,11 +40,11 @@ kernel void gather_columns(global const T* x, global const I* indices, global T*
 }
 
 kernel void scatter(global const T* updates, global const I* indices, global T* y, global const long* walk,
-                    global const long* limits, long width, long lines, long length, long turns, long index_step,
-                    long update_step, FAULT) {
+                    global const long* limits, long width, long lines, long length, long index_step,
+                    long update_step, FAULT, RANGE, long span_elements) {
   EACH_SPAN(span, lines, length) {
     const long4 at = locate(walk, span.row);
-    for (long turn = 0; turn < turns; ++turn) {
+    for (long turn = range_first; turn < range_end; ++turn) {
       const long offset = address(indices, at.s1 + turn * index_step, limits, width);
       if (offset < 0) {
         FAIL();

@@ -7,11 +7,11 @@ typedef float16 V;
 #define DECLARE_LANES(T)                                                                                    \
   static __attribute__((noinline)) void gather_##T(global const T* p, long at, long step, long count,       \
                                                    float* part) {                                           \
-    for (int i = 0; i < 16; ++i) part[i] = i < count ? load_##T(p, at + i * step) : 0;                      \
+    UNROLLED(int i = 0; i < 16; ++i) part[i] = i < count ? load_##T(p, at + i * step) : 0;                  \
   }                                                                                                         \
   static __attribute__((noinline)) void scatter_##T(global T* p, long at, long step, long count,            \
                                                     const float* part) {                                    \
-    for (int i = 0; i < 16 && i < count; ++i) store_##T(p, at + i * step, part[i]);                         \
+    UNROLLED(int i = 0; i < 16; ++i) if (i < count) store_##T(p, at + i * step, part[i]);                   \
   }                                                                                                         \
   INLINE V fetch_##T(global const T* p, long at, long step, long count) {                                   \
     if (step == 1 && count >= 16) return load16_##T(p, at);                                                 \

@@ -13,11 +13,9 @@ DECLARE_CHUNKS(M)
 // Declares the line's `mean` and `variance`, in two passes, which a large mean does not disturb.
 #define MOMENTS(ELEMENT, centered)                                 \
   Chunk mean = 0, variance = 0;                                    \
-  if (LANES > 1 || (centered)) {                                   \
-    EACH_CHUNK(i) mean += within(ROOM(i), ELEMENT(i), 0);          \
-    JOIN(mean, PLUS);                                              \
-    mean = (centered) ? mean / (float)line.length : (Chunk)0;      \
-  }                                                                \
+  if (centered) EACH_CHUNK(i) mean += within(ROOM(i), ELEMENT(i), 0); \
+  JOIN(mean, PLUS);                                                \
+  mean = (centered) ? mean / (float)line.length : (Chunk)0;        \
   EACH_CHUNK(i) {                                                  \
     const Chunk deviation = within(ROOM(i), ELEMENT(i) - mean, 0); \
     variance += deviation * deviation;                             \

@@ -6,7 +6,7 @@
 
 #define FOR_EACH_ROW                                                                                   \
   const long first = get_global_id(1) * WIDTH;                                                         \
-  const long panel = get_global_id(2) * get_global_size(1) + get_global_id(1);                         \
+  const long panel = get_global_id(2) * ((columns + WIDTH - 1) / WIDTH) + get_global_id(1);           \
   for (long k = get_global_id(0) * span; k < min(depth, (long)(get_global_id(0) + 1) * span); ++k)
 
 #define ROW_START (starts[get_global_id(2)] + k / run * run_stride + k % run * row_stride + first * column_stride)
@@ -54,7 +54,7 @@ kernel void pack_steps(global const S* scales, global const uchar* zeros, global
                        long zero_pitch, long bits, long flip, long usual_zero) {
   const long block = get_global_id(0);
   if (block >= blocks) return;
-  steps += ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * blocks + block) * 2 * WIDTH;
+  steps += ((get_global_id(2) * ((columns + WIDTH - 1) / WIDTH) + get_global_id(1)) * blocks + block) * 2 * WIDTH;
   for (int n = 0; n < WIDTH; ++n) {
     const long column = get_global_id(2) * columns + min((long)get_global_id(1) * WIDTH + n, columns - 1);
     const long at = column * column_stride + block * block_stride;

@@ -6,6 +6,35 @@
 #define FAULT volatile global int *fault_word, int fault_code
 #define FAIL() atomic_cmpxchg(fault_word, 0, fault_code)
 
+// The parameters for KernelCall::in_ranges.
+#define RANGE long range_first, long range_end
+
+#define UNROLLED _Pragma("unroll") for
+
+// Each kernel is given KERNEL_PARAMETERS before its own, and its body stands between KERNEL_START and KERNEL_END.
+#if IS_CPU
+// PoCL compiles a kernel on its first launch, and again for one that is 65,536 items wide, or that is the first to have
+// or to lack a global offset. So all launches have an offset, and are made in pieces whose offsets are odd. With an
+// even one the kernel is only compiled.
+#define get_global_id(axis) (get_global_id(axis) - 1)
+#define KERNEL_START \
+  if (get_global_offset(0) % 2 == 0) return;
+#else
+#define KERNEL_START
+#endif
+
+#if CUTS_LOOPS
+// Once a loop has been cut short, so are all later ones. The compiler cannot tell that this one takes two iterations.
+#define KERNEL_PARAMETERS volatile global int *cut_word, int cut_code,
+#define KERNEL_END                                   \
+  int last_loop = 0;                                 \
+  while (last_loop < 2 + (cut_code >> 30)) ++last_loop; \
+  if (last_loop < 2) atomic_cmpxchg(cut_word, 0, cut_code);
+#else
+#define KERNEL_PARAMETERS
+#define KERNEL_END
+#endif
+
 // KernelCall::type expands one of these.
 #define DECLARE_PLAIN(T, stored)                                \
   typedef stored T;                                             \

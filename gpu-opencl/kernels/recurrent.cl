@@ -1,109 +1,108 @@
-// GATES is 1 for an RNN, 3 for a GRU and 4 for an LSTM. A work-group of LANES runs one sequence in one direction.
+// GATES is 1 for an RNN, 3 for a GRU and 4 for an LSTM. F, G and H are the activations, of x and `direction`.
+//
+// Time passes in ticks. Tick 0 sets the state, and then each step takes one, or two for a GRU that RESETS_FIRST.
+// A work item takes `span` units of one sequence in one direction. Unless those are all, a launch takes one tick.
 
-#define EACH_UNIT(unit, count) for (long unit = get_local_id(0); unit < (count); unit += LANES)
-#if LANES > 1
-#define MEET() barrier(CLK_GLOBAL_MEM_FENCE)
+#include "functions.cl"
+
+DECLARE_LANES(T)
+DECLARE_FLOAT(Room, float)
+DECLARE_LANES(Room)
+
+#define OF_UNITS(T, p, at) fetch_##T(p, (at) + unit, 1, hidden - unit)
+#define SET_UNITS(T, p, at, value) put_##T(p, (at) + unit, 1, hidden - unit, value)
+#define OR_ZERO(p, at) (p ? OF_UNITS(T, p, at) : (V)0)
+#define CLIPPED(x) at_most(at_least(x, -limit), limit)
+#define FROM_INPUT(gate) (OF_UNITS(Room, input, (gate)*hidden) + OR_ZERO(bias, (gate)*hidden))
+#define SUM(gate) (FROM_INPUT(gate) + recalled[gate])
+#define LSTM_GATE(gate) f(CLIPPED(peepholes ? SUM(gate) + OF_UNITS(T, peepholes, (gate)*hidden) * c : SUM(gate)), direction)
+
+INLINE V f(V x, long direction) { return F; }
+INLINE V g(V x, long direction) { return G; }
+INLINE V h(V x, long direction) { return H; }
+
+// Sets `recalled` for the gates from `first` up to `end`. Each gate's weights are in panels of 16 units.
+#if LANES == 16
+#define load_weights load16_R
 #else
-#define MEET()
+#define load_weights load_R
 #endif
+#define RECALL(first, end, state)                                                                      \
+  UNROLLED(int gate = first; gate < end; ++gate) recalled[gate] = 0;                                   \
+  for (long k = 0; k < hidden; ++k) {                                                                  \
+    UNROLLED(int gate = first; gate < end; ++gate) {                                                   \
+      recalled[gate] += room[(state) + k] * load_weights(r, ((gate * panels + unit / 16) * hidden + k) * 16 + unit % 16); \
+    }                                                                                                  \
+  }                                                                                                    \
+  UNROLLED(int gate = first; gate < end; ++gate) recalled[gate] += OR_ZERO(bias, (GATES + gate) * hidden)
 
-INLINE float activation(global const float* function, float x) {
-  const float alpha = function[1], beta = function[2];
-  const int kind = function[0];
-  if (kind == 0) return 1 / (1 + exp(-x));
-  if (kind == 1 || kind == 9) return kind == 1 ? tanh(x) : alpha * tanh(beta * x);
-  if (kind == 2) return x < 0 ? 0 : x;
-  if (kind == 3) return x / (1 + fabs(x));
-  if (kind == 4) return (x < 0 ? 0 : x) + log1p(exp(-fabs(x)));
-  if (kind == 5) return x < 0 ? alpha * x : x;
-  if (kind == 6) return x >= alpha ? x : 0;
-  if (kind == 7) return x < 0 ? alpha * expm1(x) : x;
-  const float line = alpha * x + beta;
-  return kind == 8 ? line : line < 0 ? 0 : line > 1 ? 1 : line;
-}
-
-INLINE float row_times_state(global const T* row, global const float* state, long count) {
-  float total = 0;
-  long i = 0;
-#if IS_CPU
-  float16 sums = 0;
-  for (; i + 16 <= count; i += 16) sums += load16_T(row, i) * vload16(0, state + i);
-  const float8 eight = sums.lo + sums.hi;
-  const float4 four = eight.lo + eight.hi;
-  total = (four.s0 + four.s1) + (four.s2 + four.s3);
-#endif
-#pragma nounroll
-  for (; i < count; ++i) total += load_T(row, i) * state[i];
-  return total;
-}
-
-INLINE float clipped(float x, float limit) {
-  const float raised = x < -limit ? -limit : x;
-  return raised > limit ? limit : raised;
-}
-
-#define ACTIVATE(number, x) activation(functions + 3 * (number), clipped(x, limit))
-#define FROM_INPUT(gate) (input[(gate)*hidden + unit] + (bias ? load_T(bias, (gate)*hidden + unit) : 0))
-#define FROM_STATE(row, state) \
-  (row_times_state(r + (row)*hidden, state, hidden) + (bias ? load_T(bias, width + (row)) : 0))
-#define SUM(gate) (FROM_INPUT(gate) + recurrent[(gate)*hidden + unit])
-#define LSTM_GATE(gate) ACTIVATE(0, SUM(gate) + (peepholes ? load_T(peepholes, (gate)*hidden + unit) * c[unit] : 0))
-
-// `room` has 7 * hidden floats for each work-group.
-kernel void run_through_time(global const float* projected, global const T* r, global const T* bias,
+// `room` has 4 * hidden floats for each sequence and direction: the states of even and of odd steps, an LSTM's cell or
+// a GRU's update gate, and a GRU's state after its reset.
+kernel void run_through_time(global const float* projected, global const R* r, global const T* bias,
                              global const I* lengths, global const T* first_h, global const T* first_c,
                              global const T* peepholes, global T* y, global T* last_h, global T* last_c,
-                             global float* room, global const float* functions, long steps, long batch, long directions,
-                             long hidden, long batch_first, long last_goes_back, float limit, long couples_gates,
-                             long resets_first, FAULT) {
-  const long entry = get_group_id(0) / directions, direction = get_group_id(0) % directions, width = GATES * hidden;
-  global float *h = room + get_group_id(0) * 7 * hidden, *c = h + hidden, *reset = c + hidden,
-               *recurrent = reset + hidden;
-  r += direction * width * hidden;
-  functions += direction * 9;
-  if (bias) bias += direction * 2 * width;
+                             global float* room, long steps, long batch, long directions, long hidden,
+                             long batch_first, long last_goes_back, float limit, long couples_gates, long span, FAULT,
+                             RANGE) {
+  const long entry = get_global_id(1), direction = get_global_id(2), panels = (hidden + 15) / 16;
+  const long first_unit = get_global_id(0) * span, end_unit = min(first_unit + span, hidden);
+  const long inner = 2 * hidden, reset = 3 * hidden;
+  room += (entry * directions + direction) * 4 * hidden;
+  r += direction * GATES * panels * hidden * 16;
+  if (bias) bias += direction * 2 * GATES * hidden;
   if (peepholes) peepholes += direction * 3 * hidden;
   const long stated = lengths ? load_I(lengths, entry) : steps, length = clamp(stated, 0L, steps);
   if (stated != length) FAIL();
   const long state = (batch_first ? entry * directions + direction : direction * batch + entry) * hidden;
   const long y_start = batch_first ? (entry * steps * directions + direction) * hidden : state;
   const long y_step = (batch_first ? 1 : batch) * directions * hidden;
-  const bool is_split = GATES == 3 && resets_first;
 
-  EACH_UNIT(unit, hidden) {
-    h[unit] = first_h && length > 0 ? load_T(first_h, state + unit) : 0;
-    c[unit] = first_c && length > 0 ? load_T(first_c, state + unit) : 0;
-    for (long time = length; y && time < steps; ++time) store_T(y, y_start + time * y_step + unit, 0);
-  }
-  for (long count = 0; count < length; ++count) {
-    const long time = last_goes_back && direction == directions - 1 ? length - 1 - count : count;
+  for (long tick = range_first; tick < range_end; ++tick) {
+    const long count = (tick + RESETS_FIRST) / (1 + RESETS_FIRST) - 1;
+    const long time = last_goes_back && direction == directions - 1 && count < length ? length - 1 - count : count;
+    const long old = (count & 1) * hidden;
     global const float* input =
-        projected + ((batch_first ? entry * steps + time : time * batch + entry) * directions + direction) * width;
-    MEET();
-    EACH_UNIT(row, is_split ? 2 * hidden : width) recurrent[row] = FROM_STATE(row, h);
-    MEET();
-#if GATES == 3
-    EACH_UNIT(unit, hidden) reset[unit] = ACTIVATE(0, SUM(1)) * (is_split ? h[unit] : 1);
-    MEET();
-#endif
-    EACH_UNIT(unit, hidden) {
+        projected + ((batch_first ? entry * steps + time : time * batch + entry) * directions + direction) * GATES * hidden;
+    for (long unit = first_unit; unit < end_unit; unit += LANES) {
+      V recalled[GATES], next = 0, c = 0;
+      if (tick == 0) {
+        if (length > 0) next = OR_ZERO(first_h, state), c = OR_ZERO(first_c, state);
+      } else if (count < length) {
 #if GATES == 1
-      h[unit] = ACTIVATE(0, SUM(0));
-#elif GATES == 3
-      const float update = ACTIVATE(0, SUM(0));
-      const float recalled =
-          is_split ? FROM_STATE(2 * hidden + unit, reset) : reset[unit] * recurrent[2 * hidden + unit];
-      h[unit] = (1 - update) * ACTIVATE(1, FROM_INPUT(2) + recalled) + update * h[unit];
+        RECALL(0, 1, old);
+        next = f(CLIPPED(SUM(0)), direction);
+#elif GATES == 4
+        RECALL(0, 4, old);
+        c = OF_UNITS(Room, room, inner);
+        const V admit = LSTM_GATE(0), forget = couples_gates ? 1 - admit : LSTM_GATE(2);
+        c = forget * c + admit * g(CLIPPED(SUM(3)), direction);
+        next = LSTM_GATE(1) * h(c, direction);
 #else
-      const float admit = LSTM_GATE(0), forget = couples_gates ? 1 - admit : LSTM_GATE(2);
-      c[unit] = forget * c[unit] + admit * ACTIVATE(1, SUM(3));
-      h[unit] = LSTM_GATE(1) * activation(functions + 6, c[unit]);
+        const V before = OF_UNITS(Room, room, old);
+#if RESETS_FIRST
+        if (tick % 2 == 1) {
+          RECALL(0, 2, old);
+          SET_UNITS(Room, room, inner, f(CLIPPED(SUM(0)), direction));
+          SET_UNITS(Room, room, reset, f(CLIPPED(SUM(1)), direction) * before);
+          continue;
+        }
+        RECALL(2, 3, reset);
+        const V update = OF_UNITS(Room, room, inner);
+#else
+        RECALL(0, 3, old);
+        const V update = f(CLIPPED(SUM(0)), direction);
+        recalled[2] *= f(CLIPPED(SUM(1)), direction);
 #endif
-      if (y) store_T(y, y_start + time * y_step + unit, h[unit]);
+        next = (1 - update) * g(CLIPPED(SUM(2)), direction) + update * before;
+#endif
+      }
+      if (y && tick > 0) SET_UNITS(T, y, y_start + time * y_step, next);
+      if (count >= length) continue;
+      SET_UNITS(Room, room, hidden - old, next);
+      if (GATES == 4) SET_UNITS(Room, room, inner, c);
+      if (count != length - 1) continue;
+      if (last_h) SET_UNITS(T, last_h, state, next);
+      if (last_c) SET_UNITS(T, last_c, state, c);
     }
-  }
-  EACH_UNIT(unit, hidden) {
-    if (last_h) store_T(last_h, state + unit, h[unit]);
-    if (last_c) store_T(last_c, state + unit, c[unit]);
   }
 }

@@ -6,12 +6,8 @@ DECLARE_CHUNKS(Y)
 INLINE Chunk combine(Chunk a, Chunk b) { return COMBINE(a, b); }
 #endif
 
-// Each line of `whole` elements is cut into `parts`, which are the lines here.
-kernel void fold_floats(global const X* xs, global Y* y, float p, float length, long whole, long parts, LINES) {
+kernel void fold_floats(global const X* xs, global Y* y, float p, float length, LINES) {
   BEGIN_LINE;
-  const long skipped = line.outer % parts * line_length;
-  line.start = (line.outer / parts * whole + skipped) * inner_count + line.inner;
-  line.length = min(line_length, whole - skipped);
   Chunk total = NEUTRAL;
   EACH_CHUNK(i) {
     const Chunk x = READ(X, xs, i);
@@ -21,15 +17,18 @@ kernel void fold_floats(global const X* xs, global Y* y, float p, float length, 
   WRITE_RESULT(Y, y, FINISH(total));
 }
 
-kernel void fold_integers(global const X* xs, global Y* y, long count, long line_length, long inner) {
+// `totals` carries each line's total from one range to the next.
+kernel void fold_integers(global const X* xs, global Y* y, global WHOLE* totals, long count, long line_length,
+                          long inner, RANGE) {
   const long line = get_global_id(0);
   if (line >= count) return;
   const long start = line / inner * line_length * inner + line % inner;
   const WHOLE length = max(line_length, 1L);
-  WHOLE total = NEUTRAL;
-  for (long i = 0; i < line_length; ++i) {
+  WHOLE total = range_first == 0 ? NEUTRAL : totals[line];
+  for (long i = range_first; i < range_end; ++i) {
     const WHOLE x = load_X(xs, start + i * inner), term = MAP(x);
     total = COMBINE(total, term);
   }
+  totals[line] = total;
   store_Y(y, line, FINISH(total));
 }

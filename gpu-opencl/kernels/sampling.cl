@@ -14,9 +14,9 @@ INLINE float sampled_weight(float gap, long width) {
   return gap <= 1 ? (1.25f * gap - 2.25f) * gap * gap + 1 : -0.75f * (((gap - 5) * gap + 8) * gap - 4);
 }
 
-// A work item takes one point in all channels. `width` is the number of taps on each axis: 1, 2 or 4.
+// A work item takes one point in a range of channels. `width` is the number of taps on each axis: 1, 2 or 4.
 kernel void sample_grid(global const T* x, global const G* grid, global T* y, global const long* image, long points,
-                        long places, long channels, long width, long outside, long aligns) {
+                        long places, long channels, long width, long outside, long aligns, RANGE) {
   const long point = get_global_id(0);
   if (point >= points) return;
   long offsets[AXES][4], plane = 1;
@@ -36,7 +36,8 @@ kernel void sample_grid(global const T* x, global const G* grid, global T* y, gl
     plane *= size;
   }
   const int tap_bits = width / 2;
-  for (long row = point / places * channels, end = row + channels; row < end; ++row) {
+  for (long channel = range_first; channel < range_end; ++channel) {
+    const long row = point / places * channels + channel;
     float total = 0;
     for (int taps = 0; taps < 1 << (tap_bits * AXES); ++taps) {
       long at = row * plane;

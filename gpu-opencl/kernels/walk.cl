@@ -18,9 +18,9 @@ typedef struct {
   long row, end_row, first, end;
 } Span;
 
-INLINE Span first_span(long rows, long columns) {
+INLINE Span first_span(long rows, long columns, long elements) {
 #if IS_CPU
-  const long height = (SPAN + columns - 1) / columns, width = SPAN;
+  const long height = max(elements / max(columns, 8L), 1L), width = elements;
   const long row = get_global_id(1) * height, first = get_global_id(0) * width;
 #else
   const long height = 1, width = 1;
@@ -30,7 +30,8 @@ INLINE Span first_span(long rows, long columns) {
   return span;
 }
 
-#define EACH_SPAN(span, rows, columns) for (Span span = first_span(rows, columns); span.row < span.end_row; ++span.row)
+#define EACH_SPAN(span, rows, columns) \
+  for (Span span = first_span(rows, columns, SPAN); span.row < span.end_row; ++span.row)
 #define EACH_COLUMN(i, span) for (long i = span.first; i < span.end; ++i)
 
 // Copies the span's columns of a contiguous row.

@@ -21,7 +21,7 @@
                                                                                  h * height_step + wide.s0;     \
                                                                 w < wide.s1; ++w, at += width_step)
 
-kernel void sum_windows(WINDOWS, float p, global const Y* bias, long channels) {
+kernel void sum_windows(WINDOWS, float p, global const Y* bias, long channels, long span_elements) {
   EACH_SPAN(span, planes * depths * heights, widths) {
     BEGIN_ROW(span);
     const float start = bias ? load_Y(bias, plane % channels) : 0;
@@ -41,7 +41,7 @@ kernel void sum_windows(WINDOWS, float p, global const Y* bias, long channels) {
 // The plain maximum or mean on a CPU. The rows of a window are folded first, as vectors, into one of at most WIDEST.
 #define FOLD(a, b) (IS_MAXIMUM ? ((b) > (a) || (a) != (a) ? (b) : (a)) : (a) + (b))
 
-kernel void pool_rows_first(WINDOWS, long width, long counts_padding, float lowest) {
+kernel void pool_rows_first(WINDOWS, long width, long counts_padding, float lowest, long span_elements) {
   float line[WIDEST];
   const float neutral = IS_MAXIMUM ? NAN : 0;
   EACH_SPAN(span, planes * depths * heights, widths) {
@@ -72,7 +72,8 @@ kernel void pool_rows_first(WINDOWS, long width, long counts_padding, float lowe
   }
 }
 
-kernel void max_pool(WINDOWS, global long* indices, long by_columns, global const long* image, float lowest) {
+kernel void max_pool(WINDOWS, global long* indices, long by_columns, global const long* image, float lowest,
+                     long span_elements) {
   EACH_SPAN(span, planes * depths * heights, widths) {
     BEGIN_ROW(span);
     EACH_COLUMN(i, span) {

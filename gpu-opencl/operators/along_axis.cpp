@@ -1,5 +1,7 @@
 // The Softmax family, ArgMax and ArgMin, running sums and products, TopK, and the losses.
 
+#include <bit>
+
 #include "onnxray/opkit/choice.h"
 #include "operators/lines.h"
 #include "operators/operators.h"
@@ -20,17 +22,23 @@ void record_softmax(StepRecorder& step) {
   softmax_lines(step, step.input(0), softmax_split(step), kind, step.output(0));
 }
 
-/// Launches a kernel of along_axis.cl that has a work item for each line of input 0.
+/// Launches a kernel of along_axis.cl that has a work item for each line of input 0. It takes a step for each element
+/// and `more_steps`.
 void over_each_line(StepRecorder& step, std::string_view entry, const ops::AxisSplit& lines,
-                    const std::vector<Argument>& more) {
+                    const std::vector<Argument>& more, int64_t more_steps = 0, int64_t iterations_each = 1) {
   const Operand x = step.input(0);
   const int64_t count = lines.outer * lines.inner;
   KernelCall call = step.kernel("along_axis.cl", entry);
   call.type("T", x.type).arguments({x, count, lines.length, lines.inner}).arguments(more);
-  step.device().is_cpu ? call.over_tasks({count}) : call.over_elements({count});
+  for (KernelCall& range : call.in_ranges(lines.length + more_steps, iterations_each)) range.over_tasks({count});
 }
 
-void record_hardmax(StepRecorder& step) { over_each_line(step, "hardmax", softmax_split(step), {step.output(0)}); }
+void record_hardmax(StepRecorder& step) {
+  const ops::AxisSplit lines = softmax_split(step);
+  const Operand peaks = step.scratch(ElementType::Int64, {lines.outer, lines.inner});
+  over_each_line(step, "arg_extreme", lines, {peaks, true, false});
+  over_each_line(step, "mark_peaks", lines, {peaks, step.output(0)});
+}
 
 void record_arg_extreme(StepRecorder& step) {
   const Operand x = step.input(0);
@@ -41,8 +49,10 @@ void record_arg_extreme(StepRecorder& step) {
 
 void record_accumulation(StepRecorder& step) {
   const Operand x = step.input(0);
-  over_each_line(step, "accumulate", {x.shape, step.axis(step.known(1).item<int64_t>(), x.rank())},
-                 {step.output(0), step.definition().name == "CumProd", step.flag("reverse"), step.flag("exclusive")});
+  const ops::AxisSplit lines(x.shape, step.axis(step.known(1).item<int64_t>(), x.rank()));
+  over_each_line(step, "accumulate", lines,
+                 {step.output(0), step.scratch(ElementType::Int64, {lines.outer, lines.inner}),
+                  step.definition().name == "CumProd", step.flag("reverse"), step.flag("exclusive")});
 }
 
 void record_top_k(StepRecorder& step) {
@@ -51,7 +61,8 @@ void record_top_k(StepRecorder& step) {
   const Sizes shape = step.output(step.has_output(0) ? 0 : 1).shape;
   const Operand indices = step.has_output(1) ? step.output(1) : step.scratch(ElementType::Int64, shape);
   over_each_line(step, "top_k", {x.shape, axis},
-                 {step.output(0), indices, shape[axis], step.attribute<int64_t>("largest", 1)});
+                 {step.output(0), indices, shape[axis], step.attribute<int64_t>("largest", 1)}, shape[axis],
+                 std::bit_width(static_cast<uint64_t>(shape[axis])) + 2);
 }
 
 void record_loss(StepRecorder& step) {

@@ -10,35 +10,32 @@
 namespace onnxray::opencl {
 namespace {
 
-/// Multiplies each head of `a` by the head of `b` that serves it.
-void multiply_heads(StepRecorder& step, const Heads& a, const Heads& b, const Heads& c, float scale) {
+/// Of each head of `a` and the head of `b` that serves it.
+Product product_of_heads(const Heads& a, const Heads& b, const Heads& c, float scale) {
   const int64_t group = a.shape[1] / b.shape[1];
   const auto matrices = [](const View& view, int64_t per_group, int64_t per_head) {
     const Sizes& strides = view.strides;
     return Matrices{
         view.tensor, strides[2], strides[3], {strides[0], strides[1] * per_group, strides[1] * per_head}, view.offset};
   };
-  multiply(step, {a.shape[2],
-                  b.shape[3],
-                  a.shape[3],
-                  matrices(a.view, group, 1),
-                  matrices(b.view, 1, 0),
-                  matrices(c.view, group, 1),
-                  {a.shape[0], b.shape[1], group},
-                  scale});
+  return {a.shape[2],
+          b.shape[3],
+          a.shape[3],
+          matrices(a.view, group, 1),
+          matrices(b.view, 1, 0),
+          matrices(c.view, group, 1),
+          {a.shape[0], b.shape[1], group},
+          scale};
 }
 
-/// The bias as floats, with an element for each of `keys` in each row.
-View additive_bias(StepRecorder& step, const Operand& bias, int64_t keys) {
+/// The bias as floats.
+View additive_bias(StepRecorder& step, const Operand& bias) {
   if (!bias) return {};
-  View view = View::stretched(bias, 4);
-  Sizes shape = bias.shape;
-  shape.insert(shape.begin(), 4 - shape.size(), 1);
-  if (is_floating(bias.type) && shape[3] == keys) return view;
-  shape[3] = keys;
-  View rows = View::stretched(step.scratch(ElementType::Float, shape), 4);
-  compute(step, shape, rows, {bias.type == ElementType::Bool ? "a ? 0 : -INFINITY" : "a", view});
-  return rows;
+  if (is_floating(bias.type)) return View::stretched(bias, 4);
+  const Operand floats = step.scratch(ElementType::Float, bias.shape);
+  compute(step, {bias.size()}, {floats, {1}},
+          {bias.type == ElementType::Bool ? "a ? 0 : -INFINITY" : "a", {bias, {1}}});
+  return View::stretched(floats, 4);
 }
 
 /// Turns the scores of the queries from `first` on into weights.
@@ -63,6 +60,7 @@ void weigh_scores(StepRecorder& step, const Attention& attention, const View& bi
                   bias_strides[0],
                   bias_strides[1],
                   bias_strides[2],
+                  bias_strides[3],
                   attention.soft_cap,
                   attention.covered.value_or(keys),
                   attention.lengths,
@@ -77,7 +75,7 @@ void weigh_scores(StepRecorder& step, const Attention& attention, const View& bi
                   shown_strides[1],
                   static_cast<int>(attention.stage)})
       .arguments({attention.zeroed == Attention::Zeroed::None, attention.zeroed == Attention::Zeroed::All});
-  over_lines(step, call, {shape, 3});
+  over_lines(step, call, {shape, 3}, 2);
 }
 
 void record_attention(StepRecorder& step) {
@@ -213,15 +211,16 @@ void attend(StepRecorder& step, const Attention& attention) {
   constexpr int64_t most_scores = int64_t{1} << 25;
   const int64_t turn = std::clamp<int64_t>(most_scores / per_query, 1, shape[2]);
   const Operand room = step.scratch(ElementType::Float, {turn * per_query});
-  const View bias = additive_bias(step, attention.bias, attention.covered.value_or(keys));
+  const View bias = additive_bias(step, attention.bias);
   const float scale = attention.scale.value_or(1 / std::sqrt(static_cast<float>(std::max<int64_t>(shape[3], 1))));
   for (int64_t first = 0; first < shape[2]; first += turn) {
     const int64_t count = std::min(turn, shape[2] - first);
     const Operand scores = room.reshaped({shape[0], shape[1], count, keys});
     const Heads weights = Heads::of(scores, 0);
-    multiply_heads(step, attention.query.part(2, first, count), attention.key.swapped(2, 3), weights, scale);
+    multiply_along_rows(
+        step, product_of_heads(attention.query.part(2, first, count), attention.key.swapped(2, 3), weights, scale));
     weigh_scores(step, attention, bias, scores, first);
-    multiply_heads(step, weights, attention.value, attention.result.part(2, first, count), 1);
+    multiply(step, product_of_heads(weights, attention.value, attention.result.part(2, first, count), 1));
   }
 }
 

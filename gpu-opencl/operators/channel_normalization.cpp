@@ -24,7 +24,7 @@ DeviceMoments moments_of(StepRecorder& step, const Operand& x, size_t axis) {
                  .type("X", x.type)
                  .type("Y", ElementType::Float)
                  .arguments({x, moments.mean, moments.variance}),
-             lines);
+             lines, 2);
   return moments;
 }
 
@@ -42,7 +42,7 @@ void normalize_channels(StepRecorder& step, const Operand& x, const DeviceMoment
                  .type("Y", y.type)
                  .arguments({x, moments.mean, moments.variance, step.input(1), step.input(2), planes.table(),
                              step.attribute<float>("epsilon"), y}),
-             {{planes.count(), x.size() / planes.count()}, 1});
+             {{planes.count(), x.size() / planes.count()}, 1}, 0);
 }
 
 void record_batch_normalization(StepRecorder& step) {
@@ -85,17 +85,17 @@ void record_fused_group_norm(StepRecorder& step) {
   const auto image = [&](const Operand& tensor) { return View{tensor, planar(View::stretched(tensor, 4).strides)}; };
   const Sizes shape = planar(step.input(0).shape);
   const View sum = View::of(step.scratch(ElementType::Float, shape));
-  copy_view(step, shape, image(step.input(0)), sum);
+  copy_permuted(step, shape, image(step.input(0)), sum);
   if (const Operand skip = step.input(3)) {
     const View term =
         skip.rank() == 2 ? View::stretched(skip.reshaped({skip.shape[0], skip.shape[1], 1, 1}), 4) : image(skip);
     compute(step, shape, sum, {"a + b", sum, term});
   }
   if (step.has_input(4)) compute(step, shape, sum, {"a + b", sum, {step.input(4), {0, 1, 0, 0}}});
-  if (step.has_output(1)) copy_view(step, shape, sum, image(step.output(1)));
+  if (step.has_output(1)) copy_permuted(step, shape, sum, image(step.output(1)));
   normalize_groups(step, sum.tensor, step.attribute<int64_t>("groups"), sum.tensor);
   if (step.flag("activation")) return compute(step, shape, image(step.output(0)), {"a / (1 + exp(-a))", sum});
-  copy_view(step, shape, sum, image(step.output(0)));
+  copy_permuted(step, shape, sum, image(step.output(0)));
 }
 
 void record_mean_variance_normalization(StepRecorder& step) {
@@ -123,7 +123,7 @@ void record_lp_normalization(StepRecorder& step) {
                  .type("X", x.type)
                  .type("Y", x.type)
                  .arguments({x, step.attribute<int64_t>("p") == 2, step.output(0)}),
-             {x.shape, axis_in(step, x.rank())});
+             {x.shape, axis_in(step, x.rank())}, 1);
 }
 
 void record_lrn(StepRecorder& step) {
@@ -135,7 +135,7 @@ void record_lrn(StepRecorder& step) {
                  .type("Y", x.type)
                  .arguments({x, size, step.attribute<float>("alpha") / static_cast<float>(size),
                              step.attribute<float>("beta"), step.attribute<float>("bias"), step.output(0)}),
-             {x.shape, 1}, true);
+             {x.shape, 1}, 0, true);
 }
 
 }  // namespace

@@ -9,16 +9,13 @@ namespace {
 
 void record_channels_last_pool(StepRecorder& step) {
   const bool is_maximum = step.flag("largest");
-  if (!is_maximum && !step.has_attribute("kernel_shape")) {  // one running sum would drift over a large image
+  if (!step.has_attribute("kernel_shape")) {
     const Operand images = step.input(0);
-    return fold_lines(step, images, lines_over(images.shape, 1, images.rank() - 1), fold_of("ReduceMean", images.type),
-                      step.output(0));
+    return pool_globally(step, lines_over(images.shape, 1, images.rank() - 1), is_maximum);
   }
   const Sizes x = planar_sizes(step.input(0).shape, true);
   const Sizes y = planar_sizes(step.output(0).shape, true);
-  const ops::Window window =
-      with_two_axes(step.has_attribute("kernel_shape") ? ops::pooling_window(step, ops::spatial(x), ops::spatial(y))
-                                                       : ops::global_window(ops::spatial(x)));
+  const ops::Window window = with_two_axes(ops::pooling_window(step, ops::spatial(x), ops::spatial(y)));
   KernelCall call = step.kernel("channels_last.cl", "pool");
   call.type("X", step.input(0).type)
       .type("C", step.output(0).type)

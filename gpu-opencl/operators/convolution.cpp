@@ -40,14 +40,16 @@ class Convolution {
     const int64_t places = window_[0].image * window_[1].image;
     const bool has_layout = is_channels_last_ || channels_ == 1 || places == 1;
     const Sizes shape = {images_, height, width, channels_};
-    if (has_layout && top == 0 && left == 0 && height == window_[0].image && width == window_[1].image) {
-      return x.reshaped(shape);
-    }
-    Operand copy = step_.scratch(ElementType::Float, shape);
-    const int64_t span = step_.device().is_cpu ? std::max<int64_t>(8192 / std::max<int64_t>(channels_, 1), 16) : 1;
+    const bool is_ready =
+        has_layout && top == 0 && left == 0 && height == window_[0].image && width == window_[1].image;
+    Operand copy = is_ready ? x.reshaped(shape) : step_.scratch(ElementType::Float, shape);
+    const int64_t channels = std::max<int64_t>(channels_, 1);
+    const int64_t span =
+        step_.device().is_cpu ? std::max(8192 / channels, std::clamp<int64_t>(most_iterations / channels, 1, 16)) : 1;
     step_.kernel("stage.cl", "stage")
         .type("X", x.type)
-        .arguments({x, copy, channels_, window_[0].image, window_[1].image, top, left, width,
+        .only_if(!is_ready)
+        .arguments({x, copy, channels_, window_[0].image, window_[1].image, top, left, height, width,
                     has_layout ? channels_ : 1, has_layout ? 1 : places, span})
         .over_tasks({parts_of(width, span), height, images_});
     return copy;
@@ -86,7 +88,9 @@ class Convolution {
       factors.starts.push_back(group * own_filters * depth);
       tiling.batch.push_back({group * own_channels, group, group * own_filters * result_.column, group * own_filters});
     }
-    multiply_tiles(step_, tiling, pack(step_, factors, quantization_of(step_, 1, 0)), epilogue_);
+    multiply_tiles(step_, tiling,
+                   pack(step_, factors, images_ * down.places * across.places, quantization_of(step_, 1, 0)),
+                   epilogue_);
   }
 
   void record_depthwise() const {

@@ -91,7 +91,7 @@ class EinsumChain {
     const Sizes shape = shape_of(labels);
     if (term.labels == labels && term.tensor.shape == shape) return term.tensor;
     Operand result = step_->scratch(term.tensor.type, shape);
-    copy_view(*step_, shape, view_over(term, labels), View::of(result));
+    copy_permuted(*step_, shape, view_over(term, labels), View::of(result));
     return result;
   }
 
@@ -121,7 +121,7 @@ void record_einsum(StepRecorder& step) {
     const LabelledTensor own = chain.summed({step.input(index), equation.inputs[index]}, joined(needed, total.labels));
     total = index == 0 ? own : chain.contracted(total, own, needed);
   }
-  copy_view(step, y.shape, EinsumChain::view_over(total, equation.output), View::of(y));
+  copy_permuted(step, y.shape, EinsumChain::view_over(total, equation.output), View::of(y));
 }
 
 }  // namespace

@@ -118,8 +118,6 @@ bool mentions(const std::vector<std::string>& formulas, std::string_view word) {
 
 void map_elements(StepRecorder& step, const std::vector<std::string>& formulas, const std::vector<Operand>& inputs,
                   const Operand& result) {
-  constexpr int64_t elements_per_task = 4096;
-  if (result.size() == 0) return;
   KernelInputs used;
   bool all_are_floats = is_floating(result.type);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -141,30 +139,35 @@ void map_elements(StepRecorder& step, const std::vector<std::string>& formulas, 
     used.numbers.emplace_back(Fault{"an integer divisor must not be 0"});
   }
 
-  const std::vector<Sizes> axes = merged_axes(used.tensors, result.shape);
-  const int64_t length = axes[0][0];
-  const int64_t rows = result.size() / length;
+  std::vector<Operand> tensors = used.tensors;
+  tensors.push_back(result);
+  std::vector<Sizes> axes = merged_axes(tensors, result.shape);
   const bool is_cpu = step.device().is_cpu;
-  const bool has_short_rows = length < 8 && result.size() > elements_per_task;
-  const int64_t span = is_cpu ? elements_per_task : 1;
-  const int64_t height = std::max<int64_t>(span / length, 1);
-  Sizes outer;
-  for (size_t axis = 1; axis < axes.size(); ++axis) outer.insert(outer.end(), axes[axis].begin(), axes[axis].end());
+  // Rows that would leave most of a vector empty give way to the next axis.
+  if (is_cpu && axes.size() > 1 && axes[0][0] < 8 && axes[1][0] > axes[0][0]) std::swap(axes[0], axes[1]);
+  const int64_t length = std::max<int64_t>(axes[0][0], 1);
+  const int64_t rows = result.size() / length;
+  const bool has_vectors = is_cpu && all_are_floats;
+  // An integer power loops over the bits of its exponent.
+  const int64_t span = !is_cpu ? 1 : (mentions(formulas, "whole_power") ? 256 : 4096);
+  const int64_t height = std::max<int64_t>(span / std::max<int64_t>(length, 8), 1);
+  Sizes table;
+  for (const Sizes& axis : axes) table.insert(table.end(), axis.begin(), axis.end());
 
   KernelCall call = step.kernel("elementwise.cl", "elementwise");
   std::string each_input;
   for (size_t i = 0; i < used.tensors.size(); ++i) {
     call.type(fmt::format("X{}", i), used.tensors[i].type).arguments({used.tensors[i]});
-    each_input += fmt::format("F({0}, X{0}, {1:d}) ", i, axes[0][i + 1] != 0);
+    each_input += fmt::format("F({0}, X{0}) ", i);
   }
   call.type("Y", result.type)
-      .define("LANES", is_cpu && all_are_floats && !has_short_rows ? 16 : 1)
+      .define("LANES", has_vectors ? 16 : 1)
       .define("EACH_INPUT(F)", each_input)
       .define("NUMBERS", used.number_parameters)
       .define("FORMULA", code + "result = " + used.names.back() + ";")
       .arguments(used.numbers)
-      .arguments({result, outer, axes.size() - 1, rows, length, span, height})
-      .over_tasks({(rows + height - 1) / height * ((length + span - 1) / span)});
+      .arguments({result, table, axes.size() - 1, rows, span, height})
+      .over_tasks({parts_of(rows, height) * parts_of(length, span)});
 }
 
 Operand as_floats(StepRecorder& step, const Operand& tensor) {

@@ -90,8 +90,6 @@ constexpr auto formulas = std::to_array<ListedFormula>({
     {"QuickGelu", "$0 * sigmoid({0} * $0)", "", runtime_domain},
 });
 
-std::string float_literal(float number) { return fmt::format("as_float({:#x}u)", std::bit_cast<uint32_t>(number)); }
-
 std::string cast_formula(const NodeContext& /*node*/, const FormulaInputs& inputs) {
   if (inputs.result == ElementType::Bool) return "$0 != 0";
   return is_floating(inputs.types[0]) && !is_floating(inputs.result) ? "TRUNCATED($0)" : "$0";
@@ -183,6 +181,8 @@ constexpr auto composed_formulas = std::to_array<ComposedFormula>({
 });
 
 }  // namespace
+
+std::string float_literal(float number) { return fmt::format("as_float({:#x}u)", std::bit_cast<uint32_t>(number)); }
 
 std::vector<std::pair<std::string_view, std::string_view>> operators_with_formulas() {
   std::vector<std::pair<std::string_view, std::string_view>> names;

@@ -22,6 +22,9 @@ std::optional<std::string> formula_of(const NodeContext& node, const FormulaInpu
 /// Of one float, `$0`.
 std::string formula_of(const ops::FusedActivation& activation);
 
+/// An expression for exactly this number.
+std::string float_literal(float number);
+
 /// `formula` with `operands[i]` for each `$i`.
 std::string with_operands(std::string_view formula, const std::vector<std::string>& operands);
 

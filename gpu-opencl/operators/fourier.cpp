@@ -29,9 +29,9 @@ View transformed(StepRecorder& step, Operand signals, bool inverse) {
   Operand other = step.scratch(ElementType::Float, signals.shape);
   for (int64_t done = 1, radix = 2; done < length; done *= radix) {
     while (length / done % radix != 0) ++radix;
-    step.kernel("fourier.cl", "fourier_pass")
-        .arguments({signals, other, table, signals.size() / 2, length, done, radix})
-        .over_elements({signals.size() / 2});
+    KernelCall pass = step.kernel("fourier.cl", "fourier_pass");
+    pass.arguments({signals, other, table, signals.size() / 2, length, done, radix});
+    for (KernelCall& range : pass.in_ranges(radix)) range.over_elements({signals.size() / 2});
     std::swap(signals, other);
   }
   return View::of(signals);

@@ -79,7 +79,6 @@ size_t reduction_number(const NodeContext& node) {
 void scatter_blocks(StepRecorder& step, Blocks blocks, std::optional<size_t> ordered_axis) {
   const Operand y = step.output(0);
   copy_all(step, step.input(0), y);
-  if (step.input(2).size() == 0) return;
   const Sizes update_strides = ops::strides_of(blocks.shape);
   const size_t axis = ordered_axis.value_or(0);
   const int64_t turns = ordered_axis ? std::exchange(blocks.shape[axis], 1) : 1;
@@ -94,15 +93,23 @@ void scatter_blocks(StepRecorder& step, Blocks blocks, std::optional<size_t> ord
     call.bits("T", y.type);
   }
   call.type("I", blocks.indices.type)
+      .only_if(step.input(2).size() > 0)
       .arguments({step.input(2), blocks.indices, y, walk.table(), blocks.limits, blocks.limits.size() / 2, walk.count(),
-                  blocks.length, turns, blocks.index_strides[axis], update_strides[axis], index_fault(blocks)});
-  over_spans(step, call, walk.count(), blocks.length);
+                  blocks.length, blocks.index_strides[axis], update_strides[axis], index_fault(blocks)});
+  // A work item has room for some elements of a block, whatever the number of turns.
+  const int64_t each_turn = std::ssize(blocks.limits) / 2 + 4;
+  const int64_t least_span = std::clamp<int64_t>(blocks.length, 1, 64);
+  for (KernelCall& range : call.in_ranges(turns, each_turn + least_span)) {
+    const int64_t taken = std::min(turns, most_iterations / (each_turn + least_span));
+    over_spans(step, range, walk.count(), blocks.length, taken * (1 + each_turn / least_span));
+  }
 }
 
 void record_gather(StepRecorder& step) {
   const Operand data = step.input(0);
-  const Blocks blocks = slices_at(data, axis_in(step, data.rank()), step.input(1));
-  if (blocks.length > 1) return gather_blocks(step, blocks);
+  const size_t axis = axis_in(step, data.rank());
+  const Blocks blocks = slices_at(data, axis, step.input(1));
+  if (axis + 1 < data.rank()) return gather_blocks(step, blocks);
   over_spans(step,
              step.kernel("indexed.cl", "gather_columns")
                  .bits("T", data.type)

@@ -104,7 +104,7 @@ void normalize_layers(StepRecorder& step, const LayerNorm& norm) {
                  .arguments({norm.x, norm.skip, blocks_in(norm.skip), norm.bias, scale, blocks_in(scale), shift,
                              blocks_in(shift), norm.centered, norm.epsilon, norm.y, norm.sum, norm.mean,
                              norm.inverse_deviation}),
-             lines);
+             lines, 2);
 }
 
 void add_layer_normalizations(Implementations& table) {

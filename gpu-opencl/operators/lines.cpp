@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace onnxray::opencl {
 
@@ -10,53 +11,38 @@ ops::AxisSplit lines_over(const Sizes& shape, size_t first, size_t end) {
           1};
 }
 
-int64_t lanes_per_line(const StepRecorder& step) {
-  if (step.device().is_cpu) return 1;
-  return static_cast<int64_t>(std::bit_floor(std::min<uint64_t>(step.device().largest_group, 64)));
-}
-
-void over_lines(const StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, bool whole_lines) {
+void over_lines(StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, int64_t joins, bool whole_lines) {
   constexpr int64_t short_line = 16;
   const bool is_cpu = step.device().is_cpu;
   const bool across = whole_lines || lines.inner != 1 || (!is_cpu && lines.length <= short_line);
   const int64_t width = is_cpu ? 16 : 1;
-  const int64_t lanes = across ? 1 : lanes_per_line(step);
-  call.define("ACROSS", across ? 1 : 0).define("WIDTH", width).define("LANES", lanes);
-  call.arguments({lines.outer, lines.length, lines.inner});
-  const int64_t count = lines.outer * ((lines.inner + width - 1) / width);
-  if (is_cpu) return call.over_tasks({count});
-  across ? call.over_elements({count}) : call.over_groups({count * lanes}, {lanes});
+  const auto group = static_cast<int64_t>(std::bit_floor(std::min<uint64_t>(step.device().largest_group, 64)));
+  const int64_t count = lines.outer * parts_of(lines.inner, width);
+
+  // Parts also keep rounding errors small, and all of the device busy. Each reads the results of all others.
+  const int64_t stride = across ? 1 : (is_cpu ? width : group);
+  const auto chunks = static_cast<int64_t>(4 * std::sqrt(parts_of(lines.length, stride)));
+  const int64_t part_length = std::clamp<int64_t>(chunks, 1024, most_iterations) * stride;
+  const int64_t parts = std::max<int64_t>(parts_of(lines.length, part_length), 1);
+  const Operand partials = parts > 1 ? step.scratch(ElementType::Float, {count, joins, parts, width}) : Operand();
+  call.define("WIDTH", width)
+      .arguments({lines.outer, lines.length, lines.inner, across, part_length, parts, partials, joins});
+  for (int64_t phase = 0; phase <= (parts > 1 ? joins : 0); ++phase) {
+    const auto with_lanes = [&](int64_t lanes) { return KernelCall(call).define("LANES", lanes).arguments({phase}); };
+    with_lanes(1).only_if(is_cpu || across).over_tasks({count, parts});
+    if (!is_cpu) with_lanes(group).only_if(!across).over_groups({count * group, parts}, {group});
+  }
 }
 
 void fold_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y) {
-  const auto prepared = [&](std::string_view entry, const Operand& from, const Operand& to, std::string_view map,
-                            std::string_view finish) {
-    KernelCall call = step.kernel("reductions.cl", entry);
-    call.type("X", from.type).type("Y", to.type).define("NEUTRAL", fold.neutral).define("COMBINE(a, b)", fold.combine);
-    call.define("MAP(x)", map).define("FINISH(x)", finish).arguments({from, to});
-    return call;
-  };
-  if (!is_floating(x.type)) {
-    return prepared("fold_integers", x, y, fold.map, fold.finish)
-        .define("WHOLE", x.type == ElementType::UInt64 ? "ulong" : "long")
-        .arguments({y.size(), lines.length, lines.inner})
-        .over_elements({y.size()});
-  }
-
-  // Long lines are folded in parts, which keeps rounding errors small and all of the device busy.
-  constexpr int64_t longest = 4096;
-  Operand from = x;
-  for (int64_t length = lines.length;;) {
-    const int64_t parts = length <= longest ? 1 : (length + longest - 1) / longest;
-    const Operand to = parts == 1 ? y : step.scratch(ElementType::Float, {lines.outer, parts, lines.inner});
-    KernelCall call =
-        prepared("fold_floats", from, to, length == lines.length ? fold.map : "x", parts == 1 ? fold.finish : "x");
-    call.arguments({fold.p, static_cast<float>(std::max<int64_t>(lines.length, 1)), length, parts});
-    over_lines(step, call, {{lines.outer * parts, std::min(length, longest), lines.inner}, 1});
-    if (parts == 1) return;
-    from = to;
-    length = parts;
-  }
+  KernelCall call = step.kernel("reductions.cl", is_floating(x.type) ? "fold_floats" : "fold_integers");
+  call.type("X", x.type).type("Y", y.type).define("NEUTRAL", fold.neutral).define("COMBINE(a, b)", fold.combine);
+  call.define("MAP(x)", fold.map).define("FINISH(x)", fold.finish).arguments({x, y});
+  if (is_floating(x.type))
+    return over_lines(step, call.arguments({fold.p, static_cast<float>(std::max<int64_t>(lines.length, 1))}), lines, 1);
+  call.define("WHOLE", x.type == ElementType::UInt64 ? "ulong" : "long")
+      .arguments({step.scratch(ElementType::Int64, {y.size()}), y.size(), lines.length, lines.inner});
+  for (KernelCall& range : call.in_ranges(lines.length)) range.over_elements({y.size()});
 }
 
 void softmax_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, SoftmaxKind kind,
@@ -67,7 +53,7 @@ void softmax_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& l
                  .type("Y", y.type)
                  .define("LOGARITHM", kind == SoftmaxKind::Logarithm ? 1 : 0)
                  .arguments({x, y}),
-             lines);
+             lines, 2);
 }
 
 std::vector<size_t> chosen_last(const std::vector<bool>& chosen) {

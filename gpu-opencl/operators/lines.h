@@ -9,12 +9,10 @@ namespace onnxray::opencl {
 /// The tensor seen with the axes [first, end) as its lines.
 ops::AxisSplit lines_over(const Sizes& shape, size_t first, size_t end);
 
-/// The size of a work-group that shares one line; 1 on a CPU.
-int64_t lanes_per_line(const StepRecorder& step);
-
-/// Launches a kernel that starts with `BEGIN_LINE` (lines.cl). Appends the arguments for its parameters `LINES`.
-/// With `whole_lines`, a chunk never holds two elements of one line.
-void over_lines(const StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, bool whole_lines = false);
+/// Launches a kernel that starts with `BEGIN_LINE` (lines.cl), and passes `JOIN` so many times. Appends the arguments
+/// for its parameters `LINES`. With `whole_lines`, a chunk never holds two elements of one line.
+void over_lines(StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, int64_t joins,
+                bool whole_lines = false);
 
 /// How a line becomes one number. The texts are OpenCL expressions that hold for scalars and vectors.
 struct Fold {
@@ -29,6 +27,9 @@ struct Fold {
 Fold fold_of(std::string_view name, ElementType type);
 /// Sets `y`, which has an element for each line of `x`.
 void fold_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y);
+
+/// Sets output 0 to the mean of each line of input 0, or to its largest number.
+void pool_globally(StepRecorder& step, const ops::AxisSplit& lines, bool is_maximum);
 
 enum class SoftmaxKind { Plain, Logarithm };
 /// `y` may be the memory of `x`.

@@ -1,5 +1,6 @@
 #include "operators/product.h"
 
+#include <algorithm>
 #include <map>
 
 #include "onnxray/opkit/indexing.h"
@@ -10,7 +11,6 @@ void multiply(StepRecorder& step, const Product& product) { multiply(step, produ
 
 void multiply(StepRecorder& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
               const std::optional<Quantization>& quantization) {
-  if (product.rows == 0 || product.columns == 0 || element_count(product.batch) == 0) return;
   const Matrices& a = product.a;
   const Matrices& b = product.b;
   const Matrices& c = product.c;
@@ -33,7 +33,30 @@ void multiply(StepRecorder& step, const Product& product, Epilogue epilogue, con
     tiling.batch.push_back({start(a), entry->second, start(c)});
   });
   epilogue.alpha *= product.alpha;
-  multiply_tiles(step, tiling, pack(step, factors, quantization), epilogue);
+  multiply_tiles(step, tiling, pack(step, factors, product.rows, quantization), epilogue);
+}
+
+void multiply_along_rows(StepRecorder& step, const Product& product) {
+  if (!step.device().is_cpu) return multiply(step, product);
+  constexpr int64_t few_rows = 4;
+  const int64_t span = std::min<int64_t>(most_iterations / (product.depth / 16 + 20), 512);
+  const bool has_few_rows = product.rows <= few_rows && span > 0;
+  Product tiled = product;
+  if (has_few_rows) tiled.batch = {0};
+  multiply(step, tiled);
+
+  Sizes starts;
+  ops::for_each_index(product.batch, [&](const Sizes& index) {
+    for (const Matrices* own : {&product.a, &product.b, &product.c})
+      starts.push_back(own->offset + ops::offset_of(index, own->batch_strides));
+  });
+  step.kernel("dot_products.cl", "dot_products")
+      .type("A", product.a.tensor.type)
+      .type("B", product.b.tensor.type)
+      .only_if(has_few_rows)
+      .arguments({product.a.tensor, product.b.tensor, product.c.tensor, starts, product.columns, product.depth,
+                  product.a.row_stride, product.b.column_stride, product.c.row_stride, product.alpha, span})
+      .over_tasks({parts_of(product.columns, std::max<int64_t>(span, 1)), product.rows, element_count(product.batch)});
 }
 
 void multiply_integers(StepRecorder& step, const Product& product) {
@@ -42,11 +65,12 @@ void multiply_integers(StepRecorder& step, const Product& product) {
     for (const Matrices* factor : {&product.a, &product.b})
       starts.push_back(ops::offset_of(index, factor->batch_strides));
   });
-  step.kernel("integer_product.cl", "integer_product")
-      .bits("T", product.c.tensor.type)
+  KernelCall call = step.kernel("integer_product.cl", "integer_product");
+  call.bits("T", product.c.tensor.type)
       .arguments(
-          {product.a.tensor, product.b.tensor, product.c.tensor, starts, product.rows, product.columns, product.depth})
-      .over_elements({product.columns, product.rows, element_count(product.batch)});
+          {product.a.tensor, product.b.tensor, product.c.tensor, starts, product.rows, product.columns, product.depth});
+  for (KernelCall& range : call.in_ranges(product.depth))
+    range.over_elements({product.columns, product.rows, element_count(product.batch)});
 }
 
 }  // namespace onnxray::opencl

@@ -33,6 +33,10 @@ void multiply(StepRecorder& step, const Product& product);
 void multiply(StepRecorder& step, const Product& product, Epilogue epilogue, const ResultStrides& addend,
               const std::optional<Quantization>& quantization);
 
+/// The same as `multiply`, where `a` and `b` are both contiguous along the depth, and `c` is of floats. A CPU leaves
+/// `b` unpacked for few rows.
+void multiply_along_rows(StepRecorder& step, const Product& product);
+
 /// For dense row-major matrices of one integer type, without offsets or `alpha`. Sums wrap.
 void multiply_integers(StepRecorder& step, const Product& product);
 

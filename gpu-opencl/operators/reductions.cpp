@@ -39,7 +39,7 @@ void record_reduction(StepRecorder& step) {
 
   size_t first = std::ranges::find(reduced, true) - reduced.begin();
   size_t end = first;
-  while (end < x.rank() && (reduced[end] || x.shape[end] == 1)) ++end;
+  while (end < x.rank() && reduced[end]) ++end;
   if (std::find(reduced.begin() + end, reduced.end(), true) != reduced.end()) {
     x = permuted(step, x, chosen_last(reduced));
     first = std::ranges::count(reduced, false);
@@ -48,20 +48,12 @@ void record_reduction(StepRecorder& step) {
   fold_lines(step, x, lines_over(x.shape, first, end), fold_of(step.definition().name, x.type), step.output(0));
 }
 
-void pool_globally(StepRecorder& step, const Fold& fold) {
-  const Operand x = step.input(0);
-  fold_lines(step, x, lines_over(x.shape, 2, x.rank()), fold, step.output(0));
-}
-
-void record_global_max_pool(StepRecorder& step) {
-  const Operand y = step.output(0);
-  if (step.input(0).size() == 0) return fill_with(step, y, scalar_of(step, y.type, lowest_of(y.type)));
-  pool_globally(step, {"NAN", "b > a || a != a ? b : a"});
-}
+ops::AxisSplit planes_of(const StepRecorder& step) { return lines_over(step.input(0).shape, 2, step.input(0).rank()); }
 
 void record_global_lp_pool(StepRecorder& step) {
-  pool_globally(step, {"0", "a + b", "pow(fabs(x), (Chunk)p)", "pow(x, (Chunk)(1 / p))",
-                       static_cast<float>(ops::pooling_power(step))});
+  const Fold fold{"0", "a + b", "pow(fabs(x), (Chunk)p)", "pow(x, (Chunk)(1 / p))",
+                  static_cast<float>(ops::pooling_power(step))};
+  fold_lines(step, step.input(0), planes_of(step), fold, step.output(0));
 }
 
 }  // namespace
@@ -69,6 +61,13 @@ void record_global_lp_pool(StepRecorder& step) {
 Fold fold_of(std::string_view name, ElementType type) {
   const NamedFold& named = *std::ranges::find(named_folds, name, &NamedFold::name);
   return is_floating(type) ? named.of_floats : named.of_integers.value();
+}
+
+void pool_globally(StepRecorder& step, const ops::AxisSplit& lines, bool is_maximum) {
+  const Operand y = step.output(0);
+  if (is_maximum && lines.length == 0) return fill_with(step, y, scalar_of(step, y.type, lowest_of(y.type)));
+  fold_lines(step, step.input(0), lines,
+             is_maximum ? Fold{"NAN", "b > a || a != a ? b : a"} : fold_of("ReduceMean", y.type), y);
 }
 
 void add_reductions(Implementations& table) {
@@ -79,8 +78,8 @@ void add_reductions(Implementations& table) {
                .host_inputs = {1}});
   }
   table.add("", "GlobalAveragePool",
-            {.record = [](StepRecorder& step) { pool_globally(step, fold_of("ReduceMean", ElementType::Float)); }});
-  table.add("", "GlobalMaxPool", {.record = record_global_max_pool});
+            {.record = [](StepRecorder& step) { pool_globally(step, planes_of(step), false); }});
+  table.add("", "GlobalMaxPool", {.record = [](StepRecorder& step) { pool_globally(step, planes_of(step), true); }});
   table.add("", "GlobalLpPool", {.record = record_global_lp_pool});
 }
 

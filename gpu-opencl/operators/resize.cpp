@@ -29,10 +29,9 @@ void interpolate_axis(StepRecorder& step, const Operand& x, size_t axis, const o
              step.kernel("resize.cl", "interpolate")
                  .type("X", x.type)
                  .type("Y", y.type)
-                 .define("TAPS", taps.width == 2 ? "2" : "width")
                  .arguments({x, y, taps.indices, step.upload(Tensor::of({std::ssize(weights)}, weights)), taps.width,
                              to.outer, x.shape[axis], to.length, to.inner}),
-             y.size() / columns, columns);
+             columns == 0 ? 0 : y.size() / columns, columns, taps.width + 1);
 }
 
 /// Axes that shrink go first, so that nothing on the way is larger than the input or the output.
@@ -46,6 +45,8 @@ void interpolate_all(StepRecorder& step, const ops::ResizeMode& mode, const std:
                         [&](size_t axis) { return geometry[axis].output < geometry[axis].input; });
   Operand x = step.input(0);
   if (order.empty()) copy_all(step, x, y);
+  // Other sizes may need the kernel.
+  if (order.empty() && y.rank() > 0) interpolate_axis(step, x, 0, {mode, geometry[0]}, y.reshaped(Sizes(y.rank())));
   for (const size_t axis : order) {
     Sizes shape = x.shape;
     shape[axis] = geometry[axis].output;

@@ -16,14 +16,16 @@ void record_grid_sample(StepRecorder& step) {
   const size_t mode = step.opset() < 20 ? ops::choice_of(step, "mode", {"bilinear", "nearest", "bicubic"})
                                         : ops::choice_of(step, "mode", {"linear", "nearest", "cubic"});
   const int64_t places = ops::count_of(y.shape, 2, y.rank());
-  step.kernel("sampling.cl", "sample_grid")
-      .type("T", x.type)
+  const int64_t axes = std::ssize(x.shape) - 2;
+  const int64_t width = std::array{2, 1, 4}[mode];
+  KernelCall call = step.kernel("sampling.cl", "sample_grid");
+  call.type("T", x.type)
       .type("G", step.input(1).type)
-      .define("AXES", std::ssize(x.shape) - 2)
-      .arguments({x, step.input(1), y, ops::spatial(x.shape), y.shape[0] * places, places, y.shape[1],
-                  std::array{2, 1, 4}[mode], ops::choice_of(step, "padding_mode", {"zeros", "border", "reflection"}),
-                  step.flag("align_corners")})
-      .over_elements({y.shape[0] * places});
+      .define("AXES", axes)
+      .arguments({x, step.input(1), y, ops::spatial(x.shape), y.shape[0] * places, places, y.shape[1], width,
+                  ops::choice_of(step, "padding_mode", {"zeros", "border", "reflection"}), step.flag("align_corners")});
+  for (KernelCall& range : call.in_ranges(y.shape[1], element_count(Sizes(axes, width)) * (axes + 2) + 2))
+    range.over_elements({y.shape[0] * places});
 }
 
 /// The grid is the product of the points of a plain one, each with a 1 at its end, and the transposed matrix.

@@ -28,11 +28,12 @@ bool transposes_in_tiles(const DeviceTraits& device) {
          (device.largest_group >= transposed_tile * transposed_tile && device.local_bytes >= tile_bytes);
 }
 
+/// Copies matrices whose `rows` are contiguous in the source, and whose `columns` are so in the target.
 void copy_transposed(StepRecorder& step, const View& from, const View& to, const Walk& rest, const Walk::Axis& rows,
                      const Walk::Axis& columns) {
   // A task on a CPU takes a block of tiles; a work-group elsewhere takes one tile.
   const bool is_cpu = step.device().is_cpu;
-  const int64_t width = is_cpu ? std::min<int64_t>(columns.size, 64) : transposed_tile;
+  const int64_t width = is_cpu ? std::clamp<int64_t>(columns.size, 1, 64) : transposed_tile;
   const int64_t height = is_cpu ? span_elements / width / transposed_tile * transposed_tile : transposed_tile;
   const int64_t blocks = rest.count() * parts_of(rows.size, height) * parts_of(columns.size, width);
   KernelCall call = step.kernel("copy.cl", is_cpu ? "transpose_in_registers" : "transpose_in_local_memory");
@@ -41,6 +42,12 @@ void copy_transposed(StepRecorder& step, const View& from, const View& to, const
       .arguments({from.tensor, from.offset, to.tensor, to.offset, rest.table(), rows.size, columns.size,
                   columns.strides[0], rows.strides[1], height, width});
   is_cpu ? call.over_tasks({blocks}) : call.over_groups({blocks * width, height}, {width, height});
+}
+
+void launch_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns, int64_t elements) {
+  if (!step.device().is_cpu) return call.over_elements({rows * columns});
+  const int64_t height = std::max<int64_t>(elements / std::max<int64_t>(columns, 8), 1);
+  call.over_tasks({parts_of(columns, elements), parts_of(rows, height)});
 }
 
 }  // namespace
@@ -82,21 +89,18 @@ Sizes Walk::table() const {
 }
 
 void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns) {
-  if (rows == 0 || columns == 0) return;
-  call.define("SPAN", span_elements);
-  if (!step.device().is_cpu) return call.over_elements({rows * columns});
-  call.over_tasks({parts_of(columns, span_elements), parts_of(rows, parts_of(span_elements, columns))});
+  launch_spans(step, call.define("SPAN", span_elements), rows, columns, span_elements);
+}
+
+void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns, int64_t iterations_each) {
+  const int64_t elements = std::clamp<int64_t>(most_iterations / (iterations_each + 1), 1, span_elements);
+  launch_spans(step, call.define("SPAN", "span_elements").arguments({elements}), rows, columns, elements);
 }
 
 void copy_view(StepRecorder& step, const Sizes& shape, const View& from, const View& to) {
-  if (element_count(shape) == 0) return;
   if (from.tensor.type != to.tensor.type) return compute(step, shape, to, {"a", from});
   Walk walk(shape, {from.strides, to.strides});
   const Walk::Axis columns = walk.take_last();
-  if (const auto axis = transposed_axis(walk, columns); axis && transposes_in_tiles(step.device())) {
-    const Walk::Axis rows = walk.take(*axis);
-    return copy_transposed(step, from, to, walk, rows, columns);
-  }
   const int64_t rows = walk.count();
   over_spans(step,
              step.kernel("copy.cl", "copy_rows")
@@ -104,6 +108,17 @@ void copy_view(StepRecorder& step, const Sizes& shape, const View& from, const V
                  .arguments({from.tensor, from.offset, to.tensor, to.offset, walk.table(), rows, columns.size,
                              columns.strides[0], columns.strides[1]}),
              rows, columns.size);
+}
+
+void copy_permuted(StepRecorder& step, const Sizes& shape, const View& from, const View& to) {
+  if (from.tensor.type != to.tensor.type || !transposes_in_tiles(step.device()))
+    return copy_view(step, shape, from, to);
+  Walk walk(shape, {from.strides, to.strides});
+  const Walk::Axis columns = walk.take_last();
+  const std::optional<size_t> axis = transposed_axis(walk, columns);
+  const Walk::Axis rows = axis ? walk.take(*axis) : Walk::Axis{0};
+  copy_transposed(step, from, to, walk, rows, columns);
+  copy_view(step, axis ? Sizes(shape.size()) : shape, from, to);
 }
 
 void copy_all(StepRecorder& step, const Operand& from, const Operand& to) {
@@ -118,19 +133,21 @@ void permute(StepRecorder& step, const Operand& from, const std::vector<size_t>&
     shape.push_back(from.shape[axis]);
     source.strides.push_back(own[axis]);
   }
-  copy_view(step, shape, source, View::of(to.reshaped(shape)));
+  const bool keeps_last = order.empty() || order.back() + 1 == order.size();
+  (keeps_last ? copy_view : copy_permuted)(step, shape, source, View::of(to.reshaped(shape)));
 }
 
 Operand permuted(StepRecorder& step, const Operand& from, const std::vector<size_t>& order) {
+  if (std::ranges::is_sorted(order)) return from;
   Sizes shape;
   std::vector<size_t> long_axes;
   for (const size_t axis : order) {
     shape.push_back(from.shape[axis]);
     if (shape.back() != 1) long_axes.push_back(axis);
   }
-  if (std::ranges::is_sorted(long_axes)) return from.reshaped(shape);
-  Operand result = step.scratch(from.type, shape);
-  permute(step, from, order, result);
+  const bool moves = !std::ranges::is_sorted(long_axes);
+  Operand result = moves ? step.scratch(from.type, shape) : from.reshaped(shape);
+  permute(step, moves ? from : from.reshaped(Sizes(from.rank())), order, result);
   return result;
 }
 

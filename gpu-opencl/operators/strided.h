@@ -45,9 +45,13 @@ struct Walk {
 
 /// Launches a kernel that loops by `EACH_SPAN` (walk.cl).
 void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns);
+/// The same for one that loops up to so many times for each element. Its last parameter is `long span_elements`.
+void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns, int64_t iterations_each);
 
 /// Copies the elements of `shape`. They are converted if the types differ.
 void copy_view(StepRecorder& step, const Sizes& shape, const View& from, const View& to);
+/// The same, but faster where the two are contiguous along different axes.
+void copy_permuted(StepRecorder& step, const Sizes& shape, const View& from, const View& to);
 /// Copies all elements in order, whatever the two shapes.
 void copy_all(StepRecorder& step, const Operand& from, const Operand& to);
 /// Fills `to`, whatever its shape, with the transpose of `from` whose axis i is its axis `order[i]`.

@@ -21,18 +21,54 @@ bool uses_local_tiles(const DeviceTraits& device) {
 /// Thirty-two registers of 16 floats hold a tile of 8 by 32 or 48; narrower ones hold 6 by 16.
 bool has_wide_registers(const DeviceTraits& device) { return device.float_lanes >= 16; }
 
-int64_t panel_width(const DeviceTraits& device, int64_t columns) {
+int64_t panel_width(const DeviceTraits& device, const RightFactors& factors) {
   if (!device.is_cpu) return usual_width;
-  if (!has_wide_registers(device) || columns <= 16) return 16;
+  if (!has_wide_registers(device)) return 16;
+  if (factors.tensor.constant == nullptr) return usual_width;
+  if (factors.columns <= 16) return 16;
   // Each width costs a compilation, so another is taken only where it saves a tenth of the work.
   constexpr int64_t wide = 48;
-  return 10 * parts_of(columns, wide) * wide <= 9 * parts_of(columns, usual_width) * usual_width ? wide : usual_width;
+  const auto padded = [&](int64_t width) { return parts_of(factors.columns, width) * width; };
+  return 10 * padded(wide) <= 9 * padded(usual_width) ? wide : usual_width;
 }
 
-int64_t tile_rows(const DeviceTraits& device, int64_t rows, int64_t width) {
-  if (rows <= 2) return 1;
-  if (!has_wide_registers(device)) return width == 16 ? 6 : 3;
-  return rows < 64 && rows % 7 == 0 && rows % 8 != 0 ? 7 : 8;
+int64_t tile_rows(const DeviceTraits& device, int64_t width) {
+  return has_wide_registers(device) ? 8 : (width == 16 ? 6 : 3);
+}
+
+/// Large constants of a narrow type stay so in a model that computes in float.
+Operand before_widening(const StepRecorder& step, const Operand& tensor) {
+  const Node* cast = tensor.constant != nullptr ? tensor.constant->producer() : nullptr;
+  if (cast == nullptr || cast->op_type() != "Cast" || !cast->domain().empty() || tensor.type != ElementType::Float)
+    return tensor;
+  const Operand narrow = step.constant(cast->input(0));
+  return is_among(narrow.type, Types::Floats) ? narrow.reshaped(tensor.shape) : tensor;
+}
+
+/// Fills panels that have `row_length` elements in a row by `call`, whose first parameters are those of panels.cl.
+Panels fill_panels(StepRecorder& step, const RightFactors& factors, const Operand& source, ElementType type,
+                   int64_t width, int64_t row_length, std::string_view form,
+                   const std::function<KernelCall(const std::vector<Argument>&)>& call) {
+  const Sizes shape = {std::ssize(factors.starts), parts_of(factors.columns, width), factors.depth, row_length};
+  const std::string key =
+      fmt::format("{} {} {} {} {} {} at {}", form, factors.columns, factors.row_stride, factors.column_stride,
+                  factors.run, factors.run_stride, fmt::join(factors.starts, " "));
+  const auto fill = [&](const Operand& panels) {
+    const int64_t span = step.device().is_cpu ? 128 : 1;
+    call({source, panels, factors.starts, factors.columns, factors.depth, std::max<int64_t>(factors.run, 1),
+          factors.run_stride, factors.row_stride, factors.column_stride, span})
+        .define("WIDTH", width)
+        .over_tasks({parts_of(factors.depth, span), shape[1], shape[0]});
+  };
+  Panels panels{step.derived({source}, key, type, shape, fill),
+                factors.columns,
+                width,
+                {},
+                factors.depth * row_length,
+                row_length};
+  for (int64_t factor = 0; factor < shape[0]; ++factor)
+    panels.starts.push_back(factor * shape[1] * panels.panel_stride);
+  return panels;
 }
 
 Operand pack_steps(StepRecorder& step, const RightFactors& factors, const Quantization& given, int64_t flip) {
@@ -78,36 +114,37 @@ std::optional<Quantization> quantization_of(const StepRecorder& step, size_t inp
   return found;
 }
 
-Panels pack(StepRecorder& step, const RightFactors& factors, const std::optional<Quantization>& quantization) {
-  const int64_t width = quantization ? usual_width : panel_width(step.device(), factors.columns);
-  const int64_t bits = !quantization ? 0 : (quantization->bits <= 4 ? 4 : 8);
-  const Operand& source = quantization ? quantization->numbers : factors.tensor;
-  const int64_t flip = quantization && is_signed(source.type) ? 1 << (quantization->bits - 1) : 0;
-  const Sizes shape = {std::ssize(factors.starts), parts_of(factors.columns, width), factors.depth,
-                       bits == 4 ? 16 : width};
-  const std::string key = fmt::format("panels {} {} {} {} {} {} at {}", factors.columns, factors.row_stride,
-                                      factors.column_stride, factors.run, factors.run_stride,
-                                      quantization ? quantization->bits : 0, fmt::join(factors.starts, " "));
-  const auto fill = [&](const Operand& panels) {
-    const int64_t span = step.device().is_cpu ? 128 : 1;
-    KernelCall call = step.kernel("panels.cl", quantization ? "pack_numbers" : "pack_floats");
-    call.define("WIDTH", width)
-        .arguments({source, panels, factors.starts, factors.columns, factors.depth, std::max<int64_t>(factors.run, 1),
-                    factors.run_stride, factors.row_stride, factors.column_stride, span});
-    if (quantization) {
-      call.arguments({quantization->bits, flip});
-    } else {
-      call.bits("T", source.type);
-    }
-    call.over_tasks({parts_of(factors.depth, span), shape[1], shape[0]});
-  };
-  Panels panels{step.derived({source}, key, quantization ? ElementType::UInt8 : source.type, shape, fill),
-                factors.columns, width, bits};
+Panels pack_floats(StepRecorder& step, const RightFactors& factors, int64_t width) {
+  const Operand source = before_widening(step, factors.tensor);
+  return fill_panels(step, factors, source, source.type, width, width, "floats", [&](const auto& arguments) {
+    return step.kernel("panels.cl", "pack_floats").bits("T", source.type).arguments(arguments);
+  });
+}
+
+Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
+            const std::optional<Quantization>& quantization) {
   if (quantization) {
+    const int64_t bits = quantization->bits <= 4 ? 4 : 8;
+    const int64_t flip = is_signed(quantization->numbers.type) ? 1 << (quantization->bits - 1) : 0;
+    Panels panels = fill_panels(
+        step, factors, quantization->numbers, ElementType::UInt8, usual_width, 4 * bits,
+        fmt::format("numbers {}", quantization->bits), [&](const auto& arguments) {
+          return step.kernel("panels.cl", "pack_numbers").arguments(arguments).arguments({quantization->bits, flip});
+        });
+    panels.bits = bits;
     panels.steps = pack_steps(step, factors, *quantization, flip);
     panels.block = quantization->block;
+    return panels;
   }
-  return panels;
+  const int64_t width = panel_width(step.device(), factors);
+  constexpr int64_t few_rows = 16;
+  if (factors.tensor.constant != nullptr || rows > few_rows || factors.column_stride != 1 ||
+      factors.columns % width != 0 || factors.run < factors.depth) {
+    return pack_floats(step, factors, width);
+  }
+  // Other sizes need the kernel that packs.
+  pack_floats(step, {factors.tensor, 0, 0, 0, 0}, width);
+  return {factors.tensor, factors.columns, width, factors.starts, width, factors.row_stride};
 }
 
 void Epilogue::apply(KernelCall& call, const Operand& result) const {
@@ -126,43 +163,87 @@ void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& pane
   const DeviceTraits& device = step.device();
   const bool is_local = uses_local_tiles(device);
   const int64_t rows = tiling.images * tiling.height * tiling.width;
-  const int64_t panel_count = parts_of(panels.columns, panels.width);
+  const int64_t depth = std::ssize(tiling.runs) * tiling.run;
   const auto batch = std::ssize(tiling.batch);
   Sizes starts;
   for (const Tiling::Member& member : tiling.batch) {
     starts.insert(starts.end(),
-                  {member.left_start, member.right_factor * panel_count, member.result_start, member.first_column});
+                  {member.left_start, panels.starts[member.right_factor], member.result_start, member.first_column});
   }
   // A CPU converts narrow floats quickly only as vectors, and this kernel reads the left factor one by one.
   const Operand left = is_local ? tiling.left : as_floats(step, tiling.left);
   const ResultStrides& result = tiling.result_strides;
   const ResultStrides& addend = tiling.addend_strides;
 
-  KernelCall call = step.kernel("product.cl", is_local ? "local_tiles" : "register_tiles");
-  call.type("A", left.type)
-      .type("B", panels.weights.type)
-      .define("BITS", panels.bits)
-      .define("WIDTH", panels.width)
-      .define("LANES", is_local ? 1 : 16)
-      .arguments({left, panels.weights, panels.steps});
-  epilogue.apply(call, tiling.result);
-  call.arguments({starts, tiling.runs, tiling.runs.size(), tiling.run, panels.block, rows, panels.columns,
-                  tiling.height, tiling.width, tiling.image_stride, tiling.line_stride, tiling.place_stride,
-                  tiling.element_stride, result.image, result.place, result.column, addend.image, addend.place,
-                  addend.column});
-  if (is_local) return call.over_groups({panel_count * 8, parts_of(rows, 64) * 16, batch}, {8, 16, 1});
+  const auto prepared = [&](int64_t width, int64_t iterations_each, bool applies) {
+    const int64_t padded = parts_of(panels.columns, width) * width;
+    const bool carries = applies && depth * iterations_each > most_iterations;
+    KernelCall call = step.kernel("product.cl", is_local ? "local_tiles" : "register_tiles");
+    call.type("A", left.type)
+        .type("B", panels.weights.type)
+        .define("BITS", panels.bits)
+        .define("WIDTH", width)
+        .define("LANES", is_local ? 1 : 16)
+        .only_if(applies)
+        .arguments({left, panels.weights, panels.steps});
+    epilogue.apply(call, tiling.result);
+    return call.arguments({starts,
+                           tiling.runs,
+                           depth,
+                           tiling.run,
+                           panels.block,
+                           rows,
+                           panels.columns,
+                           tiling.height,
+                           tiling.width,
+                           tiling.image_stride,
+                           tiling.line_stride,
+                           tiling.place_stride,
+                           std::max<int64_t>(tiling.element_stride, 1),
+                           panels.panel_stride,
+                           panels.row_stride,
+                           result.image,
+                           result.place,
+                           result.column,
+                           addend.image,
+                           addend.place,
+                           addend.column,
+                           carries ? step.scratch(ElementType::Float, {batch, rows, padded}) : Operand(),
+                           padded});
+  };
+  if (is_local) {
+    constexpr int64_t iterations_each = 4;
+    for (KernelCall& range : prepared(panels.width, iterations_each, true).in_ranges(depth, iterations_each))
+      range.over_groups({parts_of(panels.columns, panels.width) * 8, parts_of(rows, 64) * 16, batch}, {8, 16, 1});
+    return;
+  }
 
-  // Work items that follow each other share the left rows if all panels stay in the cache, and else a panel.
-  constexpr int64_t cached_weights = 1 << 16;
-  const int64_t tile = tile_rows(device, rows, panels.width);
-  const int64_t spans =
-      std::max(parts_of(rows, 8 * tile),
-               std::min(parts_of(rows, tile), parts_of(4 * device.compute_units, panel_count * batch)));
-  const int64_t span = parts_of(parts_of(rows, spans), tile) * tile;
-  const bool panels_first = panels.columns * std::ssize(tiling.runs) * tiling.run <= cached_weights;
-  call.define("ROWS", tile).define("A_IS_DENSE", tiling.element_stride <= 1 ? 1 : 0).arguments({span, panels_first});
-  call.over_tasks(panels_first ? Sizes{panel_count, parts_of(rows, span), batch}
-                               : Sizes{parts_of(rows, span), panel_count, batch});
+  const auto launch_in_registers = [&](int64_t tile, int64_t width, int64_t stages, bool applies) {
+    // Short runs and blocks add iterations of the loop around them.
+    const int64_t own_iterations = std::min(tiling.run, panels.block) < 8 ? 3 : 1;
+    const int64_t iterations_each = stages > 0 ? most_iterations / stages : own_iterations;
+    const int64_t for_a_tile = std::min(depth, most_iterations / iterations_each) * own_iterations;
+    const int64_t most_tiles = std::clamp<int64_t>(most_iterations / (for_a_tile + 1), 1, stages > 0 ? 16 : 8);
+    const int64_t panel_count = parts_of(panels.columns, width);
+    const int64_t wanted = parts_of(4 * device.compute_units, std::max<int64_t>(panel_count * batch, 1));
+    const int64_t spans =
+        std::max({parts_of(rows, most_tiles * tile), std::min(parts_of(rows, tile), wanted), int64_t{1}});
+    const int64_t span = std::max<int64_t>(parts_of(parts_of(rows, spans), tile), 1) * tile;
+    // Work items that follow each other share the left rows if all panels stay in the cache, and else a panel.
+    constexpr int64_t cached_weights = 1 << 16;
+    const bool panels_first = panels.columns * depth <= cached_weights;
+    KernelCall call = prepared(width, iterations_each, applies);
+    call.define("ROWS", tile).define("STAGES", stages).arguments({span, panels_first});
+    for (KernelCall& range : call.in_ranges(depth, iterations_each)) {
+      range.over_tasks(panels_first ? Sizes{panel_count, parts_of(rows, span), batch}
+                                    : Sizes{parts_of(rows, span), panel_count, batch});
+    }
+  };
+  if (panels.bits == 0) return launch_in_registers(tile_rows(device, panels.width), panels.width, 0, true);
+  const bool is_staged = device.is_cpu && rows > 2;
+  launch_in_registers(1, usual_width, 0, !is_staged);
+  const int64_t width = has_wide_registers(device) ? usual_width : 16;
+  if (device.is_cpu) launch_in_registers(tile_rows(device, width), width, 1024, is_staged);
 }
 
 }  // namespace onnxray::opencl

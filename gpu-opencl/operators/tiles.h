@@ -44,13 +44,20 @@ struct Panels {
   Operand weights;
   int64_t columns;
   int64_t width;  ///< of a panel
+  Sizes starts;   ///< of each factor
+  int64_t panel_stride;
+  int64_t row_stride;
   int64_t bits = 0;
   Operand steps = {};
-  int64_t block = 1;
+  int64_t block = std::numeric_limits<int32_t>::max();
 };
 
-/// Done once if the factors are constant. Quantized ones stay so.
-Panels pack(StepRecorder& step, const RightFactors& factors, const std::optional<Quantization>& quantization = {});
+/// Done once if the factors are constant. Quantized ones stay so. Others are left where they are, if they can be read
+/// there and that is done for few `rows` only.
+Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
+            const std::optional<Quantization>& quantization = {});
+/// In panels of this width, a multiple of 16.
+Panels pack_floats(StepRecorder& step, const RightFactors& factors, int64_t width);
 
 /// `activation(sum * alpha * scale + shift + beta * addend)`. The tensors have the result's type, and may be absent.
 struct Epilogue {

@@ -1,5 +1,7 @@
 // Operators that combine a window of elements into each output element: the pools, Col2Im and ConvTranspose.
 
+#include <algorithm>
+
 #include "onnxray/opkit/pooling.h"
 #include "operators/operators.h"
 #include "operators/product.h"
@@ -12,6 +14,12 @@ constexpr size_t window_axes = 3;
 
 /// What each index on one axis of the output reads: some offsets that lie `step` apart.
 struct Reach {
+  [[nodiscard]] int64_t most_taps() const {
+    int64_t most = 0;
+    for (size_t at = 1; at < entries.size(); at += 3) most = std::max(most, entries[at]);
+    return most;
+  }
+
   int64_t step = 0;
   /// For each index: the first offset, how many there are, and how many there would be with the padding.
   Sizes entries = {};
@@ -51,9 +59,11 @@ void over_windows(StepRecorder& step, KernelCall call, const Operand& x, std::ve
   const int64_t planes = ops::count_of(y.shape, 0, 2);
   axes.insert(axes.begin(), window_axes - axes.size(), Reach{0, {0, 1, 1}});
   call.arguments({x, step.output(0), planes, x.size() / planes});
+  int64_t iterations = 0;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) iterations = axis->most_taps() * (iterations + 1) + 1;
   for (const Reach& axis : axes) call.arguments({axis.entries, axis.entries.size() / 3, axis.step});
   const int64_t columns = std::ssize(axes.back().entries) / 3;
-  over_spans(step, call.arguments(more), y.size() / columns, columns);
+  over_spans(step, call.arguments(more), y.size() / columns, columns, iterations);
 }
 
 std::vector<Reach> pooled_reaches(const StepRecorder& step) {
@@ -78,23 +88,26 @@ bool pools_rows_first(StepRecorder& step, bool is_maximum) {
   constexpr int64_t widest = 2048;
   const Operand x = step.input(0);
   const int64_t width = x.shape.back();
-  if (!step.device().is_cpu || !is_floating(x.type) || step.has_output(1) || width < 16 || width > widest) return false;
+  if (!step.device().is_cpu || !is_floating(x.type) || step.has_output(1)) return false;
+  // It reads whole rows, so the windows must not lie far apart.
+  const bool suits = width >= 16 && width <= std::min(widest, 16 * step.output(0).shape.back());
   over_windows(step,
                step.kernel("windows.cl", "pool_rows_first")
                    .type("X", x.type)
                    .type("Y", x.type)
                    .define("IS_MAXIMUM", is_maximum ? 1 : 0)
-                   .define("WIDEST", widest),
+                   .define("WIDEST", widest)
+                   .only_if(suits),
                x, pooled_reaches(step),
                {width, step.attribute<int64_t>("count_include_pad", 0) != 0, lowest_of(x.type)});
-  return true;
+  return suits;
 }
 
 void record_average_pool(StepRecorder& step) {
-  if (pools_rows_first(step, false)) return;
+  const bool is_done = pools_rows_first(step, false);
   const Operand x = step.input(0);
-  over_windows(step, window_sum(step, x, "x", "count == 0 ? 0 : total / (p != 0 ? padded : count)"), x,
-               pooled_reaches(step), {step.flag("count_include_pad") ? 1.0 : 0.0, Operand(), 1});
+  over_windows(step, window_sum(step, x, "x", "count == 0 ? 0 : total / (p != 0 ? padded : count)").only_if(!is_done),
+               x, pooled_reaches(step), {step.flag("count_include_pad") ? 1.0 : 0.0, Operand(), 1});
 }
 
 void record_lp_pool(StepRecorder& step) {
@@ -107,11 +120,12 @@ void record_lp_pool(StepRecorder& step) {
 }
 
 void record_max_pool(StepRecorder& step) {
-  if (pools_rows_first(step, true)) return;
+  const bool is_done = pools_rows_first(step, true);
   const Operand x = step.input(0);
   Sizes image = ops::spatial(x.shape);
   image.insert(image.begin(), window_axes - image.size(), 1);
-  over_windows(step, step.kernel("windows.cl", "max_pool").type("X", x.type).type("Y", x.type), x, pooled_reaches(step),
+  over_windows(step, step.kernel("windows.cl", "max_pool").type("X", x.type).type("Y", x.type).only_if(!is_done), x,
+               pooled_reaches(step),
                {step.output(1), step.attribute<int64_t>("storage_order", 0), image, lowest_of(x.type)});
 }
 

@@ -5,12 +5,13 @@
 #include <array>
 #include <sstream>
 
+#include "runtime/kernel_text.h"
 #include "runtime/parameters.h"
 
 namespace onnxray::opencl {
 namespace {
 
-/// Kernels that nothing uses are dropped beyond this number. Only macros that follow sizes make so many.
+/// Users' kernels that nothing uses are dropped beyond this number. Only macros that follow sizes make so many.
 constexpr size_t most_kernels = 512;
 
 std::string mebibytes(int64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20)); }
@@ -55,6 +56,13 @@ Buffer::Buffer(Context& context, int64_t bytes, const void* content)
   context.allocated_ += bytes_;
 }
 
+Buffer::Buffer(const Context& context, const Tensor& tensor) : shared_(tensor), bytes_(std::ssize(tensor.bytes())) {
+  cl_int status = CL_SUCCESS;
+  handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes_,
+                               const_cast<std::byte*>(tensor.bytes().data()), &status));
+  check(status, "share a tensor with the device");
+}
+
 Buffer::Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes)
     : whole_(std::move(whole)), offset_(offset), bytes_(bytes) {
   const cl_buffer_region region{static_cast<size_t>(offset), static_cast<size_t>(bytes)};
@@ -80,7 +88,7 @@ Owned<cl_program> Context::build(const std::string& source, const std::string& e
       fmt::format("-cl-std=CL1.2 -w{}{}", device_.divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
                   describes ? " -cl-kernel-arg-info" : "");
   const std::string key = fmt::format("{}\n{}\n{}", device_.fingerprint, options, source);
-  const auto compile = [&](const Owned<cl_program>& program) {
+  const auto builds = [&](const Owned<cl_program>& program) {
     return clBuildProgram(program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr);
   };
   cl_int status = CL_SUCCESS;
@@ -88,27 +96,42 @@ Owned<cl_program> Context::build(const std::string& source, const std::string& e
     const size_t size = binary->size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
     Owned<cl_program> program(clCreateProgramWithBinary(handle(), 1, &device_.id, &size, &bytes, nullptr, &status));
-    const bool is_built = status == CL_SUCCESS && compile(program) == CL_SUCCESS;
+    const bool is_built = status == CL_SUCCESS && builds(program) == CL_SUCCESS;
     // A binary need not keep the declarations of parameters.
     if (is_built && (!describes || !declared_parameters(program.get(), entry).empty())) return program;
   }
   const char* text = source.c_str();
   Owned<cl_program> program(clCreateProgramWithSource(handle(), 1, &text, nullptr, &status));
   check(status, "create a program");
-  status = compile(program);
+  status = builds(program);
   if (status == CL_BUILD_PROGRAM_FAILURE) throw compile_error(program.get(), device_.id, entry);
   check(status, "compile the kernel " + in_quotes(entry));
   binaries_.store(key, binary_of(program.get()));
   return program;
 }
 
-std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source, const std::string& entry,
-                                                      bool describes) {
+std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source, const std::string& entry) {
   std::string key = entry + '\n' + source;
   const std::lock_guard guard(kernels_lock_);
-  if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
-  if (kernels_.size() >= most_kernels) std::erase_if(kernels_, [](auto& kept) { return kept.second.use_count() == 1; });
+  if (const auto found = users_kernels_.find(key); found != users_kernels_.end()) return found->second;
+  if (users_kernels_.size() >= most_kernels)
+    std::erase_if(users_kernels_, [](auto& kept) { return kept.second.use_count() == 1; });
+  return users_kernels_.emplace(std::move(key), compile(source, entry, true)).first->second;
+}
 
+std::shared_ptr<const CompiledKernel> Context::built_in_kernel(const std::string& file, const std::string& entry,
+                                                               const std::string& macros) {
+  const std::lock_guard guard(kernels_lock_);
+  std::shared_ptr<const CompiledKernel>& kept = built_in_kernels_[file + ' ' + entry + '\n' + macros];
+  if (kept) return kept;
+  const std::string source =
+      fmt::format("#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n{}{}{}", device_.traits.is_cpu, device_.cuts_loops,
+                  kernel_file("prelude.cl"), macros, kernel_text(file, entry));
+  return kept = compile(source, entry, false);
+}
+
+std::shared_ptr<const CompiledKernel> Context::compile(const std::string& source, const std::string& entry,
+                                                       bool describes) {
   auto made = std::make_shared<CompiledKernel>();
   made->program = build(source, entry, describes);
   made->entry = entry;
@@ -124,7 +147,7 @@ std::shared_ptr<const CompiledKernel> Context::kernel(const std::string& source,
   made->largest_group = static_cast<int64_t>(group);
   made->parameters = parameters;
   if (describes) made->declared = declared_parameters(made->program.get(), entry);
-  return kernels_[std::move(key)] = std::move(made);
+  return made;
 }
 
 }  // namespace onnxray::opencl

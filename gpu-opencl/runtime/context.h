@@ -16,6 +16,8 @@ class Buffer {
  public:
   /// Copies `content` if there is one. Throws Error if the device cannot hold it.
   Buffer(Context& context, int64_t bytes, const void* content = nullptr);
+  /// The tensor's own elements, for kernels to read. The buffer must outlive the commands that use it.
+  Buffer(const Context& context, const Tensor& tensor);
   /// `offset` is a multiple of the device's alignment.
   Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes);
   Buffer(const Buffer&) = delete;
@@ -31,6 +33,7 @@ class Buffer {
  private:
   Context* context_ = nullptr;
   std::shared_ptr<const Buffer> whole_;
+  std::optional<Tensor> shared_;
   int64_t offset_ = 0;
   int64_t bytes_;
   Owned<cl_mem> handle_;
@@ -51,11 +54,12 @@ struct CompiledKernel {
   std::string entry;
   int64_t largest_group = 0;
   size_t parameters = 0;
-  std::vector<KernelParameter> declared = {};  ///< only if that was asked for, and the driver tells
+  std::vector<KernelParameter> declared = {};  ///< only of a user's kernel, and if the driver tells
+  mutable std::atomic<bool> was_launched = false;
 };
 
 /// One session's use of a device. Safe to use from several threads.
-class Context {
+class Context : public std::enable_shared_from_this<Context> {
  public:
   /// `precision` is the type in which float tensors are stored.
   Context(DeviceInfo device, ElementType precision);
@@ -65,21 +69,26 @@ class Context {
   /// The type in which the device holds tensors of `type`.
   [[nodiscard]] ElementType stored(ElementType type) const { return type == ElementType::Float ? precision_ : type; }
 
-  /// From memory, from disk, or from the compiler. Throws Error with the compiler's log.
-  [[nodiscard]] std::shared_ptr<const CompiledKernel> kernel(const std::string& source, const std::string& entry,
-                                                             bool describes = false);
+  /// A user's kernel: from memory, from disk, or from the compiler. Throws Error with the compiler's log.
+  [[nodiscard]] std::shared_ptr<const CompiledKernel> kernel(const std::string& source, const std::string& entry);
+  /// The same for a kernel of kernels/`file`, with these macros.
+  [[nodiscard]] std::shared_ptr<const CompiledKernel> built_in_kernel(const std::string& file, const std::string& entry,
+                                                                      const std::string& macros);
 
  private:
   friend Buffer;
 
   [[nodiscard]] Owned<cl_program> build(const std::string& source, const std::string& entry, bool describes);
+  [[nodiscard]] std::shared_ptr<const CompiledKernel> compile(const std::string& source, const std::string& entry,
+                                                              bool describes);
 
   DeviceInfo device_;
   ElementType precision_;
   Owned<cl_context> handle_;
   std::atomic<int64_t> allocated_ = 0;
   std::mutex kernels_lock_;
-  std::unordered_map<std::string, std::shared_ptr<const CompiledKernel>> kernels_;
+  std::unordered_map<std::string, std::shared_ptr<const CompiledKernel>> users_kernels_;
+  std::unordered_map<std::string, std::shared_ptr<const CompiledKernel>> built_in_kernels_;
   BinaryCache binaries_;
 };
 

@@ -61,6 +61,8 @@ void read_limits(DeviceInfo& device) {
   device.alignment = std::max<int64_t>(count(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64);
   device.divides_exactly =
       (device_property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  device.cuts_loops = device.name.find("llvmpipe") != std::string::npos;
+  device.shares_memory = device.kind == "cpu" && !device.cuts_loops;
   device.fingerprint =
       fmt::format("{}\n{}\n{}\n{}\n{}", device.platform, platform_text(device.platform_id, CL_PLATFORM_VERSION),
                   device.name, device.driver, count(CL_DEVICE_ADDRESS_BITS));

@@ -24,6 +24,8 @@ struct DeviceInfo {
   int64_t largest_buffer = 0;
   int64_t alignment = 0;  ///< of a sub-buffer's origin, in bytes
   bool divides_exactly = false;
+  bool shares_memory = false;  ///< it reads the host's as fast as its own
+  bool cuts_loops = false;     ///< it silently ends a work item's loops once they have taken 65,535 iterations
   /// All that a compiled program may depend on, apart from its source and options.
   std::string fingerprint;
 };

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "onnxray/execution/concrete.h"
 #include "onnxray/opkit/fusions.h"
 #include "operators/operators.h"
+#include "operators/strided.h"
 #include "runtime/source_kernels.h"
 
 namespace onnxray::opencl {
@@ -39,6 +41,8 @@ Recording record_launches(const Implementation& implementation, const NodeContex
       Recording recording;
       StepRecorder step(node.node(), node.definition(), setting, recording);
       implementation.record(step);
+      // Many operators copy or fill at some sizes only.
+      if (const Operand y = step.output(0); is_among(y.type, Types::Movable)) copy_view(step, {0}, {y, {1}}, {y, {1}});
       return recording;
     } catch (const GroupTooLarge&) {
       if (setting.device.largest_group <= 1) throw;
@@ -89,8 +93,13 @@ execution::Step DeviceEngine::step_of(const Implementation& implementation, cons
         bit_width(stored(inputs[i].element_type)) == bit_width(stored(outputs[0].element_type)))
       step.overwrites.insert(i);
   }
+  const auto is_open = [&](const Value* value) {
+    return value != nullptr && !execution::extents_of(program_.shapes().type(*value));
+  };
+  const bool sizes_may_change =
+      std::ranges::any_of(node.node().inputs(), is_open) || std::ranges::any_of(node.node().outputs(), is_open);
   step.run = [=, this, &implementation](const execution::Call& call) {
-    const auto record_now = [&] { return record(implementation, node, call); };
+    const auto record_now = [&] { return record(implementation, node, call, sizes_may_change); };
     const auto recording =
         reads_data_on_host ? std::make_shared<const Recording>(record_now()) : call.for_these_sizes(record_now);
     static_cast<DeviceRun&>(call.memory).queue().enqueue(*recording, node.node(), [&](const Operand& operand) {
@@ -110,12 +119,12 @@ Refusal DeviceEngine::ask(const Implementation& implementation, const NodeContex
 }
 
 Recording DeviceEngine::record(const Implementation& implementation, const NodeContext& node,
-                               const execution::Call& call) {
+                               const execution::Call& call, bool sizes_may_change) {
   const auto content = [&](size_t input) {
     const execution::Slot& slot = call.input(input);
     return Tensor::borrow(slot.type, {slot.shape.begin(), slot.shape.end()}, slot.device->on_host());
   };
-  StepSetting setting{*context_, context_->device().traits, weights_, {}, {}, content};
+  StepSetting setting{*context_, context_->device().traits, weights_, {}, {}, content, sizes_may_change};
   const auto describe = [&](std::span<const Value* const> values, Operand::Home home, std::vector<Operand>& operands) {
     std::vector<Type> types(values.size());
     operands.resize(values.size());

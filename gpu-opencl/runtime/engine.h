@@ -22,7 +22,7 @@ class DeviceEngine final : public execution::Engine {
   [[nodiscard]] Refusal ask(const Implementation& implementation, const NodeContext& node, std::span<const Type> inputs,
                             std::span<const Type> outputs) const;
   [[nodiscard]] Recording record(const Implementation& implementation, const NodeContext& node,
-                                 const execution::Call& call);
+                                 const execution::Call& call, bool sizes_may_change);
 
   std::shared_ptr<Context> context_;
   const execution::Program& program_;

@@ -2,45 +2,47 @@
 
 #include <fmt/format.h>
 
-#include <map>
-#include <mutex>
+#include <utility>
 
 #include "onnxray/diagnostics.h"
 
 namespace onnxray::opencl {
 namespace {
 
-std::string extract_kernel(std::string_view file, std::string_view entry) {
-  std::string_view rest = kernel_file(file);
-  if (rest.empty()) throw Error("there is no kernel file " + in_quotes(file));
-  const std::string head = fmt::format("void {}(", entry);
-  std::string text = fmt::format("#line 1 \"{}\"\n", file);
-  bool skips = false;
-  for (int number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    if (line.starts_with("kernel ")) skips = rest.substr(rest.find("void ")).substr(0, head.size()) != head;
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    if (line.starts_with("#include \"")) {
-      const size_t first = line.find('"') + 1;
-      text += extract_kernel(line.substr(first, line.rfind('"') - first), entry);
-      text += fmt::format("#line {} \"{}\"", number + 1, file);
-    } else if (!skips) {
-      text += line;
-    }
-    text += '\n';
-    if (line.starts_with('}')) skips = false;
+/// A line of a kernel, with the macros of prelude.cl that frame each one. `is_in_head` is true until its body opens.
+std::string framed(std::string_view given, bool& is_in_head) {
+  std::string line(given);
+  if (line.starts_with("kernel ")) {
+    line.insert(line.find('(') + 1, "KERNEL_PARAMETERS ");
+    is_in_head = true;
   }
-  return text;
+  if (line.ends_with('{') && std::exchange(is_in_head, false)) line += " KERNEL_START";
+  return line.starts_with('}') ? "KERNEL_END " + line : line;
 }
 
 }  // namespace
 
 std::string kernel_text(std::string_view file, std::string_view entry) {
-  static std::mutex lock;
-  static std::map<std::pair<std::string, std::string>, std::string> extracted;
-  const std::lock_guard guard(lock);
-  std::string& text = extracted[{std::string(file), std::string(entry)}];
-  if (text.empty()) text = extract_kernel(file, entry);
+  std::string_view rest = kernel_file(file);
+  if (rest.empty()) throw Error("there is no kernel file " + in_quotes(file));
+  const std::string head = fmt::format("kernel void {}(", entry);
+  std::string text = fmt::format("#line 1 \"{}\"\n", file);
+  enum { outside, in_entry, in_other } place = outside;
+  bool is_in_head = false;
+  for (int number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    if (line.starts_with("kernel ")) place = line.starts_with(head) ? in_entry : in_other;
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (line.starts_with("#include \"")) {
+      const size_t first = line.find('"') + 1;
+      text += kernel_text(line.substr(first, line.rfind('"') - first), entry);
+      text += fmt::format("#line {} \"{}\"", number + 1, file);
+    } else if (place != in_other) {
+      text += place == in_entry ? framed(line, is_in_head) : line;
+    }
+    text += '\n';
+    if (line.starts_with('}')) place = outside;
+  }
   return text;
 }
 

@@ -44,9 +44,12 @@ BufferPtr Queue::take(int64_t bytes) {
 
 BufferPtr Queue::upload(const Tensor& tensor) {
   const std::span<const std::byte> bytes = tensor.bytes();
+  if (bytes.empty()) return take(0);
+  const DeviceInfo& device = context_->device();
+  if (device.shares_memory && std::ssize(bytes) <= device.largest_buffer)
+    return shared_.emplace_back(std::make_shared<Buffer>(*context_, tensor));
   BufferPtr buffer = take(std::ssize(bytes));
-  if (bytes.empty()) return buffer;
-  uploading_.push_back(tensor);
+  in_transit_.push_back(tensor);
   check(clEnqueueWriteBuffer(handle_.get(), buffer->handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr,
                              nullptr),
         "copy a tensor to the device");
@@ -56,12 +59,11 @@ BufferPtr Queue::upload(const Tensor& tensor) {
 Tensor Queue::download(const Buffer& buffer, ElementType type, Sizes shape) {
   Tensor tensor(type, std::move(shape));
   const std::span<std::byte> bytes = tensor.mutable_bytes();
-  if (!bytes.empty()) {
-    check(clEnqueueReadBuffer(handle_.get(), buffer.handle(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr,
-                              nullptr),
-          "copy a tensor from the device");
-  }
-  finish();
+  if (bytes.empty()) return tensor;
+  in_transit_.push_back(tensor);
+  check(
+      clEnqueueReadBuffer(handle_.get(), buffer.handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+      "copy a tensor from the device");
   return tensor;
 }
 
@@ -121,11 +123,26 @@ void Queue::enqueue(const Recording& recording, const Node& node, const Binder& 
         pass(watch_for(*fault, node));
       }
     }
+    start(kernel, launch);
+  }
+}
+
+void Queue::start(cl_kernel kernel, const RecordedLaunch& launch) {
+  const size_t piece = launch.origin == 0 ? std::numeric_limits<size_t>::max() : 1 << 15;
+  const std::array<size_t, 3> items = as_range(launch.items);
+  for (std::array<size_t, 3> first = {}; first[2] < items[2];) {
+    std::array<size_t, 3> offset = {};
+    std::array<size_t, 3> count = {};
+    for (size_t axis = 0; axis < 3; ++axis) {
+      offset[axis] = first[axis] + launch.origin;
+      count[axis] = std::min(piece, items[axis] - first[axis]);
+    }
     cl_event event = nullptr;
-    check(clEnqueueNDRangeKernel(handle_.get(), kernel, launch.items.size(), nullptr, as_range(launch.items).data(),
+    check(clEnqueueNDRangeKernel(handle_.get(), kernel, launch.items.size(), offset.data(), count.data(),
                                  launch.group.empty() ? nullptr : as_range(launch.group).data(), 0, nullptr, &event),
           "launch a kernel");
     launched_.emplace_back(event);
+    for (size_t axis = 0; (first[axis] += count[axis]) == items[axis] && axis < 2; ++axis) first[axis] = 0;
   }
 }
 
@@ -145,7 +162,8 @@ void Queue::finish() {
     if (outcome < 0) check(outcome, "run a kernel to its end");
   }
   launched_.clear();
-  uploading_.clear();
+  in_transit_.clear();
+  std::erase_if(shared_, [](const BufferPtr& buffer) { return buffer.use_count() == 1; });
   if (code != no_fault) throw Error(faults_.at(code - 1).first->place(), faults_.at(code - 1).second);
   faults_.clear();
 }
@@ -157,7 +175,8 @@ void Queue::reset() noexcept {
   }
   clFinish(handle_.get());
   launched_.clear();
-  uploading_.clear();
+  in_transit_.clear();
+  shared_.clear();
   faults_.clear();
   std::erase_if(spares_, [](const Spare& spare) { return !spare.was_taken; });
   for (Spare& spare : spares_) spare.was_taken = false;

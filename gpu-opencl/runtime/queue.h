@@ -24,8 +24,9 @@ class Queue {
 
   /// At least `bytes`, with any content. It may be handed out again once the caller has let go of it.
   [[nodiscard]] BufferPtr take(int64_t bytes);
+  /// For kernels to read. It may be the tensor's own memory.
   [[nodiscard]] BufferPtr upload(const Tensor& tensor);
-  /// Waits for it, and throws like `finish`.
+  /// The tensor has its elements after the next `finish`.
   [[nodiscard]] Tensor download(const Buffer& buffer, ElementType type, Sizes shape);
   void copy(const Rows& from, const Rows& to, int64_t row_bytes, int64_t rows);
   /// `node` is named if a kernel raises a fault.
@@ -46,13 +47,15 @@ class Queue {
   };
 
   [[nodiscard]] cl_kernel own(const std::shared_ptr<const CompiledKernel>& kernel);
+  void start(cl_kernel kernel, const RecordedLaunch& launch);
   [[nodiscard]] cl_int watch_for(const Fault& fault, const Node& node);
 
   Context* context_;
   Owned<cl_command_queue> handle_;
   std::unordered_map<const CompiledKernel*, OwnKernel> kernels_;
   std::vector<Spare> spares_;
-  std::vector<Tensor> uploading_;
+  std::vector<Tensor> in_transit_;
+  std::vector<BufferPtr> shared_;          ///< host memory that commands may yet read
   std::vector<Owned<cl_event>> launched_;  ///< since the last wait
   Buffer fault_word_;
   std::vector<std::pair<const Node*, std::string>> faults_;  ///< code 1 is the first

@@ -21,6 +21,7 @@ struct StepSetting {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
   std::function<Tensor(size_t)> content;  ///< of an input
+  bool sizes_may_change;
 };
 
 struct RecordedLaunch {
@@ -28,6 +29,8 @@ struct RecordedLaunch {
   std::vector<Argument> arguments;  ///< tables have become operands
   Sizes items;
   Sizes group;
+  /// The global offset on each axis. If it is not 0, the launch is made in pieces; see kernels/prelude.cl.
+  int64_t origin = 0;
 };
 
 /// The work of one node at one set of sizes.

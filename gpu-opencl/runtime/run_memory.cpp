@@ -1,6 +1,7 @@
 #include "runtime/run_memory.h"
 
 #include "runtime/implementation.h"
+#include "runtime/state.h"
 
 namespace onnxray::opencl {
 
@@ -33,10 +34,12 @@ class DeviceRun::Elements final : public DeviceMemory {
   }
 
   [[nodiscard]] Tensor download() const {
-    return converted(run_.queue().download(*buffer, run_.context_.stored(type_), {count_}), type_);
+    const Tensor stored = run_.queue().download(*buffer, run_.context_.stored(type_), {count_});
+    run_.wait();
+    return converted(stored, type_);
   }
 
-  static const Elements* of(const Tensor& tensor) { return static_cast<const Elements*>(tensor.device()); }
+  static const Elements* of(const Tensor& tensor) { return dynamic_cast<const Elements*>(tensor.device()); }
 
   mutable std::optional<Tensor> host;
   mutable BufferPtr buffer;
@@ -69,9 +72,10 @@ bool DeviceRun::is_in_arena(const Tensor& tensor, size_t depth) const {
 }
 
 Tensor DeviceRun::adopt(Tensor tensor) {
-  if (tensor.device() != nullptr || tensor.element_type() == ElementType::String) return tensor;
+  if (Elements::of(tensor) != nullptr || tensor.element_type() == ElementType::String) return tensor;
   auto elements = std::make_shared<Elements>(*this, tensor.element_type(), tensor.size());
   elements->host = tensor;
+  elements->buffer = State::buffer_of(tensor, context_);
   return Tensor::on_device(tensor.element_type(), tensor.shape(), std::move(elements));
 }
 
@@ -87,7 +91,22 @@ std::optional<Tensor> DeviceRun::constant(const Value& value) {
 Tensor DeviceRun::result(const Tensor& tensor) {
   const Elements* elements = Elements::of(tensor);
   if (elements == nullptr || elements->host || elements->weight != nullptr) return tensor.clone();
-  return elements->download().reshaped(tensor.shape(), tensor.element_type());
+  const ElementType type = tensor.element_type();
+  if (context_.stored(type) != type) return elements->download().reshaped(tensor.shape(), type);
+  return queue().download(*elements->buffer, type, tensor.shape());
+}
+
+Tensor DeviceRun::keep(const Tensor& tensor) {
+  const Elements* elements = Elements::of(tensor);
+  if (elements == nullptr || !elements->buffer || tensor.size() == 0) return result(tensor);
+  const ElementType type = tensor.element_type();
+  if (elements->host && State::buffer_of(*elements->host, context_))
+    return elements->host->reshaped(tensor.shape(), type);
+  const int64_t bytes = byte_size(context_.stored(type), tensor.size());
+  auto copy = std::make_shared<const Buffer>(context_, bytes);
+  queue().copy({*elements->buffer, 0, bytes}, {*copy, 0, bytes}, bytes, 1);
+  return Tensor::on_device(type, tensor.shape(),
+                           std::make_shared<State>(context_.shared_from_this(), std::move(copy), type, tensor.size()));
 }
 
 const BufferPtr& DeviceRun::buffer(const DeviceMemory& tensor) {

@@ -28,7 +28,9 @@ class DeviceRun final : public execution::RunMemory {
   [[nodiscard]] bool is_in_arena(const Tensor& tensor, size_t depth) const override;
   Tensor adopt(Tensor tensor) override;
   std::optional<Tensor> constant(const Value& value) override;
+  /// The elements may arrive only with `wait`, so that a run waits once for all its results.
   Tensor result(const Tensor& tensor) override;
+  Tensor keep(const Tensor& tensor) override;
   void wait() override { queue().finish(); }
 
   [[nodiscard]] Queue& queue() const { return lane_->queue; }

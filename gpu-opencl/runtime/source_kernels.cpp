@@ -63,7 +63,7 @@ void record_source_kernel(const SourceKernel& kernel, const std::string& source,
     if (const auto* real = std::get_if<float>(&argument)) arguments.emplace_back(*real);
     if (const auto* table = std::get_if<Sizes>(&argument)) arguments.emplace_back(*table);
   }
-  step.launch(text, kernel.entry, arguments, launch.global, launch.local, true);
+  step.launch(text, kernel.entry, arguments, launch.global, launch.local);
 
   for (size_t i = 0; i < step.output_count(); ++i) {
     if (is_narrow_float(step.output(i).type)) copy_all(step, outputs.at(i), step.output(i));

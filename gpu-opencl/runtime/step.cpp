@@ -54,6 +54,19 @@ KernelCall& KernelCall::arguments(const std::vector<Argument>& more) {
   return *this;
 }
 
+KernelCall& KernelCall::only_if(bool applies) {
+  applies_ = applies_ && applies;
+  return *this;
+}
+
+std::vector<KernelCall> KernelCall::in_ranges(int64_t count, int64_t iterations_each) const {
+  const int64_t length = std::max<int64_t>(most_iterations / std::max<int64_t>(iterations_each, 1), 1);
+  std::vector<KernelCall> calls;
+  for (int64_t first = 0; first < count || calls.empty(); first += length)
+    calls.emplace_back(*this).arguments({first, std::min(first + length, count)});
+  return calls;
+}
+
 // PoCL compiles a kernel anew for each size of work-group, so these do not follow the number of items.
 void KernelCall::over_elements(Sizes items) {
   Sizes group(items.size(), 1);
@@ -72,9 +85,14 @@ void KernelCall::over_groups(Sizes items, Sizes group) {
   for (size_t axis = 0; axis < items.size(); ++axis) {
     items[axis] = parts_of(items[axis], group[axis]) * group[axis];
   }
-  const std::string source = fmt::format("#define IS_CPU {:d}\n{}{}{}", step_->device().is_cpu,
-                                         kernel_file("prelude.cl"), preamble_, kernel_text(file_, entry_));
-  step_->launch(source, entry_, arguments_, std::move(items), std::move(group));
+  const StepSetting& setting = *step_->setting_;
+  const bool is_idle = !applies_ || element_count(items) == 0;
+  if (is_idle && !setting.sizes_may_change) return;
+  RecordedLaunch launch{setting.context.built_in_kernel(file_, entry_, preamble_), arguments_, std::move(items),
+                        std::move(group), setting.device.is_cpu ? 1 : 0};
+  if (setting.context.device().cuts_loops)
+    launch.arguments.emplace(launch.arguments.begin(), Fault{"it needs longer loops than this OpenCL driver allows"});
+  is_idle ? step_->rehearse(std::move(launch)) : step_->record(std::move(launch));
 }
 
 const DeviceTraits& StepRecorder::device() const { return setting_->device; }
@@ -145,18 +163,34 @@ Operand StepRecorder::derived(const std::vector<Operand>& sources, std::string_v
 }
 
 bool StepRecorder::only_reads(const std::string& source, const std::string& entry, size_t parameter) const {
-  const std::shared_ptr<const CompiledKernel> compiled = setting_->context.kernel(source, entry, true);
+  const std::shared_ptr<const CompiledKernel> compiled = setting_->context.kernel(source, entry);
   return parameter < compiled->declared.size() && compiled->declared[parameter].is_read_only;
 }
 
 void StepRecorder::launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments,
-                          Sizes items, Sizes group, bool checks_types) {
+                          Sizes items, Sizes group) {
   if (items.empty() || items.size() > 3 || *std::min_element(items.begin(), items.end()) < 0) {
     fail(fmt::format("the work items are [{}]; they take one to three sizes, none negative", fmt::join(items, ", ")));
   }
   if (element_count(items) == 0) return;
-  RecordedLaunch recorded{setting_->context.kernel(source, entry, checks_types), arguments, std::move(items),
-                          std::move(group)};
+  record({setting_->context.kernel(source, entry), arguments, std::move(items), std::move(group)});
+}
+
+void StepRecorder::rehearse(RecordedLaunch launch) const {
+  if (launch.origin == 0 || launch.kernel->was_launched.exchange(true)) return;
+  for (Argument& argument : launch.arguments) {
+    if (std::holds_alternative<Operand>(argument.value) || std::holds_alternative<Sizes>(argument.value))
+      argument = Operand();
+  }
+  launch.items = launch.group;
+  launch.origin = 2;
+  Queue queue(setting_->context);
+  queue.enqueue({{std::move(launch)}, {}}, node(), {});
+  queue.finish();
+}
+
+void StepRecorder::record(RecordedLaunch recorded) {
+  const std::string& entry = recorded.kernel->entry;
   check_group(recorded, setting_->context.device());
   size_t count = 0;
   for (Argument& argument : recorded.arguments) {
@@ -177,6 +211,7 @@ void StepRecorder::launch(const std::string& source, const std::string& entry, c
     if (const auto problem = mismatch(recorded.kernel->declared[i], recorded.arguments[i]))
       fail(fmt::format("parameter {} of the kernel {}, {}", i, in_quotes(entry), *problem));
   }
+  recorded.kernel->was_launched = true;
   recording_->launches.push_back(std::move(recorded));
 }
 

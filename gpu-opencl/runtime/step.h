@@ -5,7 +5,11 @@
 //
 // Kernels are OpenCL C 1.2, in kernels/*.cl. Each is compiled alone, on first use, after kernels/prelude.cl. It starts
 // with `kernel` at the start of a line, and ends at the next `}` that starts a line. A file may `#include "other.cl"`.
-// Each distinct set of macros costs a compilation, so sizes are arguments unless a macro makes the kernel faster.
+//
+// Two rules hold for all of them:
+// - Each set of macros costs a compilation, so sizes are arguments. Where sizes choose among kernels, record them all,
+//   each `only_if` it applies. Then a later run at other sizes compiles nothing.
+// - A work item's loops take fewer than 65,535 iterations, all together: llvmpipe cuts them short there.
 
 #include <concepts>
 #include <functional>
@@ -18,11 +22,16 @@ namespace onnxray::opencl {
 
 class Buffer;
 class StepRecorder;
+struct RecordedLaunch;
 struct Recording;
 struct StepSetting;
 
 /// How many parts of this size cover the whole.
 inline int64_t parts_of(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
+
+/// What the main loops of a work item may take. The rest of the 65,535 is left to the loops around them, and to
+/// compilers that make two loops of one.
+inline constexpr int64_t most_iterations = 1 << 14;
 
 /// What kernels may want to know about the device.
 struct DeviceTraits {
@@ -89,9 +98,15 @@ class KernelCall {
   KernelCall& define(std::string_view name, int64_t number);
   /// Adds to the arguments.
   KernelCall& arguments(const std::vector<Argument>& more);
+  /// Otherwise it gets no items.
+  KernelCall& only_if(bool applies);
+  /// Calls that cover `count` steps of a loop in order, for a kernel whose next parameters are `RANGE`. Each has as
+  /// many as a work item may take, at so many iterations for each. There is at least one.
+  [[nodiscard]] std::vector<KernelCall> in_ranges(int64_t count, int64_t iterations_each = 1) const;
 
-  // Each of these records the launch, unless there are no items. The number of items on the first axis is rounded up
-  // to whole work-groups, so the kernel must return for those beyond it.
+  // Each of these records the launch. Without items, it only has the kernel compiled, if the node's sizes may change.
+  // The number of items on the first axis is rounded up to whole work-groups, so the kernel must return for those
+  // beyond it. A launch may be made in pieces, so it cannot ask for the number of items.
 
   /// For work items that are short, such as one element each.
   void over_elements(Sizes items);
@@ -106,6 +121,7 @@ class KernelCall {
   std::string entry_;
   std::string preamble_;
   std::vector<Argument> arguments_;
+  bool applies_ = true;
 };
 
 /// One node at one set of sizes, which its shape rule has accepted. It is not recorded if all outputs are empty, but
@@ -141,12 +157,18 @@ class StepRecorder : public NodeContext {
   [[nodiscard]] KernelCall kernel(std::string_view file, std::string_view entry) { return {*this, file, entry}; }
   /// Whether that parameter is known to point to `const`.
   [[nodiscard]] bool only_reads(const std::string& source, const std::string& entry, size_t parameter) const;
-  /// Records a launch of any source. An empty `group` leaves it to the driver. With `checks_types`, it fails unless
-  /// each argument suits the type of its parameter.
+  /// Records a launch of any source. An empty `group` leaves it to the driver. It fails unless each argument suits the
+  /// type of its parameter.
   void launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments, Sizes items,
-              Sizes group, bool checks_types = false);
+              Sizes group);
 
  private:
+  friend KernelCall;
+
+  void record(RecordedLaunch launch);
+  /// Has the driver do all that it puts off until a kernel's first launch.
+  void rehearse(RecordedLaunch launch) const;
+
   const StepSetting* setting_;
   Recording* recording_;
 };

@@ -1,10 +1,12 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <atomic>
 #include <thread>
 
 #include "onnxray/backend.h"
 #include "onnxray/source_kernel.h"
+#include "onnxray/stream.h"
 #include "onnxray/text.h"
 
 using namespace onnxray;
@@ -21,6 +23,33 @@ bool lacks_device() {
     throw;
   }
 }
+
+Model cache_model() {
+  return parse_model(R"(g (float[2,n] x, float[2,past] cache, float[2,1] gain) => (y, present, same) {
+    scaled = Mul(x, gain)  present = Concat <axis = 1> (cache, scaled)  y = Neg(present)  same = Identity(gain) })");
+}
+
+Session cache_session(const std::string& backend, ElementType precision = ElementType::Float) {
+  return {Registry::standard(), cache_model(), {.backend = backend, .precision = precision}};
+}
+
+const StateLinks cache_links = {{"cache", "present"}, {"gain", "same"}};
+
+Inputs token(float number) { return {{"x", Tensor::of<float>({2, 1}, {number, -number})}}; }
+
+Inputs prompt() {
+  Inputs inputs = token(1);
+  inputs.emplace("gain", Tensor::of<float>({2, 1}, {2, 3}));
+  return inputs;
+}
+
+std::vector<float> floats_of(const Datum& datum) { return datum.tensor().to_vector<float>(); }
+
+struct ForeignMemory final : DeviceMemory {
+  [[nodiscard]] const void* on_host() const override { return elements.data(); }
+
+  std::array<float, 2> elements = {5, 7};
+};
 
 }  // namespace
 
@@ -68,4 +97,56 @@ TEST_CASE("a host's kernel replaces a built-in one, and is not fused away") {
   CHECK(run() == std::vector<float>{6, 14});
   group = {1 << 20};
   CHECK_THROWS_WITH_AS(run(), doctest::Contains("work-group"), Error);
+}
+
+TEST_CASE("a stream on the device, and a copy of it on another thread, agree with the reference") {
+  if (lacks_device()) return;
+  const Session reference = cache_session("reference");
+  for (const ElementType precision : {ElementType::Float, ElementType::Float16}) {
+    const Session session = cache_session("opencl", precision);
+    Stream expected(reference, cache_links);
+    Stream stream(session, cache_links);
+    CHECK(floats_of(stream.run(prompt())[0]) == floats_of(expected.run(prompt())[0]));
+    Stream fork = stream;
+    Stream expected_fork = expected;
+    for (int call = 2; call < 6; ++call) {
+      const auto number = static_cast<float>(call);
+      std::vector<float> forked;
+      std::jthread other([&] { forked = floats_of(fork.run(token(10 * number))[0]); });
+      CHECK(floats_of(stream.run(token(number))[0]) == floats_of(expected.run(token(number))[0]));
+      other.join();
+      CHECK(forked == floats_of(expected_fork.run(token(10 * number))[0]));
+    }
+    for (const auto& [name, state] : expected.state()) CHECK(floats_of(stream.state().at(name)) == floats_of(state));
+  }
+}
+
+TEST_CASE("state stays on the device, and outlives its session") {
+  if (lacks_device()) return;
+  const Tensor x = Tensor::of<float>({2, 1}, {1, 2});
+  std::vector<Datum> second;
+  {
+    Registry registry = Registry::standard();
+    const Backend& backend = registry.load_backend("opencl");
+    const Model model = cache_model();
+    BackendContext context(registry, model, {.backend = "opencl"}, false);
+    const std::unique_ptr<Executable> executable = backend.load(context);
+    const std::array<KeptValue, 2> kept = {{{1, 1}, {2, 2}}};
+    const std::vector<Datum> first = executable->run_keeping(std::vector<Datum>{x, x, x}, nullptr, kept);
+    second = executable->run_keeping(std::vector<Datum>{x, first[1], first[2]}, nullptr, kept);
+    CHECK(second[0].tensor().device() == nullptr);
+    CHECK(second[1].tensor().device() != nullptr);
+    CHECK(second[2].tensor().device() == first[2].tensor().device());
+    CHECK(floats_of(first[1]) == std::vector<float>{1, 1, 2, 4});
+  }
+  const Outputs third = cache_session("opencl").run({{"x", x}, {"cache", second[1]}, {"gain", second[2]}});
+  CHECK(floats_of(third[1]) == std::vector<float>{1, 1, 1, 1, 2, 4, 4, 4});
+}
+
+TEST_CASE("an input may lie in another device's memory") {
+  if (lacks_device()) return;
+  const Session session(Registry::standard(), parse_model("g (float[2] x) => (y) { y = Add(x, x) }"),
+                        {.backend = "opencl"});
+  const Tensor x = Tensor::on_device(ElementType::Float, {2}, std::make_shared<ForeignMemory>());
+  CHECK(floats_of(session.run({{"x", x}})[0]) == std::vector<float>{10, 14});
 }

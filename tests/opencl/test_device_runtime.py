@@ -6,24 +6,13 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from device import assert_like_reference, needs_device, needs_oclgrind, on_device
-from onnx import numpy_helper
+from device import assert_like_reference, needs_device, needs_oclgrind, normal, on_device, with_weights
 
 from command import ROOT, onnxray, onnxray_json
 from text_model import parse_model
 
 pytestmark = needs_device
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"
-
-
-def with_weights(text, **weights):
-    model = parse_model(text)
-    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in weights.items())
-    return model
-
-
-def normal(*shape):
-    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
 
 
 def traced_operators(model, folder):
