@@ -37,8 +37,8 @@ std::unique_ptr<Executable> load_on_device(BackendContext& backend) {
   const auto context = std::make_shared<Context>(choose_device(backend.options().device), precision);
   if (precision == ElementType::Float16) warn_of_half_precision(backend);
   execution::Compiler compiler;
-  compiler.rewrite = [&backend](Model& model, const AnalysisSettings& settings) {
-    rewrite_for_device(backend.registry(), model, settings);
+  compiler.rewrite = [&backend, precision](Model& model, const AnalysisSettings& settings) {
+    rewrite_for_device(backend.registry(), model, settings, precision);
   };
   compiler.engine = [context](const execution::Program& program) {
     return std::make_unique<DeviceEngine>(context, program);

@@ -9,6 +9,7 @@
 namespace onnxray::opencl {
 namespace {
 
+constexpr const char* widening_rewrite = "widen_for_opencl";
 constexpr const char* own_rewrite = "fuse_for_opencl";
 
 /// Joins operators whose inputs and result are floats of one type.
@@ -42,6 +43,8 @@ void fuse_for_device(RewriteContext& context) {
   fusion::fuse_attention(context, rounding);
   fusion::fuse_conv(context, rounding);
   fusion::fuse_linear(context, rounding);
+  fusion::fuse_integer_linear(context, rounding);
+  fusion::fuse_integer_conv(context, rounding);
   fusion::fuse_scale_shift(context, rounding);
   fuse_formulas(context, rounding);
   fusion::make_channels_last(context);
@@ -51,13 +54,18 @@ void fuse_for_device(RewriteContext& context) {
 
 void define_fusions(Registry& registry) {
   fusion::define_operators(registry);
+  registry.rewrite(widening_rewrite)
+      .description("Has the opencl backend compute float16 and bfloat16 in float")
+      .runs_last()
+      .run(fusion::widen_narrow_floats);
   registry.rewrite(own_rewrite)
       .description("The fusions and layouts of the opencl backend")
       .runs_last()
       .run(fuse_for_device);
 }
 
-void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings) {
+void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings,
+                        ElementType precision) {
   Registry guarded = registry.clone();
   for (const Operator* own : registry.operators()) {
     const auto imported = model.opsets().find(own->domain);
@@ -65,7 +73,10 @@ void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSe
         registry.find_kernel("opencl", own->domain, own->name, imported->second) != nullptr)
       guarded.attach<rewrites::Opaque>(own->domain, own->name, true);
   }
-  fusion::rewrite_for_backend(guarded, model, settings, {own_rewrite});
+  std::vector<std::string> own = {own_rewrite};
+  // Floats that are stored as halves would lack the range of a bfloat16.
+  if (precision == ElementType::Float) own.insert(own.begin(), widening_rewrite);
+  fusion::rewrite_for_backend(guarded, model, settings, own);
 }
 
 }  // namespace onnxray::opencl

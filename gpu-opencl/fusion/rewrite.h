@@ -10,6 +10,7 @@ void define_fusions(Registry& registry);
 
 /// Fuses what the backend has kernels for. The nodes of an operator whose kernel the user has replaced stay as they
 /// are, so that the kernel is sure to run.
-void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings);
+void rewrite_for_device(const Registry& registry, Model& model, const AnalysisSettings& settings,
+                        ElementType precision);
 
 }  // namespace onnxray::opencl

@@ -49,6 +49,8 @@ INLINE Line line_of(long length, long inner_count, long part_length) {
 typedef float16 Chunk;
 typedef int16 Integers;
 #define PLACES ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+#define as_integers as_int16
+#define convert_chunk convert_float16
 #define load_chunk vload16
 #define store_chunk vstore16
 #define DECLARE_CHUNKS(T)                                                                                      \
@@ -94,6 +96,8 @@ INLINE Chunk exp_with_subnormals(Chunk x) { return any(x < -87.0f && x > -104.0f
 typedef float Chunk;
 typedef int Integers;
 #define PLACES 0
+#define as_integers as_int
+#define convert_chunk convert_float
 #define load_chunk(i, p) (p)[i]
 #define store_chunk(value, i, p) (p)[i] = (value)
 #define exp_with_subnormals exp

@@ -71,3 +71,21 @@ kernel void pack_taps(global const T* source, global T* target, long channels, l
   const long channel = get_global_id(0), tap = get_global_id(1);
   if (channel < channels) target[tap * channels + channel] = source[channel * taps + tap];
 }
+
+// Bytes less their zero point, as pairs of shorts. The layout counts pairs; a run has `bytes_in_run` of the bytes.
+kernel void pack_pairs(global const W* source, global short2* panels, SOURCE_LAYOUT, long bytes_in_run,
+                       global const W* zeros, long zero_varies) {
+  FOR_EACH_ROW {
+    global const W* from = source + ROW_START;
+    const bool has_second = k % run * 2 + 1 < bytes_in_run;
+    for (int n = 0; n < WIDTH; ++n) {
+      short2 pair = 0;
+      if (first + n < columns) {
+        const short zero = zeros ? zeros[(get_global_id(2) * columns + first + n) * zero_varies] : 0;
+        pair.s0 = from[n * column_stride] - zero;
+        if (has_second) pair.s1 = from[n * column_stride + row_stride / 2] - zero;
+      }
+      panels[(panel * depth + k) * WIDTH + n] = pair;
+    }
+  }
+}

@@ -36,16 +36,13 @@
 #endif
 
 // KernelCall::type expands one of these.
-#define DECLARE_PLAIN(T, stored)                                \
-  typedef stored T;                                             \
-  typedef stored T##_value;                                     \
-  INLINE T load_##T(global const T* p, long i) { return p[i]; } \
-  INLINE void store_##T(global T* p, long i, T value) { p[i] = value; }
-
-#define DECLARE_FLOAT(T, stored)                                                     \
-  DECLARE_PLAIN(T, stored)                                                           \
-  INLINE float16 load16_##T(global const T* p, long i) { return vload16(0, p + i); } \
-  INLINE void store16_##T(global T* p, long i, float16 value) { vstore16(value, 0, p + i); }
+#define DECLARE_PLAIN(T, stored)                                                                      \
+  typedef stored T;                                                                                   \
+  typedef stored T##_value;                                                                           \
+  INLINE T load_##T(global const T* p, long i) { return p[i]; }                                       \
+  INLINE void store_##T(global T* p, long i, T value) { p[i] = value; }                               \
+  INLINE float16 load16_##T(global const T* p, long i) { return convert_float16(vload16(0, p + i)); } \
+  INLINE void store16_##T(global T* p, long i, float16 value) { vstore16(convert_##stored##16(value), 0, p + i); }
 
 #define DECLARE_HALF(T, stored)                                                                                  \
   typedef stored T;                                                                                              \

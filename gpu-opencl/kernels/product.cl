@@ -1,14 +1,24 @@
 // The matrix product, and convolution as one. operators/tiles.h explains the layouts, and panels.cl the panels.
 // BITS is 0 for panels of floats, and 8 or 4 for quantized ones, which are always 32 columns wide.
+// With PAIRS, an element of a and of b is two shorts, and the sums are exact. Without `c`, they are the result.
 // A launch takes a RANGE of the depth. If there are more, `carried` has the sums so far, in rows of whole panels.
 
 #include "epilogue.cl"
 
-#define PRODUCT                                                                                                     \
-  global const A *a, global const B *b, global const float *steps, EPILOGUE, global const long *starts,             \
-      global const long *runs, long depth, long run, long block, long rows, long columns, long height, long width,  \
-      long a_image, long a_line, long a_place, long a_step, long b_panel, long b_step, long c_image, long c_place,  \
-      long c_step, long addend_image, long addend_place, long addend_step, global float *carried, long carried_step
+#if PAIRS
+typedef int Sum;
+#else
+typedef float Sum;
+#endif
+
+#define PRODUCT                                                                                                      \
+  global const A *a, global const B *b, global const float *steps, EPILOGUE, global const C *factor,                 \
+      global const int *offsets, global const long *starts, global const long *runs, long depth, long run,           \
+      long block, long rows, long columns, long height, long width, long a_image, long a_line, long a_place,         \
+      long a_step, long b_panel, long b_step, long c_image, long c_place, long c_step, long addend_image,            \
+      long addend_place, long addend_step, global Sum *carried, long carried_step
+
+#define PRODUCT_OF_PAIRS(x, w) (((x) << 16 >> 16) * ((w) << 16 >> 16) + ((x) >> 16) * ((w) >> 16))
 
 // What `starts` has for each matrix of the batch.
 enum { A_START, B_START, C_START, FIRST_COLUMN, STARTS };
@@ -28,6 +38,21 @@ enum { A_START, B_START, C_START, FIRST_COLUMN, STARTS };
 enum { VECTORS = WIDTH / 16 };
 #define EACH_VECTOR(v) UNROLLED(int v = 0; v < VECTORS; ++v)
 
+#if PAIRS
+typedef int16 Sums;
+#define load_weights(p, v) vload16(v, p)
+#if defined(__clang__) && defined(__AVX2__)
+#define HALF_TIMES(x, w) as_int8(__builtin_ia32_pmaddwd256(as_short16((int8)(x)), as_short16(w)))
+#define TIMES(x, w) (int16)(HALF_TIMES(x, (w).lo), HALF_TIMES(x, (w).hi))
+#else
+#define TIMES PRODUCT_OF_PAIRS
+#endif
+#else
+typedef V Sums;
+#define load_weights(p, v) load16_B(p, v * 16)
+#define TIMES(x, w) x* w
+#endif
+
 #if BITS
 // The first or second half of a row of a quantized panel.
 INLINE V numbers_in(global const B* row, int second) {
@@ -44,7 +69,7 @@ INLINE V numbers_in(global const B* row, int second) {
 #define NEXT_WEIGHTS(w)                              \
   PREFETCH(weights + 4096 / sizeof(B));              \
   if (VECTORS > 1) PREFETCH(weights + 4160 / sizeof(B)); \
-  EACH_VECTOR(v) w[v] = load16_B(weights, v * 16);   \
+  EACH_VECTOR(v) w[v] = load_weights(weights, v);    \
   weights += b_step
 #endif
 
@@ -55,11 +80,11 @@ INLINE V numbers_in(global const B* row, int second) {
     const long taken = min(run - skipped, rest);                                                        \
     rest -= taken;                                                                                      \
     for (long at = runs[r] + skipped * a_step, end = at + taken * a_step; at != end; at += a_step) {    \
-      V w[VECTORS];                                                                                     \
+      Sums w[VECTORS];                                                                                  \
       NEXT_WEIGHTS(w);                                                                                  \
       UNROLLED(int i = 0; i < tall; ++i) {                                                              \
-        const V x = load_A(sources[i], at);                                                             \
-        EACH_VECTOR(v) sums[i][v] += x * w[v];                                                          \
+        const Sum x = load_A(sources[i], at);                                                           \
+        EACH_VECTOR(v) sums[i][v] += TIMES(x, w[v]);                                                    \
       }                                                                                                 \
     }                                                                                                   \
   }
@@ -81,6 +106,16 @@ kernel void register_tiles(PRODUCT, long span, long panels_first, RANGE) {
   const long count = columns - first_column;
   const long first_run = range_first == 0 ? 0 : range_first / run, first_skipped = range_first - first_run * run;
 
+#if PAIRS
+  int first_sums[WIDTH];
+  const bool has_offsets = offsets && range_first == 0;
+  for (int n = 0; n < WIDTH; ++n)
+    first_sums[n] = has_offsets && n < count ? offsets[starts[FIRST_COLUMN] + first_column + n] : 0;
+  if (factor) alpha = load_C(factor, 0);
+#define FIRST_SUMS(v) vload16(v, first_sums)
+#else
+#define FIRST_SUMS(v) 0
+#endif
   V scales[VECTORS], shifts[VECTORS];
   for (int v = 0; v < VECTORS; ++v) {
     scales[v] = SCALE_AT(starts[FIRST_COLUMN] + first_column + v * 16, count - v * 16);
@@ -113,8 +148,8 @@ kernel void register_tiles(PRODUCT, long span, long panels_first, RANGE) {
         if (++line == height) line = 0, ++next_image;
       }
     }
-    V sums[ROWS][VECTORS];
-    UNROLLED(int i = 0; i < ROWS; ++i) EACH_VECTOR(v) sums[i][v] = 0;
+    Sums sums[ROWS][VECTORS];
+    UNROLLED(int i = 0; i < ROWS; ++i) EACH_VECTOR(v) sums[i][v] = FIRST_SUMS(v);
 
 #if BITS && !STAGES
     global const float* step = STEPS(b_start, range_first);
@@ -142,20 +177,20 @@ kernel void register_tiles(PRODUCT, long span, long panels_first, RANGE) {
 #endif
 
     // A copy that a loop may index, so that the sums stay in registers and the epilogue is compiled once.
-    V tile[ROWS][VECTORS];
+    Sums tile[ROWS][VECTORS];
     UNROLLED(int i = 0; i < ROWS; ++i) EACH_VECTOR(v) tile[i][v] = sums[i][v];
     _Pragma("nounroll") for (int i = 0; i < ROWS && row + i < end_row; ++i) {
       const long c_at = c_start + image * c_image + place * c_place;
       const long addend_at = addend_start + image * addend_image + place * addend_place;
       EACH_VECTOR(v) {
         if (v * 16 >= count) break;
-        V x = tile[i][v];
+        Sums sum = tile[i][v];
         if (carried) {
-          if (range_first > 0) x += vload16(v, CARRIED(row + i, first_column));
-          vstore16(x, v, CARRIED(row + i, first_column));
-          if (range_end < depth) continue;
+          if (range_first > 0) sum += vload16(v, CARRIED(row + i, first_column));
+          vstore16(sum, v, CARRIED(row + i, first_column));
+          if (range_end < depth || !c) continue;
         }
-        x = x * scales[v] + shifts[v];
+        V x = convert_float16(sum) * scales[v] + shifts[v];
         if (addend) x += beta * fetch_C(addend, addend_at + v * 16 * addend_step, addend_step, count - v * 16);
         put_C(c, c_at + v * 16 * c_step, c_step, count - v * 16, activated(x, low, high));
       }
@@ -168,8 +203,8 @@ kernel void register_tiles(PRODUCT, long span, long panels_first, RANGE) {
 // in local memory, and each work item keeps 4 by 4 sums.
 kernel void local_tiles(PRODUCT, RANGE) {
   enum { TILE_ROWS = 64, TILE_DEPTH = 16, ITEMS = 128 };
-  local float left[TILE_DEPTH][TILE_ROWS + 1];
-  local float right[TILE_DEPTH][WIDTH];
+  local Sum left[TILE_DEPTH][TILE_ROWS + 1];
+  local Sum right[TILE_DEPTH][WIDTH];
   local long row_starts[TILE_ROWS];
   const int x = get_local_id(0), y = get_local_id(1), item = y * 8 + x;
   const long places = height * width;
@@ -180,7 +215,7 @@ kernel void local_tiles(PRODUCT, RANGE) {
     const long row = min(first_row + item, rows - 1);
     row_starts[item] = own[A_START] + row / places * a_image + row % places / width * a_line + row % width * a_place;
   }
-  float sums[4][4] = {{0}};
+  Sum sums[4][4] = {{0}};
   barrier(CLK_LOCAL_MEM_FENCE);
 
   for (long first = range_first; first < range_end; first += TILE_DEPTH) {
@@ -196,13 +231,19 @@ kernel void local_tiles(PRODUCT, RANGE) {
       const int byte = b[b_start + row * b_step + n % (4 * BITS)];
       const float weight = ((BITS == 4 ? byte >> n / 16 * 4 & 15 : byte) - step[WIDTH + n]) * step[n];
 #else
-      const float weight = load_B(b, b_start + row * b_step + n);
+      const Sum weight = load_B(b, b_start + row * b_step + n);
 #endif
       right[j][n] = first + j < range_end ? weight : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int j = 0; j < TILE_DEPTH; ++j) {
-      UNROLLED(int i = 0; i < 4; ++i) UNROLLED(int n = 0; n < 4; ++n) sums[i][n] += left[j][y + 16 * i] * right[j][x + 8 * n];
+      UNROLLED(int i = 0; i < 4; ++i) UNROLLED(int n = 0; n < 4; ++n) {
+#if PAIRS
+        sums[i][n] += PRODUCT_OF_PAIRS(left[j][y + 16 * i], right[j][x + 8 * n]);
+#else
+        sums[i][n] += left[j][y + 16 * i] * right[j][x + 8 * n];
+#endif
+      }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
@@ -212,15 +253,18 @@ kernel void local_tiles(PRODUCT, RANGE) {
       const long row = first_row + y + 16 * i, column = first_column + x + 8 * n;
       if (row >= rows || column >= columns) continue;
       const long image = row / places, place = row % places;
-      float sum = sums[i][n];
+      Sum sum = sums[i][n];
+      if (PAIRS && offsets && range_first == 0) sum += offsets[own[FIRST_COLUMN] + column];
       if (carried) {
         if (range_first > 0) sum += *CARRIED(row, column);
         *CARRIED(row, column) = sum;
-        if (range_end < depth) continue;
+        if (range_end < depth || !c) continue;
       }
-      sum = sum * SCALE_AT(own[FIRST_COLUMN] + column, 1) + SHIFT_AT(own[FIRST_COLUMN] + column, 1);
-      if (addend) sum += beta * load_C(addend, own[C_START] + image * addend_image + place * addend_place + column * addend_step);
-      store_C(c, own[C_START] + image * c_image + place * c_place + column * c_step, activated(sum, low, high));
+      if (factor) alpha = load_C(factor, 0);
+      float value = sum * SCALE_AT(own[FIRST_COLUMN] + column, 1) + SHIFT_AT(own[FIRST_COLUMN] + column, 1);
+      const long addend_at = own[C_START] + image * addend_image + place * addend_place + column * addend_step;
+      if (addend) value += beta * load_C(addend, addend_at);
+      store_C(c, own[C_START] + image * c_image + place * c_place + column * c_step, activated(value, low, high));
     }
   }
 }

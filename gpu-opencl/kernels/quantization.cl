@@ -29,7 +29,7 @@ typedef WHOLE Steps;
 #define EACH_ELEMENT(statement)                                                                            \
   const long columns = inner == 1 ? length : inner;                                                        \
   EACH_SPAN(span, outer* length* inner / columns, columns) {                                               \
-    if (block == 0 && inner > 1) {                                                                         \
+    if (block == 0 && (inner > 1 || !(scale_varies | zero_varies))) {                                       \
       PARAMETERS_AT(span.row % length);                                                                    \
       for (long at = span.row * columns + span.first; at < span.row * columns + span.end; ++at) statement; \
       continue;                                                                                            \

@@ -6,7 +6,7 @@
 #include "functions.cl"
 
 DECLARE_LANES(T)
-DECLARE_FLOAT(Room, float)
+DECLARE_PLAIN(Room, float)
 DECLARE_LANES(Room)
 
 #define OF_UNITS(T, p, at) fetch_##T(p, (at) + unit, 1, hidden - unit)

@@ -4,8 +4,8 @@
 
 #include "onnxray/opkit/fusions.h"
 #include "operators/images.h"
+#include "operators/integers.h"
 #include "operators/operators.h"
-#include "operators/tiles.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -30,39 +30,20 @@ class Convolution {
 
   void record() const {
     const bool is_depthwise = groups_ > 1 && groups_ == channels_ && groups_ == filters_;
-    is_depthwise ? record_depthwise() : record_tiles();
+    is_depthwise ? record_depthwise() : record_tiles({});
   }
 
- private:
-  /// The input as [images, height, width, channels], with this much padding before it.
-  [[nodiscard]] Operand staged(int64_t height, int64_t width, int64_t top, int64_t left) const {
-    const Operand x = step_.input(0);
-    const int64_t places = window_[0].image * window_[1].image;
-    const bool has_layout = is_channels_last_ || channels_ == 1 || places == 1;
-    const Sizes shape = {images_, height, width, channels_};
-    const bool is_ready =
-        has_layout && top == 0 && left == 0 && height == window_[0].image && width == window_[1].image;
-    Operand copy = is_ready ? x.reshaped(shape) : step_.scratch(ElementType::Float, shape);
-    const int64_t channels = std::max<int64_t>(channels_, 1);
-    const int64_t span =
-        step_.device().is_cpu ? std::max(8192 / channels, std::clamp<int64_t>(most_iterations / channels, 1, 16)) : 1;
-    step_.kernel("stage.cl", "stage")
-        .type("X", x.type)
-        .only_if(!is_ready)
-        .arguments({x, copy, channels_, window_[0].image, window_[1].image, top, left, height, width,
-                    has_layout ? channels_ : 1, has_layout ? 1 : places, span})
-        .over_tasks({parts_of(width, span), height, images_});
-    return copy;
-  }
-
-  void record_tiles() const {
+  /// Of bytes, if there are `zeros`.
+  void record_tiles(const std::optional<ZeroPoints>& zeros) const {
     const ops::WindowAxis& down = window_[0];
     const ops::WindowAxis& across = window_[1];
     const auto reach = [](const ops::WindowAxis& axis) {
       return std::max(axis.image, axis.index(axis.places - 1, axis.taps - 1) + 1) + axis.pad_begin;
     };
-    const Operand x = staged(reach(down), reach(across), down.pad_begin, across.pad_begin);
-    const int64_t line = x.shape[2] * channels_;
+    const Staging padded = staging(reach(down), reach(across), down.pad_begin, across.pad_begin);
+    const Operand x = zeros ? staged_pairs(step_, padded, groups_, zeros->x) : staged_floats(step_, padded);
+    const int64_t place = x.shape[3];
+    const int64_t line = x.shape[2] * place;
     const int64_t own_channels = channels_ / groups_;
     const int64_t own_filters = filters_ / groups_;
     // The taps of one line are one run if they lie side by side.
@@ -73,24 +54,33 @@ class Convolution {
                   .width = across.places,
                   .image_stride = x.shape[1] * line,
                   .line_stride = down.stride * line,
-                  .place_stride = across.stride * channels_,
+                  .place_stride = across.stride * place,
                   .runs = {},
-                  .run = taps_per_run * own_channels,
+                  .run = taps_per_run * place / groups_,
                   .result = step_.output(0),
                   .result_strides = result_,
                   .addend_strides = result_};
     for (int64_t tap = 0; tap < taps_; tap += taps_per_run) {
-      tiling.runs.push_back(tap / across.taps * down.dilation * line + tap % across.taps * across.dilation * channels_);
+      tiling.runs.push_back(tap / across.taps * down.dilation * line + tap % across.taps * across.dilation * place);
     }
     const int64_t depth = own_channels * taps_;
     RightFactors factors{step_.input(1), own_filters, depth, taps_, depth, {}, own_channels, 1};
     for (int64_t group = 0; group < groups_; ++group) {
       factors.starts.push_back(group * own_filters * depth);
-      tiling.batch.push_back({group * own_channels, group, group * own_filters * result_.column, group * own_filters});
+      tiling.batch.push_back(
+          {group * place / groups_, group, group * own_filters * result_.column, group * own_filters});
     }
-    multiply_tiles(step_, tiling,
-                   pack(step_, factors, images_ * down.places * across.places, quantization_of(step_, 1, 0)),
-                   epilogue_);
+    const int64_t rows = images_ * down.places * across.places;
+    multiply_tiles(
+        step_, tiling,
+        zeros ? pack_pairs(step_, factors, zeros->w) : pack(step_, factors, rows, quantization_of(step_, 1, 0)),
+        epilogue_);
+  }
+
+ private:
+  [[nodiscard]] Staging staging(int64_t height, int64_t width, int64_t top, int64_t left) const {
+    return {step_.input(0), images_, channels_, window_[0].image, window_[1].image, is_channels_last_, height,
+            width,          top,     left};
   }
 
   void record_depthwise() const {
@@ -101,7 +91,7 @@ class Convolution {
           .arguments({w, target, channels_, taps_})
           .over_elements({channels_, taps_});
     });
-    const Operand x = staged(window_[0].image, window_[1].image, 0, 0);
+    const Operand x = staged_floats(step_, staging(window_[0].image, window_[1].image, 0, 0));
     KernelCall call = step_.kernel("channels_last.cl", "depthwise");
     call.type("X", x.type).arguments({x, weights});
     epilogue_.apply(call, step_.output(0));
@@ -145,6 +135,10 @@ void add_convolutions(Implementations& table) {
   add(fusion::domain, "Conv", [](StepRecorder& step) {
     Convolution(step, step.flag("channels_last"), {step.input(2), step.input(3), step.input(4)}).record();
   });
+  const auto record_integers = [](StepRecorder& step) {
+    Convolution(step, step.flag("channels_last"), fused_integer_epilogue(step)).record_tiles(fused_zero_points(step));
+  };
+  table.add(fusion::domain, "IntegerConv", {.record = record_integers, .types = Types::Computable});
 }
 
 }  // namespace onnxray::opencl

@@ -3,6 +3,47 @@
 #include <algorithm>
 
 namespace onnxray::opencl {
+namespace {
+
+bool has_channels_last(const Staging& staging) {
+  return staging.is_channels_last || staging.channels == 1 || staging.height * staging.width == 1;
+}
+
+/// Launches a kernel of stage.cl that takes up to so many iterations for a place.
+void over_places(const StepRecorder& step, KernelCall& call, const Staging& staging, int64_t iterations,
+                 const std::vector<Argument>& more = {}) {
+  // Planes are read a cache line at a time, if that is allowed.
+  const int64_t least_span = std::clamp<int64_t>(most_iterations / iterations, 1, 16);
+  const int64_t span = step.device().is_cpu ? std::max(8192 / iterations, least_span) : 1;
+  const bool is_last = has_channels_last(staging);
+  call.type("X", staging.x.type)
+      .arguments({staging.channels, staging.height, staging.width, staging.top, staging.left, staging.padded_height,
+                  staging.padded_width, is_last ? staging.channels : 1, is_last ? 1 : staging.height * staging.width,
+                  span})
+      .arguments(more)
+      .over_tasks({parts_of(staging.padded_width, span), staging.padded_height, staging.images});
+}
+
+}  // namespace
+
+Operand staged_floats(StepRecorder& step, const Staging& staging) {
+  const Sizes shape = {staging.images, staging.padded_height, staging.padded_width, staging.channels};
+  const bool is_ready =
+      has_channels_last(staging) && staging.padded_height == staging.height && staging.padded_width == staging.width;
+  Operand staged = is_ready ? staging.x.reshaped(shape) : step.scratch(ElementType::Float, shape);
+  over_places(step, step.kernel("stage.cl", "stage").only_if(!is_ready).arguments({staging.x, staged}), staging,
+              staging.channels + 1);
+  return staged;
+}
+
+Operand staged_pairs(StepRecorder& step, const Staging& staging, int64_t groups, const Operand& zero) {
+  const int64_t pairs = groups * parts_of(staging.channels / groups, 2);
+  Operand staged =
+      step.scratch(ElementType::Int32, {staging.images, staging.padded_height, staging.padded_width, pairs});
+  over_places(step, step.kernel("stage.cl", "stage_bytes").arguments({staging.x, staged}), staging,
+              2 * pairs + 4 * groups, {groups, zero});
+  return staged;
+}
 
 Sizes planar_sizes(Sizes shape, bool is_channels_last) {
   if (is_channels_last) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());

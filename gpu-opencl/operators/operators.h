@@ -18,6 +18,7 @@ void add_fourier(Implementations& table);
 void add_generators(Implementations& table);
 void add_indexed(Implementations& table);
 void add_layer_normalizations(Implementations& table);
+void add_integer_products(Implementations& table);
 void add_matrix_products(Implementations& table);
 void add_microsoft_attention(Implementations& table);
 void add_movement(Implementations& table);

@@ -48,7 +48,16 @@ void record_dequantize(StepRecorder& step) {
                   x.shape, step.input(1), step.input(2));
 }
 
-void quantize_into(StepRecorder& step, const Operand& scale, const Operand& zero, ElementType precision) {
+/// The type in which QuantizeLinear divides.
+ElementType division_type(const NodeContext& node, ElementType scale) {
+  const auto stated = node.attribute<int64_t>("precision", 0);
+  return stated != 0                                ? element_type_from_number(stated)
+         : node.opset() >= 23 && is_floating(scale) ? scale
+                                                    : ElementType::Float;
+}
+
+void record_quantize(StepRecorder& step) {
+  const Operand scale = step.input(1);
   const Operand x = step.input(0);
   const Operand y = step.output(0);
   const int bits = bit_width(y.type);
@@ -59,43 +68,25 @@ void quantize_into(StepRecorder& step, const Operand& scale, const Operand& zero
                       .define("WHOLE", "int")
                       .type("T", x.type)
                       .define("CODE_BITS", bits < 8 ? bits : 0)
-                      .define("SIGNIFICAND_BITS", significand_bits(precision))
+                      .define("SIGNIFICAND_BITS", significand_bits(division_type(step, scale.type)))
                       .arguments({x, whole, bits < 8 ? decoding_table(step, y.type) : Operand(), lowest_of(y.type),
                                   largest_of(y.type)}),
-                  x.shape, scale, zero);
+                  x.shape, scale, step.input(2));
   if (bits >= 8) return;
   step.kernel("pack.cl", "pack_codes")
       .arguments({whole, y, y.size(), bits})
       .over_elements({byte_size(y.type, y.size())});
 }
 
-/// The type in which QuantizeLinear divides.
-ElementType division_type(const NodeContext& node, ElementType scale) {
-  const auto stated = node.attribute<int64_t>("precision", 0);
-  return stated != 0                                ? element_type_from_number(stated)
-         : node.opset() >= 23 && is_floating(scale) ? scale
-                                                    : ElementType::Float;
-}
-
-void record_quantize(StepRecorder& step) {
-  quantize_into(step, step.input(1), step.input(2), division_type(step, step.input(1).type));
-}
-
 void record_dynamic_quantize(StepRecorder& step) {
   const Operand x = step.input(0);
-  const auto extreme = [&](std::string_view combine) {
-    Operand result = step.scratch(ElementType::Float, {});
-    fold_lines(step, x, {{x.size()}, 0}, {"0", combine}, result);
-    return View{result};
-  };
-  const View low = extreme("fmin(a, b)");
-  const View scale{step.scratch(ElementType::Float, {})};
-  const View zero{step.scratch(ElementType::UInt8, {})};
-  compute(step, {}, scale, {"a == b ? 1 : (b - a) / 255", low, extreme("fmax(a, b)")});
-  compute(step, {}, zero, {"convert_uchar_sat_rte(-a / b)", low, scale});
-  if (step.has_output(0) && x.size() > 0) quantize_into(step, scale.tensor, zero.tensor, ElementType::Float);
-  if (step.has_output(1)) copy_all(step, scale.tensor, step.output(1));
-  if (step.has_output(2)) copy_all(step, zero.tensor, step.output(2));
+  over_lines(step,
+             step.kernel("dynamic_quantization.cl", "quantize_dynamically")
+                 .type("X", x.type)
+                 .type("Q", ElementType::UInt8)
+                 .type("S", type_or(step.output(1), ElementType::Float))
+                 .arguments({x, step.output(0), step.output(1), step.output(2)}),
+             {{x.size()}, 0}, 2);
 }
 
 Refusal unsupported_as(std::string_view what, ElementType type) {

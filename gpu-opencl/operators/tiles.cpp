@@ -7,6 +7,7 @@
 #include "onnxray/rewrite/matching.h"
 #include "operators/elementwise.h"
 #include "operators/formulas.h"
+#include "operators/strided.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -46,8 +47,8 @@ Operand before_widening(const StepRecorder& step, const Operand& tensor) {
 }
 
 /// Fills panels that have `row_length` elements in a row by `call`, whose first parameters are those of panels.cl.
-Panels fill_panels(StepRecorder& step, const RightFactors& factors, const Operand& source, ElementType type,
-                   int64_t width, int64_t row_length, std::string_view form,
+Panels fill_panels(StepRecorder& step, const RightFactors& factors, const std::vector<Operand>& sources,
+                   ElementType type, int64_t width, int64_t row_length, std::string_view form,
                    const std::function<KernelCall(const std::vector<Argument>&)>& call) {
   const Sizes shape = {std::ssize(factors.starts), parts_of(factors.columns, width), factors.depth, row_length};
   const std::string key =
@@ -55,12 +56,12 @@ Panels fill_panels(StepRecorder& step, const RightFactors& factors, const Operan
                   factors.run, factors.run_stride, fmt::join(factors.starts, " "));
   const auto fill = [&](const Operand& panels) {
     const int64_t span = step.device().is_cpu ? 128 : 1;
-    call({source, panels, factors.starts, factors.columns, factors.depth, std::max<int64_t>(factors.run, 1),
+    call({sources[0], panels, factors.starts, factors.columns, factors.depth, std::max<int64_t>(factors.run, 1),
           factors.run_stride, factors.row_stride, factors.column_stride, span})
         .define("WIDTH", width)
         .over_tasks({parts_of(factors.depth, span), shape[1], shape[0]});
   };
-  Panels panels{step.derived({source}, key, type, shape, fill),
+  Panels panels{step.derived(sources, key, type, shape, fill),
                 factors.columns,
                 width,
                 {},
@@ -116,9 +117,26 @@ std::optional<Quantization> quantization_of(const StepRecorder& step, size_t inp
 
 Panels pack_floats(StepRecorder& step, const RightFactors& factors, int64_t width) {
   const Operand source = before_widening(step, factors.tensor);
-  return fill_panels(step, factors, source, source.type, width, width, "floats", [&](const auto& arguments) {
+  return fill_panels(step, factors, {source}, source.type, width, width, "floats", [&](const auto& arguments) {
     return step.kernel("panels.cl", "pack_floats").bits("T", source.type).arguments(arguments);
   });
+}
+
+Panels pack_pairs(StepRecorder& step, const RightFactors& factors, const Operand& zeros) {
+  const int64_t bytes_in_run = std::min(factors.run, factors.depth);
+  RightFactors pairs = factors;
+  pairs.run = parts_of(bytes_in_run, 2);
+  pairs.depth = bytes_in_run == 0 ? 0 : factors.depth / bytes_in_run * pairs.run;
+  pairs.row_stride *= 2;
+  const int64_t width = step.device().is_cpu ? 16 : usual_width;
+  const std::string form = fmt::format("pairs {}", bytes_in_run);
+  return fill_panels(step, pairs, {factors.tensor, zeros}, ElementType::Int32, width, width, form,
+                     [&](const auto& arguments) {
+                       return step.kernel("panels.cl", "pack_pairs")
+                           .type("W", factors.tensor.type)
+                           .arguments(arguments)
+                           .arguments({bytes_in_run, zeros, zeros.size() > 1});
+                     });
 }
 
 Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
@@ -127,7 +145,7 @@ Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
     const int64_t bits = quantization->bits <= 4 ? 4 : 8;
     const int64_t flip = is_signed(quantization->numbers.type) ? 1 << (quantization->bits - 1) : 0;
     Panels panels = fill_panels(
-        step, factors, quantization->numbers, ElementType::UInt8, usual_width, 4 * bits,
+        step, factors, {quantization->numbers}, ElementType::UInt8, usual_width, 4 * bits,
         fmt::format("numbers {}", quantization->bits), [&](const auto& arguments) {
           return step.kernel("panels.cl", "pack_numbers").arguments(arguments).arguments({quantization->bits, flip});
         });
@@ -154,7 +172,7 @@ void Epilogue::apply(KernelCall& call, const Operand& result) const {
   const bool is_clip = activation.kind == Kind::Clip;
   const bool is_relu = activation.kind == Kind::Relu;
   const float low = is_clip ? activation.alpha : (is_relu ? 0 : -infinity);
-  call.type("C", result.type)
+  call.type("C", type_or(result, ElementType::Float))
       .define("ACTIVATION", is_clip || is_relu ? "x" : with_operands(formula_of(activation), {"x"}))
       .arguments({result, scale, shift, addend, alpha, beta, low, is_clip ? activation.beta : infinity});
 }
@@ -171,22 +189,28 @@ void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& pane
                   {member.left_start, panels.starts[member.right_factor], member.result_start, member.first_column});
   }
   // A CPU converts narrow floats quickly only as vectors, and this kernel reads the left factor one by one.
-  const Operand left = is_local ? tiling.left : as_floats(step, tiling.left);
+  const bool has_pairs = tiling.left.type == ElementType::Int32;
+  const Operand left = is_local || has_pairs ? tiling.left : as_floats(step, tiling.left);
   const ResultStrides& result = tiling.result_strides;
   const ResultStrides& addend = tiling.addend_strides;
 
+  const int64_t padded = parts_of(panels.columns, panels.width) * panels.width;
+  const bool gives_sums = tiling.result.type == ElementType::Int32;
+  Operand carried = gives_sums ? step.scratch(ElementType::Int32, {batch, rows, padded}) : Operand();
   const auto prepared = [&](int64_t width, int64_t iterations_each, bool applies) {
-    const int64_t padded = parts_of(panels.columns, width) * width;
-    const bool carries = applies && depth * iterations_each > most_iterations;
+    if (!carried && applies && depth * iterations_each > most_iterations)
+      carried = step.scratch(ElementType::Float, {batch, rows, padded});
     KernelCall call = step.kernel("product.cl", is_local ? "local_tiles" : "register_tiles");
     call.type("A", left.type)
         .type("B", panels.weights.type)
         .define("BITS", panels.bits)
+        .define("PAIRS", has_pairs ? 1 : 0)
         .define("WIDTH", width)
         .define("LANES", is_local ? 1 : 16)
         .only_if(applies)
         .arguments({left, panels.weights, panels.steps});
-    epilogue.apply(call, tiling.result);
+    epilogue.apply(call, gives_sums ? Operand() : tiling.result);
+    call.arguments({epilogue.factor, epilogue.offsets});
     return call.arguments({starts,
                            tiling.runs,
                            depth,
@@ -208,16 +232,14 @@ void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& pane
                            addend.image,
                            addend.place,
                            addend.column,
-                           carries ? step.scratch(ElementType::Float, {batch, rows, padded}) : Operand(),
+                           carried,
                            padded});
   };
-  if (is_local) {
+  const auto launch_in_local_memory = [&] {
     constexpr int64_t iterations_each = 4;
     for (KernelCall& range : prepared(panels.width, iterations_each, true).in_ranges(depth, iterations_each))
       range.over_groups({parts_of(panels.columns, panels.width) * 8, parts_of(rows, 64) * 16, batch}, {8, 16, 1});
-    return;
-  }
-
+  };
   const auto launch_in_registers = [&](int64_t tile, int64_t width, int64_t stages, bool applies) {
     // Short runs and blocks add iterations of the loop around them.
     const int64_t own_iterations = std::min(tiling.run, panels.block) < 8 ? 3 : 1;
@@ -239,11 +261,22 @@ void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& pane
                                     : Sizes{parts_of(rows, span), panel_count, batch});
     }
   };
-  if (panels.bits == 0) return launch_in_registers(tile_rows(device, panels.width), panels.width, 0, true);
-  const bool is_staged = device.is_cpu && rows > 2;
-  launch_in_registers(1, usual_width, 0, !is_staged);
-  const int64_t width = has_wide_registers(device) ? usual_width : 16;
-  if (device.is_cpu) launch_in_registers(tile_rows(device, width), width, 1024, is_staged);
+
+  if (is_local) {
+    launch_in_local_memory();
+  } else if (panels.bits == 0) {
+    launch_in_registers(tile_rows(device, panels.width), panels.width, 0, true);
+  } else {
+    const bool is_staged = device.is_cpu && rows > 2;
+    const int64_t width = has_wide_registers(device) ? usual_width : 16;
+    launch_in_registers(1, usual_width, 0, !is_staged);
+    if (device.is_cpu) launch_in_registers(tile_rows(device, width), width, 1024, is_staged);
+  }
+  if (!gives_sums) return;
+  const int64_t places = tiling.height * tiling.width;
+  copy_permuted(step, {tiling.images, places, batch, panels.columns},
+                {carried, {places * padded, padded, rows * padded, 1}},
+                {tiling.result, {result.image, result.place, panels.columns * result.column, result.column}});
 }
 
 }  // namespace onnxray::opencl

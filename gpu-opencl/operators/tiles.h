@@ -59,6 +59,10 @@ Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
 /// In panels of this width, a multiple of 16.
 Panels pack_floats(StepRecorder& step, const RightFactors& factors, int64_t width);
 
+/// For a left factor of pairs of shorts, as Int32. The factors are bytes, with one zero point, one for each column or
+/// none. Each of their runs is padded to whole pairs.
+Panels pack_pairs(StepRecorder& step, const RightFactors& factors, const Operand& zeros);
+
 /// `activation(sum * alpha * scale + shift + beta * addend)`. The tensors have the result's type, and may be absent.
 struct Epilogue {
   Operand scale = {};  ///< for each column
@@ -67,6 +71,10 @@ struct Epilogue {
   float alpha = 1;
   float beta = 1;
   ops::FusedActivation activation = {};
+  /// These are for sums of integers only: one element that stands for `alpha`, and an Int32 to add to each column's
+  /// sums.
+  Operand factor = {};
+  Operand offsets = {};
 
   /// Adds the macros and arguments of kernels/epilogue.cl.
   void apply(KernelCall& call, const Operand& result) const;
@@ -101,7 +109,7 @@ struct Tiling {
   int64_t run = 0;   ///< the elements in each
   int64_t element_stride = 1;
 
-  Operand result = {};
+  Operand result = {};  ///< Int32 for sums of integers as they are; the members then lie side by side in it
   ResultStrides result_strides = {};
   ResultStrides addend_strides = {};
   std::vector<Member> batch = {};

@@ -67,7 +67,7 @@ std::string type_declaration(std::string_view name, ElementType type) {
   const bool is_float = is_floating(type);
   const bool is_narrow = type == ElementType::Float16 || type == ElementType::BFloat16;
   const std::string_view stored = is_narrow ? "ushort" : spelled(type);
-  std::string_view form = is_float ? "FLOAT" : "PLAIN";
+  std::string_view form = "PLAIN";
   if (is_narrow) form = type == ElementType::Float16 ? "HALF" : "BFLOAT";
   std::string lowest = "-INFINITY";
   std::string highest = "INFINITY";

@@ -89,7 +89,7 @@ class KernelCall {
 
   /// For the name T, declares the stored type `T`, the type `T_value` to compute in (float for narrow floats),
   /// `load_T(pointer, index)`, `store_T(pointer, index, value)`, and the macros `T_IS_FLOAT`, `T_LOWEST`, `T_HIGHEST`.
-  /// Float types also get `load16_T` and `store16_T`, for a float16 from any element on. `type` must be computable.
+  /// All also get `load16_T` and `store16_T`, for a float16 from any element on. `type` must be computable.
   KernelCall& type(std::string_view name, ElementType type);
   /// Declares `name` as the unsigned integer that is as wide as `type`, for kernels that only move elements.
   KernelCall& bits(std::string_view name, ElementType type);
