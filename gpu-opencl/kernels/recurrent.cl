@@ -15,7 +15,7 @@ DECLARE_LANES(Room)
 #define CLIPPED(x) at_most(at_least(x, -limit), limit)
 #define FROM_INPUT(gate) (OF_UNITS(Room, input, (gate)*hidden) + OR_ZERO(bias, (gate)*hidden))
 #define SUM(gate) (FROM_INPUT(gate) + recalled[gate])
-#define LSTM_GATE(gate) f(CLIPPED(peepholes ? SUM(gate) + OF_UNITS(T, peepholes, (gate)*hidden) * c : SUM(gate)), direction)
+#define LSTM_GATE(gate) f(CLIPPED(SUM(gate) + OR_ZERO(peepholes, (gate)*hidden) * c), direction)
 
 INLINE V f(V x, long direction) { return F; }
 INLINE V g(V x, long direction) { return G; }

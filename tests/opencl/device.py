@@ -1,5 +1,6 @@
 """Runs models on the opencl backend."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -44,6 +45,11 @@ def assert_like_reference(model, *words, tolerance=1e-4, **options):
     return on_device(model, "--compare", "reference", "--tolerance", tolerance, *words, **options)
 
 
+def traced_operators(model, folder):
+    on_device(model, "--trace", folder / "trace.json")
+    return [event["name"] for event in json.loads((folder / "trace.json").read_text())["traceEvents"]]
+
+
 def run_trials(backend, folder, trials, tool=(), status=0, **variables):
     model, feeds, _ = build(trials, 24)
     for given in model.graph.input:  # proving symbolic shapes would take longer than the kernels
@@ -67,7 +73,8 @@ def assert_trials_like_reference(folder, trials, **options):
     faults = [
         str(trial)
         for trial, got, want in zip(owners, outputs(), expected, strict=True)
-        if (got.dtype, got.shape) != (want.dtype, want.shape) or not is_close(got, want, trial.tolerance)
+        if (got.dtype, got.shape) != (want.dtype, want.shape)
+        or not (np.array_equal(got, want) if want.dtype.kind in "iub" else is_close(got, want, trial.tolerance))
     ]
     assert not faults, "\n".join(faults)
     return done.stderr

@@ -140,6 +140,30 @@ def attention(dice):
     yield Trial("RotaryEmbedding", [packed[0], *tables], turning)
 
 
+def spoilt(dice, x):
+    """With a NaN or an infinity in some rounds."""
+    x.flat[dice.number(0, x.size - 1)] = dice.pick(0, np.nan, np.inf, -np.inf)
+    return x
+
+
+def decoding(dice):
+    """Few queries, whose keys and values are not packed."""
+    queries, keys, size = dice.number(1, 6), dice.pick(1, 7, 600), dice.pick(5, 32, 37)
+    values = spoilt(dice, dice.tensor(2, 2, keys, dice.pick(32, 64, 3)))
+    yield Trial("Attention", [dice.tensor(2, 4, queries, size), dice.tensor(2, 2, keys, size), values])
+    yield Trial("MatMul", [spoilt(dice, dice.tensor(2, queries, size)), dice.tensor(2, size, 64)])
+
+
+def cell_functions(dice):
+    names = ["Relu", "Softsign", "Softplus", "LeakyRelu", "Elu", "HardSigmoid", "ScaledTanh", "Affine"]
+    x = spoilt(dice, dice.tensor(3, 2, 5))
+    for chosen in names[:6], names[6:] + ["Tanh"] * 4:
+        attributes = {"direction": "bidirectional", "hidden_size": 17, "activations": chosen}
+        attributes |= {"activation_alpha": [0.5, 0.25, 0.75], "activation_beta": [0.25, 0.5]}
+        yield Trial("LSTM", [x, dice.tensor(2, 68, 5), dice.tensor(2, 68, 17)], attributes, outputs=3)
+    yield Trial("RNN", [x[:0], dice.tensor(1, 17, 5), dice.tensor(1, 17, 17)], {"hidden_size": 17}, outputs=2)
+
+
 def recurrent(dice):
     steps, batch, hidden, layout = dice.number(1, 4), dice.number(1, 3), dice.pick(3, 19), dice.number(0, 1)
     direction = dice.pick("forward", "reverse", "bidirectional")
@@ -220,3 +244,4 @@ def fused(dice):
 
 
 FAMILIES = [movement, indexing, lines, normalizations, windows, attention, recurrent, quantization, lowered, fused]
+FAMILIES += [decoding, cell_functions]

@@ -6,18 +6,21 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from device import assert_like_reference, needs_device, needs_oclgrind, normal, on_device, with_weights
+from device import (
+    assert_like_reference,
+    needs_device,
+    needs_oclgrind,
+    normal,
+    on_device,
+    traced_operators,
+    with_weights,
+)
 
 from command import ROOT, onnxray, onnxray_json
 from text_model import parse_model
 
 pytestmark = needs_device
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"
-
-
-def traced_operators(model, folder):
-    on_device(model, "--trace", folder / "trace.json")
-    return [event["name"] for event in json.loads((folder / "trace.json").read_text())["traceEvents"]]
 
 
 def result(*words, **options):
@@ -141,6 +144,13 @@ def test_quantized_weights(model_file, kernels):
         zeros=numbers(-9, 9, 35, np.int8),
     )
     assert_like_reference(model_file(model), ONNXRAY_OPENCL_KERNELS=kernels)
+
+
+def test_halves_are_fused_as_floats(model_file, tmp_path):
+    text = "g (float16[5,130] x) => (y) { p = MatMul(x, w) s = Add(p, b) y = Relu(s) }"
+    model = model_file(with_weights(text, w=normal(130, 131).astype(np.float16), b=normal(131).astype(np.float16)))
+    assert_like_reference(model, tolerance=2e-3)
+    assert traced_operators(model, tmp_path) == ["Cast", "Linear", "Cast"]
 
 
 def test_half_storage_rounds_and_warns(model_file):

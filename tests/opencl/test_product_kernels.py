@@ -50,6 +50,7 @@ def elements(dice):
     x = dice.tensor(*shape, low=-6, high=6)
     yield Trial("Sub", [x, dice.tensor(*[dice.pick(1, size) for size in shape])])
     yield Trial("Add", [dice.tensor(3, 4100), dice.tensor(3, 1)])
+    yield Trial("Sub", [dice.tensor(2, 37, 3), dice.tensor(dice.pick(1, 2), 1, 3)])
     yield Trial("Gelu", [x])
     yield Trial("Where", [x > 0, x, dice.tensor(3, 1)])
     lowest = np.iinfo(np.int64).min
