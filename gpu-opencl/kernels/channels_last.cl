@@ -34,8 +34,8 @@ INLINE long taps_before(long limit, long start, long taps, long dilation) {
 
 #define FOR_EACH_TAP \
   for (long i = y_first; i < y_end; ++i) for (long j = x_first; j < x_end; ++j)
-#define TAP \
-  fetch_X(input, ((image * y_size + y_start + i * y_dilation) * x_size + x_start + j * x_dilation) * channels + channel, 1, channels)
+#define TAP_PLACE ((image * y_size + y_start + i * y_dilation) * x_size + x_start + j * x_dilation)
+#define TAP fetch_X(input, TAP_PLACE * channels + channel, 1, channels)
 
 // `weights` is [taps, channels]. The result and the addend may have any layout.
 kernel void depthwise(global const X* input, global const C* weights, EPILOGUE, WINDOW, long c_image, long c_place,

@@ -13,7 +13,8 @@ kernel void dot_products(global const A* a, global const B* b, global float* c, 
     const float8 eight = sums.lo + sums.hi;
     const float4 four = eight.lo + eight.hi;
     float total = (four.s0 + four.s2) + (four.s1 + four.s3);
-    _Pragma("clang loop unroll(disable) vectorize(disable)") for (; k < depth; ++k) total += load_A(a, k) * load_B(own, k);
+    _Pragma("clang loop unroll(disable) vectorize(disable)") for (; k < depth; ++k)
+      total += load_A(a, k) * load_B(own, k);
     c[column] = alpha * total;
   }
 }

@@ -1,5 +1,5 @@
 // Any element-wise formula with broadcasting. The result is rows of `length` elements, along which each tensor has a
-// step. A work item takes `span` elements of `height` rows.
+// step: any for vectors, and otherwise 0 or 1. A work item takes `span` elements of `height` rows.
 //
 // EACH_INPUT(F) calls F(index, type) for each input. FORMULA sets `result` from x0, x1, ...
 // `axes` has, for the rows and then for each outer axis, its size and the stride of each input and of the result.
@@ -13,7 +13,8 @@
                               : fetch_##T(input##i, start##i + at * step##i, step##i, end - at);
 #else
 #define VALUE(T) T##_value
-#define READ(i, T) const VALUE(T) x##i = load_##T(input##i, start##i + at * step##i);
+#define READ(i, T) \
+  const VALUE(T) x##i = step##i ? load_##T(input##i, start##i + at) : load_##T(input##i, start##i);
 #endif
 
 #define DECLARE(i, T) DECLARE_LANES(T)
@@ -47,7 +48,7 @@ kernel void elementwise(EACH_INPUT(PARAMETER) NUMBERS global Y* y, global const 
       EACH_INPUT(READ)
       VALUE(Y) result;
       FORMULA
-      put_Y(y, start_y + at * step_y, step_y, end - at, result);
+      put_Y(y, start_y + at * (LANES == 16 ? step_y : 1), step_y, end - at, result);
     }
   }
 }

@@ -31,17 +31,18 @@ kernel void pack_floats(global const T* source, global T* panels, SOURCE_LAYOUT)
   }
 }
 
-// Numbers of up to 4 bits share a byte: columns 0 to 15 have the low halves.
+// Numbers of up to 4 bits share 8 shorts: columns 0 to 7 have the lowest 4 bits, and so on.
 kernel void pack_numbers(global const uchar* source, global uchar* panels, SOURCE_LAYOUT, long bits, long flip) {
   FOR_EACH_ROW {
     const long start = ROW_START;
     global uchar* to = panels + (panel * depth + k) * (bits <= 4 ? 16 : WIDTH);
     for (int n = 0; n < WIDTH; ++n) {
       const uint number = first + n < columns ? number_at(source, start + n * column_stride, bits, flip) : 0;
-      if (bits <= 4 && n >= 16) {
-        to[n - 16] |= number << 4;
-      } else {
+      if (bits > 4) {
         to[n] = number;
+      } else {
+        global uchar* byte = to + n % 8 * 2 + n / 16;
+        *byte = n / 8 % 2 ? *byte | number << 4 : number;
       }
     }
   }

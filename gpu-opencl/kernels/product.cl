@@ -56,8 +56,9 @@ typedef V Sums;
 #if BITS
 // The first or second half of a row of a quantized panel.
 INLINE V numbers_in(global const B* row, int second) {
-  const int16 bytes = convert_int16(((global const uchar16*)row)[BITS == 4 ? 0 : second]);
-  return convert_float16(BITS == 4 ? bytes >> 4 * second & 15 : bytes);
+  if (BITS == 8) return convert_float16(convert_int16(((global const uchar16*)row)[second]));
+  const int8 words = convert_int8(*(global const ushort8*)row) >> 8 * second;
+  return convert_float16((int16)(words, words >> 4) & 15);
 }
 #endif
 
@@ -157,6 +158,7 @@ kernel void register_tiles(PRODUCT, long span, long panels_first, RANGE) {
     long r = first_run, in_run = first_skipped, in_block = range_first % block;
     for (long rest = range_end - range_first; rest > 0;) {
       const long taken = min(min(run - in_run, block - in_block), rest);
+      UNROLLED(int line = 0; line < 4; ++line) PREFETCH(step + 256 + 16 * line);
       V part[VECTORS], zero[VECTORS];
       EACH_VECTOR(v) part[v] = 0, zero[v] = vload16(2 + v, step);
       for (long at = runs[r] + in_run * a_step, end = at + taken * a_step; at != end; at += a_step, weights += b_step) {
@@ -228,8 +230,8 @@ kernel void local_tiles(PRODUCT, RANGE) {
       const long row = min(first + j, range_end - 1);
 #if BITS
       global const float* step = STEPS(b_start, row);
-      const int byte = b[b_start + row * b_step + n % (4 * BITS)];
-      const float weight = ((BITS == 4 ? byte >> n / 16 * 4 & 15 : byte) - step[WIDTH + n]) * step[n];
+      const int byte = b[b_start + row * b_step + (BITS == 4 ? n % 8 * 2 + n / 16 : n)];
+      const float weight = ((BITS == 4 ? byte >> n / 8 % 2 * 4 & 15 : byte) - step[WIDTH + n]) * step[n];
 #else
       const Sum weight = load_B(b, b_start + row * b_step + n);
 #endif

@@ -31,7 +31,8 @@ INLINE V h(V x, long direction) { return H; }
   UNROLLED(int gate = first; gate < end; ++gate) recalled[gate] = 0;                                   \
   for (long k = 0; k < hidden; ++k) {                                                                  \
     UNROLLED(int gate = first; gate < end; ++gate) {                                                   \
-      recalled[gate] += room[(state) + k] * load_weights(r, ((gate * panels + unit / 16) * hidden + k) * 16 + unit % 16); \
+      const long at = ((gate * panels + unit / 16) * hidden + k) * 16 + unit % 16;                     \
+      recalled[gate] += room[(state) + k] * load_weights(r, at);                                       \
     }                                                                                                  \
   }                                                                                                    \
   UNROLLED(int gate = first; gate < end; ++gate) recalled[gate] += OR_ZERO(bias, (GATES + gate) * hidden)
@@ -61,8 +62,8 @@ kernel void run_through_time(global const float* projected, global const R* r, g
     const long count = (tick + RESETS_FIRST) / (1 + RESETS_FIRST) - 1;
     const long time = last_goes_back && direction == directions - 1 && count < length ? length - 1 - count : count;
     const long old = (count & 1) * hidden;
-    global const float* input =
-        projected + ((batch_first ? entry * steps + time : time * batch + entry) * directions + direction) * GATES * hidden;
+    const long row = batch_first ? entry * steps + time : time * batch + entry;
+    global const float* input = projected + (row * directions + direction) * GATES * hidden;
     for (long unit = first_unit; unit < end_unit; unit += LANES) {
       V recalled[GATES], next = 0, c = 0;
       if (tick == 0) {

@@ -143,11 +143,11 @@ void map_elements(StepRecorder& step, const std::vector<std::string>& formulas, 
   tensors.push_back(result);
   std::vector<Sizes> axes = merged_axes(tensors, result.shape);
   const bool is_cpu = step.device().is_cpu;
+  const bool has_vectors = is_cpu && all_are_floats;
   // Rows that would leave most of a vector empty give way to the next axis.
-  if (is_cpu && axes.size() > 1 && axes[0][0] < 8 && axes[1][0] > axes[0][0]) std::swap(axes[0], axes[1]);
+  if (has_vectors && axes.size() > 1 && axes[0][0] < 8 && axes[1][0] > axes[0][0]) std::swap(axes[0], axes[1]);
   const int64_t length = std::max<int64_t>(axes[0][0], 1);
   const int64_t rows = result.size() / length;
-  const bool has_vectors = is_cpu && all_are_floats;
   // An integer power loops over the bits of its exponent.
   const int64_t span = !is_cpu ? 1 : (mentions(formulas, "whole_power") ? 256 : 4096);
   const int64_t height = std::max<int64_t>(span / std::max<int64_t>(length, 8), 1);

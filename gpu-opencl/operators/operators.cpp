@@ -15,8 +15,8 @@ const Implementations& built_in_implementations() {
     add_fourier(table);
     add_generators(table);
     add_indexed(table);
-    add_layer_normalizations(table);
     add_integer_products(table);
+    add_layer_normalizations(table);
     add_matrix_products(table);
     add_microsoft_attention(table);
     add_movement(table);
