@@ -27,8 +27,9 @@ DECLARE_LANES(Y)
 #define MOVE(i, T) start##i += index * *next++;
 
 kernel void elementwise(EACH_INPUT(PARAMETER) NUMBERS global Y* y, global const long* axes, long rank, long rows,
-                        long span, long height) {
-  const long length = *axes++, spans = (length + span - 1) / span;
+                        long length, long span, long height) {
+  const long spans = (length + span - 1) / span;
+  ++axes;
   EACH_INPUT(STEP) STEP(_y, Y)
   const long first_row = get_global_id(0) / spans * height;
   const long first = get_global_id(0) % spans * span;

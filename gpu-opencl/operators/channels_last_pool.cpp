@@ -22,10 +22,9 @@ void record_channels_last_pool(StepRecorder& step) {
       .define("ACTIVATION", "x")
       .define("IS_MAXIMUM", is_maximum ? 1 : 0)
       .arguments({step.input(0), step.output(0)});
-  const Sizes items = add_window(step, call, window, x[0], x[1]);
   call.arguments({step.flag("count_include_pad"), window[0].image + window[0].pad_end,
-                  window[1].image + window[1].pad_end, is_maximum ? lowest_of(step.output(0).type) : 0})
-      .over_tasks(items);
+                  window[1].image + window[1].pad_end, is_maximum ? lowest_of(step.output(0).type) : 0});
+  over_window(step, call, window, x[0], x[1]);
 }
 
 }  // namespace

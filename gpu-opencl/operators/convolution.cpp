@@ -95,8 +95,7 @@ class Convolution {
     KernelCall call = step_.kernel("channels_last.cl", "depthwise");
     call.type("X", x.type).arguments({x, weights});
     epilogue_.apply(call, step_.output(0));
-    const Sizes items = add_window(step_, call, window_, images_, channels_);
-    call.arguments({result_.image, result_.place, result_.column}).over_tasks(items);
+    over_window(step_, call.arguments({result_.image, result_.place, result_.column}), window_, images_, channels_);
   }
 
   StepRecorder& step_;

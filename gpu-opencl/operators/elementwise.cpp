@@ -166,7 +166,7 @@ void map_elements(StepRecorder& step, const std::vector<std::string>& formulas, 
       .define("NUMBERS", used.number_parameters)
       .define("FORMULA", code + "result = " + used.names.back() + ";")
       .arguments(used.numbers)
-      .arguments({result, table, axes.size() - 1, rows, span, height})
+      .arguments({result, table, axes.size() - 1, rows, length, span, height})
       .over_tasks({parts_of(rows, height) * parts_of(length, span)});
 }
 

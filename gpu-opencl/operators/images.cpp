@@ -55,21 +55,33 @@ ops::Window with_two_axes(ops::Window window) {
   return window;
 }
 
-Sizes add_window(const StepRecorder& step, KernelCall& call, const ops::Window& window, int64_t images,
-                 int64_t channels) {
+void over_window(StepRecorder& step, KernelCall& call, const ops::Window& window, int64_t images, int64_t channels) {
   const bool is_cpu = step.device().is_cpu;
-  const int64_t each_vector = window[0].taps * (window[1].taps + 2) + 4;
-  const int64_t vectors = std::clamp<int64_t>(most_iterations / 2 / each_vector, 1, 512);
+  const ops::WindowAxis& down = window[0];
+  const ops::WindowAxis& across = window[1];
+  // The taps of one launch. A work item may get two slabs of channels.
+  constexpr int64_t most_taps = most_iterations / 2;
+  const int64_t wide = std::clamp<int64_t>(across.taps, 1, most_taps - 2);
+  const int64_t tall = std::clamp<int64_t>(down.taps, 1, most_taps / (wide + 2));
+  const int64_t vectors = std::clamp<int64_t>(most_taps / (tall * (wide + 2) + 4), 1, 512);
   const int64_t slab = 16 * vectors;
   const int64_t span = std::max<int64_t>(vectors / parts_of(channels, 16), 1);
-  call.define("LANES", is_cpu ? 16 : 1).arguments({channels});
-  for (const ops::WindowAxis& axis : window) {
-    call.arguments({axis.image, axis.places, axis.taps, axis.stride, axis.dilation, axis.pad_begin});
+  const Sizes all = {images, down.places, across.places, 16 * parts_of(channels, 16)};
+  const Operand carried = tall < down.taps || wide < across.taps ? step.scratch(ElementType::Float, all) : Operand();
+  call.define("LANES", is_cpu ? 16 : 1).arguments({channels, span, slab, carried});
+  const auto arguments_for = [](const ops::WindowAxis& axis, int64_t first, int64_t count) -> std::vector<Argument> {
+    return {axis.image, axis.places, axis.taps, axis.stride, axis.dilation, axis.pad_begin, first, first + count};
+  };
+  const int64_t on_a_line =
+      is_cpu ? parts_of(across.places, span) * std::max<int64_t>(channels / slab, 1) : across.places * channels;
+  for (int64_t top = 0; top == 0 || top < down.taps; top += tall) {
+    for (int64_t left = 0; left == 0 || left < across.taps; left += wide) {
+      KernelCall(call)
+          .arguments(arguments_for(down, top, tall))
+          .arguments(arguments_for(across, left, wide))
+          .over_tasks({on_a_line, down.places, images});
+    }
   }
-  call.arguments({span, slab});
-  return {
-      is_cpu ? parts_of(window[1].places, span) * std::max<int64_t>(channels / slab, 1) : window[1].places * channels,
-      window[0].places, images};
 }
 
 }  // namespace onnxray::opencl

@@ -32,8 +32,7 @@ Operand staged_floats(StepRecorder& step, const Staging& staging);
 /// The same for bytes, less their zero point, as pairs of shorts. Each group's channels are padded to whole pairs.
 Operand staged_pairs(StepRecorder& step, const Staging& staging, int64_t groups, const Operand& zero);
 
-/// Adds the macro and the arguments for WINDOW of kernels/channels_last.cl. Returns the work items.
-Sizes add_window(const StepRecorder& step, KernelCall& call, const ops::Window& window, int64_t images,
-                 int64_t channels);
+/// Launches a kernel of channels_last.cl, whose next parameters are `WINDOW`.
+void over_window(StepRecorder& step, KernelCall& call, const ops::Window& window, int64_t images, int64_t channels);
 
 }  // namespace onnxray::opencl

@@ -29,8 +29,8 @@ struct StepSetting;
 /// How many parts of this size cover the whole.
 inline int64_t parts_of(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
 
-/// What the main loops of a work item may take. The rest of the 65,535 is left to the loops around them, and to
-/// compilers that make two loops of one.
+/// What the main loops of a work item may take. The rest of the 65,535 is left to the loops around them, and to the
+/// items beside it in a vector, which share the count. So do idle ones, which read zeros from memory.
 inline constexpr int64_t most_iterations = 1 << 14;
 
 /// What kernels may want to know about the device.

@@ -41,6 +41,7 @@ def products(dice):
     yield Trial("MatMul", [dice.tensor(7, LONG) / 99, dice.tensor(LONG, 17)])
     yield Trial("Conv", [dice.tensor(1, 1500, 12, 12) / 99, Fixed(dice.tensor(2, 1500, 3, 3))], {"pads": [1] * 4})
     yield Trial("Conv", [dice.tensor(1, 2, 5000), Fixed(dice.tensor(2, 1, 31))], {"group": 2})
+    yield Trial("Attention", [dice.tensor(1, 1, 2, 16), dice.tensor(1, 1, LONG, 16), rising(dice, 1, 1, LONG, 16)])
     blocks = 2200
     weights = [Fixed(whole(dice, 3, blocks, 16, low=0, high=255, dtype=np.uint8)), Fixed(dice.tensor(3 * blocks) / 999)]
     for rows in 1, 7:
@@ -57,6 +58,8 @@ def cells(dice):
 
 def windows(dice):
     yield Trial("MaxPool", [dice.tensor(1, 1, 100, 100)], {"kernel_shape": [9, 9]}, outputs=2)
+    yield Trial("AveragePool", [rising(dice, 1, 19, 270, 270)], {"kernel_shape": [269, 269], "pads": [1, 0, 0, 0]})
+    yield Trial("Conv", [dice.tensor(1, 2, LONG + 2) / 99, Fixed(dice.tensor(2, 1, LONG))], {"group": 2})
     yield Trial("GlobalMaxPool", [rising(dice, 1, 2, 300, 300)])
     yield Trial("Add", [dice.tensor(LONG, 2), dice.tensor(2)])
 
@@ -66,7 +69,7 @@ FAMILIES = [lines, scans, products, cells, windows]
 
 @needs_device
 @pytest.mark.parametrize("kernels", ["cpu", "gpu"])
-@pytest.mark.parametrize("family", [lines, products, cells])
+@pytest.mark.parametrize("family", [lines, products, cells, windows])
 def test_work_in_parts_agrees_with_the_reference(tmp_path, family, kernels):
     assert_trials_like_reference(tmp_path, list(family(Dice(3))), ONNXRAY_OPENCL_KERNELS=kernels)
 
@@ -79,5 +82,5 @@ def test_llvmpipe_cuts_no_loop_short(tmp_path, family):
 
 @needs_llvmpipe
 def test_a_loop_that_is_cut_short_is_an_error(model_file):
-    model = model_file("g (float[1,1,300,300] x) => (y) { y = AveragePool <kernel_shape = [299,299]> (x) }")
+    model = model_file("g (float[1,1,300,300] x) => (y) { y = LpPool <kernel_shape = [299,299]> (x) }")
     assert "needs longer loops than this OpenCL driver allows" in on_device(model, status=1, **LLVMPIPE).stderr

@@ -3,8 +3,9 @@
 import json
 import os
 
+import numpy as np
 import pytest
-from device import assert_like_reference, needs_device, needs_oclgrind, on_device
+from device import assert_like_reference, needs_device, needs_oclgrind, normal, on_device, with_weights
 
 from command import fixture_plugin, onnxray
 
@@ -22,6 +23,15 @@ def odd_driver(way):
 @pytest.mark.parametrize("way", ["small groups", "flat groups"])
 def test_work_groups_shrink_to_what_is_allowed(model_file, way):
     assert_like_reference(model_file(GROUPED), ONNXRAY_OPENCL_KERNELS="gpu", **odd_driver(way))
+
+
+def test_tiles_for_wide_registers(model_file):
+    text = """g (float[17,37] x, float[37,64] other, uint8[17,37] bytes) => (a, b, c, d) {
+        a = MatMul(x, w) b = MatMul(x, other) c = MatMulInteger(bytes, q)
+        v = DequantizeLinear(q, scale) d = MatMul(x, v) }"""
+    numbers = np.random.default_rng(0).integers(-99, 99, (37, 45), np.int8)
+    model = with_weights(text, w=normal(37, 45), q=numbers, scale=np.array(0.1, np.float32))
+    assert_like_reference(model_file(model), **odd_driver("wide vectors"))
 
 
 @needs_oclgrind

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from device import assert_like_reference, needs_device, needs_oclgrind
+from device import LLVMPIPE, assert_like_reference, needs_device, needs_llvmpipe, needs_oclgrind
 
 from trials import Dice, Fixed, Trial, build, run_words
 
@@ -72,6 +72,12 @@ def test_kernels_for_cpus(tmp_path, family):
 @pytest.mark.parametrize("family", [products, convolutions])
 def test_kernels_for_gpus(tmp_path, family):
     compare(tmp_path, family, 8, ONNXRAY_OPENCL_KERNELS="gpu")
+
+
+@needs_llvmpipe
+@pytest.mark.parametrize("family", [convolutions, elements])
+def test_kernels_on_a_second_driver(tmp_path, family):
+    compare(tmp_path, family, 2, **LLVMPIPE)
 
 
 def test_half_storage(tmp_path):
