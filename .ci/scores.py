@@ -27,7 +27,7 @@ CHECKS = {
     f"run {OTHER_ONNX_SETS} --backend reference": [*ALL_PASS, "passed >= 140"],
     # Compiling kernels is slow, so these are samples.
     "run onnx:node --backend opencl --only ^test_(add|conv|gemm|if|loop|matmul|resize|scan|sequence|slice)": [
-        "passed >= 111"
+        "passed >= 113"
     ],
     "run corpus/models --backend opencl --only llama_int4|mobilenet_dynamo|resnet_qdq": ALL_PASS,
     "run examples/scaled_linear --backend opencl --pipeline examples/scaled_linear/pipeline.yaml": ALL_PASS,

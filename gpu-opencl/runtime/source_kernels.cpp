@@ -63,6 +63,11 @@ void record_source_kernel(const SourceKernel& kernel, const std::string& source,
     if (const auto* real = std::get_if<float>(&argument)) arguments.emplace_back(*real);
     if (const auto* table = std::get_if<Sizes>(&argument)) arguments.emplace_back(*table);
   }
+  // What a faulty kernel leaves unwritten must not show old memory, which may even hold the right result.
+  for (const Operand& output : outputs.operands) {
+    if (output && output.size() > 0 && is_among(output.type, Types::Movable))
+      fill_with(step, output, scalar_of(step, output.type, 0));
+  }
   step.launch(text, kernel.entry, arguments, launch.global, launch.local);
 
   for (size_t i = 0; i < step.output_count(); ++i) {

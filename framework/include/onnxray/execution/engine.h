@@ -62,7 +62,7 @@ class ONNXRAY_API RunMemory {
   virtual Tensor adopt(Tensor tensor) { return tensor; }
   /// The same for a constant, which a device keeps from run to run. Absent to have it adopted.
   virtual std::optional<Tensor> constant(const Value& /*value*/) { return std::nullopt; }
-  /// A host tensor with these elements, which the caller may keep and change.
+  /// A host tensor with these elements, which the caller may keep and change. They may arrive only with `wait`.
   virtual Tensor result(const Tensor& tensor) = 0;
   /// The same for state, which outlives the run and is never changed. A later run will `adopt` it.
   virtual Tensor keep(const Tensor& tensor) { return result(tensor); }

@@ -7,10 +7,9 @@
 //   Conv(X, W*, [scale*], [shift*], [residual])     activation(conv(X, W) * scale + shift + residual)
 //     Of 1 or 2 spatial axes, with Conv's attributes. The scale and shift have an element for each filter, and the
 //     residual has the result's shape. With `channels_last`, X, the residual and the result are laid out so.
-//   ConvTranspose(X, W*, [bias*])                   activation(that of ONNX), of 1 or 2 spatial axes, and
-//   `channels_last` QLinearConv                                     as in ONNX, with constant weights, and
-//   `channels_last` Pool(X)                                         of channels-last images, with AveragePool's
-//   attributes
+//   ConvTranspose(X, W*, [bias*])                   activation(that of ONNX), with `channels_last`
+//   QLinearConv                                     as in ONNX, with constant weights, and `channels_last`
+//   Pool(X)                                         of channels-last images, with AveragePool's attributes
 //     It takes the `largest` or else the average, of the whole image if it has no kernel_shape.
 //   Linear(X, W*, [bias*], [residual])              activation(X @ W + bias + residual)
 //     W is [K, N], or [N, K] if `transposed`. X has any rank from 1 on.
