@@ -20,7 +20,8 @@ LLVMPIPE = {"RUSTICL_ENABLE": "llvmpipe", "ONNXRAY_DEVICE": "llvmpipe"}
 
 needs_oclgrind = pytest.mark.skipif(shutil.which("oclgrind") is None, reason="Oclgrind is not installed")
 needs_llvmpipe = pytest.mark.skipif(
-    not any(Path("/etc/OpenCL/vendors").glob("rusticl*.icd")), reason="mesa-opencl-icd is not installed"
+    "OCL_ICD_VENDORS" in os.environ or not any(Path("/etc/OpenCL/vendors").glob("rusticl*.icd")),
+    reason="mesa-opencl-icd is not installed, or is left out",
 )
 
 
