@@ -90,7 +90,7 @@ Json failures_json(const std::vector<Gate::Failure>& failures) {
 
 int print_failures(const std::vector<Gate::Failure>& failures, const std::string& model) {
   for (const auto& [requirement, cause] : failures) {
-    std::string place = (model.empty() ? "" : model + ": ") + "require " + requirement;
+    std::string place = fmt::format("{}{}require {}", model, model.empty() ? "" : ": ", requirement);
     if (!cause.place.empty()) place += ": " + cause.place;
     print_error({place, cause.message, cause.notes});
   }

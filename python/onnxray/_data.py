@@ -20,6 +20,8 @@ _dtype_named = functools.cache(dtype_of)
 
 def encode(data: Any, expected: Type) -> Any:
     """An array keeps its element type, and its memory if it is dense. Python's numbers take the expected type."""
+    if type(data) is np.ndarray:
+        return _encode_array(data)
     if data is None:
         return None
     if expected.kind == "optional":
