@@ -1,6 +1,6 @@
 """The opencl backend: its GEMM beside CLBlast, and models beside ONNX Runtime's CPU provider.
 
-usage: python bench/opencl.py [--gemm] [--zoo DIR] [--minilm] [--start-up] [CASE...]
+usage: python bench/opencl.py [--gemm] [--start-up] [CASE...]
 
 A case is a folder with model.onnx and test_data_set_0/input_N.pb. Times are medians of warm runs. Ours include the
 copies to and from the device; CLBlast's do not. Start-up is loading and the first run, with empty and full caches.
@@ -9,7 +9,6 @@ copies to and from the device; CLBlast's do not. Start-up is loading and the fir
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
 import tempfile
@@ -31,7 +30,18 @@ def our_times(command: str, model: Path, feeds: Feeds, runs: int, cache: str | N
     with tempfile.TemporaryDirectory() as folder:
         for index, (name, array) in enumerate(feeds.items()):
             onnx.save_tensor(onnx.numpy_helper.from_array(array, name), f"{folder}/input_{index}.pb")
-        words = [command, "run", str(model), "--backend", "opencl", "--inputs", folder, "--outputs", folder]
+        words = [
+            command,
+            "run",
+            str(model),
+            "--backend",
+            "opencl",
+            "--fallback",
+            "--inputs",
+            folder,
+            "--outputs",
+            folder,
+        ]
         caches = {"ONNXRAY_CACHE_DIR": cache, "POCL_CACHE_DIR": cache} if cache else {}
         output = subprocess.check_output(
             [*words, "--benchmark", "--runs", str(runs), "--json"], env=os.environ | caches
@@ -97,30 +107,16 @@ def recorded_feeds(case: Path) -> Feeds:
     return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
 
 
-def minilm_case() -> tuple[Path, Feeds]:
-    from huggingface_hub import hf_hub_download
-
-    tokens = np.random.default_rng(0).integers(1000, 20000, (1, 128))
-    feeds = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")), feeds
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", type=Path)
     parser.add_argument("--onnxray", default=str(ROOT / "build/bin/onnxray"), help="the command")
     parser.add_argument("--gemm", action="store_true", help="needs Debian's libclblast1")
-    parser.add_argument("--zoo", type=Path, help="a folder of cases")
-    parser.add_argument("--minilm", action="store_true", help="all-MiniLM-L6-v2 from the model hub, on 128 tokens")
     parser.add_argument("--start-up", action="store_true", help="compile all kernels anew for each model")
-    parser.add_argument("--only", default="", help="a regular expression for the names of cases")
     parser.add_argument("--runs", type=int, default=20)
     arguments = parser.parse_args()
-    folders = [*arguments.cases, *sorted(arguments.zoo.iterdir() if arguments.zoo else [])]
-    cases = {folder.name: (folder / "model.onnx", recorded_feeds(folder)) for folder in folders}
-    cases |= {"MiniLM": minilm_case()} if arguments.minilm else {}
-    if chosen := {name: case for name, case in cases.items() if re.search(arguments.only, name)}:
-        compare_models(arguments.onnxray, chosen, arguments.runs, arguments.start_up)
+    if cases := {folder.name: (folder / "model.onnx", recorded_feeds(folder)) for folder in arguments.cases}:
+        compare_models(arguments.onnxray, cases, arguments.runs, arguments.start_up)
     if arguments.gemm:
         compare_gemm(arguments.onnxray, arguments.runs)
 

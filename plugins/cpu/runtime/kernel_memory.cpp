@@ -123,7 +123,11 @@ class KernelMemory {
     const Value* weights = node.input(node.op_type().starts_with("QLinear") ? 3 : 1);
     if (weights == nullptr || !is_fixed(*weights)) return;
     const bool is_last_use = ++packed_uses_[*weights] == weights->uses().size();
-    weights_ += bytes(weights) * (packed_growth(node, definition, *weights) - (is_last_use ? 1 : 0));
+    const Node* maker = weights->producer();
+    const double stored = maker != nullptr && maker->op_type() == "Cast" ? bytes(maker->input(0)) : 0;
+    const double growth = packed_growth(node, definition, *weights);
+    const bool stays_narrow = growth == 1 && 2 * stored == bytes(weights);
+    weights_ += (stays_narrow ? stored : growth * bytes(weights)) - (is_last_use ? bytes(weights) + stored : 0);
   }
 
   [[nodiscard]] double packed_growth(const Node& node, const Operator& definition, const Value& weights) const {
