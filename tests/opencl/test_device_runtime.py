@@ -204,3 +204,14 @@ def test_an_operator_file_runs_and_reports_compile_errors(tmp_path):
     source.write_text("\n\nkernel void scaled_linear(global T* x) { x[0] = misspelt; }")
     message = on_device(*words, status=1).stderr
     assert f"{source}:3:" in message and "misspelt" in message
+
+
+def test_a_node_that_falls_back_gets_the_tuned_kernel(model_file):
+    model = model_file(
+        "g (float[n] x) => (y) { a = Neg(x) b = Cast <to = 11> (a) c = Mul(b, b) y = Cast <to = 1> (c) }"
+    )
+    found = json.loads(on_device(model, "-i", "x=1,2,3", "--fallback", "--runs", 1, "--json").stdout)
+    assert found["outputs"][0]["data"] == [1, 4, 9]
+    assert {row["op_type"]: row["reference"] for row in found["benchmark"]["operators"]} == dict.fromkeys(
+        ["Neg", "Cast", "Mul"], False
+    )
