@@ -114,8 +114,12 @@ def recurrence():
 
 
 def attention():
-    return """g (float[1, 1024, 64] x) => (y) {
-        y = com.microsoft.MultiHeadAttention <num_heads = 8> (x, x, x) }"""
+    return "g (float[256, 256, 64] x) => (y) { y = com.microsoft.MultiHeadAttention <num_heads = 8> (x, x, x) }"
+
+
+def attention_with_scores():
+    return """g (float[1, 1024, 64] x) => (y, scores) {
+        y, k, v, scores = com.microsoft.MultiHeadAttention <num_heads = 8> (x, x, x) }"""
 
 
 def resident_bytes(path):
@@ -126,7 +130,7 @@ def resident_bytes(path):
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer takes memory of its own")
-@pytest.mark.parametrize("make_model", [convolutions, shared_layers, recurrence, attention])
+@pytest.mark.parametrize("make_model", [convolutions, shared_layers, recurrence, attention, attention_with_scores])
 def test_the_total_is_near_the_memory_of_a_session(model_file, make_model):
     process = resident_bytes(model_file("g (float[1] x) => (y) { y = Neg(x) }"))
     path = model_file(make_model())

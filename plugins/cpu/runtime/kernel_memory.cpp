@@ -90,7 +90,8 @@ class KernelMemory {
         node.input(0) != nullptr ? shapes_.type(*node.input(0)).element_type : ElementType::Unknown;
     const bool has_kernel = type == ElementType::Float || !is_floating(type) || moves_elements(node) ||
                             is_among(node, {"Cast", "Elementwise", "Piecewise"});
-    return has_kernel && table_.contains(definition.key());
+    const bool gives_scores = node.op_type().ends_with("Attention") && node.output(3) != nullptr;
+    return has_kernel && !gives_scores && table_.contains(definition.key());
   }
 
   void add(const Node& node) {
