@@ -1,4 +1,4 @@
-# onnxray_add_plugin(my_ops my_ops.cpp ...) builds libmy_ops.so, for `--plugin` or a pipeline's `plugins`.
+# onnxray_add_plugin(my_ops my_ops.cpp ...) builds libmy_ops.so or .dll, for `--plugin` or a pipeline's `plugins`.
 # onnxray_add_plugin(my_ops STATIC my_ops.cpp ...) builds the same sources for a host to link.
 function(onnxray_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin STATIC "" "")
@@ -7,6 +7,7 @@ function(onnxray_add_plugin name)
     add_library(${name} OBJECT ${plugin_UNPARSED_ARGUMENTS})
   else()
     add_library(${name} MODULE ${plugin_UNPARSED_ARGUMENTS})
+    set_target_properties(${name} PROPERTIES PREFIX lib)
   endif()
   target_link_libraries(${name} PRIVATE onnxray::onnxray)
   set_target_properties(${name} PROPERTIES

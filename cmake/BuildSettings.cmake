@@ -17,11 +17,28 @@ if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 endif()
 
-add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${ONNXRAY_WERROR}>:-Werror>)
+if(MSVC)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    message(FATAL_ERROR "The kernels need vector types, which cl lacks. Use Visual Studio's clang-cl: -T ClangCL")
+  endif()
+  add_compile_options(/utf-8 /clang:-ffp-contract=off -D_CRT_SECURE_NO_WARNINGS)
+  link_libraries(clang_rt.builtins-x86_64)  # divides integers of 128 bits
+else()
+  add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${ONNXRAY_WERROR}>:-Werror>)
+  # Results must not depend on the processor. On Arm, a*b + c would be rounded once, and char would have no sign.
+  add_compile_options(-ffp-contract=off -fsigned-char)
+endif()
 # g++ 12 reports this for checked uses of std::optional.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-# Binding our own functions at link time saves the loader a symbol search for each of them.
-add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Binding our own functions at link time saves the loader a symbol search for each of them.
+  add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
+elseif(MINGW)
+  add_compile_options(-Wa,-mbig-obj -fno-keep-inline-dllexport)
+  # g++ does not align the stack for the wide vectors that it keeps there.
+  add_compile_options(-Wa,-muse-unaligned-vector-move)
+  add_link_options(LINKER:--stack,8388608)  # as on Linux, for which the limits on nesting are set
+endif()
 
 find_program(ONNXRAY_CCACHE ccache)
 if(ONNXRAY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -38,8 +55,12 @@ find_package(fmt REQUIRED)
 # Makes an installed target find the framework at `path`, relative to itself, in the build tree too. Otherwise CMake
 # leaves an empty entry in its search path there, which the loader takes for the working directory.
 function(onnxray_finds_library target path)
+  set(origin $ORIGIN)
+  if(APPLE)
+    set(origin @loader_path)
+  endif()
   set_target_properties(${target} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/${path}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH "${origin}/${path}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 # Sets `variable` to the C++ sources in and under the current folder, but for folders with targets of their own.

@@ -1,12 +1,16 @@
-# `cpack` in the build folder makes a .deb and a tarball.
+# `cpack` in the build folder makes a .deb and a tarball, or elsewhere than on Linux a zip file.
 
-set(CPACK_GENERATOR DEB TGZ)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set(CPACK_GENERATOR DEB TGZ)
+else()
+  set(CPACK_GENERATOR ZIP)
+endif()
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The onnxray authors")
 set(CPACK_PACKAGE_DESCRIPTION "Proves the shape, role and lifetime of each value in a model, plans its memory,
 simplifies it and runs it. This has the command, the library, its plugins and its headers.")
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
-set(CPACK_PACKAGE_FILE_NAME onnxray-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+string(TOLOWER onnxray-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} CPACK_PACKAGE_FILE_NAME)
 set(CPACK_SOURCE_IGNORE_FILES "/[.]git" ${PROJECT_SOURCE_DIR}/build ${PROJECT_BINARY_DIR})
 set(CPACK_VERBATIM_VARIABLES ON)
 

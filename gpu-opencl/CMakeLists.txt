@@ -1,12 +1,13 @@
-find_package(OpenCL)
-if(NOT OpenCL_FOUND)
-  message(STATUS "No OpenCL headers and loader (ocl-icd-opencl-dev): the opencl backend is left out")
+# The loader is found at run time.
+find_path(ONNXRAY_OPENCL_INCLUDE_DIR CL/cl.h)
+if(NOT ONNXRAY_OPENCL_INCLUDE_DIR)
+  message(STATUS "No OpenCL headers (opencl-c-headers): the opencl backend is left out")
   return()
 endif()
 
 onnxray_standard_backend(opencl)
 target_include_directories(onnxray_backend_opencl PRIVATE .)
-target_link_libraries(onnxray_backend_opencl PRIVATE OpenCL::OpenCL)
+target_include_directories(onnxray_backend_opencl SYSTEM PRIVATE ${ONNXRAY_OPENCL_INCLUDE_DIR})
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp)

@@ -1,6 +1,7 @@
 # The package `onnxray`. In a wheel, its folder holds the whole install tree; in the build tree, it links to it.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+  OPTIONAL_COMPONENTS ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -8,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/onnxray)
 onnxray_sources(sources)
 # onnx uses nanobind too. With a domain of its own, the module shares no state with it.
-nanobind_add_module(onnxray_python NB_DOMAIN onnxray NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(onnxray_python STABLE_ABI NB_DOMAIN onnxray NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(onnxray_python PRIVATE onnxray_program)
 target_include_directories(onnxray_python PRIVATE ../cli)
 set_target_properties(onnxray_python PROPERTIES

@@ -1,7 +1,7 @@
 # Each folder here is one doctest executable for its C++ sources, and one run of pytest for its Python tests.
 # Tests are not optimised, to build quickly.
 
-set(ONNXRAY_TEST_PYTHON python3 CACHE STRING "A Python that has the packages in tests/requirements.txt")
+set(ONNXRAY_TEST_PYTHON python3 CACHE STRING "A Python with the packages in tests/requirements.txt; if empty, only C++ is tested")
 
 find_package(doctest REQUIRED)
 
@@ -17,6 +17,9 @@ set_target_properties(test_support PROPERTIES UNITY_BUILD OFF)
 add_custom_target(test_fixtures)
 file(GLOB_RECURSE fixtures CONFIGURE_DEPENDS *_plugin.cpp)
 list(FILTER fixtures INCLUDE REGEX "/fixtures/[^/]+$")
+if(NOT ONNXRAY_TEST_PYTHON)  # only those tests load them
+  set(fixtures "")
+endif()
 foreach(source IN LISTS fixtures)
   cmake_path(GET source STEM name)
   onnxray_add_plugin(${name} ${source})
@@ -50,7 +53,7 @@ foreach(folder IN LISTS folders)
     add_test(NAME ${folder} COMMAND test_${folder})
   endif()
   file(GLOB_RECURSE scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
-  if(scripts)
+  if(scripts AND ONNXRAY_TEST_PYTHON)
     add_test(NAME ${folder}.py COMMAND ${ONNXRAY_TEST_PYTHON} -m pytest -q tests/${folder}
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${folder}.py PROPERTIES ENVIRONMENT ONNXRAY=$<TARGET_FILE:onnxray_cli>)

@@ -2,12 +2,11 @@
 
 // The C API of OpenCL 1.2, with ownership and exceptions.
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "runtime/loader.h"
 
 namespace onnxray::opencl {
 

@@ -27,6 +27,7 @@ std::string digest(std::string_view bytes) {
 BinaryCache::BinaryCache() {
   for (const auto& [variable, rest] : {std::pair{"ONNXRAY_CACHE_DIR", "opencl"},
                                        {"XDG_CACHE_HOME", "onnxray/opencl"},
+                                       {"LOCALAPPDATA", "onnxray/opencl"},
                                        {"HOME", ".cache/onnxray/opencl"}}) {
     const std::filesystem::path base = environment_variable(variable);
     // The XDG specification has a relative path ignored. Only our own variable may have one.
@@ -42,7 +43,7 @@ std::optional<std::string> BinaryCache::load(const std::string& key) const {
   std::error_code ignored;
   if (folder_.empty() || !std::filesystem::is_regular_file(path_of(key), ignored)) return {};
   try {
-    const std::string entry = read_file(path_of(key));
+    const std::string entry = read_file(path_of(key).string());
     const std::string_view rest = std::string_view(entry).substr(std::min(digest_length, entry.size()));
     if (!rest.starts_with(key + '\0') || !entry.starts_with(digest(rest))) return {};
     return std::string(rest.substr(key.size() + 1));
@@ -56,7 +57,7 @@ void BinaryCache::store(const std::string& key, const std::string& binary) {
   try {
     std::filesystem::create_directories(folder_);
     const std::string rest = key + '\0' + binary;
-    write_file(path_of(key), digest(rest) + rest);
+    write_file(path_of(key).string(), digest(rest) + rest);
     if (!std::exchange(is_pruned_, true)) prune();
   } catch (const std::exception&) {
     is_pruned_ = true;  // the folder is read-only or full, or another process is pruning it

@@ -5,6 +5,7 @@
 #include "cpu/operators/operators.h"
 #include "cpu/runtime/engine.h"
 #include "cpu/runtime/footprint.h"
+#include "cpu/runtime/processor.h"
 #include "onnxray/opkit/fusions.h"
 
 namespace onnxray::cpu {
@@ -93,7 +94,7 @@ ONNXRAY_PLUGIN("cpu", registry) {
               "Compute 3x3 and one-dimensional convolutions with fewer products, where that changes only rounding")
       .option("integer_qdq", true, integer_qdq_help)
       .option("instructions", std::string("avx512"), "The widest instructions to use: avx512, avx2 or portable")
-      .option("vnni", true, "Multiply integers by those instructions, if the processor has them")
+      .option("vnni", true, "Multiply integers by VNNI or Arm's dot products, if the processor has them")
       .supports(
           [](const Operator& definition) { return definition.kernel ? std::optional<std::string>("") : std::nullopt; })
       .footprint(cpu::cpu_footprint)

@@ -29,7 +29,7 @@ bool have_same_bytes(const Piece& one, const Piece& other) {
 DataPlacement::DataPlacement(const std::string& model_path, std::string location, bool moves_weights)
     : location_(std::move(location)), moves_weights_(moves_weights) {
   std::error_code ignored;  // the folder exists: the model's file was opened in it
-  folder_ = std::filesystem::canonical(std::filesystem::absolute(model_path, ignored).parent_path(), ignored);
+  folder_ = real_path(std::filesystem::absolute(model_path, ignored).parent_path(), ignored);
 }
 
 bool DataPlacement::must_move(const DenseFileTensor& tensor) {
@@ -41,7 +41,7 @@ bool DataPlacement::must_move(const DenseFileTensor& tensor) {
   // A reference to a file that is absent stays as it is, and holds once that file is put beside the model.
   const std::optional<std::filesystem::path> path = home.find(location);
   std::error_code absent;
-  if (path && (std::filesystem::canonical(folder_ / location, absent) != *path || !is_inside(folder_, *path))) {
+  if (path && (real_path(folder_ / location, absent) != *path || !is_inside(folder_, *path))) {
     return known->second = true;
   }
   if (std::filesystem::path(location).lexically_normal() == location_) is_location_in_use_ = true;

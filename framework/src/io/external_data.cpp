@@ -24,8 +24,8 @@ DataFolder::DataFolder(const std::string& model_path) {
   std::error_code ignored;  // a path that cannot be resolved stays empty, and then holds no data
   const fs::path path = fs::absolute(model_path, ignored);
   if (!fs::is_regular_file(path, ignored)) return;
-  folder_ = fs::canonical(path.parent_path(), ignored);
-  real_folder_ = fs::canonical(path, ignored).parent_path();
+  folder_ = real_path(path.parent_path(), ignored);
+  real_folder_ = real_path(path, ignored).parent_path();
 }
 
 std::optional<FileVersion> DataFolder::version_at(const std::string& location) const {
@@ -43,12 +43,12 @@ bool DataFolder::lists(const std::string& path) const {
   if (folder_.empty()) return false;
   std::error_code ignored;
   const std::optional<FileVersion> asked = FileVersion::at(path);
-  const fs::path real_path = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(files_, [&](const auto& entry) {
     const std::optional<FileVersion> listed = version_at(entry.first);
     if (listed) return asked && asked->is_same_file(*listed);
-    return !asked && fs::weakly_canonical(folder_ / entry.first, ignored) == real_path;
+    return !asked && fs::weakly_canonical(folder_ / entry.first, ignored) == resolved;
   });
 }
 
@@ -62,7 +62,7 @@ bool DataFolder::has_changed(const std::string& location) const {
 std::optional<fs::path> DataFolder::find(const std::string& location) const {
   for (const fs::path& base : {folder_, real_folder_}) {
     std::error_code absent;
-    fs::path path = fs::canonical(base / location, absent);
+    fs::path path = real_path(base / location, absent);
     if (base.empty() || absent) continue;
     if (!is_inside(folder_, path) && path.parent_path() != real_folder_) {
       throw Error(fmt::format("its external data {} leads outside the model's folder", in_quotes(location)));
@@ -76,7 +76,7 @@ std::optional<fs::path> DataFolder::find(const std::string& location) const {
 }
 
 void DataFolder::open(const fs::path& path, const std::string& location, DataFile& file) const {
-  std::shared_ptr<const MappedFile> content = MappedFile::open(path);
+  std::shared_ptr<const MappedFile> content = MappedFile::open(path.string());
   if (file.version && *file.version != content->version()) {
     throw Error(
         fmt::format("the external data {} has changed since the model was loaded; load it again", in_quotes(location)));

@@ -45,7 +45,7 @@ bool has_external_data_in(const Model& model, const std::string& path) {
 
 void refuse_to_replace_weights(const Model& model, const std::string& path) {
   if (has_external_data_in(model, path)) throw Error(path, "this file holds the model's external data");
-  const std::string name = std::filesystem::path(path).filename();
+  const std::string name = std::filesystem::path(path).filename().string();
   const bool is_named_as_data = name.find(".onnx_data") != std::string::npos ||
                                 (name.find(".onnx.") != std::string::npos && name.ends_with(".data"));
   if (is_named_as_data && io::FileVersion::at(path)) {

@@ -24,7 +24,7 @@ Layout lay_out(const Model& model, const std::string& path, bool moves_weights) 
     Layout layout;
     const std::string data_path = attempt == 0 ? path + ".data" : fmt::format("{}.{}.data", path, attempt);
     DataPlacement& placement =
-        layout.placement.emplace(path, std::filesystem::path(data_path).filename(), moves_weights);
+        layout.placement.emplace(path, std::filesystem::path(data_path).filename().string(), moves_weights);
     layout.message.reserve(usual_bytes_per_node * model.node_capacity());
     ModelWriter(layout.message, &placement).write_model(model);
     if (placement.is_empty()) return layout;
@@ -68,8 +68,9 @@ void Model::save(const std::string& path, const SaveOptions& options) const {
   file.write_each(layout.message.pieces());
 
   // The only copy of a model is replaced only by one that would outlast a power failure.
-  std::error_code absent;
-  if (std::filesystem::equivalent(path, store_->path, absent)) {
+  const std::optional<io::FileVersion> old = io::FileVersion::at(path);
+  const std::optional<io::FileVersion> source = io::FileVersion::at(store_->path);
+  if (old && source && old->is_same_file(*source)) {
     if (data) data->flush();
     file.flush();
   }

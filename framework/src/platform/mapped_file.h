@@ -3,54 +3,13 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "onnxray/diagnostics.h"
+#include "platform/file.h"
 
 namespace onnxray::io {
-
-/// An open file, closed with its owner.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
-
-  [[nodiscard]] int get() const { return number_; }
-  [[nodiscard]] bool is_open() const { return number_ >= 0; }
-  /// False if closing the old one failed.
-  bool reset(int number = -1);
-  /// False, with the cause in errno, if that failed.
-  [[nodiscard]] bool write_all(std::string_view bytes) const;
-
- private:
-  int number_;
-};
-
-/// `path: cannot <action>: <what errno says>`.
-Error system_failure(const std::string& path, std::string_view action);
-
-bool is_readable(const std::string& path);
-
-/// Tells a file from another, and from what it was before it was written to.
-struct FileVersion {
-  /// Nothing if there is no such file. Links are followed.
-  static std::optional<FileVersion> at(const std::string& path);
-
-  [[nodiscard]] bool is_same_file(const FileVersion& other) const {
-    return device == other.device && inode == other.inode;
-  }
-  bool operator==(const FileVersion&) const = default;
-
-  uint64_t device = 0;
-  uint64_t inode = 0;
-  int64_t size = 0;
-  std::pair<int64_t, int64_t> modified = {};  ///< seconds and nanoseconds
-};
 
 /// The bytes of a file, which stay the same when it is replaced by renaming. Small files and pipes are read.
 class MappedFile {
@@ -77,12 +36,14 @@ class MappedFile {
   void evict(std::string_view part) const;
 
  private:
-  void advise(std::string_view part, int advice) const;
+  /// Each system has its own, with the destructor, `own`, `fetch` and `evict`.
+  void map(const Descriptor& file, size_t size);
 
   std::string content_;
   std::string_view bytes_;
   std::string path_;
   FileVersion version_;
+  Descriptor write_lock_;  ///< on Windows, where it keeps other programs from changing the bytes
   bool is_mapped_ = false;
   mutable std::atomic<bool> is_owned_ = true;
   mutable std::mutex owning_;

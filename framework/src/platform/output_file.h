@@ -34,6 +34,8 @@ class OutputFile {
   void commit_as_new();
 
  private:
+  /// Each system has its own, with the destructor and the commits.
+  void open();
   void close_under_temporary_name();
   template <class Create> void take_temporary_name(const Create& create);
 

@@ -14,7 +14,7 @@ struct ProgramResult {
   std::string errors;
 };
 
-/// Runs the program `name` with one argument, on `input`, for at most `most_seconds` of processor time. Nothing if it
+/// Runs the program `name` with one plain word, on `input`, for about `most_seconds` at most. Nothing if it
 /// is in no absolute folder of the PATH. Throws Error if it cannot be started.
 std::optional<ProgramResult> run_program(const std::string& name, std::string argument, std::string_view input,
                                          int most_seconds);

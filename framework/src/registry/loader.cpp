@@ -7,6 +7,7 @@
 
 #include "onnxray/platform.h"
 #include "onnxray/plugin.h"
+#include "platform/file.h"
 #include "platform/library.h"
 #include "registry/state.h"
 
@@ -18,7 +19,10 @@ constexpr const char* descriptor_symbol = "onnxray_plugin";
 /// Absolute, since the system's loader would search for a bare name; without links, to tell a library seen before.
 std::string resolved_library_path(const std::string& path) {
   std::error_code failure;
-  const std::filesystem::path resolved = std::filesystem::canonical(path, failure);
+  // One pipeline serves all systems, so `.so` stands for the suffix that this one has.
+  std::filesystem::path named = path;
+  if (named.extension() == ".so") named.replace_extension(platform::library_suffix);
+  const std::filesystem::path resolved = io::real_path(named, failure);
   if (failure) throw Error(path, "cannot load the plugin: " + failure.message());
   return resolved.string();
 }
@@ -34,7 +38,7 @@ Error mismatch(const std::string& place, std::string_view fingerprint) {
 
 /// The fingerprint in a library that does not load, as one for another version or standard library may not.
 std::optional<std::string> fingerprint_in_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(std::filesystem::path(path), std::ios::binary);
   for (std::string text; std::getline(file, text, '\0');) {
     const size_t start = text.find(ONNXRAY_FINGERPRINT_START);
     if (start != std::string::npos && text.find("(interface ", start) != std::string::npos) return text.substr(start);
@@ -70,7 +74,7 @@ void check_descriptor(const PluginDescriptor& plugin, const std::string& place) 
 std::string_view version() { return ONNXRAY_VERSION; }
 
 std::string library_folder() {
-  static const std::string folder = (platform::own_library().parent_path() / "onnxray").string();
+  static const std::string folder = (platform::own_lib_folder() / "onnxray").string();
   return folder;
 }
 

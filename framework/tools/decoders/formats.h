@@ -44,6 +44,6 @@ struct Readers {
   WebpImage (*decode_webp)(std::string_view file);
 };
 
-extern "C" ONNXRAY_API const Readers onnxray_data_readers;
+extern "C" ONNXRAY_EXPORT const Readers onnxray_data_readers;
 
 }  // namespace onnxray::formats

@@ -11,10 +11,6 @@ namespace onnxray::cpu {
 inline int64_t blocks_of(int64_t count, int64_t size) { return (count + size - 1) / size; }
 inline int64_t round_up(int64_t count, int64_t size) { return blocks_of(count, size) * size; }
 
-/// The loops for `avx512`, `avx2` or `portable`, or for the best of those that this processor has up to that one.
-/// Throws Error for another name.
-Kernels choose_kernels(std::string_view widest, bool allows_vnni);
-
 /// What a step computes with: threads, inner loops and temporary memory.
 class ThreadPool {
  public:

@@ -13,6 +13,8 @@ inline Floats from_halves(Halves halves) {
   return _mm512_cvtph_ps(same_bits<__m256i>(halves));
 #elif defined(__F16C__)
   return _mm256_cvtph_ps(same_bits<__m128i>(halves));
+#elif defined(__aarch64__)
+  return same_bits<Floats>(vcvt_f32_f16(same_bits<float16x4_t>(halves)));
 #else
   const Words bits = __builtin_convertvector(halves, Words);
   const Words size = bits & 0x7FFFU;
@@ -27,6 +29,8 @@ inline Halves to_halves(Floats x) {
   return same_bits<Halves>(_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(__F16C__)
   return same_bits<Halves>(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__aarch64__)
+  return same_bits<Halves>(vcvt_f16_f32(same_bits<float32x4_t>(x)));
 #else
   const Words size = same_bits<Words>(x) & 0x7FFFFFFFU;
   const Words normal = (size - (112U << 23) + 0xFFFU + ((size >> 13) & 1U)) >> 13;

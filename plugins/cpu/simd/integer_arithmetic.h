@@ -23,6 +23,13 @@ template <bool HasVnni> Words add_pairs(Words sum, Words a, Words b) {
   return sum;
 #elif defined(__SSE2__)
   return sum + same_bits<Words>(_mm_madd_epi16(same_bits<__m128i>(a), same_bits<__m128i>(b)));
+#elif defined(__aarch64__)
+  const auto left = same_bits<int16x8_t>(a);
+  const auto right = same_bits<int16x8_t>(b);
+  return sum +
+         same_bits<Words>(vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)), vmull_high_s16(left, right)));
+#elif defined(__wasm_simd128__)
+  return sum + same_bits<Words>(wasm_i32x4_dot_i16x8(same_bits<v128_t>(a), same_bits<v128_t>(b)));
 #else
   const auto high = [](Words x) { return same_bits<Ints>(x) >> 16; };
   return sum + same_bits<Words>(high(a << 16) * high(b << 16) + high(a) * high(b));
@@ -49,5 +56,14 @@ template <bool HasVnni> Words add_quads(Words sum, Words a, Words b) {
                           high_bytes(b));
 #endif
 }
+
+#ifdef __aarch64__
+/// Adds the products of four signed bytes and four more. It needs the extension for dot products.
+inline Words add_signed_quads(Words sum, Words a, Words b) {
+  // The intrinsic would tie the whole compilation to the extension.
+  asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+  return sum;
+}
+#endif
 
 }  // namespace onnxray::cpu::ONNXRAY_ISA

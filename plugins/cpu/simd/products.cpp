@@ -9,7 +9,7 @@ namespace {
 struct FloatArithmetic {
   using Vector = Floats;
   static constexpr bool is_float = true;
-  static constexpr int most_rows(int vectors) { return lanes == 16 && vectors < 4 ? 8 : 6; }
+  static constexpr int most_rows(int vectors) { return registers == 32 && vectors < 4 ? 8 : 6; }
   static Vector spread(const std::byte* word) { return splat(load<float>(word)); }
   static Vector add_product(Vector sum, Vector left, Vector right) { return sum + left * right; }
   /// A vector as a panel has it.
@@ -34,12 +34,24 @@ template <bool HasVnni> struct ByteArithmetic {
   static Vector widen(Stored stored) { return stored; }
 };
 
+#ifdef __aarch64__
+/// Arm multiplies signed bytes, so 128 is taken from each byte on the left. A row of zeros tells what that has cost.
+template <> struct ByteArithmetic<true> : ByteArithmetic<false> {
+  static constexpr int most_rows(int vectors) { return vectors < 4 ? 6 : 5; }
+  static Vector spread_zero() { return Words{} + 0x80808080U; }
+  static Vector spread(const std::byte* word) { return ByteArithmetic<false>::spread(word) ^ spread_zero(); }
+  static Vector add_product(Vector sum, Vector left, Vector right) { return add_signed_quads(sum, left, right); }
+};
+#endif
+
 /// `fetch` moves on by `fetch_step` bytes with each line of the panel.
 template <class Arithmetic, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_rows(const Tile& tile, int64_t first, const std::byte* fetch, int64_t fetch_step) {
   using Vector = typename Arithmetic::Vector;
   using Stored = typename Arithmetic::Stored;
+  constexpr bool is_shifted = requires { Arithmetic::spread_zero(); };
   Vector sums[Rows][Vectors];
+  [[maybe_unused]] Vector sums_of_zeros[Vectors] = {};
   const std::byte* rows[Rows];
 #pragma GCC unroll 8
   for (int row = 0; row < Rows; ++row) {
@@ -56,6 +68,11 @@ template <class Arithmetic, int Rows, int Vectors>
       line += Vectors * sizeof(Stored);
       __builtin_prefetch(fetch, 0, 2);
       fetch += fetch_step;
+      if constexpr (is_shifted) {
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v)
+          sums_of_zeros[v] = Arithmetic::add_product(sums_of_zeros[v], Arithmetic::spread_zero(), right[v]);
+      }
 #pragma GCC unroll 8
       for (int row = 0; row < Rows; ++row) {
         const Vector left = Arithmetic::spread(rows[row] + at);
@@ -78,6 +95,9 @@ template <class Arithmetic, int Rows, int Vectors>
       visit(sums[row][Vectors - 1], (Vectors - 1) * lanes, start + (Vectors - 1) * lanes, last);
     }
   };
+  if constexpr (is_shifted) {
+    for_each_sum([&](Words& sum, int64_t column, int64_t, auto) { sum -= sums_of_zeros[column / lanes]; });
+  }
   if constexpr (!Arithmetic::is_float) {
     if (finish.addend != nullptr) {
       for_each_sum(

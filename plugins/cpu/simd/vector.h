@@ -12,6 +12,10 @@
 #endif
 #include <immintrin.h>
 #pragma GCC diagnostic pop
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
 #endif
 
 // What stands before an instruction of VNNI. Its intrinsics would tie the whole compilation to that extension.
@@ -30,8 +34,13 @@ constexpr int64_t lanes = 8;
 #else
 constexpr int64_t lanes = 4;
 #endif
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int registers = 32;
+#else
+constexpr int registers = 16;
+#endif
 /// A tile has up to this many vectors in a row.
-constexpr int64_t panel_vectors = lanes == 16 ? 4 : 2;
+constexpr int64_t panel_vectors = registers / 8;
 constexpr float infinity = __builtin_inff();
 
 using Floats = float __attribute__((vector_size(4 * lanes)));
@@ -76,18 +85,27 @@ struct Part {
     return same_bits<Vector>(_mm256_maskload_ps(static_cast<const float*>(data), same_bits<__m256i>(is_inside())));
 #else
     if (count == lanes) return ONNXRAY_ISA::load<Vector>(data);
-    Vector vector = {};
-    __builtin_memcpy(&vector, data, sizeof(float) * count);
-    return vector;
+    // A copy of a variable length would be a call.
+    const auto word = [&](int lane) {
+      return lane < count ? ONNXRAY_ISA::load<uint32_t>(static_cast<const std::byte*>(data) + sizeof(float) * lane) : 0;
+    };
+    return same_bits<Vector>(Words{word(0), word(1), word(2), 0});
 #endif
   }
 
   template <class Vector> void store(void* data, Vector vector) const {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(data, (1U << count) - 1, same_bits<__m512>(vector));
-#else
+#elif defined(__AVX2__)
     if (count == lanes) return ONNXRAY_ISA::store(data, vector);
     __builtin_memcpy(data, &vector, sizeof(float) * count);
+#else
+    if (count == lanes) return ONNXRAY_ISA::store(data, vector);
+    const auto words = same_bits<Words>(vector);
+    auto* const bytes = static_cast<std::byte*>(data);
+    if (count > 0) ONNXRAY_ISA::store(bytes, words[0]);
+    if (count > 1) ONNXRAY_ISA::store(bytes + sizeof(float), words[1]);
+    if (count > 2) ONNXRAY_ISA::store(bytes + 2 * sizeof(float), words[2]);
 #endif
   }
 
@@ -139,6 +157,10 @@ inline bool any(Ints holds) {
   return _mm512_movepi32_mask(same_bits<__m512i>(holds)) != 0;
 #elif defined(__AVX2__)
   return _mm256_movemask_ps(same_bits<__m256>(holds)) != 0;
+#elif defined(__aarch64__)
+  return vmaxvq_u32(same_bits<uint32x4_t>(holds)) != 0;
+#elif defined(__wasm_simd128__)
+  return wasm_v128_any_true(same_bits<v128_t>(holds));
 #else
   return (holds[0] | holds[1] | holds[2] | holds[3]) != 0;
 #endif

@@ -20,6 +20,6 @@ struct Picture {
 /// Decodes BMP, JPEG, JPEG 2000, PNG, PNM, TIFF or WebP. Anything else, or a damaged file, gives an empty picture.
 using Decoder = Picture (*)(std::span<const uint8_t> file);
 
-extern "C" ONNXRAY_API const Decoder onnxray_image_decoder;
+extern "C" ONNXRAY_EXPORT const Decoder onnxray_image_decoder;
 
 }  // namespace onnxray::codecs

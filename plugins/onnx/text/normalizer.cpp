@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
-#include <clocale>
-#include <cwctype>
 #include <iterator>
 #include <unordered_set>
 
 #include "onnx/text/groups.h"
 #include "onnxray/opkit/choice.h"
+#include "onnxray/platform.h"
 
 namespace onnxray::ops::text {
 namespace {
@@ -42,10 +41,8 @@ class CaseChanger {
 
  private:
   [[nodiscard]] char32_t in_case(Case wanted, char32_t letter) const {
-    static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    if (unicode == nullptr) node_.fail("changing case needs the locale C.UTF-8, which is not installed");
-    if (wanted == Case::Lower) return turkic_ && letter == U'I' ? U'\u0131' : towlower_l(letter, unicode);
-    return turkic_ && letter == U'i' ? U'\u0130' : towupper_l(letter, unicode);
+    if (wanted == Case::Lower) return turkic_ && letter == U'I' ? U'\u0131' : platform::to_lower(letter);
+    return turkic_ && letter == U'i' ? U'\u0130' : platform::to_upper(letter);
   }
 
   const NodeContext& node_;

@@ -1,7 +1,6 @@
 #include "onnxray/files.h"
 
 #include <doctest/doctest.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <numeric>
@@ -20,9 +19,9 @@ struct ScratchFolder {
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() { fs::remove_all(path); }
-  std::string operator/(const char* name) const { return path / name; }
+  std::string operator/(const char* name) const { return (path / name).string(); }
 
-  fs::path path = fs::temp_directory_path() / ("onnxray-files-" + std::to_string(getpid()));
+  fs::path path = fs::temp_directory_path() / ("onnxray fïles 模型 " + std::to_string(std::random_device()()));
 };
 
 Tensor count_to(int64_t count) {
@@ -124,13 +123,14 @@ TEST_CASE("a file that is replaced keeps its permissions, and nothing is left be
   const ScratchFolder folder;
   write_file(folder / "f", "old");
   fs::permissions(folder / "f", fs::perms::owner_read | fs::perms::owner_write);
+  const fs::perms permissions = fs::status(folder / "f").permissions();
   const std::string zeros(9U << 20U, '\0');
   write_file(folder / "f", zeros);
   CHECK((read_file(folder / "f") == zeros));
-  CHECK(fs::status(folder / "f").permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+  CHECK(fs::status(folder / "f").permissions() == permissions);
   CHECK(std::distance(fs::directory_iterator(folder.path), {}) == 1);
-  CHECK_THROWS_WITH(write_file(folder / "absent/f", ""), Contains("No such file or directory"));
-  CHECK_THROWS_WITH(read_file(folder.path), Contains("a folder"));
+  CHECK_THROWS_WITH(write_file(folder / "absent/f", ""), Contains("absent/f: cannot write the file: "));
+  CHECK_THROWS_WITH(read_file(folder.path.string()), Contains("a folder"));
 }
 
 TEST_CASE("data of each kind is read as it was written") {

@@ -1,7 +1,6 @@
 #include "platform/program.h"
 
 #include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +15,8 @@
 #include <system_error>
 
 #include "onnxray/diagnostics.h"
+
+extern "C" char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it
 
 namespace onnxray::platform {
 namespace {
@@ -78,20 +79,22 @@ std::optional<ProgramResult> run_program(const std::string& name, std::string ar
   posix_spawn_file_actions_adddup2(&actions, source.descriptor(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, messages.descriptor(), STDERR_FILENO);
-  const std::array<char*, 3> words = {program->data(), argument.data(), nullptr};
+  std::string shell = "/bin/sh";
+  std::string option = "-c";
+  std::string script = "ulimit -t " + std::to_string(most_seconds) + R"( 2>/dev/null; exec "$0" "$1")";
+  const std::array<char*, 6> words = {shell.data(),    option.data(),   script.data(),
+                                      program->data(), argument.data(), nullptr};
   pid_t child = 0;
-  const int failure = posix_spawn(&child, program->c_str(), &actions, nullptr, words.data(), environ);
+  const int failure = posix_spawn(&child, shell.c_str(), &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) fail_to_run(failure);
 
-  const rlimit limit{static_cast<rlim_t>(most_seconds), static_cast<rlim_t>(most_seconds)};
-  prlimit(child, RLIMIT_CPU, &limit, nullptr);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) fail_to_run(errno);
   }
   using enum ProgramResult::Ending;
-  const bool is_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+  const bool is_killed = WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGXCPU);
   return ProgramResult{is_killed ? TimedOut : status != 0 ? Failed : Done, output.content(), messages.content()};
 }
 

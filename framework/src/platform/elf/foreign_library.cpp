@@ -11,7 +11,8 @@
 
 #include "onnxray/files.h"
 #include "onnxray/platform.h"
-#include "platform/mapped_file.h"
+#include "platform/file.h"
+#include "platform/posix/open_library.h"
 
 namespace onnxray::platform {
 namespace {
@@ -39,12 +40,6 @@ template <class Edit> void edit_symbols(std::string& image, const Edit& edit) {
       std::memcpy(image.data() + at, &entry, sizeof entry);
     }
   }
-}
-
-void* open_library(const std::string& name, int scope) {
-  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_NODELETE | scope);
-  if (library == nullptr) throw Error(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc has one for each thread
-  return library;
 }
 
 }  // namespace

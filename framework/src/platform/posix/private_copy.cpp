@@ -1,10 +1,15 @@
-#include "platform/private_copy.h"
+#include "platform/posix/private_copy.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+#ifdef __APPLE__
+#include <mach/mach.h>
+#include <mach/mach_vm.h>
+#endif
 
 #include <cstdlib>
 #include <cstring>
@@ -59,6 +64,21 @@ void* copy_to_file(const MappedFile& file) {
   return mmap(nullptr, size, PROT_READ, MAP_PRIVATE, copy.get(), 0);
 }
 
+/// One step, so other threads may go on reading.
+bool move_mapping(void* start, size_t size, const void* target) {
+#ifdef __APPLE__
+  auto address = reinterpret_cast<mach_vm_address_t>(target);
+  vm_prot_t rights = 0;
+  vm_prot_t most_rights = 0;
+  return mach_vm_remap(mach_task_self(), &address, size, 0, VM_FLAGS_FIXED | VM_FLAGS_OVERWRITE, mach_task_self(),
+                       reinterpret_cast<mach_vm_address_t>(start), false, &rights, &most_rights,
+                       VM_INHERIT_SHARE) == KERN_SUCCESS &&
+         munmap(start, size) == 0;
+#else
+  return mremap(start, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
+#endif
+}
+
 }  // namespace
 
 void remap_to_private_copy(const MappedFile& file) {
@@ -79,10 +99,7 @@ void remap_to_private_copy(const MappedFile& file) {
       });
     }
     file.check();
-    // One step, so other threads may go on reading.
-    if (mremap(start, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, file.bytes().data()) == MAP_FAILED) {
-      throw system_failure(file.path(), "map a copy of the file");
-    }
+    if (!move_mapping(start, size, file.bytes().data())) throw system_failure(file.path(), "map a copy of the file");
   } catch (...) {
     munmap(start, size);
     throw;

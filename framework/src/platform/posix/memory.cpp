@@ -22,9 +22,10 @@ std::shared_ptr<std::byte> zeroed_pages(int64_t bytes, [[maybe_unused]] PageSize
 }
 
 void supply_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] int64_t bytes) {
-#ifdef MADV_POPULATE_WRITE
+#ifdef __linux__
+  constexpr int populate_write = 23;  // by number, as the C library of a wheel is older than the name
   const auto into_page = static_cast<int64_t>(reinterpret_cast<uintptr_t>(start) % sysconf(_SC_PAGESIZE));
-  madvise(start - into_page, bytes + into_page, MADV_POPULATE_WRITE);
+  madvise(start - into_page, bytes + into_page, populate_write);
 #endif
 }
 

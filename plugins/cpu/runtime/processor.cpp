@@ -1,0 +1,46 @@
+#include "cpu/runtime/processor.h"
+
+#include <array>
+
+#include "onnxray/diagnostics.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace onnxray::cpu {
+namespace {
+
+bool has_arm_dot_products() {
+#if defined(__ARM_FEATURE_DOTPROD)
+  return true;
+#elif defined(__aarch64__) && defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+Kernels choose_kernels(std::string_view widest, [[maybe_unused]] bool allows_vnni) {
+  if (widest != "avx512" && widest != "avx2" && widest != "portable") {
+    throw Error("instructions is " + in_quotes(widest) + "; it must be avx512, avx2 or portable");
+  }
+#ifdef __x86_64__
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  if (widest == "avx512" && has_avx512) return avx512::kernels(allows_vnni && __builtin_cpu_supports("avx512vnni"));
+  if (widest != "portable" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    // Not every compiler has a name for AVX-VNNI.
+    std::array<unsigned, 4> features = {};
+    __get_cpuid_count(7, 1, features.data(), &features[1], &features[2], &features[3]);
+    return avx2::kernels(allows_vnni && (features[0] & bit_AVXVNNI) != 0);
+  }
+#endif
+  return portable::kernels(allows_vnni && has_arm_dot_products());
+}
+
+}  // namespace onnxray::cpu
