@@ -31,9 +31,26 @@ install_packages() {
 build_onnxray() {
   install_packages g++ make cmake ninja-build ccache \
     libprotobuf-dev protobuf-compiler libboost-dev libboost-graph-dev libyaml-cpp-dev libcli11-dev libfmt-dev \
-    nlohmann-json3-dev libstb-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd graphviz \
+    nlohmann-json3-dev libstb-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd graphviz \
     libre2-dev pkg-config libturbojpeg0-dev libwebp-dev libtiff-dev libopenjp2-7-dev \
     libzip-dev libcsv-dev libsndfile1-dev libsoxr-dev
   CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . -B build "$@"
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
+# Makes build/venv, with what the tests import.
+install_test_python() {
+  install_packages python3 python3-venv ca-certificates
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+}
+
+# Debian 12 has no package with ONNX Runtime's headers.
+install_onnxruntime_headers() {
+  if command -v micromamba >/dev/null; then
+    [[ -d build/onnxruntime/include ]] ||
+      micromamba create --quiet --yes --no-deps -p "$PWD/build/onnxruntime" -c conda-forge 'onnxruntime-cpp=1.24.2=*cpu'
+  else
+    echo "There is no micromamba to install ONNX Runtime's headers. Unless CMake finds them, their plugin is left out." >&2
+  fi
 }

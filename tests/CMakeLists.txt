@@ -28,7 +28,7 @@ foreach(source IN LISTS fixtures)
   add_dependencies(test_fixtures ${name})
 endforeach()
 
-if(TARGET onnxray_onnxruntime)
+if(TARGET onnxray_onnxruntime AND ONNXRAY_TEST_PYTHON)
   add_library(custom_operators MODULE onnxruntime/fixtures/custom_operators.cpp)
   target_include_directories(custom_operators SYSTEM PRIVATE ${ONNXRAY_ONNXRUNTIME_INCLUDE_DIR})
   target_compile_options(custom_operators PRIVATE -O0)

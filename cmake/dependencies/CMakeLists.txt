@@ -41,7 +41,9 @@ endfunction()
 
 library(fmtlib OFF FMT_TEST FMT_DOC)
 library(yaml-cpp ON YAML_CPP_INSTALL OFF YAML_CPP_BUILD_TESTS YAML_CPP_BUILD_TOOLS YAML_BUILD_SHARED_LIBS)
-library(re2 OFF RE2_BUILD_TESTING)
+# Debian leaves out the generated tables.
+library(re2 OFF RE2_BUILD_TESTING WITH
+  PATCH_COMMAND make REBUILD_TABLES=1 re2/perl_groups.cc re2/unicode_casefold.cc re2/unicode_groups.cc)
 library(protobuf OFF protobuf_BUILD_TESTS protobuf_BUILD_PROTOC_BINARIES protobuf_WITH_ZLIB WITH
   BUILD_COMMAND ${CMAKE_COMMAND} --build . --target libprotobuf-lite
   INSTALL_COMMAND ${CMAKE_COMMAND} -E copy libprotobuf-lite.a ${prefix}/lib/libprotobuf-lite.a)

@@ -5,7 +5,7 @@ install_packages g++-mingw-w64-x86-64-posix
 libraries+=("${decoders[@]}")
 
 package() {
-  cmake -S . -B "$build" --toolchain "$toolchain" -DONNXRAY_BUILD_TESTS=ON
+  cmake -S . -B "$build" --toolchain "$toolchain" -DONNXRAY_BUILD_TESTS=ON -DONNXRAY_TEST_PYTHON=
   cmake --build "$build"
   cpack --config "$build/CPackConfig.cmake" -B "$build/package"
   cp "$build"/package/*.zip dist/
