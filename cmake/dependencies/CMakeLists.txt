@@ -25,17 +25,17 @@ headers(libprotobuf-dev include/google)
 file(COPY /usr/include/doctest DESTINATION ${prefix}/include)
 file(COPY /usr/lib/cmake/doctest DESTINATION ${prefix}/lib/cmake)
 
-# library(NAME [SHARED] [AFTER library...] [ON option...] [OFF option...] [WITH arguments of ExternalProject_Add...])
+# library(NAME [SHARED] [AFTER library...] [ON option...] [OFF option...] [WITH more for CMake, or ExternalProject_Add...])
 function(library name)
   cmake_parse_arguments(PARSE_ARGV 1 library SHARED "" "AFTER;ON;OFF;WITH")
   list(TRANSFORM library_ON REPLACE ".+" "-D\\0=ON")
   list(TRANSFORM library_OFF REPLACE ".+" "-D\\0=OFF")
   ExternalProject_Add(${name} SOURCE_DIR ${SOURCES}/${name} BINARY_DIR ${name} DEPENDS ${library_AFTER}
-    CMAKE_ARGS --toolchain ${CMAKE_TOOLCHAIN_FILE} -DCMAKE_INSTALL_PREFIX=${prefix} -DCMAKE_INSTALL_LIBDIR=lib
+    CMAKE_ARGS --toolchain ${CMAKE_TOOLCHAIN_FILE} -DCMAKE_INSTALL_PREFIX=${prefix} -DCMAKE_INSTALL_LIBDIR:PATH=lib
       -DCMAKE_BUILD_TYPE=Release "-DCMAKE_C_FLAGS_RELEASE=-O2 -DNDEBUG" "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"
       -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_RPATH=$ORIGIN -DBUILD_SHARED_LIBS=${library_SHARED}
-      -DBUILD_TESTING=OFF ${library_ON} ${library_OFF}
-    LOG_CONFIGURE ON LOG_BUILD ON LOG_INSTALL ON LOG_OUTPUT_ON_FAILURE ON ${library_WITH})
+      -DBUILD_TESTING=OFF ${library_ON} ${library_OFF} ${library_WITH}
+    LOG_CONFIGURE ON LOG_BUILD ON LOG_INSTALL ON LOG_OUTPUT_ON_FAILURE ON)
   configure_file(${SOURCES}/${name}/debian/copyright ${notices}/${name}.txt COPYONLY)
 endfunction()
 

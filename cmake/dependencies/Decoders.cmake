@@ -8,20 +8,26 @@ function(plain_library name kind)
   install(TARGETS ${name} RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 endfunction()
 
+# For pkg-config, where a library does not describe itself on every system.
+function(describe package library headers)
+  file(WRITE ${prefix}/lib/pkgconfig/${package}.pc
+    "Name: ${package}\nDescription:\nVersion: 0\nLibs: -L${prefix}/lib -l${library}\nCflags: -I${prefix}/${headers}\n")
+endfunction()
+
 plain_library(csv SHARED ${SOURCES}/libcsv/libcsv.c)
 install(FILES ${SOURCES}/libcsv/csv.h DESTINATION include)
 configure_file(${SOURCES}/libcsv/debian/copyright ${notices}/libcsv.txt COPYONLY)
 
 file(CONFIGURE OUTPUT stb.c CONTENT "#define STB_IMAGE_IMPLEMENTATION\n#include \"${prefix}/include/stb/stb_image.h\"\n")
 plain_library(stb STATIC ${CMAKE_CURRENT_BINARY_DIR}/stb.c)
-file(WRITE ${prefix}/lib/pkgconfig/stb.pc
-  "Name: stb\nDescription: stb_image\nVersion: 0\nLibs: -L${prefix}/lib -lstb\nCflags: -I${prefix}/include/stb\n")
+describe(stb stb include/stb)
 
 file(GLOB zlib_sources ${SOURCES}/zlib/*.c)
 list(FILTER zlib_sources EXCLUDE REGEX "/gz[a-z]+.c$")
 plain_library(z STATIC ${zlib_sources})
 add_custom_command(TARGET z POST_BUILD COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:z> ${prefix}/lib)
 file(COPY ${SOURCES}/zlib/zlib.h ${SOURCES}/zlib/zconf.h DESTINATION ${prefix}/include)
+describe(zlib z include)
 configure_file(${SOURCES}/zlib/debian/copyright ${notices}/zlib.txt COPYONLY)
 
 library(libzip SHARED AFTER z OFF BUILD_TOOLS BUILD_REGRESS BUILD_EXAMPLES BUILD_DOC ENABLE_BZIP2 ENABLE_LZMA
@@ -35,9 +41,11 @@ library(openjpeg2 SHARED ON BUILD_PKGCONFIG_FILES OFF BUILD_CODEC BUILD_STATIC_L
 
 library(libogg OFF INSTALL_DOCS)
 library(libvorbis AFTER libogg)
-library(opus OFF OPUS_STACK_PROTECTOR)
+# Its release lacks a file that only chooses the build type.
+library(opus OFF OPUS_STACK_PROTECTOR WITH PATCH_COMMAND ${CMAKE_COMMAND} -E touch opus_buildtype.cmake)
 library(flac AFTER libogg OFF BUILD_CXXLIBS BUILD_PROGRAMS BUILD_EXAMPLES BUILD_DOCS INSTALL_MANPAGES WITH_ASM
   WITH_STACK_PROTECTOR WITH_FORTIFY_SOURCE)
 library(libsndfile SHARED AFTER libvorbis opus flac OFF BUILD_PROGRAMS BUILD_EXAMPLES ENABLE_MPEG ENABLE_CPACK
-  INSTALL_MANPAGES)
+  INSTALL_MANPAGES WITH -DCMAKE_C_FLAGS=-DFLAC__NO_DLL)
 library(libsoxr SHARED OFF BUILD_TESTS BUILD_EXAMPLES WITH_OPENMP WITH_LSR_BINDINGS WITH_CR32S WITH_CR64S)
+describe(soxr soxr include)

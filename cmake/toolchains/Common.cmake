@@ -1,12 +1,11 @@
 # Libraries are looked for only where scripts/build-for has put them: in the folder that ONNXRAY_PREFIX names.
 set(ONNXRAY_PREFIX $ENV{ONNXRAY_PREFIX})
 list(APPEND CMAKE_FIND_ROOT_PATH ${ONNXRAY_PREFIX})
-list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${ONNXRAY_PREFIX})
+list(APPEND CMAKE_PREFIX_PATH ${ONNXRAY_PREFIX})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
-set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE BOTH)
-set(CMAKE_IGNORE_PREFIX_PATH /usr /usr/local /)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(ENV{PKG_CONFIG_LIBDIR} ${ONNXRAY_PREFIX}/lib/pkgconfig)
 # Only the lite runtime is built, but CMake asks for the full one too.
 set(Protobuf_LIBRARY ${ONNXRAY_PREFIX}/lib/libprotobuf-lite.a)
