@@ -1,5 +1,6 @@
-"""Holds the command to its thresholds on the cases in ../shared. `scores.py WORD` runs the checks with that word."""
+"""Holds the command to its thresholds on the cases in ../shared."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -61,9 +62,9 @@ def holds(bound: str, counts: dict[str, float]) -> bool:
     return value >= float(limit) if relation == ">=" else value <= float(limit)
 
 
-def check(arguments: str, bounds: list[str]) -> bool:
+def check(program: str, arguments: str, bounds: list[str]) -> bool:
     started = time.monotonic()
-    command = [sys.executable, "tools/score", COMMAND, *arguments.split()]
+    command = [sys.executable, "tools/score", program, *arguments.split()]
     output = subprocess.run(command, cwd=SHARED, stdout=subprocess.PIPE, text=True).stdout
     print(f"score {arguments} ({time.monotonic() - started:.0f} s)\n{output}", end="", flush=True)
     counts = json.loads(output.splitlines()[-1]) if output.endswith("}\n") else {}
@@ -73,12 +74,17 @@ def check(arguments: str, bounds: list[str]) -> bool:
     return not missed
 
 
-def check_faults() -> bool:
-    return subprocess.run([sys.executable, "tools/faults", COMMAND], cwd=SHARED).returncode == 0
+def check_faults(program: str) -> bool:
+    return subprocess.run([sys.executable, "tools/faults", program], cwd=SHARED).returncode == 0
 
 
 if __name__ == "__main__":
-    results = [check(words, bounds) for words, bounds in CHECKS.items() if all(w in words for w in sys.argv[1:])]
-    if sys.argv[1:] in ([], ["faults"]):
-        results.append(check_faults())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="runs only the checks that have these words")
+    parser.add_argument("--command", default=COMMAND, help="another build's command, with its emulator")
+    options = parser.parse_args()
+    chosen = {words: bounds for words, bounds in CHECKS.items() if all(word in words for word in options.words)}
+    results = [check(options.command, words, bounds) for words, bounds in chosen.items()]
+    if options.words in ([], ["faults"]):
+        results.append(check_faults(options.command))
     sys.exit(0 if results and all(results) else 1)

@@ -19,7 +19,7 @@ endif()
 
 if(MSVC)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    message(FATAL_ERROR "The kernels need vector types, which cl lacks. Use Visual Studio's clang-cl: -T ClangCL")
+    message(FATAL_ERROR "The kernels need vector types, which cl lacks. Visual Studio's clang-cl has them.")
   endif()
   add_compile_options(/utf-8 /clang:-ffp-contract=off -D_CRT_SECURE_NO_WARNINGS)
   link_libraries(clang_rt.builtins-x86_64)  # divides integers of 128 bits

@@ -20,6 +20,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 GROUP_BYTES = 400_000
 PLAIN_FLAGS = ("-std=c++20", f"-I{ROOT}/framework/include")
+# Sources that only another system compiles. The -idirafter finds the libraries that are headers alone.
+OTHER_SYSTEMS = {
+    "framework/src/platform/windows": (
+        *PLAIN_FLAGS,
+        f"-I{ROOT}/framework/src",
+        "--target=x86_64-w64-mingw32",
+        "-Donnxray_EXPORTS",
+        "-isystem/usr/lib/gcc/x86_64-w64-mingw32/12-posix/include/c++",
+        "-isystem/usr/lib/gcc/x86_64-w64-mingw32/12-posix/include/c++/x86_64-w64-mingw32",
+        "-idirafter/usr/include",
+    ),
+}
 
 
 @dataclass
@@ -65,6 +77,8 @@ def grouped(sources: list[Path], build: Path) -> list[Group]:
         if source not in compiled and "onnxruntime" in source.relative_to(ROOT).parts:  # its header is not installed
             continue
         target, flags = compiled.get(source, (str(source), PLAIN_FLAGS))
+        if (folder := str(source.parent.relative_to(ROOT))) in OTHER_SYSTEMS:
+            target, flags = folder, OTHER_SYSTEMS[folder]
         if re.search("DOCTEST_CONFIG_IMPLEMENT|LLVMFuzzerTestOneInput", source.read_text()):  # each is a whole program
             target = str(source)
         group = open_groups.get((target, flags))

@@ -15,7 +15,7 @@ int run_report(const Arguments& arguments) {
   const auto& [registry, pipeline, model] = open_workspace(arguments);
   const std::filesystem::path path = arguments.text("MODEL");
   const Report report =
-      make_report(registry, model, pipeline, (path.parent_path().filename() / path.filename()).string());
+      make_report(registry, model, pipeline, (path.parent_path().filename() / path.filename()).generic_string());
   print_warnings(report.warnings);
   write_file(arguments.text("--output"), report.html);
   print_line("wrote " + printable(arguments.text("--output")));

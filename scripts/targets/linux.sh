@@ -24,5 +24,31 @@ package() {
     -Ccmake.define.Python_INCLUDE_DIR="$python/include/python3.12" \
     -Ccmake.define.ONNXRAY_ONNXRUNTIME_INCLUDE_DIR="$PWD/build/onnxruntime/include/onnxruntime/core/session" \
     -Ccmake.define.ONNXRAY_BUILD_TESTS=ON -Ccmake.define.ONNXRAY_TEST_PYTHON=
-  AUDITWHEEL_LD_LIBRARY_PATH=$ONNXRAY_PREFIX/lib:$runtime auditwheel repair --plat "$policy" --only-plat -w dist "$build"/wheel/*.whl
+  rm -f dist/onnxray-*"$policy".whl
+  AUDITWHEEL_LD_LIBRARY_PATH=$ONNXRAY_PREFIX/lib:$runtime \
+    auditwheel repair --plat "$policy" --only-plat -w dist "$build"/wheel/*.whl
+}
+
+check() {
+  local wheel root=$build/root
+  wheel=$(echo dist/onnxray-*"$policy".whl)
+  "$builder/bin/auditwheel" show "$wheel" | tr '\n' ' ' | grep "following platform tag: *\"$policy\""
+  (($(stat -c %s "$wheel") < 15000000))
+
+  # A system with nothing but glibc 2.28, libgcc, Python and what pip installs.
+  rm -rf "$root" && mkdir -p "$root"/{lib64,tmp,dev}
+  ln -s lib64 "$root/lib"
+  cp -L "$sysroot"/lib64/{ld-linux*,lib{c,m,dl,rt,pthread,util}.so.?} "$runtime/libgcc_s.so.1" "$root/lib64"
+  cp -a "$python" "$root/python"
+  "$builder/bin/pip" install --quiet --root-user-action ignore --only-binary :all: --platform "$policy" \
+    --platform "manylinux_2_27_$processor" --target "$root/python/lib/python3.12/site-packages" --upgrade "$wheel"
+
+  local prefix=$root/python/lib/python3.12/site-packages/onnxray runner=env compiler=g++
+  if [[ $processor == aarch64 ]]; then
+    install_packages qemu-user g++-aarch64-linux-gnu
+    export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_CPU=max,pauth=off
+    runner=qemu-aarch64 compiler=aarch64-linux-gnu-g++
+  fi
+  LD_LIBRARY_PATH=$runtime ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
+  PORT_ROOT=$root check_port "$prefix" "$runner" "$compiler" tests/ports/check_wheel.py
 }

@@ -180,7 +180,7 @@ Model Model::load(const std::string& path, const ModelLimits& limits) {
   try {
     Model model = io::read_model(source, limits);
     std::error_code ignored;
-    model.store_->path = std::filesystem::absolute(path, ignored);
+    model.store_->path = std::filesystem::absolute(path, ignored).string();
     return model;
   } catch (const Error& error) {
     Diagnostic report = error.diagnostic();

@@ -12,6 +12,7 @@
 #include "operator_file/kernel_section.h"
 #include "operator_file/name_check.h"
 #include "operator_file/signature_match.h"
+#include "platform/file.h"
 #include "registry/state.h"
 
 namespace onnxray::operator_file {
@@ -225,7 +226,7 @@ void onnxray::Registry::load_operator_file(const std::string& path, size_t alias
   if (!operator_file::is_function_library(path))
     file = yaml::Part::load(path, [&](const yaml::Part& /*file*/) { return aliased_bytes; });
   std::error_code failure;
-  const std::string resolved = std::filesystem::canonical(path, failure).string();
+  const std::string resolved = io::real_path(path, failure).string();
   if (!failure && state_->has_loaded(resolved)) return;
   const std::string name = std::filesystem::path(path).filename().string();
   state_->enroll({name, failure ? path : resolved}, [&] {

@@ -16,7 +16,7 @@ ModelDescription::ModelDescription(const Model& model, const std::string& model_
   const std::filesystem::path folder = std::filesystem::absolute(model_path, absent).lexically_normal().parent_path();
   for (const auto& place : {folder, folder.filename() == "onnx" ? folder.parent_path() : folder}) {
     const std::filesystem::path path = place / "preprocessor_config.json";
-    if (config_path_.empty() && std::filesystem::is_regular_file(path, absent)) config_path_ = path;
+    if (config_path_.empty() && std::filesystem::is_regular_file(path, absent)) config_path_ = path.string();
   }
   if (config_path_.empty()) return;
   config_ =

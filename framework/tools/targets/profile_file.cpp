@@ -65,7 +65,7 @@ class ProfileReader {
     const Part file = Part::load(path, [](const Part& /*file*/) { return Registry::default_aliased_bytes; });
     file.allow_keys({"name", "extends", "ir_version", "opsets", "inlines_functions", "folds_constants", "check_names",
                      "type_sets", "let", "require", "operators"});
-    if (const auto base = file.find("extends")) extend(*base, std::filesystem::path(path).parent_path());
+    if (const auto base = file.find("extends")) extend(*base, std::filesystem::path(path).parent_path().string());
     const auto name = file.find("name");
     profile_.name = name ? name->text() : std::filesystem::path(path).stem().string();
     if (const auto version = file.find("ir_version"))

@@ -80,7 +80,7 @@ std::vector<std::string> Target::installed_names() {
   std::vector<std::string> names;
   std::error_code absent;
   for (const auto& file : std::filesystem::directory_iterator(targets::installed_folder(), absent)) {
-    if (file.path().extension() == ".yaml") names.push_back(file.path().stem());
+    if (file.path().extension() == ".yaml") names.push_back(file.path().stem().string());
   }
   std::ranges::sort(names);
   return names;
