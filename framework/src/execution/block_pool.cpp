@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <vector>
 
@@ -14,8 +14,10 @@
 namespace onnxray::execution {
 
 struct BlockPool::Shelf {
+  static constexpr int64_t alignment = 64;
+
   struct Free {
-    void operator()(std::byte* data) const { std::free(data); }
+    void operator()(std::byte* data) const { ::operator delete(data, std::align_val_t{alignment}); }
   };
   struct Block {
     std::unique_ptr<std::byte, Free> data;
@@ -55,7 +57,7 @@ struct BlockPool::Shelf {
 BlockPool::BlockPool(Use use, size_t kept) : use_(use), shelf_(std::make_shared<Shelf>(kept)) {}
 
 std::shared_ptr<std::byte> BlockPool::take(int64_t bytes) const {
-  constexpr int64_t alignment = 64;
+  constexpr int64_t alignment = Shelf::alignment;
   const int64_t physical_bytes = platform::physical_memory();
   const auto shortage = [&] { return Error(fmt::format("not enough memory for {} bytes of tensors", bytes)); };
   if (bytes > physical_bytes) throw shortage();
@@ -65,7 +67,7 @@ std::shared_ptr<std::byte> BlockPool::take(int64_t bytes) const {
   if (!block.data) {
     // With room to spare, a size that creeps up seldom needs a new block. Untouched pages cost nothing.
     block.bytes = (bytes + bytes / 8) / alignment * alignment + alignment;
-    block.data.reset(static_cast<std::byte*>(std::aligned_alloc(alignment, block.bytes)));
+    block.data.reset(static_cast<std::byte*>(::operator new(block.bytes, std::align_val_t{alignment}, std::nothrow)));
     if (!block.data) throw shortage();
   }
   return {block.data.release(), [home = std::weak_ptr(shelf_), size = block.bytes](std::byte* data) {
