@@ -80,7 +80,7 @@ class BandLayout {
     } catch (const Error& error) {
       const Diagnostic warning{"", "the graph gets a plain layout: " + error.diagnostic().message};
       if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
-      for (Sketch& sketch : sketches_) place_plainly(sketch);
+      for (Sketch& sketch : sketches_) place_in_columns(sketch);
     }
     double widest = 0;
     for (const Sketch& sketch : sketches_) widest = std::max(widest, sketch.size.x);

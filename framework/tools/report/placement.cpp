@@ -13,7 +13,6 @@ namespace onnxray::tools {
 namespace {
 
 constexpr double pixels_per_inch = 72;
-constexpr double label_character_width = 6;
 
 /// No text from the model is in it: a label is a run of x's that keeps its room.
 std::string sketch_source(const Sketch& sketch) {
@@ -89,27 +88,6 @@ void place_sketches(std::vector<Sketch>& sketches) {
     } else {
       sketches[i] = *twins[i];
     }
-  }
-}
-
-void place_plainly(Sketch& sketch) {
-  constexpr Point cell = {220, 70};
-  std::vector<size_t> rows(sketch.vertices.size());
-  for (const Sketch::Edge& edge : sketch.edges) rows[edge.to] = std::max(rows[edge.to], rows[edge.from] + 1);
-  std::vector<double> filled(rows.size());
-  sketch.size = {};
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const Point centre = {cell.x * (filled[rows[i]]++ + 0.5), cell.y * (static_cast<double>(rows[i]) + 0.5)};
-    sketch.vertices[i].centre = centre;
-    sketch.size = {std::max(sketch.size.x, centre.x + cell.x), std::max(sketch.size.y, centre.y + cell.y / 2)};
-  }
-  for (Sketch::Edge& edge : sketch.edges) {
-    const Sketch::Vertex& from = sketch.vertices[edge.from];
-    const Sketch::Vertex& to = sketch.vertices[edge.to];
-    const Point start = {from.centre.x, from.centre.y + from.size.y / 2};
-    const Point end = {to.centre.x, to.centre.y - to.size.y / 2};
-    edge.curve = {start, {start.x, start.y + cell.y / 3}, {end.x, end.y - cell.y / 3}, end};
-    edge.label = {start.x, start.y + cell.y / 5};
   }
 }
 

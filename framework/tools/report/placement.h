@@ -10,6 +10,8 @@ struct Point {
   double y = 0;
 };
 
+inline constexpr double label_character_width = 6;
+
 /// A small graph to be drawn from the top down, in pixels. `place_sketches` fills in the positions.
 struct Sketch {
   enum class Row { Any, First, Last };
@@ -35,7 +37,7 @@ struct Sketch {
 
 /// Lays them out with Graphviz. Throws Error if that is missing or fails.
 void place_sketches(std::vector<Sketch>& sketches);
-/// Rows of boxes with no regard for crossings.
-void place_plainly(Sketch& sketch);
+/// Lays it out without.
+void place_in_columns(Sketch& sketch);
 
 }  // namespace onnxray::tools
