@@ -69,7 +69,7 @@ Tensor tensor_from(const onnxray_tensor& given) {
   const int64_t count = element_count(shape);
   const bool has_strings = type == ElementType::String;
   const int64_t needed = has_strings ? element_count(Sizes{count, sizeof(onnxray_string)}) : byte_size(type, count);
-  if (given.byte_count != static_cast<size_t>(needed)) {
+  if (std::cmp_not_equal(given.byte_count, needed)) {
     throw Error(fmt::format("{}[{}] takes {} bytes, but byte_count is {}", name_of(type), fmt::join(shape, ", "),
                             needed, given.byte_count));
   }

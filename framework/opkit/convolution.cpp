@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/gemm.h"
 #include "onnxray/opkit/indexing.h"
 
@@ -101,14 +102,14 @@ std::vector<double> convolve(const NodeContext& node, const Tensor& x, const Ten
   for (int64_t first = 0; first < places; first += places_per_tile(rows)) {
     const int64_t count = std::min(places_per_tile(rows), places - first);
     const Sizes offsets = tap_offsets(window, first, count);
-    columns.resize(rows * count);
+    columns.resize(buffer_length(rows * count));
     for (int64_t block = 0; block < result[0] * groups; ++block) {
       double* column = columns.data();
       for (int64_t channel = 0; channel < channels; ++channel) {
         const double* image = images.data() + (block * channels + channel) * plane;
         for (const int64_t offset : offsets) *column++ = offset < 0 ? 0 : image[offset];
       }
-      sums.assign(filters * count, 0);
+      sums.assign(buffer_length(filters * count), 0);
       gemm(Matrix::of(weights.data() + block % groups * filters * rows, filters, rows),
            Matrix::of(columns.data(), rows, count), sums.data(),
            x.element_type() == ElementType::Float ? Summation::Float : Summation::Double);
@@ -141,7 +142,7 @@ std::vector<double> convolve_transposed(const NodeContext& node, const Tensor& x
     const int64_t count = std::min(places_per_tile(rows), places - first);
     const Sizes offsets = tap_offsets(window, first, count);
     for (int64_t block = 0; block < result[0] * groups; ++block) {
-      columns.assign(rows * count, 0);
+      columns.assign(buffer_length(rows * count), 0);
       gemm(Matrix::of(weights.data() + block % groups * channels * rows, channels, rows).transposed(),
            {images.data() + block * channels * places + first, channels, count, places, 1}, columns.data());
       fold_columns(columns.data(), offsets, filters, plane, y.data() + block * filters * plane);

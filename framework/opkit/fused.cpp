@@ -62,7 +62,7 @@ const FusedActivation::Definition& FusedActivation::definition() const {
 std::span<const FusedActivation::Definition> FusedActivation::all() { return activation_table; }
 
 const FusedActivation::Definition* FusedActivation::named(std::string_view name) {
-  const auto* found = std::ranges::find(activation_table, name, &Definition::name);
+  const auto found = std::ranges::find(activation_table, name, &Definition::name);
   return found == activation_table.end() ? nullptr : found;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "onnxray/buffer_length.h"
+
 namespace onnxray::ops {
 namespace {
 
@@ -49,7 +51,7 @@ bool advance(Sizes& index, const Sizes& shape) {
 }
 
 Sizes strided_offsets(const Sizes& shape, const Sizes& strides, int64_t start) {
-  Sizes offsets(element_count(shape), start);
+  Sizes offsets(buffer_length(element_count(shape)), start);
   if (offsets.empty()) return offsets;
   int64_t filled = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops {
@@ -41,7 +42,7 @@ std::vector<double> Moments::inverse_deviation(double epsilon) const {
 }
 
 Moments moments_along(const std::vector<double>& x, const Sizes& shape, size_t axis, bool centered) {
-  Moments moments{std::vector<double>(shape[axis]), std::vector<double>(shape[axis])};
+  Moments moments{std::vector<double>(buffer_length(shape[axis])), std::vector<double>(buffer_length(shape[axis]))};
   const double count = static_cast<double>(x.size()) / static_cast<double>(shape[axis]);
   if (centered) for_each_along(shape, axis, [&](int64_t at, int64_t set) { moments.mean[set] += x[at]; });
   for (double& mean : moments.mean) mean /= count;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops {
@@ -57,7 +58,7 @@ void require_per_tensor(ShapeContext& node, const std::vector<size_t>& parameter
 
 std::vector<double> spread_parameter(const Tensor& parameter, const Sizes& shape, Granularity granularity) {
   const std::vector<double> own = parameter.to_vector<double>();
-  std::vector<double> spread(element_count(shape), own.empty() ? 0 : own[0]);
+  std::vector<double> spread(buffer_length(element_count(shape)), own.empty() ? 0 : own[0]);
   if (own.size() == 1 || spread.empty()) return spread;
   const int64_t rank = std::ssize(shape);
   const size_t axis = (granularity.axis % rank + rank) % rank;

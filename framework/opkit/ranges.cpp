@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops {
@@ -28,7 +29,7 @@ std::span<const Dim> known_sizes_from(const RangeContext& node, size_t input, in
 std::vector<ValueRange> signed_sums(const Tensor& weights, size_t axis) {
   constexpr int64_t piece = int64_t{1} << 16;
   const AxisSplit split(weights.shape(), axis);
-  std::vector<ValueRange> sums(split.length, exactly(0));
+  std::vector<ValueRange> sums(buffer_length(split.length), exactly(0));
   int64_t along = 0;
   int64_t after = 0;
   for (int64_t start = 0; start < weights.size(); start += piece) {

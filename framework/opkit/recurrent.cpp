@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/gemm.h"
@@ -38,7 +39,7 @@ GateFunction gate_function(const NodeContext& node, std::string_view name) {
 
 /// One direction's part of an input whose first axis is the direction; zeros if it is omitted.
 std::vector<double> direction_part(const KernelContext& node, size_t input, int64_t direction, int64_t count) {
-  if (!node.has_input(input)) return std::vector<double>(count);
+  if (!node.has_input(input)) return std::vector<double>(buffer_length(count));
   const bool is_state = input == recurrent_input::hidden || input == recurrent_input::cell;
   const Tensor& given = node.input(input);
   const auto all = (is_state && is_batch_first(node) ? transposed(given, {1, 0, 2}) : given).to_vector<double>();
@@ -142,7 +143,7 @@ class Recurrence {
 };
 
 Sizes sequence_lengths(const KernelContext& node, int64_t batch, int64_t steps) {
-  Sizes lengths(batch, steps);
+  Sizes lengths(buffer_length(batch), steps);
   if (node.has_input(recurrent_input::lengths)) lengths = node.input(recurrent_input::lengths).to_vector<int64_t>();
   for (const int64_t length : lengths) {
     if (length < 0 || length > steps)
@@ -227,7 +228,7 @@ void infer_recurrent(ShapeContext& node, Cell cell, const Shape& w, const Shape&
 Projection projection_by(const Tensor& weights) {
   return [elements = weights.to_vector<double>(), width = weights.shape()[1], length = weights.shape()[2]](
              int64_t direction, const std::vector<double>& x, int64_t rows) {
-    std::vector<double> projected(element_count(Sizes{rows, width}));
+    std::vector<double> projected(buffer_length(element_count(Sizes{rows, width})));
     gemm(Matrix::of(x.data(), rows, length),
          Matrix::of(elements.data() + direction * width * length, width, length).transposed(), projected.data());
     return projected;

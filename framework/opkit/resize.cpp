@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops {
@@ -126,14 +127,14 @@ std::vector<ResizeAxis> resize_geometry(const NodeContext& node, const Sizes& in
   return geometry;
 }
 
-ResizeTaps::ResizeTaps(const ResizeMode& mode, const ResizeAxis& axis) : extrapolated(axis.output) {
+ResizeTaps::ResizeTaps(const ResizeMode& mode, const ResizeAxis& axis) : extrapolated(buffer_length(axis.output)) {
   const bool nearest = mode.filter == ResizeMode::Filter::Nearest;
   const bool cubic = mode.filter == ResizeMode::Filter::Cubic;
   const double narrowing = mode.antialias ? std::min(axis.to / axis.from, 1.0) : 1;
   const double reach = (cubic ? 2 : 1) / narrowing;
   const auto last = static_cast<double>(axis.input - 1);
   width = nearest ? 1 : static_cast<int64_t>(std::ceil(2 * reach));
-  indices.resize(element_count(Sizes{axis.output, width}));
+  indices.resize(buffer_length(element_count(Sizes{axis.output, width})));
   weights.resize(indices.size());
 
   for (int64_t index = 0; index < axis.output; ++index) {

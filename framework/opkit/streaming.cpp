@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/attention.h"
 #include "onnxray/opkit/choice.h"
@@ -16,7 +17,7 @@ namespace onnxray::ops {
 namespace {
 
 std::vector<double> elements_or_zeros(const KernelContext& node, size_t input, int64_t count) {
-  return node.has_input(input) ? node.input(input).to_vector<double>() : std::vector<double>(count);
+  return node.has_input(input) ? node.input(input).to_vector<double>() : std::vector<double>(buffer_length(count));
 }
 
 bool ends_in_swish(const NodeContext& node) { return choice_of(node, "activation", {"none", "silu", "swish"}) != 0; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/indexing.h"
 
@@ -227,7 +228,7 @@ Sizes tap_offsets(const Window& window, int64_t first, int64_t count) {
   for (size_t axis = window.size(); axis-- > 0 && first > 0; first /= places[axis]) start[axis] = first % places[axis];
 
   Sizes offsets;
-  offsets.reserve(element_count(Sizes{element_count(kernel), count}));
+  offsets.reserve(buffer_length(element_count(Sizes{element_count(kernel), count})));
   for_each_index(kernel, [&](const Sizes& tap) {
     Sizes place = start;
     for (int64_t next = 0; next < count; ++next, advance(place, places)) {

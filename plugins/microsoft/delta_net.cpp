@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "families.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/indexing.h"
@@ -218,8 +219,9 @@ void run_delta_net(KernelContext& node) {
                            : even_bounds((output.rank() == 4 ? output : node.input(state)).shape()[0], tokens.count);
   const int64_t batch = std::ssize(bounds) - 1;
   const int64_t rows = tokens.value_heads * tokens.value_size;
-  auto states = node.has_input(state) ? node.input(state).to_vector<double>()
-                                      : std::vector<double>(element_count(Sizes{batch, rows, tokens.key_size}));
+  auto states = node.has_input(state)
+                    ? node.input(state).to_vector<double>()
+                    : std::vector<double>(buffer_length(element_count(Sizes{batch, rows, tokens.key_size})));
   const bool is_active = !node.has_input(is_capturing) || node.input(is_capturing).item<int64_t>() != 0;
   const Sizes captured = is_active && node.has_output(2) ? captured_counts(node, captures, bounds) : Sizes(batch);
   const int64_t capacity = node.has_output(2) ? node.attribute<int64_t>("state_update_capacity") : 0;
@@ -238,7 +240,7 @@ void run_delta_net(KernelContext& node) {
       std::ranges::copy(changes, std::back_inserter(kept[2]));
     }
     for (size_t part = 0; part < kept.size(); ++part) {
-      kept[part].resize(capacity * widths[part]);
+      kept[part].resize(buffer_length(capacity * widths[part]));
       std::ranges::copy(kept[part], std::back_inserter(updates));
     }
   }

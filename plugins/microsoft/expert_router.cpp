@@ -31,7 +31,7 @@ void infer_router(ShapeContext& node) {
 Sizes best_of(Sizes candidates, std::span<const float> scores, int64_t count) {
   std::ranges::stable_sort(candidates, std::greater<>(),
                            [&](int64_t at) { return std::isnan(scores[at]) ? -INFINITY : scores[at]; });
-  candidates.resize(std::min(count, std::ssize(candidates)));
+  candidates.resize(std::min<int64_t>(count, std::ssize(candidates)));
   return candidates;
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "families.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/fused.h"
 #include "onnxray/opkit/gemm.h"
@@ -98,7 +99,7 @@ std::vector<double> expert_weights(const KernelContext& node, const ExpertLayer&
   const int64_t zeros_per_row = blocked ? (blocks + packing - 1) / packing * packing : 1;
   const auto scales = scale_tensor.to_vector<double>();
   const Tensor zeros = node.has_input(layer.zero_points) ? own(layer.zero_points) : Tensor();
-  std::vector<double> weights(stored.size() * packing);
+  std::vector<double> weights(buffer_length(stored.size() * packing));
   for (int64_t at = 0; at < std::ssize(weights); ++at) {
     const int64_t row = at / inputs;
     const int64_t block = at % inputs / block_size;
@@ -113,7 +114,7 @@ std::vector<double> apply_layer(const KernelContext& node, const ExpertLayer& la
                                 const std::vector<double>& x, int64_t rows, int64_t outputs) {
   const int64_t inputs = std::ssize(x) / rows;
   const auto weights = expert_weights(node, layer, expert, inputs);
-  std::vector<double> y(rows * outputs);
+  std::vector<double> y(buffer_length(rows * outputs));
   gemm(Matrix::of(x.data(), rows, inputs), Matrix::of(weights.data(), outputs, inputs).transposed(), y.data());
   if (!node.has_input(layer.bias)) return y;
   const auto bias = part_of(node.input(layer.bias), 0, expert, 1).to_vector<double>();
@@ -148,7 +149,7 @@ std::vector<double> apply_expert(const KernelContext& node, const ExpertLayers& 
   const auto activation = expert_activation(node);
   const auto first = apply_layer(node, layers[0], expert, x, rows, fused ? 2 * inner : inner);
   auto middle = node.has_input(layers[2].weights) ? apply_layer(node, layers[2], expert, x, rows, inner)
-                                                  : std::vector<double>(rows * inner, 1);
+                                                  : std::vector<double>(buffer_length(rows * inner), 1);
   for (int64_t at = 0; at < rows * inner; ++at) {
     const int64_t gate = interleaved ? 2 * at : at + at / inner * inner;
     middle[at] =

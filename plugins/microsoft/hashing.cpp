@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "families.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/work.h"
 #include "packed_sequences.h"
 #include "steps.h"
@@ -156,7 +157,7 @@ void run_ngram_hashes(KernelContext& node, const NGramInputs& in) {
     const int64_t first = bounds[sequence];
     const int64_t count = bounds[sequence + 1] - first;
     const auto behind_past = [&](const Sizes& before, int64_t fallback, const Sizes& fresh) {
-      Sizes line(reach, fallback);
+      Sizes line(buffer_length(reach), fallback);
       if (!before.empty()) std::copy_n(before.begin() + sequence * reach, reach, line.begin());
       line.insert(line.end(), fresh.begin() + first, fresh.begin() + first + count);
       return line;
@@ -168,7 +169,7 @@ void run_ngram_hashes(KernelContext& node, const NGramInputs& in) {
     present_segments.insert(present_segments.end(), marks.end() - reach, marks.end());
     for (int64_t token = 1; token <= captured[sequence]; ++token)
       updates.insert(updates.end(), line.begin() + token, line.begin() + token + reach);
-    updates.resize((sequence + 1) * capacity * reach, node.attribute<int64_t>("pad_id"));
+    updates.resize(buffer_length((sequence + 1) * capacity * reach), node.attribute<int64_t>("pad_id"));
   }
   node.output(0).assign(hashes);
   if (node.has_output(1)) node.output(1).assign(present);

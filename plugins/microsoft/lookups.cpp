@@ -42,7 +42,7 @@ const gguf::Format* packed_format(int64_t number) {
   if (number == 0) return &singles;
   if (number == 1) return &halves;
   if (number == 30) return &brain_floats;
-  const auto* found = std::ranges::find(names, number, &decltype(names)::value_type::first);
+  const auto found = std::ranges::find(names, number, &decltype(names)::value_type::first);
   return found != names.end() ? gguf::find_format(found->second) : nullptr;
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "families.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/matmul.h"
 #include "onnxray/opkit/work.h"
 #include "steps.h"
@@ -88,7 +89,7 @@ void run_blob_product(KernelContext& node) {
   const int64_t blocks = (shape[0] + block_rows - 1) / block_rows;
   const int64_t size = block_bytes(node);
   const auto blob = node.input(1).data<uint8_t>();
-  std::vector<double> weights(element_count(shape));
+  std::vector<double> weights(buffer_length(element_count(shape)));
   for (int64_t at = 0; at < std::ssize(weights); ++at) {
     const int64_t row = at / shape[1];
     const auto block = blob.subspan((at % shape[1] * blocks + row / block_rows) * size, size);

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "lists.h"
+#include "onnxray/buffer_length.h"
 #include "scores.h"
 
 namespace onnxray::ops::ml {
@@ -24,7 +25,7 @@ std::vector<double> numbers_of(const NodeContext& node, const std::string& name)
 }
 
 size_t checked_index(const NodeContext& node, int64_t index, size_t count, std::string_view things) {
-  if (index < 0 || static_cast<size_t>(index) >= count) {
+  if (index < 0 || std::cmp_greater_equal(index, count)) {
     node.fail(fmt::format("index {} is outside the {} {}", index, count, things));
   }
   return index;
@@ -81,7 +82,7 @@ Forest Forest::from_numbered_nodes(const NodeContext& node, const std::string& p
   const Sizes& on_fail = column(node, "nodes_falsenodeids", count);
   for (size_t at = 0; at < count; ++at) {
     TreeNode& own = forest.nodes_[at];
-    const auto* test = std::find(tests.begin(), tests.end(), modes[at]);
+    const auto test = std::find(tests.begin(), tests.end(), modes[at]);
     own.test = static_cast<Test>(test - tests.begin());
     if (test == tests.end() || own.test == Test::Member)
       node.fail(fmt::format("{} is no mode of a tree's node", in_quotes(modes[at])));
@@ -180,7 +181,7 @@ std::vector<double> Forest::predict(const Tensor& samples, Aggregate aggregate) 
   const Samples<int64_t> size(samples.shape());
   const auto x = samples.to_vector<double>();
   const bool wide = samples.element_type() == ElementType::Double;
-  std::vector<double> scores(element_count(Sizes{size.rows, targets_}));
+  std::vector<double> scores(buffer_length(element_count(Sizes{size.rows, targets_})));
   std::vector<bool> scored(scores.size());
   for (int64_t row = 0; row < size.rows; ++row) {
     for (const size_t root : roots_) {

@@ -2,6 +2,7 @@
 
 #include "families.h"
 #include "lists.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/gemm.h"
 #include "scores.h"
 
@@ -23,7 +24,7 @@ std::vector<double> weighted_sums(const KernelContext& node, int64_t width) {
   const auto x = node.input(0).to_vector<double>();
   const auto weights = optional_list(node, {"coefficients"}).to_vector<double>();
   const auto& intercepts = list<float>(node, "intercepts");
-  std::vector<double> sums(element_count(Sizes{samples.rows, width}));
+  std::vector<double> sums(buffer_length(element_count(Sizes{samples.rows, width})));
   for (size_t at = 0; std::ssize(intercepts) == width && at < sums.size(); ++at) sums[at] = intercepts[at % width];
   gemm(Matrix::of(x.data(), samples.rows, samples.features),
        Matrix::of(weights.data(), width, samples.features).transposed(), sums.data());

@@ -8,6 +8,7 @@
 
 #include "families.h"
 #include "lists.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/choice.h"
 #include "scores.h"
@@ -28,7 +29,7 @@ std::vector<double> similarities(const KernelContext& node, int64_t count, bool 
   const Samples<int64_t> samples(node.input(0).shape());
   const auto x = node.input(0).to_vector<double>();
   const auto& vectors = list<float>(node, linear ? "coefficients" : "support_vectors");
-  std::vector<double> result(element_count(Sizes{samples.rows, count}));
+  std::vector<double> result(buffer_length(element_count(Sizes{samples.rows, count})));
   for (int64_t at = 0; at < std::ssize(result); ++at) {
     double sum = 0;
     for (int64_t feature = 0; feature < samples.features; ++feature) {
@@ -157,7 +158,7 @@ int64_t vote_by_pairs(const KernelContext& node, const ClassPairs& model, const 
                               coefficients.begin() + row * model.vectors() + model.starts[own], 0.0);
   };
   std::vector<double> votes(model.classes);
-  std::vector<double> wins(model.classes * model.classes);
+  std::vector<double> wins(buffer_length(model.classes * model.classes));
   size_t pair = 0;
   for (int64_t i = 0; i < model.classes; ++i) {
     for (int64_t j = i + 1; j < model.classes; ++j, ++pair) {

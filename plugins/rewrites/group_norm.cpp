@@ -1,6 +1,7 @@
 // Reshape, InstanceNormalization, Reshape, and a scale and shift for each channel, into GroupNormalization.
 // It runs only on request: ONNX Runtime computes that operator less exactly, and refuses an empty batch.
 
+#include "onnxray/buffer_length.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -13,7 +14,7 @@ bool give_channel_parameters(Match& match) {
   const int64_t channels = shape[1].is_integer() ? shape[1].integer() : 0;
   if (channels == 0 || channels > most_channels) return match.refuse("the channels are not a fixed, modest number");
   const auto per_channel = [&](const char* name, double neutral) {
-    return match[name] == nullptr ? std::vector(channels, neutral)
+    return match[name] == nullptr ? std::vector(buffer_length(channels), neutral)
                                   : along_axis(context, match[name], shape.size(), 1, channels);
   };
   const auto group_scale = constant_reals(context, match["s"]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "onnxray/buffer_length.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -49,7 +50,8 @@ bool give_axis_and_scale(Match& match, bool is_centered) {
     return match.refuse("the rows are too long for a scale of ones");
   Sizes sizes;
   for (const Dim& size : row) sizes.push_back(size.integer());
-  match.give("scale", tensor_of_reals(element_type_of(context, match["z"]), sizes, std::vector(count.integer(), 1.0)));
+  match.give("scale", tensor_of_reals(element_type_of(context, match["z"]), sizes,
+                                      std::vector(buffer_length(count.integer()), 1.0)));
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/execution/origin.h"
 #include "onnxray/stored_bytes.h"
 
@@ -90,8 +91,8 @@ Chain::Chain(const RewriteContext& context, const RoundingGuard& rounding, const
       first_(&start),
       last_(&start),
       axis_(axis),
-      scale_(channels, 1),
-      shift_(channels, 0) {}
+      scale_(buffer_length(channels), 1),
+      shift_(buffer_length(channels), 0) {}
 
 const Node* Chain::next(const OpName& op) const {
   const Node* reader = only_reader(*context_, last_->output(0), op);

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "chain.h"
+#include "onnxray/buffer_length.h"
 
 namespace onnxray::fusion {
 namespace {
@@ -171,7 +172,7 @@ class LayoutPass {
     const Shape& parts = *match->shape("parts");
     if (!parts[1].is_integer() || !parts[2].is_integer()) return false;
     const int64_t groups = parts[1].integer();
-    Sizes sources(groups * parts[2].integer());
+    Sizes sources(buffer_length(groups * parts[2].integer()));
     for (int64_t c = 0; c < std::ssize(sources); ++c) sources[c] = c % groups * parts[2].integer() + c / groups;
     convert("Gather", {twin_of((*match)["x"]), add_integers(model_, *node_, "channels", sources)},
             {{"axis", rank_ - 1}});

@@ -214,7 +214,7 @@ float Block::single(int offset) const {
 }
 
 const Format* find_format(std::string_view name) {
-  const auto* found = std::ranges::find(formats, name, &Format::name);
+  const auto found = std::ranges::find(formats, name, &Format::name);
   return found == formats.end() ? nullptr : found;
 }
 

@@ -100,7 +100,7 @@ class Fields {
     }
     if (length > rest_.size()) throw DamagedMessage(start, length - rest_.size());
     field_.number = static_cast<int>(tag >> 3U);
-    field_.payload = {rest_.data(), length};
+    field_.payload = {rest_.data(), static_cast<size_t>(length)};
     rest_.remove_prefix(length);
     field_.whole = {start, rest_.data()};
     return *this;

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "onnxray/buffer_length.h"
+
 namespace onnxray::rewrites {
 namespace {
 
@@ -153,7 +155,7 @@ std::optional<std::vector<double>> along_axis(const RewriteContext& context, con
   const size_t missing = rank - stored->shape().size();
   const bool spans = axis >= missing && stored->shape()[axis - missing] == count && stored->size() == count;
   auto numbers = spans || stored->size() == 1 ? constant_reals(context, value) : std::nullopt;
-  if (numbers && !spans) numbers = std::vector<double>(count, numbers->front());
+  if (numbers && !spans) numbers = std::vector<double>(buffer_length(count), numbers->front());
   return numbers;
 }
 

@@ -130,7 +130,7 @@ RoundingReach RoundingGuard::trace() const {
 bool RoundingGuard::is_layer(const Node& node) const {
   constexpr int64_t fewest_terms = 16;
   const Operator* definition = registry_->find_operator(node);
-  const auto* kind =
+  const auto kind =
       std::ranges::find_if(layer_kinds, [&](const LayerKind& own) { return is_among(definition, {own.name}); });
   const TensorPtr stored = kind == layer_kinds.end() ? nullptr : stored_weights(*registry_, node.input(kind->weights));
   if (!stored) return false;

@@ -176,7 +176,7 @@ Tensor Tensor::clone() const {
 }
 
 void Tensor::check_count(const Sizes& shape, size_t count) {
-  if (static_cast<size_t>(element_count(shape)) == count) return;
+  if (std::cmp_equal(element_count(shape), count)) return;
   throw Error(fmt::format("{} elements do not fill the shape [{}]", count, fmt::join(shape, ", ")));
 }
 

@@ -141,8 +141,9 @@ int64_t Part::integer() const {
   std::string_view digits = node_->Scalar();
   if (digits.starts_with('+')) digits.remove_prefix(1);
   int64_t value = 0;
-  const auto [stop, failure] = std::from_chars(digits.begin(), digits.end(), value);
-  if (failure != std::errc() || stop != digits.end()) fail_expecting("an integer");
+  const char* end = digits.data() + digits.size();
+  const auto [stop, failure] = std::from_chars(digits.data(), end, value);
+  if (failure != std::errc() || stop != end) fail_expecting("an integer");
   return value;
 }
 

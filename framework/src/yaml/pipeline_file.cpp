@@ -62,7 +62,7 @@ size_t read_limit(const yaml::Part& file, std::string_view key, size_t fallback,
   if (given->integer() < 0 || given->integer() > most) {
     given->fail("expected a number from 0 to " + std::to_string(most));
   }
-  return given->integer();
+  return static_cast<size_t>(std::min<uint64_t>(given->integer(), SIZE_MAX));
 }
 
 size_t read_alias_limit(const yaml::Part& file) {

@@ -76,7 +76,7 @@ Tensor from_column_major(const Tensor& stored) {
 /// `descr` is as `<f4`.
 Tensor npy_elements(std::string_view descr, Sizes shape, std::string data) {
   const std::string_view code = descr.substr(1);
-  const auto* known = std::find_if(npy_codes.begin(), npy_codes.end(), [&](const auto& c) { return c.first == code; });
+  const auto known = std::find_if(npy_codes.begin(), npy_codes.end(), [&](const auto& c) { return c.first == code; });
   const bool is_text = code.starts_with('U') || code.starts_with('S');
   if (known == npy_codes.end() && !is_text) {
     throw Error(fmt::format("its elements are of the NumPy type {}, which is no ONNX type", in_quotes(descr)));
@@ -157,7 +157,7 @@ Tensor parse_npy(std::string_view bytes) {
 std::string to_npy(const Tensor& tensor) {
   const ElementType type = tensor.element_type();
   if (type == ElementType::String) return strings_to_npy(tensor);
-  const auto* known = std::find_if(npy_codes.begin(), npy_codes.end(), [&](const auto& c) { return c.second == type; });
+  const auto known = std::find_if(npy_codes.begin(), npy_codes.end(), [&](const auto& c) { return c.second == type; });
   if (known == npy_codes.end()) {
     Tensor wide(is_floating(type) ? ElementType::Float : ElementType::Int8, tensor.shape());
     wide.assign(tensor.to_vector<float>());

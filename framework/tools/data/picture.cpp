@@ -10,6 +10,7 @@
 
 #include "data/orientation.h"
 #include "data/readers.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/diagnostics.h"
 #include "onnxray/tensor.h"
 
@@ -100,7 +101,7 @@ void Picture::keep_channels(int64_t count) {
 void Picture::resize(PictureSize wanted, Filter filter) {
   if (wanted == size) return;
   check_pixel_count(wanted);
-  std::vector<uint16_t> resized(wanted.height * wanted.width * channels);
+  std::vector<uint16_t> resized(buffer_length(wanted.height * wanted.width * channels));
   if (stbir_resize_uint16_generic(levels.data(), static_cast<int>(size.width), static_cast<int>(size.height), 0,
                                   resized.data(), static_cast<int>(wanted.width), static_cast<int>(wanted.height), 0,
                                   static_cast<int>(channels), STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,

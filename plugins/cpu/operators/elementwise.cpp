@@ -42,7 +42,7 @@ constexpr auto float_functions = std::to_array<std::pair<std::string_view, Unary
 });
 
 template <class Table> const auto* entry_named(const Table& table, std::string_view name) {
-  const auto* found = std::ranges::find(table, name, &Table::value_type::first);
+  const auto found = std::ranges::find(table, name, &Table::value_type::first);
   return found == table.end() ? nullptr : &found->second;
 }
 

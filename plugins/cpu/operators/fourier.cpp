@@ -5,6 +5,7 @@
 
 #include "cpu/operators/operators.h"
 #include "cpu/operators/product.h"
+#include "onnxray/buffer_length.h"
 
 namespace onnxray::cpu {
 namespace {
@@ -17,7 +18,8 @@ StepFunction make_stft(StepBuilder& node) {
     return {};
   const int64_t frame = node.has_input(2) ? std::ssize(node.constant<float>(2)) : node.constant<int64_t>(3).at(0);
   if (frame < 1 || frame > longest_frame) return {};
-  const std::vector<double> window = node.has_input(2) ? node.constant<double>(2) : std::vector<double>(frame, 1);
+  const std::vector<double> window =
+      node.has_input(2) ? node.constant<double>(2) : std::vector<double>(buffer_length(frame), 1);
   const int64_t bins = node.flag("onesided") ? frame / 2 + 1 : frame;
   std::vector<double> circle;  // the real and the imaginary part of each root of unity
   for (int64_t turn = 0; turn < frame; ++turn) {

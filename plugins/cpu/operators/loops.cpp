@@ -6,7 +6,7 @@
 namespace onnxray::cpu {
 
 std::optional<Number> number_of(ElementType type) {
-  const auto* found = std::ranges::find(number_types, type);
+  const auto found = std::ranges::find(number_types, type);
   return found == number_types.end() ? std::nullopt : std::optional(static_cast<Number>(found - number_types.begin()));
 }
 

@@ -76,7 +76,7 @@ class WinogradPass {
     const int64_t left = tile % across_ * winograd_step - geometry_.across.pad_begin;
     const int64_t rows_before = tile / across_ / down_ * height;
     std::array<const float*, winograd_points> pixels;
-    auto* next = pixels.begin();
+    auto next = pixels.begin();
     for (int64_t y = top; y < top + winograd_side; ++y) {
       for (int64_t x = left; x < left + winograd_side; ++x) {
         const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
@@ -93,7 +93,7 @@ class WinogradPass {
     const int64_t left = tile % across_ * winograd_step;
     const int64_t rows_before = tile / across_ / down_ * height;
     std::array<int64_t, winograd_step * winograd_step> offsets;
-    auto* next = offsets.begin();
+    auto next = offsets.begin();
     for (int64_t y = top; y < top + winograd_step; ++y) {
       for (int64_t x = left; x < left + winograd_step; ++x) {
         *next++ = y < height && x < width ? ((rows_before + y) * width + x) * destination_.stride : -1;

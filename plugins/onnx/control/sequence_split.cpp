@@ -4,6 +4,7 @@
 
 #include "containers.h"
 #include "control.h"
+#include "onnxray/buffer_length.h"
 #include "stacking.h"
 
 namespace onnxray::ops::control {
@@ -60,7 +61,7 @@ void run_split_to_sequence(KernelContext& node) {
   const bool drops_axis = evenly && sizes[0] == 1 && !node.flag("keepdims");
   if (evenly) {
     const int64_t chunk = sizes[0];
-    sizes.assign(total / chunk, chunk);
+    sizes.assign(buffer_length(total / chunk), chunk);
     if (total % chunk != 0) sizes.push_back(total % chunk);
   }
   std::vector<Datum> items;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/indexing.h"
 
 namespace onnxray::ops::math {
@@ -27,7 +28,7 @@ template <class T> std::vector<T> numbers_of(const Tensor& tensor) {
 
 /// The elements of `tensor` broadcast to `shape`.
 template <class T> std::vector<T> numbers_of(const Tensor& tensor, const Sizes& shape) {
-  if (tensor.size() == 1) return std::vector<T>(element_count(shape), numbers_of<T>(tensor)[0]);
+  if (tensor.size() == 1) return std::vector<T>(buffer_length(element_count(shape)), numbers_of<T>(tensor)[0]);
   return numbers_of<T>(broadcast_to(tensor, shape));
 }
 

@@ -2,6 +2,7 @@
 
 #include "onnx/nn/parts.h"
 #include "onnx/nn/stencil.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/gemm.h"
 
 namespace onnxray::ops::nn {
@@ -117,7 +118,7 @@ std::vector<double> deformed_columns(const KernelContext& node, const Sizes& out
   const int64_t plane = count_of(shape, 2, shape.size());
   const auto groups = node.attribute<int64_t>("offset_group");
   const int64_t channels = shape[1] / groups;
-  std::vector<double> columns(element_count(Sizes{shape[0], shape[1], taps, places}));
+  std::vector<double> columns(buffer_length(element_count(Sizes{shape[0], shape[1], taps, places})));
   if (x.empty()) return columns;
 
   Sizes tap(window.size());

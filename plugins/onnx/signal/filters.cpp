@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "onnx/signal/groups.h"
+#include "onnxray/buffer_length.h"
 
 namespace onnxray::ops::signals {
 namespace {
@@ -50,7 +51,7 @@ Sizes mel_points(const KernelContext& node, int64_t count, int64_t bins) {
   const auto mel = [&](size_t input) { return 2595 * std::log10(1 + node.input(input).item<double>() / 700); };
   const double lowest = mel(3);
   const double step = (mel(4) - lowest) / static_cast<double>(count);
-  Sizes points(count);
+  Sizes points(buffer_length(count));
   for (int64_t i = 0; i < count; ++i) {
     const double hertz = 700 * (std::pow(10, (lowest + static_cast<double>(i) * step) / 2595) - 1);
     const double bin = std::floor((node.input(1).item<double>() + 1) * hertz / node.input(2).item<double>());

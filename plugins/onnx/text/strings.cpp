@@ -46,7 +46,8 @@ void infer_string_split(ShapeContext& node) {
   if (const Tensor* strings = node.input(0).content()) {
     // Each string is padded to the parts of the longest.
     int64_t longest = 0;
-    for (const std::string& whole : strings->data<std::string>()) longest = std::max(longest, std::ssize(whole));
+    for (const std::string& whole : strings->data<std::string>())
+      longest = std::max<int64_t>(longest, std::ssize(whole));
     limit_work(node, {{strings->size(), longest}});
   }
 }

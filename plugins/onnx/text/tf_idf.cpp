@@ -5,13 +5,15 @@
 #include <unordered_map>
 
 #include "onnx/text/groups.h"
+#include "onnxray/buffer_length.h"
 #include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::text {
 namespace {
 
 int64_t longest_gram(const NodeContext& node) {
-  return std::min(node.attribute<int64_t>("max_gram_length"), std::ssize(node.attribute<Sizes>("ngram_counts")));
+  return std::min<int64_t>(node.attribute<int64_t>("max_gram_length"),
+                           std::ssize(node.attribute<Sizes>("ngram_counts")));
 }
 
 void infer_tf_idf(ShapeContext& node) {
@@ -76,7 +78,7 @@ void count_grams(const NodeContext& node, const std::map<Sizes, int64_t>& grams,
                  std::span<float> counts) {
   const auto shortest = node.attribute<int64_t>("min_gram_length");
   const int64_t longest = longest_gram(node);
-  const int64_t widest = std::min(node.attribute<int64_t>("max_skip_count"), std::ssize(tokens)) + 1;
+  const int64_t widest = std::min<int64_t>(node.attribute<int64_t>("max_skip_count"), std::ssize(tokens)) + 1;
   Sizes gram;
   for (int64_t stride = 1; stride <= widest; ++stride) {
     for (int64_t first = 0; first < std::ssize(tokens); ++first) {
@@ -98,7 +100,7 @@ std::vector<float> weights_of_columns(const NodeContext& node, int64_t width) {
   if (std::ssize(listed) >= width) return listed;
   const auto& columns = node.attribute<Sizes>("ngram_indexes");
   if (!listed.empty() && listed.size() != columns.size()) node.fail("weights must have an entry for each n-gram");
-  std::vector<float> weights(width, 1);
+  std::vector<float> weights(buffer_length(width), 1);
   for (size_t i = 0; i < listed.size(); ++i) weights[columns[i]] = listed[i];
   return weights;
 }
