@@ -9,6 +9,9 @@ target_link_libraries(onnxray_program PUBLIC onnxray::onnxray fmt::fmt PRIVATE C
 # CLI11 is slow to compile, so its one user is not rebuilt along with others.
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+if(EMSCRIPTEN)  # web/ makes the program
+  return()
+endif()
 add_executable(onnxray_cli main.cpp)
 add_executable(onnxray::cli ALIAS onnxray_cli)
 target_link_libraries(onnxray_cli PRIVATE onnxray_program)

@@ -8,15 +8,9 @@
 #include "parser.h"
 #include "workspace.h"
 
-int onnxray::cli::run_program(int argc, char** argv, const Registry* base) {
-  base_registry = base;
-  platform::set_up_process();
+int onnxray::cli::reporting_errors(const std::function<int()>& work) {
   try {
-    const std::vector<Command> commands = all_commands();
-    const auto invocation = parse_command_line(commands, argc, argv);
-    const int status = invocation ? invocation->command->run(invocation->arguments) : 0;
-    flush_output();
-    return status;
+    return work();
   } catch (const UsageError& error) {
     print_error(
         {"", error.message, {"`onnxray --help` lists the commands, and `onnxray COMMAND --help` their options"}});
@@ -31,4 +25,16 @@ int onnxray::cli::run_program(int argc, char** argv, const Registry* base) {
     print_error({"", "a plugin threw an exception of an unknown type"});
   }
   return 1;
+}
+
+int onnxray::cli::run_program(int argc, char** argv, const Registry* base) {
+  base_registry = base;
+  platform::set_up_process();
+  return reporting_errors([&] {
+    const std::vector<Command> commands = all_commands();
+    const auto invocation = parse_command_line(commands, argc, argv);
+    const int status = invocation ? invocation->command->run(invocation->arguments) : 0;
+    flush_output();
+    return status;
+  });
 }

@@ -47,6 +47,8 @@ library(protobuf OFF protobuf_BUILD_TESTS protobuf_BUILD_PROTOC_BINARIES protobu
   INSTALL_COMMAND ${CMAKE_COMMAND} -E copy libprotobuf-lite.a ${prefix}/lib/libprotobuf-lite.a)
 
 # A page has the browser's decoders.
-if(NOT EMSCRIPTEN)
+if(EMSCRIPTEN)
+  install(CODE "")  # the others install themselves, but the target must exist
+else()
   include(Decoders.cmake)
 endif()

@@ -63,7 +63,7 @@ std::span<const FusedActivation::Definition> FusedActivation::all() { return act
 
 const FusedActivation::Definition* FusedActivation::named(std::string_view name) {
   const auto found = std::ranges::find(activation_table, name, &Definition::name);
-  return found == activation_table.end() ? nullptr : found;
+  return found == activation_table.end() ? nullptr : &*found;
 }
 
 FusedActivation FusedActivation::of(const NodeContext& node) {

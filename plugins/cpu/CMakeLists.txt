@@ -1,7 +1,10 @@
 # Without OpenMP, the backend runs on one thread.
-find_package(OpenMP COMPONENTS CXX)
+if(NOT EMSCRIPTEN)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
 
 onnxray_standard_backend(cpu)
+target_compile_options(onnxray_backend_cpu PRIVATE $<$<PLATFORM_ID:Emscripten>:-O2>)
 get_target_property(sources onnxray_backend_cpu SOURCES)
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "/simd/[^/]+$")
@@ -19,6 +22,9 @@ function(onnxray_cpu_kernels name)
     -fopenmp-simd ${ARGN})
   set_target_properties(onnxray_cpu_${name} PROPERTIES UNITY_BUILD ON)
   target_link_libraries(onnxray_backend_cpu PRIVATE onnxray_cpu_${name})
+  if(EMSCRIPTEN)  # the backend is objects too, which pass on no others by themselves
+    target_link_libraries(onnxray_backend_cpu INTERFACE $<TARGET_OBJECTS:onnxray_cpu_${name}>)
+  endif()
 endfunction()
 
 onnxray_cpu_kernels(portable)

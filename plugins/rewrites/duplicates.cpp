@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "onnxray/stored_bytes.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -17,17 +18,36 @@ size_t mixed(size_t hash, size_t part) { return (hash ^ part) * 0x9E3779B97F4A7C
 
 size_t hash_of_bytes(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
+/// Weights are read this much at a time, as all of them may not fit into memory.
+constexpr size_t chunk_bytes = size_t{1} << 20U;
+
+/// Of the first `most` bytes; nothing if they cannot be read.
+std::optional<size_t> hash_of_weight(const StoredTensor& weight, uint64_t most = UINT64_MAX) try {
+  size_t hash = 0;
+  for (uint64_t done = 0; done < most; done += chunk_bytes) {
+    const std::string chunk = copy_stored_bytes(weight, done, std::min<uint64_t>(most, chunk_bytes));
+    hash = mixed(hash, hash_of_bytes(chunk));
+    if (chunk.size() < chunk_bytes) break;
+  }
+  return hash;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 /// Bit for bit, so that 0 and -0 differ and a NaN equals itself.
-bool same_content(const TensorPtr& a, const TensorPtr& b) {
+bool same_content(const TensorPtr& a, const TensorPtr& b) try {
   if (a == b) return true;
   if (a->element_type() != b->element_type() || a->shape() != b->shape()) return false;
-  const Tensor* first = try_load(a);
-  const Tensor* second = try_load(b);
-  if (first == nullptr || second == nullptr) return false;
   if (a->element_type() == ElementType::String) {
-    return std::ranges::equal(first->data<std::string>(), second->data<std::string>());
+    return std::ranges::equal(a->load().data<std::string>(), b->load().data<std::string>());
   }
-  return bytes_of(first->bytes()) == bytes_of(second->bytes());
+  for (uint64_t done = 0;; done += chunk_bytes) {
+    const std::string chunk = copy_stored_bytes(*a, done, chunk_bytes);
+    if (chunk != copy_stored_bytes(*b, done, chunk_bytes)) return false;
+    if (chunk.size() < chunk_bytes) return true;
+  }
+} catch (const Error&) {
+  return false;
 }
 
 /// The bytes of a number, a string or a list of numbers; nothing for other kinds.
@@ -73,16 +93,16 @@ bool computes_the_same(const Node& a, const Node& b) {
 
 void merge_equal_weights(RewriteContext& context, const std::vector<const Value*>& weights) {
   // Most weights differ from all others at their start, and are read no further.
-  const auto start_of = [](const Tensor& tensor) { return bytes_of(tensor.bytes()).substr(0, 4096); };
+  const auto start_of = [](const Value* weight) { return hash_of_weight(*weight->initializer(), 4096); };
   std::unordered_map<size_t, size_t> starts;
   for (const Value* weight : weights) {
-    if (const Tensor* tensor = try_load(weight->initializer())) ++starts[hash_of_bytes(start_of(*tensor))];
+    if (const std::optional<size_t> start = start_of(weight)) ++starts[*start];
   }
   std::unordered_map<size_t, std::vector<const Value*>> kept;
   for (const Value* weight : weights) {
-    const Tensor* tensor = try_load(weight->initializer());
-    if (tensor == nullptr || starts[hash_of_bytes(start_of(*tensor))] == 1) continue;
-    std::vector<const Value*>& candidates = kept[hash_of_bytes(bytes_of(tensor->bytes()))];
+    const std::optional<size_t> start = start_of(weight);
+    if (!start || starts[*start] == 1) continue;
+    std::vector<const Value*>& candidates = kept[hash_of_weight(*weight->initializer()).value_or(0)];
     const auto equal = std::ranges::find_if(
         candidates, [&](const Value* other) { return same_content(other->initializer(), weight->initializer()); });
     if (equal == candidates.end() || weight->is_output()) {

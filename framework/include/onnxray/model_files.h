@@ -9,6 +9,9 @@ namespace onnxray {
 /// Whether `path` is, under any name, a file in which the model as it was loaded has external data.
 ONNXRAY_API bool has_external_data_in(const Model& model, const std::string& path);
 
+/// The locations of external data at which there is no file, in order.
+ONNXRAY_API std::vector<std::string> missing_external_data(const Model& model);
+
 /// For a host that is about to write to `path`. Throws Error if the model has external data there, or if a file is
 /// there whose name says that another model has: `*.onnx.data`, `*.onnx_data` and the like.
 ONNXRAY_API void refuse_to_replace_weights(const Model& model, const std::string& path);

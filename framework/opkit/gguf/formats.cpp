@@ -215,7 +215,7 @@ float Block::single(int offset) const {
 
 const Format* find_format(std::string_view name) {
   const auto found = std::ranges::find(formats, name, &Format::name);
-  return found == formats.end() ? nullptr : found;
+  return found == formats.end() ? nullptr : &*found;
 }
 
 }  // namespace onnxray::ops::gguf

@@ -76,7 +76,7 @@ std::optional<fs::path> DataFolder::find(const std::string& location) const {
 }
 
 void DataFolder::open(const fs::path& path, const std::string& location, DataFile& file) const {
-  std::shared_ptr<const MappedFile> content = MappedFile::open(path.string());
+  std::shared_ptr<const MappedFile> content = MappedFile::open_data(path.string());
   if (file.version && *file.version != content->version()) {
     throw Error(
         fmt::format("the external data {} has changed since the model was loaded; load it again", in_quotes(location)));
@@ -103,14 +103,23 @@ void DataFolder::own() const {
     std::optional<fs::path> path;
     try {
       path = find(location);
-    } catch (const Error&) {  // `read` says so, with the tensor, if that is ever needed
+    } catch (const Error&) {  // `locate` says so, with the tensor, if that is ever needed
       continue;
     }
     if (path) open(*path, location, file);
   }
 }
 
-Piece DataFolder::read(const ExternalRange& range, uint64_t size) const {
+std::vector<std::string> DataFolder::missing() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> locations;
+  for (const auto& [location, file] : files_) {
+    if (!file.content && !version_at(location)) locations.push_back(location);
+  }
+  return locations;
+}
+
+FileRange DataFolder::locate(const ExternalRange& range, uint64_t size) const {
   const std::lock_guard lock(mutex_);
   DataFile& file = files_[range.location];
   if (!file.content) {
@@ -122,16 +131,17 @@ Piece DataFolder::read(const ExternalRange& range, uint64_t size) const {
     }
     open(*path, range.location, file);
   }
-  const std::string_view bytes = file.content->bytes();
-  if (bytes.starts_with("version https://git-lfs")) {
+  constexpr uint64_t longest_pointer = 1024;
+  const uint64_t file_size = file.content->size();
+  if (file_size <= longest_pointer && file.content->part(0, file_size).starts_with("version https://git-lfs")) {
     throw Error(fmt::format("its external data {} is a Git LFS pointer; `git lfs pull` fetches the data",
                             in_quotes(range.location)));
   }
-  if (range.offset > bytes.size() || size > bytes.size() - range.offset) {
+  if (range.offset > file_size || size > file_size - range.offset) {
     throw Error(fmt::format("it needs {} bytes from offset {} of {}, which has only {}", size, range.offset,
-                            in_quotes(range.location), bytes.size()));
+                            in_quotes(range.location), file_size));
   }
-  return {bytes.substr(range.offset, size), file.content.get()};
+  return {file.content.get(), range.offset, size};
 }
 
 }  // namespace onnxray::io

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "platform/output_file.h"
 
@@ -14,6 +15,13 @@ struct ExternalRange {
   std::string location;
   uint64_t offset = 0;
   std::optional<uint64_t> length = {};
+};
+
+/// Where a tensor's bytes are, in a file that is open.
+struct FileRange {
+  const MappedFile* file;
+  uint64_t offset;
+  uint64_t size;
 };
 
 /// Throws Error if `location` is empty, absolute or climbs out of its folder.
@@ -39,8 +47,10 @@ class DataFolder {
 
   /// The real path; nothing if there is no such file. Throws Error for one that the model may not read.
   [[nodiscard]] std::optional<std::filesystem::path> find(const std::string& location) const;
-  /// Maps the file on first use. The piece lives as long as this. Throws Error unless the range is `size` bytes of it.
-  [[nodiscard]] Piece read(const ExternalRange& range, uint64_t size) const;
+  /// The listed locations at which there is no file.
+  [[nodiscard]] std::vector<std::string> missing() const;
+  /// Maps the file on first use, for as long as this lives. Throws Error unless the range is `size` bytes of it.
+  [[nodiscard]] FileRange locate(const ExternalRange& range, uint64_t size) const;
   /// `MappedFile::check` for each file that has been read.
   void check() const;
   /// `MappedFile::own` for each listed file that the model may read, and for those that turn up later.

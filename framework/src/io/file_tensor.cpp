@@ -175,9 +175,18 @@ std::shared_ptr<const DenseFileTensor> DenseFileTensor::read(const SourcePtr& so
 }
 
 Piece DenseFileTensor::raw() const {
-  if (external() == nullptr) return {layout_.raw, source()->file.get()};
+  const auto [file, offset, size] = raw_range();
+  return {file->part(offset, size), file};
+}
+
+FileRange DenseFileTensor::raw_range() const {
+  if (external() == nullptr) {
+    const MappedFile* file = source()->file.get();
+    const uint64_t offset = layout_.raw.empty() ? 0 : layout_.raw.data() - file->bytes().data();
+    return {file, offset, layout_.raw.size()};
+  }
   const bool is_known = element_type() != ElementType::Unknown;
-  return source()->folder.read(*external(),
+  return source()->folder.locate(*external(),
                                is_known ? byte_size(element_type(), size()) : external()->length.value_or(0));
 }
 

@@ -63,6 +63,8 @@ class DenseFileTensor final : public LazyTensor {
   [[nodiscard]] const ExternalRange* external() const { return layout_.external.get(); }
   /// The elements where they lie; empty if they are stored in another form than raw bytes.
   [[nodiscard]] Piece raw() const;
+  /// The same, without reading them.
+  [[nodiscard]] FileRange raw_range() const;
 
  private:
   [[nodiscard]] Tensor decode() const override;

@@ -165,6 +165,7 @@ Model read_model(const std::shared_ptr<Source>& source, const ModelLimits& limit
   try {
     return read_whole_messages(source, limits);
   } catch (const Error&) {
+    source->file->require(source->file->bytes());
     std::optional<std::string> merged = merge_split_messages(source->file->bytes(), limits.nesting);
     if (!merged) throw;
     source->file = std::make_shared<MappedFile>(std::move(*merged));
@@ -176,7 +177,7 @@ Model read_model(const std::shared_ptr<Source>& source, const ModelLimits& limit
 }  // namespace io
 
 Model Model::load(const std::string& path, const ModelLimits& limits) {
-  const auto source = std::make_shared<io::Source>(io::MappedFile::open(path), path);
+  const auto source = std::make_shared<io::Source>(io::MappedFile::open_model(path), path);
   try {
     Model model = io::read_model(source, limits);
     std::error_code ignored;

@@ -42,6 +42,7 @@ void MessageWriter::put_pair(int field, std::string_view first, std::string_view
 }
 
 void MessageWriter::borrow(std::string_view bytes, const MappedFile* file) {
+  if (file != nullptr) file->require(bytes);
   if (bytes.size() < smallest_loan) return append(bytes);
   loans_.push_back({used_, {bytes, file}});
   borrowed_bytes_ += bytes.size();

@@ -43,6 +43,14 @@ bool has_external_data_in(const Model& model, const std::string& path) {
   return std::ranges::any_of(sources_of(model), [&](const io::Source* source) { return source->folder.lists(path); });
 }
 
+std::vector<std::string> missing_external_data(const Model& model) {
+  std::set<std::string> locations;
+  for (const io::Source* source : sources_of(model)) {
+    for (std::string& location : source->folder.missing()) locations.insert(std::move(location));
+  }
+  return {locations.begin(), locations.end()};
+}
+
 void refuse_to_replace_weights(const Model& model, const std::string& path) {
   if (has_external_data_in(model, path)) throw Error(path, "this file holds the model's external data");
   const std::string name = std::filesystem::path(path).filename().string();

@@ -67,6 +67,20 @@ std::shared_ptr<const MappedFile> MappedFile::open(const std::string& path) {
   return file;
 }
 
+#ifndef __EMSCRIPTEN__
+std::shared_ptr<const MappedFile> MappedFile::open_model(const std::string& path) { return open(path); }
+
+std::shared_ptr<const MappedFile> MappedFile::open_data(const std::string& path) { return open(path); }
+
+uint64_t MappedFile::size() const { return bytes_.size(); }
+
+std::string_view MappedFile::part(uint64_t offset, uint64_t count) const { return bytes_.substr(offset, count); }
+
+std::string MappedFile::copy(uint64_t offset, size_t count) const { return std::string(part(offset, count)); }
+
+void MappedFile::require(std::string_view /*part*/) const {}
+#endif
+
 void MappedFile::check() const {
   const std::optional<FileVersion> now = is_owned_ ? std::nullopt : FileVersion::at(path_);
   if (now && now->is_same_file(version_) && *now != version_) {

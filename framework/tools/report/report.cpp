@@ -1,3 +1,4 @@
+#include "onnxray/model_files.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/tools/diagram.h"
 #include "report/content.h"
@@ -74,6 +75,8 @@ Report make_report(const Registry& registry, const Model& model, const Pipeline&
   Analyses analyses = symbolic_analyses(registry, model, pipeline);
   analyses.get<Shapes>();
   std::vector<Diagnostic> warnings = analyses.warnings();
+  for (const std::string& location : missing_external_data(model))
+    warnings.push_back({"", "the external data " + in_quotes(location) + " is missing, so its weights are unknown"});
   const Start start = find_start(analyses, pipeline.settings, warnings);
   Json folded = layout_json(analyses, true, warnings);
   Json whole = layout_json(analyses, false, warnings);
@@ -82,6 +85,7 @@ Report make_report(const Registry& registry, const Model& model, const Pipeline&
   shown.insert(shown.end(), warnings.begin(), warnings.end());
   Json content = report_content({title, analyses, start.sizes, start.analyses.get(), std::move(shown)});
   content.add("folded", std::move(folded)).add("whole", std::move(whole));
+  content.add("missingData", missing_external_data(model));
   return {page_with(content), std::move(warnings)};
 }
 

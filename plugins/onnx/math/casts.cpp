@@ -47,20 +47,24 @@ template <class T> bool parse_number(std::string_view text, T& number) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
-// A long double holds every int64 and uint64 on x86-64 and AArch64, and numbers far beyond a double's range.
+// On most systems, a long double holds numbers far beyond a double's range.
 long double number_in(const std::string& text) {
   long double number = 0;
   if (!parse_number(text, number)) throw Error(in_quotes(text) + " is not a number");
   return number;
 }
 
+Whole integer_in(const std::string& text) {
+  if (int64_t exact = 0; parse_number(text, exact)) return exact;
+  if (uint64_t exact = 0; parse_number(text, exact)) return exact;
+  const long double number = number_in(text);
+  if (!(std::fabs(number) < 0x1p64L)) throw Error(in_quotes(text) + " does not fit an integer");
+  return static_cast<Whole>(number);
+}
+
 std::vector<Whole> parse_integers(const Tensor& strings) {
   std::vector<Whole> numbers;
-  for (const std::string& text : strings.data<std::string>()) {
-    const long double number = number_in(text);
-    if (!(std::fabs(number) < 0x1p64L)) throw Error(in_quotes(text) + " does not fit an integer");
-    numbers.push_back(static_cast<Whole>(number));
-  }
+  for (const std::string& text : strings.data<std::string>()) numbers.push_back(integer_in(text));
   return numbers;
 }
 

@@ -56,7 +56,7 @@ void OutputFile::open() {
       return file_.is_open();
     });
   }
-  if (exists) fchmod(file_.get(), old.st_mode & ACCESSPERMS);
+  if (exists) fchmod(file_.get(), old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
 }
 
 OutputFile::~OutputFile() {

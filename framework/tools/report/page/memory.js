@@ -1,6 +1,6 @@
 // The charts: live bytes at each step of the plan's order, and the arena as offset against time.
 
-const plan = content.memory;
+let plan;
 
 function sameCount(a, b) {
   const [first, second] =
@@ -142,6 +142,7 @@ function drawArena() {
 }
 
 function drawMemory() {
+  plan = content?.memory;
   byId('memory').hidden = !plan?.order.length;
   if (byId('memory').hidden) return;
   drawLiveMemory();

@@ -1,23 +1,27 @@
 // The model's data, what the reader has chosen, and helpers to build the page. Text from the model is only ever text.
 
-const content = JSON.parse(document.getElementById('content').textContent);
-const {nodes, values, dims} = content;
+let content = null, nodes, values, dims;
 
 const state = {
-  sizes: dims.map(dim => dim.size),
+  sizes: [],
   chosen: null,      // {node: id} or {value: id}
   found: new Set(),  // the ids of the nodes that the search matches
 };
 const atStartingSizes = () => dims.every((dim, i) => dim.size === state.sizes[i]);
 
-for (const value of values)
-  if (value) value.readers = [];
-nodes.forEach((node, id) => {
-  for (const output of node?.outputs ?? [])
-    if (output !== null) values[output].producer = id;
-  for (const input of new Set(node?.inputs))
-    if (input !== null) values[input].readers.push(id);
-});
+function setContent(given) {
+  content = given;
+  ({nodes, values, dims} = content);
+  Object.assign(state, {sizes: dims.map(dim => dim.size), chosen: null, found: new Set()});
+  for (const value of values)
+    if (value) value.readers = [];
+  nodes.forEach((node, id) => {
+    for (const output of node?.outputs ?? [])
+      if (output !== null) values[output].producer = id;
+    for (const input of new Set(node?.inputs))
+      if (input !== null) values[input].readers.push(id);
+  });
+}
 
 const byId = id => document.getElementById(id);
 

@@ -34,17 +34,17 @@ function showTotal() {
   if (!memory) return;
   const sizes = dims.map(dim => `${dim.name} = ${dim.size}`).join(', ');
   const total = `${memory.isComplete ? '' : 'more than '}${formatBytes(memory.total)}${sizes ? ` for ${sizes}` : ''}`;
-  byId('total').append(...definitions([['total', total], ...memory.leftOut.map(phrase => ['not counted', phrase])]));
+  byId('total').replaceChildren(...definitions([['total', total], ...memory.leftOut.map(phrase => ['not counted', phrase])]));
 }
 
 function showOverview() {
   document.title = `${content.title} - onnxray`;
   byId('title').textContent = content.title;
-  byId('dims').append(...dims.map(dimensionField));
+  byId('dims').replaceChildren(...dims.map(dimensionField));
   byId('dims-section').hidden = dims.length === 0;
-  byId('facts').append(...definitions(content.facts));
-  byId('findings').append(...definitions(content.findings));
+  byId('facts').replaceChildren(...definitions(content.facts));
+  byId('findings').replaceChildren(...definitions(content.findings));
   showTotal();
-  byId('warnings').append(...content.warnings.slice(0, 200).map(text => element('li', {}, text)));
+  byId('warnings').replaceChildren(...content.warnings.slice(0, 200).map(text => element('li', {}, text)));
   byId('warnings-section').hidden = content.warnings.length === 0;
 }

@@ -1,6 +1,7 @@
 // Ties the parts together.
 
 function refresh() {
+  if (!content) return;
   showRequirements();
   showPanel();
   drawGraph();
@@ -11,6 +12,17 @@ function choose(choice, scrolls) {
   state.chosen = choice;
   refresh();
   if (scrolls) reveal(choice);
+}
+
+/** Replaces all that the page shows. */
+function showReport(given) {
+  setContent(given);
+  evaluated = new Map();
+  zoom = 1;
+  byId('search').value = '';
+  showOverview();
+  refresh();
+  openGraph();
 }
 
 const theme = document.documentElement.classList;
@@ -26,7 +38,6 @@ byId('theme').onclick = () => {
 window.onresize = refresh;
 
 theme.toggle('dark', prefersDark.matches);
-showOverview();
-refresh();
-openGraph();
+const embedded = JSON.parse(byId('content').textContent);
+if (embedded) showReport(embedded);
 document.body.dataset.ready = 'true';

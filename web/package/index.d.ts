@@ -1,0 +1,157 @@
+/** A file's content; or its path, in node. A Blob is read in parts in a Web Worker, and whole elsewhere. */
+export type Source = Uint8Array | ArrayBuffer | Blob | string;
+
+export interface FileOptions {
+  /** Further files, by their paths from the model's folder: external data, or those that a pipeline names. */
+  files?: Record<string, Source>;
+  /** Gets the number of bytes that have been read from all files so far. */
+  onRead?: (bytes: number) => void;
+}
+
+export interface Options extends FileOptions {
+  /** A size or a range for a dimension: `{batch: 1, seq: '1:512'}`. */
+  dims?: Record<string, number | bigint | string>;
+  /** Binds an input's axes by position; null leaves one free. */
+  shapes?: Record<string, readonly (number | null)[]>;
+  /** Fixes the content of a small input. */
+  values?: Record<string, number | bigint | boolean | string | readonly (number | bigint | boolean)[]>;
+  /** Takes weights that the model lists as inputs for constants. */
+  constantWeights?: boolean;
+  /** The text of a YAML pipeline. */
+  pipeline?: string;
+  /** Gets each warning that the command would print. */
+  onWarning?: (message: string) => void;
+}
+
+export interface PlanOptions extends Options {
+  /** Finds the largest size of this dimension whose total is within `budget`. */
+  fit?: string;
+  /** Bytes, or a text such as `512MiB`. */
+  budget?: number | string;
+}
+
+export interface PrepareOptions extends Options {
+  /** Rewrites to leave out. */
+  skip?: readonly string[];
+  /** Ignores the declared shapes of intermediate values, and writes none. */
+  discardShapes?: boolean;
+  /** Runs the model before and after, and throws unless the outputs agree. */
+  verify?: boolean;
+}
+
+export interface SessionOptions extends Options {
+  backend?: 'cpu' | 'reference';
+  backendOptions?: Record<string, string | number | boolean>;
+  /** The values that runs give, in place of the model's outputs. */
+  outputs?: readonly string[];
+}
+
+export interface Diagnostic {
+  place: string;
+  message: string;
+  notes: string[];
+}
+
+/** Each analysis adds its findings to nodes and values. */
+export interface Value {
+  type: string;
+  element_type?: string;
+  /** A size is a number or an expression. Null if the rank is unknown. */
+  shape?: (number | string | null)[] | null;
+  [finding: string]: unknown;
+}
+
+export interface Node {
+  index: number;
+  name: string;
+  domain: string;
+  op_type: string;
+  inputs: string[];
+  outputs: string[];
+  [finding: string]: unknown;
+}
+
+/** What `onnxray analyze --json` prints. */
+export interface Analysis {
+  model: string;
+  analyses: string[];
+  warnings: Diagnostic[];
+  assumes?: string[];
+  requirements?: {condition: string; node: string; place: string; reason: string}[];
+  inputs: string[];
+  outputs: string[];
+  nodes: Node[];
+  values: Record<string, Value>;
+  [member: string]: unknown;
+}
+
+/** What `onnxray plan --json` prints. */
+export interface Plan {
+  order: number[];
+  arena_bytes: number;
+  buffers: Record<string, {offset: number; bytes: number; overwrites?: string; view_of?: string}>;
+  dynamic: string[];
+  [member: string]: unknown;
+}
+
+/** What `onnxray prepare --json` prints. */
+export interface Preparation {
+  nodes_before: number;
+  nodes_after: number;
+  rewrites: {name: string; changes: number; nodes_removed: number}[];
+  assumes: string[];
+  [member: string]: unknown;
+}
+
+/** A new model. It refers to the original's external data, and to any in `data`, so store it beside those. */
+export interface Written<Summary> {
+  name: string;
+  bytes: Uint8Array;
+  data: Record<string, Uint8Array>;
+  summary: Summary;
+}
+
+/** The model, an option or the data was refused. The message is the command's. */
+export class OnnxrayError extends Error {}
+
+export function analyze(model: Source, options?: Options): Promise<Analysis>;
+export function annotate(model: Source, options?: Options): Promise<Written<Analysis>>;
+export function plan(model: Source, options?: PlanOptions): Promise<Plan>;
+export function prepare(model: Source, options?: PrepareOptions): Promise<Written<Preparation>>;
+/** The HTML of one page that needs no network. */
+export function report(model: Source, options?: Options): Promise<string>;
+
+/** Runs any command line in a folder that has only `files`. A status other than 0 is no exception. */
+export function command(words: readonly string[], options?: FileOptions):
+    Promise<{status: number; stdout: string; stderr: string; files: Record<string, Uint8Array>}>;
+
+export type TensorData = Float32Array | Float64Array | Int8Array | Uint8Array | Int16Array | Uint16Array | Int32Array |
+    Uint32Array | BigInt64Array | BigUint64Array | string[];
+
+export interface Tensor {
+  /** As `float` or `int64`. An input needs it only where `data` does not tell: for `bool`, `float16` and the like. */
+  type?: string;
+  shape: readonly number[];
+  /** Row-major. A float of 16 bits is its bits in a Uint16Array; bools and narrower types are their bytes. */
+  data: TensorData;
+}
+
+/** A tensor, a sequence, a map, or an optional that is empty. */
+export type Datum = Tensor | Datum[] | {keys: Tensor; values: Tensor} | null;
+
+/** A model that is ready to run. Its memory is freed when it is collected. */
+export class Session {
+  private constructor();
+  static fromBytes(model: Source, options?: SessionOptions): Promise<Session>;
+  /** With their declared types, as `float[batch, 3]`. */
+  readonly inputs: readonly {name: string; type: string}[];
+  readonly outputs: readonly {name: string; type: string}[];
+  /** Blocks until it is done. For a model with other outputs than tensors, call `run<Datum>`. */
+  run<Output extends Datum = Required<Tensor>>(inputs: Record<string, Datum>): Record<string, Output>;
+}
+
+/**
+ * Fetches and compiles the .wasm file now. Any other call would do that by itself, from beside this module.
+ * `wasm` says where it is instead, for a bundler that does not copy it, or is its content.
+ */
+export function load(wasm?: string | URL | Uint8Array | ArrayBuffer): Promise<void>;
