@@ -10,6 +10,7 @@
 #include "onnxray/execution/concrete.h"
 #include "onnxray/model_files.h"
 #include "onnxray/tools/data.h"
+#include "onnxray/tools/watch.h"
 #include "output.h"
 
 namespace onnxray::cli {
@@ -48,23 +49,12 @@ void to_probabilities(std::span<double> scores) {
   for (double& score : scores) score /= sum;
 }
 
-std::string output_path(const std::string& folder, size_t index, const std::string& format) {
-  return fmt::format("{}/output_{}.{}", folder, index, format);
+std::string result_path(const std::string& folder, std::string_view stem, size_t index, const std::string& format) {
+  return fmt::format("{}/{}_{}.{}", folder, stem, index, format);
 }
 
-}  // namespace
-
-void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
-                               const std::string& format) {
-  for (size_t index = 0; index < model.graph().outputs().size(); ++index) {
-    const std::string path = output_path(folder, index, format);
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, model_path, absent)) throw Error(path, "this file is the model");
-    refuse_to_replace_weights(model, path);
-  }
-}
-
-void write_outputs(const Outputs& outputs, const Graph& graph, const std::string& folder, const std::string& format) {
+void write_results(const Outputs& outputs, const std::function<Type(const NamedDatum&)>& type_of,
+                   const std::string& folder, std::string_view stem, const std::string& format) {
   for (const auto& [name, datum] : outputs) {
     if (format != "npy" || datum.kind() == Datum::Kind::Tensor) continue;
     throw Error("output " + in_quotes(name), "it is " + execution::describe(datum) + ", which .npy cannot hold")
@@ -75,13 +65,48 @@ void write_outputs(const Outputs& outputs, const Graph& graph, const std::string
   if (failure) throw Error(folder, "cannot create the folder for outputs: " + failure.message());
   size_t index = 0;
   for (const NamedDatum& output : outputs) {
-    const std::string path = output_path(folder, index, format);
+    const std::string path = result_path(folder, stem, index++, format);
     if (format == "pb") {
-      write_datum(path, output, (*std::ranges::find(graph.outputs(), output.name, &Value::name))->declared_type());
+      write_datum(path, output, type_of(output));
     } else {
       write_file(path, format == "npy" ? to_npy(output.datum.tensor()) : to_json(output.datum).to_string() + '\n');
     }
-    ++index;
+  }
+}
+
+}  // namespace
+
+void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
+                               const std::string& format, size_t shown) {
+  for (const auto& [stem, count] : {std::pair("output", model.graph().outputs().size()), std::pair("shown", shown)}) {
+    for (size_t index = 0; index < count; ++index) {
+      const std::string path = result_path(folder, stem, index, format);
+      std::error_code absent;
+      if (std::filesystem::equivalent(path, model_path, absent)) throw Error(path, "this file is the model");
+      refuse_to_replace_weights(model, path);
+    }
+  }
+}
+
+void write_outputs(const Outputs& outputs, const Graph& graph, const std::string& folder, const std::string& format) {
+  const auto declared = [&](const NamedDatum& output) {
+    return (*std::ranges::find(graph.outputs(), output.name, &Value::name))->declared_type();
+  };
+  write_results(outputs, declared, folder, "output", format);
+}
+
+void write_shown(const Outputs& values, const std::string& folder, const std::string& format) {
+  const auto own = [](const NamedDatum& value) {
+    return value.datum.kind() == Datum::Kind::None ? Type::optional({}) : value.datum.type();
+  };
+  write_results(values, own, folder, "shown", format);
+}
+
+void print_shown(const Outputs& values) {
+  for (const auto& [name, datum] : values) {
+    print_outputs(Outputs({{name, datum}}));
+    if (const std::string range = Statistics(datum).to_string(); !range.empty())
+      print_line("  " + styled(range, Style::Faint));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "onnxray/tools/data.h"
 #include "onnxray/tools/profile.h"
 #include "onnxray/tools/trials.h"
+#include "onnxray/tools/watch.h"
 #include "output.h"
 #include "progress.h"
 #include "results.h"
@@ -64,6 +65,15 @@ class RunReport {
     }
   }
 
+  void shown(const Outputs& values) {
+    if (arguments_.has("--outputs")) write_shown(values, arguments_.text("--outputs"), arguments_.text("--format"));
+    if (is_json_) {
+      json_.add("shown", outputs_json(values));
+    } else {
+      print_shown(values);
+    }
+  }
+
   void benchmark(double load_ms, double first_ms) {
     const size_t wanted = arguments_.has("--runs") ? arguments_.integer("--runs", 1) : 0;
     const auto [runs, median, fastest, slowest] = measure_latency(session_, inputs_, wanted);
@@ -88,6 +98,11 @@ class RunReport {
     json_.add("compared", Json::object().add("backend", baseline.backend()).add("values", count));
     line(printable(fmt::format("{} agrees with {} on {}", session_.backend(), baseline.backend(),
                                count_of(static_cast<int64_t>(count), "value"))));
+  }
+
+  void stopped(const Diagnostic& cause) {
+    json_.add("stopped", diagnostic_json(cause));
+    finish();
   }
 
   void finish() const {
@@ -159,7 +174,7 @@ Stream open_stream(const Arguments& arguments, const Session& session) {
 /// The results are those of the last call.
 int run_calls(const Arguments& arguments, const Workspace& workspace, const Session& session,
               const std::vector<std::string>& labels) {
-  for (const char* flag : {"--benchmark", "--runs", "--trace", "--compare", "--seed"}) {
+  for (const char* flag : {"--benchmark", "--runs", "--trace", "--compare", "--seed", "--show", "--stop-at"}) {
     if (arguments.has(flag))
       throw UsageError{fmt::format("{} is about a single call, so it does not go with --then or --state", flag)};
   }
@@ -176,6 +191,18 @@ int run_calls(const Arguments& arguments, const Workspace& workspace, const Sess
   return 0;
 }
 
+/// It comes before the run, so that a run which fails or stops still shows its values.
+void look_inside(const Arguments& arguments, const Registry& registry, const Model& model,
+                 const SessionOptions& options, const Inputs& inputs, RunReport& report) {
+  if (arguments.has("--show")) report.shown(show_values(registry, model, inputs, arguments.list("--show"), options));
+  if (!arguments.has("--stop-at")) return;
+  const Unwanted unwanted = arguments.text("--stop-at") == "nan" ? Unwanted::Nan : Unwanted::NanOrInfinity;
+  const std::optional<Diagnostic> first = first_non_finite(registry, model, inputs, unwanted, options);
+  if (!first) return;
+  report.stopped(*first);
+  throw Error(*first);
+}
+
 int run_model(const Arguments& arguments) {
   refuse_model_as_output(arguments, "--trace", "a trace");
   reserve_output_for(arguments.text("--trace"));
@@ -183,16 +210,19 @@ int run_model(const Arguments& arguments) {
   Workspace& workspace = open_workspace(arguments);
   if (arguments.has("--outputs")) {
     refuse_outputs_over_model(workspace.model, arguments.text("MODEL"), arguments.text("--outputs"),
-                              arguments.text("--format"));
+                              arguments.text("--format"), arguments.list("--show").size());
   }
   SessionOptions options = session_options(arguments, workspace);
   options.rewrites = workspace.pipeline.rewrites(workspace.registry);
   options.outputs = arguments.list("--only");
-  const Session& session = keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
+  const Model whole = arguments.has("--show") || arguments.has("--stop-at") ? workspace.model.clone() : Model();
+  const Session& session = keep(Session(workspace.registry, std::move(workspace.model), options));
   const double load_ms = now_ms() - start_ms;
   const auto labels = arguments.has("--labels") ? read_labels(arguments.text("--labels")) : std::vector<std::string>();
   if (arguments.has("--then") || arguments.has("--state")) return run_calls(arguments, workspace, session, labels);
   const Inputs inputs = inputs_for_run(arguments, workspace, session.model());
+  RunReport report(arguments, session, inputs);
+  look_inside(arguments, workspace.registry, whole, options, inputs, report);
 
   const double first_start_ms = now_ms();
   const Outputs outputs = run_with_progress(session, inputs);
@@ -204,7 +234,6 @@ int run_model(const Arguments& arguments) {
     print_warnings({tolerated.diagnostic()});
   }
 
-  RunReport report(arguments, session, inputs);
   report.results(outputs, labels);
   if (arguments.has("--benchmark") || arguments.has("--runs")) report.benchmark(load_ms, first_ms);
   if (arguments.has("--trace")) write_file(arguments.text("--trace"), trace(session, inputs).to_string() + '\n');
@@ -222,6 +251,9 @@ Command run_command() {
       parameters.end(),
       {option("--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
        repeated("--only", "NAME", "Give this output or inner value, and compute only what it needs"),
+       repeated("--show", "VALUE", "Print this value of any graph too; --outputs gets it as shown_0.pb, ..."),
+       option("--stop-at", "", "Stop at the first NaN, or NaN or infinity, and name its node")
+           .one_of({"nan", "non-finite"}),
        repeated("--then", "DIR", "Run again on these inputs, with the state that the call before has left"),
        repeated("--state", "INPUT=OUTPUT", "What is kept between those calls; by default, the model's caches"),
        option("--format", "FORMAT", "The format of the files in --outputs")

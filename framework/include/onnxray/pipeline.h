@@ -2,6 +2,7 @@
 
 #include "onnxray/gate.h"
 #include "onnxray/rewrite.h"
+#include "onnxray/tools/extract.h"
 
 namespace onnxray {
 
@@ -27,6 +28,8 @@ struct ONNXRAY_API Pipeline {
   std::vector<std::string> rules = {};
   /// A file's `require`. Ask it about what `analyze` gave.
   Gate gate = {};
+  /// A file's `extract`.
+  tools::Boundary boundary = {};
 
   /// Reads a YAML pipeline, and loads its plugins, operators and rules into `registry`.
   /// Throws Error with the line of a mistake.
@@ -42,6 +45,12 @@ struct ONNXRAY_API Pipeline {
   /// What the gate says of the model and the report that `prepare` gave.
   [[nodiscard]] std::vector<Gate::Failure> failures_of_prepared(const Registry& registry, const Model& model,
                                                                 const RewriteReport& report) const;
+
+  struct Extracted : tools::Extraction {
+    std::vector<Gate::Failure> failures = {};
+  };
+  /// Cuts the model at the boundary, runs the passes that are listed on the part, and asks the gate about it.
+  [[nodiscard]] Extracted extract(const Registry& registry, const Model& model) const;
 };
 
 }  // namespace onnxray

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "execution/parts.h"
-#include "onnxray/flow/walk.h"
+#include "onnxray/lookup.h"
 #include "onnxray/model_files.h"
 #include "onnxray/rewrite/editing.h"
 #include "pipeline/option_checks.h"
@@ -26,17 +26,10 @@ SessionOptions options_for_backend(SessionOptions options, const Backend& backen
 
 void keep_only_outputs(Model& model, const std::vector<std::string>& wanted) {
   Graph& graph = model.graph();
-  std::map<std::string, const Value*> values;
-  for_each_defined(graph, [&](const Value& value) { values[value.name()] = &value; });
   while (!graph.outputs().empty()) graph.remove_output(graph.outputs().size() - 1);
   for (const std::string& name : wanted) {
-    if (!values.contains(name)) {
-      std::vector<std::string> names;
-      names.reserve(values.size());
-      for (const auto& [known, value] : values) names.push_back(known);
-      throw Error("the model has no value " + in_quotes(name) + did_you_mean(name, names));
-    }
-    if (std::ranges::count(graph.outputs(), values[name]) == 0) graph.add_output(values[name]);
+    const Value& value = main_value_named(model, name);
+    if (std::ranges::count(graph.outputs(), &value) == 0) graph.add_output(value);
   }
   if (rewrites::refers_to_its_graph(model)) return;
   for (const Node* node : std::vector(graph.nodes().rbegin(), graph.nodes().rend())) {

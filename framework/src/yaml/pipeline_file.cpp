@@ -90,6 +90,14 @@ std::string listed_text(const yaml::Part& part) {
   return text;
 }
 
+tools::Boundary read_boundary(const yaml::Part& section) {
+  section.allow_keys({"from", "to"});
+  tools::Boundary boundary;
+  for (const yaml::Part& name : section.items("from")) boundary.from.push_back(name.text());
+  for (const yaml::Part& name : section.items("to")) boundary.to.push_back(name.text());
+  return boundary;
+}
+
 void load_listed_files(const std::vector<yaml::Part>& items, const std::function<void(const std::string&)>& load) {
   for (const yaml::Part& item : items) {
     const std::string path = item.path();
@@ -105,8 +113,8 @@ void load_listed_files(const std::vector<yaml::Part>& items, const std::function
 
 Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   const yaml::Part file = yaml::Part::load(path, read_alias_limit);
-  file.allow_keys(
-      {"plugins", "operators", "dims", "shapes", "values", "constant_weights", "rules", "passes", "require", "limits"});
+  file.allow_keys({"plugins", "operators", "dims", "shapes", "values", "constant_weights", "rules", "passes", "require",
+                   "limits", "extract"});
   load_listed_files(file.items("plugins"), [&](const std::string& listed) { registry.load_plugin(listed); });
   load_listed_files(file.items("operators"),
                     [&](const std::string& listed) { registry.load_operator_file(listed, read_alias_limit(file)); });
@@ -129,6 +137,7 @@ Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   for (const auto& [key, part] : file.entries()) {
     if (key == "require") pipeline.gate = yaml::read_gate(part, registry);
   }
+  if (const std::optional<yaml::Part> cut = file.find("extract")) pipeline.boundary = read_boundary(*cut);
   if (const std::optional<yaml::Part> passes = file.find("passes")) {
     pipeline.passes.emplace();
     for (const yaml::Part& item : passes->items()) read_pass(registry, item, pipeline);
