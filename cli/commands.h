@@ -9,6 +9,7 @@ Command info_command();
 Command why_command();
 Command define_command();
 Command plan_command();
+Command cost_command();
 Command prepare_command();
 Command extract_command();
 Command report_command();
@@ -29,6 +30,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(why_command());
   commands.push_back(define_command());
   commands.push_back(plan_command());
+  commands.push_back(cost_command());
   commands.push_back(prepare_command());
   commands.push_back(extract_command());
   commands.push_back(report_command());

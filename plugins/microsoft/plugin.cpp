@@ -1,3 +1,4 @@
+#include "costs.h"
 #include "families.h"
 
 ONNXRAY_PLUGIN("microsoft", registry) {
@@ -35,6 +36,7 @@ ONNXRAY_PLUGIN("microsoft", registry) {
   register_sparse_attention(registry);
   register_tensors(registry);
   register_tokenizer(registry);
+  register_costs(registry);
   register_ranges(registry);
   register_continuity(registry);
   exclude_unknown_forms(registry);

@@ -11,6 +11,8 @@ inline OperatorBuilder define(Registry& registry, std::string_view name, OpsetRa
   return registry.op(domain, name, opsets).inputs(1).outputs(1).deterministic();
 }
 
+/// Adds cost rules to the operators of the others, so it comes after them.
+void register_costs(Registry& registry);
 void register_encoders(Registry& registry);
 void register_linear_models(Registry& registry);
 void register_maps(Registry& registry);

@@ -10,6 +10,7 @@ ONNXRAY_PLUGIN("onnx-ml", registry) {
   register_preprocessing(registry);
   register_support_vectors(registry);
   register_trees(registry);
+  register_costs(registry);
   onnxray::ops::declare_continuous(
       registry, domain, onnxray::Positions::all(),
       {"ArrayFeatureExtractor", "FeatureVectorizer", "LinearRegressor", "Normalizer", "Scaler", "ZipMap"});

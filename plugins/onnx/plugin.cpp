@@ -1,3 +1,4 @@
+#include "onnx/costs.h"
 #include "onnx/families.h"
 #include "onnxray/pattern.h"
 
@@ -14,6 +15,7 @@ ONNXRAY_PLUGIN("onnx", registry) {
   register_ranges(registry);
   register_continuity(registry);
   register_forerunners(registry);
+  register_costs(registry);
   // Before opset 7, only the second operand of arithmetic broadcast.
   for (const char* name : {"Add", "And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Max", "Mean", "Min", "Mul",
                            "Or", "Sum", "Xor"})

@@ -9,12 +9,14 @@ from ._checks import Agreement, ClaimCounts, Verification, compare_models, compa
 from ._contexts import KernelContext, NodeContext, Operand, ShapeContext
 from ._core import Condition, Dim, GraphView, NodeView, ValueView, maximum, minimum
 from ._core import version as __version__
+from ._cost import Bounds, Cost, Layer, Tally, cost
 from ._explain import Explanation, Gap, Report, Step, draw, report, why
 from ._graph import Graph, Node, Reuse, Value
 from ._inference import ShapeInference, infer_shapes, infer_shapes_path
 from ._inputs import random_inputs, read_inputs, read_labels
 from ._launch import Launch, LaunchContext
 from ._model import Model
+from ._parts import extract, first_non_finite, show_values
 from ._passes import AnalysisContext, Match, RewriteContext
 from ._prepare import AppliedRewrite, Prepared, prepare
 from ._registry import Device, Registry
@@ -31,3 +33,4 @@ __all__ = [
     "infer_shapes_path", "maximum", "minimum", "plan", "prepare", "random_inputs", "read_inputs", "read_labels",
     "report", "verify", "why",
 ]  # fmt: skip
+__all__ += ["Bounds", "Cost", "Layer", "Tally", "cost", "extract", "first_non_finite", "show_values"]

@@ -70,7 +70,7 @@ def set_up(model: ModelLike, given: SessionOptions, usual_backend: str = "cpu") 
     return Setup(definitions, model_for(pipeline, model), options, pipeline)
 
 
-def _set_up_to_run(model: ModelLike, given: RunOptions) -> Setup:
+def set_up_to_run(model: ModelLike, given: RunOptions) -> Setup:
     shared = {name: item for name, item in given.items() if name not in ("rewrites", "outputs")}
     setup = set_up(model, cast(SessionOptions, shared))
     wanted = given.get("outputs", ())
@@ -99,7 +99,7 @@ class Session:
     @surfacing
     def __init__(self, model: ModelLike, **options: Unpack[RunOptions]) -> None:
         """Raises Error, with all that `check` lists, if the backend cannot run the model."""
-        self._definitions, self.model, chosen, _ = _set_up_to_run(model, options)
+        self._definitions, self.model, chosen, _ = set_up_to_run(model, options)
         native = self.model._readable()
         self._native = _core.Session.open(self._definitions.native, native, chosen)
         self._maps_files = bool(options.get("map_files", False))
@@ -224,5 +224,5 @@ def check(model: ModelLike, *, target: Path | None = None, **options: Unpack[Run
     """
     if target is not None:
         return _check_target(model, target, options)
-    definitions, loaded, chosen, _ = _set_up_to_run(model, options)
+    definitions, loaded, chosen, _ = set_up_to_run(model, options)
     return _core.Session.check(definitions.native, loaded._readable(), chosen)

@@ -14,6 +14,7 @@ using WithoutGil = nb::call_guard<Interruptible>;
 
 void bind_algebra(nb::module_& module);
 void bind_analyses(nb::module_& module);
+void bind_parts(nb::module_& module);
 void bind_registry(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_shape_call(nb::module_& module);

@@ -96,6 +96,7 @@ NB_MODULE(_core, module) {
   bind_analyses(module);
   bind_session(module);
   bind_tools(module);
+  bind_parts(module);
   bind_views(module);
   bind_analysis_call(module);
   bind_rewrite_call(module);

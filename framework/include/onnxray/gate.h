@@ -23,8 +23,11 @@ struct ONNXRAY_API Gate {
   /// The file of a model whose inputs it must take, and whose outputs it must give.
   std::string interface = {};
   bool allows_warnings = true;
-  /// The most multiply-accumulates that a run may take, as the `cost` analysis counts them.
+  /// The most that each total of the `cost` analysis may be.
   std::optional<int64_t> macs = {};
+  std::optional<int64_t> other_ops = {};
+  std::optional<int64_t> bytes_moved = {};
+  std::optional<int64_t> parameters = {};
 
   /// All that the model does not meet. `analyses` give their settings and warnings, and stay as they are.
   /// Throws Error if a file is refused.

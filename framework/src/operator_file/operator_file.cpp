@@ -9,6 +9,7 @@
 #include "onnxray/kernel_context.h"
 #include "onnxray/operator_body.h"
 #include "operator_file/body_section.h"
+#include "operator_file/cost_section.h"
 #include "operator_file/kernel_section.h"
 #include "operator_file/name_check.h"
 #include "operator_file/signature_match.h"
@@ -144,7 +145,7 @@ void complete_body(Function& function, const Signature& signature, const Part& p
 /// `file` gives the domain and opsets that the entry leaves out.
 void define_operator(const Part& entry, const Part& file, const std::string& file_name, Registry& registry) {
   entry.allow_keys({"domain", "name", "opsets", "replace", "attributes", "types", "inputs", "sizes", "require",
-                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl"});
+                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl", "cost"});
   const auto inherited = [&](const char* key) {
     return entry.find(key) || !file.is_mapping() ? entry.find(key) : file.find(key);
   };
@@ -175,6 +176,8 @@ void define_operator(const Part& entry, const Part& file, const std::string& fil
   for (const AttributePattern& attribute : signature->attributes) {
     if (!bodies) builder->attribute(attribute.name, attribute.fallback);
   }
+  if (const std::optional<Part> section = entry.find("cost"))
+    builder->with<Costs>(read_cost_section(*section, signature));
   define_counts(*signature, *builder);
   define_traits(entry, *signature, *builder);
   builder->excludes(unknown_attributes(signature->attributes, file_name))

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "onnxray/tools/amounts.h"
 #include "onnxray/tools/fit.h"
 #include "onnxray/tools/target.h"
 #include "yaml/pipeline_sections.h"
@@ -33,7 +34,8 @@ std::string read_operator_key(const Part& part, const std::vector<std::string>& 
 }  // namespace
 
 Gate read_gate(const Part& section, const Registry& registry) {
-  section.allow_keys({"shapes", "total_bytes", "operators", "target", "interface", "warnings"});
+  section.allow_keys({"shapes", "total_bytes", "operators", "target", "interface", "warnings", "macs", "other_ops",
+                      "bytes_moved", "parameters"});
   if (section.entries().empty()) section.fail("it is empty, so it would require nothing; indent its keys");
   for (const auto& [key, part] : section.entries()) {
     if (!section.find(key)) part.fail(in_quotes(key) + " is empty, so it would require nothing");
@@ -41,8 +43,15 @@ Gate read_gate(const Part& section, const Registry& registry) {
   Gate gate;
   if (const auto part = section.find("shapes"))
     gate.shapes = read_choice(*part, {"exact", "ranked"}) == "exact" ? Gate::Shapes::Exact : Gate::Shapes::Ranked;
-  if (const auto part = section.find("total_bytes"))
-    gate.total_bytes = at_line_of(*part, [&] { return tools::parse_byte_count(part->text()); });
+  const auto limit = [&](std::string_view key, int64_t (*parse)(std::string_view)) -> std::optional<int64_t> {
+    const auto part = section.find(key);
+    return part ? std::optional(at_line_of(*part, [&] { return parse(part->text()); })) : std::nullopt;
+  };
+  gate.total_bytes = limit("total_bytes", tools::parse_byte_count);
+  gate.macs = limit("macs", tools::parse_count);
+  gate.other_ops = limit("other_ops", tools::parse_count);
+  gate.bytes_moved = limit("bytes_moved", tools::parse_byte_count);
+  gate.parameters = limit("parameters", tools::parse_count);
   if (const auto part = section.find("operators")) {
     const std::vector<std::string> known = registry.operator_keys();
     gate.operators.emplace();

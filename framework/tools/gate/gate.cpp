@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/cost_limits.h"
 #include "gate/interface.h"
 #include "onnxray/flow/walk.h"
 #include "onnxray/results/memory_plan.h"
@@ -133,6 +134,7 @@ std::vector<Gate::Failure> Gate::failures(const Analyses& analyses) const {
     add(shapes != Shapes::Any ? "shapes" : "total_bytes", unproved_declarations(own));
   if (shapes != Shapes::Any) add("shapes", shape_failures(own, shapes == Shapes::Exact));
   if (total_bytes) add("total_bytes", memory_failures(own, *total_bytes));
+  std::ranges::move(tools::cost_failures(*this, own), std::back_inserter(all));
   if (operators) {
     std::vector<Diagnostic> strangers;
     for (const Node* node : analyses.model().graph().nodes())

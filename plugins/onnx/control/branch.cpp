@@ -4,6 +4,7 @@
 
 #include "control.h"
 #include "join.h"
+#include "onnxray/cost_context.h"
 
 namespace onnxray::ops::control {
 namespace {
@@ -59,6 +60,18 @@ void run_if(KernelContext& node) {
   for (size_t i = 0; i < results.size(); ++i) node.set_output(i, std::move(results[i]));
 }
 
+void count_if_cost(CostContext& node) {
+  const Graph& then_branch = node.subgraph("then_branch");
+  const Graph& else_branch = node.subgraph("else_branch");
+  const Dim flag = !node.shapes().may_run(then_branch) ? 0 : !node.shapes().may_run(else_branch) ? 1 : node.integer(0);
+  const bool is_decided = !flag.is_unknown() && flag.is_exact();
+  const Dim taken = is_decided ? indicator(ne(flag, 0)) : Dim::unknown();
+  node.runs({&then_branch, is_decided ? taken : 0, is_decided ? taken : 1});
+  node.runs({&else_branch, is_decided ? 1 - taken : 0, is_decided ? 1 - taken : 1});
+  node.runs_one();
+  node.bytes_moved(0);
+}
+
 Border if_border(const NodeContext& node) {
   Border border{.conditions = {node.node().input(0)}};
   for (const Graph* branch : node.node().subgraphs()) {
@@ -77,6 +90,7 @@ void register_branches(Registry& registry) {
       .attributes({"then_branch", "else_branch"})
       .deterministic()
       .with<MovesTensors>({})
+      .with<Costs>(count_if_cost)
       .border(if_border)
       .shape(infer_if)
       .kernel(run_if);

@@ -6,6 +6,7 @@
 #include "control.h"
 #include "iteration.h"
 #include "join.h"
+#include "onnxray/cost_context.h"
 #include "stacking.h"
 
 namespace onnxray::ops::control {
@@ -40,9 +41,11 @@ const Graph& loop_body(const NodeContext& node) {
   return body;
 }
 
+using IsLocal = std::function<bool(const Dim&)>;
+
 /// The first `number` at which `again` is 0, for a condition such as `number + 1 < n`; or unknown.
 /// It is guessed from samples as a linear function of the other symbols, and then proved.
-Dim last_number(const ShapeContext& node, const Facts& facts, const Dim& again, const Dim& number) {
+Dim last_number(const Facts& facts, const Dim& again, const Dim& number, const IsLocal& is_local) {
   constexpr int64_t sample = 64;
   constexpr size_t most_symbols = 4;
   const std::vector<Dim> symbols = again.symbols();
@@ -63,7 +66,7 @@ Dim last_number(const ShapeContext& node, const Facts& facts, const Dim& again, 
   const int64_t base = sampled(Dim::unknown());
   Dim last = base;
   for (const Dim& symbol : symbols) {
-    if (!node.is_local(symbol)) last += (symbol - sample) * (sampled(symbol) - base);
+    if (!is_local(symbol)) last += (symbol - sample) * (sampled(symbol) - base);
   }
   const auto implies = [&](const Condition& given, const Condition& claim) {
     Facts supposed = facts;
@@ -71,6 +74,19 @@ Dim last_number(const ShapeContext& node, const Facts& facts, const Dim& again, 
   };
   const bool proved = implies(lt(number, last), ne(again, 0)) && implies(ge(number, last), eq(again, 0));
   return proved ? max(last, 0) : Dim::unknown();
+}
+
+/// How often the body runs if the first condition holds, or unknown. `again` is the body's condition.
+Dim trips_once_started(const NodeContext& node, const Dim& limit, const Facts& facts, const Dim& again,
+                       const Dim& number, const IsLocal& is_local) {
+  const Dim most = node.has_input(0) ? max(limit, 0) : Dim::unknown();
+  Dim trips = facts.proves(ne(again, 0)) ? most : Dim::unknown();
+  if (node.has_input(1) && facts.proves(eq(again, 0))) trips = node.has_input(0) ? min(most, 1) : 1;
+  if (node.has_input(1) && trips.is_unknown()) {
+    const Dim wanted = last_number(facts, again, number, is_local) + 1;
+    trips = node.has_input(0) && limit != Interval::no_high ? min(most, wanted) : wanted;
+  }
+  return trips;
 }
 
 /// The rule for one node.
@@ -133,16 +149,9 @@ class LoopInference {
     loop_.emplace(node_, body_, std::move(entry), 1, carried_ + 1, Counting{number, condition_use(node_, body_)});
     if (!loop_->can_run()) return 0;
 
-    const Facts& facts = *loop_->exit().facts;
-    const Dim most = node_.has_input(0) ? max(limit_, 0) : Dim::unknown();
     const Dim again = only_integer(loop_->exit().outputs[0]);
-    Dim trips = facts.proves(ne(again, 0)) ? most : Dim::unknown();
-    if (node_.has_input(1) && facts.proves(eq(again, 0))) trips = node_.has_input(0) ? min(most, 1) : 1;
-    if (node_.has_input(1) && trips.is_unknown()) {
-      const Dim wanted = last_number(node_, facts, again, number) + 1;
-      trips = node_.has_input(0) && limit_ != Interval::no_high ? min(most, wanted) : wanted;
-    }
-    return node_.select(starts_, trips, 0);
+    const auto is_local = [&](const Dim& symbol) { return node_.is_local(symbol); };
+    return node_.select(starts_, trips_once_started(node_, limit_, *loop_->exit().facts, again, number, is_local), 0);
   }
 
   /// Without an iteration, ONNX Runtime gives a part the numbers that the body declares or implies, and otherwise 0.
@@ -196,6 +205,25 @@ void run_loop(KernelContext& node) {
   }
 }
 
+void count_loop_cost(CostContext& node) {
+  const Graph& body = loop_body(node);
+  const ShapeInference& shapes = node.shapes();
+  const Dim limit = node.has_input(0) ? node.integer(0) : Interval::no_high;
+  const Dim starts = node.has_input(1) ? node.integer(1) : 1;
+
+  // A stacked output has the count, if only as a name.
+  Dim trips = node.output_size(carried_count(node), 0);
+  if (trips.is_unknown() && !starts.is_unknown() && starts.is_exact()) {
+    const Dim number = only_integer(shapes[*body.inputs()[0]]);
+    const Dim again = only_integer(shapes[*body.outputs()[0]]);
+    trips = indicator(ne(starts, 0)) *
+            trips_once_started(node, limit, shapes.facts(body), again, number, std::not_fn(&Dim::is_exact));
+  }
+  const Dim most = limit == Interval::no_high ? Dim::unknown() : max(limit, 0);
+  node.runs({&body, trips.is_unknown() ? 0 : trips, trips.is_unknown() ? most : trips});
+  node.bytes_moved(0);
+}
+
 Border loop_border(const NodeContext& node) {
   const Graph& body = node.subgraph("body");
   Border border{.conditions = {node.node().input(0), node.node().input(1), at_or_null(body.outputs(), 0)}};
@@ -219,6 +247,7 @@ void register_loop(Registry& registry) {
       .attributes({"body"})
       .deterministic()
       .with<MovesTensors>({})
+      .with<Costs>(count_loop_cost)
       .border(loop_border)
       .shape(infer_loop)
       .kernel(run_loop);

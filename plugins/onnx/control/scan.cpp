@@ -7,6 +7,7 @@
 #include "control.h"
 #include "iteration.h"
 #include "join.h"
+#include "onnxray/cost_context.h"
 #include "stacking.h"
 
 namespace onnxray::ops::control {
@@ -143,6 +144,15 @@ void run_scan(KernelContext& node) {
   for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, outputs[i]);
 }
 
+void count_scan_cost(CostContext& node) {
+  const ScanLayout scan(node);
+  const size_t last = node.input_count() - 1;
+  const Dim trips = scan.is_batched() ? node.input_size(last, 0) * node.input_size(last, 1)
+                                      : node.input_size(last, scan.input_axes.back());
+  node.runs({&scan.body, scan.is_batched() && node.has_input(0) ? 0 : trips, trips});
+  node.bytes_moved(0);
+}
+
 Border scan_border(const NodeContext& node) {
   const ScanLayout scan(node);
   Border border{.conditions = {scan.is_batched() ? node.node().input(0) : nullptr},
@@ -168,6 +178,7 @@ void register_scan(Registry& registry) {
         .attributes({"body", "num_scan_inputs"})
         .deterministic()
         .with<MovesTensors>({})
+        .with<Costs>(count_scan_cost)
         .border(scan_border)
         .shape(infer_scan)
         .kernel(run_scan);

@@ -3,6 +3,7 @@
 #include "containers.h"
 #include "control.h"
 #include "join.h"
+#include "onnxray/cost_context.h"
 
 namespace onnxray::ops::control {
 namespace {
@@ -42,6 +43,11 @@ void run_sequence_map(KernelContext& node) {
   for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, Datum::sequence(std::move(outputs[i])));
 }
 
+void count_sequence_map_cost(CostContext& node) {
+  node.runs({&node.subgraph("body"), node.input(0).length, node.input(0).length});
+  node.bytes_moved(0);
+}
+
 Border sequence_map_border(const NodeContext& node) {
   const Graph& body = node.subgraph("body");
   Border border{.counted = {node.node().input(0)}};
@@ -61,6 +67,7 @@ void register_sequence_map(Registry& registry) {
       .attributes({"body"})
       .deterministic()
       .with<MovesTensors>({})
+      .with<Costs>(count_sequence_map_cost)
       .border(sequence_map_border)
       .shape(infer_sequence_map)
       .kernel(run_sequence_map);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "onnxray/flow/stages.h"
+#include "onnxray/results/cost.h"
+
+namespace onnxray::analyses {
+
+/// Gives each stored tensor to the first node that asks for it.
+class WeightLedger {
+ public:
+  WeightLedger(const Registry& registry, const Model& model) : stages_(registry, model), is_visited_(model) {}
+
+  /// Those that the node applies, directly or through constant nodes, which leave theirs to their readers.
+  /// `packed` has the parameters that some inputs stand for.
+  Tally claim(const Node& node, const std::map<size_t, Dim>& packed);
+
+ private:
+  void claim(const TensorPtr& tensor, const Dim& parameters, Tally& tally);
+
+  Stages stages_;
+  NodeMap<bool> is_visited_;
+  std::unordered_set<const StoredTensor*> claimed_;
+};
+
+}  // namespace onnxray::analyses
