@@ -15,6 +15,7 @@ Command run_command();
 Command verify_command();
 Command check_command();
 Command precision_command();
+Command depends_command();
 Command plugins_command();
 Command ops_command();
 Command devices_command();
@@ -34,6 +35,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(verify_command());
   commands.push_back(check_command());
   commands.push_back(precision_command());
+  commands.push_back(depends_command());
   commands.push_back(plugins_command());
   commands.push_back(ops_command());
   commands.push_back(devices_command());

@@ -67,6 +67,20 @@ std::vector<Parameter> input_parameters() {
           option("--sample-rate", "HZ", "The rate that the model takes, to which a sound is resampled")};
 }
 
+Parameter range_parameter() {
+  return repeated("--range", "NAME=LOW:HIGH", "What an input's numbers can be; either end may be left out");
+}
+
+void add_stated_ranges(const Arguments& arguments, Options& options) {
+  auto& ranges = std::get<TextMap>(options.try_emplace("ranges", TextMap()).first->second);
+  for (const std::string& word : arguments.list("--range")) {
+    const size_t equals = word.rfind('=');
+    if (equals == std::string::npos || equals == 0)
+      throw UsageError{"--range takes NAME=LOW:HIGH, not " + in_quotes(word)};
+    ranges[word.substr(0, equals)] = word.substr(equals + 1);
+  }
+}
+
 uint64_t seed_argument(const Arguments& arguments) { return arguments.has("--seed") ? arguments.integer("--seed") : 0; }
 
 Inputs inputs_at(const std::string& path, const Arguments& arguments, const Graph& graph,

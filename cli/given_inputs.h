@@ -16,6 +16,10 @@ Inputs given_inputs(const Arguments& arguments, const Graph& graph, const Analys
 Inputs inputs_at(const std::string& path, const Arguments& arguments, const Graph& graph,
                  const AnalysisSettings& settings);
 
+/// `--range`, and what adds it to the option `ranges` of an analysis.
+Parameter range_parameter();
+void add_stated_ranges(const Arguments& arguments, Options& options);
+
 /// `--seed`, or 0.
 uint64_t seed_argument(const Arguments& arguments);
 

@@ -1,6 +1,7 @@
 add_subdirectory(onnx)
 add_subdirectory(onnx-ml)
 add_subdirectory(microsoft)
+add_subdirectory(reads)
 add_subdirectory(rewrites)
 add_subdirectory(reference)
 add_subdirectory(cpu)

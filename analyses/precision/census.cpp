@@ -6,14 +6,6 @@
 
 namespace onnxray::analyses {
 
-ElementType innermost_element_type(const Type& type) {
-  return type.inner ? innermost_element_type(*type.inner) : type.element_type;
-}
-
-ValueRange range_of_type(ElementType type) {
-  return is_integer(type) || type == ElementType::Bool ? ValueRange{lowest_of(type), largest_of(type)} : ValueRange{};
-}
-
 bool fits_float16(const ValueRange& range) { return range.magnitude() < Precision::overflow_limit; }
 
 bool vanishes_in_float16(const ValueRange& range) {

@@ -1,14 +1,10 @@
 #pragma once
 
 #include "onnxray/datum.h"
-#include "onnxray/range_context.h"
+#include "onnxray/stated_ranges.h"
 
 namespace onnxray::analyses {
 
-/// The type of the numbers in a tensor, or in the tensors of a sequence or optional.
-ElementType innermost_element_type(const Type& type);
-/// All that a type can hold.
-ValueRange range_of_type(ElementType type);
 /// Whether float16 holds every number in `range` without overflow.
 bool fits_float16(const ValueRange& range);
 /// Whether `range` has numbers other than 0, and float16 has none of them.

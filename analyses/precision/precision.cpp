@@ -1,59 +1,14 @@
 // The `precision` analysis: reads its options, finds the bounds, and runs the samples.
 
-#include <fmt/format.h>
-
-#include <charconv>
-#include <cmath>
 #include <filesystem>
 
 #include "onnxray/input_folder.h"
 #include "onnxray/plugin.h"
-#include "precision/census.h"
+#include "onnxray/stated_ranges.h"
 #include "precision/report.h"
 
 namespace onnxray::analyses {
 namespace {
-
-std::optional<double> parse_end(std::string_view text, std::optional<double> if_empty) {
-  const size_t first = text.find_first_not_of(' ');
-  if (first == std::string_view::npos) return if_empty;
-  const char* end = text.data() + text.find_last_not_of(' ') + 1;
-  double number = 0;
-  const auto [stop, failure] = std::from_chars(text.data() + first, end, number);
-  return failure == std::errc() && stop == end && !std::isnan(number) ? std::optional(number) : std::nullopt;
-}
-
-/// Reads `-1:1`, `0:`, `:255` or `7`.
-ValueRange parse_value_range(const std::string& place, std::string_view text) {
-  const size_t colon = text.find(':');
-  const bool has_ends = colon != std::string_view::npos;
-  const auto low = has_ends ? parse_end(text.substr(0, colon), -ValueRange::unbounded) : parse_end(text, std::nullopt);
-  const auto high = has_ends ? parse_end(text.substr(colon + 1), ValueRange::unbounded) : low;
-  if (!low || !high) throw Error(place, in_quotes(text) + " is neither a number nor a range, as -1:1 or 0:");
-  if (*low > *high) throw Error(place, "the range " + in_quotes(text) + " is empty");
-  return {*low, *high};
-}
-
-std::map<const Value*, ValueRange> stated_ranges(const AnalysisContext& context, const Shapes& shapes) {
-  const Graph& graph = context.model().graph();
-  std::map<const Value*, ValueRange> ranges;
-  for (const auto& [name, text] : context.option<TextMap>("ranges")) {
-    const Value* input = graph.find(name);
-    if (input == nullptr || !input->is_input() || input->is_fixed_initializer()) {
-      std::vector<std::string> names;
-      for (const Value* other : graph.inputs()) {
-        if (!other->is_fixed_initializer()) names.push_back(other->name());
-      }
-      throw Error("a range is stated for " + in_quotes(name) + ", which is no input" + did_you_mean(name, names));
-    }
-    const std::string place = "input " + in_quotes(name);
-    const ValueRange range = ranges[input] = parse_value_range(place, text);
-    const ElementType type = innermost_element_type(shapes.type(*input));
-    if (range.high < range_of_type(type).low || range.low > range_of_type(type).high)
-      throw Error(place, fmt::format("no {} lies in the range {}", name_of(type), in_quotes(text)));
-  }
-  return ranges;
-}
 
 /// `root` if it has input files, otherwise the folders in it that have some, sorted.
 std::vector<std::string> sample_folders(const std::string& root) {
@@ -78,7 +33,9 @@ std::vector<std::string> sample_folders(const std::string& root) {
 
 std::unique_ptr<AnalysisResult> analyze_precision(AnalysisContext& context) {
   const auto& shapes = context.get<Shapes>();
-  Bounds bounds = find_bounds(context.registry(), context.model(), shapes.inference(), stated_ranges(context, shapes));
+  const StatedRanges stated =
+      read_stated_ranges(context.option<TextMap>("ranges"), context.model().graph(), shapes.inference());
+  Bounds bounds = find_bounds(context.registry(), context.model(), shapes.inference(), stated);
   std::vector<Diagnostic> warnings = std::move(bounds.warnings);
   std::unique_ptr<Precision> result = std::make_unique<PrecisionReport>(context, shapes, std::move(bounds));
   const auto& samples = context.option<std::string>("samples");

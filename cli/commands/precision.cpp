@@ -13,13 +13,7 @@ namespace onnxray::cli {
 namespace {
 
 void add_precision_options(const Arguments& arguments, Options& options) {
-  auto& ranges = std::get<TextMap>(options.try_emplace("ranges", TextMap()).first->second);
-  for (const std::string& word : arguments.list("--range")) {
-    const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || equals == 0)
-      throw UsageError{"--range takes NAME=LOW:HIGH, not " + in_quotes(word)};
-    ranges[word.substr(0, equals)] = word.substr(equals + 1);
-  }
+  add_stated_ranges(arguments, options);
   if (arguments.has("--samples")) options["samples"] = arguments.text("--samples");
 }
 
@@ -145,7 +139,7 @@ int run_precision(const Arguments& arguments) {
 
 Command precision_command() {
   std::vector<Parameter> parameters = {
-      repeated("--range", "NAME=LOW:HIGH", "What an input's numbers can be; either end may be left out"),
+      range_parameter(),
       option("--samples", "DIR", "Run each folder of input_N.pb files in DIR, and report the ranges seen"),
       flag("--all", "Print the range of every layer, and every finding"), flag("--json", "Print the results as JSON")};
   for (Parameter& parameter : input_parameters()) parameters.push_back(std::move(parameter));

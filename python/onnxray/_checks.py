@@ -21,6 +21,7 @@ class ClaimCounts:
     releases: int
     inplace: int
     kernels: int
+    dependences: int
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,10 @@ void bind_checks(nb::module_& module) {
   const auto run_verify = [](const Registry& registry, const Model& model, const Pipeline& pipeline,
                              const TrialOptions& trials, const std::string& path) {
     const auto [faults, counts, runs, warnings] = verify(registry, model, pipeline, trials, path);
-    return std::tuple(faults,
-                      std::tuple(counts.shapes, counts.constants, counts.releases, counts.reuses, counts.kernels), runs,
-                      warnings);
+    return std::tuple(
+        faults,
+        std::tuple(counts.shapes, counts.constants, counts.releases, counts.reuses, counts.kernels, counts.dependences),
+        runs, warnings);
   };
   const auto models = [](const Registry& registry, const Model& changed, const Model& original,
                          const TrialOptions& trials, double tolerance) {

@@ -9,6 +9,7 @@
 #include "onnxray/kernel_context.h"
 #include "onnxray/operator_body.h"
 #include "operator_file/body_section.h"
+#include "operator_file/depends_section.h"
 #include "operator_file/kernel_section.h"
 #include "operator_file/name_check.h"
 #include "operator_file/signature_match.h"
@@ -144,7 +145,8 @@ void complete_body(Function& function, const Signature& signature, const Part& p
 /// `file` gives the domain and opsets that the entry leaves out.
 void define_operator(const Part& entry, const Part& file, const std::string& file_name, Registry& registry) {
   entry.allow_keys({"domain", "name", "opsets", "replace", "attributes", "types", "inputs", "sizes", "require",
-                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl"});
+                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl",
+                    "depends"});
   const auto inherited = [&](const char* key) {
     return entry.find(key) || !file.is_mapping() ? entry.find(key) : file.find(key);
   };
@@ -184,6 +186,8 @@ void define_operator(const Part& entry, const Part& file, const std::string& fil
         match.set_outputs();
         require_views_fit(node);
       });
+  if (const std::optional<Part> section = entry.find("depends"))
+    builder->with<Reads>(read_depends_section(*section, signature));
   if (const std::optional<Part> section = entry.find("opencl")) {
     SourceKernel kernel = read_kernel_section(*section, signature);
     kernel.domain = domain;

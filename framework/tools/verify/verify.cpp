@@ -6,6 +6,7 @@
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/tools/compare.h"
 #include "trials/trials.h"
+#include "verify/dependence_check.h"
 #include "verify/verifier.h"
 
 namespace onnxray::tools {
@@ -30,7 +31,8 @@ class VerifiedRuns {
         graph_(model.graph()),
         session_(registry, without_annotated_assumptions(model), with_settings(trials.session, pipeline.settings)),
         analyses_(pipeline.analyze(registry, model)),
-        verifier_(analyses_, annotated(analyses_)) {}
+        verifier_(analyses_, annotated(analyses_)),
+        dependence_(analyses_, session_) {}
 
   Verification run_all(const std::string& model_path) {
     const Inputs& given = trials_.inputs;
@@ -110,6 +112,8 @@ class VerifiedRuns {
     }
     runs_.push_back(describe_inputs(graph_, inputs));
     if (expected && verifier_.findings().faults.empty()) check_session(inputs, *expected);
+    if (verifier_.findings().faults.empty() && verifier_.is_deterministic())
+      dependence_.check(inputs, verifier_.findings());
     return true;
   }
 
@@ -144,6 +148,7 @@ class VerifiedRuns {
   Session session_;
   Analyses analyses_;
   Verifier verifier_;
+  DependenceCheck dependence_;
   std::vector<std::string> runs_;
   std::optional<Error> refusal_;
 };

@@ -12,6 +12,7 @@ struct ClaimCounts {
   int64_t releases = 0;
   int64_t reuses = 0;
   int64_t kernels = 0;
+  int64_t dependences = 0;
 };
 
 struct Verification {

@@ -1,0 +1,121 @@
+// Fused attention, and the embeddings in front of it.
+//
+// Where a mask or a bias may hide all earlier keys, runtimes let the later ones through. So a node that has one is not
+// taken to be causal.
+
+#include "onnxray/opkit/group_query.h"
+#include "reads/rules.h"
+
+namespace onnxray::ops::reads {
+namespace {
+
+/// Of `[batch, tokens, ...]` or `[batch, heads, tokens, head size]`.
+size_t token_axis(const Shape& shape) { return shape.size() == 4 ? 2 : 1; }
+
+enum class Tokens { Own, Earlier, All };
+
+/// Output 0 reads its own row of an input, and there these tokens.
+void read_tokens(ReadContext& node, size_t input, Tokens tokens) {
+  if (!node.has_input(input)) return;
+  const Shape& from = shape_with_rank(node, input, 2);
+  const Shape& to = node.output_shape();
+  const size_t axis = token_axis(to);
+  if (tokens == Tokens::All || !node.is_same(from[token_axis(from)], to.at(axis))) return read_rows(node, 0, input);
+  AxisReads axes = leading_axes(node, input, node.is_same(from[0], to[0]) ? 1 : 0);
+  axes[token_axis(from)] = {axis, tokens == Tokens::Own ? node.position() : 0, node.position()};
+  node.reads(0, input, std::move(axes));
+}
+
+Tokens seen_tokens(const ReadContext& node, bool is_causal, std::initializer_list<size_t> masks) {
+  return is_causal && std::ranges::none_of(masks, [&](size_t mask) { return node.has_input(mask); }) ? Tokens::Earlier
+                                                                                                     : Tokens::All;
+}
+
+/// Queries, keys and values are the first three inputs, or are packed into the first. The others have a row for each
+/// row of the batch. Outputs 1 and 2 are the caches of the keys and the values.
+void read_attention(ReadContext& node, Tokens seen, std::initializer_list<size_t> others) {
+  read_tokens(node, 0, node.has_input(1) ? Tokens::Own : seen);
+  for (const size_t input : {1, 2}) read_tokens(node, input, seen);
+  for (size_t output = 0; output < node.output_count(); ++output) {
+    for (const size_t input : others) read_rows(node, output, input);
+    for (size_t input = 0; output > 0 && input < 3; ++input) read_rows(node, output, input);
+  }
+}
+
+/// A mask or bias that broadcasts to the scores has the batch only at their rank.
+void read_score_rows(ReadContext& node, size_t input) {
+  if (!node.has_input(input) || node.input_shape(input).size() != 4) return;
+  for (size_t output = 0; output < node.output_count(); ++output) read_rows(node, output, input);
+}
+
+void read_standard_attention(ReadContext& node) {
+  constexpr size_t mask = 3;
+  constexpr size_t lengths = 6;
+  read_attention(node, seen_tokens(node, node.flag("is_causal"), {mask, lengths}), {4, 5, lengths});
+  read_score_rows(node, mask);
+}
+
+void read_multi_head_attention(ReadContext& node) {
+  constexpr size_t mask = 4;
+  constexpr size_t bias = 5;
+  constexpr size_t beams = 9;
+  if (node.has_input(beams)) return;
+  read_attention(node, seen_tokens(node, node.flag("unidirectional"), {mask, bias}), {mask, 6, 7});
+  read_score_rows(node, bias);
+}
+
+void read_group_query_attention(ReadContext& node) {
+  using namespace gqa_input;
+  read_attention(node, seen_tokens(node, node.flag("causal"), {score_bias}), {past_key, past_value, last_keys});
+  read_score_rows(node, score_bias);
+}
+
+/// Its cache is `[2, batch, heads, tokens, head size]`.
+Reads::Value self_attending(size_t mask, size_t past, size_t bias) {
+  return [=](ReadContext& node) {
+    read_tokens(node, 0, seen_tokens(node, node.flag("unidirectional"), {mask, bias}));
+    for (const size_t output : {0, 1}) {
+      for (const size_t input : {size_t{0}, mask, bias}) {
+        if (output == 1 || input != 0) read_rows(node, output, input, output);
+      }
+      read_rows(node, output, past, output, 1);
+    }
+  };
+}
+
+/// The inputs `by_token` have an entry for each token, or are a single offset.
+void read_rotated(ReadContext& node, const std::vector<size_t>& by_token) {
+  keep_leading(node, shape_with_rank(node, 0, 3).size() - 1);
+  for (const size_t input : by_token) {
+    if (node.input_shape(input).size() > 1) read_tokens(node, input, Tokens::Own);
+  }
+}
+
+void read_embedding(ReadContext& node) {
+  constexpr size_t mask = 7;
+  for (const size_t output : {0, 2}) {
+    for (const size_t ids : {0, 1}) {
+      if (node.has_input(ids)) node.reads(output, ids, node.same_axes(2));
+    }
+    node.ignores(output, mask);
+  }
+  for (const size_t ids : {0, 1}) node.ignores(1, ids);
+  read_rows(node, 1, mask);
+}
+
+}  // namespace
+
+void register_attention(Registry& registry) {
+  give<Reads>(registry, "", {"Attention"}, read_standard_attention);
+  give<Reads>(registry, microsoft, {"MultiHeadAttention"}, read_multi_head_attention);
+  give<Reads>(registry, microsoft, {"GroupQueryAttention"}, read_group_query_attention);
+  give<Reads>(registry, microsoft, {"Attention"}, self_attending(3, 4, 5));
+  give<Reads>(registry, microsoft, {"QAttention"}, self_attending(5, 8, Operator::many));
+  give<Reads>(registry, "", {"RotaryEmbedding"}, [](ReadContext& node) {
+    read_rotated(node, node.has_input(3) ? std::vector<size_t>{3} : std::vector<size_t>{1, 2});
+  });
+  give<Reads>(registry, microsoft, {"RotaryEmbedding"}, [](ReadContext& node) { read_rotated(node, {1}); });
+  give<Reads>(registry, microsoft, {"EmbedLayerNormalization", "QEmbedLayerNormalization"}, read_embedding);
+}
+
+}  // namespace onnxray::ops::reads
