@@ -42,6 +42,7 @@ CHECKS = {
         "ratio: arena / plain peak <= 0.828",
     ],
     "plan corpus/edges": ALL_PASS,
+    "depends corpus/models corpus/fields": [*ALL_PASS, "batch found >= 153", "other found >= 65"],
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.619", "ratio: nodes kept, bound <= 0.521"],
     "prepare corpus/edges": ALL_PASS,
     "dropin corpus/models": ALL_PASS,

@@ -61,9 +61,15 @@ std::unique_ptr<AnalysisResult> analyze_dependence(AnalysisContext& context) {
   for (const Value* output : graph.outputs()) {
     if (done.insert(output).second) add_findings(*output, tracer, sizes, *result);
   }
-  for (const auto& [name, text] : context.option<TextMap>("ranges"))
-    result->premises.push_back(fmt::format("that the numbers of {} are in {}", name, text));
-  if (tracer.has_read_masks()) {
+  for (const Value* input : graph.inputs()) {
+    const auto stated = result->ranges.find(input);
+    if (stated == result->ranges.end()) continue;
+    const ValueRange& range = stated->second;
+    result->premises.push_back(
+        fmt::format("that the numbers of {} are from {} to {}", input->name(), range.low, range.high));
+  }
+  result->has_open_mask = tracer.elements().has_met_masks() && !tracer.elements().has_proved_masks();
+  if (tracer.elements().has_proved_masks()) {
     result->premises.push_back(fmt::format(
         "that masked values are finite, and attention scores are at most {:g} in magnitude", largest_score));
   }

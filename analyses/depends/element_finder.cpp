@@ -76,6 +76,7 @@ class ElementFinder::Call final : public ElementContext {
         place_(place),
         edges_(edges) {}
 
+  using ElementContext::input;
   [[nodiscard]] const Shape& place() const override { return place_; }
   [[nodiscard]] Element input(size_t index, Shape place) override {
     if (place.size() != input_shape(index).size()) fail("a place has another rank than its input");
@@ -252,6 +253,18 @@ double ElementFinder::least_peak(const Value& value, size_t axis) {
 }
 
 AxisRead ElementFinder::nonzero_part(const Value& value, size_t axis) {
+  return part_without(value, axis, [](const Element& element) { return element.is(0); });
+}
+
+AxisRead ElementFinder::visible_part(const Value& mask, size_t axis) {
+  const bool is_added = sizes_.shapes().type(mask).element_type != ElementType::Bool;
+  return part_without(mask, axis, [&](const Element& element) {
+    return least_peak(mask, axis) - element.range.high > (is_added ? 2 * largest_score_ + Element::underflow : 0);
+  });
+}
+
+AxisRead ElementFinder::part_without(const Value& value, size_t axis,
+                                     const std::function<bool(const Element&)>& is_left_out) {
   const Shape* shape = sizes_.shape(value);
   if (shape == nullptr || axis >= shape->size()) return {};
   AxisRead part{{}, 0, (*shape)[axis] - 1};
@@ -262,7 +275,7 @@ AxisRead ElementFinder::nonzero_part(const Value& value, size_t axis) {
       const Dim end = edge.position + shift;
       Shape place = free_place(*shape);
       place[axis] = sizes_.at(end, place[edge.axis]) + direction * (1 + sizes_.symbol("distance"));
-      if (!find(value, std::move(place)).element.is(0)) return false;
+      if (!is_left_out(find(value, std::move(place)).element)) return false;
       part.axis = edge.axis;
       (direction < 0 ? part.first : part.last) = end;
       return true;
@@ -271,6 +284,8 @@ AxisRead ElementFinder::nonzero_part(const Value& value, size_t axis) {
       if (ends_at(edge, -direction) || ends_at(edge, 0)) break;
     }
   }
+  has_met_masks_ = has_met_masks_ || !edges.empty();
+  has_proved_masks_ = has_proved_masks_ || part.axis;
   return part.axis ? part : AxisRead{};
 }
 

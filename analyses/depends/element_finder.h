@@ -22,7 +22,11 @@ class ElementFinder {
 
   /// As in ReadContext.
   AxisRead nonzero_part(const Value& value, size_t axis);
+  AxisRead visible_part(const Value& mask, size_t axis);
   AxisRead indexed_by(const Value& indices, const Dim& size, std::optional<int64_t> column);
+  /// Whether there has been a candidate for the edge of a mask, and whether one was proved.
+  [[nodiscard]] bool has_met_masks() const { return has_met_masks_; }
+  [[nodiscard]] bool has_proved_masks() const { return has_proved_masks_; }
 
  private:
   class Call;
@@ -41,6 +45,8 @@ class ElementFinder {
   [[nodiscard]] const Facts& facts_of(const Value& value);
   std::vector<Edge> edges_along(const Value& value, size_t axis);
   double least_peak(const Value& value, size_t axis);
+  /// The part of the axis outside which all elements pass the test.
+  AxisRead part_without(const Value& value, size_t axis, const std::function<bool(const Element&)>& is_left_out);
 
   Found find(const Value& value, Shape place);
   Found compute(const Value& value, const Shape& place);
@@ -59,6 +65,8 @@ class ElementFinder {
   std::unordered_map<Dim, Interval> unnamed_;  ///< the symbols for integers of which only a range is known
   size_t depth_ = 0;
   int64_t steps_left_ = 0;
+  bool has_met_masks_ = false;
+  bool has_proved_masks_ = false;
 };
 
 }  // namespace onnxray::analyses

@@ -15,26 +15,28 @@ namespace {
 std::string field_in_words(const Dependence::Field& field) {
   const auto& [size, input_step, output_step, before, after] = field;
   std::string text = fmt::format("{}a receptive field of {}", after == 0 && before > 0 ? "causal, with " : "", size);
-  if (output_step == 1) text += fmt::format(" and a stride of {}", input_step);
-  if (output_step != 1) text += fmt::format(", and {} outputs for every {}", output_step, input_step);
+  if (output_step == 1 && input_step != 1) text += fmt::format(" and a stride of {}", input_step);
+  if (output_step != 1) text += fmt::format(", with {} outputs for every {}", output_step, input_step);
   if (before == 0 && after == 0) return text + "; chunks need no overlap";
   return text + fmt::format("; chunks need an overlap of {} before and {} after", before, after);
 }
 
-std::string mixing_in_words(const Dependence::Mixing& mixing) {
-  const auto place = [&](const Node* node) {
-    return printable(node->place()) + (node == mixing.whole && mixing.lacks_rule ? ", where no rule applies" : "");
-  };
-  if (mixing.input_axis == 0 || mixing.whole == nullptr)
-    return fmt::format("{} may mix, first at {}", mixing.input_axis == 0 ? "rows" : "positions", place(mixing.first));
-  return "each result may depend on all positions, from " + place(mixing.whole) + " on";
+/// The node that a sentence names: rows should not mix at all, but other positions often do long before all of them do.
+const Node& blamed_node(const Dependence::Mixing& mixing) {
+  return mixing.input_axis == 0 || mixing.whole == nullptr ? *mixing.first : *mixing.whole;
 }
 
-/// The node of the main graph that is or holds `node`.
-Json index_json(const Node* node) {
-  if (node == nullptr) return {};
-  while (const Node* owner = owner_of(node->graph())) node = owner;
-  return node->index_in_file();
+std::string mixing_in_words(const Dependence::Mixing& mixing) {
+  const Node& node = blamed_node(mixing);
+  const char* what = mixing.input_axis == 0 ? "rows" : mixing.whole != nullptr ? "all positions" : "positions";
+  return fmt::format("{} may mix, first at {}{}", what, printable(node.place()),
+                     &node == mixing.whole && mixing.lacks_rule ? ", where no rule applies" : "");
+}
+
+/// That of the node of the main graph that is or holds `node`.
+size_t main_index(const Node& node) {
+  const Node* owner = owner_of(node.graph());
+  return owner != nullptr ? main_index(*owner) : node.index_in_file();
 }
 
 }  // namespace
@@ -64,6 +66,16 @@ std::string DependenceFindings::describe(const Node& node) const {
 
 void DependenceFindings::node_json(const Node& node, Json& object) const {
   if (const auto found = mixed_axes_.find(&node); found != mixed_axes_.end()) object.add("mixes", found->second);
+}
+
+bool DependenceFindings::is_telling(const Claim& claim) const {
+  constexpr size_t longest_formulas = 60;
+  const bool is_causal = claim.first == 0 && claim.last == index;
+  if (!is_free(*claim.input, claim.input_axis)) return is_causal || (claim.field && claim.field->size > 1);
+  if (claim.field || claim.first == claim.last) return true;
+  // As where a stride leaves out the last few positions.
+  const bool is_nearly_all = claim.first == 0 && !claim.last.is_integer() && !mentions(claim.last, index);
+  return !is_nearly_all && claim.first.to_string().size() + claim.last.to_string().size() <= longest_formulas;
 }
 
 std::string DependenceFindings::in_words(const Claim& claim) const {
@@ -103,16 +115,20 @@ std::vector<std::string> DependenceFindings::summary() const {
   };
   for (const bool moving : {true, false}) {
     for (const Claim& claim : claims) {
-      const bool is_window = claim.field && claim.field->size > 1;
-      const bool is_causal = claim.first == 0 && claim.last == index;
-      if (!is_free(*claim.input, claim.input_axis) && !is_window && !is_causal) continue;
-      if ((mentions(claim.first, index) || mentions(claim.last, index)) == moving && is_untold(claim))
+      if ((mentions(claim.first, index) || mentions(claim.last, index)) == moving && is_telling(claim) &&
+          is_untold(claim))
         tell(claim, in_words(claim));
     }
   }
+  std::map<std::string, std::vector<const Mixing*>> by_axis;
   for (const Mixing& mixing : mixings) {
-    const bool matters = is_free(*mixing.input, mixing.input_axis);
-    if (matters && is_untold(mixing)) tell(mixing, mixing_in_words(mixing));
+    if (is_free(*mixing.input, mixing.input_axis) && is_untold(mixing))
+      by_axis[axis_name(*mixing.input, mixing.input_axis)].push_back(&mixing);
+  }
+  for (const auto& [axis, all] : by_axis) {
+    const Mixing* earliest = std::ranges::min(all, {}, [](const Mixing* own) { return main_index(blamed_node(*own)); });
+    const std::string sentence = mixing_in_words(*earliest);
+    for (const Mixing* mixing : all) tell(*mixing, sentence);
   }
   std::ranges::stable_sort(lines, {}, &Line::input_axis);
 
@@ -125,6 +141,9 @@ std::vector<std::string> DependenceFindings::summary() const {
     texts.push_back(fmt::format("{} [{}{}]", line.start, fmt::join(named, ", "), others));
   }
   if (texts.empty()) texts.emplace_back("no result is known to follow the positions of an input");
+  if (has_open_mask)
+    texts.emplace_back(
+        "a mask is not proved to hide anything: state the range of a padding mask, or the largest score");
   for (const std::string& premise : premises) texts.push_back("assumes " + printable(premise));
   return texts;
 }
@@ -146,7 +165,8 @@ void DependenceFindings::model_json(Json& object) const {
   for (const auto& [output, input, input_axis, first, whole, lacks_rule] : mixings) {
     if (!is_free(*input, input_axis)) continue;
     Json entry = Json::object().add("output", output->name()).add("input", input->name()).add("input_axis", input_axis);
-    entry.add("node", index_json(first)).add("place", first->place()).add("whole_from", index_json(whole));
+    entry.add("node", main_index(*first)).add("place", first->place());
+    entry.add("whole_from", whole != nullptr ? Json(main_index(*whole)) : Json());
     mixing.push(std::move(entry));
   }
   Json unrelated = Json::object();

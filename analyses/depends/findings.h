@@ -10,6 +10,9 @@ class DependenceFindings final : public Dependence {
  public:
   explicit DependenceFindings(const ShapeInference& shapes) : shapes_(shapes) {}
 
+  /// Whether the model has what looks like a mask by position, and none was proved to hide anything.
+  bool has_open_mask = false;
+
   /// Call it once the members are filled.
   void note_mixing_nodes();
 
@@ -22,6 +25,8 @@ class DependenceFindings final : public Dependence {
   /// The name of a free axis; otherwise `x[2]`.
   [[nodiscard]] std::string axis_name(const Value& input, size_t axis) const;
   [[nodiscard]] bool is_free(const Value& input, size_t axis) const;
+  /// Whether it is worth a sentence.
+  [[nodiscard]] bool is_telling(const Claim& claim) const;
   [[nodiscard]] std::string in_words(const Claim& claim) const;
 
   const ShapeInference& shapes_;

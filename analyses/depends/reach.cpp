@@ -105,10 +105,17 @@ Span SpanAlgebra::through_reshape(const Span& span, const Passage& passage) cons
   return over_all(span, *passage.from);
 }
 
-bool SpanAlgebra::covers(const Span& span, const Shape* shape, const Dim& extent) {
-  if (span.first.is_unknown() || span.last.is_unknown()) return true;
+Span SpanAlgebra::clamped(Span span, const Shape* shape, const Dim& extent) const {
   const Span least = span.axis ? over(span, (span.digit ? span.digit->size : shape->at(*span.axis)) - 1, 0) : span;
-  return filled_.proves(le(least.first, 0)) && filled_.proves(ge(least.last, extent - 1));
+  if (filled_.proves(le(least.first, 0))) span.first = 0;
+  if (filled_.proves(ge(least.last, extent - 1))) span.last = extent - 1;
+  return span;
+}
+
+bool SpanAlgebra::covers(const Span& span, const Shape* shape, const Dim& extent) const {
+  if (span.first.is_unknown() || span.last.is_unknown()) return true;
+  const Span within = clamped(span, shape, extent);
+  return within.first == 0 && within.last == extent - 1;
 }
 
 void SpanAlgebra::widen(Span& span, const Span& other) {
@@ -152,12 +159,12 @@ std::optional<std::pair<Dim, Dim>> SpanAlgebra::ends(const Reach& reach, const S
   std::optional<Span> all;
   for (const Span& own : reach.spans) {
     Span span = own.axis == axis ? own : over_all(own, shape);
+    if (covers(span, &shape, reach.extent)) return std::nullopt;
+    if (span.first != span.last) span = clamped(span, &shape, reach.extent);
     if (span.digit) {
       const Dim top = floor_div(sizes_.index(), span.digit->inner);
       const Dim digit = span.digit->outer == 1 ? top : mod(top, span.digit->size);
       span = over(span, digit, digit);
-    } else if (covers(span, &shape, reach.extent)) {
-      return std::nullopt;
     }
     if (all) widen(*all, span);
     if (!all) all = span;

@@ -64,7 +64,9 @@ class SpanAlgebra {
   [[nodiscard]] Dim top_digit(const Dim& position, const Dim& inner) const;
   [[nodiscard]] std::optional<Dim> exact_quotient(const Dim& a, const Dim& b) const;
   [[nodiscard]] bool is_same(const Dim& a, const Dim& b) const { return a == b || filled_.proves(eq(a, b)); }
-  [[nodiscard]] bool covers(const Span& span, const Shape* shape, const Dim& extent);
+  /// With the ends of the input's axis in place of those that reach them for every element.
+  [[nodiscard]] Span clamped(Span span, const Shape* shape, const Dim& extent) const;
+  [[nodiscard]] bool covers(const Span& span, const Shape* shape, const Dim& extent) const;
   void widen(Span& span, const Span& other);
 
   SizeKnowledge& sizes_;

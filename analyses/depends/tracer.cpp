@@ -53,9 +53,10 @@ class Tracer::Call final : public ReadContext {
     return has_input(input) ? tracer_.elements_.indexed_by(*node().input(input), size, column) : AxisRead{};
   }
   [[nodiscard]] AxisRead nonzero_part(const Value& value, size_t axis) override {
-    AxisRead part = tracer_.elements_.nonzero_part(value, axis);
-    tracer_.has_read_masks_ = tracer_.has_read_masks_ || part.axis;
-    return part;
+    return tracer_.elements_.nonzero_part(value, axis);
+  }
+  [[nodiscard]] AxisRead visible_part(const Value& mask, size_t axis) override {
+    return tracer_.elements_.visible_part(mask, axis);
   }
   void reads(size_t output, size_t input, AxisReads axes) override {
     if (!has_output(output) || !has_input(input)) return;

@@ -37,8 +37,7 @@ class Tracer {
   /// Sorted by source. The value does not depend on a source that has none.
   [[nodiscard]] const std::vector<Trace>& traces(const Value& value) const { return traces_[value]; }
   [[nodiscard]] const Step& step(size_t number) const { return steps_[number]; }
-  /// Whether a rule has left out what a mask hides.
-  [[nodiscard]] bool has_read_masks() const { return has_read_masks_; }
+  [[nodiscard]] const ElementFinder& elements() const { return elements_; }
 
  private:
   class Call;
@@ -64,7 +63,6 @@ class Tracer {
   std::vector<std::shared_ptr<const Reach>> seeds_;
   ValueMap<std::vector<Trace>> traces_;
   std::vector<Step> steps_;
-  bool has_read_masks_ = false;
 };
 
 }  // namespace onnxray::analyses

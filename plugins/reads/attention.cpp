@@ -1,7 +1,7 @@
 // Fused attention, and the embeddings in front of it.
 //
-// Where a mask or a bias may hide all earlier keys, runtimes let the later ones through. So a node that has one is not
-// taken to be causal.
+// Where a mask or a bias hides all earlier keys, runtimes let the later ones through. So an attribute makes no node
+// causal that has one.
 
 #include "onnxray/opkit/group_query.h"
 #include "reads/rules.h"
@@ -12,29 +12,29 @@ namespace {
 /// Of `[batch, tokens, ...]` or `[batch, heads, tokens, head size]`.
 size_t token_axis(const Shape& shape) { return shape.size() == 4 ? 2 : 1; }
 
-enum class Tokens { Own, Earlier, All };
-
-/// Output 0 reads its own row of an input, and there these tokens.
-void read_tokens(ReadContext& node, size_t input, Tokens tokens) {
+/// Output 0 reads its own row of an input, and there these tokens. They count only if the two have equally many.
+void read_tokens(ReadContext& node, size_t input, AxisRead tokens) {
   if (!node.has_input(input)) return;
   const Shape& from = shape_with_rank(node, input, 2);
   const Shape& to = node.output_shape();
-  const size_t axis = token_axis(to);
-  if (tokens == Tokens::All || !node.is_same(from[token_axis(from)], to.at(axis))) return read_rows(node, 0, input);
+  if (to.size() < 2 || !node.is_same(from[token_axis(from)], to[token_axis(to)])) return read_rows(node, 0, input);
   AxisReads axes = leading_axes(node, input, node.is_same(from[0], to[0]) ? 1 : 0);
-  axes[token_axis(from)] = {axis, tokens == Tokens::Own ? node.position() : 0, node.position()};
+  tokens.axis = token_axis(to);
+  axes[token_axis(from)] = std::move(tokens);
   node.reads(0, input, std::move(axes));
 }
 
-Tokens seen_tokens(const ReadContext& node, bool is_causal, std::initializer_list<size_t> masks) {
-  return is_causal && std::ranges::none_of(masks, [&](size_t mask) { return node.has_input(mask); }) ? Tokens::Earlier
-                                                                                                     : Tokens::All;
+AxisRead own_token(const ReadContext& node) { return {{}, node.position(), node.position()}; }
+
+AxisRead seen_tokens(const ReadContext& node, bool is_causal, std::initializer_list<size_t> masks) {
+  const bool is_masked = std::ranges::any_of(masks, [&](size_t mask) { return node.has_input(mask); });
+  return is_causal && !is_masked ? AxisRead{{}, 0, node.position()} : AxisRead{};
 }
 
 /// Queries, keys and values are the first three inputs, or are packed into the first. The others have a row for each
 /// row of the batch. Outputs 1 and 2 are the caches of the keys and the values.
-void read_attention(ReadContext& node, Tokens seen, std::initializer_list<size_t> others) {
-  read_tokens(node, 0, node.has_input(1) ? Tokens::Own : seen);
+void read_attention(ReadContext& node, const AxisRead& seen, std::initializer_list<size_t> others) {
+  read_tokens(node, 0, node.has_input(1) ? own_token(node) : seen);
   for (const size_t input : {1, 2}) read_tokens(node, input, seen);
   for (size_t output = 0; output < node.output_count(); ++output) {
     for (const size_t input : others) read_rows(node, output, input);
@@ -48,10 +48,32 @@ void read_score_rows(ReadContext& node, size_t input) {
   for (size_t output = 0; output < node.output_count(); ++output) read_rows(node, output, input);
 }
 
+/// The new keys that the mask of ai.onnx's Attention leaves, if nothing else hides any.
+AxisRead unmasked_tokens(ReadContext& node, size_t mask, size_t past_key) {
+  const auto is_set = [&](const char* size) { return node.attribute<int64_t>(size, -1) >= 0; };
+  if (node.flag("is_causal") || is_set("left_window_size") || is_set("right_window_size")) return {};
+  const Shape& shape = node.input_shape(mask);
+  const Shape& queries = shape_with_rank(node, 0, 3);
+  const Shape& keys = shape_with_rank(node, 1, 3);
+  const Dim past = node.has_input(past_key) ? shape_with_rank(node, past_key, 4)[2] : 0;
+  // Some runtimes cap the scores after masking them.
+  if (node.attribute<float>("softcap", 0) != 0 || shape.size() < 2 ||
+      !node.is_same(shape[shape.size() - 2], queries[token_axis(queries)]) ||
+      !node.is_same(shape.back(), past + keys[token_axis(keys)]))
+    return {};
+  const AxisRead part = node.visible_part(*node.node().input(mask), shape.size() - 1);
+  return part.axis == shape.size() - 2 ? AxisRead{{}, part.first - past, part.last - past} : AxisRead{};
+}
+
 void read_standard_attention(ReadContext& node) {
   constexpr size_t mask = 3;
+  constexpr size_t past_key = 4;
+  constexpr size_t past_value = 5;
   constexpr size_t lengths = 6;
-  read_attention(node, seen_tokens(node, node.flag("is_causal"), {mask, lengths}), {4, 5, lengths});
+  const AxisRead seen = node.has_input(mask) && !node.has_input(lengths)
+                            ? unmasked_tokens(node, mask, past_key)
+                            : seen_tokens(node, node.flag("is_causal"), {lengths});
+  read_attention(node, seen, {past_key, past_value, lengths});
   read_score_rows(node, mask);
 }
 
@@ -87,7 +109,7 @@ Reads::Value self_attending(size_t mask, size_t past, size_t bias) {
 void read_rotated(ReadContext& node, const std::vector<size_t>& by_token) {
   keep_leading(node, shape_with_rank(node, 0, 3).size() - 1);
   for (const size_t input : by_token) {
-    if (node.input_shape(input).size() > 1) read_tokens(node, input, Tokens::Own);
+    if (node.input_shape(input).size() > 1) read_tokens(node, input, own_token(node));
   }
 }
 

@@ -113,11 +113,9 @@ Reads::Value over_softmax_line(bool skips_zeros) {
 }
 
 Element softmax_element(ElementContext& node) {
-  // No float holds the exponential of less than minus this.
-  constexpr double underflow = 750;
   const std::optional<size_t> axis = softmax_axis(node);
   const double score = node.input(0).range.high;
-  return axis && node.least_peak(0, *axis) - score > underflow ? Element::number(0) : Element{{0, 1}};
+  return axis && node.least_peak(0, *axis) - score > Element::underflow ? Element::number(0) : Element{{0, 1}};
 }
 
 void read_skip_normalized(ReadContext& node) {

@@ -12,7 +12,7 @@ std::vector<size_t> permutation_of(const TypedContext& node) {
   Sizes reversed(rank);
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   const auto order = node.attribute<Sizes>("perm", reversed);
-  if (order.size() != rank) node.fail("perm has another length than the shape");
+  if (order.size() != rank || node.output_shape().size() != rank) node.fail("perm does not fit the shapes");
   return node.axes(order, rank);
 }
 
@@ -51,7 +51,8 @@ Shape sliced_place(const TypedContext& node, Shape place) {
   const std::vector<size_t> axes =
       node.axes(node.has_input(3) ? node.known_integers(3) : node.attribute<Sizes>("axes", listed), shape.size());
   const Sizes steps = node.has_input(4) ? node.known_integers(4) : Sizes(starts.size(), 1);
-  if (axes.size() != starts.size() || steps.size() != starts.size()) node.fail("the lists differ in length");
+  if (axes.size() != starts.size() || steps.size() != starts.size() || place.size() != shape.size())
+    node.fail("the lists do not fit the shapes");
   for (size_t i = 0; i < axes.size(); ++i)
     place[axes[i]] = slice_start(node, starts[i], shape[axes[i]], steps[i] > 0) + place[axes[i]] * steps[i];
   return place;
@@ -104,7 +105,7 @@ void read_split(ReadContext& node) {
   Dim offset;
   for (size_t output = 0; output < node.output_count(); ++output) {
     node.reads(output, 0, shifted_axes(node, rank, axis, offset));
-    offset += node.output_shape(output).at(axis);
+    offset += node.output_shape(output)[axis];
   }
 }
 
@@ -174,6 +175,7 @@ Element gathered_element(ElementContext& node) {
   const Shape& data = node.input_shape(0);
   const size_t axis = node.axis(node.attribute<int64_t>("axis", 0), data.size());
   Shape place = node.place();
+  if (place.size() + 1 != data.size() + node.input_shape(1).size()) return {};
   const auto first = place.begin() + static_cast<ptrdiff_t>(axis);
   const auto end = first + std::ssize(node.input_shape(1));
   const Dim position = indexed_position(node, node.input(1, {first, end}).formula, data[axis]);
@@ -197,7 +199,8 @@ struct IndexedAxes {
         listing(shape_with_rank(node, 1, 1).size() - 1),
         batch(static_cast<size_t>(node.attribute<int64_t>("batch_dims", 0))),
         end(batch + static_cast<size_t>(node.input_shape(1).back().integer())) {
-    if (batch > listing || end > data.size()) node.fail("the indices do not fit the data");
+    if (batch > listing || end > data.size() || node.output_shape().size() + end != listing + data.size())
+      node.fail("the indices do not fit the data");
   }
 
   const Shape& data;

@@ -37,15 +37,19 @@ AxisReads sliding_axes(const ReadContext& node, const Shape& kernel) {
   AxisReads axes = leading_axes(node, 0, 1);
   for (size_t axis = 2; axis < image.size(); ++axis) {
     const Slide slide(node, kernel.size(), axis - 2, kernel[axis - 2]);
-    Dim pad = slide.pad;
+    Dim least_pad = slide.pad;
+    Dim most_pad = slide.pad;
     if (slide.is_same()) {
-      // Runtimes disagree on dilated windows, and on padding that would be negative.
-      if (slide.dilation != 1 || !node.proves(ge(slide.extent, slide.stride))) continue;
-      const Dim total = (ceil_div(image[axis], slide.stride) - 1) * slide.stride + slide.extent - image[axis];
-      pad = node.facts().simplify(floor_div(slide.auto_pad == "SAME_UPPER" ? total : total + 1, 2));
+      if (slide.dilation != 1) continue;  // runtimes disagree
+      // The padding follows the size's remainder by the stride. Where it would be negative, runtimes may take 0.
+      const Dim remainder = node.facts().simplify(mod(image[axis] - 1, slide.stride));
+      const bool is_fixed = remainder.is_integer() && node.proves(ge(slide.extent, slide.stride));
+      const Dim total = slide.extent - (slide.auto_pad == "SAME_UPPER" ? 1 : 0);
+      least_pad = floor_div(total - (is_fixed ? remainder : slide.stride - 1), 2);
+      most_pad = is_fixed ? least_pad : floor_div(total, 2);
     }
-    const Dim first = node.position() * slide.stride - pad;
-    axes[axis] = {axis, first, first + slide.extent - 1};
+    const Dim start = node.position() * slide.stride;
+    axes[axis] = {axis, start - most_pad, start - least_pad + slide.extent - 1};
   }
   return axes;
 }
@@ -73,7 +77,7 @@ void read_pooled(ReadContext& node) {
 void read_transposed_convolution(ReadContext& node) {
   const Shape kernel = spatial(shape_with_rank(node, 1, 2));
   AxisReads axes = leading_axes(node, 0, 1);
-  if (axes.size() != kernel.size() + 2) node.fail("the kernel does not fit the image");
+  if (axes.size() != kernel.size() + 2 || axes.size() != node.output_shape().size()) node.fail("the ranks differ");
   for (size_t axis = 2; axis < axes.size(); ++axis) {
     const Slide slide(node, kernel.size(), axis - 2, kernel[axis - 2]);
     Dim least_pad = slide.pad;
@@ -154,7 +158,8 @@ void read_resized(ReadContext& node) {
     if (!content) node.fail("the scales are not known");
     scales = content->load().to_vector<double>();
   }
-  if (scales && scales->size() != resized.size()) node.fail("the scales do not fit the axes");
+  if ((scales && scales->size() != resized.size()) || axes.size() != node.output_shape().size())
+    node.fail("the ranks differ");
   const bool is_regular = mode.coordinates != Crop && mode.coordinates != TfHalfPixel &&
                           (by_scales || mode.aspect == ResizeMode::Aspect::Stretch);
   for (size_t i = 0; i < resized.size(); ++i) {

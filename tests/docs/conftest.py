@@ -26,6 +26,7 @@ MODELS = {
         logits = Unsqueeze(ids, last) longer = Concat <axis = 1> (cache, logits) }""",
     "voice.onnx": """g (float[b, 576] input, float[b, 576] state) => (output, next_state) {
         next_state = Add(input, state) output = Sigmoid(next_state) }""",
+    "vocoder.onnx": "g (float[batch, 4, frames] x) => (y) { y = MaxPool <kernel_shape = [3]> (x) }",
     "mnist.onnx": "g (float[1, 1, 1, 3] Input3) => (scores) { scores = Flatten(Input3) }",
     "bert.onnx": "g (int64[1, n] input_ids, int64[1, n] attention_mask) => (y) { y = Mul(input_ids, attention_mask) }",
 }

@@ -7,6 +7,9 @@ namespace onnxray {
 
 /// What is known of one element of a tensor. By default, nothing.
 struct Element {
+  /// A score that is so far below another gets the weight 0 from Softmax, in each float type.
+  static constexpr double underflow = 750;
+
   ValueRange range = {};
   /// An integer or bool as an expression of sizes, positions, and names for other elements.
   Dim formula = Dim::unknown();

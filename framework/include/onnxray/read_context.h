@@ -53,6 +53,9 @@ class ONNXRAY_API ReadContext : public TypedContext {
   /// The part of an axis of `value` outside which it is 0, as masked attention weights are. `AxisRead::axis` is another
   /// axis of the value. The trait `Elements` proves this.
   [[nodiscard]] virtual AxisRead nonzero_part(const Value& value, size_t axis) = 0;
+  /// The same for the keys that an attention mask leaves: one of bools hides by false, and another is added to the
+  /// scores.
+  [[nodiscard]] virtual AxisRead visible_part(const Value& mask, size_t axis) = 0;
 
   /// These do nothing if the node omits the output or the input. What several calls say of one pair adds up.
   virtual void reads(size_t output, size_t input, AxisReads axes) = 0;

@@ -6,9 +6,13 @@
 #include <cmath>
 
 #include "onnxray/opkit/indexing.h"
+#include "onnxray/tools/compare.h"
 
 namespace onnxray::tools {
 namespace {
+
+/// As a share of the largest magnitude.
+constexpr double rounding_share = 1e-5;
 
 bool holds_numbers(const Datum& datum) {
   if (datum.kind() != Datum::Kind::Tensor || datum.tensor().size() == 0) return false;
@@ -54,10 +58,10 @@ std::vector<bool> moved_positions(const Tensor& before, const Tensor& after, siz
   std::vector<bool> moved(static_cast<size_t>(split.length));
   double largest = 0;
   for (const double number : old_numbers) largest = std::max(largest, std::isfinite(number) ? std::fabs(number) : 0);
-  const double tolerance = is_floating(before.element_type()) ? 1e-5 * largest : 0;
+  const double allowed = is_floating(before.element_type()) ? rounding_share * largest : 0;
   for (size_t at = 0; at < old_numbers.size(); ++at) {
     const double gap = std::fabs(new_numbers[at] - old_numbers[at]);
-    if (std::isfinite(gap) && gap > tolerance)
+    if (std::isfinite(gap) && gap > allowed)
       moved[static_cast<size_t>(static_cast<int64_t>(at) / split.inner % split.length)] = true;
   }
   return moved;
@@ -72,10 +76,15 @@ DependenceCheck::DependenceCheck(Analyses& analyses, const Session& session)
       input_sizes_(graph_, analyses.get<Shapes>()) {
   if (dependence_ == nullptr) return;
   std::map<std::pair<const Value*, size_t>, size_t> numbers;
-  for (const Dependence::Claim& claim : dependence_->claims) {
-    const auto [entry, is_new] = numbers.try_emplace({claim.input, claim.input_axis}, axes_.size());
-    if (is_new) axes_.push_back({claim.input, claim.input_axis});
-    axes_[entry->second].claims.push_back(&claim);
+  const auto axis_of = [&](const Value* input, size_t index) -> Axis& {
+    const auto [entry, is_new] = numbers.try_emplace({input, index}, axes_.size());
+    if (is_new) axes_.push_back({input, index});
+    return axes_[entry->second];
+  };
+  for (const Dependence::Claim& claim : dependence_->claims)
+    axis_of(claim.input, claim.input_axis).claims.push_back(&claim);
+  for (const auto& [output, inputs] : dependence_->independent) {
+    for (const Value* input : inputs) axis_of(input, 0).unrelated.push_back(output);
   }
 }
 
@@ -92,7 +101,8 @@ void DependenceCheck::check(Inputs inputs, Findings& findings) {
   for (Axis& axis : axes_) {
     const auto given = inputs.find(axis.input->name());
     if (chosen.size() < changes_per_call && axis.changes < changes_per_axis && given != inputs.end() &&
-        holds_numbers(given->second) && given->second.tensor().shape().at(axis.index) > 1)
+        holds_numbers(given->second) && axis.index < given->second.tensor().rank() &&
+        given->second.tensor().shape()[axis.index] > 1)
       chosen.push_back(&axis);
   }
   if (chosen.empty()) return;
@@ -125,6 +135,14 @@ void DependenceCheck::check(Inputs inputs, Findings& findings) {
 
 void DependenceCheck::compare(const Axis& axis, int64_t position, const Outputs& before, const Outputs& after,
                               Bindings sizes, Findings& findings) const {
+  constexpr auto cause = "an operator on the way reads more than its `depends` or `Reads` says";
+  for (const Value* output : axis.unrelated) {
+    ++findings.dependences;
+    if (!difference(after[output->name()], before[output->name()], rounding_share)) continue;
+    findings.add({"output " + in_quotes(output->name()),
+                  "it changes with " + in_quotes(axis.input->name()) + ", but was said not to depend on it",
+                  {cause}});
+  }
   const std::string index = dependence_->index.to_string();
   for (const Dependence::Claim* claim : axis.claims) {
     const Datum& old_result = before[claim->output->name()];
@@ -142,7 +160,7 @@ void DependenceCheck::compare(const Axis& axis, int64_t position, const Outputs&
            fmt::format("position {} on axis {} changes with position {} on axis {} of {}, but was said to depend "
                        "only on {} to {}",
                        at, claim->axis, position, axis.index, in_quotes(axis.input->name()), claimed.low, claimed.high),
-           {"an operator on the way reads more than its `depends` or `Reads` says"}});
+           {cause}});
       break;
     }
   }

@@ -21,6 +21,7 @@ class DependenceCheck {
     const Value* input;
     size_t index;
     std::vector<const Dependence::Claim*> claims = {};
+    std::vector<const Value*> unrelated = {};  ///< the outputs that are said not to depend on the input
     int64_t changes = 0;
   };
 
