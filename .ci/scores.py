@@ -44,6 +44,7 @@ CHECKS = {
     ],
     "plan corpus/edges": ALL_PASS,
     "cost corpus/models": [*ALL_PASS, "exact >= 861"],
+    "depends corpus/models corpus/fields": [*ALL_PASS, "batch found >= 153", "other found >= 65"],
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.619", "ratio: nodes kept, bound <= 0.521"],
     "prepare corpus/edges": ALL_PASS,
     "dropin corpus/models": ALL_PASS,
