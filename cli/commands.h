@@ -10,6 +10,7 @@ Command why_command();
 Command define_command();
 Command plan_command();
 Command prepare_command();
+Command diff_command();
 Command report_command();
 Command run_command();
 Command verify_command();
@@ -29,6 +30,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(define_command());
   commands.push_back(plan_command());
   commands.push_back(prepare_command());
+  commands.push_back(diff_command());
   commands.push_back(report_command());
   commands.push_back(run_command());
   commands.push_back(verify_command());

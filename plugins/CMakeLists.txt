@@ -1,5 +1,6 @@
 add_subdirectory(onnx)
 add_subdirectory(onnx-ml)
+add_subdirectory(onnx-terms)
 add_subdirectory(microsoft)
 add_subdirectory(rewrites)
 add_subdirectory(reference)

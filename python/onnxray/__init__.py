@@ -9,6 +9,7 @@ from ._checks import Agreement, ClaimCounts, Verification, compare_models, compa
 from ._contexts import KernelContext, NodeContext, Operand, ShapeContext
 from ._core import Condition, Dim, GraphView, NodeView, ValueView, maximum, minimum
 from ._core import version as __version__
+from ._diff import Likeness, ModelDiff, diff
 from ._explain import Explanation, Gap, Report, Step, draw, report, why
 from ._graph import Graph, Node, Reuse, Value
 from ._inference import ShapeInference, infer_shapes, infer_shapes_path
@@ -30,4 +31,5 @@ __all__ = [
     "analyze", "check", "compare_models", "compare_sessions", "define", "difference", "draw", "fit", "infer_shapes",
     "infer_shapes_path", "maximum", "minimum", "plan", "prepare", "random_inputs", "read_inputs", "read_labels",
     "report", "verify", "why",
+    "Likeness", "ModelDiff", "diff",
 ]  # fmt: skip

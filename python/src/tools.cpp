@@ -6,6 +6,7 @@
 #include "onnxray/tools/compare.h"
 #include "onnxray/tools/data.h"
 #include "onnxray/tools/diagram.h"
+#include "onnxray/tools/diff.h"
 #include "onnxray/tools/fit.h"
 #include "onnxray/tools/verify.h"
 #include "onnxray/tools/why.h"
@@ -40,10 +41,19 @@ void bind_checks(nb::module_& module) {
   const auto sessions = [](const Session& session, const Session& baseline, const Inputs& inputs, double tolerance) {
     return fields_of(compare_sessions(session, baseline, inputs, tolerance));
   };
+  const auto diff = [](const Registry& registry, const Model& a, const Model& b, const TrialOptions& trials,
+                       double tolerance) {
+    const Json found = [&] {
+      const Interruptible without_gil;
+      return diff_models(registry, a, b, {trials.inputs, trials.seed, tolerance, trials.session.analysis}).to_json(b);
+    }();
+    return json_object(found);
+  };
   nb::class_<TrialOptions>(module, "TrialOptions").def(nb::init<Inputs, uint64_t, size_t, SessionOptions>());
   module.def("verify", run_verify, WithoutGil());
   module.def("compare_models", models, WithoutGil());
   module.def("compare_sessions", sessions, WithoutGil());
+  module.def("diff", diff);
   module.def("difference", difference);
 }
 

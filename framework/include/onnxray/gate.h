@@ -23,6 +23,9 @@ struct ONNXRAY_API Gate {
   /// The file of a model whose inputs it must take, and whose outputs it must give.
   std::string interface = {};
   bool allows_warnings = true;
+  /// The file of a model that it must be proved equal to (tools/diff.h), and of one that it must not differ from.
+  std::string equal_to = {};
+  std::string close_to = {};
 
   /// All that the model does not meet. `analyses` give their settings and warnings, and stay as they are.
   /// Throws Error if a file is refused.

@@ -30,10 +30,16 @@ std::string read_operator_key(const Part& part, const std::vector<std::string>& 
       .with_note("one that onnxray does not know needs its domain, as vendor.Dense or ai.onnx.Dense");
 }
 
+std::string read_file_path(const Part& part) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(part.path(), absent))
+    part.fail("there is no file " + in_quotes(part.path()));
+  return part.path();
+}
+
 }  // namespace
 
 Gate read_gate(const Part& section, const Registry& registry) {
-  section.allow_keys({"shapes", "total_bytes", "operators", "target", "interface", "warnings"});
+  section.allow_keys({"shapes", "total_bytes", "operators", "target", "interface", "equal_to", "close_to", "warnings"});
   if (section.entries().empty()) section.fail("it is empty, so it would require nothing; indent its keys");
   for (const auto& [key, part] : section.entries()) {
     if (!section.find(key)) part.fail(in_quotes(key) + " is empty, so it would require nothing");
@@ -54,12 +60,9 @@ Gate read_gate(const Part& section, const Registry& registry) {
     gate.target = is_file || part->text().find('.') != std::string::npos ? part->path() : part->text();
     at_line_of(*part, [&] { tools::Target::load(gate.target); });
   }
-  if (const auto part = section.find("interface")) {
-    std::error_code absent;
-    gate.interface = part->path();
-    if (!std::filesystem::is_regular_file(gate.interface, absent))
-      part->fail("there is no file " + in_quotes(gate.interface));
-  }
+  if (const auto part = section.find("interface")) gate.interface = read_file_path(*part);
+  if (const auto part = section.find("equal_to")) gate.equal_to = read_file_path(*part);
+  if (const auto part = section.find("close_to")) gate.close_to = read_file_path(*part);
   if (const auto part = section.find("warnings")) gate.allows_warnings = read_choice(*part, {"none", "any"}) == "any";
   return gate;
 }

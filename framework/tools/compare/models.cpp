@@ -1,13 +1,12 @@
 #include <fmt/format.h>
 
+#include "compare/random_values.h"
 #include "onnxray/flow/dataflow.h"
 #include "onnxray/tools/compare.h"
 #include "trials/trials.h"
 
 namespace onnxray::tools {
-namespace {
 
-/// The values that differ from run to run.
 ValueMap<bool> random_values(const Registry& registry, const Model& model) {
   const auto transfer = [](Flow<bool>& flow) {
     const Operator* definition = flow.definition();
@@ -15,8 +14,6 @@ ValueMap<bool> random_values(const Registry& registry, const Model& model) {
   };
   return Dataflow<bool>{.join = std::logical_or(), .transfer = transfer, .control_edges = true}.solve(registry, model);
 }
-
-}  // namespace
 
 Agreement compare_models(const Registry& registry, const Model& changed, const Model& original,
                          const TrialOptions& trials, double tolerance) {

@@ -8,6 +8,7 @@
 #include "onnxray/flow/walk.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/tools/describe.h"
+#include "onnxray/tools/diff.h"
 #include "onnxray/tools/target.h"
 #include "why/chain.h"
 #include "why/gaps.h"
@@ -120,6 +121,14 @@ void add_operator_failures(const Node& node, const Node* call, const std::vector
   }
 }
 
+std::vector<Diagnostic> diff_failures(const Analyses& analyses, const std::string& path, bool needs_proof) {
+  const Model original = Model::load(path);
+  const tools::ModelDiff found =
+      tools::diff_models(analyses.registry(), original, analyses.model(), {.settings = analyses.settings()});
+  if (found.difference) return {*found.difference};
+  return needs_proof ? found.unproved : std::vector<Diagnostic>();
+}
+
 }  // namespace
 
 std::vector<Gate::Failure> Gate::failures(const Analyses& analyses) const {
@@ -142,6 +151,8 @@ std::vector<Gate::Failure> Gate::failures(const Analyses& analyses) const {
   if (!target.empty()) add("target", tools::Target::load(target).refusals(own));
   if (!interface.empty())
     add("interface", tools::interface_breaks(analyses.registry(), analyses.model(), Model::load(interface)));
+  if (!equal_to.empty()) add("equal_to", diff_failures(analyses, equal_to, true));
+  if (!close_to.empty()) add("close_to", diff_failures(analyses, close_to, false));
   if (allows_warnings) return all;
   add("warnings", analyses.model().warnings());
   add("warnings", analyses.warnings());

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "onnxray/execution/interpreter.h"
+#include "session/input_check.h"
+
+namespace onnxray::tools {
+
+/// Runs a model as it stands, by its reference kernels, so that each value of its main graph can be seen.
+class ModelRunner {
+ public:
+  /// May replace the datum.
+  using Watch = std::function<void(const Value&, Datum&)>;
+
+  ModelRunner(const Registry& registry, const Model& model, const AnalysisSettings& settings, RunObserver* observer);
+
+  /// Each node that has no kernel.
+  [[nodiscard]] std::vector<Diagnostic> refusals() const;
+  /// Gives the outputs by their values. Throws Error if the model refuses the data.
+  std::map<const Value*, Datum> run(const Inputs& inputs, const Watch& watch = {});
+  /// The node of the main graph at which the last run failed, if it did at one.
+  [[nodiscard]] const Node* failed_node() const { return failed_node_; }
+
+ private:
+  const Graph& graph_;
+  Analyses analyses_;
+  execution::Interpreter interpreter_;
+  InputCheck check_;
+  RunObserver* observer_;
+  const Node* failed_node_ = nullptr;
+};
+
+/// A tensor of other numbers as one of `type`; anything else as it is.
+Datum converted(const Datum& datum, ElementType type);
+
+}  // namespace onnxray::tools

@@ -1,0 +1,30 @@
+#include "onnx-terms/rules.h"
+
+namespace onnxray::term_rules {
+namespace {
+
+void same_in_later_opsets(TermContext& node) { node.set_output(0, node.function(node.signature(), node.inputs())); }
+
+void take_known_branch(TermContext& node) {
+  node.covers({"then_branch", "else_branch"});
+  if (const std::optional<double> condition = node.number(node.input(0)))
+    node.set_outputs(node.subgraph(*condition != 0 ? "then_branch" : "else_branch"));
+}
+
+}  // namespace
+}  // namespace onnxray::term_rules
+
+ONNXRAY_PLUGIN("onnx-terms", registry) {
+  using namespace onnxray::term_rules;
+  register_elementwise(registry);
+  register_layers(registry);
+  register_movement(registry);
+  give(registry, {"If"}, 1, take_known_branch);
+  // It differentiates the graph between values that its attributes name.
+  registry.attach<onnxray::Terms>("ai.onnx.preview.training", "Gradient", &onnxray::TermContext::set_outputs_apart);
+  // Later versions of these only add types, or attributes that the signature tells apart.
+  give(registry,
+       {"ArgMax", "ArgMin", "Clip", "ConvTranspose", "CumSum", "DepthToSpace", "Einsum", "GatherElements", "GatherND",
+        "GlobalAveragePool", "GlobalMaxPool", "InstanceNormalization", "LRN", "MaxPool", "NonZero", "Range", "Trilu"},
+       11, same_in_later_opsets);
+}
