@@ -1,4 +1,5 @@
 #include "onnx-terms/rules.h"
+#include "onnxray/quantized_output.h"
 
 namespace onnxray::term_rules {
 namespace {
@@ -11,6 +12,19 @@ void take_known_branch(TermContext& node) {
     node.set_outputs(node.subgraph(*condition != 0 ? "then_branch" : "else_branch"));
 }
 
+void register_quantized_outputs(Registry& registry) {
+  const auto with_scale_at = [&](size_t input, std::string_view domain, std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) registry.attach<QuantizedOutput>(domain, name, {input, input + 1});
+  };
+  with_scale_at(6, "", {"QLinearConv", "QLinearMatMul"});
+  with_scale_at(0, "com.microsoft", {"QLinearConcat"});
+  with_scale_at(
+      3, "com.microsoft",
+      {"QLinearAveragePool", "QLinearGlobalAveragePool", "QLinearLeakyRelu", "QLinearSigmoid", "QLinearSoftmax"});
+  with_scale_at(6, "com.microsoft", {"QLinearAdd", "QLinearConv", "QLinearMul"});
+  with_scale_at(7, "com.microsoft", {"QGemm", "QLinearWhere"});
+}
+
 }  // namespace
 }  // namespace onnxray::term_rules
 
@@ -19,6 +33,7 @@ ONNXRAY_PLUGIN("onnx-terms", registry) {
   register_elementwise(registry);
   register_layers(registry);
   register_movement(registry);
+  register_quantized_outputs(registry);
   give(registry, {"If"}, 1, take_known_branch);
   // It differentiates the graph between values that its attributes name.
   registry.attach<onnxray::Terms>("ai.onnx.preview.training", "Gradient", &onnxray::TermContext::set_outputs_apart);

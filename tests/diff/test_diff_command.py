@@ -7,6 +7,7 @@ from networks import CONVOLUTIONS, with_weights
 from onnx import numpy_helper
 
 from command import fixture_plugin, onnxray, onnxray_json, refusal
+from text_model import parse_model
 
 RELU = "g (float[n, 4] x) => (y) { y = Relu(x) }"
 
@@ -138,3 +139,18 @@ def test_the_gate(node, failing, model_file, tmp_path):
     else:
         message = refusal(*words)
         assert [key for key in ("equal_to", "close_to") if key in message] == failing
+
+
+def test_layers_that_stay_in_integers_are_ranked(diff):
+    numbers = np.random.default_rng(0).integers(-4, 5, (2, 8, 8))
+    a = parse_model("g (float[32, 8] x) => (y) { p = MatMul(x, w0) y = MatMul(p, w1) }")
+    b = parse_model("""g (float[32, 8] x) => (y) <float fine = {0.008}, float step = {0.125}, float coarse = {0.3},
+      float last = {0.04}, int8 z = {0}> { q = QuantizeLinear(x, fine, z)
+      r = QLinearMatMul(q, fine, z, w0, step, z, coarse, z) s = QLinearMatMul(r, coarse, z, w1, step, z, last, z)
+      y = DequantizeLinear(s, last, z) }""")
+    for index, weights in enumerate(numbers):
+        a.graph.initializer.append(numpy_helper.from_array(np.float32(weights / 8), f"w{index}"))
+        b.graph.initializer.append(numpy_helper.from_array(np.int8(weights), f"w{index}"))
+    found = diff(a, b, "--tolerance", "0.5")
+    assert found["nodes"][1]["counterpart"] == "p" and 0.02 < found["nodes"][1]["added_error"] < 0.15
+    assert 1 in found["ranking"][:2]

@@ -124,7 +124,7 @@ def test_without_a_proof_or_a_run_there_is_no_verdict(a, b, reason, model_file):
     assert reason in message and "nor are they proved equal" in message
 
 
-def test_a_gradient_is_not_judged_by_its_inputs_alone(diff):
+def test_a_gradient_is_not_judged_by_its_inputs_alone(model_file):
     text = """g (float[2] x, float[2] k) => (dx) {{ f = {}(x, k)
       dx = ai.onnx.preview.training.Gradient <xs = ["x"], zs = ["k"], y = "f"> (x, k) }}"""
-    assert diff(text.format("Add"), text.format("Mul"))["verdict"] == "differs"
+    assert "proved equal" in refusal("diff", model_file(text.format("Add")), model_file(text.format("Mul")))

@@ -37,6 +37,8 @@ class Numbering {
   Term opaque(size_t id, const Value& value);
   /// The operator and its attributes, with their defaults.
   std::string signature(const Node& node, const Operator* definition);
+  /// That, and the terms of its inputs.
+  Key key_of(const Node& node, const Operator* definition);
 
   Table& table;
   Layers& layers;
@@ -48,7 +50,6 @@ class Numbering {
   [[nodiscard]] bool may_round(const Node& node) const;
   void learn_sizes(const Value& value);
   void add(Key& key, const AttributeValue& value);
-  Key key_of(const Node& node, const Operator* definition);
 
   using Outputs = std::optional<std::vector<Term>>;
   std::vector<Term> outputs_of(const Node& node);

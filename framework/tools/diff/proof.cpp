@@ -1,7 +1,9 @@
 #include "diff/proof.h"
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "diff/departures.h"
 #include "diff/numbering.h"
 #include "onnxray/flow/walk.h"
 
@@ -17,7 +19,15 @@ ShapeInference strict_shapes(const Registry& registry, const Model& model, const
 }
 
 Dim size_of(const InputSignature::Axis& axis) {
-  return axis.is_bound() ? Dim(axis.range.low) : Dim::symbol(axis.name, axis.range);
+  return axis.is_bound() ? Dim(axis.range.low) : Dim::symbol(axis.own_name, axis.range);
+}
+
+bool has_several_symbols(const Condition& condition) {
+  std::unordered_set<Dim> symbols;
+  for (const Comparison& one : condition.alternatives()) {
+    for (const Dim& symbol : one.difference.symbols()) symbols.insert(symbol);
+  }
+  return symbols.size() > 1;
 }
 
 /// Values are equal where both models run. That B runs wherever A does is shown from their requirements.
@@ -77,7 +87,7 @@ class Prover {
       }
     }
     if (!unproved.empty()) left.push_back(first_unproved(unproved));
-    if (left.empty() && b_shapes_) left = unmet_requirements(b);
+    if (left.empty() && b_shapes_) left = unmet_requirements(a, b);
     return left;
   }
 
@@ -90,8 +100,10 @@ class Prover {
   std::vector<Term> shared_inputs(const Numbering& a, Numbering& b) {
     std::map<const Value*, Term> shared;
     for (const auto& [old, now] : pairing_.inputs) {
-      const auto number_of = [&](const Value* input) { return table_.identity(table_.constant(input->initializer())); };
-      const bool has_other_default = old->initializer() && now->initializer() && number_of(old) != number_of(now);
+      const auto default_of = [&](const Value* input) {
+        return table_.identity(table_.constant(input->initializer()));
+      };
+      const bool has_other_default = old->initializer() && now->initializer() && default_of(old) != default_of(now);
       if (has_other_default || old->declared_type().element_type != now->declared_type().element_type) continue;
       shared[now] = a[*old];
     }
@@ -115,42 +127,59 @@ class Prover {
     });
   }
 
-  /// The earliest node from which a chain of values without twins leads to one of `outputs`.
-  Diagnostic first_unproved(std::vector<const Value*> outputs) {
-    const Value& output = *outputs.front();
-    const Node* first = nullptr;
-    NodeMap<bool> is_seen(pairing_.b);
-    while (!outputs.empty()) {
-      const Node* node = outputs.back()->producer();
-      outputs.pop_back();
-      if (node == nullptr || std::exchange(is_seen[*node], true)) continue;
-      if (first == nullptr || node->index() < first->index()) first = node;
-      for_each_read(*node, [&](const Value& value) {
-        if (proof_.twins[value] == nullptr) outputs.push_back(&value);
-      });
+  Diagnostic first_unproved(const std::vector<const Value*>& outputs) {
+    std::vector<const Node*> ends;
+    for (const Value* output : outputs) {
+      if (output->producer() != nullptr) ends.push_back(output->producer());
     }
-    if (first == nullptr) return {"output " + in_quotes(output.name()), "it is not proved equal to A's"};
-    return {first->place(), "from here on, no value is proved equal to A's"};
+    const std::vector<const Node*> nodes =
+        departures(registry_, pairing_.b, ends, [&](const Value& value) { return proof_.twins[value] != nullptr; });
+    if (nodes.empty()) return {"output " + in_quotes(outputs[0]->name()), "it is not proved equal to A's"};
+    return {nodes[0]->place(), "from here on, the values are not proved equal to A's"};
   }
 
-  std::vector<Diagnostic> unmet_requirements(const Numbering& b) {
-    const auto in_shared_sizes = [](const Condition& condition, const auto& translate) {
+  /// Nodes with one such number fail on the same inputs.
+  size_t number_of(const Node& node, Numbering& numbering) {
+    if (!regions_of(node).empty()) return table_.new_number();
+    return table_.number(numbering.key_of(node, registry_.find_operator(node)));
+  }
+
+  std::vector<Diagnostic> unmet_requirements(Numbering& a, Numbering& b) {
+    const auto in_shared_sizes = [](const Condition& condition, const Numbering& numbering) {
       Condition shared(condition.is_true());
       for (const auto& [kind, difference] : condition.alternatives())
-        shared |= Condition({kind, translate(difference)});
+        shared |= Condition({kind, numbering.translated(difference)});
       return shared;
     };
-    std::vector<Condition> met;
-    for (const Requirement& one : a_shapes_.requirements())
-      met.push_back(in_shared_sizes(one.condition, [&](const Dim& size) { return table_.canonical(size); }));
-    for (const Requirement& one : b_shapes_->requirements()) {
-      const Condition needed = in_shared_sizes(one.condition, [&](const Dim& size) { return b.translated(size); });
-      if (std::ranges::count(met, needed) != 0 || table_.facts().proves(needed)) continue;
-      return {{one.node->place(),
-               printable("B requires " + one.condition.to_string() + ", and A is not known to"),
-               {one.reason}}};
+    const std::vector<Requirement> needs = b_shapes_->requirements();
+    if (needs.empty()) return {};
+    std::set<size_t> a_nodes;
+    for (const Node* node : pairing_.a.graph().nodes()) a_nodes.insert(number_of(*node, a));
+    std::optional<std::vector<Condition>> met;
+    for (const auto& [condition, node, reason] : needs) {
+      // One on a single size may sum up what several nodes demand.
+      const bool is_own_demand = &node->graph() == &pairing_.b.graph() && has_several_symbols(condition);
+      if (is_own_demand && a_nodes.contains(number_of(*node, b))) continue;
+      const Condition needed = in_shared_sizes(condition, b);
+      if (table_.facts().proves(needed)) continue;
+      if (!met) {
+        met.emplace();
+        for (const Requirement& one : a_shapes_.requirements()) met->push_back(in_shared_sizes(one.condition, a));
+      }
+      if (std::ranges::count(*met, needed) != 0) continue;
+      if (std::ranges::any_of(*met, [&](const Condition& one) { return implies(one, needed); })) continue;
+      return {{node->place(), printable("B requires " + condition.to_string() + ", and A is not known to"), {reason}}};
     }
     return {};
+  }
+
+  /// Shown for each alternative apart.
+  [[nodiscard]] bool implies(const Condition& given, const Condition& wanted) const {
+    return !given.is_true() && std::ranges::all_of(given.alternatives(), [&](const Comparison& one) {
+      if (std::ranges::count(wanted.alternatives(), one) != 0) return true;
+      Facts facts = table_.facts();
+      return !facts.learn(Condition(one)) || facts.proves(wanted);
+    });
   }
 
   const Registry& registry_;

@@ -7,6 +7,8 @@
 
 #include "compare/random_values.h"
 #include "diff/counterparts.h"
+#include "diff/departures.h"
+#include "diff/quantization.h"
 #include "diff/runner.h"
 #include "onnxray/flow/walk.h"
 #include "onnxray/tools/compare.h"
@@ -43,7 +45,6 @@ class Sampler {
         b_(registry, pairing.b, pairing.b_settings, options.observer),
         a_is_random_(random_values(registry, pairing.a)),
         b_is_random_(random_values(registry, pairing.b)),
-        stages_(registry, pairing.b, {.knows_shape = [](const Node&, size_t) { return true; }}),
         counterparts_(pairing.a, proof.twins),
         matches_(pairing.b),
         is_suspect_(pairing.b) {}
@@ -149,6 +150,11 @@ class Sampler {
     return chosen;
   }
 
+  [[nodiscard]] Datum as_reals(const Value& value, const Datum& datum) const {
+    const std::optional<Quantization> quantization = Quantization::of(registry_, value);
+    return quantization ? quantization->reals(datum.tensor()) : datum;
+  }
+
   /// Runs both with every value in view.
   void examine(const Inputs& inputs) {
     std::set<ElementType> a_types = weight_types(pairing_.a);
@@ -161,7 +167,8 @@ class Sampler {
     try {
       got = b_.run(inputs_of_b(inputs), [&](const Value& value, const Datum& datum) {
         b_types.insert(element_type_in(datum));
-        if (proof_.twins[value] == nullptr && !b_is_random_[value]) matches_[value] = counterparts_.find(value, datum);
+        if (proof_.twins[value] == nullptr && !b_is_random_[value])
+          matches_[value] = counterparts_.find(value, as_reals(value, datum));
       });
     } catch (const Error& error) {
       result_.difference = error.diagnostic();
@@ -204,38 +211,12 @@ class Sampler {
     result_.node = first_departure(producers);
   }
 
-  [[nodiscard]] bool is_in_a(const Value& value, double allowed) const {
-    const Counterparts::Match& match = matches_[value];
-    return proof_.twins[value] != nullptr || (match.value != nullptr && match.error <= allowed);
-  }
-
-  /// `ends`, and the nodes that lead to them through values which A lacks; in the order of the graph.
-  [[nodiscard]] std::vector<const Node*> departures(std::vector<const Node*> ends) const {
-    NodeMap<bool> is_found(pairing_.b);
-    std::vector<const Node*> found;
-    while (!ends.empty()) {
-      const Node* node = ends.back();
-      ends.pop_back();
-      if (std::exchange(is_found[*node], true)) continue;
-      found.push_back(node);
-      for_each_read(*node, [&](const Value& value) {
-        if (value.producer() != nullptr && !is_in_a(value, noise_)) ends.push_back(value.producer());
-      });
-    }
-    std::ranges::sort(found, {}, &Node::index);
-    return found;
-  }
-
-  // Constants and sizes that B spells otherwise come early in a graph. They count only if they lead to the first node
-  // whose data is off.
   const Node* first_departure(const std::vector<const Node*>& ends) {
-    const std::vector<const Node*> all = departures(ends);
-    if (all.empty()) return nullptr;
-    const auto on_data = std::ranges::find_if(all, [&](const Node* node) { return stages_[*node] == Stage::Data; });
-    const Node* first = on_data != all.end() ? departures({*on_data}).front() : all.front();
-    for (const Node* node : all)
-      is_suspect_[*node] = node == first || (on_data != all.end() && node->index() >= (*on_data)->index());
-    return first;
+    const std::vector<const Node*> nodes = departures(registry_, pairing_.b, ends, [&](const Value& value) {
+      return proof_.twins[value] != nullptr || (matches_[value].value != nullptr && matches_[value].error <= noise_);
+    });
+    for (const Node* node : nodes) is_suspect_[*node] = true;
+    return nodes.empty() ? nullptr : nodes.front();
   }
 
   void grade_nodes() {
@@ -273,13 +254,14 @@ class Sampler {
   /// The values of B that A's can stand in for. One that a later value improves on is only half done, as a product
   /// before its bias.
   [[nodiscard]] ValueMap<bool> anchors() const {
+    const Stages stages = data_stages(registry_, pairing_.b);
     ValueMap<bool> is_anchor(pairing_.b);
     ValueMap<double> least_later(pairing_.a, largest_quantization_error);
     const auto nodes = pairing_.b.graph().nodes();
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       for_each_present((*node)->outputs(), [&](const Value& output) {
         const auto& [value, error, is_related] = matches_[output];
-        if (value == nullptr || stages_[output] != Stage::Data || error > least_later[*value]) return;
+        if (value == nullptr || stages[output] != Stage::Data || error > least_later[*value]) return;
         least_later[*value] = error;
         is_anchor[output] = is_related || counterparts_[*value].tensor().size() >= fewest_telling_elements;
       });
@@ -294,9 +276,12 @@ class Sampler {
       if (!is_anchor[value]) return;
       const Datum& right = counterparts_[*matches_[value].value];
       // Rounding to B's type alone is no error of this node: one that only moves elements adds none.
-      const Datum best = converted(right, element_type_in(datum));
-      const std::optional<double> error = error_share(datum, best, true);
+      const Datum own = as_reals(value, datum);
+      Datum best = converted(right, element_type_in(own));
+      const std::optional<double> error = error_share(own, best, true);
       if (!error) return;
+      if (const auto quantization = Quantization::of(registry_, value))
+        best = quantization->integers(best.tensor(), element_type_in(datum));
       std::optional<double>& added = result_.nodes[*value.producer()].added_error;
       added = std::max(added, error);
       datum = best.tensor().reshaped(datum.tensor().shape());
@@ -322,7 +307,6 @@ class Sampler {
   ModelRunner b_;
   ValueMap<bool> a_is_random_;
   ValueMap<bool> b_is_random_;
-  Stages stages_;
   Counterparts counterparts_;
   ValueMap<Counterparts::Match> matches_;
   /// On the way from the first node that differs to an output that does.
