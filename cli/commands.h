@@ -12,6 +12,7 @@ Command plan_command();
 Command cost_command();
 Command prepare_command();
 Command extract_command();
+Command diff_command();
 Command report_command();
 Command run_command();
 Command verify_command();
@@ -34,6 +35,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(cost_command());
   commands.push_back(prepare_command());
   commands.push_back(extract_command());
+  commands.push_back(diff_command());
   commands.push_back(report_command());
   commands.push_back(run_command());
   commands.push_back(verify_command());

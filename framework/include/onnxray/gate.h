@@ -28,6 +28,9 @@ struct ONNXRAY_API Gate {
   std::optional<int64_t> other_ops = {};
   std::optional<int64_t> bytes_moved = {};
   std::optional<int64_t> parameters = {};
+  /// The file of a model that it must be proved equal to (tools/diff.h), and of one that it must not differ from.
+  std::string equal_to = {};
+  std::string close_to = {};
 
   /// All that the model does not meet. `analyses` give their settings and warnings, and stay as they are.
   /// Throws Error if a file is refused.
