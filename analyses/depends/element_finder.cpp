@@ -134,7 +134,7 @@ bool ElementFinder::fits(const Dim& formula, ElementType type, const Facts& fact
   return whole.contains(static_cast<double>(bounds.low)) && whole.contains(static_cast<double>(bounds.high));
 }
 
-Element ElementFinder::as_stored(Element exact, const Value& value) {
+Element ElementFinder::as_stored(const Element& exact, const Value& value) {
   const ElementType type = sizes_.shapes().type(value).element_type;
   const Facts& facts = facts_of(value);
   ValueRange range = exact.formula.is_unknown() ? exact.range : as_range(facts.bounds(exact.formula));

@@ -50,7 +50,7 @@ class ElementFinder {
 
   Found find(const Value& value, Shape place);
   Found compute(const Value& value, const Shape& place);
-  Element as_stored(Element exact, const Value& value);
+  Element as_stored(const Element& exact, const Value& value);
   [[nodiscard]] bool fits(const Dim& formula, ElementType type, const Facts& facts) const;
   Dim unnamed(Interval range);
 

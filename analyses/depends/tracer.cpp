@@ -83,7 +83,11 @@ class Tracer::Call final : public ReadContext {
 
 Tracer::Tracer(const Registry& registry, const Model& model, SizeKnowledge& sizes, const StatedRanges& stated,
                double largest_score)
-    : registry_(registry), sizes_(sizes), elements_(registry, model, sizes, stated, largest_score), traces_(model) {
+    : registry_(registry),
+      sizes_(sizes),
+      elements_(registry, model, sizes, stated, largest_score),
+      traces_(model),
+      reads_(model) {
   for (const Value* input : model.graph().inputs()) {
     const auto range = stated.find(input);
     const bool is_fixed =
@@ -125,7 +129,12 @@ Tracer::Route Tracer::unchanged(const Value& from, const Value& to) const {
 }
 
 void Tracer::walk(const Graph& graph) {
-  for (const Node* node : graph.nodes()) visit(*node);
+  for (const Node* node : graph.nodes()) {
+    visit(*node);
+    for_each_present(node->inputs(), [&](const Value& input) {
+      if (++reads_[input] == input.uses().size() && !input.is_output()) traces_[input] = std::vector<Trace>();
+    });
+  }
 }
 
 void Tracer::visit(const Node& node) {

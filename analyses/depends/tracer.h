@@ -34,7 +34,7 @@ class Tracer {
          double largest_score);
 
   [[nodiscard]] const std::vector<Source>& sources() const { return sources_; }
-  /// Sorted by source. The value does not depend on a source that has none.
+  /// Those of a model's output, sorted by source. It does not depend on a source that has none.
   [[nodiscard]] const std::vector<Trace>& traces(const Value& value) const { return traces_[value]; }
   [[nodiscard]] const Step& step(size_t number) const { return steps_[number]; }
   [[nodiscard]] const ElementFinder& elements() const { return elements_; }
@@ -62,6 +62,7 @@ class Tracer {
   std::vector<Source> sources_;
   std::vector<std::shared_ptr<const Reach>> seeds_;
   ValueMap<std::vector<Trace>> traces_;
+  ValueMap<size_t> reads_;  ///< a value's traces go after its last use
   std::vector<Step> steps_;
 };
 

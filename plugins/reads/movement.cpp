@@ -31,7 +31,7 @@ Element transposed_element(ElementContext& node) {
 }
 
 /// Where a slice starts on an axis of `size`, given that it takes an element.
-Dim slice_start(const TypedContext& node, Dim start, const Dim& size, bool is_forward) {
+Dim slice_start(const TypedContext& node, const Dim& start, const Dim& size, bool is_forward) {
   constexpr int64_t beyond_any_axis = int64_t{1} << 62;
   if (start.is_integer() && (start.integer() >= beyond_any_axis || start.integer() <= -beyond_any_axis))
     return start.integer() > 0 ? size - 1 : 0;

@@ -128,6 +128,14 @@ def test_branches_add_up_and_calls_are_entered(claims):
     assert found == {("x", 0, 0): OWN, ("x", 1, 1): ("0", "i")}
 
 
+def test_each_call_has_its_own_arguments(claims):
+    found = claims("""<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+        g (float[n, n] x, float[n, n] z) => (y) { a = local.Turn(x) b = local.Turn(z) c = local.Turn(b) y = Add(a, c) }
+        <domain: "local", opset_import: ["" : 21]>
+        Turn (v) => (w) { w = Transpose(v) }""")
+    assert found == {("x", 0, 1): OWN, ("x", 1, 0): OWN, ("z", 0, 0): OWN, ("z", 1, 1): OWN}
+
+
 def test_an_input_whose_shape_alone_is_read_is_independent(model_file):
     path = model_file("g (float[n] x, float[m] z) => (y) { s = Shape(z) y = Tile(x, s) }")
     assert onnxray_json("depends", path)["independent"] == {"y": ["z"]}

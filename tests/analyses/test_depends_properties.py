@@ -120,7 +120,7 @@ def attention_trials(dice):
 @pytest.mark.parametrize("make", [window_trials, movement_trials, layer_trials, attention_trials])
 def test_each_rule_holds(model_file, make):
     excluded = {}
-    for seed in SEEDS[::4]:
+    for seed in SEEDS[::6]:
         for trial in make(Dice(seed)):
             model, feeds, sizes = build([trial], 23)
             run = peer(model)

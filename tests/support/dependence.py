@@ -32,13 +32,17 @@ def check_claims(
 ) -> int:
     """Changes each slice of each input. Returns how many positions that the claims exclude were seen to stay."""
     plain, excluded = run(feeds), 0
-    for name, array in feeds.items() if plain is not None else ():
+    # Inference gives an axis a name of its own if it may differ from others of its name.
+    own_names = {f"{name}_{axis}": size for name, array in feeds.items() for axis, size in enumerate(array.shape)}
+    if plain is None:
+        return 0
+    for name, array in feeds.items():
         unrelated = [output for output, inputs in answer["independent"].items() if name in inputs]
         for axis, length in enumerate(array.shape if array.size else ()):
             claims = [claim for claim in answer["dependence"] if (claim["input"], claim["input_axis"]) == (name, axis)]
             for position in range(length if claims or unrelated else 0):
                 after = run(feeds | {name: changed_slice(array, axis, position)})
-                if plain is None or after is None:
+                if after is None:
                     continue
                 for output in unrelated:
                     np.testing.assert_array_equal(after[output], plain[output], f"{output} depends on {name}")
@@ -47,7 +51,7 @@ def check_claims(
                     if old.shape != new.shape or old.size == 0:
                         continue
                     for index, moved in enumerate(np.moveaxis(has_moved(old, new), claim["axis"], 0)):
-                        names = {**sizes, answer["index"]: index}
+                        names = {**own_names, **sizes, answer["index"]: index}
                         first, last = (eval(claim[end], dict(FUNCTIONS), names) for end in ("first", "last"))
                         if not first <= position <= last:
                             assert not moved.any(), f"{claim} at {dict(sizes)}: {index} moves with {position}"
