@@ -18,5 +18,5 @@ package() {
 check() {
   [[ -x build/venv/bin/pytest && -x build/bin/onnxray ]] || scripts/test -R web
   install_conda "$tools/web/node" typescript esbuild
-  ONNXRAY_WEB=$build PATH=$tools/web/node/bin:$PATH build/venv/bin/pytest tests/web
+  ONNXRAY_WEB=$build CONDA_PREFIX=$tools/web/node PATH=$tools/web/node/bin:$PATH build/venv/bin/pytest tests/web
 }

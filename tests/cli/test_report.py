@@ -1,8 +1,11 @@
 """The report, in headless Chromium."""
 
-import os
+import itertools
+import random
 import shutil
 
+import numpy as np
+import onnx
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -141,10 +144,25 @@ def test_odd_names_stay_text(report, tmp_path):
     assert page.locator("#odd").count() == 0
 
 
-def test_without_graphviz_the_layout_is_plain(report, tmp_path):
-    page = report(FIVE_ANALYSES, env=os.environ | {"PATH": str(tmp_path)})
-    assert "graphviz" in page.inner_text("#warnings")
-    assert len({box.bounding_box()["y"] for box in page.locator(".node").all()}) == 4
+def test_boxes_keep_apart_and_lines_run_down(report, model_file):
+    choose = random.Random(0).choice
+    steps = " ".join(f"v{i} = Add(v{choose(range(i))}, v{choose(range(i)[-3:])})" for i in range(1, 300))
+    page = report(model_file(f"g (float[n] v0) => (v299) {{ {steps} }}"))
+    bands = page.evaluate("content.whole.bands")
+    boxes = [box[3:] for band in bands for box in band["boxes"]]
+    assert len(bands) > 1 and len(boxes) > 300
+    for (x, y, width, height), (x2, y2, width2, height2) in itertools.combinations(boxes, 2):
+        assert 2 * abs(x - x2) >= width + width2 or 2 * abs(y - y2) >= height + height2
+    assert all(curve[1] < curve[-1] for band in bands for _, curve, *_ in band["edges"])
+
+
+def test_missing_external_data_is_named(report, tmp_path):
+    model = onnx.load(FIVE_ANALYSES)
+    model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.ones(4, np.float32), "W"))
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin", size_threshold=0)
+    assert texts(report(tmp_path / "m.onnx"), "#warnings li") == []
+    (tmp_path / "w.bin").unlink()
+    assert '"w.bin" is missing' in report(tmp_path / "m.onnx").inner_text("#warnings")
 
 
 def test_a_model_without_nodes(report, model_file):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -222,7 +223,7 @@ def run_cases(node, folders, output):
 
 
 def test_the_corpus_runs(node, corpus, tmp_path):
-    folders = [folder for folder in sorted((corpus / "models").iterdir()) if "int8" not in folder.name]
+    folders = sorted((corpus / "models").iterdir())
     assert run_cases(node, folders, tmp_path) == {}
     for folder in folders:
         for index, output in enumerate(onnx.load(folder / "model.onnx").graph.output):
@@ -234,8 +235,45 @@ def test_the_corpus_runs(node, corpus, tmp_path):
 def assert_close(found, expected, name):
     if expected.dtype.kind != "f":
         return np.testing.assert_array_equal(found, expected, err_msg=name)
-    share = 1e-2 if expected.dtype == np.float16 else 1e-3
+    # In a quantized model, the last bit of a float can move a later number by a whole step.
+    share = 2e-2 if name.endswith(("int8", "qdq", "qlinear", "fp16")) else 1e-4
     np.testing.assert_allclose(found, expected, atol=share * np.abs(expected).max(initial=0), err_msg=name)
+
+
+OPERATOR_CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+
+
+def test_onnxs_operator_cases_are_analyzed_as_by_the_command(node):
+    paths = [f"{case.name}/model.onnx" for case in OPERATOR_CASES]
+    folder = OPERATOR_CASES[0].parent
+    found = node(
+        """const files = Object.fromEntries(paths.map(path => [path, `${folder}/${path}`]));
+           return (await onnxray.command(['analyze', ...paths], {files})).stdout;""",
+        paths=paths,
+        folder=folder,
+    )
+    assert found.splitlines() == onnxray("analyze", *paths, cwd=folder).stdout.splitlines()
+
+
+def test_onnxs_operator_cases_run(node, tmp_path):
+    cases = [case for case in OPERATOR_CASES if not re.search("image_decoder|bernoulli|training_dropout", case.name)]
+    assert run_cases(node, cases, tmp_path) == {}
+    wrong = []
+    for case in cases:
+        for index, output in enumerate(onnx.load(case / "model.onnx").graph.output):
+            if not output.type.HasField("tensor_type"):
+                continue
+            found, expected = (load_tensor(at / f"output_{index}.pb") for at in (tmp_path / case.name, case / "test_data_set_0"))
+            if found.shape != expected.shape or not is_near(found, expected):
+                wrong.append(case.name)
+    assert wrong == []
+
+
+def is_near(found, expected):
+    if expected.dtype.kind in "biuO":
+        return np.array_equal(found, expected)
+    share = 1e-3 if expected.itemsize > 2 else 2e-2
+    return np.allclose(found.astype(np.complex128), expected.astype(np.complex128), share, share / 10, equal_nan=True)
 
 
 def test_mnist_reads_digits(node, corpus):

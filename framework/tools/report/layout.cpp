@@ -14,7 +14,7 @@ constexpr size_t least_band = 60;
 constexpr size_t most_band = 200;
 constexpr size_t most_lines_across = 4;
 constexpr size_t most_arrows_into_box = 64;
-/// Long arrows are what makes Graphviz slow. A band's may pass this many boxes in all; further ones come from tags.
+/// Long arrows are what makes a band wide. A band's may pass this many boxes in all; further ones come from tags.
 constexpr size_t short_arrow = 12;
 constexpr size_t most_boxes_passed = 1500;
 constexpr double band_gap = 30;
@@ -74,19 +74,15 @@ class BandLayout {
     }
   }
 
-  void place(std::vector<Diagnostic>& warnings) {
-    try {
-      place_sketches(sketches_);
-    } catch (const Error& error) {
-      const Diagnostic warning{"", "the graph gets a plain layout: " + error.diagnostic().message};
-      if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
-      for (Sketch& sketch : sketches_) place_in_columns(sketch);
+  void place() {
+    double axis = 0;
+    for (Sketch& sketch : sketches_) {
+      place_sketch(sketch);
+      axis = std::max(axis, sketch.axis);
     }
-    double widest = 0;
-    for (const Sketch& sketch : sketches_) widest = std::max(widest, sketch.size.x);
     for (size_t i = 0; i < bands_.size(); ++i) {
-      bands_[i].origin = {(widest - sketches_[i].size.x) / 2, size_.y};
-      size_ = {widest, size_.y + sketches_[i].size.y + band_gap};
+      bands_[i].origin = {axis - sketches_[i].axis, size_.y};
+      size_ = {std::max(size_.x, bands_[i].origin.x + sketches_[i].size.x), size_.y + sketches_[i].size.y + band_gap};
     }
   }
 
@@ -218,9 +214,9 @@ class BandLayout {
 
 }  // namespace
 
-Json layout_json(const Analyses& analyses, bool fold, std::vector<Diagnostic>& warnings) {
+Json layout_json(const Analyses& analyses, bool fold) {
   BandLayout layout(analyses, make_diagram(analyses, fold));
-  layout.place(warnings);
+  layout.place();
   return layout.json();
 }
 

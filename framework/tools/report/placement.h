@@ -10,9 +10,7 @@ struct Point {
   double y = 0;
 };
 
-inline constexpr double label_character_width = 6;
-
-/// A small graph to be drawn from the top down, in pixels. `place_sketches` fills in the positions.
+/// A small graph to be drawn from the top down, in pixels. `place_sketch` fills in the positions.
 struct Sketch {
   enum class Row { Any, First, Last };
 
@@ -33,11 +31,9 @@ struct Sketch {
   /// Each goes to a later vertex, in the order of `to`; at most one joins two vertices.
   std::vector<Edge> edges;
   Point size = {};
+  double axis = 0;  ///< where its longest straight path runs down
 };
 
-/// Lays them out with Graphviz. Throws Error if that is missing or fails.
-void place_sketches(std::vector<Sketch>& sketches);
-/// Lays it out without.
-void place_in_columns(Sketch& sketch);
+void place_sketch(Sketch& sketch);
 
 }  // namespace onnxray::tools

@@ -78,13 +78,11 @@ Report make_report(const Registry& registry, const Model& model, const Pipeline&
   for (const std::string& location : missing_external_data(model))
     warnings.push_back({"", "the external data " + in_quotes(location) + " is missing, so its weights are unknown"});
   const Start start = find_start(analyses, pipeline.settings, warnings);
-  Json folded = layout_json(analyses, true, warnings);
-  Json whole = layout_json(analyses, false, warnings);
 
   std::vector<Diagnostic> shown = model.warnings();
   shown.insert(shown.end(), warnings.begin(), warnings.end());
   Json content = report_content({title, analyses, start.sizes, start.analyses.get(), std::move(shown)});
-  content.add("folded", std::move(folded)).add("whole", std::move(whole));
+  content.add("folded", layout_json(analyses, true)).add("whole", layout_json(analyses, false));
   content.add("missingData", missing_external_data(model));
   return {page_with(content), std::move(warnings)};
 }

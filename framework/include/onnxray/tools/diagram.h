@@ -1,6 +1,6 @@
 #pragma once
 
-// Pictures of a model. Both use Graphviz's `dot`, as a process, for their layouts.
+// Pictures of a model.
 
 #include "onnxray/pipeline.h"
 
@@ -16,7 +16,7 @@ struct Report {
 };
 
 /// The graph, its shapes, the requirements and the memory plan. The sizes that `pipeline` binds are those that the
-/// page starts with. Without Graphviz, the layout is plain and a warning says so.
+/// page starts with.
 ONNXRAY_API Report make_report(const Registry& registry, const Model& model, const Pipeline& pipeline,
                                const std::string& title);
 
