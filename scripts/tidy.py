@@ -62,6 +62,8 @@ def grouped(sources: list[Path], build: Path) -> list[Group]:
     groups: list[Group] = []
     open_groups: dict[tuple[str, tuple[str, ...]], Group] = {}
     for source in sources:
+        if source.parent in (ROOT / "web/src", ROOT / "framework/src/platform/wasm"):  # these need Emscripten's headers
+            continue
         if source not in compiled and "onnxruntime" in source.relative_to(ROOT).parts:  # its header is not installed
             continue
         target, flags = compiled.get(source, (str(source), PLAIN_FLAGS))

@@ -136,7 +136,11 @@ def test_a_folder_with_two_models(page, tmp_path):
 
 def test_a_file_that_is_no_model_gives_a_message_and_the_next_works(page, tmp_path):
     drop(page, FIVE_ANALYSES)
-    for name, content in [("-notes.txt", b"<html>"), ("empty.onnx", b""), ("cut.onnx", FIVE_ANALYSES.read_bytes()[:99])]:
+    for name, content in [
+        ("-notes.txt", b"<html>"),
+        ("empty.onnx", b""),
+        ("cut.onnx", FIVE_ANALYSES.read_bytes()[:99]),
+    ]:
         (tmp_path / name).write_bytes(content)
         native = onnxray("analyze", "--", name, cwd=tmp_path, status=1).stderr
         assert f"error: {drop(page, tmp_path / name)}\n" == native
@@ -181,7 +185,8 @@ def test_the_package_works_in_a_worker(project, serve, browser, is_bundled):
         ("import wasm from 'onnxray/onnxray.wasm'; import {load} from 'onnxray'; load(wasm);" if is_bundled else "")
         + f"import {{analyze, Session}} from '{'onnxray' if is_bundled else './node_modules/onnxray/index.js'}';"
         + """const model = await (await fetch('model.onnx')).blob();
-             const {Z} = (await Session.fromBytes(model)).run({X: {shape: [3, 4], data: new Float32Array(12).fill(-99)}});
+             const X = {shape: [3, 4], data: new Float32Array(12).fill(-99)};
+             const {Z} = (await Session.fromBytes(model)).run({X});
              postMessage([(await analyze(model)).values.Z.type, Z.shape, Math.max(...Z.data)]);"""
     )
     if is_bundled:

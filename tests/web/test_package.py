@@ -136,7 +136,8 @@ def test_a_session_owns_its_weights(node, tmp_path, is_external):
                              await onnxray.Session.fromBytes(path)];
            for (const given of [bytes, ...Object.values(files)]) given.fill(0);
            for (const name of [path, 'w.bin']) fs.writeFileSync(name, '');
-           return sessions.map(one => one.run({x0: {shape: [1, 256], data: new Float32Array(256).fill(1)}}).x2.data);""",
+           const x0 = {shape: [1, 256], data: new Float32Array(256).fill(1)};
+           return sessions.map(session => session.run({x0}).x2.data);""",
         path=path,
     )
     np.testing.assert_allclose(results, np.ones((2, 256)) @ first @ second, atol=1e-3)
@@ -171,8 +172,8 @@ def test_all_kinds_of_data_pass_through_a_session(node, model_file):
                            h: {type: 'float16', shape: [1], data: Uint16Array.of(0x4200)},
                            i: {shape: [1], data: BigInt64Array.of(2n ** 62n + 1n)},
                            q: [{shape: [1], data: Float32Array.of(7)}]};
-           const changes = [{s: {shape: [2], data: ['1']}}, {s: {shape: [1], data: ['0x10']}}, {h: {shape: [1], data: [3]}},
-                            {i: {shape: [1], data: Int32Array.of(1)}}];
+           const changes = [{s: {shape: [2], data: ['1']}}, {s: {shape: [1], data: ['0x10']}},
+                            {h: {shape: [1], data: [3]}}, {i: {shape: [1], data: Int32Array.of(1)}}];
            const mistakes = [];
            for (const change of changes) mistakes.push(await failure(() => session.run({...inputs, ...change})));
            const outputs = session.run(inputs);
@@ -263,7 +264,9 @@ def test_onnxs_operator_cases_run(node, tmp_path):
         for index, output in enumerate(onnx.load(case / "model.onnx").graph.output):
             if not output.type.HasField("tensor_type"):
                 continue
-            found, expected = (load_tensor(at / f"output_{index}.pb") for at in (tmp_path / case.name, case / "test_data_set_0"))
+            found, expected = (
+                load_tensor(at / f"output_{index}.pb") for at in (tmp_path / case.name, case / "test_data_set_0")
+            )
             if found.shape != expected.shape or not is_near(found, expected):
                 wrong.append(case.name)
     assert wrong == []
@@ -299,7 +302,8 @@ def test_minilm_matches_onnx_runtime(node):
     found = node(
         """const tensor = list => ({shape: [2, 9], data: BigInt64Array.from(list, BigInt)});
            const session = await onnxray.Session.fromBytes(fs.readFileSync(path));
-           return session.run(Object.fromEntries(inputs.map(([name, list]) => [name, tensor(list)]))).last_hidden_state;""",
+           const given = Object.fromEntries(inputs.map(([name, list]) => [name, tensor(list)]));
+           return session.run(given).last_hidden_state;""",
         path=path,
         inputs=[(name, array.ravel().tolist()) for name, array in inputs.items()],
     )
@@ -312,8 +316,9 @@ def test_the_examples(project, model_file):
         return run_program("node", shutil.copy(ROOT / "examples/web" / name, project), model, cwd=project)
 
     path = model_file(PATCHES)
+    (project / f"{path.stem}.prepared.onnx").write_text("from an earlier run")
     assert run("analyze.mjs", path).split("\n")[:2] == ["float[batch, height // 2, 24]", str(4 * (2 * 8 * 6) * 4)]
-    onnx.checker.check_model(Path(project, path.stem + ".prepared.onnx"))
+    onnx.checker.check_model(project / f"{path.stem}.prepared.onnx")
     (expected,) = onnxruntime.InferenceSession(FIVE_ANALYSES).run(None, {"X": np.ones((3, 4), np.float32)})
     assert json.loads(run("run.mjs", FIVE_ANALYSES))["data"] == expected.ravel().tolist()
 

@@ -8,6 +8,7 @@ const modes = {
   folder: 0o40777
 };
 const inputOutputError = 29;  // EIO
+const mostAtOnce = 32 << 20;
 
 /** A module of node's, or undefined. Unlike an import, this leaves a bundler nothing to resolve. */
 export const builtIn = name => globalThis.process?.getBuiltinModule?.(name);
@@ -70,6 +71,7 @@ export class Folder {
   #root;
   #onRead;
   #bytesRead = 0;
+  #readers = new Map();  // of the files that were given, by their nodes
 
   constructor(system, onRead) {
     this.#system = system;
@@ -113,8 +115,13 @@ export class Folder {
   written(folder = this.#root, prefix = '') {
     return Object.entries(folder.contents).flatMap(([name, node]) => {
       if (node.isFolder) return this.written(node, `${prefix}${name}/`);
-      return node.isGiven ? [] : [[prefix + name, this.#system.readFile(`${home}/${prefix}${name}`)]];
+      return this.#readers.has(node) ? [] : [[prefix + name, this.#system.readFile(`${home}/${prefix}${name}`)]];
     });
+  }
+
+  /** Lets go of the sources, once the instance has read all that it will. */
+  close() {
+    this.#readers.clear();
   }
 
   #child(folder, name) {
@@ -127,9 +134,10 @@ export class Folder {
 
   #addFile(folder, name, reader) {
     const read = (stream, buffer, offset, length, position) => {
-      const count = Math.max(Math.min(length, reader.size - position, 32 << 20), 0);
+      const count = Math.max(Math.min(length, node.usedBytes - position, mostAtOnce), 0);
+      const target = new Uint8Array(buffer.buffer, buffer.byteOffset + offset, count);
       try {
-        if (count > 0) reader.read(new Uint8Array(buffer.buffer, buffer.byteOffset + offset, count), position);
+        if (count > 0) this.#readers.get(node).read(target, position);
       } catch {
         throw new this.#system.ErrnoError(inputOutputError);
       }
@@ -137,7 +145,7 @@ export class Folder {
       return count;
     };
     const node = this.#make(folder, name, modes.file);
-    return Object.assign(
-        node, {isGiven: true, usedBytes: reader.size, stream_ops: {llseek: node.stream_ops.llseek, read}});
+    this.#readers.set(node, reader);
+    return Object.assign(node, {usedBytes: reader.size, stream_ops: {llseek: node.stream_ops.llseek, read}});
   }
 }

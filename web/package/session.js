@@ -44,6 +44,7 @@ export class Session {
     const session = new Session();
     session.#instance = await Instance.start(setting);
     [session.inputs, session.outputs] = session.#call(module => module.openSession(words), options.onWarning);
+    session.#instance.folder.close();
     return session;
   }
 

@@ -121,7 +121,8 @@ async function download({words, suffix}) {
   const name = outputName(suffix);
   const prints = words.includes('--json');
   const answer = await runJob(
-      `Writing ${name}`, [...words, ...(prints ? [] : [`--output=${name}`]), ...(byId('bind').checked ? sizeWords() : [])]);
+      `Writing ${name}`,
+      [...words, ...(prints ? [] : [`--output=${name}`]), ...(byId('bind').checked ? sizeWords() : [])]);
   if (!answer) return;
   if (prints) saveFile(name, new Blob([answer.stdout]));
   for (const [written, blob] of answer.written) saveFile(written, blob);

@@ -1,5 +1,5 @@
-// A Session for JavaScript. package/session.js checks what callers pass, and gives tensors as {type, shape, data}, where
-// data is the bytes or a list of strings. A sequence is an array, a map is {keys, values}, and nothing is null.
+// A Session for JavaScript. package/session.js checks what callers pass, and gives tensors as {type, shape, data},
+// where data is the bytes or a list of strings. A sequence is an array, a map is {keys, values}, and nothing is null.
 
 #include "onnxray/session.h"
 

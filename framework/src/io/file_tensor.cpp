@@ -187,7 +187,7 @@ FileRange DenseFileTensor::raw_range() const {
   }
   const bool is_known = element_type() != ElementType::Unknown;
   return source()->folder.locate(*external(),
-                               is_known ? byte_size(element_type(), size()) : external()->length.value_or(0));
+                                 is_known ? byte_size(element_type(), size()) : external()->length.value_or(0));
 }
 
 Tensor DenseFileTensor::decode() const {

@@ -57,7 +57,7 @@ class MappedFile {
   std::string_view bytes_;
   std::string path_;
   FileVersion version_;
-  Descriptor write_lock_;  ///< on Windows, where it keeps other programs from changing the bytes
+  Descriptor write_lock_;         ///< on Windows, where it keeps other programs from changing the bytes
   std::shared_ptr<Parts> parts_;  ///< in WebAssembly: what has been read
   bool is_mapped_ = false;
   mutable std::atomic<bool> is_owned_ = true;

@@ -248,9 +248,8 @@ class ColumnLayout {
       const Layer& last = layers_[2 * rows_[edge.to] - 1];
       const double lane = x_of(column_of_edge_[i]);
       edge.curve = {{port(from, lane), from.centre.y + from.size.y / 2}};
-      for (const Point end :
-           {Point{lane, first.middle - first.height / 2}, Point{lane, last.middle + last.height / 2},
-            Point{port(to, lane), to.centre.y - to.size.y / 2}}) {
+      for (const Point end : {Point{lane, first.middle - first.height / 2}, Point{lane, last.middle + last.height / 2},
+                              Point{port(to, lane), to.centre.y - to.size.y / 2}}) {
         const Point start = edge.curve.back();
         const double between = (start.y + end.y) / 2;
         edge.curve.insert(edge.curve.end(), {{start.x, between}, {end.x, between}, end});

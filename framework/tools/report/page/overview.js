@@ -34,7 +34,8 @@ function showTotal() {
   if (!memory) return;
   const sizes = dims.map(dim => `${dim.name} = ${dim.size}`).join(', ');
   const total = `${memory.isComplete ? '' : 'more than '}${formatBytes(memory.total)}${sizes ? ` for ${sizes}` : ''}`;
-  byId('total').replaceChildren(...definitions([['total', total], ...memory.leftOut.map(phrase => ['not counted', phrase])]));
+  byId('total').replaceChildren(
+      ...definitions([['total', total], ...memory.leftOut.map(phrase => ['not counted', phrase])]));
 }
 
 function showOverview() {
