@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -135,7 +136,8 @@ def test_a_session_owns_its_weights(node, tmp_path, is_external):
                              await onnxray.Session.fromBytes(path)];
            for (const given of [bytes, ...Object.values(files)]) given.fill(0);
            for (const name of [path, 'w.bin']) fs.writeFileSync(name, '');
-           return sessions.map(one => one.run({x0: {shape: [1, 256], data: new Float32Array(256).fill(1)}}).x2.data);""",
+           const x0 = {shape: [1, 256], data: new Float32Array(256).fill(1)};
+           return sessions.map(session => session.run({x0}).x2.data);""",
         path=path,
     )
     np.testing.assert_allclose(results, np.ones((2, 256)) @ first @ second, atol=1e-3)
@@ -170,8 +172,8 @@ def test_all_kinds_of_data_pass_through_a_session(node, model_file):
                            h: {type: 'float16', shape: [1], data: Uint16Array.of(0x4200)},
                            i: {shape: [1], data: BigInt64Array.of(2n ** 62n + 1n)},
                            q: [{shape: [1], data: Float32Array.of(7)}]};
-           const changes = [{s: {shape: [2], data: ['1']}}, {s: {shape: [1], data: ['0x10']}}, {h: {shape: [1], data: [3]}},
-                            {i: {shape: [1], data: Int32Array.of(1)}}];
+           const changes = [{s: {shape: [2], data: ['1']}}, {s: {shape: [1], data: ['0x10']}},
+                            {h: {shape: [1], data: [3]}}, {i: {shape: [1], data: Int32Array.of(1)}}];
            const mistakes = [];
            for (const change of changes) mistakes.push(await failure(() => session.run({...inputs, ...change})));
            const outputs = session.run(inputs);
@@ -222,7 +224,7 @@ def run_cases(node, folders, output):
 
 
 def test_the_corpus_runs(node, corpus, tmp_path):
-    folders = [folder for folder in sorted((corpus / "models").iterdir()) if "int8" not in folder.name]
+    folders = sorted((corpus / "models").iterdir())
     assert run_cases(node, folders, tmp_path) == {}
     for folder in folders:
         for index, output in enumerate(onnx.load(folder / "model.onnx").graph.output):
@@ -234,8 +236,47 @@ def test_the_corpus_runs(node, corpus, tmp_path):
 def assert_close(found, expected, name):
     if expected.dtype.kind != "f":
         return np.testing.assert_array_equal(found, expected, err_msg=name)
-    share = 1e-2 if expected.dtype == np.float16 else 1e-3
+    # In a quantized model, the last bit of a float can move a later number by a whole step.
+    share = 2e-2 if name.endswith(("int8", "qdq", "qlinear", "fp16")) else 1e-4
     np.testing.assert_allclose(found, expected, atol=share * np.abs(expected).max(initial=0), err_msg=name)
+
+
+OPERATOR_CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+
+
+def test_onnxs_operator_cases_are_analyzed_as_by_the_command(node):
+    paths = [f"{case.name}/model.onnx" for case in OPERATOR_CASES]
+    folder = OPERATOR_CASES[0].parent
+    found = node(
+        """const files = Object.fromEntries(paths.map(path => [path, `${folder}/${path}`]));
+           return (await onnxray.command(['analyze', ...paths], {files})).stdout;""",
+        paths=paths,
+        folder=folder,
+    )
+    assert found.splitlines() == onnxray("analyze", *paths, cwd=folder).stdout.splitlines()
+
+
+def test_onnxs_operator_cases_run(node, tmp_path):
+    cases = [case for case in OPERATOR_CASES if not re.search("image_decoder|bernoulli|training_dropout", case.name)]
+    assert run_cases(node, cases, tmp_path) == {}
+    wrong = []
+    for case in cases:
+        for index, output in enumerate(onnx.load(case / "model.onnx").graph.output):
+            if not output.type.HasField("tensor_type"):
+                continue
+            found, expected = (
+                load_tensor(at / f"output_{index}.pb") for at in (tmp_path / case.name, case / "test_data_set_0")
+            )
+            if found.shape != expected.shape or not is_near(found, expected):
+                wrong.append(case.name)
+    assert wrong == []
+
+
+def is_near(found, expected):
+    if expected.dtype.kind in "biuO":
+        return np.array_equal(found, expected)
+    share = 1e-3 if expected.itemsize > 2 else 2e-2
+    return np.allclose(found.astype(np.complex128), expected.astype(np.complex128), share, share / 10, equal_nan=True)
 
 
 def test_mnist_reads_digits(node, corpus):
@@ -261,7 +302,8 @@ def test_minilm_matches_onnx_runtime(node):
     found = node(
         """const tensor = list => ({shape: [2, 9], data: BigInt64Array.from(list, BigInt)});
            const session = await onnxray.Session.fromBytes(fs.readFileSync(path));
-           return session.run(Object.fromEntries(inputs.map(([name, list]) => [name, tensor(list)]))).last_hidden_state;""",
+           const given = Object.fromEntries(inputs.map(([name, list]) => [name, tensor(list)]));
+           return session.run(given).last_hidden_state;""",
         path=path,
         inputs=[(name, array.ravel().tolist()) for name, array in inputs.items()],
     )
@@ -274,8 +316,9 @@ def test_the_examples(project, model_file):
         return run_program("node", shutil.copy(ROOT / "examples/web" / name, project), model, cwd=project)
 
     path = model_file(PATCHES)
+    (project / f"{path.stem}.prepared.onnx").write_text("from an earlier run")
     assert run("analyze.mjs", path).split("\n")[:2] == ["float[batch, height // 2, 24]", str(4 * (2 * 8 * 6) * 4)]
-    onnx.checker.check_model(Path(project, path.stem + ".prepared.onnx"))
+    onnx.checker.check_model(project / f"{path.stem}.prepared.onnx")
     (expected,) = onnxruntime.InferenceSession(FIVE_ANALYSES).run(None, {"X": np.ones((3, 4), np.float32)})
     assert json.loads(run("run.mjs", FIVE_ANALYSES))["data"] == expected.ravel().tolist()
 
