@@ -84,9 +84,11 @@ void print_operators(const Cost& cost) {
   table.print();
 }
 
-/// Its name, or else its result.
-std::string layer_name(const Cost::OfLayer& layer) {
-  return layer.name.empty() ? "... " + name_list(layer.last->outputs().first(1)) : printable(layer.name);
+/// By the name of the last of them, or else its result.
+std::string layers_label(const Cost::OfLayer& last, size_t count) {
+  const std::string name = last.name.empty() ? name_list(last.last->outputs().first(1)) : printable(last.name);
+  if (count > 1) return fmt::format("each of {} up to {}", count, name);
+  return last.name.empty() ? "up to " + name : name;
 }
 
 /// Neighbours that read alike share a row.
@@ -102,12 +104,11 @@ void print_layers(const Cost& cost, const Graph& graph) {
           std::find_if(first, stack.end(), [&](const auto& layer) { return figures(layer) != figures(*first); });
       const auto count = static_cast<size_t>(end - first);
       const Cost::OfLayer& last = *std::prev(end);
-      table.add(count == 1 ? layer_name(last) : fmt::format("each of {} up to {}", count, layer_name(last)),
-                std::ssize(last.nodes), last.tally, count);
+      table.add(layers_label(last, count), std::ssize(last.nodes), last.tally, count);
       first = end;
     }
   }
-  table.add("the other nodes", others, cost.outside_layers);
+  if (others > 0) table.add("the other nodes", others, cost.outside_layers);
   table.print();
 }
 

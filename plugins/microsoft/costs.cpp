@@ -166,6 +166,9 @@ void register_elements(Registry& registry) {
   count({"SkipSimplifiedLayerNormalization"}, per_output(1 + rms_norm_ops));
   count({"BranchwiseRMSNorm"}, per_output(rms_norm_ops));
   count({"GatedRMSNorm"}, per_output(2 + rms_norm_ops));
+  count_by(registry, "", {"Crop"}, count_selection);
+  count_by(registry, "", {"ParametricSoftplus", "Scale", "ScaledTanh"}, per_output(1));
+  count_by(registry, "", {"Affine", "ImageScaler"}, per_output(2));
   count_by(registry, "", {"SimplifiedLayerNormalization"}, per_output(rms_norm_ops));
   count({"EmbedLayerNormalization", "QEmbedLayerNormalization"}, [](CostContext& node) {
     const int64_t tables = node.has_input(1) ? 3 : 2;

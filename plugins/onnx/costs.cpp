@@ -151,12 +151,12 @@ void register_arithmetic(Registry& registry) {
   count({"Cosh", "CumProd", "CumSum", "Div", "Elu", "Equal", "Erf", "Exp", "Expm1", "Floor", "Gelu"}, per_output(1));
   count({"Greater", "GreaterOrEqual", "HardSigmoid", "HardSwish", "IsInf", "IsNaN", "LeakyRelu"}, per_output(1));
   count({"Less", "LessOrEqual", "Log", "Log1p", "Mish", "Mod", "Mul", "Neg", "Not", "Or", "PRelu"}, per_output(1));
-  count({"ParametricSoftplus", "Pow", "Reciprocal", "Relu", "Round", "Scale", "ScaledTanh", "Selu"}, per_output(1));
+  count({"Pow", "Reciprocal", "Relu", "Round", "Selu"}, per_output(1));
   count({"Shrink", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign", "Sqrt", "Sub", "Swish"}, per_output(1));
   count({"Tan", "Tanh", "ThresholdedRelu", "Where", "Xor", "Hardmax", "Range", "MelWeightMatrix"}, per_output(1));
   count({"Bernoulli", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}, per_output(1));
   count({"BlackmanWindow", "HammingWindow", "HannWindow", "NegativeLogLikelihoodLoss"}, per_output(1));
-  count({"Affine", "GeGLU", "ImageScaler", "SwiGLU", "BatchNormalization"}, per_output(2));
+  count({"GeGLU", "SwiGLU", "BatchNormalization"}, per_output(2));
   count({"LogCumSumExp", "LpNormalization", "RotaryEmbedding"}, per_output(3));
   count({"Max", "Min", "Sum"}, [](CostContext& node) { per_output(std::ssize(node.node().inputs()) - 1)(node); });
   count({"Mean"}, [](CostContext& node) { per_output(std::ssize(node.node().inputs()))(node); });
@@ -207,7 +207,7 @@ void register_movement(Registry& registry) {
   count({"Size", "SpaceToDepth", "Split", "TensorScatter", "Tile", "Transpose", "Trilu", "Unpack"}, per_output(0));
   count({"BitCast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}, per_output(0));
   count({"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit", "TfIdfVectorizer"}, per_output(0));
-  count({"Compress", "Crop", "DynamicSlice", "Gather", "GatherElements", "GatherND", "Slice"}, count_selection);
+  count({"Compress", "DynamicSlice", "Gather", "GatherElements", "GatherND", "Slice"}, count_selection);
   count_by(registry, "com.microsoft", {"Pad", "Trilu"}, per_output(0));
   count_by(registry, "com.microsoft", {"GatherND"}, count_selection);
   count({"ConcatFromSequence"}, [](CostContext& node) { node.bytes_moved(2 * node.output_bytes(0)); });

@@ -46,10 +46,14 @@ PRODUCTS = [
     ("float[3, n, s] a, float[n, 3, 4] b", f"{MS}.FusedMatMul <transA = 1, transBatchA = 1> (a, b)", 5 * 7 * 4 * 3),
     ("float[n, 2, s] x, float[3, 2, 1] w", f'{MS}.FusedConv <activation = "Relu"> (x, w)', 5 * 3 * 7 * 2),
     ("float[n, 3] a, uint8[3, 4] b, float q", f"{MS}.DynamicQuantizeMatMul(a, b, q)", 5 * 4 * 3),
-    ("float[n, 32] a, uint8[4, 1, 16] b, float[4] q", f"{MS}.MatMulNBits <K = 32, N = 4, bits = 4, block_size = 32> (a, b, q)", 640),
-    ("float[n, s, 4] x, float[4, 24] w, float[24] b", f"{MS}.Attention <num_heads = 2> (x, w, b)", 35 * 96 + 2 * 35 * 7 * 8),
-    ("float[n, s, 8] a, float[n, p, 8] k, float[n, p, 4] v", f"{MS}.MultiHeadAttention <num_heads = 2> (a, k, v)", 35 * 11 * 12),
-    ("float[n, 4] x, float[n, 8] r, float[8, 6, 4] u, float[8, 4, 6] d", f"{MS}.MoE <k = 2> (x, r, u, , d)", 5 * 2 * 48),
+    ("float[n, 32] a, uint8[4, 1, 16] b, float[4] q",
+     f"{MS}.MatMulNBits <K = 32, N = 4, bits = 4, block_size = 32> (a, b, q)", 640),
+    ("float[n, s, 4] x, float[4, 24] w, float[24] b",
+     f"{MS}.Attention <num_heads = 2> (x, w, b)", 35 * 96 + 2 * 35 * 7 * 8),
+    ("float[n, s, 8] a, float[n, p, 8] k, float[n, p, 4] v",
+     f"{MS}.MultiHeadAttention <num_heads = 2> (a, k, v)", 35 * 11 * 12),
+    ("float[n, 4] x, float[n, 8] r, float[8, 6, 4] u, float[8, 4, 6] d",
+     f"{MS}.MoE <k = 2> (x, r, u, , d)", 5 * 2 * 48),
     ("float[n, 2] x", "ai.onnx.ml.LinearRegressor <targets = 2, coefficients = [1.0, 2.0, 3.0, 4.0]> (x)", 20),
 ]  # fmt: skip
 
@@ -61,7 +65,8 @@ def test_multiply_accumulates(cost, inputs, call, macs):
 
 
 def test_grouped_attention_meets_the_keys_of_the_stated_length(cost):
-    found = cost(f"""g (float[1, s, 32] a, float[1, s, 16] k, float[1, 2, p, 8] past, int32[1] last, bool[n] mask) => (y) {{
+    found = cost(f"""g (float[1, s, 32] a, float[1, s, 16] k, float[1, 2, p, 8] past, int32[1] last, bool[n] mask)
+      => (y) {{
       size = Size(mask) total = Cast <to = 6> (size)
       y, pk, pv = {MS}.GroupQueryAttention <num_heads = 4, kv_num_heads = 2> (a, k, k, past, past, last, total) }}""")
     assert at(found["macs"], n=18) == 2 * 4 * 7 * 18 * 8
@@ -94,7 +99,9 @@ def test_weights_count_once_where_they_meet_data(cost):
 
 
 def test_packed_weights_count_as_the_numbers_in_them(cost):
-    model = parse_model(one_node("float[n, 32] a", f"{MS}.MatMulNBits <K = 32, N = 4, bits = 4, block_size = 32> (a, b, q)"))
+    model = parse_model(
+        one_node("float[n, 32] a", f"{MS}.MatMulNBits <K = 32, N = 4, bits = 4, block_size = 32> (a, b, q)")
+    )
     weights = {"b": np.zeros((4, 1, 16), np.uint8), "q": np.ones(4, np.float32)}
     model.graph.initializer.extend(numpy_helper.from_array(data, name) for name, data in weights.items())
     found = cost(model)
@@ -144,7 +151,9 @@ def test_work_that_grows_with_the_iteration_is_bounded(cost):
 def test_a_loop_that_data_end_has_bounds_or_a_reason(cost):
     assert cost(loop("six, yes", "Identity(flag)"))["bounds"]["macs"] == {"least": "0", "most": "54*n", "limit": None}
     found = cost(loop('"", yes', "Identity(flag)"))
-    assert found["macs"] is None and [gap["message"] for gap in found["uncounted"]] == ["nothing bounds how often its graph runs"]
+    assert found["macs"] is None and [gap["message"] for gap in found["uncounted"]] == [
+        "nothing bounds how often its graph runs"
+    ]
 
 
 def test_a_state_that_grows_is_never_counted_too_low(cost):
@@ -183,7 +192,9 @@ def test_an_operator_without_a_rule_leaves_the_total_open(cost, tmp_path):
     for words, reason in (((), "is not defined"), (with_operator(tmp_path, DENSE), "has no cost rule")):
         found = cost(CUSTOM, *words)
         assert found["macs"] is None and found["bounds"]["macs"] == {"least": "12*n", "most": None, "limit": None}
-        assert [(gap["place"], gap["message"]) for gap in found["uncounted"]] == [("node 1 (Dense)", f"my:Dense {reason}")]
+        assert [(gap["place"], gap["message"]) for gap in found["uncounted"]] == [
+            ("node 1 (Dense)", f"my:Dense {reason}")
+        ]
 
 
 def test_an_operator_file_gives_a_rule(cost, tmp_path):

@@ -49,7 +49,9 @@ def test_the_order_in_the_file_does_not_matter(layers, seed):
 
 
 def test_a_layer_has_its_own_side_work_and_not_what_all_share(layers):
-    layer = "t# = Transpose(w#) m# = Abs(shared) a# = MatMul(h#, t#) s# = Shape(a#) b# = Reshape(a#, s#) h@ = Add(m#, b#)"
+    layer = (
+        "t# = Transpose(w#) m# = Abs(shared) a# = MatMul(h#, t#) s# = Shape(a#) b# = Reshape(a#, s#) h@ = Add(m#, b#)"
+    )
     assert layers(stacked(layer, 3, "shared = Neg(mask) h0 = Identity(x)")) == [expected("t m a s b", 3)]
 
 

@@ -46,7 +46,8 @@ def test_it_saves_them_beside_the_outputs(model_file, tmp_path):
 def test_values_of_subgraphs_and_functions(model_file):
     assert shown(model_file(SQUARING), "-i", "x=2", "--show", "square") == {"square": [[4], [16], [256], [65536]]}
     path = model_file("""<ir_version: 10, opset_import: ["" : 21, "my" : 1]> g (float[1] x, bool c) => (y) {
-      y = If(c) <then_branch = t () => (float[1] p) { p = my.F(x) }, else_branch = e () => (float[1] q) { q = Abs(x) }> }
+      y = If(c) <then_branch = t () => (float[1] p) { p = my.F(x) },
+                 else_branch = e () => (float[1] q) { q = Abs(x) }> }
     <domain: "my", opset_import: ["" : 21]> F (a) => (b) { minus = Neg(a) b = Exp(minus) }""")
     assert shown(path, "-i", "x=2", "-i", "c=true", "--show", "minus", "--show", "q") == {"minus": [-2], "q": None}
 
