@@ -60,6 +60,10 @@ UNLIKE = [
     # Axes of one name may have two sizes, and a size may be 0.
     ("size = Shape(z) y = Expand(x, size)", "y = Identity(x)"),
     ("y = Identity(x)", "first = Gather(x, i0) y = Identity(x)"),
+    # Pad takes no int32.
+    ("k = Concat <axis = 0> (ones, ones) y = Pad(x, k)",
+     "k = Concat <axis = 0> (ones, ones) narrow = Cast <to = 6> (k) y = Pad(x, narrow)"),
+    # These have the same shapes.
     ("y = Transpose(s)", "y = Identity(s)"),
     ("y = Add(s, b)", "k = Unsqueeze(b, i1) y = Add(s, k)"),
     ("p = MatMul(s, w) y = Mul(p, column)", "k = Mul(w, column) y = MatMul(s, k)"),

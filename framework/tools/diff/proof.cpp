@@ -1,5 +1,7 @@
 #include "diff/proof.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -30,6 +32,24 @@ bool has_several_symbols(const Condition& condition) {
   return symbols.size() > 1;
 }
 
+/// By operator, position and type: a node that is given sizes or axes which are not int64. Shape rules read those of
+/// any type, but most operators do not allow them.
+auto unusual_size_types(const Registry& registry, const Model& model, const ShapeInference& shapes) {
+  std::map<std::tuple<std::string, size_t, ElementType>, const Node*> found;
+  for (const Graph* graph : all_graphs(model)) {
+    for (const Node* node : graph->nodes()) {
+      const Operator* definition = registry.find_operator(*node);
+      for (size_t index = 0; definition != nullptr && index < node->inputs().size(); ++index) {
+        const bool is_size = definition->size_inputs.contains(index) || definition->axes_inputs.contains(index);
+        if (!is_size || node->input(index) == nullptr) continue;
+        const ElementType type = shapes.type(*node->input(index)).element_type;
+        if (is_integer(type) && type != ElementType::Int64) found.try_emplace({definition->key(), index, type}, node);
+      }
+    }
+  }
+  return found;
+}
+
 /// Values are equal where both models run. That B runs wherever A does is shown from their requirements.
 class Prover {
  public:
@@ -56,13 +76,25 @@ class Prover {
       proof_.is_up_to_rounding = left.empty();
     }
     std::ranges::move(left, std::back_inserter(proof_.obstacles));
-    if (b_shapes_) proof_.assumptions.add({.limits = b_shapes_->assumptions().limits});
+    if (b_shapes_) {
+      check_size_types(*b_shapes_);
+      proof_.assumptions.add({.limits = b_shapes_->assumptions().limits});
+    }
     return std::move(proof_);
   }
 
  private:
   [[nodiscard]] RoundingReach reach(const Model& model, const ShapeInference& shapes) const {
     return {registry_, model, [&](const Value& value) -> const Type& { return shapes.type(value); }};
+  }
+
+  void check_size_types(const ShapeInference& b_shapes) {
+    const auto of_a = unusual_size_types(registry_, pairing_.a, a_shapes_);
+    for (const auto& [use, node] : unusual_size_types(registry_, pairing_.b, b_shapes)) {
+      if (of_a.contains(use)) continue;
+      proof_.obstacles.push_back({node->place(), fmt::format("input {} is {}, which a runtime may refuse",
+                                                             std::get<1>(use), onnxray::name_of(std::get<2>(use)))});
+    }
   }
 
   /// Gives what stays unproved.

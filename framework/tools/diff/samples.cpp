@@ -80,10 +80,10 @@ class Sampler {
     for (const Pairing::Ports& output : pairing_.outputs) {
       if (is_random(output))
         result_.warnings.push_back(
-            {"output " + in_quotes(output.second->name()), "it is random, and was not compared"});
+            {"output " + in_quotes(output.second->name()), "it may be random, and was not compared"});
     }
     if (!pairing_.lost_output && result_.warnings.size() == pairing_.outputs.size())
-      refuse({"", "each output depends on random numbers"});
+      refuse({"", "each output may depend on random numbers"});
   }
 
   [[nodiscard]] Inputs inputs_of_b(const Inputs& inputs) const {
