@@ -44,6 +44,12 @@ CHECKS = {
     "plan corpus/edges": ALL_PASS,
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.619", "ratio: nodes kept, bound <= 0.521"],
     "prepare corpus/edges": ALL_PASS,
+    "diff corpus/models --only dynamo|script": [
+        *ALL_PASS,
+        "prepared proved >= 31",
+        "onnxslim proved >= 29",
+        "located >= 129",
+    ],
     "dropin corpus/models": ALL_PASS,
     "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
     # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.

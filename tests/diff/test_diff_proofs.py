@@ -40,6 +40,7 @@ EXACT = [
     ("y = Softmax <axis = 1> (x)", "y = Softmax(x)"),
     (branch("Relu(x)", "Neg(z)"), branch("Relu(x)", "Neg(z)").replace("(u) { u", "(p) { p")),
     (branch("Relu(x)", "Neg(z)").replace("If(c)", "If(yes)"), "y = Relu(x)"),
+    (branch("Add(x, z)", "Softmax(x)"), branch("Add(z, x)", "Softmax <axis = 1> (x)")),
     (loop("Add(sum, z)"), loop("Add(sum, z)").replace("sum", "total")),
     ("r = RandomUniformLike(x) y = Add(x, r)", "noise = RandomUniformLike(x) y = Add(noise, x)"),
     ("y = vendor.Unknown <k = 1> (x)", "a = Identity(x) y = vendor.Unknown <k = 1> (a)"),
@@ -73,7 +74,9 @@ UNLIKE = [
     ("y = Softmax <axis = 0> (s)", "y = Softmax(s)"),
     ("y = Slice(x, i0, i2, i1)", "y = Slice(x, i0, i4, i1, i2)"),
     ("a = NonZero(x) y = Shape(a)", "a = NonZero(z) y = Shape(a)"),
+    ("r = RandomNormalLike(x) y = Sub(r, r)", "r = RandomNormalLike(x) t = RandomNormalLike(x) y = Sub(r, t)"),
     (branch("Relu(x)", "Neg(x)"), branch("Neg(x)", "Relu(x)")),
+    (branch("Relu(x)", "Neg(x)"), branch("Relu(x) unread = Gather(x, i2)", "Neg(x)")),
     (loop("Add(sum, z)"), loop("Add(x, z)")),
 ]
 
@@ -118,11 +121,10 @@ def test_a_call_equals_its_body(diff):
 @pytest.mark.parametrize(
     "a, b, reason",
     [
-        ("r = RandomNormalLike(x) y = Sub(r, r)", "r = RandomNormalLike(x) t = RandomNormalLike(x) y = Sub(r, t)",
-         "random numbers"),
+        ("p = Sigmoid(x) y = Bernoulli(p)", "p = Sigmoid(z) y = Bernoulli(p)", "random numbers"),
         ("y = vendor.Unknown <k = 1> (x)", "y = vendor.Unknown <k = 2> (x)", "no plugin defines vendor:Unknown"),
     ],
-)  # fmt: skip
+)
 def test_without_a_proof_or_a_run_there_is_no_verdict(a, b, reason, model_file):
     message = refusal("diff", model_file(model(a)), model_file(model(b)))
     assert reason in message and "nor are they proved equal" in message
@@ -132,3 +134,17 @@ def test_a_gradient_is_not_judged_by_its_inputs_alone(model_file):
     text = """g (float[2] x, float[2] k) => (dx) {{ f = {}(x, k)
       dx = ai.onnx.preview.training.Gradient <xs = ["x"], zs = ["k"], y = "f"> (x, k) }}"""
     assert "proved equal" in refusal("diff", model_file(text.format("Add")), model_file(text.format("Mul")))
+
+
+def test_what_a_branch_knows_about_sizes_stays_in_it(diff):
+    text = """g (float[n] x) => (y, inner) <int64 one = {{1}}, int64[1] single = {{1}}> {{
+      size = Size(x) is_one = Equal(size, one)
+      inner = If(is_one) <then_branch = t () => (u) {{ u = Softmax(x) }}, else_branch = e () => (v) {{ v = Neg(x) }}>
+      p = Softmax(x) y = {} }}"""
+    assert diff(text.format("Identity(p)"), text.format("Reshape(p, single)"))["verdict"] == "differs"
+
+
+@pytest.mark.parametrize("last, verdict", [("Sum(x, r)", "close"), ("Sub(x, r)", "differs")])
+def test_both_models_run_on_the_same_noise(last, verdict, diff):
+    a, b = (model(f"r = RandomNormalLike(x) y = {node}") for node in ("Add(x, r)", last))
+    assert diff(a, b)["verdict"] == verdict

@@ -7,9 +7,9 @@
 
 namespace onnxray::tools {
 
-ValueMap<bool> random_values(const Registry& registry, const Model& model) {
-  const auto transfer = [](Flow<bool>& flow) {
-    const Operator* definition = flow.definition();
+ValueMap<bool> random_values(const Registry& registry, const Model& model, const std::set<const Node*>& fixed) {
+  const auto transfer = [&](Flow<bool>& flow) {
+    const Operator* definition = fixed.contains(&flow.node()) ? nullptr : flow.definition();
     flow.set_outputs(flow.any_input() || (definition != nullptr && !definition->is_deterministic(flow.node())));
   };
   return Dataflow<bool>{.join = std::logical_or(), .transfer = transfer, .control_edges = true}.solve(registry, model);

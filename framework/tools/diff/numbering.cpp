@@ -20,6 +20,10 @@ const Inferred* Numbering::inferred(const Value& value) const {
   return subject_.shapes != nullptr && depth_ == 0 ? &(*subject_.shapes)[value] : nullptr;
 }
 
+void Numbering::define(const Dim& symbol, const Dim& size) {
+  if (sizes_.emplace(symbol, size).second) defined_.push_back(symbol);
+}
+
 bool Numbering::is_known(const Dim& size) const {
   return size.is_integer() || (!size.is_unknown() && std::ranges::all_of(size.symbols(), [&](const Dim& symbol) {
            return sizes_.contains(symbol);
@@ -71,6 +75,45 @@ bool Numbering::may_round(const Node& node) const {
          std::ranges::all_of(node.outputs(), is_free);
 }
 
+// An input of a subgraph is known by its position and its depth, so bodies that do the same get one number.
+void Numbering::add_body(Key& key, const Graph& body) {
+  std::vector<Term> inputs;
+  for (const Value* input : body.inputs()) {
+    Key parameter("parameter");
+    parameter.add(depth_).add(std::ssize(inputs));
+    if (input->initializer()) parameter.add(table.identity(table.constant(input->initializer())));
+    inputs.push_back({{table.number(parameter)}});
+  }
+  ++depth_;
+  const std::vector<Term> outputs = enter(body, inputs);
+  --depth_;
+  key.add(std::ssize(inputs)).add(std::ssize(outputs));
+  for (const Term& output : outputs) key.add(table.identity(output));
+}
+
+/// Whether the inputs of its node alone decide if it runs.
+bool Numbering::is_branch(const Graph& graph) const {
+  const Node& owner = *graph.parent();
+  const Operator* definition = subject_.registry.find_operator(owner);
+  if (depth_ != 0 || !graph.inputs().empty() || definition == nullptr || !definition->border) return false;
+  return definition->is_deterministic(owner) &&
+         std::ranges::all_of(border_of(subject_.registry, owner).conditions,
+                             [&](const Value* one) { return std::ranges::count(owner.inputs(), one) != 0; });
+}
+
+void Numbering::add_branch(Key& key, const Graph& branch, std::string_view attribute) {
+  const Node& owner = *branch.parent();
+  Key conditions("branch");
+  conditions.add(scope_).add(owner.domain()).add(owner.op_type()).add(attribute);
+  for_each_present(owner.inputs(), [&](const Value& input) { conditions.add(table.identity(terms_[input])); });
+  const size_t outer = std::exchange(scope_, 1 + table.number(conditions));
+  const size_t defined_before = defined_.size();
+  key.add("branch").add(branch.outputs().size());
+  for (const Term& output : enter(branch, {})) key.add(table.identity(output));
+  for (; defined_.size() > defined_before; defined_.pop_back()) sizes_.erase(defined_.back());
+  scope_ = outer;
+}
+
 void Numbering::add(Key& key, const AttributeValue& value) {
   const auto add_one = [&]<class T>(const T& one) {
     if constexpr (std::is_same_v<T, float>) {
@@ -80,19 +123,7 @@ void Numbering::add(Key& key, const AttributeValue& value) {
     } else if constexpr (std::is_same_v<T, Type>) {
       key.add(one.to_string());
     } else if constexpr (std::is_same_v<T, Graph*>) {
-      // An input of a subgraph is known by its position and its depth, so bodies that do the same get one number.
-      std::vector<Term> inputs;
-      for (const Value* input : one->inputs()) {
-        Key parameter("parameter");
-        parameter.add(depth_).add(std::ssize(inputs));
-        if (input->initializer()) parameter.add(table.identity(table.constant(input->initializer())));
-        inputs.push_back({{table.number(parameter)}});
-      }
-      ++depth_;
-      const std::vector<Term> outputs = enter(*one, inputs);
-      --depth_;
-      key.add(std::ssize(inputs)).add(std::ssize(outputs));
-      for (const Term& output : outputs) key.add(table.identity(output));
+      add_body(key, *one);
     } else if constexpr (!std::is_same_v<T, std::monostate>) {
       key.add(one);
     }
@@ -119,13 +150,20 @@ std::string Numbering::signature(const Node& node, const Operator* definition) {
   std::string name = node.domain().empty() ? node.op_type() : node.domain() + ':' + node.op_type();
   if (attributes.empty()) return name;
   Key key(name);
-  for (const auto& [attribute, value] : attributes) add(key.add(attribute), *value);
+  for (const auto& [attribute, value] : attributes) {
+    const auto* graph = std::get_if<Graph*>(value);
+    if (graph != nullptr && is_branch(**graph)) {
+      add_branch(key.add(attribute), **graph, attribute);
+    } else {
+      add(key.add(attribute), *value);
+    }
+  }
   return key.text();
 }
 
 Key Numbering::key_of(const Node& node, const Operator* definition) {
   Key key("node");
-  key.add(signature(node, definition)).add(node.overload()).add(node.opset()).add(depth_);
+  key.add(signature(node, definition)).add(node.overload()).add(node.opset()).add(depth_).add(scope_);
   std::span<const Value* const> inputs = node.inputs();
   while (!inputs.empty() && inputs.back() == nullptr && !node.has_subgraphs()) inputs = inputs.first(inputs.size() - 1);
   key.add(std::ssize(inputs));
@@ -258,6 +296,7 @@ std::vector<Term> Numbering::outputs_of(const Node& node) {
 }
 
 std::vector<Term> Numbering::enter(const Graph& graph, std::span<const Term> inputs) {
+  if (depth_ == 0) scopes.emplace_back(&graph, scope_);
   for (size_t index = 0; index < inputs.size(); ++index) terms_[*graph.inputs()[index]] = inputs[index];
   for (const Value* weight : graph.initializers()) {
     if (!weight->is_input() || (weight->is_fixed_initializer() && graph.parent() == nullptr))

@@ -23,10 +23,11 @@ class Numbering {
       : table(table), layers(layers), subject_(subject), rounding_(rounding), terms_(subject.model) {}
 
   /// Says what a symbol of this model's shapes stands for.
-  void define(const Dim& symbol, const Dim& size) { sizes_.emplace(symbol, size); }
+  void define(const Dim& symbol, const Dim& size);
   /// Numbers a graph from the terms of its inputs, and gives those of its outputs.
   std::vector<Term> enter(const Graph& graph, std::span<const Term> inputs);
 
+  [[nodiscard]] const Subject& subject() const { return subject_; }
   const Term& operator[](const Value& value) const { return terms_[value]; }
   /// A size of this model in the table's symbols.
   [[nodiscard]] Dim translated(const Dim& size) const;
@@ -40,16 +41,25 @@ class Numbering {
   /// That, and the terms of its inputs.
   Key key_of(const Node& node, const Operator* definition);
 
+  /// Stands for the conditions under which the nodes at hand run. The shapes in a branch may hold only there, so each
+  /// key under which a shape is kept has this in it.
+  [[nodiscard]] size_t scope() const { return scope_; }
+  /// The graphs that were numbered with their shapes, each with its scope.
+  std::vector<std::pair<const Graph*, size_t>> scopes;
+
   Table& table;
   Layers& layers;
 
  private:
-  /// Inside a subgraph, shapes may rest on conditions that hold only there, and are not used.
+  /// Null inside a loop, whose shapes rest on its whole body.
   [[nodiscard]] const Inferred* inferred(const Value& value) const;
   [[nodiscard]] bool is_known(const Dim& size) const;
   [[nodiscard]] bool may_round(const Node& node) const;
   void learn_sizes(const Value& value);
   void add(Key& key, const AttributeValue& value);
+  void add_body(Key& key, const Graph& body);
+  void add_branch(Key& key, const Graph& branch, std::string_view attribute);
+  [[nodiscard]] bool is_branch(const Graph& graph) const;
 
   using Outputs = std::optional<std::vector<Term>>;
   std::vector<Term> outputs_of(const Node& node);
@@ -65,6 +75,10 @@ class Numbering {
   std::unordered_map<Dim, Dim> sizes_;
   /// How often each node that may give other outputs each time has been met.
   std::unordered_map<size_t, int64_t> draws_;
+  /// The symbols of `sizes_`, in the order in which they came.
+  std::vector<Dim> defined_;
+  size_t scope_ = 0;
+  /// Counts the loops around the nodes at hand.
   int64_t depth_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "compare/random_values.h"
 #include "diff/counterparts.h"
 #include "diff/departures.h"
+#include "diff/noise.h"
 #include "diff/quantization.h"
 #include "diff/runner.h"
 #include "onnxray/flow/walk.h"
@@ -20,7 +21,7 @@ namespace {
 using Status = Likeness::Status;
 
 /// What another order of float arithmetic explains. A fault can start far below the tolerance, and grow.
-constexpr double float_noise = 2e-5;
+constexpr double float_error = 2e-5;
 /// A quantized value with a larger error is taken to stand for nothing.
 constexpr double largest_quantization_error = 0.5;
 /// Fewer elements may agree by chance.
@@ -43,8 +44,8 @@ class Sampler {
         result_(result),
         a_(registry, pairing.a, pairing.a_settings, options.observer),
         b_(registry, pairing.b, pairing.b_settings, options.observer),
-        a_is_random_(random_values(registry, pairing.a)),
-        b_is_random_(random_values(registry, pairing.b)),
+        shared_noise_(registry, pairing),
+        a_is_random_(random_values(registry, pairing.a, shared_noise_.sources())),
         counterparts_(pairing.a, proof.twins),
         matches_(pairing.b),
         is_suspect_(pairing.b) {}
@@ -97,6 +98,20 @@ class Sampler {
     return renamed;
   }
 
+  Data run_a(const Inputs& inputs, const ModelRunner::Watch& watch = {}) {
+    return a_.run(inputs, [&](const Value& value, Datum& datum) {
+      shared_noise_.keep(value, datum);
+      if (watch) watch(value, datum);
+    });
+  }
+
+  Data run_b(const Inputs& inputs, const ModelRunner::Watch& watch = {}) {
+    return b_.run(inputs_of_b(inputs), [&](const Value& value, Datum& datum) {
+      shared_noise_.hand_on(value, datum);
+      if (watch) watch(value, datum);
+    });
+  }
+
   struct OutputCheck {
     std::optional<std::string> how;
     std::optional<double> error;
@@ -123,7 +138,7 @@ class Sampler {
       if (differs) return true;
       Data expected;
       try {
-        expected = a_.run(inputs);
+        expected = run_a(inputs);
       } catch (const Error& error) {
         if (!refusal) refusal = error;
         return false;
@@ -131,7 +146,7 @@ class Sampler {
       result_.runs.push_back(describe_inputs(pairing_.a.graph(), inputs));
       double worst = 0;
       try {
-        const Data got = b_.run(inputs_of_b(inputs));
+        const Data got = run_b(inputs);
         for (const Pairing::Ports& output : pairing_.outputs) {
           const auto [how, error] = check(output, expected, got);
           differs = differs || how;
@@ -159,16 +174,15 @@ class Sampler {
   void examine(const Inputs& inputs) {
     std::set<ElementType> a_types = weight_types(pairing_.a);
     std::set<ElementType> b_types = weight_types(pairing_.b);
-    const Data expected = a_.run(inputs, [&](const Value& value, const Datum& datum) {
+    const Data expected = run_a(inputs, [&](const Value& value, const Datum& datum) {
       a_types.insert(element_type_in(datum));
       counterparts_.record(value, datum);
     });
     std::optional<Data> got;
     try {
-      got = b_.run(inputs_of_b(inputs), [&](const Value& value, const Datum& datum) {
+      got = run_b(inputs, [&](const Value& value, const Datum& datum) {
         b_types.insert(element_type_in(datum));
-        if (proof_.twins[value] == nullptr && !b_is_random_[value])
-          matches_[value] = counterparts_.find(value, as_reals(value, datum));
+        if (proof_.twins[value] == nullptr) matches_[value] = counterparts_.find(value, as_reals(value, datum));
       });
     } catch (const Error& error) {
       result_.difference = error.diagnostic();
@@ -176,7 +190,8 @@ class Sampler {
     }
     std::erase_if(b_types, std::not_fn(is_narrow));
     is_quantized_ = !b_types.empty();
-    noise_ = std::ranges::includes(a_types, b_types) ? std::min(options_.tolerance, float_noise) : options_.tolerance;
+    harmless_error_ =
+        std::ranges::includes(a_types, b_types) ? std::min(options_.tolerance, float_error) : options_.tolerance;
 
     if (got) {
       compare_outputs(expected, *got);
@@ -213,7 +228,8 @@ class Sampler {
 
   const Node* first_departure(const std::vector<const Node*>& ends) {
     const std::vector<const Node*> nodes = departures(registry_, pairing_.b, ends, [&](const Value& value) {
-      return proof_.twins[value] != nullptr || (matches_[value].value != nullptr && matches_[value].error <= noise_);
+      return proof_.twins[value] != nullptr ||
+             (matches_[value].value != nullptr && matches_[value].error <= harmless_error_);
     });
     for (const Node* node : nodes) is_suspect_[*node] = true;
     return nodes.empty() ? nullptr : nodes.front();
@@ -287,7 +303,7 @@ class Sampler {
       datum = best.tensor().reshaped(datum.tensor().shape());
     };
     try {
-      b_.run(inputs_of_b(inputs), set_right);
+      run_b(inputs, set_right);
     } catch (const Error& error) {
       result_.warnings.push_back(error.with_note("the ranking ends at this node").diagnostic());
     }
@@ -305,15 +321,15 @@ class Sampler {
   ModelDiff& result_;
   ModelRunner a_;
   ModelRunner b_;
+  SharedNoise shared_noise_;
   ValueMap<bool> a_is_random_;
-  ValueMap<bool> b_is_random_;
   Counterparts counterparts_;
   ValueMap<Counterparts::Match> matches_;
   /// On the way from the first node that differs to an output that does.
   NodeMap<bool> is_suspect_;
   bool is_quantized_ = false;
   /// An error that does not count as a departure from A.
-  double noise_ = 0;
+  double harmless_error_ = 0;
 };
 
 }  // namespace

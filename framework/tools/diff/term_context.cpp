@@ -186,7 +186,7 @@ Term TermContext::function(std::string_view name, std::vector<Term> operands, st
   terms::Table& table = numbering_->table;
   const terms::Factor factor = is_multilinear && may_round_ ? pull_factors(operands) : terms::Factor();
   terms::Key key("function");
-  key.add(name).add(output_type(0));
+  key.add(name).add(output_type(0)).add(numbering_->scope());
   for (const Term& operand : operands) key.add(table.identity(operand));
   const size_t id = table.number(key);
   if (!table.results.contains(id)) {
@@ -252,9 +252,10 @@ Term TermContext::layer(std::string_view name, const Term& x, const Term& weight
                         std::optional<Shape> shape) const {
   Term plain = function(name, {x, weights}, std::move(shape), true);
   if (!may_round_ || weight_axis >= this->shape(weights).size() || axis >= this->shape(plain).size()) return plain;
+  const terms::Key scoped = terms::Key(name).add(numbering_->scope());
   Term unscaled = x;
   const terms::Factor factor = std::exchange(unscaled.source.factor, {});
-  std::optional<Term> made = numbering_->layers.make(name, unscaled, weights, weight_axis, plain, axis);
+  std::optional<Term> made = numbering_->layers.make(scoped.text(), unscaled, weights, weight_axis, plain, axis);
   if (made) made = times(*made, factor);
   return made.value_or(plain);
 }
