@@ -34,7 +34,9 @@ def try_mutants(case: Path, seeds: range, path: Path) -> Counter[str]:
         mutant, what = mutant_of(forms[number % 2], seed)
         onnx.save(mutant, path)
         done = onnxray("diff", case / "model.onnx", path, "--json", "--inputs", case / "test_data_set_0", status=None)
-        found = json.loads(done.stdout) if done.stdout else {"verdict": "refused" if done.returncode == 1 else "crashed"}
+        found = (
+            json.loads(done.stdout) if done.stdout else {"verdict": "refused" if done.returncode == 1 else "crashed"}
+        )
         verdict = found["verdict"]
         if verdict == "equal" and not agree(peer_outputs(mutant, runs), wanted, 1e-5 * found["up_to_rounding"]):
             verdict = "false equal"

@@ -62,8 +62,10 @@ UNLIKE = [
     ("size = Shape(z) y = Expand(x, size)", "y = Identity(x)"),
     ("y = Identity(x)", "first = Gather(x, i0) y = Identity(x)"),
     # Pad takes no int32.
-    ("k = Concat <axis = 0> (ones, ones) y = Pad(x, k)",
-     "k = Concat <axis = 0> (ones, ones) narrow = Cast <to = 6> (k) y = Pad(x, narrow)"),
+    (
+        "k = Concat <axis = 0> (ones, ones) y = Pad(x, k)",
+        "k = Concat <axis = 0> (ones, ones) narrow = Cast <to = 6> (k) y = Pad(x, narrow)",
+    ),
     # These have the same shapes.
     ("y = Transpose(s)", "y = Identity(s)"),
     ("y = Add(s, b)", "k = Unsqueeze(b, i1) y = Add(s, k)"),
@@ -113,7 +115,8 @@ def test_an_operator_that_changed_its_meaning_is_not_equal_across_opsets(model_f
 def test_a_call_equals_its_body(diff):
     called = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
       g (float[n] x) => (y) { y = local.Leak <slope = 0.3> (x) }
-      <domain: "local", opset_import: ["" : 21]> Leak <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
+      <domain: "local", opset_import: ["" : 21]>
+      Leak <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
     for slope, verdict in ((0.3, "equal"), (0.4, "differs")):
         assert diff(called, f"g (float[n] x) => (y) {{ y = LeakyRelu <alpha = {slope}> (x) }}")["verdict"] == verdict
 

@@ -16,6 +16,8 @@ OTHER_WORDS |= {b"CRD": b"DCR", b"nearest": b"linear", b"linear": b"nearest", b"
 
 def change_weight(graph: onnx.GraphProto, chance: random.Random) -> str:
     held = [one.t for node in graph.node for one in node.attribute if one.type == AttributeProto.TENSOR]
+    if not held and not graph.initializer:
+        return ""
     tensor = chance.choice([*graph.initializer, *held])
     array = numpy_helper.to_array(tensor).copy()
     flat = array.reshape(-1)
@@ -53,7 +55,10 @@ def change_attribute(graph: onnx.GraphProto, chance: random.Random) -> str:
 
 
 def change_wiring(graph: onnx.GraphProto, chance: random.Random) -> str:
-    index = chance.choice([index for index, node in enumerate(graph.node) if node.input])
+    readers = [index for index, node in enumerate(graph.node) if node.input]
+    if not readers:
+        return ""
+    index = chance.choice(readers)
     inputs = graph.node[index].input
     position = chance.randrange(len(inputs))
     earlier = [node for node in graph.node[:index] if node.op_type != "Constant"]
