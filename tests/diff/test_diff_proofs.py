@@ -40,6 +40,7 @@ EXACT = [
     ("y = Softmax <axis = 1> (x)", "y = Softmax(x)"),
     (branch("Relu(x)", "Neg(z)"), branch("Relu(x)", "Neg(z)").replace("(u) { u", "(p) { p")),
     (branch("Relu(x)", "Neg(z)").replace("If(c)", "If(yes)"), "y = Relu(x)"),
+    (branch("Add(x, z)", "Softmax(x)"), branch("Add(z, x)", "Softmax <axis = 1> (x)")),
     (loop("Add(sum, z)"), loop("Add(sum, z)").replace("sum", "total")),
     ("r = RandomUniformLike(x) y = Add(x, r)", "noise = RandomUniformLike(x) y = Add(noise, x)"),
     ("y = vendor.Unknown <k = 1> (x)", "a = Identity(x) y = vendor.Unknown <k = 1> (a)"),
@@ -60,6 +61,12 @@ UNLIKE = [
     # Axes of one name may have two sizes, and a size may be 0.
     ("size = Shape(z) y = Expand(x, size)", "y = Identity(x)"),
     ("y = Identity(x)", "first = Gather(x, i0) y = Identity(x)"),
+    # Pad takes no int32.
+    (
+        "k = Concat <axis = 0> (ones, ones) y = Pad(x, k)",
+        "k = Concat <axis = 0> (ones, ones) narrow = Cast <to = 6> (k) y = Pad(x, narrow)",
+    ),
+    # These have the same shapes.
     ("y = Transpose(s)", "y = Identity(s)"),
     ("y = Add(s, b)", "k = Unsqueeze(b, i1) y = Add(s, k)"),
     ("p = MatMul(s, w) y = Mul(p, column)", "k = Mul(w, column) y = MatMul(s, k)"),
@@ -69,7 +76,9 @@ UNLIKE = [
     ("y = Softmax <axis = 0> (s)", "y = Softmax(s)"),
     ("y = Slice(x, i0, i2, i1)", "y = Slice(x, i0, i4, i1, i2)"),
     ("a = NonZero(x) y = Shape(a)", "a = NonZero(z) y = Shape(a)"),
+    ("r = RandomNormalLike(x) y = Sub(r, r)", "r = RandomNormalLike(x) t = RandomNormalLike(x) y = Sub(r, t)"),
     (branch("Relu(x)", "Neg(x)"), branch("Neg(x)", "Relu(x)")),
+    (branch("Relu(x)", "Neg(x)"), branch("Relu(x) unread = Gather(x, i2)", "Neg(x)")),
     (loop("Add(sum, z)"), loop("Add(x, z)")),
 ]
 
@@ -106,7 +115,8 @@ def test_an_operator_that_changed_its_meaning_is_not_equal_across_opsets(model_f
 def test_a_call_equals_its_body(diff):
     called = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
       g (float[n] x) => (y) { y = local.Leak <slope = 0.3> (x) }
-      <domain: "local", opset_import: ["" : 21]> Leak <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
+      <domain: "local", opset_import: ["" : 21]>
+      Leak <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
     for slope, verdict in ((0.3, "equal"), (0.4, "differs")):
         assert diff(called, f"g (float[n] x) => (y) {{ y = LeakyRelu <alpha = {slope}> (x) }}")["verdict"] == verdict
 
@@ -114,11 +124,10 @@ def test_a_call_equals_its_body(diff):
 @pytest.mark.parametrize(
     "a, b, reason",
     [
-        ("r = RandomNormalLike(x) y = Sub(r, r)", "r = RandomNormalLike(x) t = RandomNormalLike(x) y = Sub(r, t)",
-         "random numbers"),
+        ("p = Sigmoid(x) y = Bernoulli(p)", "p = Sigmoid(z) y = Bernoulli(p)", "random numbers"),
         ("y = vendor.Unknown <k = 1> (x)", "y = vendor.Unknown <k = 2> (x)", "no plugin defines vendor:Unknown"),
     ],
-)  # fmt: skip
+)
 def test_without_a_proof_or_a_run_there_is_no_verdict(a, b, reason, model_file):
     message = refusal("diff", model_file(model(a)), model_file(model(b)))
     assert reason in message and "nor are they proved equal" in message
@@ -128,3 +137,17 @@ def test_a_gradient_is_not_judged_by_its_inputs_alone(model_file):
     text = """g (float[2] x, float[2] k) => (dx) {{ f = {}(x, k)
       dx = ai.onnx.preview.training.Gradient <xs = ["x"], zs = ["k"], y = "f"> (x, k) }}"""
     assert "proved equal" in refusal("diff", model_file(text.format("Add")), model_file(text.format("Mul")))
+
+
+def test_what_a_branch_knows_about_sizes_stays_in_it(diff):
+    text = """g (float[n] x) => (y, inner) <int64 one = {{1}}, int64[1] single = {{1}}> {{
+      size = Size(x) is_one = Equal(size, one)
+      inner = If(is_one) <then_branch = t () => (u) {{ u = Softmax(x) }}, else_branch = e () => (v) {{ v = Neg(x) }}>
+      p = Softmax(x) y = {} }}"""
+    assert diff(text.format("Identity(p)"), text.format("Reshape(p, single)"))["verdict"] == "differs"
+
+
+@pytest.mark.parametrize("last, verdict", [("Sum(x, r)", "close"), ("Sub(x, r)", "differs")])
+def test_both_models_run_on_the_same_noise(last, verdict, diff):
+    a, b = (model(f"r = RandomNormalLike(x) y = {node}") for node in ("Add(x, r)", last))
+    assert diff(a, b)["verdict"] == verdict
