@@ -4,6 +4,3 @@ set(CMAKE_C_FLAGS_INIT "-msimd128")
 set(CMAKE_CXX_FLAGS_INIT "-msimd128 -fwasm-exceptions")
 include(${emscripten}/cmake/Modules/Platform/Emscripten.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Common.cmake)
-# Emscripten finds packages by the prefix `/` under each root, so that one must not be ignored.
-unset(CMAKE_IGNORE_PREFIX_PATH)
-set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
