@@ -47,8 +47,11 @@ std::vector<Backend> all_backends(const Registry& registry) {
 
 void refuse_model_as_output(const Arguments& arguments, const std::string& key, const std::string& what) {
   const std::string output = arguments.text(key);
-  std::error_code absent;
-  if (output.ends_with(".onnx") || std::filesystem::equivalent(output, arguments.text("MODEL"), absent)) {
+  const auto is_given_as = [&](const char* model) {
+    std::error_code absent;
+    return arguments.has(model) && std::filesystem::equivalent(output, arguments.text(model), absent);
+  };
+  if (output.ends_with(".onnx") || is_given_as("MODEL") || is_given_as("--against")) {
     throw UsageError{key + " gets " + what + " here, but " + in_quotes(output) + " names a model"};
   }
 }

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "commands.h"
-#include "given_inputs.h"
+#include "comparison.h"
 #include "output.h"
-#include "progress.h"
 
 namespace onnxray::cli {
 namespace {
@@ -64,17 +63,8 @@ void print_verdict(const ModelDiff& found) {
 
 int run_diff(const Arguments& arguments) {
   const Workspace& workspace = open_workspace(arguments);
-  const Pipeline& pipeline = workspace.pipeline;
-  Model& b = keep(Model::load(arguments.text("OTHER"), pipeline.limits));
-  if (pipeline.constant_weights) b.graph().fix_initializers();
-  print_warnings(b.warnings());
-  const ModelDiff found = [&] {
-    Progress progress("comparing");
-    return diff_models(workspace.registry, workspace.model, b,
-                       {given_inputs(arguments, workspace.model.graph(), pipeline.settings), seed_argument(arguments),
-                        arguments.number("--tolerance"), pipeline.settings, progress.observer()});
-  }();
-  print_warnings(found.warnings);
+  const Model& b = load_other_model(workspace, arguments.text("OTHER"));
+  const ModelDiff found = compare(arguments, workspace, workspace.model, b);
   if (arguments.has("--json")) {
     print_json(found.to_json(b));
   } else {
@@ -89,12 +79,10 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  std::vector<Parameter> parameters = {
-      positional("OTHER", "The ONNX file B, which is held against MODEL as A"),
-      option("--tolerance", "SHARE", "The error allowed in a run, as a share of an output's largest value")
-          .with_default("0.001"),
-      flag("--all", "Print how each node of B stands to A"), flag("--json", "Print the results as JSON")};
-  std::ranges::move(input_parameters(), std::back_inserter(parameters));
+  std::vector<Parameter> parameters = {positional("OTHER", "The ONNX file B, which is held against MODEL as A"),
+                                       flag("--all", "Print how each node of B stands to A"),
+                                       flag("--json", "Print the results as JSON")};
+  std::ranges::move(comparison_parameters(), std::back_inserter(parameters));
   return {"diff", "Prove that two models compute the same, or find where they part", Command::Takes::Model,
           std::move(parameters), run_diff};
 }

@@ -1,7 +1,9 @@
 #include <filesystem>
 
 #include "commands.h"
+#include "comparison.h"
 #include "onnxray/files.h"
+#include "onnxray/model_files.h"
 #include "onnxray/tools/diagram.h"
 #include "output.h"
 #include "workspace.h"
@@ -12,10 +14,18 @@ namespace {
 int run_report(const Arguments& arguments) {
   refuse_model_as_output(arguments, "--output", "a web page");
   reserve_output_for(arguments.text("--output"));
-  const auto& [registry, pipeline, model] = open_workspace(arguments);
+  const Workspace& workspace = open_workspace(arguments);
+  const auto& [registry, pipeline, model] = workspace;
+  std::optional<ModelDiff> diff;
+  if (arguments.has("--against")) {
+    const Model& original = load_other_model(workspace, arguments.text("--against"));
+    refuse_to_replace_weights(original, arguments.text("--output"));
+    diff = compare(arguments, workspace, original, model);
+  }
   const std::filesystem::path path = arguments.text("MODEL");
   const Report report =
-      make_report(registry, model, pipeline, (path.parent_path().filename() / path.filename()).generic_string());
+      make_report(registry, model, pipeline, (path.parent_path().filename() / path.filename()).generic_string(),
+                  diff ? &*diff : nullptr);
   print_warnings(report.warnings);
   write_file(arguments.text("--output"), report.html);
   print_line("wrote " + printable(arguments.text("--output")));
@@ -25,11 +35,12 @@ int run_report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  return {"report",
-          "Write a web page with the graph, its shapes, the requirements and the memory plan",
-          Command::Takes::Model,
-          {option("-o,--output", "FILE", "The HTML file, which needs no network").required()},
-          run_report};
+  std::vector<Parameter> parameters = {
+      option("-o,--output", "FILE", "The HTML file, which needs no network").required(),
+      option("--against", "ORIGINAL", "Also show how each node stands to this model, as `diff` finds it")};
+  std::ranges::move(comparison_parameters(), std::back_inserter(parameters));
+  return {"report", "Write a web page with the graph, its shapes, the requirements, the cost and the memory plan",
+          Command::Takes::Model, std::move(parameters), run_report};
 }
 
 }  // namespace onnxray::cli

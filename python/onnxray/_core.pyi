@@ -359,7 +359,16 @@ def first_non_finite(
     registry: Registry, model: Model, inputs: dict[str, Any], infinities: bool, options: SessionOptions, /
 ) -> Diagnostic | None: ...
 def draw(analyses: Analyses, format: str, fold: bool, /) -> str: ...
-def report(registry: Registry, model: Model, pipeline: Pipeline, title: str, /) -> tuple[str, list[Diagnostic]]: ...
+def report(
+    registry: Registry,
+    model: Model,
+    pipeline: Pipeline,
+    title: str,
+    against: Model | None,
+    trials: TrialOptions | None,
+    tolerance: float,
+    /,
+) -> tuple[str, list[Diagnostic]]: ...
 def write_file(path: bytes, text: str, /) -> None: ...
 
 class DataOptions:

@@ -1,13 +1,16 @@
 """Shows a model to a person: where a shape comes from, a diagram, a page."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 
 from . import _core
+from ._checks import _trials
 from ._failures import surfacing
 from ._model import ModelLike, Path, model_for
 from ._registry import Registry
+from ._session import SessionOptions, set_up
 from ._settings import PassOptions, Statements, settle
 from ._types import Diagnostic, Type
 
@@ -95,15 +98,26 @@ def report(
     model: ModelLike,
     *,
     title: str | None = None,
+    against: ModelLike | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    tolerance: float = 1e-3,
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
     **stated: Unpack[Statements],
 ) -> Report:
-    """A web page with the graph, its shapes, the requirements and the memory plan."""
+    """A web page with the graph, its shapes, the requirements, the cost and the memory plan.
+
+    With `against`, it also shows what `diff(against, model, inputs=inputs, seed=seed, tolerance=tolerance)` finds.
+    """
     definitions, steps = settle(registry, stated, options, pipeline)
     loaded = model_for(steps, model)
     if title is None:
         title = os.fsdecode(os.path.basename(loaded._path)) or "model"
-    html, warnings = _core.report(definitions.native, loaded._readable(), steps, title)
+    original = trials = None
+    if against is not None:
+        setup = set_up(against, cast(SessionOptions, {**stated, "registry": registry, "pipeline": pipeline}))
+        original, trials = setup.model._readable(), _trials(setup, inputs, seed, 0)
+    html, warnings = _core.report(definitions.native, loaded._readable(), steps, title, original, trials, tolerance)
     return Report(html, tuple(warnings))

@@ -16,6 +16,10 @@ namespace {
 
 using namespace tools;
 
+DiffOptions diff_options(const TrialOptions& trials, double tolerance) {
+  return {trials.inputs, trials.seed, tolerance, trials.session.analysis};
+}
+
 auto fields_of(const Agreement& agreement) {
   return std::tuple(agreement.difference, agreement.runs, agreement.values);
 }
@@ -46,7 +50,7 @@ void bind_checks(nb::module_& module) {
                        double tolerance) {
     const Json found = [&] {
       const Interruptible without_gil;
-      return diff_models(registry, a, b, {trials.inputs, trials.seed, tolerance, trials.session.analysis}).to_json(b);
+      return diff_models(registry, a, b, diff_options(trials, tolerance)).to_json(b);
     }();
     return json_object(found);
   };
@@ -86,14 +90,17 @@ void bind_explanations(nb::module_& module) {
     return draw_graph(analyses, format, fold);
   };
   const auto report = [](const Registry& registry, const Model& model, const Pipeline& pipeline,
-                         const std::string& title) {
-    Report made = make_report(registry, model, pipeline, title);
+                         const std::string& title, const Model* against, const TrialOptions* trials, double tolerance) {
+    std::optional<ModelDiff> diff;
+    if (against != nullptr) diff = diff_models(registry, *against, model, diff_options(*trials, tolerance));
+    Report made = make_report(registry, model, pipeline, title, diff ? &*diff : nullptr);
     return std::pair(std::move(made.html), std::move(made.warnings));
   };
   module.def("explain", explain);
   module.def("fit", fit, WithoutGil());
   module.def("draw", draw, WithoutGil());
-  module.def("report", report, WithoutGil());
+  module.def("report", report, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg(), WithoutGil());
   module.def("write_file", [](const std::string& path, const std::string& text) { write_file(path, text); });
 }
 

@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from command import onnxray, onnxray_json, refusal
 from sample_models import BRANCHES, FIVE_ANALYSES, ODD_NAME_PRINTED, PATCHES, save_odd_names
+from text_model import parse_model
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +168,61 @@ def test_missing_external_data_is_named(report, tmp_path):
 
 def test_a_model_without_nodes(report, model_file):
     assert texts(report(model_file("g (float[n] X) => (X) {}")), ".box text") == ["X", "X"]
+
+
+def decoder(layers, last="Relu"):
+    """Each layer has a weight and a cache of its own, and reads one mask."""
+    ports = ["".join(f", float[n, 4] {name}{i}" for i in range(layers)) for name in ("past", "present")]
+    mask = " ".join(f"m{i + 1} = Sin(m{i})" for i in range(7))
+    body = " ".join(
+        f"p{i} = MatMul(h{i}, w{i}) present{i} = Add(p{i}, past{i}) q{i} = Mul(present{i}, m7) "
+        f"t{i} = Tanh(q{i}) h{i + 1} = Add(t{i}, h{i})"
+        for i in range(layers)
+    )
+    model = parse_model(
+        f"g (float[n, 4] x, float[n, 4] m0{ports[0]}) => (float[n, 4] y{ports[1]}) "
+        f"{{ {mask} h0 = Exp(x) {body} y = {last}(h{layers}) }}"
+    )
+    weights = np.random.default_rng(1).normal(size=(layers, 4, 4)).astype(np.float32)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(weight, f"w{i}") for i, weight in enumerate(weights))
+    return model
+
+
+def test_repeated_layers_are_one_box_that_opens(report, model_file):
+    page = report(model_file(decoder(12)))
+    assert sorted(texts(page, ".group text")) == ["12 inputs", "12 outputs", "12 × layer", "7 nodes for all layers"]
+    assert texts(page, ".node text") == ["Exp", "Relu"]
+    page.locator(".group", has_text="× layer").click()
+    assert texts(page, ".chosen text") == ["MatMul"] and texts(page, ".group") == []
+    page.check("#stack")
+    page.fill("#search", "q7")
+    assert texts(page, ".found text") == ["12 × layer"]
+    page.press("#search", "Enter")
+    assert texts(page, ".chosen text") == ["Mul"] and "present7" in page.inner_text("#panel")
+
+
+def test_a_small_graph_starts_open(report, model_file):
+    page = report(model_file(decoder(3)))
+    assert texts(page, ".group") == [] and texts(page, ".node text").count("MatMul") == 3
+
+
+def test_the_cost_follows_a_dimension(report, model_file):
+    page = report(model_file(decoder(3)), "--dim", "n=2")
+    assert texts(page, "#cost dd")[0] == str(3 * 2 * 4 * 4)
+    page.get_by_role("spinbutton", name="n").fill("1000")
+    assert texts(page, "#cost dd")[0] == texts(page, "#macs-caption b")[0] == "48 k"
+    assert texts(page, "#cost dd")[3] == str(3 * 4 * 4)
+
+
+def test_a_diff_leads_to_the_node_that_differs(report, model_file, tmp_path):
+    original = model_file(decoder(3))
+    assert texts(report(original, "--against", original), "#verdict") == ["equal"]
+    page = report(model_file(decoder(3, last="Neg")), "--against", original)
+    assert texts(page, "#verdict") == ["differs"]
+    page.locator("#diff a").first.click()
+    assert texts(page, ".chosen text") == ["Neg"]
+    fills = page.eval_on_selector_all(".node", "all => all.map(box => box.style.getPropertyValue('--fill'))")
+    assert fills == ["var(--green)"] * (len(fills) - 1) + ["var(--red)"]
+
+    other = shutil.copy(original, tmp_path / "original")
+    assert "names a model" in onnxray("report", original, "--against", other, "-o", other, status=2).stderr

@@ -30,7 +30,10 @@ def test_a_plugin_and_a_host_built_by_the_systems_compiler(tmp_path):
     run_program("cmake", "--build", tmp_path)
     plugin = tmp_path / "libscaled_linear.so"  # on Windows, this stands for the DLL
     model = EXAMPLE / "model.onnx"
-    assert json.loads(onnxray("analyze", model, "--plugin", plugin, "--json").stdout)["values"]["Y"]["shape"] == ["N", 3]
+    assert json.loads(onnxray("analyze", model, "--plugin", plugin, "--json").stdout)["values"]["Y"]["shape"] == [
+        "N",
+        3,
+    ]
     onnxray("verify", model, "--plugin", plugin)
     host = tmp_path / ("scaled_linear_host.exe" if IS_WINDOWS else "scaled_linear_host")
     environment = {**os.environ, "WINEPATH": str(PREFIX / "bin")}

@@ -53,7 +53,9 @@ def test_only_opencl_misses_its_loader():
     assert done.returncode == 1 and "libOpenCL.so.1 cannot be loaded" in done.stderr
 
 
-@pytest.mark.parametrize("file", [COMMAND, *sorted(PREFIX.parent.glob("onnxray*/**/*.so*"))], ids=lambda file: file.name)
+@pytest.mark.parametrize(
+    "file", [COMMAND, *sorted(PREFIX.parent.glob("onnxray*/**/*.so*"))], ids=lambda file: file.name
+)
 def test_no_library_is_sought_in_a_folder_of_the_build_machine(file):
     paths = re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", run_program("readelf", "--dynamic", file))
     assert [folder for path in paths for folder in path.split(":") if not folder.startswith("$ORIGIN")] == []

@@ -186,3 +186,6 @@ def test_diagrams_and_the_report_are_the_commands(model_file, tmp_path):
     command("report", path, "-o", tmp_path / "command.html", "--dim", "n=5")
     onnxray.report(path, title=f"{tmp_path.name}/{path.name}", dims={"n": 5}).save(tmp_path / "python.html")
     assert (tmp_path / "python.html").read_text() == (tmp_path / "command.html").read_text()
+    command("report", path, "-o", tmp_path / "command.html", "--against", path)
+    page = onnxray.report(path, title=f"{tmp_path.name}/{path.name}", against=path)
+    assert page.html == (tmp_path / "command.html").read_text() and '"verdict":"equal"' in page.html.replace(" ", "")

@@ -200,3 +200,19 @@ def test_the_package_works_in_a_worker(project, serve, browser, is_bundled):
         "bundle.js" if is_bundled else "worker.js",
     )
     assert answer == ["float[3, 4]", [3, 4], 0]
+
+
+def test_dependence_a_diff_and_a_part(page, model_file, tmp_path):
+    path = model_file("g (float[n, 4] x) => (y) { a = Relu(x) b = Exp(a) y = Neg(b) }")
+    drop(page, path)
+    assert settle(page, lambda: page.click("#depends")) == ""
+    assert texts(page, "#dependence li") == onnxray("depends", path).stdout.splitlines()
+
+    original = model_file("g (float[n, 4] x) => (y) { a = Relu(x) b = Sin(a) y = Neg(b) }")
+    assert settle(page, lambda: page.set_input_files("#original-picker", original)) == ""
+    assert texts(page, "#verdict") == ["differs"] and texts(page, "#diff a") == ["Exp #1"]
+
+    page.fill("#cut-from", "a")
+    page.fill("#cut-to", "b")
+    onnxray("extract", path, "--from", "a", "--to", "b", "-o", tmp_path / "native.onnx")
+    assert download(page, "Part of the model") == (tmp_path / "native.onnx").read_bytes()

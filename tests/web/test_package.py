@@ -338,3 +338,30 @@ def test_the_types_fit_a_program(project):
         // @ts-expect-error
         session.run({x: {shape: [1], data: [1]}});""")
     run_program("tsc", "--noEmit", "--strict", "--target", "es2022", "--module", "nodenext", "use.mts", cwd=project)
+
+
+def test_cost_dependence_and_a_part_are_the_commands(node, model_file, tmp_path):
+    path = model_file("g (float[n, 4] x, float[4, 3] w) => (y) { a = MatMul(x, w) y = Relu(a) }")
+    found = node(
+        """fs.writeFileSync('part', (await onnxray.extract(path, {from: ['a']})).bytes);
+           return [await onnxray.cost(path), await onnxray.depends(path, {ranges: {x: '0:1'}})];""",
+        path=path,
+    )
+    assert found == [native("cost", path), native("depends", path, "--range", "x=0:1")]
+    onnxray("extract", path, "--from", "a", "-o", tmp_path / "native.onnx")
+    assert (tmp_path / "part").read_bytes() == (tmp_path / "native.onnx").read_bytes()
+
+
+def test_diff_keeps_two_data_files_of_one_name_apart(node, tmp_path):
+    (weights,) = random_weights(1, 64)
+    for name, matrix in [("a", weights), ("b", -weights)]:
+        (tmp_path / name).mkdir()
+        save_chain(tmp_path / name / "model.onnx", [matrix], save_as_external_data=True, location="w")
+    verdicts = node(
+        """const read = path => fs.readFileSync(path);
+           const [a, b] = ['a/model.onnx', 'b/model.onnx'];
+           const found = [await onnxray.diff(a, a), await onnxray.diff(a, b),
+                          await onnxray.diff(a, read(b), {otherFiles: {w: read('b/w')}})];
+           return found.map(one => one.verdict);"""
+    )
+    assert verdicts == ["equal", "differs", "differs"]

@@ -91,7 +91,7 @@ export class Folder {
   }
 
   /** Shows the files beside and under a model on the disk, each when it is first asked for. */
-  addNeighbours(modelPath) {
+  addNeighbours(shownIn, modelPath) {
     const [fs, path] = [onDisk('fs'), onDisk('path')];
     const folder = fs.realpathSync(path.dirname(modelPath));
     const linkedFolder = path.dirname(fs.realpathSync(modelPath));
@@ -108,7 +108,7 @@ export class Folder {
       };
       return Object.assign(node, {node_ops: {...usual, lookup}});
     };
-    mirror(this.#root, folder);
+    mirror(shownIn === '.' ? this.#root : this.#child(this.#root, shownIn), folder);
   }
 
   /** The files that the instance has written, as [path, bytes]. */

@@ -39,6 +39,35 @@ export interface PrepareOptions extends Options {
   verify?: boolean;
 }
 
+export interface DependsOptions extends Options {
+  /** What an input's elements stay within: `{attention_mask: 1, x: '0:1'}`. */
+  ranges?: Record<string, number | string>;
+  /** The largest magnitude of an attention score, which a mask must outweigh. */
+  largestScore?: number;
+}
+
+export interface DiffOptions extends Options {
+  /** The error allowed in a run, as a share of an output's largest value. */
+  tolerance?: number;
+  /** For each input, numbers as `1,2,3` or the name of one of `files`. The others get random data. */
+  inputs?: Record<string, string>;
+  seed?: number;
+  /** As `files`, for the second model. */
+  otherFiles?: Record<string, Source>;
+}
+
+export interface ReportOptions extends DiffOptions {
+  /** Also shows how each node stands to this model. */
+  against?: Source;
+}
+
+export interface ExtractOptions extends Options {
+  /** The part's inputs; by default, those of the model that it needs. */
+  from?: readonly string[];
+  /** Its outputs; by default, the model's. */
+  to?: readonly string[];
+}
+
 export interface SessionOptions extends Options {
   backend?: 'cpu' | 'reference';
   backendOptions?: Record<string, string | number | boolean>;
@@ -103,6 +132,31 @@ export interface Preparation {
   [member: string]: unknown;
 }
 
+/** What `onnxray cost --json` prints. An amount is a formula, or null where the data decide it. */
+export interface Cost {
+  macs: string | null;
+  other_ops: string | null;
+  bytes_moved: string | null;
+  parameters: number;
+  nodes: {node: number; macs: string | null; [member: string]: unknown}[];
+  [member: string]: unknown;
+}
+
+/** What `onnxray depends --json` prints. */
+export interface Dependence {
+  index: string;
+  dependence: {output: string; axis: number; input: string; input_axis: number; first: string; last: string}[];
+  [member: string]: unknown;
+}
+
+/** What `onnxray diff --json` prints. */
+export interface ModelDiff {
+  verdict: 'equal' | 'close' | 'differs';
+  node?: number;
+  difference?: Diagnostic;
+  [member: string]: unknown;
+}
+
 /** A new model. It refers to the original's external data, and to any in `data`, so store it beside those. */
 export interface Written<Summary> {
   name: string;
@@ -118,8 +172,12 @@ export function analyze(model: Source, options?: Options): Promise<Analysis>;
 export function annotate(model: Source, options?: Options): Promise<Written<Analysis>>;
 export function plan(model: Source, options?: PlanOptions): Promise<Plan>;
 export function prepare(model: Source, options?: PrepareOptions): Promise<Written<Preparation>>;
+export function cost(model: Source, options?: Options): Promise<Cost>;
+export function depends(model: Source, options?: DependsOptions): Promise<Dependence>;
+export function diff(a: Source, b: Source, options?: DiffOptions): Promise<ModelDiff>;
+export function extract(model: Source, options: ExtractOptions): Promise<Written<Record<string, unknown>>>;
 /** The HTML of one page that needs no network. */
-export function report(model: Source, options?: Options): Promise<string>;
+export function report(model: Source, options?: ReportOptions): Promise<string>;
 
 /** Runs any command line in a folder that has only `files`. A status other than 0 is no exception. */
 export function command(words: readonly string[], options?: FileOptions):

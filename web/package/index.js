@@ -32,8 +32,19 @@ const writing = (name, suffix) => async (model, options = {}) => {
 
 export const analyze = printing('analyze');
 export const plan = printing('plan');
+export const cost = printing('cost');
+export const depends = printing('depends');
 export const annotate = writing('analyze', '.annotated.onnx');
 export const prepare = writing('prepare', '.prepared.onnx');
+export const extract = writing('extract', '.part.onnx');
+
+/** Models that differ are a result, though the command exits with 1. */
+export async function diff(a, b, options = {}) {
+  const {words, setting} = describeCall('diff', a, options, b);
+  const {stdout, stderr} = await runCommand(['diff', '--json', ...words], setting);
+  checkDiagnostics(stderr, stdout === '', options.onWarning);
+  return JSON.parse(stdout);
+}
 
 export async function report(model, options = {}) {
   const {files, output} = await onModel('report', model, options, [], '.html');

@@ -43,8 +43,8 @@ export class Instance {
   #stderr = '';
   #failure = null;
 
-  /** `neighbours` is the path of a model, whose folder is shown too. */
-  static async start({files, neighbours, onRead}) {
+  /** `neighbours` has [folder, path] for each model on the disk, whose own folder is shown in that one. */
+  static async start({files, neighbours = [], onRead}) {
     const code = await compiledModule();
     const instance = new Instance();
     instance.#module = await new Promise((resolve, reject) => {
@@ -55,7 +55,7 @@ export class Instance {
     });
     instance.folder = new Folder(instance.#module.FS, onRead);
     for (const [path, source] of Object.entries(files)) await instance.folder.add(path, source);
-    if (neighbours !== undefined) instance.folder.addNeighbours(neighbours);
+    for (const [folder, path] of neighbours) instance.folder.addNeighbours(folder, path);
     return instance;
   }
 

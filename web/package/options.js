@@ -9,6 +9,10 @@ const several = flag => values => values.map(value => `${flag}=${value}`);
 const when = flag => isSet => (isSet ? [flag] : []);
 
 const pipelineName = 'onnxray-pipeline.yaml';
+// A second model has a folder of its own, as its external data may have the names that the first one's has.
+const otherFolder = 'onnxray-other';
+
+const otherPath = other => `${otherFolder}/${nameOf(other, 'model.onnx')}`;
 
 const shared = {
   dims: each('--dim'),
@@ -21,16 +25,27 @@ const shared = {
   onRead: () => [],
 };
 
+const comparing = {
+  tolerance: one('--tolerance'),
+  seed: one('--seed'),
+  inputs: each('--input'),
+  otherFiles: () => []
+};
+
 const own = {
   analyze: {},
-  report: {},
+  report: {against: other => [`--against=${otherPath(other)}`], ...comparing},
+  cost: {},
+  depends: {ranges: each('--range'), largestScore: one('--largest-score')},
+  diff: comparing,
+  extract: {from: several('--from'), to: several('--to')},
   plan: {fit: one('--fit'), budget: one('--budget')},
   prepare: {skip: several('--skip'), discardShapes: when('--discard-shapes'), verify: when('--verify')},
   run: {backend: one('--backend'), backendOptions: each('--backend-option'), outputs: several('--only')},
 };
 
 /** For the command `name` on `model`: the words after the command's name, and what an Instance needs. */
-export function describeCall(name, model, options) {
+export function describeCall(name, model, options, other) {
   const known = {...shared, ...own[name]};
   const words = Object.entries(options).flatMap(([key, value]) => {
     if (!Object.hasOwn(known, key)) throw new TypeError(`there is no option "${key}"`);
@@ -39,6 +54,10 @@ export function describeCall(name, model, options) {
   const modelName = nameOf(model, 'model.onnx');
   const files = {...options.files, [modelName]: model};
   if (options.pipeline !== undefined) files[pipelineName] = new TextEncoder().encode(options.pipeline);
-  const setting = {files, neighbours: typeof model === 'string' ? model : undefined, onRead: options.onRead};
-  return {modelName, words: [...words, '--', modelName], setting};
+  const second = other ?? options.against;
+  for (const [path, source] of Object.entries(options.otherFiles ?? {})) files[`${otherFolder}/${path}`] = source;
+  if (second !== undefined) files[otherPath(second)] = second;
+  const neighbours = [['.', model], [otherFolder, second]].filter(([, source]) => typeof source === 'string');
+  const setting = {files, neighbours, onRead: options.onRead};
+  return {modelName, words: [...words, '--', modelName, ...(other === undefined ? [] : [otherPath(other)])], setting};
 }

@@ -8,11 +8,15 @@ const downloads = [
   {label: 'Prepared model', words: ['prepare'], suffix: '.prepared.onnx'},
   {label: 'Analyses', words: ['analyze', '--json'], suffix: '.analyses.json'},
   {label: 'Plan', words: ['plan', '--json'], suffix: '.plan.json'},
+  {label: 'Cost', words: ['cost', '--json'], suffix: '.cost.json'},
   {label: 'Report', words: ['report'], suffix: '.html'},
 ];
 
 let given = new Map();  // the files, by their paths
 let model = null;       // the path of the one that is shown
+let original = [];      // the files of a model that it is compared with, of which the first is that model
+
+const originalFolder = 'onnxray-original/';
 
 // The worker, and the status line.
 
@@ -42,6 +46,7 @@ function runJob(activity, words) {
   const folder = model.slice(0, model.lastIndexOf('/') + 1);
   const files =
       [...given].filter(([path]) => path.startsWith(folder)).map(([path, file]) => [path.slice(folder.length), file]);
+  files.push(...original.map(file => [originalFolder + file.name, file]));
   return new Promise(resolve => {
     const end = answer => {
       abandonJob = null;
@@ -72,7 +77,8 @@ const sizeWords = () => dims.map((dim, i) => `--dim=${dim.name}=${state.sizes[i]
 
 async function analyzeModel(words) {
   const output = outputName('.report.html');
-  const answer = await runJob(`Analyzing ${model}`, ['report', `--output=${output}`, ...words]);
+  const against = original.slice(0, 1).map(file => `--against=${originalFolder}${file.name}`);
+  const answer = await runJob(`Analyzing ${model}`, ['report', `--output=${output}`, ...against, ...words]);
   if (!answer) return;
   const asked = model;
   const html = await answer.written.get(output).text();
@@ -88,6 +94,8 @@ async function analyzeModel(words) {
 function openModel(path) {
   model = path;
   content = null;
+  original = [];
+  byId('dependence').replaceChildren();
   document.body.classList.remove('showing');
   byId('title').textContent = '';
   document.title = 'onnxray';
@@ -129,6 +137,28 @@ async function download({words, suffix}) {
   showStatus('idle');
 }
 
+async function showDependence() {
+  const answer = await runJob('Following each axis', ['depends']);
+  if (!answer) return;
+  byId('dependence').replaceChildren(...answer.stdout.trimEnd().split('\n').map(line => element('li', {}, line)));
+  showStatus('idle');
+}
+
+/** The files are a model and its external data. One that cannot be compared is forgotten. */
+async function compareWith(files) {
+  const isModel = file => /\.onnx$/i.test(file.name);
+  original = [...files].sort((a, b) => isModel(b) - isModel(a));
+  await analyzeModel([]);
+  if (document.body.dataset.status === 'failed') original = [];
+}
+
+function downloadPart() {
+  // A name may have a comma or a space, so a text that is a name is not split.
+  const names = text => (values.some(value => value?.name === text) ? [text] : text.split(/[,\s]+/).filter(Boolean));
+  const ends = ['from', 'to'].flatMap(end => names(byId(`cut-${end}`).value).map(name => `--${end}=${name}`));
+  return download({words: ['extract', ...ends], suffix: '.part.onnx'});
+}
+
 // Dropping.
 
 async function filesUnder(entry) {
@@ -159,7 +189,7 @@ async function drop({items}) {
 const additions = byId('additions').content;
 byId('theme').before(additions.getElementById('models'), additions.getElementById('open'));
 byId('dims-section').append(additions.getElementById('replan'));
-byId('dims-section').after(additions.getElementById('downloads-section'));
+byId('dims-section').after(...['questions-section', 'downloads-section'].map(id => additions.getElementById(id)));
 byId('downloads').append(...downloads.map(kind => element('button', {onclick: () => download(kind)}, kind.label)));
 
 for (const button of document.querySelectorAll('.choose')) button.onclick = () => byId('picker').click();
@@ -168,6 +198,16 @@ byId('picker').onchange = ({target}) => {
   target.value = '';
 };
 byId('models').onchange = ({target}) => openModel(target.value);
+byId('depends').onclick = showDependence;
+byId('compare').onclick = () => byId('original-picker').click();
+byId('original-picker').onchange = ({target}) => {
+  compareWith(target.files);
+  target.value = '';
+};
+byId('cut').onsubmit = event => {
+  event.preventDefault();
+  downloadPart();
+};
 byId('replan').onclick = () => analyzeModel(sizeWords());
 byId('dismiss').onclick = () => {
   abandonJob?.();

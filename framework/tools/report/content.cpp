@@ -4,11 +4,13 @@
 
 #include "onnxray/flow/walk.h"
 #include "onnxray/results/constants.h"
+#include "onnxray/results/cost.h"
 #include "onnxray/results/inplace.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shape_tags.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/tools/describe.h"
+#include "onnxray/tools/diff.h"
 #include "report/diagram.h"
 #include "report/formulas.h"
 
@@ -17,6 +19,20 @@ namespace {
 
 Json pair_json(std::string_view label, std::string_view text) {
   return Json::array().push(printable(label)).push(printable(text));
+}
+
+Json texts_json(std::span<const Diagnostic> diagnostics) {
+  Json texts = Json::array();
+  for (const Diagnostic& one : diagnostics) texts.push(one.to_string());
+  return texts;
+}
+
+std::string likeness_text(const Likeness& likeness) {
+  std::string text(name_of(likeness.status));
+  if (likeness.counterpart != nullptr) text += ", against " + in_quotes(likeness.counterpart->name());
+  if (likeness.error) text += fmt::format(", error {:.2g}", *likeness.error);
+  if (likeness.added_error) text += fmt::format(", of which it adds {:.2g}", *likeness.added_error);
+  return text;
 }
 
 Json ids_json(std::span<const Value* const> values) {
@@ -53,6 +69,7 @@ class ContentWriter {
         tags_(computed<ShapeTags>(subject.analyses)),
         constants_(computed<Constants>(subject.analyses)),
         in_place_(computed<InPlace>(subject.analyses)),
+        cost_(computed<Cost>(subject.analyses)),
         formulas_(shapes_.inference().input_dims()) {}
 
   Json write() {
@@ -62,6 +79,8 @@ class ContentWriter {
     add_graphs(content);
     const auto* plan = subject_.bound == nullptr ? nullptr : computed<MemoryPlan>(*subject_.bound);
     content.add("memory", plan == nullptr ? Json() : memory(*plan));
+    content.add("cost", cost_ == nullptr ? Json() : cost())
+        .add("diff", subject_.diff == nullptr ? Json() : diff(*subject_.diff));
     return std::move(content).add("formulas", formulas_.json());
   }
 
@@ -71,13 +90,14 @@ class ContentWriter {
     for (const auto& [label, text] : model_facts(model_, Inventory(model_))) facts.push(pair_json(label, text));
     Json findings = Json::array();
     for (const auto& [name, result] : subject_.analyses.results()) {
+      if (name == Cost::name) continue;  // it has its own section
       std::vector<std::string> lines = result->summary();
       if (name == Shapes::name) lines.resize(1);  // the others are about dimensions, which have their own section
       findings.push(pair_json(name, fmt::to_string(fmt::join(lines, "; "))));
     }
-    Json warnings = Json::array();
-    for (const Diagnostic& warning : subject_.warnings) warnings.push(warning.to_string());
-    content.add("facts", std::move(facts)).add("findings", std::move(findings)).add("warnings", std::move(warnings));
+    content.add("facts", std::move(facts))
+        .add("findings", std::move(findings))
+        .add("warnings", texts_json(subject_.warnings));
   }
 
   [[nodiscard]] Json dims() const {
@@ -123,7 +143,7 @@ class ContentWriter {
     }
   }
 
-  [[nodiscard]] Json node_entry(const Node& node) const {
+  Json node_entry(const Node& node) {
     Json attributes = Json::array();
     for (const Attribute& attribute : node.attributes()) {
       const std::string text = attribute_text(attribute.value);
@@ -133,6 +153,8 @@ class ContentWriter {
     for (const auto& [name, result] : subject_.analyses.results()) {
       if (const std::string said = result->describe(node); !said.empty()) notes.push(pair_json(name, said));
     }
+    const bool is_compared = subject_.diff != nullptr && node.graph().parent() == nullptr;
+    if (is_compared) notes.push(pair_json("diff", likeness_text(subject_.diff->nodes[node])));
     Json entry = Json::object().add("op", operator_name(node)).add("name", printable(node.name()));
     entry.add("index", node.index_in_file())
         .add("inputs", ids_json(node.inputs()))
@@ -142,6 +164,8 @@ class ContentWriter {
     if (tags_ != nullptr) entry.add("tag", name_of((*tags_)[node]));
     if (constants_ != nullptr && (*constants_)[node]) entry.add("constant", true);
     if (in_place_ != nullptr && (*in_place_)[node]) entry.add("inPlace", true);
+    if (cost_ != nullptr && cost_->nodes[node].macs.most != 0) entry.add("macs", amount(cost_->nodes[node].macs));
+    if (is_compared) entry.add("likeness", name_of(subject_.diff->nodes[node].status));
     return entry;
   }
 
@@ -164,6 +188,40 @@ class ContentWriter {
       entry.add("typeAtStart", printable(best_known_type(*subject_.bound, value).to_string()));
     }
     return entry;
+  }
+
+  Json amount(const Amount& amount) {
+    return Json::array().push(formulas_.number_of(amount.least)).push(formulas_.number_of(amount.most));
+  }
+
+  Json cost() {
+    const Tally& total = cost_->total;
+    Json entry = Json::object().add("macs", amount(total.macs));
+    entry.add("otherOps", amount(total.other_ops));
+    entry.add("bytesMoved", amount(total.bytes_moved));
+    return std::move(entry).add("parameters", total.parameters).add("uncounted", texts_json(cost_->uncounted));
+  }
+
+  static Json diff(const ModelDiff& found) {
+    std::vector<Diagnostic> lines = found.interface_changes;
+    if (found.difference) {
+      lines.push_back(*found.difference);
+    } else if (found.verdict == ModelDiff::Verdict::Equal) {
+      lines.push_back(
+          {"", found.is_up_to_rounding ? "proved for all inputs, up to rounding" : "proved for all inputs"});
+    } else {
+      lines.push_back({"not proved", found.unproved.front().to_string()});
+    }
+    for (const std::string& assumed : found.assumes) lines.push_back({"", "assumes " + assumed});
+    for (const std::string& run : found.runs) lines.push_back({"", "ran with " + run});
+    Json ranking = Json::array();
+    for (const Node* node : found.ranking)
+      ranking.push(
+          Json::array().push(node->id()).push(fmt::format("{:.2g}", found.nodes[*node].added_error.value_or(0))));
+    Json entry = Json::object().add("verdict", name_of(found.verdict)).add("lines", texts_json(lines));
+    return std::move(entry)
+        .add("node", found.node != nullptr ? Json(found.node->id()) : Json())
+        .add("ranking", std::move(ranking));
   }
 
   Json memory(const MemoryPlan& plan) {
@@ -207,6 +265,7 @@ class ContentWriter {
   const ShapeTags* tags_;
   const Constants* constants_;
   const InPlace* in_place_;
+  const Cost* cost_;
   Formulas formulas_;
 };
 

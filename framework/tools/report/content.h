@@ -5,6 +5,8 @@
 
 namespace onnxray::tools {
 
+struct ModelDiff;
+
 /// What a report shows.
 struct ReportSubject {
   std::string title;
@@ -14,6 +16,7 @@ struct ReportSubject {
   Bindings sizes;
   const Analyses* bound;
   std::vector<Diagnostic> warnings;
+  const ModelDiff* diff;  ///< of which the model is B; or null
 };
 
 /// All that the page's scripts read, but for the layout. Nodes and values are listed by their ids.

@@ -6,13 +6,19 @@ namespace onnxray::tools {
 
 /// A model as boxes and arrows, subgraphs included. Initializers get no box.
 struct Diagram {
-  enum class Kind { Input, Node, Output };
+  enum class Kind { Input, Node, Output, Group };
 
   struct Box {
     Kind kind;
     const Graph* graph;
-    const Node* node;    ///< null for an input or output
-    const Value* value;  ///< null for a node
+    const Node* node;    ///< of a node
+    const Value* value;  ///< of an input or output
+    size_t group = 0;    ///< of a group, among `groups`
+  };
+  /// Boxes that are drawn as one.
+  struct Group {
+    std::string label;
+    std::vector<Box> boxes = {};
   };
   /// At most one joins two boxes.
   struct Arrow {
@@ -25,6 +31,7 @@ struct Diagram {
   std::vector<Box> boxes;
   /// In the order of `to`.
   std::vector<Arrow> arrows;
+  std::vector<Group> groups;
 };
 
 /// `fold` leaves out literal constants and the arithmetic on shapes, as far as `analyses` have found them.

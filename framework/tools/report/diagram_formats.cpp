@@ -48,7 +48,7 @@ class DiagramWriter {
   std::string boxes_of(const Graph& graph) {
     std::string text;
     for (const size_t id : members_[&graph]) {
-      const auto& [kind, owner, node, value] = diagram_.boxes[id];
+      const auto& [kind, owner, node, value, group] = diagram_.boxes[id];
       if (node == nullptr) {
         text += box(id, {shortened(value->name(), longest_line)}, border_look);
         continue;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "onnxray/tools/describe.h"
-#include "report/diagram.h"
 #include "report/placement.h"
 
 namespace onnxray::tools {
@@ -44,8 +43,9 @@ std::vector<size_t> band_borders(const Diagram& diagram) {
 /// What the vertices and edges of a band's sketch stand for.
 struct Band {
   struct Item {
-    const char* kind;  ///< `node`, `input`, `output`, `far` for a value from an earlier band, or `joint` at a cut
-    size_t id;         ///< of the node or the value
+    const char*
+        kind;   ///< `node`, `input`, `output`, `group`, `far` for a value from an earlier band, or `joint` at a cut
+    size_t id;  ///< of the node, the value or the group
     std::string text = {};
   };
   struct Crossing {
@@ -89,7 +89,16 @@ class BandLayout {
   [[nodiscard]] Json json() const {
     Json bands = Json::array();
     for (size_t i = 0; i < bands_.size(); ++i) bands.push(band_json(i));
-    return Json::object().add("width", pixel(size_.x)).add("height", pixel(size_.y)).add("bands", std::move(bands));
+    Json groups = Json::array();
+    for (const Diagram::Group& group : diagram_.groups) {
+      Json nodes = Json::array();
+      Json values = Json::array();
+      for (const Diagram::Box& box : group.boxes)
+        box.node != nullptr ? nodes.push(box.node->id()) : values.push(box.value->id());
+      groups.push(Json::object().add("nodes", std::move(nodes)).add("values", std::move(values)));
+    }
+    Json size = Json::object().add("width", pixel(size_.x)).add("height", pixel(size_.y));
+    return std::move(size).add("bands", std::move(bands)).add("groups", std::move(groups));
   }
 
  private:
@@ -98,9 +107,10 @@ class BandLayout {
   size_t add_vertex(size_t band, Band::Item item, Sketch::Row row = Sketch::Row::Any) {
     const auto characters = static_cast<double>(item.text.size());
     const std::string_view kind = item.kind;
-    const Point size = kind == "joint"  ? Point{1, 1}
-                       : kind == "node" ? Point{20 + 7.3 * characters, 26}
-                                        : Point{20 + 6 * characters, 20};
+    const Point size = kind == "joint"   ? Point{1, 1}
+                       : kind == "group" ? Point{44 + 7.3 * characters, 40}
+                       : kind == "node"  ? Point{20 + 7.3 * characters, 26}
+                                         : Point{20 + 6 * characters, 20};
     sketches_[band].vertices.push_back({size, row});
     bands_[band].items.push_back(std::move(item));
     return bands_[band].items.size() - 1;
@@ -111,6 +121,12 @@ class BandLayout {
     const size_t length = std::min(best_known_type(analyses_, value).to_string().size(), longest_label);
     sketches_[band].edges.push_back({from, to, labelled ? length + 1 : 0});
     bands_[band].edge_values.push_back(value.id());
+  }
+
+  [[nodiscard]] Band::Item item_of(const Diagram::Box& box) const {
+    if (box.kind == Diagram::Kind::Group) return {"group", box.group, diagram_.groups[box.group].label};
+    if (box.node != nullptr) return {"node", box.node->id(), shortened(box.node->op_type(), 32)};
+    return {box.kind == Diagram::Kind::Input ? "input" : "output", box.value->id(), shortened(box.value->name(), 32)};
   }
 
   size_t add_tag(const Value& value) {
@@ -148,10 +164,7 @@ class BandLayout {
         if (is_cut) source->second = add_tag(*arrow->value);
         reads.emplace_back(source->second, arrow->value, is_new || is_cut);
       }
-      const auto& [kind, graph, node, value] = diagram_.boxes[i];
-      vertex_of_[i] = add_vertex(band, node != nullptr ? Band::Item{"node", node->id(), shortened(node->op_type(), 32)}
-                                                       : Band::Item{kind == Diagram::Kind::Input ? "input" : "output",
-                                                                    value->id(), shortened(value->name(), 32)});
+      vertex_of_[i] = add_vertex(band, item_of(diagram_.boxes[i]));
       for (const auto& [from, read, is_new] : reads) add_edge(band, from, vertex_of_[i], *read, is_new);
     }
   }
@@ -214,8 +227,8 @@ class BandLayout {
 
 }  // namespace
 
-Json layout_json(const Analyses& analyses, bool fold) {
-  BandLayout layout(analyses, make_diagram(analyses, fold));
+Json layout_json(const Analyses& analyses, Diagram diagram) {
+  BandLayout layout(analyses, std::move(diagram));
   layout.place();
   return layout.json();
 }

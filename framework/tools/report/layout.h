@@ -2,13 +2,14 @@
 
 #include "onnxray/analysis.h"
 #include "onnxray/json.h"
+#include "report/diagram.h"
 
 namespace onnxray::tools {
 
-/// The graph as the page draws it. For `fold`, see make_diagram.
+/// The diagram as the page draws it.
 ///
 /// A large graph is cut, where few values cross, into bands that are laid out apart and stacked. A value from an
 /// earlier band comes by a line across the cut, or from a tag with its name. The page draws only the bands in sight.
-Json layout_json(const Analyses& analyses, bool fold);
+Json layout_json(const Analyses& analyses, Diagram diagram);
 
 }  // namespace onnxray::tools

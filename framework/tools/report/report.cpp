@@ -1,9 +1,11 @@
 #include "onnxray/model_files.h"
+#include "onnxray/results/cost.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/tools/diagram.h"
 #include "report/content.h"
 #include "report/layout.h"
 #include "report/sizes.h"
+#include "report/stacks.h"
 #include "report_page.h"
 
 namespace onnxray::tools {
@@ -68,12 +70,14 @@ std::string page_with(const Json& content) {
 
 }  // namespace
 
-Report make_report(const Registry& registry, const Model& model, const Pipeline& pipeline, const std::string& title) {
+Report make_report(const Registry& registry, const Model& model, const Pipeline& pipeline, const std::string& title,
+                   const ModelDiff* diff) {
   // Sizes that the model refuses are an error if they are the user's.
   if (!pipeline.settings.dims.empty()) Analyses(registry, model, pipeline.settings).get<Shapes>();
 
   Analyses analyses = symbolic_analyses(registry, model, pipeline);
   analyses.get<Shapes>();
+  analyses.find<Cost>();
   std::vector<Diagnostic> warnings = analyses.warnings();
   for (const std::string& location : missing_external_data(model))
     warnings.push_back({"", "the external data " + in_quotes(location) + " is missing, so its weights are unknown"});
@@ -81,8 +85,12 @@ Report make_report(const Registry& registry, const Model& model, const Pipeline&
 
   std::vector<Diagnostic> shown = model.warnings();
   shown.insert(shown.end(), warnings.begin(), warnings.end());
-  Json content = report_content({title, analyses, start.sizes, start.analyses.get(), std::move(shown)});
-  content.add("folded", layout_json(analyses, true)).add("whole", layout_json(analyses, false));
+  Json content = report_content({title, analyses, start.sizes, start.analyses.get(), std::move(shown), diff});
+  Diagram diagram = make_diagram(analyses, true);
+  content.add("folded", layout_json(analyses, diagram))
+      .add("whole", layout_json(analyses, make_diagram(analyses, false)));
+  const bool has_stacks = fold_stacks(diagram, find_layers(registry, model));
+  content.add("stacked", has_stacks ? layout_json(analyses, std::move(diagram)) : Json());
   content.add("missingData", missing_external_data(model));
   return {page_with(content), std::move(warnings)};
 }

@@ -15,9 +15,11 @@ struct Report {
   std::vector<Diagnostic> warnings;
 };
 
-/// The graph, its shapes, the requirements and the memory plan. The sizes that `pipeline` binds are those that the
-/// page starts with.
+struct ModelDiff;
+
+/// The graph, its shapes, the requirements, the cost and the memory plan. The sizes that `pipeline` binds are those
+/// that the page starts with. It shows `diff` too, if given, of which `model` must be B (diff.h).
 ONNXRAY_API Report make_report(const Registry& registry, const Model& model, const Pipeline& pipeline,
-                               const std::string& title);
+                               const std::string& title, const ModelDiff* diff = nullptr);
 
 }  // namespace onnxray::tools

@@ -1,5 +1,11 @@
 // The graph: a scrolling sheet on which only the bands in sight are drawn.
 
+function costClass(macs) {
+  const share = macs / (evaluate(content.cost.macs[1]) ?? evaluate(content.cost.macs[0]));
+  return macs === null ? 'unknown' : macs === 0 ? 'none' : share >= 0.05 ? 'much' : 'some';
+}
+
+/** `classify` gives a key of the legend for a node, and `classifyGroup` for the ids of several. */
 const colourings = {
   tag: {
     classify: node => node.tag,
@@ -18,6 +24,26 @@ const colourings = {
     classify: node => Boolean(node.inPlace),
     legend: {true: ['can overwrite an input', 'green'], false: ['cannot', 'grey']},
   },
+  cost: {
+    classify: node => costClass(macsOf(node)),
+    classifyGroup: ids => costClass(sumOfMacs(ids.filter(id => !('parent' in nodes[id])))),
+    legend: {
+      much: ['5% of the products or more', 'red'],
+      some: ['less', 'amber'],
+      none: ['none', 'grey'],
+      unknown: ['unknown', 'violet']
+    },
+  },
+  diff: {
+    classify: node => node.likeness,
+    classifyGroup: ids => ['differs', 'close', 'equal'].find(worst => ids.some(id => nodes[id].likeness === worst)),
+    legend: {
+      equal: ['equal', 'green'],
+      close: ['close', 'amber'],
+      differs: ['differs', 'red'],
+      unmatched: ['unmatched', 'grey']
+    },
+  },
 };
 
 const viewport = byId('viewport');
@@ -26,7 +52,10 @@ const margin = 40;
 const drawnBands = new Map();
 let zoom = 1;
 
-const layout = () => (byId('unfold').checked ? content.whole : content.folded);
+const layout = () =>
+    (byId('stack').checked      ? content.stacked :
+         byId('unfold').checked ? content.whole :
+                                  content.folded);
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
@@ -35,7 +64,25 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
-function drawBox([kind, id, text, x, y, width, height]) {
+function fillBox(box, key) {
+  box.style.setProperty('--fill', `var(--${colourings[byId('colour').value].legend[key]?.[1] ?? 'grey'})`);
+}
+
+function drawGroup([, id, text, x, y, width, height]) {
+  const group = content.stacked.groups[id];
+  const box = shape(
+      'g', {class: 'box group', transform: `translate(${x} ${y})`}, shape('title', {}, 'Click to open'),
+      shape('rect', {x: -width / 2, y: -height / 2, width, height, rx: group.nodes.length ? 4 : height / 2}),
+      shape('text', {}, text));
+  if (group.nodes.length) fillBox(box, colourings[byId('colour').value].classifyGroup?.(group.nodes));
+  box.classList.toggle('found', group.nodes.some(node => state.found.has(node)));
+  box.onclick = () => choose(group.nodes.length ? {node: group.nodes[0]} : {value: group.values[0]}, true);
+  return box;
+}
+
+function drawBox(entry) {
+  const [kind, id, text, x, y, width, height] = entry;
+  if (kind === 'group') return drawGroup(entry);
   const isNode = kind === 'node';
   const box = shape(
       'g', {class: `box ${kind}`, transform: `translate(${x} ${y})`},
@@ -44,8 +91,7 @@ function drawBox([kind, id, text, x, y, width, height]) {
       shape('text', {}, text));
   box.classList.toggle('chosen', state.chosen?.[isNode ? 'node' : 'value'] === id);
   if (isNode) {
-    const {classify, legend} = colourings[byId('colour').value];
-    box.style.setProperty('--fill', `var(--${legend[classify(nodes[id])]?.[1] ?? 'grey'})`);
+    fillBox(box, colourings[byId('colour').value].classify(nodes[id]));
     box.classList.toggle('nested', 'parent' in nodes[id]);
     box.classList.toggle('found', state.found.has(id));
   }
@@ -128,7 +174,8 @@ function scrollToBox([, , , x, y]) {
 /** Scrolls to a node or a value's source, and unfolds the graph if that is folded away. */
 function reveal(choice) {
   if (!findBox(layout(), choice) && findBox(content.whole, choice)) {
-    byId('unfold').checked = true;
+    byId('stack').checked = false;
+    byId('unfold').checked = !findBox(content.folded, choice);
     drawGraph();
   }
   const box = findBox(layout(), choice);
@@ -140,6 +187,16 @@ function openGraph() {
   drawGraph();
   const box = (state.chosen && findBox(layout(), state.chosen)) ?? layout().bands[0]?.boxes[0];
   if (box) scrollToBox(box);
+}
+
+/** Offers what the content has. A graph that is too long to take in starts with its layers folded. */
+function setUpGraph() {
+  const boxCount = content.folded.bands.reduce((count, band) => count + band.boxes.length, 0);
+  byId('stack-label').hidden = !content.stacked;
+  byId('stack').checked = Boolean(content.stacked) && boxCount > 60;
+  byId('unfold').checked = false;
+  for (const name of ['cost', 'diff']) byId('colour').querySelector(`[value=${name}]`).hidden = !content[name];
+  if (content.diff || byId('colour').selectedOptions[0].hidden) byId('colour').value = content.diff ? 'diff' : 'tag';
 }
 
 viewport.onscroll = drawBandsInSight;
@@ -154,5 +211,10 @@ viewport.addEventListener('wheel', event => {
 }, {passive: false});
 byId('zoom-in').onclick = () => zoomBy(1.3);
 byId('zoom-out').onclick = () => zoomBy(1 / 1.3);
-byId('unfold').onchange = openGraph;
+for (const [name, other] of [['unfold', 'stack'], ['stack', 'unfold']]) {
+  byId(name).onchange = () => {
+    byId(other).checked = false;
+    openGraph();
+  };
+}
 byId('colour').onchange = byId('labels').onchange = drawGraph;

@@ -38,6 +38,18 @@ function showTotal() {
       ...definitions([['total', total], ...memory.leftOut.map(phrase => ['not counted', phrase])]));
 }
 
+function showDiff() {
+  const diff = content.diff;
+  byId('diff-section').hidden = !diff;
+  if (!diff) return;
+  Object.assign(byId('verdict'), {textContent: diff.verdict, className: diff.verdict});
+  const nodeItem = (words, id) => element('li', {}, words, link({node: id}, nodeTitle(id)));
+  byId('diff').replaceChildren(
+      ...(diff.node === null ? [] : [nodeItem('first at ', diff.node)]),
+      ...diff.lines.map(line => element('li', {}, line)),
+      ...diff.ranking.slice(0, 8).map(([id, error]) => nodeItem(`${error} is added by `, id)));
+}
+
 function showOverview() {
   document.title = `${content.title} - onnxray`;
   byId('title').textContent = content.title;
@@ -46,6 +58,7 @@ function showOverview() {
   byId('facts').replaceChildren(...definitions(content.facts));
   byId('findings').replaceChildren(...definitions(content.findings));
   showTotal();
+  showDiff();
   byId('warnings').replaceChildren(...content.warnings.slice(0, 200).map(text => element('li', {}, text)));
   byId('warnings-section').hidden = content.warnings.length === 0;
 }

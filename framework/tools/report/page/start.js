@@ -3,9 +3,10 @@
 function refresh() {
   if (!content) return;
   showRequirements();
+  showCost();
   showPanel();
   drawGraph();
-  drawMemory();
+  drawCharts();
 }
 
 function choose(choice, scrolls) {
@@ -21,6 +22,7 @@ function showReport(given) {
   zoom = 1;
   byId('search').value = '';
   showOverview();
+  setUpGraph();
   refresh();
   openGraph();
 }
@@ -29,11 +31,11 @@ const theme = document.documentElement.classList;
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 prefersDark.onchange = () => {
   theme.toggle('dark', prefersDark.matches);
-  drawMemory();
+  drawCharts();
 };
 byId('theme').onclick = () => {
   theme.toggle('dark');
-  drawMemory();
+  drawCharts();
 };
 window.onresize = refresh;
 
