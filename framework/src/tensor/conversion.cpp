@@ -120,17 +120,17 @@ template <class T> void Tensor::assign(const std::vector<T>& elements, Overflow 
   for (int64_t index = 0; index < size_; ++index) codec.write(this->elements(), index, source[index], overflow);
 }
 
-template std::vector<float> Tensor::to_vector() const;
-template std::vector<double> Tensor::to_vector() const;
-template std::vector<int64_t> Tensor::to_vector() const;
-template std::vector<uint64_t> Tensor::to_vector() const;
-template float Tensor::item() const;
-template double Tensor::item() const;
-template int64_t Tensor::item() const;
-template uint64_t Tensor::item() const;
-template void Tensor::assign(const std::vector<float>&, Overflow);
-template void Tensor::assign(const std::vector<double>&, Overflow);
-template void Tensor::assign(const std::vector<int64_t>&, Overflow);
-template void Tensor::assign(const std::vector<uint64_t>&, Overflow);
+template ONNXRAY_API std::vector<float> Tensor::to_vector() const;
+template ONNXRAY_API std::vector<double> Tensor::to_vector() const;
+template ONNXRAY_API std::vector<int64_t> Tensor::to_vector() const;
+template ONNXRAY_API std::vector<uint64_t> Tensor::to_vector() const;
+template ONNXRAY_API float Tensor::item() const;
+template ONNXRAY_API double Tensor::item() const;
+template ONNXRAY_API int64_t Tensor::item() const;
+template ONNXRAY_API uint64_t Tensor::item() const;
+template ONNXRAY_API void Tensor::assign(const std::vector<float>&, Overflow);
+template ONNXRAY_API void Tensor::assign(const std::vector<double>&, Overflow);
+template ONNXRAY_API void Tensor::assign(const std::vector<int64_t>&, Overflow);
+template ONNXRAY_API void Tensor::assign(const std::vector<uint64_t>&, Overflow);
 
 }  // namespace onnxray

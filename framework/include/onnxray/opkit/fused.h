@@ -36,7 +36,7 @@ struct ONNXRAY_API FusedActivation {
     float fallback = 0;
   };
   /// All about a kind. Operators, fusions and backends take names, parameters and defaults from here.
-  struct Definition {
+  struct ONNXRAY_API Definition {
     std::string_view name;
     Kind kind;
     bool fuses;  ///< the fusions (fusions.h) take its operator into the layer before it
