@@ -2,7 +2,8 @@
 
 usage: python bench/page.py [--runs N] MODEL...
 
-`scripts/build-for web` must have built the page. The time includes compiling the module.
+`scripts/build-for web` must have built the page. It also prints the processor time of all the browser's
+processes, which a busy machine does not lengthen.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import CDPSession, Page, sync_playwright
 
 PAGE = Path(__file__).resolve().parents[1] / "build-web/page"
 
@@ -22,6 +23,10 @@ PAGE = Path(__file__).resolve().parents[1] / "build-web/page"
 class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, format: str, *arguments: object) -> None:
         pass
+
+
+def processor_seconds(tools: CDPSession) -> float:
+    return float(sum(process["cpuTime"] for process in tools.send("SystemInfo.getProcessInfo")["processInfo"]))
 
 
 def seconds_to_show(page: Page, model: Path) -> float:
@@ -40,13 +45,17 @@ def main() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with sync_playwright() as playwright:
         for model in arguments.models:
-            times = []
+            times, work = [], []
             for _ in range(arguments.runs):
                 with playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser:
                     page = browser.new_page()
                     page.goto(f"http://127.0.0.1:{server.server_port}/")
+                    page.wait_for_timeout(3000)  # for the browser to finish starting
+                    tools = browser.new_browser_cdp_session()
+                    before = processor_seconds(tools)
                     times.append(seconds_to_show(page, model))
-            print(f"{model}: median {statistics.median(times):.2f} s, least {min(times):.2f} s")
+                    work.append(processor_seconds(tools) - before)
+            print(f"{model}: {statistics.median(times):.2f} s, with {statistics.median(work):.2f} s of processor time")
 
 
 if __name__ == "__main__":
