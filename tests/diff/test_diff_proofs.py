@@ -61,11 +61,13 @@ UNLIKE = [
     # Axes of one name may have two sizes, and a size may be 0.
     ("size = Shape(z) y = Expand(x, size)", "y = Identity(x)"),
     ("y = Identity(x)", "first = Gather(x, i0) y = Identity(x)"),
-    # Pad takes no int32.
+    # Pad takes no int32, Ceil no integer, and Mod no other flag.
     (
         "k = Concat <axis = 0> (ones, ones) y = Pad(x, k)",
         "k = Concat <axis = 0> (ones, ones) narrow = Cast <to = 6> (k) y = Pad(x, narrow)",
     ),
+    ("y = Shape(x)", "k = Cast <to = 7> (x) whole = Ceil(k) y = Shape(whole)"),
+    ("m = Mod <fmod = 1> (x, two) y = Shape(m)", "m = Mod <fmod = 2> (x, two) y = Shape(m)"),
     # These have the same shapes.
     ("y = Transpose(s)", "y = Identity(s)"),
     ("y = Add(s, b)", "k = Unsqueeze(b, i1) y = Add(s, k)"),
@@ -151,3 +153,8 @@ def test_what_a_branch_knows_about_sizes_stays_in_it(diff):
 def test_both_models_run_on_the_same_noise(last, verdict, diff):
     a, b = (model(f"r = RandomNormalLike(x) y = {node}") for node in ("Add(x, r)", last))
     assert diff(a, b)["verdict"] == verdict
+
+
+def test_a_loop_that_never_ends_is_stopped(model_file):
+    endless = model(loop("Identity(sum)").replace("Loop(count,", 'Loop("",'))
+    assert "(Loop): it was stopped" in refusal("diff", model_file(model(loop("Identity(sum)"))), model_file(endless))

@@ -30,7 +30,7 @@ def change_weight(graph: onnx.GraphProto, chance: random.Random) -> str:
         with np.errstate(over="ignore"):
             flat[some] = flat[some] * chance.choice([1.0001, 1.01, 2, -1, 0]) + chance.choice([0, 0, 0.01])
     else:
-        flat[some] = (flat[some] + np.int64(chance.choice([1, -1]))).astype(array.dtype)
+        flat[some] = np.add(flat[some], np.int64(chance.choice([1, -1]))).astype(array.dtype)
     tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
     return f"weight {tensor.name}"
 

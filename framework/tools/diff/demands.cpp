@@ -1,12 +1,11 @@
 #include "diff/demands.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 #include <unordered_set>
 
 #include "onnxray/flow/walk.h"
+#include "onnxray/tools/target.h"
 
 namespace onnxray::tools {
 namespace {
@@ -19,24 +18,6 @@ bool has_several_symbols(const Condition& condition) {
     for (const Dim& symbol : one.difference.symbols()) symbols.insert(symbol);
   }
   return symbols.size() > 1;
-}
-
-/// By operator, position and type: a node that is given sizes or axes which are not int64. Shape rules read those of
-/// any type, but most operators do not allow them.
-auto unusual_size_types(const Numbering::Subject& subject) {
-  std::map<std::tuple<std::string, size_t, ElementType>, const Node*> found;
-  for (const Graph* graph : all_graphs(subject.model)) {
-    for (const Node* node : graph->nodes()) {
-      const Operator* definition = subject.registry.find_operator(*node);
-      for (size_t index = 0; definition != nullptr && index < node->inputs().size(); ++index) {
-        const bool is_size = definition->size_inputs.contains(index) || definition->axes_inputs.contains(index);
-        if (!is_size || node->input(index) == nullptr) continue;
-        const ElementType type = subject.shapes->type(*node->input(index)).element_type;
-        if (is_integer(type) && type != ElementType::Int64) found.try_emplace({definition->key(), index, type}, node);
-      }
-    }
-  }
-  return found;
 }
 
 Condition in_shared_sizes(const Condition& condition, const Numbering& numbering) {
@@ -105,6 +86,8 @@ class Demands {
   size_t listed_ = 0;
 };
 
+}  // namespace
+
 std::optional<Diagnostic> new_requirement(Numbering& a, Numbering& b) {
   std::map<size_t, Demands> of_a;
   for (const auto& [graph, scope] : a.scopes) of_a.try_emplace(scope, a).first->second.add(*graph);
@@ -125,18 +108,25 @@ std::optional<Diagnostic> new_requirement(Numbering& a, Numbering& b) {
   return std::nullopt;
 }
 
-}  // namespace
-
-std::vector<Diagnostic> new_demands(Numbering& a, Numbering& b) {
-  std::vector<Diagnostic> demands;
-  if (std::optional<Diagnostic> requirement = new_requirement(a, b)) demands.push_back(std::move(*requirement));
-  const auto of_a = unusual_size_types(a.subject());
-  for (const auto& [use, node] : unusual_size_types(b.subject())) {
-    if (of_a.contains(use)) continue;
-    demands.push_back({node->place(), fmt::format("input {} is {}, which a runtime may refuse", std::get<1>(use),
-                                                  onnxray::name_of(std::get<2>(use)))});
-  }
-  return demands;
+// Shape rules and folding take types that the specification does not, as int32 pads or the Ceil of an integer.
+std::optional<Diagnostic> new_refusal(const Registry& registry, const Pairing& pairing) {
+  const std::string runtime = "onnxruntime";
+  if (!Target::is_installed(runtime)) return std::nullopt;
+  const Target target = Target::load(runtime);
+  const auto refusals = [&](const Model& model, const AnalysisSettings& settings) -> std::vector<Diagnostic> {
+    try {
+      Analyses analyses(registry, model, settings);
+      return target.refusals(analyses);
+    } catch (const Error& error) {
+      return {error.diagnostic()};
+    }
+  };
+  const std::vector<Diagnostic> of_b = refusals(pairing.b, pairing.b_settings);
+  if (of_b.empty()) return std::nullopt;
+  const std::vector<Diagnostic> of_a = refusals(pairing.a, pairing.a_settings);
+  if (of_b.size() <= of_a.size()) return std::nullopt;
+  const Diagnostic& first = *std::mismatch(of_a.begin(), of_a.end(), of_b.begin()).second;
+  return Diagnostic{first.place, "ONNX Runtime would refuse it: " + first.message};
 }
 
 }  // namespace onnxray::tools

@@ -1,11 +1,15 @@
 #pragma once
 
+// Equal terms give equal values where both models run. These find reasons why B might not run where A does.
+
 #include "diff/numbering.h"
+#include "diff/pairing.h"
 
 namespace onnxray::tools {
 
-/// Equal terms give equal values where both models run. These are the reasons why B might not run where A does.
-/// Both have been numbered, with their shapes.
-std::vector<Diagnostic> new_demands(terms::Numbering& a, terms::Numbering& b);
+/// A condition on the input sizes. Both models have been numbered, with their shapes.
+std::optional<Diagnostic> new_requirement(terms::Numbering& a, terms::Numbering& b);
+/// A node with types or attributes that a runtime does not take, if B has more of those than A.
+std::optional<Diagnostic> new_refusal(const Registry& registry, const Pairing& pairing);
 
 }  // namespace onnxray::tools

@@ -40,14 +40,15 @@ class Prover {
   }
 
   Proof prove() && {
-    std::vector<Diagnostic> left = attempt(nullptr, nullptr);
-    if (!left.empty() && b_shapes_) {
+    std::optional<Diagnostic> left = attempt(nullptr, nullptr);
+    if (left && b_shapes_) {
       const RoundingReach of_a = reach(pairing_.a, a_shapes_);
       const RoundingReach of_b = reach(pairing_.b, *b_shapes_);
       left = attempt(&of_a, &of_b);
-      proof_.is_up_to_rounding = left.empty();
+      proof_.is_up_to_rounding = !left;
     }
-    std::ranges::move(left, std::back_inserter(proof_.obstacles));
+    if (!left) left = new_refusal(registry_, pairing_);
+    if (left) proof_.obstacles.push_back(*left);
     if (b_shapes_) proof_.assumptions.add({.limits = b_shapes_->assumptions().limits});
     return std::move(proof_);
   }
@@ -58,7 +59,7 @@ class Prover {
   }
 
   /// Gives what stays unproved.
-  std::vector<Diagnostic> attempt(const RoundingReach* a_rounding, const RoundingReach* b_rounding) {
+  std::optional<Diagnostic> attempt(const RoundingReach* a_rounding, const RoundingReach* b_rounding) {
     Numbering a(table_, layers_, {registry_, pairing_.a, &a_shapes_, true}, a_rounding);
     Numbering b(table_, layers_, {registry_, pairing_.b, b_shapes_ ? &*b_shapes_ : nullptr, false}, b_rounding);
     for (const InputSignature::Axis& axis : a_shapes_.inputs().axes()) a.define(size_of(axis), size_of(axis));
@@ -68,7 +69,6 @@ class Prover {
     b.enter(pairing_.b.graph(), shared_inputs(a, b));
     find_twins(a, b);
 
-    std::vector<Diagnostic> left;
     std::vector<const Value*> unproved;
     for (const auto& [old, now] : pairing_.outputs) {
       if (table_.identity(a[*old]) == table_.identity(b[*now])) {
@@ -78,9 +78,8 @@ class Prover {
         unproved.push_back(now);
       }
     }
-    if (!unproved.empty()) left.push_back(first_unproved(unproved));
-    if (left.empty() && b_shapes_) left = new_demands(a, b);
-    return left;
+    if (!unproved.empty()) return first_unproved(unproved);
+    return b_shapes_ ? new_requirement(a, b) : std::nullopt;
   }
 
   Term input_term(Numbering& a, const Value& input) {

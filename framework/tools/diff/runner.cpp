@@ -7,18 +7,19 @@ namespace {
 
 class MainGraphSupervisor final : public execution::Supervisor {
  public:
-  MainGraphSupervisor(const Graph& graph, const ModelRunner::Watch& watch, const Node*& running)
-      : graph_(graph), watch_(watch), running_(running) {}
+  MainGraphSupervisor(const Graph& graph, const ModelRunner::Watch& watch, ModelRunner::Progress& progress)
+      : graph_(graph), watch_(watch), progress_(progress) {}
 
   std::vector<Datum> run_graph(const Graph& /*graph*/, std::span<const Datum> /*inputs*/,
                                const Proceed& proceed) override {
+    if (++progress_.graphs > progress_.most_graphs) throw ModelRunner::Endless();
     return proceed();
   }
   std::vector<Datum> run_node(const Node& node, std::span<const Datum> /*operands*/, const Proceed& proceed) override {
     if (&node.graph() != &graph_) return proceed();
-    running_ = &node;
+    progress_.running = &node;
     std::vector<Datum> outputs = proceed();
-    running_ = nullptr;
+    progress_.running = nullptr;
     if (watch_) for_each_present(node.outputs(), [&](const Value& one) { watch_(one, outputs[one.output_index()]); });
     return outputs;
   }
@@ -26,7 +27,7 @@ class MainGraphSupervisor final : public execution::Supervisor {
  private:
   const Graph& graph_;
   const ModelRunner::Watch& watch_;
-  const Node*& running_;
+  ModelRunner::Progress& progress_;
 };
 
 /// Only a loop that never runs needs them.
@@ -54,9 +55,9 @@ std::vector<Diagnostic> ModelRunner::refusals() const {
   return found;
 }
 
-std::map<const Value*, Datum> ModelRunner::run(const Inputs& inputs, const Watch& watch) {
-  failed_node_ = nullptr;
-  MainGraphSupervisor supervisor(graph_, watch, failed_node_);
+std::map<const Value*, Datum> ModelRunner::run(const Inputs& inputs, const Watch& watch, int64_t most_graphs) {
+  progress_ = {most_graphs};
+  MainGraphSupervisor supervisor(graph_, watch, progress_);
   if (observer_ != nullptr) observer_->begin(graph_.nodes().size());
   std::vector<Datum> data =
       interpreter_.run(check_.arrange(inputs), {.observer = observer_, .supervisor = &supervisor});

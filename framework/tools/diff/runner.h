@@ -10,15 +10,25 @@ class ModelRunner {
  public:
   /// May replace the datum.
   using Watch = std::function<void(const Value&, Datum&)>;
+  /// No Error, so that the executor lets it pass.
+  struct Endless {};
+  struct Progress {
+    int64_t most_graphs = 0;
+    int64_t graphs = 0;
+    const Node* running = nullptr;
+  };
 
   ModelRunner(const Registry& registry, const Model& model, const AnalysisSettings& settings, RunObserver* observer);
 
   /// Each node that has no kernel.
   [[nodiscard]] std::vector<Diagnostic> refusals() const;
   /// Gives the outputs by their values. Throws Error if the model refuses the data.
-  std::map<const Value*, Datum> run(const Inputs& inputs, const Watch& watch = {});
+  /// Throws Endless once it has entered more than `most_graphs` graphs, as iterations of loops do.
+  std::map<const Value*, Datum> run(const Inputs& inputs, const Watch& watch, int64_t most_graphs = INT64_MAX);
+  /// By the last run.
+  [[nodiscard]] int64_t graphs_entered() const { return progress_.graphs; }
   /// The node of the main graph at which the last run failed, if it did at one.
-  [[nodiscard]] const Node* failed_node() const { return failed_node_; }
+  [[nodiscard]] const Node* failed_node() const { return progress_.running; }
 
  private:
   const Graph& graph_;
@@ -26,7 +36,7 @@ class ModelRunner {
   execution::Interpreter interpreter_;
   InputCheck check_;
   RunObserver* observer_;
-  const Node* failed_node_ = nullptr;
+  Progress progress_;
 };
 
 /// A tensor of other numbers as one of `type`; anything else as it is.

@@ -24,6 +24,8 @@ using Status = Likeness::Status;
 constexpr double float_error = 2e-5;
 /// A quantized value with a larger error is taken to stand for nothing.
 constexpr double largest_quantization_error = 0.5;
+/// A broken loop may never end, so B gets ten times as many iterations as A, and these.
+constexpr int64_t most_more_iterations = 1'000'000;
 /// Fewer elements may agree by chance.
 constexpr int64_t fewest_telling_elements = 16;
 
@@ -56,12 +58,16 @@ class Sampler {
     const auto is_missing = [&](const Value* input) {
       return lacks_input(*input, inputs) && !proof_.assumptions.values.contains(input->name());
     };
-    if (std::ranges::any_of(pairing_.a.graph().inputs(), is_missing)) {
-      inputs = most_telling_trial();
-    } else {
-      result_.runs.push_back(describe_inputs(pairing_.a.graph(), inputs));
+    try {
+      if (std::ranges::any_of(pairing_.a.graph().inputs(), is_missing)) {
+        inputs = most_telling_trial();
+      } else {
+        result_.runs.push_back(describe_inputs(pairing_.a.graph(), inputs));
+      }
+      examine(inputs);
+    } catch (const ModelRunner::Endless&) {
+      throw Error(b_.failed_node()->place(), "it was stopped, as it loops far more often in B than anything in A");
     }
-    examine(inputs);
   }
 
  private:
@@ -106,10 +112,11 @@ class Sampler {
   }
 
   Data run_b(const Inputs& inputs, const ModelRunner::Watch& watch = {}) {
-    return b_.run(inputs_of_b(inputs), [&](const Value& value, Datum& datum) {
+    const auto on_shared_noise = [&](const Value& value, Datum& datum) {
       shared_noise_.hand_on(value, datum);
       if (watch) watch(value, datum);
-    });
+    };
+    return b_.run(inputs_of_b(inputs), on_shared_noise, most_more_iterations + 10 * a_.graphs_entered());
   }
 
   struct OutputCheck {

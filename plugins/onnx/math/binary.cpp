@@ -92,6 +92,7 @@ const BinaryFunction& chosen_remainder(const NodeContext& node) {
                                             std::fmod,
                                             [](Whole a, Whole b) { return a % divisor(b); },
                                             &ElementMath::truncated_remainder};
+  if (node.flag("fmod") && node.attribute<int64_t>("fmod") != 1) node.fail("fmod must be 0 or 1");
   return node.flag("fmod") ? truncated : floored;
 }
 
