@@ -74,13 +74,15 @@ def grouped(sources: list[Path], build: Path) -> list[Group]:
     groups: list[Group] = []
     open_groups: dict[tuple[str, tuple[str, ...]], Group] = {}
     for source in sources:
-        if source.parent in (ROOT / "web/src", ROOT / "framework/src/platform/wasm"):  # these need Emscripten's headers
+        if source.parent == ROOT / "web/src":  # it needs Emscripten's headers
             continue
         if source not in compiled and "onnxruntime" in source.relative_to(ROOT).parts:  # its header is not installed
             continue
         target, flags = compiled.get(source, (str(source), PLAIN_FLAGS))
         if (folder := str(source.parent.relative_to(ROOT))) in OTHER_SYSTEMS:
             target, flags = folder, OTHER_SYSTEMS[folder]
+        if source.parent == ROOT / "framework/src/platform/wasm":  # any POSIX system can parse it
+            target, flags = folder, compiled[source.parents[1] / "mapped_file.cpp"][1]
         if re.search("DOCTEST_CONFIG_IMPLEMENT|LLVMFuzzerTestOneInput", source.read_text()):  # each is a whole program
             target = str(source)
         group = open_groups.get((target, flags))

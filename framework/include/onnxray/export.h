@@ -15,7 +15,9 @@
 #define ONNXRAY_ENTRY __attribute__((visibility("default"), weak))
 #endif
 
-#if defined(_WIN32) && !defined(onnxray_EXPORTS)
+#if defined(__MINGW32__) && !defined(onnxray_EXPORTS)
+#define ONNXRAY_API  // the linker imports by itself, and g++ would ask for constants that the DLL does not have
+#elif defined(_WIN32) && !defined(onnxray_EXPORTS)
 #define ONNXRAY_API __declspec(dllimport)
 #else
 #define ONNXRAY_API ONNXRAY_EXPORT
