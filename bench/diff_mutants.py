@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx import numpy_helper
@@ -34,7 +35,7 @@ def try_mutants(case: Path, seeds: range, path: Path) -> Counter[str]:
         mutant, what = mutant_of(forms[number % 2], seed)
         onnx.save(mutant, path)
         done = onnxray("diff", case / "model.onnx", path, "--json", "--inputs", case / "test_data_set_0", status=None)
-        found = (
+        found: dict[str, Any] = (
             json.loads(done.stdout) if done.stdout else {"verdict": "refused" if done.returncode == 1 else "crashed"}
         )
         verdict = found["verdict"]

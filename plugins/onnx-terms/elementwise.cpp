@@ -60,7 +60,7 @@ void divide(TermContext& node) {
 }
 
 void power(TermContext& node) {
-  const std::optional<double> exponent = node.number(node.input(1));
+  const double exponent = node.number(node.input(1)).value_or(0);
   if (is_floating(node.output_type(0)) && drops_neutral(node, 1, 1)) return;
   if (!node.may_round() || (exponent != 2 && exponent != 3)) return each_element(node);
   const Term x = node.expanded(node.input(0), node.shape(node.input(1)));

@@ -23,7 +23,8 @@ def change_weight(graph: onnx.GraphProto, chance: random.Random) -> str:
     flat = array.reshape(-1)
     if flat.size == 0:
         return ""
-    some = chance.choice([chance.randrange(flat.size), slice(None)])
+    parts: list[int | slice] = [chance.randrange(flat.size), slice(None)]
+    some = chance.choice(parts)
     if chance.random() < 0.15:
         flat[:] = np.roll(flat, 1)
     elif array.dtype.kind == "f":

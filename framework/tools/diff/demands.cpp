@@ -116,7 +116,16 @@ std::optional<Diagnostic> new_refusal(const Registry& registry, const Pairing& p
   const auto refusals = [&](const Model& model, const AnalysisSettings& settings) -> std::vector<Diagnostic> {
     try {
       Analyses analyses(registry, model, settings);
-      return target.refusals(analyses);
+      std::vector<Diagnostic> found = target.refusals(analyses);
+      // A custom operator, or a newer version of the file, is for another runtime.
+      std::set<std::string> foreign = {""};
+      for (const Graph* graph : found.empty() ? std::vector<const Graph*>() : model.graphs()) {
+        for (const Node* node : graph->nodes()) {
+          if (!node->domain().empty() && model.find_function(*node) == nullptr) foreign.insert(node->place());
+        }
+      }
+      std::erase_if(found, [&](const Diagnostic& refusal) { return foreign.contains(refusal.place); });
+      return found;
     } catch (const Error& error) {
       return {error.diagnostic()};
     }

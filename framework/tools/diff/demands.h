@@ -9,7 +9,7 @@ namespace onnxray::tools {
 
 /// A condition on the input sizes. Both models have been numbered, with their shapes.
 std::optional<Diagnostic> new_requirement(terms::Numbering& a, terms::Numbering& b);
-/// A node with types or attributes that a runtime does not take, if B has more of those than A.
+/// A standard node with types or attributes that a runtime does not take, if B has more of those than A.
 std::optional<Diagnostic> new_refusal(const Registry& registry, const Pairing& pairing);
 
 }  // namespace onnxray::tools

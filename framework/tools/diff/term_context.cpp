@@ -177,7 +177,7 @@ Term TermContext::elementwise(std::string_view name, std::vector<Term> operands,
   key.add(name).add(type);
   for (const size_t row : rows) key.add(row);
   const size_t id = table.number(key);
-  if (operands.size() == 1) table.applications.try_emplace(id, std::string(name), std::move(operands), true);
+  if (operands.size() == 1) table.applications.insert({id, {std::string(name), std::move(operands), true}});
   return {{id, factor, view}, type, std::move(common)};
 }
 
@@ -192,7 +192,7 @@ Term TermContext::function(std::string_view name, std::vector<Term> operands, st
   if (!table.results.contains(id)) {
     table.results[id] = {shape ? Term{{id}, output_type(0), std::move(shape)}
                                : numbering_->opaque(id, *subject_->output(0))};
-    table.applications.try_emplace(id, std::string(name), std::move(operands), false);
+    table.applications.insert({id, {std::string(name), std::move(operands), false}});
   }
   Term result = table.results[id][0];
   result.source.factor = factor;
