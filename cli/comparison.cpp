@@ -1,5 +1,7 @@
 #include "comparison.h"
 
+#include <algorithm>
+
 #include "given_inputs.h"
 #include "output.h"
 #include "progress.h"

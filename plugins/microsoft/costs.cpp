@@ -2,6 +2,8 @@
 
 #include "costs.h"
 
+#include <algorithm>
+
 #include "families.h"
 #include "onnxray/opkit/costs.h"
 #include "onnxray/opkit/group_query.h"

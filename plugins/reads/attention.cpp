@@ -3,6 +3,8 @@
 // Where a mask or a bias hides all earlier keys, runtimes let the later ones through. So an attribute makes no node
 // causal that has one.
 
+#include <algorithm>
+
 #include "onnxray/opkit/group_query.h"
 #include "reads/rules.h"
 

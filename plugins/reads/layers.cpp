@@ -1,5 +1,6 @@
 // Products, reductions, normalizations and recurrent layers.
 
+#include <algorithm>
 #include <array>
 
 #include "onnxray/opkit/equation.h"
