@@ -11,6 +11,8 @@ python=$tools/$target/python
 libraries+=("${decoders[@]}")
 
 install_conda "$ONNXRAY_TOOLCHAIN" "gxx_impl_$platform=14" "sysroot_$platform=2.28"
+# This g++ would have everything that it links look for libraries in its own folder.
+sed -i "s|-rpath $ONNXRAY_TOOLCHAIN/lib||" "$ONNXRAY_TOOLCHAIN"/lib/gcc/*/*/specs
 
 package() {
   install_conda "$builder" python=3.12 pip patchelf
