@@ -25,6 +25,7 @@ target_link_options(onnxray_web PRIVATE "SHELL:--embed-file \"${lib}@/lib\""
   -sEXPORTED_RUNTIME_METHODS=FS,callMain -sINCOMING_MODULE_JS_API=instantiateWasm,printErr
   -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB LINKER:--stack-first)
 
+file(MAKE_DIRECTORY ${package})
 file(GLOB scripts CONFIGURE_DEPENDS package/*.js package/*.ts)
 foreach(script IN LISTS scripts ITEMS ../LICENSE package/README.md)
   configure_file(${script} ${package}/ COPYONLY)
