@@ -28,7 +28,7 @@ package() {
     -Ccmake.define.ONNXRAY_BUILD_TESTS=ON -Ccmake.define.ONNXRAY_TEST_PYTHON=
   rm -f dist/onnxray-*"$policy".whl
   AUDITWHEEL_LD_LIBRARY_PATH=$ONNXRAY_PREFIX/lib:$runtime \
-    auditwheel repair --plat "$policy" --only-plat -w dist "$build"/wheel/*.whl
+    auditwheel repair -w dist "$build"/wheel/*.whl
 }
 
 check() {
