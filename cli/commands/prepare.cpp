@@ -32,6 +32,15 @@ PrepareOptions prepare_options(const Arguments& arguments, const Registry& regis
   return options;
 }
 
+/// Turns on the rewrites that `--opset` and `--target` stand for.
+void retarget(const Arguments& arguments, Pipeline& pipeline) {
+  const auto turn_on = [&](const std::string& rewrite, const char* option, OptionValue value) {
+    if (std::ranges::count(pipeline.rules, rewrite) == 0) pipeline.rules.push_back(rewrite);
+    pipeline.settings.options[rewrite][option] = std::move(value);
+  };
+  if (arguments.has("--opset")) turn_on("set_opset", "version", arguments.integer("--opset", 1));
+}
+
 /// Runs both models, and describes each run. Throws Error if they differ.
 std::vector<std::string> check_prepared(const Arguments& arguments, const Workspace& workspace, const Model& original,
                                         TrialOptions trials) {
@@ -85,6 +94,7 @@ int run_prepare(const Arguments& arguments) {
   Workspace& workspace = open_workspace(arguments);
   Model& model = workspace.model;
   const PrepareOptions options = prepare_options(arguments, workspace.registry);
+  retarget(arguments, workspace.pipeline);
   const bool verifies = arguments.has("--verify");
   const Model original = verifies ? model.clone() : Model();
   TrialOptions trials = verifies ? trial_options(arguments, workspace) : TrialOptions();
@@ -124,6 +134,7 @@ int run_prepare(const Arguments& arguments) {
 Command prepare_command() {
   std::vector<Parameter> parameters = {
       option("-o,--output", "FILE", "Write the prepared model here").required(),
+      option("--opset", "N", "Convert the model to this opset of ai.onnx, from 11 on"),
       flag("--no-fold-constants", "Leave constants and shape arithmetic as they are"),
       flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
       repeated("--skip", "REWRITE", "Leave this rewrite out"),

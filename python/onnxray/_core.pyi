@@ -248,6 +248,7 @@ class Model:
 
 class Pipeline:
     passes: list[str] | None
+    rules: list[str]
     constant_weights: bool
     @staticmethod
     def load(path: bytes, registry: Registry, /) -> Pipeline: ...

@@ -1,3 +1,4 @@
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Unpack
@@ -31,10 +32,16 @@ class Prepared:
     """For each rewrite in `explain`: why its pattern did not match, the nearest miss first."""
 
 
+def _turn_on(steps: _core.Pipeline, rewrite: str, **options: object) -> None:
+    steps.rules = list(dict.fromkeys([*steps.rules, rewrite]))
+    steps.set_options(rewrite, options, True)
+
+
 @surfacing
 def prepare(
     model: ModelLike,
     *,
+    opset: int | None = None,
     rewrites: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     explain: Iterable[str] = (),
@@ -52,6 +59,8 @@ def prepare(
     known = definitions.native
     if rewrites is not None:
         steps.passes = known_names("rewrite", rewrites, known.rewrite_names())
+    if opset is not None:
+        _turn_on(steps, "set_opset", version=operator.index(opset))
     skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
     report = _core.prepare(steps, known, draft._native, skipped, explained)

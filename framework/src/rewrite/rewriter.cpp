@@ -7,6 +7,7 @@
 #include "io/stale_names.h"
 #include "onnxray/registry.h"
 #include "onnxray/results/shapes.h"
+#include "onnxray/rewrite/turns.h"
 #include "onnxray/stop.h"
 #include "pipeline/availability.h"
 #include "rewrite/type_check.h"
@@ -83,10 +84,23 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
     wants_fresh_shapes |= changed;
     return changed;
   };
-  for (int round = 1; run_round(false); ++round) {
-    if (round < most_rounds) continue;
-    warn({"", fmt::format("the rewrites had not settled after {} rounds", most_rounds)});
-    break;
+  const auto settle = [&] {
+    for (int round = 1; run_round(false); ++round) {
+      if (round < most_rounds) continue;
+      warn({"", fmt::format("the rewrites had not settled after {} rounds", most_rounds)});
+      break;
+    }
+  };
+  settle();
+  for (std::vector<int> turns(rewrites.size()); !waiting_.empty();) {
+    const auto next = std::ranges::find_if(rewrites, [&](const Rewrite* one) { return waiting_.contains(one); });
+    const size_t index = next - rewrites.begin();
+    if (++turns[index] > most_rounds) throw Error("the other rewrites keep undoing " + in_quotes((*next)->name));
+    waiting_.erase(has_turn_ = *next);
+    const bool changed = apply(**next, report_.lines[index]);
+    has_turn_ = nullptr;
+    wants_fresh_shapes |= changed;
+    if (changed) settle();
   }
   run_round(true);
   record_prepared_assumptions(model, report_.assumptions);
@@ -99,6 +113,7 @@ RewriteReport Rewriter::run(const std::vector<const Rewrite*>& rewrites) {
 
 bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   check_stop();
+  running_ = &rewrite;
   const bool checks_types = !is_installed(registry, rewrite);
   if (std::exchange(wants_fresh_shapes, false) || (checks_types && has_edits_since_inference_)) shapes_.reset();
   stages_.reset();
@@ -187,6 +202,13 @@ void Rewriter::warn(Diagnostic warning) {
   if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(std::move(warning));
 }
 
+bool Rewriter::waits(RewriteContext& context) {
+  Rewriter& self = *context.rewriter_;
+  if (self.running_ == self.has_turn_ || self.running_->runs_last) return false;
+  self.waiting_.insert(self.running_);
+  return true;
+}
+
 const Rewrite& rewrite_named(const Registry& registry, const std::string& name) {
   if (const Rewrite* found = registry.find_rewrite(name)) return *found;
   std::vector<std::string> known;
@@ -195,6 +217,8 @@ const Rewrite& rewrite_named(const Registry& registry, const std::string& name) 
 }
 
 }  // namespace detail
+
+bool rewrites::waits_for_others(RewriteContext& context) { return detail::Rewriter::waits(context); }
 
 RewriteReport rewrite_model(const Registry& registry, Model& model, const std::vector<std::string>& names,
                             const AnalysisSettings& settings, const std::vector<std::string>& explained) {

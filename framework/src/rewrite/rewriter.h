@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "onnxray/flow/stages.h"
@@ -22,6 +23,8 @@ class Rewriter {
   const Inferred& known(const Value& value);
   bool is_constant(const Value& value);
   void warn(Diagnostic warning);
+  /// `rewrites::waits_for_others`
+  static bool waits(RewriteContext& context);
 
   const Registry& registry;
   Model& model;
@@ -33,6 +36,9 @@ class Rewriter {
   /// Returns whether it changed anything.
   bool apply(const Rewrite& rewrite, RewriteReport::Line& line);
 
+  const Rewrite* running_ = nullptr;
+  const Rewrite* has_turn_ = nullptr;
+  std::set<const Rewrite*> waiting_;
   InferenceOptions options_;
   RewriteReport report_;
   std::optional<ShapeInference> shapes_;

@@ -1,0 +1,245 @@
+// Takes a model to another opset, one version at a time.
+
+#include "conversion.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "onnxray/flow/walk.h"
+#include "onnxray/stop.h"
+#include "rules.h"
+#include "schemas.h"
+
+namespace onnxray::opsets {
+namespace {
+
+/// `float`, `seq(int64)`
+std::string type_text(const Type& type) {
+  if (!type.inner) return std::string(name_of(type.element_type));
+  return (type.kind == Type::Kind::Optional ? "optional(" : "seq(") + type_text(*type.inner) + ")";
+}
+
+int64_t first_ir_version_with(const Type& type) {
+  constexpr std::pair<ElementType, int64_t> firsts[] = {{ElementType::Float6E2M3, 14}, {ElementType::UInt2, 13},
+                                                        {ElementType::Float8E8M0, 12}, {ElementType::Float4E2M1, 11},
+                                                        {ElementType::UInt4, 10},      {ElementType::Float8E4M3FN, 9}};
+  const auto* first = std::ranges::find_if(firsts, [&](const auto& one) { return type.element_type >= one.first; });
+  const bool is_of_8 = type.kind == Type::Kind::Optional || type.kind == Type::Kind::SparseTensor;
+  return std::max({first != std::end(firsts) ? first->second : 0, int64_t{is_of_8 ? 8 : 0},
+                   type.inner ? first_ir_version_with(*type.inner) : 0});
+}
+
+class Conversion {
+ public:
+  explicit Conversion(Draft& draft) : draft_(draft), model_(draft.model) {}
+
+  /// Goes on past a node that is in the way, so as to find them all. The model is then of no use.
+  void run(int goal) {
+    draft_.begin_sweep();
+    for (const Node* node : rewrites::all_nodes(model_)) places_[node] = {node->id(), node->place()};
+    for (const Node* node : rewrites::all_nodes(model_)) {
+      if (model_.find_function(*node) != nullptr) refuse(*node, "it calls a function that was not inlined", 0);
+    }
+    model_.set_functions({});
+    const auto imported = model_.opsets().find("");
+    const int start = imported != model_.opsets().end() ? imported->second : goal;
+    for (int from = start; from != goal;) {
+      const int to = from < goal ? from + 1 : from - 1;
+      draft_.begin_sweep();
+      for (const Node* node : rewrites::all_nodes(model_)) {
+        if (node->is_removed() || !node->domain().empty()) continue;
+        check_stop();
+        if (const auto reason = cross(*node, to)) refuse(*node, fmt::format("in opset {}, {}", to, *reason), from);
+      }
+      model_.set_opset("", from = to);
+      check_parts(to, start < goal ? to - 1 : to + 1);
+    }
+    model_.set_opset("", goal);
+    const int64_t needed = needed_ir_version(draft_);
+    rewrites::allow_initializers(model_);
+    model_.set_ir_version(goal < start ? needed : std::max(needed, model_.ir_version()));
+  }
+
+  /// By the id of the node in the way.
+  std::map<size_t, std::string> obstacles;
+  /// The last opset that the whole model reached, if any.
+  int last_good = 0;
+
+ private:
+  /// Gives the node the form of the neighbouring opset `to`, or says why it has none.
+  std::optional<std::string> cross(const Node& node, int to) {
+    const Operator* before = draft_.registry.find_operator("", node.op_type(), node.opset());
+    const Operator* after = draft_.registry.find_operator("", node.op_type(), to);
+    const Schema* old_schema = find_schema(node.op_type(), node.opset());
+    const Schema* new_schema = find_schema(node.op_type(), to);
+    if (before == nullptr) return "nothing is known of its operator";
+    if (old_schema == nullptr || !rewrites::is_standard(*before) ||
+        (after != nullptr && rewrites::is_redefined(*after))) {
+      if (before == after && (!rewrites::is_standard(*before) || new_schema == nullptr)) return std::nullopt;
+      return decompose(node, to, "its operator does not have this definition");
+    }
+    if (old_schema == new_schema) return std::nullopt;
+    if (new_schema == nullptr) return decompose(node, to, "there is no " + node.op_type());
+    if (new_schema->change == Change::Deprecated) return decompose(node, to, "it is deprecated");
+
+    const bool goes_up = to > node.opset();
+    const Schema& newer = goes_up ? *new_schema : *old_schema;
+    if (newer.change != Change::Types) {
+      const VersionStep* step = find_step(node.op_type(), newer.since);
+      if (step == nullptr)
+        return decompose(node, to, "its operator is defined otherwise, and there is no rule for that");
+      if (auto reason = NodeEditor(draft_, node, to).attempt(goes_up ? step->up : step->down))
+        return decompose(node, to, *reason);
+    }
+    const auto fault = node.is_removed() ? std::nullopt : schema_fault(draft_, node, to);
+    return fault ? decompose(node, to, *fault) : std::nullopt;
+  }
+
+  std::optional<std::string> decompose(const Node& node, int to, const std::string& why) {
+    const Rule* rule = find_decomposition(draft_.registry, node);
+    if (rule == nullptr) return why;
+    const auto obstacle = NodeEditor(draft_, node, to).attempt(*rule);
+    return obstacle ? std::optional(why + (*obstacle == why ? "" : "; and " + *obstacle)) : std::nullopt;
+  }
+
+  /// Rules make nodes without asking whether the opset has them for these types.
+  void check_parts(int opset, int previous) {
+    draft_.begin_sweep();
+    for (const Node* node : rewrites::all_nodes(model_)) {
+      if (node->is_removed() || places_.contains(node) || !checked_.insert(node).second) continue;
+      if (const auto fault = schema_fault(draft_, *node, opset))
+        refuse(*node, fmt::format("in opset {}, {}", opset, *fault), previous);
+    }
+  }
+
+  /// Notes the obstacle, and has new inputs of the model stand for the node's outputs.
+  void refuse(const Node& node, const std::string& reason, int reached) {
+    if (obstacles.empty()) last_good = reached;
+    const Node& origin = draft_.origin(node);
+    const auto& [id, place] = places_.at(&origin);
+    obstacles.emplace(
+        id, fmt::format("{}: {}{}", place, &origin == &node ? "" : "it needs " + node.op_type() + ", but ", reason));
+    Graph& graph = model_.edit(node.graph());
+    for (const Value* output : Values(node.outputs().begin(), node.outputs().end())) {
+      if (output == nullptr) continue;
+      const Inferred known = draft_.known(*output);
+      const std::string name = model_.fresh_name(output->name());
+      const Value& stand_in = known.content ? graph.add_initializer(name, known.content)
+                                            : model_.graph().add_input(name, with_plain_sizes(known.type));
+      model_.edit(*output).replace_uses_with(stand_in);
+      for (const Graph* scope : model_.graphs()) {
+        for (size_t index = 0; index < scope->outputs().size(); ++index) {
+          if (scope->outputs()[index] == output) model_.edit(*scope).set_output(index, stand_in);
+        }
+      }
+    }
+    graph.remove(node);
+    draft_.note_change();
+  }
+
+  static Type with_plain_sizes(Type type) {
+    if (type.inner) type.inner = std::make_shared<const Type>(with_plain_sizes(*type.inner));
+    if (!type.shape) return type;
+    for (Dim& size : *type.shape) {
+      if (!size.is_integer()) size = Dim::unknown();
+    }
+    return type;
+  }
+
+  Draft& draft_;
+  Model& model_;
+  std::map<const Node*, std::pair<size_t, std::string>> places_;
+  std::set<const Node*> checked_;
+};
+
+}  // namespace
+
+std::optional<std::string> schema_fault(const Draft& draft, const Node& node, int opset) {
+  const Schema* schema = find_schema(node.op_type(), opset);
+  if (schema == nullptr) return "there is no " + node.op_type();
+  for (const Attribute& attribute : node.attributes()) {
+    if (!schema->has_attribute(attribute.name) && !attribute.name.starts_with("__"))
+      return "it has no attribute " + in_quotes(attribute.name);
+  }
+  std::map<char, ElementType> variables;
+  for (const bool is_input : {true, false}) {
+    const std::span values = is_input ? node.inputs() : node.outputs();
+    for (size_t index = 0; index < values.size(); ++index) {
+      const std::optional<Port> port = is_input ? schema->input(index) : schema->output(index);
+      if (!port) return fmt::format("it has no {} {}", is_input ? "input" : "output", index);
+      if (values[index] == nullptr) continue;
+      const Type type = draft.known(*values[index]).type;
+      const bool is_tied = port->variable != '_' && type.element_type != ElementType::Unknown;
+      if (!port->takes(type) ||
+          (is_tied && variables.emplace(port->variable, type.element_type).first->second != type.element_type))
+        return fmt::format("its {} {} cannot be {}", is_input ? "input" : "output", index, type_text(type));
+    }
+  }
+  return std::nullopt;
+}
+
+int64_t needed_ir_version(Draft& draft) {
+  draft.begin_sweep();
+  const Model& model = draft.model;
+  int64_t version = model.functions().empty() ? 4 : model.ir_version();
+  for (const auto& [domain, opset] : model.opsets()) {
+    if (domain.empty()) version = std::max<int64_t>(version, ir_version_of(opset));
+    if (domain == "ai.onnx.ml" && opset > 1) version = std::max<int64_t>(version, opset == 2 ? 6 : opset + 5);
+  }
+  const auto add = [&](const Value& value) {
+    version = std::max(version, first_ir_version_with(draft.known(value).type));
+  };
+  for (const Graph* graph : model.graphs()) {
+    for_each_present(graph->inputs(), add);
+    for_each_present(graph->initializers(), add);
+    for (const Node* node : graph->nodes()) for_each_present(node->outputs(), add);
+  }
+  return version;
+}
+
+std::optional<Diagnostic> why_not_convertible(const RewriteContext& context, int opset) {
+  const auto imported = context.model().opsets().find("");
+  const int start = imported != context.model().opsets().end() ? imported->second : opset;
+  Diagnostic refusal{"", fmt::format("the model cannot be converted from opset {} to {}", start, opset)};
+  if (start < 1 || start > newest_known_opset() || opset < oldest_target_opset || opset > newest_known_opset()) {
+    refusal.notes = {fmt::format("models of opsets 1 to {0} can be converted, to opsets {1} to {0}",
+                                 newest_known_opset(), oldest_target_opset)};
+    return refusal;
+  }
+  if (rewrites::refers_to_its_graph(context.model())) {
+    refusal.notes = {"a Gradient refers to its nodes as they are"};
+    return refusal;
+  }
+  Model copy = context.model().clone();
+  Draft draft(context, copy);
+  Conversion conversion(draft);
+  conversion.run(opset);
+  if (conversion.obstacles.empty()) return std::nullopt;
+  for (auto& [id, note] : conversion.obstacles) refusal.notes.push_back(std::move(note));
+  if (conversion.last_good >= oldest_target_opset) {
+    refusal.message +=
+        fmt::format("; the {} that works is {}", opset < start ? "lowest" : "highest", conversion.last_good);
+  }
+  return refusal;
+}
+
+void convert(Draft& draft, int opset) { Conversion(draft).run(opset); }
+
+const Rule* find_decomposition(const Registry& registry, const Node& node) {
+  static const Decompositions rules = [] {
+    Decompositions all;
+    for (const auto add : {add_elementwise, add_layers, add_movement, add_attention}) add(all);
+    return all;
+  }();
+  const Operator* definition = registry.find_operator(node);
+  if (definition == nullptr || !rewrites::is_standard(*definition)) return nullptr;
+  const bool* is_opaque = definition->trait<rewrites::Opaque>(node.opset());
+  if ((is_opaque != nullptr && *is_opaque) || (node.domain().empty() && node.opset() < oldest_target_opset))
+    return nullptr;
+  const auto found = rules.find(node.domain().empty() ? node.op_type() : node.domain() + "." + node.op_type());
+  return found != rules.end() ? &found->second : nullptr;
+}
+
+}  // namespace onnxray::opsets

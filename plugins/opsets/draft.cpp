@@ -1,0 +1,51 @@
+#include "draft.h"
+
+namespace onnxray::opsets {
+
+AnalysisSettings stated_settings(const RewriteContext& context) {
+  AnalysisSettings settings;
+  const InputSignature& inputs = context.shapes().inputs();
+  for (const InputSignature::Axis& axis : inputs.axes()) {
+    if (!inputs.assumptions().dims.contains(axis.name)) continue;
+    settings.input_types[axis.input->name()] = inputs.type(*axis.input);
+    if (!axis.is_bound()) settings.dims[axis.name] = axis.range;
+  }
+  settings.options["shape"]["unknown_operators"] = std::string("warn");
+  return settings;
+}
+
+Draft::Draft(const RewriteContext& context, Model& model)
+    : registry(context.registry()),
+      model(model),
+      settings(stated_settings(context)),
+      ignores_steps_(context.option<bool>("ignore_steps")) {}
+
+void Draft::begin_sweep() {
+  if (!std::exchange(is_stale_, false)) return;
+  InferenceOptions options = inference_options(settings);
+  options.premises = InferenceOptions::Premises::Strict;
+  shapes_.emplace(registry, model, std::move(options)).infer_model();
+  inferred_values_ = model.value_capacity();
+  const auto type_of = [this](const Value& value) -> const Type& { return shapes_->type(value); };
+  guard_.emplace(registry, model, type_of, rewrites::Steps::All);
+  // The guard reads the model when it is first asked, which must be before any edit.
+  for (const Node* node : model.graph().nodes()) static_cast<void>(guard_->allows(*node));
+}
+
+Inferred Draft::known(const Value& value) const {
+  if (value.is_fixed_initializer()) return Inferred::of(value.initializer());
+  Inferred inferred = value.id() < inferred_values_ ? (*shapes_)[value] : Inferred();
+  const Type& declared = value.declared_type();
+  if (inferred.type.kind == Type::Kind::Unknown && declared.is_tensor())
+    inferred.type = Type::tensor(declared.element_type);
+  return inferred;
+}
+
+bool Draft::may_round(const Node& node) const { return ignores_steps_ || guard_->allows(node); }
+
+const Node& Draft::origin(const Node& node) const {
+  const auto found = origins_.find(&node);
+  return found != origins_.end() ? *found->second : node;
+}
+
+}  // namespace onnxray::opsets

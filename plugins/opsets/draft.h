@@ -1,0 +1,43 @@
+#pragma once
+
+#include "onnxray/rewrite/editing.h"
+#include "onnxray/rewrite/rounding_guard.h"
+
+namespace onnxray::opsets {
+
+/// Settings that state of the model's inputs what those of the running rewrites do.
+AnalysisSettings stated_settings(const RewriteContext& context);
+
+/// A model that is changed in several sweeps, with what is proved about it and where its new nodes come from.
+class Draft {
+ public:
+  /// `model` is that of the context, or a clone.
+  Draft(const RewriteContext& context, Model& model);
+
+  /// Infers the model anew if it has changed. All of its nodes must be of one opset.
+  void begin_sweep();
+  void note_change() { is_stale_ = true; }
+  /// As of the start of the sweep. Nothing is known of a newer value, unless it is an initializer.
+  [[nodiscard]] Inferred known(const Value& value) const;
+  [[nodiscard]] const ShapeInference& shapes() const { return *shapes_; }
+  /// Whether the last bits of the node's results may change.
+  [[nodiscard]] bool may_round(const Node& node) const;
+
+  /// The node that this one is a part of, or else itself.
+  [[nodiscard]] const Node& origin(const Node& node) const;
+  void note_part(const Node& part, const Node& whole) { origins_[&part] = &origin(whole); }
+
+  const Registry& registry;
+  Model& model;
+  const AnalysisSettings settings;
+
+ private:
+  bool ignores_steps_;
+  bool is_stale_ = true;
+  std::optional<ShapeInference> shapes_;
+  std::optional<rewrites::RoundingGuard> guard_;
+  size_t inferred_values_ = 0;
+  std::map<const Node*, const Node*> origins_;
+};
+
+}  // namespace onnxray::opsets
