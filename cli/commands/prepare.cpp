@@ -39,6 +39,9 @@ void retarget(const Arguments& arguments, Pipeline& pipeline) {
     pipeline.settings.options[rewrite][option] = std::move(value);
   };
   if (arguments.has("--opset")) turn_on("set_opset", "version", arguments.integer("--opset", 1));
+  if (!arguments.has("--target")) return;
+  turn_on("fit_target", "target", arguments.text("--target"));
+  if (arguments.has("--opset")) turn_on("fit_target", "keep_opset", true);
 }
 
 /// Runs both models, and describes each run. Throws Error if they differ.
@@ -135,6 +138,7 @@ Command prepare_command() {
   std::vector<Parameter> parameters = {
       option("-o,--output", "FILE", "Write the prepared model here").required(),
       option("--opset", "N", "Convert the model to this opset of ai.onnx, from 11 on"),
+      option("--target", "NAME|FILE", "Rewrite what this runtime's profile refuses, as `check --target` lists it"),
       flag("--no-fold-constants", "Leave constants and shape arithmetic as they are"),
       flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
       repeated("--skip", "REWRITE", "Leave this rewrite out"),

@@ -118,6 +118,9 @@ void attention(NodeEditor& edit) {
   require(!edit.has("scale") || edit.real("scale", 0) > 0, "its scale is not positive");
   const Value* mask = edit.input(3);
   if (mask != nullptr && edit.node.opset() >= 24) require_whole_mask(edit);
+  const int64_t stage = std::clamp<int64_t>(edit.integer("qk_matmul_output_mode", 0), 0, 3);
+  const bool hides = edit.integer("is_causal", 0) != 0 || (mask != nullptr && edit.type(mask) == ElementType::Bool);
+  require(!hides || stage != 2 || !edit.gives(3), "runtimes differ on the hidden scores that it gives");
   const Heads query = heads_of(edit, 0, "q_num_heads");
   Heads key = heads_of(edit, 1, "kv_num_heads");
   Heads value = heads_of(edit, 2, "kv_num_heads");
@@ -145,7 +148,6 @@ void attention(NodeEditor& edit) {
   scores.softmax(mask != nullptr);
   stages.push_back(scores.stored());
   const Heads result = scores.weigh(value);
-  const int64_t stage = std::clamp<int64_t>(edit.integer("qk_matmul_output_mode", 0), 0, 3);
   edit.replace({edit.rank(edit.input(0)) == 3 ? merge_heads(edit, result) : result.value, key.value, value.value,
                 stages[stage]});
 }

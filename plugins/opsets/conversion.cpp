@@ -101,7 +101,8 @@ class Conversion {
     const Rule* rule = find_decomposition(draft_.registry, node);
     if (rule == nullptr) return why;
     const auto obstacle = NodeEditor(draft_, node, to).attempt(*rule);
-    return obstacle ? std::optional(why + (*obstacle == why ? "" : "; and " + *obstacle)) : std::nullopt;
+    return obstacle ? std::optional(why + (*obstacle == why || obstacle->empty() ? "" : "; and " + *obstacle))
+                    : std::nullopt;
   }
 
   /// Rules make nodes without asking whether the opset has them for these types.
@@ -230,7 +231,7 @@ void convert(Draft& draft, int opset) { Conversion(draft).run(opset); }
 const Rule* find_decomposition(const Registry& registry, const Node& node) {
   static const Decompositions rules = [] {
     Decompositions all;
-    for (const auto add : {add_elementwise, add_layers, add_movement, add_attention}) add(all);
+    for (const auto add : {add_elementwise, add_layers, add_movement, add_attention, add_einsum}) add(all);
     return all;
   }();
   const Operator* definition = registry.find_operator(node);

@@ -1,6 +1,7 @@
 #include "draft.h"
 
 namespace onnxray::opsets {
+namespace {
 
 AnalysisSettings stated_settings(const RewriteContext& context) {
   AnalysisSettings settings;
@@ -11,8 +12,11 @@ AnalysisSettings stated_settings(const RewriteContext& context) {
     if (!axis.is_bound()) settings.dims[axis.name] = axis.range;
   }
   settings.options["shape"]["unknown_operators"] = std::string("warn");
+  settings.options["shape"]["premises"] = std::string("strict");
   return settings;
 }
+
+}  // namespace
 
 Draft::Draft(const RewriteContext& context, Model& model)
     : registry(context.registry()),
@@ -22,9 +26,7 @@ Draft::Draft(const RewriteContext& context, Model& model)
 
 void Draft::begin_sweep() {
   if (!std::exchange(is_stale_, false)) return;
-  InferenceOptions options = inference_options(settings);
-  options.premises = InferenceOptions::Premises::Strict;
-  shapes_.emplace(registry, model, std::move(options)).infer_model();
+  shapes_.emplace(registry, model, inference_options(settings)).infer_model();
   inferred_values_ = model.value_capacity();
   const auto type_of = [this](const Value& value) -> const Type& { return shapes_->type(value); };
   guard_.emplace(registry, model, type_of, rewrites::Steps::All);

@@ -5,9 +5,6 @@
 
 namespace onnxray::opsets {
 
-/// Settings that state of the model's inputs what those of the running rewrites do.
-AnalysisSettings stated_settings(const RewriteContext& context);
-
 /// A model that is changed in several sweeps, with what is proved about it and where its new nodes come from.
 class Draft {
  public:
@@ -29,6 +26,7 @@ class Draft {
 
   const Registry& registry;
   Model& model;
+  /// They state of the inputs what those of the running rewrites do, and take nothing else for granted.
   const AnalysisSettings settings;
 
  private:

@@ -75,6 +75,7 @@ void compare_or_equal(NodeEditor& edit, const char* strict, const char* opposite
 }
 
 const Value* pick(NodeEditor& edit, const char* comparison, const Value* a, const Value* b) {
+  require(edit.type(edit.input(0)) != ElementType::UInt64, "runtimes lack Where for that type");
   return edit.make("Where", {edit.make(comparison, {a, b}), a, b});
 }
 
@@ -120,11 +121,19 @@ const Value* sum(NodeEditor& edit) {
 void power(NodeEditor& edit) {
   const ElementType base = edit.type(edit.input(0));
   const ElementType exponent = edit.type(edit.input(1));
-  require(is_floating(base) && base != exponent, "there is no other form of it");
+  require(is_floating(base) && base != exponent, "");
   for (const double number : edit.content(edit.input(1)).to_vector<double>())
     require(round_to(base, number) == number, "the type of its base does not hold the exponent");
   edit.rounds_otherwise();
   edit.replace({edit.make("Pow", {edit.input(0), edit.cast(edit.input(1), exponent, base)})});
+}
+
+/// Integers of 8 or 16 bits go through int32, which wraps to the same result.
+void in_32_bits(NodeEditor& edit) {
+  const ElementType type = edit.type(edit.input(0));
+  require(is_integer(type) && bit_width(type) < 32, "");
+  const auto wide = [&](size_t index) { return edit.cast(edit.input(index), type, ElementType::Int32); };
+  edit.replace({edit.cast(edit.make_like({wide(0), wide(1)}), ElementType::Int32, type)});
 }
 
 void leaky(NodeEditor& edit, const Value* slope) {
@@ -187,6 +196,7 @@ void add_elementwise(Decompositions& rules) {
   add_activations(rules);
   rules["GreaterOrEqual"] = [](NodeEditor& edit) { compare_or_equal(edit, "Greater", "Less"); };
   rules["LessOrEqual"] = [](NodeEditor& edit) { compare_or_equal(edit, "Less", "Greater"); };
+  rules["Add"] = rules["Sub"] = rules["Mul"] = rules["Div"] = in_32_bits;
   rules["Max"] = maximum;
   rules["Min"] = minimum;
   rules["Clip"] = clip;

@@ -208,6 +208,25 @@ void fused_gemm(NodeEditor& edit) {
   edit.replace({activated(edit, scaled_product(edit), parameters)});
 }
 
+void dequantize(NodeEditor& edit) {
+  constexpr ElementType real = ElementType::Float;
+  const ElementType stored = edit.type(edit.input(0));
+  require(is_integer(stored) && edit.integer("block_size", 0) == 0 && edit.type(edit.input(1)) == real &&
+              edit.type(edit.node.output(0)) == real && bit_width(stored) >= 8,
+          "");
+  require(bit_width(stored) < 32 || edit.input(2) == nullptr ||
+              std::ranges::count(edit.integers(edit.input(2)), 0) == edit.content(edit.input(2)).size(),
+          "its zero point is not 0");
+  const bool is_single = edit.proves(eq(product(edit.shape(edit.input(1))), 1));
+  const auto spread = [&](const Value* parameter) {
+    return is_single ? edit.reshape(parameter, {})
+                     : edit.unsqueeze(parameter, integers_from(1, edit.rank(edit.input(0)) - edit.axis(1)));
+  };
+  const Value* x = edit.cast(edit.input(0), stored, real);
+  if (edit.input(2) != nullptr) x = edit.make("Sub", {x, spread(edit.cast(edit.input(2), stored, real))});
+  edit.replace({edit.make("Mul", {x, spread(edit.input(1))})});
+}
+
 }  // namespace
 
 void add_layers(Decompositions& rules) {
@@ -222,6 +241,7 @@ void add_layers(Decompositions& rules) {
   rules["InstanceNormalization"] = instance_normalization;
   rules["BatchNormalization"] = batch_normalization;
   rules["GroupNormalization"] = group_normalization;
+  rules["DequantizeLinear"] = dequantize;
   rules["Softmax"] = [](NodeEditor& edit) { softmax(edit, false); };
   rules["LogSoftmax"] = [](NodeEditor& edit) { softmax(edit, true); };
   rules["GlobalAveragePool"] = [](NodeEditor& edit) {

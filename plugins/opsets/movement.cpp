@@ -101,6 +101,25 @@ void triangle(NodeEditor& edit) {
                         : edit.make("Where", {is_outside, edit.number(0), x})});
 }
 
+void center_crop_pad(NodeEditor& edit) {
+  const int64_t rank = edit.rank(edit.input(0));
+  const Integers sizes = edit.integers(edit.input(1));
+  const Integers axes = edit.has("axes") ? edit.list("axes") : integers_from(0, rank);
+  const Value* x = edit.input(0);
+  Integers pads(2 * rank);
+  for (size_t at = 0; at < axes.size(); ++at) {
+    const int64_t axis = axes[at] < 0 ? axes[at] + rank : axes[at];
+    const int64_t excess = edit.fixed_size(edit.input(0), axis) - sizes[at];
+    if (excess > 0) {
+      x = edit.slice(x, axis, excess / 2, excess / 2 + sizes[at]);
+    } else {
+      pads[axis] = -excess / 2;
+      pads[rank + axis] = -excess - pads[axis];
+    }
+  }
+  edit.replace({pads == Integers(2 * rank) ? x : edit.make("Pad", {x, edit.constant(pads)})});
+}
+
 void depth_to_space(NodeEditor& edit) {
   const Integers to = result_shape(edit);
   const int64_t block = edit.integer("blocksize", 1);
@@ -129,6 +148,7 @@ void add_movement(Decompositions& rules) {
   rules["Where"] = where_by_gather;
   rules["Split"] = split_by_slices;
   rules["Trilu"] = rules["com.microsoft.Trilu"] = triangle;
+  rules["CenterCropPad"] = center_crop_pad;
   rules["DepthToSpace"] = depth_to_space;
   rules["SpaceToDepth"] = space_to_depth;
   rules["Flatten"] = rules["Squeeze"] =

@@ -167,6 +167,13 @@ const Value* NodeEditor::make(const char* op_type, const Values& inputs, std::ve
   return part.output(0);
 }
 
+const Value* NodeEditor::make_like(const Values& inputs, std::vector<Attribute> attributes) {
+  for (const Attribute& own : node.attributes()) {
+    if (std::ranges::count(attributes, own.name, &Attribute::name) == 0) attributes.push_back(own);
+  }
+  return make(node.op_type().c_str(), inputs, std::move(attributes));
+}
+
 const Value* NodeEditor::constant(Tensor tensor) {
   Model& model = draft_.model;
   rewrites::allow_initializers(model);

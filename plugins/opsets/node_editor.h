@@ -9,7 +9,7 @@ using Values = std::vector<const Value*>;
 
 /// What a rule throws for a node that it cannot express.
 struct Obstacle {
-  std::string reason;
+  std::string reason;  ///< empty if the rule is for other nodes, and has nothing to add
 };
 
 inline void require(bool holds, std::string_view reason) {
@@ -64,6 +64,8 @@ class NodeEditor {
   void replace(const Values& results);
 
   const Value* make(const char* op_type, const Values& inputs, std::vector<Attribute> attributes = {});
+  /// A node like the edited one, with other inputs, and with `attributes` in place of those of their names.
+  const Value* make_like(const Values& inputs, std::vector<Attribute> attributes = {});
   const Value* constant(Tensor tensor);
   const Value* constant(const Integers& integers) { return constant(Tensor::of({std::ssize(integers)}, integers)); }
   const Value* scalar(ElementType type, double number);

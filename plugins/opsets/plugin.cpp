@@ -4,6 +4,7 @@
 
 #include "conversion.h"
 #include "onnxray/rewrite/turns.h"
+#include "target.h"
 
 namespace onnxray::opsets {
 namespace {
@@ -36,4 +37,11 @@ ONNXRAY_PLUGIN("opsets", registry) {
       .option("version", int64_t{0}, "The opset, from 11 on")
       .option("ignore_steps", false, ignore_steps)
       .run(onnxray::opsets::set_opset);
+  registry.rewrite("fit_target")
+      .description("Rewrites what a runtime's profile refuses, or refuses the model")
+      .option("target", std::string(), "An installed profile, or the path of one from the working directory")
+      .option("keep_opset", false, "Stay in the model's opset, even if the target wants another")
+      .option("ignore_steps", false, ignore_steps)
+      .runs_last()
+      .run(onnxray::opsets::fit_target);
 }

@@ -23,6 +23,7 @@ void add_elementwise(Decompositions& rules);
 void add_layers(Decompositions& rules);
 void add_movement(Decompositions& rules);
 void add_attention(Decompositions& rules);
+void add_einsum(Decompositions& rules);
 /// Null if there is none, or if the operator does not have its usual meaning.
 const Rule* find_decomposition(const Registry& registry, const Node& node);
 

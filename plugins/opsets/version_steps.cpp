@@ -78,7 +78,7 @@ void raise_softmax(NodeEditor& edit) {
   if (std::all_of(shape.begin() + axis + 1, shape.end(), [](const Dim& size) { return size == 1; }))
     return edit.set("axis", axis);
   const Value* rows = edit.make("Flatten", {edit.input(0)}, {{"axis", axis}});
-  const Value* result = edit.make(edit.node.op_type().c_str(), {rows}, {{"axis", int64_t{-1}}});
+  const Value* result = edit.make_like({rows}, {{"axis", int64_t{-1}}});
   edit.replace({reshape_exactly(edit, result, edit.make("Shape", {edit.input(0)}), shape)});
 }
 
@@ -88,8 +88,7 @@ void lower_softmax(NodeEditor& edit) {
   if (edit.axis(-1) == last) return;
   Integers order = integers_from(0, last + 1);
   std::swap(order[edit.axis(-1)], order[last]);
-  const Value* result =
-      edit.make(edit.node.op_type().c_str(), {edit.transpose(edit.input(0), order)}, {{"axis", last}});
+  const Value* result = edit.make_like({edit.transpose(edit.input(0), order)}, {{"axis", last}});
   edit.replace({edit.transpose(result, order)});
 }
 

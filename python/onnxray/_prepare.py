@@ -1,4 +1,5 @@
 import operator
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Unpack
@@ -42,6 +43,7 @@ def prepare(
     model: ModelLike,
     *,
     opset: int | None = None,
+    target: Path | None = None,
     rewrites: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     explain: Iterable[str] = (),
@@ -54,6 +56,7 @@ def prepare(
 
     It runs `rewrites`, or those of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that
     the file lists then annotate the result. Raises GateError if the result does not meet what the file requires.
+    With `opset` or `target`, it fits the model to that opset or runtime, or raises Error with what is in the way.
     """
     definitions, steps = settle(registry, stated, options, pipeline)
     known = definitions.native
@@ -61,6 +64,8 @@ def prepare(
         steps.passes = known_names("rewrite", rewrites, known.rewrite_names())
     if opset is not None:
         _turn_on(steps, "set_opset", version=operator.index(opset))
+    if target is not None:
+        _turn_on(steps, "fit_target", target=os.fsdecode(target), keep_opset=opset is not None)
     skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
     report = _core.prepare(steps, known, draft._native, skipped, explained)

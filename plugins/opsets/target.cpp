@@ -1,0 +1,224 @@
+// Fits a model to the profile of a runtime: checks it, rewrites the nodes that are refused, and checks it again.
+
+#include "target.h"
+
+#include <algorithm>
+#include <set>
+
+#include "conversion.h"
+#include "onnxray/results/precision.h"
+#include "onnxray/stop.h"
+#include "onnxray/tools/target_profile.h"
+#include "rules.h"
+#include "schemas.h"
+
+namespace onnxray::opsets {
+namespace {
+
+using tools::TargetProfile;
+
+/// The opset nearest to the model's among those of the target that have the most of its operators.
+int best_opset(const TargetProfile& target, const Model& model, int own) {
+  const OpsetRange allowed = target.opsets("");
+  const std::vector<const Node*> nodes = rewrites::all_nodes(model);
+  const auto distance = [&](int opset) {
+    const auto lacking = std::ranges::count_if(nodes, [&](const Node* node) {
+      return node->domain().empty() && target.has_operator(*node) && !target.has_operator(*node, opset);
+    });
+    return std::tuple(!allowed.contains(opset), lacking, std::abs(opset - own));
+  };
+  if (distance(own) == std::tuple(false, 0, 0)) return own;
+  Integers candidates = integers_from(oldest_target_opset, newest_known_opset() + 1);
+  candidates.push_back(own);
+  return static_cast<int>(
+      std::ranges::min(candidates, {}, [&](int64_t opset) { return distance(static_cast<int>(opset)); }));
+}
+
+class TargetFitter {
+ public:
+  explicit TargetFitter(RewriteContext& context)
+      : context_(context), target_(context.option<std::string>("target")), draft_(context, context.model()) {}
+
+  void run() {
+    for (const Node* node : rewrites::all_nodes(draft_.model)) places_[node] = node->place();
+    const bool can_edit = !rewrites::refers_to_its_graph(draft_.model);
+    const bool can_move = can_edit && !context_.option<bool>("keep_opset") && draft_.model.opsets().contains("");
+    if (can_move) choose_opset();
+    // Each sweep takes a node one step, as from Gelu to Erf, or from Erf to Tanh.
+    constexpr int most_sweeps = 16;
+    for (int sweep = 0;; ++sweep) {
+      const std::optional<int64_t> newest = target_.newest_ir_version();
+      if (newest && draft_.model.ir_version() > *newest && needed_ir_version(draft_) <= *newest) {
+        draft_.model.set_ir_version(*newest);
+        context_.count_change();
+      }
+      Analyses analyses(draft_.registry, draft_.model, draft_.settings);
+      const std::vector<TargetProfile::Refusal> refusals = all_refusals(analyses);
+      if (refusals.empty()) break;
+      if (!can_edit || sweep == most_sweeps) throw Error(refusal_of_model(refusals));
+      if (can_move && leave_early_opset()) continue;
+      if (mend(refusals, analyses)) {
+        tidy();
+      } else if (!fold_inputs(refusals)) {
+        throw Error(refusal_of_model(refusals));
+      }
+    }
+  }
+
+ private:
+  /// 0 if the model imports none.
+  [[nodiscard]] int opset() const {
+    const auto found = draft_.model.opsets().find("");
+    return found != draft_.model.opsets().end() ? found->second : 0;
+  }
+
+  void move_to(int goal) {
+    convert(draft_, goal);
+    context_.count_change();
+    tidy();
+  }
+
+  void choose_opset() {
+    const int goal = best_opset(target_, draft_.model, opset());
+    if (goal == opset()) return;
+    std::optional<Diagnostic> refusal = why_not_convertible(context_, goal);
+    if (!refusal) return move_to(goal);
+    if (target_.opsets("").contains(opset())) return;  // decompositions may do
+    refusal->message = "the target " + in_quotes(target_.name()) + " needs another opset, but " + refusal->message;
+    throw Error(*refusal);
+  }
+
+  /// The rules write no nodes of the oldest opsets.
+  bool leave_early_opset() {
+    constexpr int goal = oldest_target_opset;
+    if (opset() >= goal || !target_.opsets("").contains(goal) || why_not_convertible(context_, goal)) return false;
+    move_to(goal);
+    return true;
+  }
+
+  /// Those of the target, and those of ONNX for the nodes that were made here.
+  std::vector<TargetProfile::Refusal> all_refusals(Analyses& analyses) {
+    std::vector<TargetProfile::Refusal> refusals = target_.refusals(analyses);
+    for (const Node* node : rewrites::all_nodes(draft_.model)) {
+      if (&draft_.origin(*node) == node) continue;
+      draft_.begin_sweep();
+      if (const auto fault = schema_fault(draft_, *node, node->opset()))
+        refusals.push_back({node, {node->place(), *fault}});
+    }
+    return refusals;
+  }
+
+  /// Returns whether it changed anything.
+  bool mend(const std::vector<TargetProfile::Refusal>& refusals, Analyses& analyses) {
+    draft_.begin_sweep();
+    const std::set<const Value*> narrow = proved_narrow(refusals, analyses);
+    const size_t before = context_.changes();
+    for (const auto& [node, diagnostic] : refusals) {
+      check_stop();
+      if (node == nullptr || &node->graph().model() != &draft_.model || node->is_removed()) continue;
+      first_refusals_.try_emplace(&draft_.origin(*node), diagnostic);
+      if (mend(*node, [&](const Value& value) { return narrow.contains(&value); })) context_.count_change();
+    }
+    return context_.changes() != before;
+  }
+
+  bool mend(const Node& node, const FitsInt32& fits) {
+    if (opset() < oldest_target_opset || opset() > newest_known_opset()) return false;
+    std::vector<Rule> rules;
+    const Operator* definition = draft_.registry.find_operator(node);
+    if (target_.has_operator(node, node.opset()) && node.domain().empty() && definition != nullptr &&
+        rewrites::is_standard(*definition)) {
+      rules.emplace_back([&](NodeEditor& edit) { narrow_integers(edit, fits); });
+      rules.emplace_back(merge_axes);
+    }
+    if (const Rule* decomposition = find_decomposition(draft_.registry, node)) rules.push_back(*decomposition);
+    obstacles_.erase(&node);
+    for (const Rule& rule : rules) {
+      const std::optional<std::string> obstacle = NodeEditor(draft_, node, opset()).attempt(rule);
+      if (!obstacle) return true;
+      if (!obstacle->empty()) obstacles_.emplace(&node, *obstacle);
+    }
+    return false;
+  }
+
+  /// The int64 inputs and outputs of these nodes that fit int32. Bounds are asked for before any edit.
+  std::set<const Value*> proved_narrow(const std::vector<TargetProfile::Refusal>& refusals, Analyses& analyses) const {
+    const auto is_replaceable = [](const Value* input) {
+      return input->initializer() && !input->is_fixed_initializer();
+    };
+    const bool bounds_hold = std::ranges::none_of(draft_.model.graph().inputs(), is_replaceable);
+    std::set<const Value*> narrow;
+    const auto consider = [&](const Value* value) {
+      if (value == nullptr || draft_.known(*value).type.element_type != ElementType::Int64) return;
+      const Precision* precision = bounds_hold ? analyses.find<Precision>() : nullptr;
+      if (precision != nullptr && precision->possible[*value].magnitude() <= std::numeric_limits<int32_t>::max())
+        narrow.insert(value);
+    };
+    for (const auto& [node, diagnostic] : refusals) {
+      if (node == nullptr || &node->graph().model() != &draft_.model) continue;
+      std::ranges::for_each(node->inputs(), consider);
+      std::ranges::for_each(node->outputs(), consider);
+    }
+    return narrow;
+  }
+
+  /// Computes the constants that these nodes give or read, though `fold_constants` found them too large or quantized.
+  bool fold_inputs(const std::vector<TargetProfile::Refusal>& refusals) {
+    std::vector<const Node*> wanted;
+    for (const auto& [node, diagnostic] : refusals) {
+      if (node != nullptr && &node->graph().model() == &draft_.model) wanted.push_back(node);
+    }
+    if (!fold_constants_of(draft_, wanted)) return false;
+    context_.count_change();
+    tidy();
+    return true;
+  }
+
+  /// Folds and merges what the rules left, by rewrites that bring in no operator.
+  void tidy() {
+    std::vector<std::string> names = {"fold_shapes", "fold_constants",     "remove_no_ops", "merge_reshapes",
+                                      "merge_casts", "merge_initializers", "remove_dead"};
+    std::erase_if(names, [&](const std::string& name) { return draft_.registry.find_rewrite(name) == nullptr; });
+    rewrite_model(draft_.registry, draft_.model, names, draft_.settings);
+    draft_.note_change();
+    context_.refresh_shapes();
+  }
+
+  /// One note for each node of the model that is in the way, with what became of it.
+  [[nodiscard]] Diagnostic refusal_of_model(const std::vector<TargetProfile::Refusal>& refusals) const {
+    Diagnostic all{"", "the model cannot be made to meet the target " + in_quotes(target_.name())};
+    std::set<const Node*> listed;
+    for (const auto& [node, diagnostic] : refusals) {
+      const Node* origin = node != nullptr ? &draft_.origin(*node) : nullptr;
+      if (origin != nullptr && !listed.insert(origin).second) continue;
+      std::string note = diagnostic.message;
+      if (const auto obstacle = obstacles_.find(node); obstacle != obstacles_.end())
+        note += "; and " + obstacle->second;
+      if (origin != node) {
+        // A form that the target refuses is the nearer cause than the parts that were tried in its place.
+        const auto first = first_refusals_.find(origin);
+        const std::string parts = "it needs " + printable(node->op_type()) + ", but " + note;
+        note = first == first_refusals_.end()  ? parts
+               : target_.has_operator(*origin) ? first->second.message
+                                               : first->second.message + "; " + parts;
+      }
+      const std::string& place = places_.contains(origin) ? places_.at(origin) : diagnostic.place;
+      all.notes.push_back(place.empty() ? note : place + ": " + note);
+    }
+    return all;
+  }
+
+  RewriteContext& context_;
+  const TargetProfile target_;
+  Draft draft_;
+  /// Of the nodes that the model had at first.
+  std::map<const Node*, std::string> places_;
+  std::map<const Node*, Diagnostic> first_refusals_;
+  std::map<const Node*, std::string> obstacles_;
+};
+
+}  // namespace
+
+void fit_target(RewriteContext& context) { TargetFitter(context).run(); }
+
+}  // namespace onnxray::opsets
