@@ -53,7 +53,9 @@ def text() -> str:
         for older, schema in zip([None, *history], history, strict=False):
             change = "New" if older is None else "Types" if meaning(older) == meaning(schema) else "More"
             change = "Deprecated" if schema.deprecated else change
-            texts = ", ".join(f'"{part}"' for part in [*signature(schema, type_sets), " ".join(sorted(schema.attributes))])
+            texts = ", ".join(
+                f'"{part}"' for part in [*signature(schema, type_sets), " ".join(sorted(schema.attributes))]
+            )
             rows.append(f'  {{"{schema.name}", {schema.since_version}, Change::{change}, {texts}}},')
     newest = defs.onnx_opset_version()
     releases = [*(row[1:3] for row in helper.VERSION_TABLE), (onnx.IR_VERSION, newest)]

@@ -34,14 +34,14 @@ PrepareOptions prepare_options(const Arguments& arguments, const Registry& regis
 
 /// Turns on the rewrites that `--opset` and `--target` stand for.
 void retarget(const Arguments& arguments, Pipeline& pipeline) {
-  const auto turn_on = [&](const std::string& rewrite, const char* option, OptionValue value) {
-    if (std::ranges::count(pipeline.rules, rewrite) == 0) pipeline.rules.push_back(rewrite);
-    pipeline.settings.options[rewrite][option] = std::move(value);
+  const auto turn_on = [&](const std::string& rewrite, Options options) {
+    pipeline.rules.push_back(rewrite);
+    if (arguments.has("--ignore-steps")) options["ignore_steps"] = true;
+    for (auto& [name, value] : options) pipeline.settings.options[rewrite][name] = std::move(value);
   };
-  if (arguments.has("--opset")) turn_on("set_opset", "version", arguments.integer("--opset", 1));
-  if (!arguments.has("--target")) return;
-  turn_on("fit_target", "target", arguments.text("--target"));
-  if (arguments.has("--opset")) turn_on("fit_target", "keep_opset", true);
+  if (arguments.has("--opset")) turn_on("set_opset", {{"version", arguments.integer("--opset", 1)}});
+  if (arguments.has("--target"))
+    turn_on("fit_target", {{"target", arguments.text("--target")}, {"keep_opset", arguments.has("--opset")}});
 }
 
 /// Runs both models, and describes each run. Throws Error if they differ.
@@ -139,6 +139,7 @@ Command prepare_command() {
       option("-o,--output", "FILE", "Write the prepared model here").required(),
       option("--opset", "N", "Convert the model to this opset of ai.onnx, from 11 on"),
       option("--target", "NAME|FILE", "Rewrite what this runtime's profile refuses, as `check --target` lists it"),
+      flag("--ignore-steps", "With those two: decompose a node even if its rounding reaches a step such as Floor"),
       flag("--no-fold-constants", "Leave constants and shape arithmetic as they are"),
       flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
       repeated("--skip", "REWRITE", "Leave this rewrite out"),

@@ -9,6 +9,8 @@
 
 #include "onnxray/flow/walk.h"
 #include "onnxray/stop.h"
+#include "onnxray/tools/target.h"
+#include "onnxray/tools/target_profile.h"
 #include "rules.h"
 #include "schemas.h"
 
@@ -31,6 +33,13 @@ int64_t first_ir_version_with(const Type& type) {
                    type.inner ? first_ir_version_with(*type.inner) : 0});
 }
 
+struct Trial {
+  /// By the id of the node in the way.
+  std::map<size_t, std::string> obstacles;
+  /// The last opset in which each node had a form, if any.
+  int last_good = 0;
+};
+
 class Conversion {
  public:
   explicit Conversion(Draft& draft) : draft_(draft), model_(draft.model) {}
@@ -38,7 +47,8 @@ class Conversion {
   /// Goes on past a node that is in the way, so as to find them all. The model is then of no use.
   void run(int goal) {
     draft_.begin_sweep();
-    for (const Node* node : rewrites::all_nodes(model_)) places_[node] = {node->id(), node->place()};
+    for (const Node* node : rewrites::all_nodes(model_)) places_[node] = node->place();
+    trial.last_good = goal;
     for (const Node* node : rewrites::all_nodes(model_)) {
       if (model_.find_function(*node) != nullptr) refuse(*node, "it calls a function that was not inlined", 0);
     }
@@ -62,10 +72,23 @@ class Conversion {
     model_.set_ir_version(goal < start ? needed : std::max(needed, model_.ir_version()));
   }
 
-  /// By the id of the node in the way.
-  std::map<size_t, std::string> obstacles;
-  /// The last opset that the whole model reached, if any.
-  int last_good = 0;
+  /// ONNX Runtime lacks kernels for some versions and types. A model that it loaded must still load.
+  void check_kernels(const RewriteContext& context) {
+    constexpr const char* runtime = "onnxruntime";
+    if (!tools::Target::is_installed(runtime)) return;
+    const tools::TargetProfile profile(runtime);
+    const auto refusals_of = [&](const Model& model) {
+      Analyses analyses(draft_.registry, model, draft_.settings);
+      return profile.refusals(analyses);
+    };
+    const auto refusals = refusals_of(model_);
+    if (refusals.empty() || !refusals_of(context.model()).empty()) return;
+    for (const auto& [node, diagnostic] : refusals) {
+      if (node != nullptr) note(*node, "ONNX Runtime would no longer load it: " + diagnostic.message);
+    }
+  }
+
+  Trial trial;
 
  private:
   /// Gives the node the form of the neighbouring opset `to`, or says why it has none.
@@ -115,13 +138,16 @@ class Conversion {
     }
   }
 
+  void note(const Node& node, const std::string& reason) {
+    const Node& origin = draft_.origin(node);
+    const std::string part = &origin == &node ? "" : "it needs " + node.op_type() + ", but ";
+    trial.obstacles.emplace(origin.id(), places_.at(&origin) + ": " + part + reason);
+  }
+
   /// Notes the obstacle, and has new inputs of the model stand for the node's outputs.
   void refuse(const Node& node, const std::string& reason, int reached) {
-    if (obstacles.empty()) last_good = reached;
-    const Node& origin = draft_.origin(node);
-    const auto& [id, place] = places_.at(&origin);
-    obstacles.emplace(
-        id, fmt::format("{}: {}{}", place, &origin == &node ? "" : "it needs " + node.op_type() + ", but ", reason));
+    if (trial.obstacles.empty()) trial.last_good = reached;
+    note(node, reason);
     Graph& graph = model_.edit(node.graph());
     for (const Value* output : Values(node.outputs().begin(), node.outputs().end())) {
       if (output == nullptr) continue;
@@ -151,9 +177,18 @@ class Conversion {
 
   Draft& draft_;
   Model& model_;
-  std::map<const Node*, std::pair<size_t, std::string>> places_;
+  std::map<const Node*, std::string> places_;
   std::set<const Node*> checked_;
 };
+
+Trial try_conversion(const RewriteContext& context, int opset) {
+  Model copy = context.model().clone();
+  Draft draft(context, copy);
+  Conversion conversion(draft);
+  conversion.run(opset);
+  conversion.check_kernels(context);
+  return std::move(conversion.trial);
+}
 
 }  // namespace
 
@@ -213,16 +248,15 @@ std::optional<Diagnostic> why_not_convertible(const RewriteContext& context, int
     refusal.notes = {"a Gradient refers to its nodes as they are"};
     return refusal;
   }
-  Model copy = context.model().clone();
-  Draft draft(context, copy);
-  Conversion conversion(draft);
-  conversion.run(opset);
-  if (conversion.obstacles.empty()) return std::nullopt;
-  for (auto& [id, note] : conversion.obstacles) refusal.notes.push_back(std::move(note));
-  if (conversion.last_good >= oldest_target_opset) {
-    refusal.message +=
-        fmt::format("; the {} that works is {}", opset < start ? "lowest" : "highest", conversion.last_good);
-  }
+  const Trial trial = try_conversion(context, opset);
+  if (trial.obstacles.empty()) return std::nullopt;
+  for (const auto& [id, note] : trial.obstacles) refusal.notes.push_back(note);
+  const int back = opset < start ? 1 : -1;
+  int nearest = trial.last_good == opset ? opset + back : trial.last_good;
+  while (nearest >= oldest_target_opset && nearest != start && !try_conversion(context, nearest).obstacles.empty())
+    nearest += back;
+  if (nearest >= oldest_target_opset)
+    refusal.message += fmt::format("; the {} that works is {}", opset < start ? "lowest" : "highest", nearest);
   return refusal;
 }
 

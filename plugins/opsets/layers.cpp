@@ -248,6 +248,12 @@ void add_layers(Decompositions& rules) {
     edit.rounds_otherwise();
     edit.replace({edit.reduce("ReduceMean", edit.input(0), axes_from(edit, 2))});
   };
+  rules["MaxPool"] = [](NodeEditor& edit) {
+    const ElementType type = edit.type(edit.input(0));
+    require(is_integer(type), "");
+    edit.replace(
+        {edit.cast(edit.make_like({edit.cast(edit.input(0), type, ElementType::Float)}), ElementType::Float, type)});
+  };
   rules["GlobalMaxPool"] = [](NodeEditor& edit) {
     edit.replace({edit.reduce("ReduceMax", edit.input(0), axes_from(edit, 2))});
   };

@@ -76,6 +76,30 @@ void where_by_gather(NodeEditor& edit) {
   edit.replace({edit.make("Gather", {both, edit.make("Add", {jump, indices(if_false)})})});
 }
 
+/// Flattens the axes that constant indices pick from.
+void gather_nd_by_gather(NodeEditor& edit) {
+  const Integers shape = result_shape(edit);
+  const Integers from = edit.fixed_shape(edit.input(0));
+  const Integers indices = edit.integers(edit.input(1));
+  const int64_t depth = edit.fixed_size(edit.input(1), -1);
+  const int64_t batch_axes = edit.integer("batch_dims", 0);
+  require(depth > 0, "");
+  const int64_t count = std::ssize(indices) / depth;
+  const int64_t per_batch = count / element_count(std::span(from).first(batch_axes));
+  const Value* rows = edit.reshape(edit.input(0), {element_count(std::span(from).first(batch_axes + depth)), -1});
+  const auto row_of = [&](int64_t at) {
+    int64_t row = at / per_batch;
+    for (int64_t axis = 0; axis < depth; ++axis) {
+      const int64_t size = from[batch_axes + axis];
+      const int64_t index = indices[at * depth + axis];
+      require(-size <= index && index < size, "an index is out of range");
+      row = row * size + (index < 0 ? index + size : index);
+    }
+    return row;
+  };
+  edit.replace({edit.reshape(gather(edit, rows, 0, count, row_of), shape)});
+}
+
 void split_by_slices(NodeEditor& edit) {
   const int64_t axis = edit.integer("axis", 0);
   const bool is_listed = edit.input(1) != nullptr && !edit.known(edit.input(1)).content;
@@ -146,6 +170,7 @@ void add_movement(Decompositions& rules) {
   rules["Slice"] = slice_by_gather;
   rules["Expand"] = rules["Tile"] = repeat_by_gather;
   rules["Where"] = where_by_gather;
+  rules["GatherND"] = gather_nd_by_gather;
   rules["Split"] = split_by_slices;
   rules["Trilu"] = rules["com.microsoft.Trilu"] = triangle;
   rules["CenterCropPad"] = center_crop_pad;

@@ -98,7 +98,7 @@ Tensor NodeEditor::content(const Value* value) const {
 void NodeEditor::rounds_otherwise() const {
   require(draft_.may_round(node),
           "other operators would round otherwise, and its result reaches a step such as Floor or a comparison (the "
-          "option ignore_steps accepts that)");
+          "option ignore_steps, or --ignore-steps, accepts that)");
 }
 
 void NodeEditor::set(std::string attribute, AttributeValue value) {

@@ -152,6 +152,7 @@ const Value* with_fewer_axes(NodeEditor& edit) {
         {merged(edit, inputs[0], groups), edit.constant(groups.merged(filled_shape(edit, edit.node.output(0))))});
   }
   if (name == "Transpose") return merged_transpose(edit);
+  if (name == "Gather" && edit.rank(inputs[1]) > 1) return edit.make_like({inputs[0], edit.reshape(inputs[1], {-1})});
   if (name == "Slice") return merged_slice(edit);
   if (name.starts_with("Reduce")) return merged_reduction(edit);
   const bool is_softmax = name == "Softmax" || name == "LogSoftmax";

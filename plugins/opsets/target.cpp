@@ -177,7 +177,7 @@ class TargetFitter {
   /// Folds and merges what the rules left, by rewrites that bring in no operator.
   void tidy() {
     std::vector<std::string> names = {"fold_shapes", "fold_constants",     "remove_no_ops", "merge_reshapes",
-                                      "merge_casts", "merge_initializers", "remove_dead"};
+                                      "merge_casts", "merge_initializers", "merge_nodes",   "remove_dead"};
     std::erase_if(names, [&](const std::string& name) { return draft_.registry.find_rewrite(name) == nullptr; });
     rewrite_model(draft_.registry, draft_.model, names, draft_.settings);
     draft_.note_change();

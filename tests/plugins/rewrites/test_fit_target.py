@@ -7,8 +7,8 @@ from preparing import open_session, ops, prepare, with_weights
 from command import onnxray, refusal
 from text_model import parse_model
 
-BASIC = """operators: [Add, Sub, Mul, Div, Pow, Sqrt, Erf, Tanh, Sigmoid, Relu, MatMul, Conv, Softmax, ReduceMean, ReduceSum,
-    Reshape, Transpose, Unsqueeze, Gather, Cast, Less, Greater, Equal, Not]"""
+BASIC = """operators: [Add, Sub, Mul, Div, Pow, Sqrt, Erf, Tanh, Sigmoid, Relu, MatMul, Conv, Softmax, ReduceMean,
+    ReduceSum, Reshape, Transpose, Unsqueeze, Gather, Cast, Less, Greater, Equal, Not]"""
 INT32 = """operators:
   Cast:
   Add, Mul, Gather, Less, Where: {require: "all(type(x) != 'int64' for x in inputs)"}
@@ -50,6 +50,7 @@ def fitted(folder, model, target, *words, **options):
         "k = Constant <value_ints = [-1]> ()  e = Constant <value_ints = [-99]> ()  y = Slice(x, k, e, k, k)",
         "s = Constant <value_ints = [3, 1, 1, 1, 1]> ()  y = Expand(x, s)",
         "s = Constant <value_ints = [2, 1, 1, 3]> ()  y = Tile(x, s)",
+        "i = Constant <value = int64[2, 2, 2] {0, 1, -1, 2, 7, -4, 3, 3}> ()  y = GatherND <batch_dims = 1> (x, i)",
         "k = Less(x, w)  y = Where(k, x, w)",
     ],
 )
@@ -127,6 +128,7 @@ def test_integers_are_narrowed_where_ranges_prove_it(model_file, tmp_path):
         "r = Add(a, w)  b = Relu(r)",
         "b = Softmax <axis = 2> (a)",
         "b = MatMul(a, square)",
+        "i = Constant <value = int64[2, 2] {0, 2, -1, 1}> ()  b = Gather <axis = 1> (a, i)",
         "k = Constant <value_ints = [1, 2]> ()  b = ReduceSum(a, k)",
         "p, q = Split <axis = 3, num_outputs = 2> (a)  b = Concat <axis = 1> (q, p)",
     ],

@@ -20,8 +20,8 @@ NO_RULE = "there is no rule for that"
 # All other changes from opset 8 on have a rule. Upsample and Scatter are `replace_deprecated`'s.
 UNRULED = {"Scan"}
 RANDOM = {"Bernoulli", "RandomUniformLike"}
-# onnx's checker fails on its function body in opset 18 and later.
-UNCHECKED = {"MeanVarianceNormalization"}
+# onnx's own inference fails on the first one's function body from opset 18 on, and has a wrong default for the second.
+UNCHECKED = {"MeanVarianceNormalization", "STFT"}
 
 
 def changes(name):

@@ -48,10 +48,7 @@ def test_raising_keeps_the_old_meaning(tmp_path, opset, nodes):
         "y = RMSNormalization(x, w)",
         "y = Trilu <upper = 0> (x)",
         "y = Gelu(x)",
-        't = Transpose <perm = [0, 2, 1]> (x)  y = GroupNormalization <num_groups = 2> (t, w, w)',
-        'y = Einsum <equation = "bij,bkj->kbi"> (x, x)',
-        'y = Einsum <equation = "...j,j"> (x, w)',
-        'y = Einsum <equation = "abc,d->dac"> (x, w)',
+        "t = Transpose <perm = [0, 2, 1]> (x)  y = GroupNormalization <num_groups = 2> (t, w, w)",
         "t = Transpose <perm = [1, 0, 2]> (x)  s = Shape(t)  y = Reshape <allowzero = 1> (x, s)",
         "t = Transpose <perm = [2, 1, 0]> (x)  s = Shape <start = 1> (t)  k = Constant <value_ints = [-1, 2]> ()"
         "  r = Concat <axis = 0> (k, s)  y = Reshape <allowzero = 1> (x, r)",
@@ -69,6 +66,21 @@ def test_lowering_holds_for_empty_inputs_too(tmp_path, nodes):
 
     result = prepare(tmp_path, model, "--opset", 11, sizes=[{"n": 2, "m": 3}, *filter(runs, WITH_EMPTY)])
     assert (opset_of(result), result.ir_version) == (11, 6)
+
+
+@pytest.mark.parametrize(("opset", "parameters"), [(18, 2), (21, 4)])
+def test_group_normalization_has_parameters_for_groups_or_for_channels(tmp_path, opset, parameters):
+    text = "g (float[n, 4, m] x) => (y) { y = GroupNormalization <num_groups = 2> (x, w, b) }"
+    prepare(tmp_path, with_weights(text, opset, w=[parameters], b=[parameters]), "--opset", 17 if opset > 18 else 21)
+
+
+@pytest.mark.parametrize(
+    ("equation", "second"),
+    [("bij,bkj->kbi", "x"), ("...j,j", "w"), ("abc,d->dac", "w"), ("abc,dec->ebda", "x"), ("abc,c->", "w")],
+)
+def test_einsum(tmp_path, equation, second):
+    text = f'g (float[n, m, 4] x) => (y) {{ y = Einsum <equation = "{equation}"> (x, {second}) }}'
+    prepare(tmp_path, with_weights(text, w=[4]), "--opset", 11)
 
 
 def test_an_uneven_split_of_a_free_axis(tmp_path):
@@ -129,6 +141,7 @@ def test_a_refusal_lists_all_nodes_and_leaves_the_file(model_file, tmp_path):
         (21, 17, 'p = Constant <value_ints = [0, 1, 0, 1]> ()  y = Pad <mode = "wrap"> (x, p)', 'cannot be "wrap"'),
         (21, 24, "y = Cast <to = 18> (x)", "infinity saturates otherwise"),
         (21, 13, "g = Gelu(x)  y = Floor(g)", "reaches a step"),
+        (21, 22, "y = Multinomial(x)", "highest that works is 21\n  note: node 0 (Multinomial): ONNX Runtime would no"),
         (21, 10, "y = Relu(x)", "to opsets 11 to 27"),
         (21, 99, "y = Relu(x)", "to opsets 11 to 27"),
     ],
@@ -136,6 +149,12 @@ def test_a_refusal_lists_all_nodes_and_leaves_the_file(model_file, tmp_path):
 def test_another_meaning_is_refused(model_file, tmp_path, opset, goal, nodes, reason):
     path = model_file(f"g (float[4, 4] x) => (y) {{ {nodes} }}", opset)
     assert reason in refusal("prepare", path, "-o", tmp_path / "out.onnx", "--opset", goal)
+
+
+def test_a_step_can_be_ignored(model_file):
+    path = model_file("g (float[n] x) => (y) { g = Gelu(x)  y = Floor(g) }")
+    onnxray("prepare", path, "-o", path, "--opset", 13, "--ignore-steps")
+    assert "Erf" in ops(onnx.load(path))
 
 
 def test_a_pipeline_names_the_rewrite(model_file, tmp_path):
