@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 #include "schemas.h"
 
@@ -24,10 +23,14 @@ std::optional<std::string> NodeEditor::attempt(const std::function<void(NodeEdit
     made_.clear();
     return std::nullopt;
   } catch (Obstacle& obstacle) {
-    for (; !made_.empty(); made_.pop_back()) {
-      if (!made_.back()->output(0)->is_used()) draft_.model.edit(node.graph()).remove(*made_.back());
-    }
+    remove_unused_parts();
     return std::move(obstacle.reason);
+  }
+}
+
+void NodeEditor::remove_unused_parts() {
+  for (; !made_.empty(); made_.pop_back()) {
+    if (!made_.back()->output(0)->is_used()) draft_.model.edit(node.graph()).remove(*made_.back());
   }
 }
 
@@ -144,9 +147,7 @@ void NodeEditor::replace(const Values& results) {
     if (index == 0) producer.set_name(node.name());
   }
   model.edit(node.graph()).remove(node);
-  for (const Node* part : std::views::reverse(made_)) {
-    if (!part->output(0)->is_used()) model.edit(node.graph()).remove(*part);
-  }
+  remove_unused_parts();
   draft_.note_change();
 }
 

@@ -94,6 +94,8 @@ class NodeEditor {
   const Value* over_axes(const char* op_type, const Value* value, const Integers& axes,
                          std::vector<Attribute> attributes = {});
 
+  void remove_unused_parts();
+
   Draft& draft_;
   std::vector<const Node*> made_;
 };

@@ -68,9 +68,8 @@ int ir_version_of(int opset) { return ir_versions[std::clamp(opset, 0, newest_kn
 
 const Schema* find_schema(std::string_view name, int opset) {
   const Schema* found = nullptr;
-  for (const Schema& schema : std::ranges::equal_range(schemas, name, {}, &Schema::name)) {
-    if (schema.since <= opset) found = &schema;
-  }
+  const Schema* next = std::ranges::lower_bound(schemas, name, {}, &Schema::name);
+  for (; next != std::end(schemas) && next->name == name && next->since <= opset; ++next) found = next;
   return found;
 }
 

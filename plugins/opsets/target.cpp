@@ -2,6 +2,8 @@
 
 #include "target.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -203,7 +205,7 @@ class TargetFitter {
                                                : first->second.message + "; " + parts;
       }
       const std::string& place = places_.contains(origin) ? places_.at(origin) : diagnostic.place;
-      all.notes.push_back(place.empty() ? note : place + ": " + note);
+      all.notes.push_back(place.empty() ? note : fmt::format("{}: {}", place, note));
     }
     return all;
   }
