@@ -53,6 +53,7 @@ CHECKS = {
         "onnxslim proved >= 29",
         "located >= 129",
     ],
+    **{f"opset{n} corpus/models --only dynamo|script": [*ALL_PASS, "passed >= 31"] for n in (11, 13)},
     "dropin corpus/models": ALL_PASS,
     "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
     # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.
