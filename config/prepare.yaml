@@ -28,4 +28,5 @@ passes:
   - merge_reciprocals
   - remove_dead
   - localize_weights
-  - declare_shapes: {intermediates: true}
+  - tie_weights
+  - declare_shapes: {intermediates: true, residuals_apart: true}

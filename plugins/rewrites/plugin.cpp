@@ -65,8 +65,10 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("localize_weights", localize_weights,
       "Moves a weight into the subgraphs of a generation loop, unless all read it")
       .by_default();
+  add("tie_weights", tie_weights, "Replaces the transposed copy of a weight with a Transpose").runs_last().by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")
+      .option("residuals_apart", true, "Spell sizes so that ONNX Runtime makes no new SkipLayerNormalization")
       .runs_last()
       .by_default();
 }

@@ -76,10 +76,21 @@ bool merge_unsqueezes(RewriteContext& context, const Node& first, const Node& se
   return true;
 }
 
+/// ONNX Runtime's fusion of attention looks for a padding mask in just this form.
+bool spreads_padding_mask(const RewriteContext& context, const Node& second) {
+  const Node* first = made_by(context, second.input(0), "Unsqueeze");
+  if (first == nullptr || !is_op(context, &second, "Unsqueeze")) return false;
+  const Node* cast = only_reader(context, second.output(0), "Cast");
+  const Node* flip = only_reader(context, (cast != nullptr ? *cast : second).output(0), "Sub");
+  return flip != nullptr && only_reader(context, flip->output(0), "Mul") != nullptr &&
+         listed_integers(context, *first, "axes", 1) == Integers{1} &&
+         listed_integers(context, second, "axes", 1) == Integers{2};
+}
+
 bool merge_with_earlier_reshape(RewriteContext& context, const Node& node) {
   if (!is_reshaping(context, &node) || node.opset() < first_opset_with_target_input) return false;
   const Node* earlier = node.input(0)->producer();
-  if (!is_reshaping(context, earlier)) return false;
+  if (!is_reshaping(context, earlier) || spreads_padding_mask(context, node)) return false;
   Model& model = context.model();
   const Value* source = earlier->input(0);
   if (same_shape(context, node, source, node.output(0))) return bypass(context, node, {source});

@@ -25,6 +25,7 @@ void remove_expands(RewriteContext& context);
 void remove_dead(RewriteContext& context);
 void localize_weights(RewriteContext& context);
 void merge_initializers(RewriteContext& context);
+void tie_weights(RewriteContext& context);
 void merge_nodes(RewriteContext& context);
 void merge_reshapes(RewriteContext& context);
 void unflatten_gemm(RewriteContext& context);
