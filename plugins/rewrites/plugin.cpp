@@ -56,6 +56,8 @@ ONNXRAY_PLUGIN("rewrites", registry) {
       .option("runtime_operators", false, older_opsets)
       .option("behind_layers", false, behind_layers)
       .by_default();
+  add("fuse_rotary_embedding", fuse_rotary_embedding, "Its spelled-out form into RotaryEmbedding");
+  add("fuse_attention", fuse_attention, "Its spelled-out form into Attention");
   add("fuse_scale", fuse_scale, "A constant factor into the weights of the MatMul, Gemm or Conv before it")
       .option("max_bytes", 16 * mebibyte, "Larger weights stay as they are")
       .by_default();

@@ -40,6 +40,8 @@ void fuse_group_norm(RewriteContext& context);
 void fuse_layer_norm(RewriteContext& context);
 void fuse_rms_norm(RewriteContext& context);
 void fuse_gelu(RewriteContext& context);
+void fuse_attention(RewriteContext& context);
+void fuse_rotary_embedding(RewriteContext& context);
 void fuse_scale(RewriteContext& context);
 void fuse_bias(RewriteContext& context);
 
