@@ -123,7 +123,7 @@ int run_prepare(const Arguments& arguments) {
   print_line(fmt::format("wrote {}: {}, from {}", printable(path), count_of(after, "node"), count_of(before, "node")));
   print_rewrites(report);
   for (const RewriteReport::Line& line : report.lines) {
-    if (std::ranges::count(options.explain, line.rewrite) != 0) print_misses(line);
+    if (!line.misses.empty() || std::ranges::count(options.explain, line.rewrite) != 0) print_misses(line);
   }
   for (const std::string& run : runs) print_line("the outputs agree with " + run);
   return 0;

@@ -3,6 +3,7 @@
 
 #include "attention_mask.h"
 #include "onnxray/opkit/spelled_attention.h"
+#include "onnxray/rewrite/turns.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -242,6 +243,7 @@ bool are_weights(const RewriteContext& context, const Value* value) {
 }  // namespace
 
 void fuse_attention(RewriteContext& context) {
+  if (waits_for_others(context)) return;
   // Only a block of attention is worth an explanation.
   for (const Node* node : all_nodes(context.model())) {
     if (context.explains() && is_op(context, node, "MatMul") && !are_weights(context, node->input(0)))

@@ -1,6 +1,7 @@
 // `x * cos + rotate_half(x) * sin` into RotaryEmbedding, which takes one half of each table.
 
 #include "node_writer.h"
+#include "onnxray/rewrite/turns.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -78,6 +79,7 @@ bool write_rotary_embedding(Match& match) {
 }  // namespace
 
 void fuse_rotary_embedding(RewriteContext& context) {
+  if (waits_for_others(context)) return;
   Pattern("y = Add(Mul(x, cos), Mul(Concat<axis=axis>(Neg(second), first), sin)); y")
       .where(can_write_all({"RotaryEmbedding", "Concat", "Expand", "Shape", "Slice", "Squeeze"}))
       .where("(type(x) == 'float' or type(x) == 'float16') and rank(x) == 4 and (axis == -1 or axis == 3)")

@@ -29,7 +29,7 @@ class Prepared:
     """The new model equals the old one for inputs that meet these conditions."""
     warnings: tuple[Diagnostic, ...]
     misses: Mapping[str, tuple[Diagnostic, ...]]
-    """For each rewrite in `explain`: why its pattern did not match, the nearest miss first."""
+    """For each rewrite in `explain`, and for attention that is left: why it did not match, the nearest miss first."""
 
 
 def _turn_on(steps: _core.Pipeline, rewrite: str, **options: object) -> None:
@@ -69,7 +69,7 @@ def prepare(
     return Prepared(
         model=draft,
         rewrites=tuple(AppliedRewrite(name, changes, removed) for name, changes, removed, _ in lines if changes),
-        misses={name: tuple(misses) for name, _, _, misses in lines if name in explained},
+        misses={name: tuple(misses) for name, _, _, misses in lines if misses or name in explained},
         assumes=tuple(report.assumptions),
         warnings=(*draft._native.warnings(), *report.warnings),
     )

@@ -7,6 +7,18 @@
 #include "rewrite/rewriter.h"
 
 namespace onnxray {
+namespace {
+
+bool asks_for_opset_with_attention(const std::vector<std::string>& rewrites, const AnalysisSettings& settings) {
+  constexpr int64_t first_opset_with_attention = 23;
+  const auto options = settings.options.find("set_opset");
+  if (std::ranges::count(rewrites, "set_opset") == 0 || options == settings.options.end()) return false;
+  const auto option = options->second.find("version");
+  const auto* version = option == options->second.end() ? nullptr : std::get_if<int64_t>(&option->second);
+  return version != nullptr && *version >= first_opset_with_attention;
+}
+
+}  // namespace
 
 std::vector<std::string> Pipeline::rewrites(const Registry& registry) const {
   std::vector<std::string> names = passes.value_or(std::vector<std::string>());
@@ -22,9 +34,14 @@ RewriteReport Pipeline::prepare(const Registry& registry, Model& model, const Pr
   Pipeline rest = *this;
   rest.passes = passes.value_or(std::vector<std::string>());
   for (const std::string& name : names) std::erase(*rest.passes, name);
+  std::vector<std::string> explained = options.explain;
   if (!passes || (!passes->empty() && passes->size() == rest.passes->size())) {
     std::ranges::copy(default_rewrites(registry), std::back_inserter(names));
     if (names.empty()) throw Error("no rewrites are installed");
+    if (asks_for_opset_with_attention(names, settings)) {
+      names.insert(names.end(), {"fuse_rotary_embedding", "fuse_attention"});
+      if (std::ranges::count(options.skip, "fuse_attention") == 0) explained.emplace_back("fuse_attention");
+    }
   }
   for (const std::string& name : options.skip) std::erase(names, detail::rewrite_named(registry, name).name);
   if (options.discard_shapes) {
@@ -33,7 +50,7 @@ RewriteReport Pipeline::prepare(const Registry& registry, Model& model, const Pr
     rest.settings.options["declare_shapes"]["intermediates"] = false;
   }
   if (constant_weights) model.graph().fix_initializers();
-  RewriteReport report = rewrite_model(registry, model, names, rest.settings, options.explain);
+  RewriteReport report = rewrite_model(registry, model, names, rest.settings, explained);
   if (!rest.passes->empty()) rest.analyze(registry, model).annotate(model);
   return report;
 }
