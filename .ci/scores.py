@@ -45,6 +45,10 @@ CHECKS = {
     "depends corpus/models corpus/fields": [*ALL_PASS, "batch found >= 153", "other found >= 65"],
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.619", "ratio: nodes kept, bound <= 0.521"],
     "prepare corpus/edges": ALL_PASS,
+    "opset23 corpus/models --only (bert|gpt2|llama|mpnet|swin|t5|vit|wav2vec2|whisper)_(dynamo|script)": [
+        *ALL_PASS,
+        "fused >= 50",
+    ],
     "dropin corpus/models": ALL_PASS,
     "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
     # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.

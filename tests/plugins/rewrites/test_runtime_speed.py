@@ -78,3 +78,4 @@ def test_a_transposed_copy_is_stored_once_and_transposed_at_loading(tmp_path, is
     assert len(result.graph.initializer) == (1 if is_copy else 2)
     assert optimized(tmp_path / "out.onnx") == optimized(tmp_path / "in.onnx")
     assert ops(prepare(tmp_path, result)) == ops(result)
+    assert "Transpose" not in ops(prepare(tmp_path, model, "--target", "onnxruntime"))
