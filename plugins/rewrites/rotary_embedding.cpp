@@ -6,7 +6,7 @@
 namespace onnxray::rewrites {
 namespace {
 
-constexpr int longest_search = 12;
+constexpr int longest_path_to_table = 12;
 
 bool rows_repeat(const std::vector<double>& table, int64_t width) {
   for (auto row = table.begin(); row != table.end(); row += static_cast<std::ptrdiff_t>(width)) {
@@ -26,7 +26,7 @@ bool has_equal_halves(const RewriteContext& context, const Value* table, int64_t
       Pattern("Mul(x, factor)").where("size(factor) == 1"),
       Pattern("Gather<axis=axis>(x, _)").where("axis != -1 and axis != rank(x) - 1")};
   const Shape* shape = shape_of(context, table);
-  if (shape == nullptr || shape->empty() || shape->back() != width || depth == longest_search) return false;
+  if (shape == nullptr || shape->empty() || shape->back() != width || depth == longest_path_to_table) return false;
   if (const auto numbers = constant_reals(context, table)) return rows_repeat(*numbers, width);
   return doubled.match(context, table) || std::ranges::any_of(row_by_row, [&](const Pattern& step) {
            const std::optional<Match> match = step.match(context, table);

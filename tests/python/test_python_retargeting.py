@@ -15,3 +15,10 @@ def test_prepare_takes_an_opset_and_a_target():
     assert {"Gelu", "Erf"} & operators(onnxray.prepare(MODEL, target="wonnx")) == set()
     with pytest.raises(onnxray.Error, match="cannot be made to meet"):
         onnxray.prepare(MODEL, target="udon")
+
+
+def test_attention_that_is_left_is_explained_unasked():
+    model = parse_model("""g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y) {
+        scores = MatMul(x, x)  weights = Softmax(scores)  z = MatMul(weights, x)  y = Floor(z) }""")
+    (miss,) = onnxray.prepare(model, opset=23).misses["fuse_attention"]
+    assert "reaches a step" in miss.message
