@@ -6,7 +6,7 @@
 namespace onnxray::rewrites {
 namespace {
 
-using Floor = AttentionMask::Floor;
+using LowerBound = AttentionMask::LowerBound;
 
 constexpr float lowest = std::numeric_limits<float>::lowest();
 /// Adding a score below 1e22 to a number up to this one changes nothing, so it may as well be added as selected.
@@ -14,28 +14,28 @@ constexpr double absorbing = -1e30;
 constexpr int most_steps = 4;
 constexpr int longest_search = 10;
 
-Floor either(const Floor& a, const Floor& b) {
+LowerBound either(const LowerBound& a, const LowerBound& b) {
   return {std::min(a.finite, b.finite), a.has_infinity || b.has_infinity};
 }
 
-Floor sum(const Floor& a, const Floor& b) {
+LowerBound sum(const LowerBound& a, const LowerBound& b) {
   const float least = a.finite + b.finite;
   return {std::max(least, lowest), a.has_infinity || b.has_infinity || std::isinf(least)};
 }
 
-Floor floor_of(const RewriteContext& context, const Value* value, int depth = 0) {
-  constexpr Floor anything = {lowest, true};
+LowerBound lower_bound_of(const RewriteContext& context, const Value* value, int depth = 0) {
+  constexpr LowerBound anything = {lowest, true};
   const Node* node = value->producer();
   const TensorPtr stored = is_op(context, node, "ConstantOfShape") ? attribute_or(*node, "value", TensorPtr())
                                                                    : stored_constant(context, value);
   if (const Tensor* tensor = try_load(stored)) {
-    Floor floor;
+    LowerBound bound;
     for (const float number : tensor->to_vector<float>())
-      floor = either(floor, std::isfinite(number) ? Floor{number} : Floor{0, true});
-    return floor;
+      bound = either(bound, std::isfinite(number) ? LowerBound{number} : LowerBound{0, true});
+    return bound;
   }
   if (depth == longest_search) return anything;
-  const auto input = [&](size_t index) { return floor_of(context, node->input(index), depth + 1); };
+  const auto input = [&](size_t index) { return lower_bound_of(context, node->input(index), depth + 1); };
   if (is_op(context, node, "Where")) return either(input(1), input(2));
   if (is_op(context, node, "Add")) return sum(input(0), input(1));
   const bool moves = std::ranges::any_of(
@@ -69,9 +69,9 @@ bool AttentionMask::append(const RewriteContext& context, const Step& step) {
     const Value* fill = node.input(3 - step.side);
     const std::optional<double> number = constant_scalar(context, fill, node.output(0));
     if (!number || !(*number <= absorbing)) return false;
-    floor_ = either(floor_, floor_of(context, fill));
+    bound_ = either(bound_, lower_bound_of(context, fill));
   } else {
-    floor_ = sum(floor_, floor_of(context, node.input(1 - step.side)));
+    bound_ = sum(bound_, lower_bound_of(context, node.input(1 - step.side)));
   }
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     if (index == step.side) continue;
@@ -102,8 +102,8 @@ const Value* AttentionMask::write(const NodeWriter& add) const {
 }
 
 const Value* AttentionMask::keep_hidden_rows(const NodeWriter& add, const Value* mask, bool nan_becomes_zero) const {
-  const bool lifts = floor_.finite == lowest;
-  const bool spoils = floor_.has_infinity && !nan_becomes_zero;
+  const bool lifts = bound_.finite == lowest;
+  const bool spoils = bound_.has_infinity && !nan_becomes_zero;
   if (!lifts && !spoils) return mask;
   const Value* top = add("ReduceMax", {mask, add.integers({-1})});
   const Value* factor = add.real(1);

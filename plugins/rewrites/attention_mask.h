@@ -23,7 +23,7 @@ class AttentionMask {
   [[nodiscard]] const Value* keep_hidden_rows(const NodeWriter& add, const Value* mask, bool nan_becomes_zero) const;
 
   /// How low the elements of a tensor may be.
-  struct Floor {
+  struct LowerBound {
     float finite = 0;  ///< no finite one is less
     bool has_infinity = false;
   };
@@ -39,7 +39,7 @@ class AttentionMask {
   std::vector<Step> steps_;
   Shape shape_ = {1, 1, 1, 1};
   size_t rank_ = 0;
-  Floor floor_;
+  LowerBound bound_;
 };
 
 }  // namespace onnxray::rewrites
