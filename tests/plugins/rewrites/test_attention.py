@@ -6,9 +6,9 @@ import json
 import numpy as np
 import onnx
 import pytest
+from preparing import open_session, ops, prepare, with_weights
 
 from command import onnxray
-from preparing import open_session, ops, prepare, with_weights
 from text_model import parse_model
 
 LOWEST = float(np.finfo(np.float32).min)

@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-
 from preparing import ops, prepare, with_weights
 
 
