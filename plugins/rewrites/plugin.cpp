@@ -56,6 +56,8 @@ ONNXRAY_PLUGIN("rewrites", registry) {
       .option("runtime_operators", false, older_opsets)
       .option("behind_layers", false, behind_layers)
       .by_default();
+  add("fuse_rotary_embedding", fuse_rotary_embedding, "Its spelled-out form into RotaryEmbedding");
+  add("fuse_attention", fuse_attention, "Its spelled-out form into Attention");
   add("fuse_scale", fuse_scale, "A constant factor into the weights of the MatMul, Gemm or Conv before it")
       .option("max_bytes", 16 * mebibyte, "Larger weights stay as they are")
       .by_default();
@@ -65,8 +67,10 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("localize_weights", localize_weights,
       "Moves a weight into the subgraphs of a generation loop, unless all read it")
       .by_default();
+  add("tie_weights", tie_weights, "Replaces the transposed copy of a weight with a Transpose").runs_last().by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")
+      .option("residuals_apart", true, "Spell sizes so that ONNX Runtime makes no new SkipLayerNormalization")
       .runs_last()
       .by_default();
 }

@@ -25,6 +25,7 @@ void remove_expands(RewriteContext& context);
 void remove_dead(RewriteContext& context);
 void localize_weights(RewriteContext& context);
 void merge_initializers(RewriteContext& context);
+void tie_weights(RewriteContext& context);
 void merge_nodes(RewriteContext& context);
 void merge_reshapes(RewriteContext& context);
 void unflatten_gemm(RewriteContext& context);
@@ -39,6 +40,8 @@ void fuse_group_norm(RewriteContext& context);
 void fuse_layer_norm(RewriteContext& context);
 void fuse_rms_norm(RewriteContext& context);
 void fuse_gelu(RewriteContext& context);
+void fuse_attention(RewriteContext& context);
+void fuse_rotary_embedding(RewriteContext& context);
 void fuse_scale(RewriteContext& context);
 void fuse_bias(RewriteContext& context);
 
