@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "free_and_float16.h"
 #include "given_inputs.h"
 #include "onnxray/tools/compare.h"
 #include "output.h"
@@ -39,7 +40,7 @@ std::vector<std::string> check_prepared(const Arguments& arguments, const Worksp
   trials.runs = 2;
   trials.observer = progress.observer();
   const auto [difference, runs, values] =
-      compare_models(workspace.registry, workspace.model, original, trials, arguments.number("--tolerance"));
+      compare_models(workspace.registry, workspace.model, original, trials, prepare_tolerance(arguments, workspace));
   if (!difference) return runs;
   throw Error(*difference)
       .with_note("the prepared model differs from the original" + (runs.empty() ? "" : ", with " + runs.back()))
@@ -85,6 +86,7 @@ int run_prepare(const Arguments& arguments) {
   Workspace& workspace = open_workspace(arguments);
   Model& model = workspace.model;
   const PrepareOptions options = prepare_options(arguments, workspace.registry);
+  add_free_and_float16(arguments, workspace);
   const bool verifies = arguments.has("--verify");
   const Model original = verifies ? model.clone() : Model();
   TrialOptions trials = verifies ? trial_options(arguments, workspace) : TrialOptions();
@@ -106,12 +108,15 @@ int run_prepare(const Arguments& arguments) {
   const int64_t after = nodes_in_all_graphs(model);
   if (arguments.has("--json")) {
     Json object = Json::object().add("output", path).add("nodes_before", before).add("nodes_after", after);
+    if (const auto error = float16_error(model, report)) object.add("float16_error", *error);
     print_json(
         object.add("rewrites", rewrites_json(report)).add("assumes", report.assumptions.texts()).add("verified", runs));
     return 0;
   }
   print_line(fmt::format("wrote {}: {}, from {}", printable(path), count_of(after, "node"), count_of(before, "node")));
   print_rewrites(report);
+  if (const auto error = float16_error(model, report))
+    print_line(fmt::format("on the data, float16 changes an output by up to {} of its largest value", *error));
   for (const RewriteReport::Line& line : report.lines) {
     if (std::ranges::count(options.explain, line.rewrite) != 0) print_misses(line);
   }
@@ -130,8 +135,8 @@ Command prepare_command() {
       repeated("--explain", "REWRITE", "Say why its pattern did not match, node by node"),
       flag("--json", "Print the summary as JSON"),
       flag("--verify", "Run the model before and after, and write it only if the outputs agree"),
-      option("--tolerance", "SHARE", "With --verify: the error allowed, as a share of the largest value")
-          .with_default("0.001")};
+      option("--tolerance", "SHARE", "The error allowed, as a share of the largest value: 0.001, or 0.03 in float16")};
+  std::ranges::move(free_and_float16_parameters(), std::back_inserter(parameters));
   std::ranges::move(trial_parameters(), std::back_inserter(parameters));
   return {"prepare", "Bind dimensions, fold constants and simplify the model", Command::Takes::Model,
           std::move(parameters), run_prepare};

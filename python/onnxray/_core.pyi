@@ -248,6 +248,7 @@ class Model:
 
 class Pipeline:
     passes: list[str] | None
+    rules: list[str]
     constant_weights: bool
     @staticmethod
     def load(path: bytes, registry: Registry, /) -> Pipeline: ...
@@ -338,6 +339,8 @@ def compare_models(
 def compare_sessions(
     session: Session, baseline: Session, inputs: dict[str, Any], tolerance: float, /
 ) -> _Agreement: ...
+def float16_error(model: Model, /) -> str: ...
+def give_float16_samples(registry: Registry, runs: list[dict[str, Any]], /) -> None: ...
 def difference(got: Any, expected: Any, tolerance: float, /) -> str | None: ...
 def explain(
     analyses: Analyses, name: str, /

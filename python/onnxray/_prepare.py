@@ -1,9 +1,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 from . import _core
 from ._failures import surfacing
+from ._free_and_float16 import float16_error, turn_on_free_and_float16
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import PassOptions, Statements, known_names, settle
@@ -29,6 +30,8 @@ class Prepared:
     warnings: tuple[Diagnostic, ...]
     misses: Mapping[str, tuple[Diagnostic, ...]]
     """For each rewrite in `explain`: why its pattern did not match, the nearest miss first."""
+    float16_error: float | None = None
+    """The largest error on the samples, as a share of an output's largest value."""
 
 
 @surfacing
@@ -38,6 +41,9 @@ def prepare(
     rewrites: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     explain: Iterable[str] = (),
+    free: Mapping[str, str] | None = None,
+    float16: bool = False,
+    samples: Iterable[Mapping[str, Any]] = (),
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
@@ -47,6 +53,9 @@ def prepare(
 
     It runs `rewrites`, or those of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that
     the file lists then annotate the result. Raises GateError if the result does not meet what the file requires.
+
+    `free` names fixed axes, as {"image:0": "batch"}. `float16` converts what ranges or the inputs in `samples` show
+    to be safe.
     """
     definitions, steps = settle(registry, stated, options, pipeline)
     known = definitions.native
@@ -54,6 +63,7 @@ def prepare(
         steps.passes = known_names("rewrite", rewrites, known.rewrite_names())
     skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
+    known = turn_on_free_and_float16(steps, known, draft, free, float16, samples)
     report = _core.prepare(steps, known, draft._native, skipped, explained)
     refuse_failures(steps.failures_of_prepared(known, draft._native, report))
     lines = report.lines()
@@ -63,4 +73,5 @@ def prepare(
         misses={name: tuple(misses) for name, _, _, misses in lines if name in explained},
         assumes=tuple(report.assumptions),
         warnings=(*draft._native.warnings(), *report.warnings),
+        float16_error=float16_error(draft, report),
     )

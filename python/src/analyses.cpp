@@ -138,6 +138,7 @@ void bind_pipeline(nb::module_& module) {
       .def(nb::init<>())
       .def_static("load", &Pipeline::load)
       .def_rw("passes", &Pipeline::passes)
+      .def_rw("rules", &Pipeline::rules)
       .def("limits", limits_of)
       .def_rw("constant_weights", &Pipeline::constant_weights)
       .def("set_dim", set_dim)

@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
+#include "onnxray/rewrite/float16.h"
 #include "onnxray/tools/compare.h"
 #include "onnxray/tools/data.h"
 #include "onnxray/tools/diagram.h"
@@ -46,6 +47,13 @@ void bind_checks(nb::module_& module) {
   module.def("compare_models", models, WithoutGil());
   module.def("compare_sessions", sessions, WithoutGil());
   module.def("difference", difference);
+  module.def("float16_error", [](const Model& model) {
+    return std::string(model.graph().metadata().find(float16::error_key).value_or(""));
+  });
+  module.def("give_float16_samples", [](Registry& registry, std::vector<Inputs> runs) {
+    for (Inputs& inputs : runs) inputs = owned(std::move(inputs));
+    float16::give_samples(registry, std::move(runs));
+  });
 }
 
 void bind_explanations(nb::module_& module) {

@@ -1,0 +1,75 @@
+#include "free_and_float16.h"
+
+#include <algorithm>
+
+#include "given_inputs.h"
+#include "onnxray/rewrite/float16.h"
+#include "onnxray/tools/compare.h"
+
+namespace onnxray::cli {
+namespace {
+
+bool runs_float16(const Workspace& workspace) {
+  return std::ranges::count(workspace.pipeline.rewrites(workspace.registry), "float16") != 0;
+}
+
+void add_free_sizes(const Arguments& arguments, Pipeline& pipeline) {
+  auto& axes = std::get<TextMap>(pipeline.settings.options["free_sizes"].try_emplace("axes", TextMap()).first->second);
+  TextMap given;
+  for (const std::string& word : arguments.list("--free")) {
+    const size_t equals = word.rfind('=');
+    if (equals == std::string::npos || word.rfind(':', equals) == std::string::npos)
+      throw UsageError{"--free takes INPUT:AXIS=NAME, not " + in_quotes(word)};
+    const std::string axis = word.substr(0, equals);
+    if (!given.emplace(axis, word.substr(equals + 1)).second)
+      throw UsageError{"--free names " + in_quotes(axis) + " twice"};
+    axes[axis] = given[axis];
+  }
+  pipeline.rules.insert(pipeline.rules.begin(), "free_sizes");  // before any other relies on the sizes
+}
+
+void add_float16_data(const Arguments& arguments, Workspace& workspace) {
+  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return;
+  const AnalysisSettings& settings = workspace.pipeline.settings;
+  Inputs inputs = given_inputs(arguments, workspace.model.graph(), settings);
+  if (arguments.has("--seed")) {
+    Analyses analyses(workspace.registry, workspace.model, settings);
+    inputs = tools::random_inputs(analyses, seed_argument(arguments), inputs);
+  }
+  float16::give_samples(workspace.registry, {std::move(inputs)});
+}
+
+}  // namespace
+
+std::vector<Parameter> free_and_float16_parameters() {
+  return {repeated("--free", "INPUT:AXIS=NAME", "Turn that fixed axis into a named dimension"),
+          flag("--float16", "Use float16 wherever --range or the given inputs show it to be safe"), range_parameter()};
+}
+
+void add_free_and_float16(const Arguments& arguments, Workspace& workspace) {
+  Pipeline& pipeline = workspace.pipeline;
+  if (arguments.has("--free")) add_free_sizes(arguments, pipeline);
+  if (arguments.has("--float16")) pipeline.rules.emplace_back("float16");
+  if (!runs_float16(workspace)) {
+    if (arguments.has("--range")) throw UsageError{"--range needs --float16"};
+    return;
+  }
+  Options& options = pipeline.settings.options["float16"];
+  add_stated_ranges(arguments, options);
+  if (arguments.has("--tolerance")) options["tolerance"] = arguments.number("--tolerance");
+  add_float16_data(arguments, workspace);
+}
+
+double prepare_tolerance(const Arguments& arguments, const Workspace& workspace) {
+  if (arguments.has("--tolerance")) return arguments.number("--tolerance");
+  return tools::usual_tolerance(runs_float16(workspace) ? ElementType::Float16 : ElementType::Float);
+}
+
+std::optional<double> float16_error(const Model& model, const RewriteReport& report) {
+  const auto text = model.graph().metadata().find(float16::error_key);
+  if (!text || std::ranges::count(report.lines, "float16", &RewriteReport::Line::rewrite) == 0) return std::nullopt;
+  double error = 0;
+  return read_number(std::string(*text), error) ? std::optional(error) : std::nullopt;
+}
+
+}  // namespace onnxray::cli

@@ -1,0 +1,1 @@
+onnxray_standard_plugin(onnxray_free_sizes)

@@ -1,0 +1,258 @@
+// The part of Tracer for nodes that compute: row by row along a freed axis, or across it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "free_sizes/tracer.h"
+#include "onnxray/flow/walk.h"
+#include "onnxray/rewrite/matching.h"
+
+namespace onnxray::free_sizes {
+namespace {
+
+/// Adds the factors that an input brings to one axis of an output. False if another input has brought others.
+bool join(Layout& layout, const Layout& brought) {
+  const auto present = std::ranges::equal_range(layout, brought[0].axis, {}, &Factor::axis);
+  if (present.empty()) {
+    layout.insert(present.begin(), brought.begin(), brought.end());
+    return true;
+  }
+  const auto is_like = [](const Factor& a, const Factor& b) { return a.size == b.size && a.outer == b.outer; };
+  if (!std::ranges::equal(present, brought, is_like)) return false;
+  // A place that was only tried out is right if it meets one that is sure.
+  for (size_t i = 0; i < brought.size(); ++i) {
+    if (brought[i].doubt == nullptr) (present.begin() + static_cast<std::ptrdiff_t>(i))->doubt = nullptr;
+  }
+  return true;
+}
+
+/// Whether a position means the same at any size: it is at an end of the axis, or one away.
+bool is_at_an_end(int64_t position, int64_t size) {
+  constexpr int64_t beyond_any_size = std::numeric_limits<int32_t>::max();
+  return position == 0 || position == -1 || (position == 1 && size > 2) || position >= beyond_any_size ||
+         position <= -beyond_any_size;
+}
+
+}  // namespace
+
+void Tracer::follow_rows(const Node& node, const Operator& definition) {
+  const Alignment alignment(node, definition, frozen_);
+  const size_t output_count = node.outputs().size();
+  std::vector<Layout> layouts(output_count);
+  bool is_row_wise = true;
+  std::set<int64_t> crossed;
+  int64_t crossed_product = 1;
+  for (size_t input = 0; input < node.inputs().size(); ++input) {
+    if (node.input(input) == nullptr) continue;
+    const Trace& trace = traces_[*node.input(input)];
+    is_row_wise &= trace.counts.empty();
+    for (size_t axis = 0; !trace.layout.empty() && axis <= trace.layout.back().axis; ++axis) {
+      const Layout factors = on_axis(trace.layout, axis);
+      if (factors.empty()) continue;
+      bool is_crossed = false;
+      for (size_t output = 0; output < output_count; ++output) {
+        if (node.output(output) == nullptr || alignment.is_ignored(output, input)) continue;
+        const auto link = alignment.link(output, input, axis);
+        if (!link || !link->is_direct || picks_by_number(node, input, axis)) {
+          is_crossed = true;
+          continue;
+        }
+        Layout brought = factors;
+        for (Factor& factor : brought) factor.axis = link->axis;
+        if (join(layouts[output], brought)) continue;
+        is_row_wise = false;
+        const Sizes sizes = frozen_sizes(*node.output(output));
+        for (const Layout& side : {brought, on_axis(layouts[output], link->axis)}) {
+          object_to_doubt(side[0]);
+          if (!is_whole_axis(side[0], side, sizes))
+            throw Error("its inputs differ in where they hold " + describe(side[0]));
+        }
+      }
+      if (!is_crossed) continue;
+      is_row_wise = false;
+      for (const Factor& factor : factors) check_mixing(node, definition, input, factor);
+      crossed.insert({factors[0].frozen, crossed_product *= input == 0 ? factors[0].frozen : 1});
+    }
+  }
+
+  std::vector<std::pair<const Value*, Layout>> stretched;
+  for (size_t input = 0; input < node.inputs().size(); ++input) {
+    if (node.input(input) == nullptr) continue;
+    if (Layout layout = stretch(node, input, alignment, layouts); !layout.empty())
+      stretched.emplace_back(node.input(input), std::move(layout));
+  }
+  if (is_row_wise) {
+    for (size_t output = 0; output < output_count; ++output) {
+      if (node.output(output) != nullptr) place(*node.output(output), layouts[output]);
+    }
+    return;
+  }
+
+  for (const auto& [value, layout] : stretched) seed(*value, layout);
+  infer(node);
+  for (const auto& [value, layout] : stretched) seed(*value, traces_[*value].layout);
+  for (size_t index = 0; index < output_count; ++index) {
+    if (node.output(index) == nullptr) continue;
+    Trace& trace = traces_[*node.output(index)];
+    const Shape planned = freed_shape(frozen_shape(*node.output(index)), layouts[index]);
+    // What passes row by row keeps its factors.
+    for (const Factor& inferred : std::exchange(trace.layout, {})) {
+      Layout kept = on_axis(layouts[index], inferred.axis);
+      if (!shapes_->facts(model_.graph()).proves(eq(planned[inferred.axis], inferred.size))) {
+        for (const Factor& factor : std::exchange(kept, {})) object_to_doubt(factor);
+      }
+      if (kept.empty()) kept = {inferred};
+      trace.layout.insert(trace.layout.end(), kept.begin(), kept.end());
+    }
+    if (trace.layout.size() < traces_[*node.input(0)].layout.size())
+      trace.summed.insert(crossed.begin(), crossed.end());
+  }
+}
+
+/// These may leave all rows of the frozen size in their places, and yet not those of another size.
+bool Tracer::picks_by_number(const Node& node, size_t input, size_t axis) const {
+  if (is(node, {"Scatter", "ScatterElements", "ScatterND"})) return true;
+  if (input != 0 || !is(node, {"Slice"})) return false;
+  const auto listed = [&](std::string_view name, size_t index) -> std::optional<Sizes> {
+    if (node.input(index) == nullptr) return rewrites::attribute_or(node, name, Sizes());
+    const Tensor* content = constant(node.input(index));
+    return content != nullptr ? std::optional(content->to_vector<int64_t>()) : std::nullopt;
+  };
+  const std::optional<Sizes> axes = listed("axes", 3);
+  const std::optional<Sizes> starts = listed("starts", 1);
+  const std::optional<Sizes> ends = listed("ends", 2);
+  if (!axes) return true;
+  const auto own = static_cast<int64_t>(axis);
+  const int64_t from_end = own - std::ssize(frozen_shape(*node.input(0)));
+  const auto found = std::ranges::find_if(*axes, [&](int64_t one) { return one == own || one == from_end; });
+  if (!axes->empty() && found == axes->end()) return false;
+  if (!starts || !ends) return true;
+  const size_t at = axes->empty() ? axis : static_cast<size_t>(found - axes->begin());
+  return at < starts->size() && (starts->at(at) != 0 || ends->at(at) < std::numeric_limits<int32_t>::max());
+}
+
+/// The node works across the factor's axis. It stays as it is written, unless a number in it may stand for the size.
+void Tracer::check_mixing(const Node& node, const Operator& definition, size_t input, const Factor& factor) {
+  if (factor.doubt != nullptr) return object_to_doubt(factor);
+  const Value& value = *node.input(input);
+  const bool is_informed = std::ranges::any_of(node.inputs(), [&](const Value* other) {
+    return other != nullptr && other != &value && is_integer(frozen_.type(*other).element_type) &&
+           std::ranges::any_of(traces_[*other].counts, [&](const Dim& size) { return mentions(size, factor.size); });
+  });
+  if (is_informed) return;
+  // At a size of 1, masks, positions and sums leave no trace of what they were.
+  if (factor.frozen == 1 && factor.size.is_symbol())
+    return object(node, fmt::format("it works across {}, which says nothing about other sizes", describe(factor)));
+  if (!is_whole_axis(factor, traces_[value].layout, frozen_sizes(value)))
+    return object(node, fmt::format("it works across an axis in which {}, is joined with others", describe(factor)));
+
+  const auto suspect = [&](std::string_view what) {
+    object(node, fmt::format("{} may have been computed from {}", what, describe(factor)));
+  };
+  const auto check_list = [&](const Sizes& numbers, std::string_view name) {
+    const auto is_plain = [&](int64_t position) { return is_at_an_end(position, factor.frozen); };
+    const auto half = numbers.begin() + std::ssize(numbers) / 2;
+    const bool is_plausible = is(node, {"Pad"})               ? std::equal(numbers.begin(), half, half)
+                              : is(node, {"Gather", "Slice"}) ? std::ranges::all_of(numbers, is_plain)
+                                                              : false;
+    if (!is_plausible) suspect(in_quotes(name));
+  };
+  for (size_t index = 0; index < node.inputs().size(); ++index) {
+    const Value* other = node.input(index);
+    if (other == nullptr || other == &value || definition.axes_inputs.contains(index)) continue;
+    const ElementType type = frozen_.type(*other).element_type;
+    const Tensor* content = constant(other);
+    if (is(node, {"Concat"})) {
+      if (content != nullptr && content->shape()[factor.axis] == factor.frozen) suspect(in_quotes(other->name()));
+    } else if ((type == ElementType::Int64 || type == ElementType::Int32) && !(index == 3 && is(node, {"Slice"}))) {
+      content != nullptr ? check_list(content->to_vector<int64_t>(), other->name()) : suspect(in_quotes(other->name()));
+    }
+  }
+  if (is(node, {"Pad", "Slice"})) {
+    for (const char* name : {"pads", "starts", "ends"}) check_list(rewrites::attribute_or(node, name, Sizes()), name);
+  }
+  // Exporters write an adaptive pooling with the window that gives its output.
+  const Sizes window = rewrites::attribute_or(node, "kernel_shape", Sizes());
+  const bool is_padded = std::ranges::any_of(rewrites::attribute_or(node, "pads", Sizes()), std::identity());
+  if (node.inputs().size() == 1 && !is_padded && factor.axis >= 2 && factor.axis - 2 < window.size() &&
+      window[factor.axis - 2] == factor.frozen) {
+    suspect("its window");
+  }
+}
+
+/// Objects to a number that may be a frozen size, as the divisor of a mean is.
+void Tracer::check_numbers(const Node& node) {
+  const auto suspect = [&](int64_t size) {
+    object(node, fmt::format("nothing says whether it has the number {} as a frozen size, or by chance", size));
+  };
+  if (is(node, {"Expand", "Tile", "RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike"})) {
+    const bool is_random = !is(node, {"Expand", "Tile"});
+    const Value* list = node.input(is_random ? 0 : 1);
+    // A constant that is blown up is judged where it is read.
+    if (!traces_[*node.output(0)].is_data || (list != nullptr && traces_[*list].varies())) return;
+    const Shape& to = frozen_shape(*node.output(0));
+    const Shape from = is_random ? Shape() : frozen_shape(*node.input(0));
+    for (size_t back = 1; back <= to.size(); ++back) {
+      const Dim old = back <= from.size() ? from[from.size() - back] : Dim(1);
+      for (const Factor& factor : freed_) {
+        if (to[to.size() - back] == old * factor.frozen && (is_random || factor.frozen > 1)) suspect(factor.frozen);
+      }
+    }
+  }
+  if (!is(node, {"Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Equal", "Less", "LessOrEqual", "Greater",
+                 "GreaterOrEqual"}))
+    return;
+  const Trace& trace = traces_[*node.output(0)];
+  for (const Value* input : node.inputs()) {
+    const Tensor* content = constant(input);
+    if (content == nullptr || content->size() != 1 || content->element_type() == ElementType::String) continue;
+    const auto number = content->item<double>();
+    for (const int64_t size : trace.sizes) {
+      if (size > 1 && number == static_cast<double>(size)) suspect(size);
+    }
+    for (const int64_t size : trace.summed) {
+      constexpr double rounding = 1e-3;
+      const auto count = static_cast<double>(size);
+      if (size > 1 && (number == count || std::abs((number * count) - 1) < rounding)) suspect(size);
+    }
+  }
+}
+
+Layout Tracer::stretch(const Node& node, size_t input, const Alignment& alignment, const std::vector<Layout>& outputs) {
+  const Value& value = *node.input(input);
+  const std::optional<Shape>& shape = frozen_.type(value).shape;
+  Layout lacking;
+  for (size_t axis = 0; shape && axis < shape->size(); ++axis) {
+    if (!on_axis(traces_[value].layout, axis).empty()) continue;
+    for (size_t output = 0; output < outputs.size() && on_axis(lacking, axis).empty(); ++output) {
+      const auto link = alignment.link(output, input, axis);
+      if (!link || link->broadcasts) continue;
+      for (Factor factor : on_axis(outputs[output], link->axis)) {
+        if (!link->is_direct)
+          throw Error(fmt::format("{} does not follow {}", in_quotes(value.name()), describe(factor)));
+        factor.axis = axis;
+        lacking.push_back(std::move(factor));
+      }
+    }
+  }
+  if (lacking.empty()) return lacking;
+  const Tensor* content = constant(&value);
+  if (const auto repetition = content != nullptr ? find_repetition(*content, lacking) : std::nullopt) {
+    edits_.emplace_back([&node, input, repetition](Editor& editor) { editor.repeat(node, input, *repetition); });
+    return lacking;
+  }
+  if (lacking[0].doubt != nullptr) {
+    object_to_doubt(lacking[0]);
+  } else {
+    object(node, content != nullptr ? fmt::format("the constant {} varies along {}, and has no rows for another size",
+                                                  in_quotes(value.name()), describe(lacking[0]))
+                                    : fmt::format("{} has a fixed size where another input has {}",
+                                                  in_quotes(value.name()), describe(lacking[0])));
+  }
+  lacking.insert(lacking.end(), traces_[value].layout.begin(), traces_[value].layout.end());
+  return lacking;
+}
+
+}  // namespace onnxray::free_sizes
