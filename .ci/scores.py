@@ -45,6 +45,8 @@ CHECKS = {
     "depends corpus/models corpus/fields": [*ALL_PASS, "batch found >= 153", "other found >= 65"],
     "prepare corpus/models": [*ALL_PASS, "ratio: nodes kept, dynamic <= 0.619", "ratio: nodes kept, bound <= 0.521"],
     "prepare corpus/edges": ALL_PASS,
+    "float16 corpus/models --only dynamo|script": [*ALL_PASS, "ratio: weight bytes <= 0.502"],
+    "free corpus/models --only dynamo|script": ["freed >= 29"],
     "dropin corpus/models": ALL_PASS,
     "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
     # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.

@@ -51,12 +51,12 @@ class Judge {
     size_t before_steps = 0;
     for (const Graph* graph : model_.graphs()) {
       for_each_defined(*graph, [&](const Value& value) {
-        if (is_angle[value]) safety_.values[value] = false;
-        for (const onnxray::Use& use : value.uses()) {
-          if (value.producer() == nullptr && !value.is_input() && !keeps_low_bits_out_of_steps(*use.node, use.index))
-            safety_.values[value] = false;
-        }
+        if (is_angle[value] || (rewrites::stored_constant(context_, &value) && !may_be_rounded(value)))
+          safety_.values[value] = false;
       });
+      for (const Node* node : graph->nodes()) protect_poles(*node);
+    }
+    for (const Graph* graph : model_.graphs()) {
       for (const Node* node : graph->nodes()) {
         const Use* use = use_of(*node);
         before_steps += use != nullptr && use->kind == Use::Kind::Layer && !guard_.allows(*node) ? 1 : 0;
@@ -83,11 +83,18 @@ class Judge {
     if (definition == nullptr || rewrites::is_redefined(*definition) || node.has_subgraphs()) return nullptr;
     return definition->trait<Support>(node.opset());
   }
+  /// Whether each reader of a constant could take it in float16.
+  [[nodiscard]] bool may_be_rounded(const Value& constant) const {
+    return std::ranges::all_of(constant.uses(), [&](const onnxray::Use& read) {
+      const Use* use = use_of(*read.node);
+      return takes_either(context_.registry(), *read.node, read.index) ||
+             (use != nullptr && !use->fixed_inputs.contains(read.index) &&
+              keeps_low_bits_out_of_steps(*read.node, read.index));
+    });
+  }
   [[nodiscard]] bool keeps_low_bits_out_of_steps(const Node& node, size_t input) const {
     const Operator* definition = context_.registry().find_operator(node);
-    if (definition == nullptr) return false;
-    if (definition->shape_only_inputs.contains(input) || definition->rounding_ignored_inputs.contains(input))
-      return true;
+    if (definition->rounding_ignored_inputs.contains(input)) return true;
     const auto gives_floats = [&](const Value* output) {
       return output == nullptr || !output->is_used() || is_floating(context_[*output].type.element_type);
     };
@@ -116,6 +123,28 @@ class Judge {
     };
     return Dataflow<bool>{.direction = Direction::Backward, .join = std::logical_or(), .transfer = transfer}.solve(
         context_.registry(), model_);
+  }
+
+  void protect_poles(const Node& node) {
+    const Use* use = use_of(node);
+    for (size_t index = 0; use != nullptr && index < node.inputs().size(); ++index) {
+      const Value* value = use->poles.contains(index) ? node.input(index) : nullptr;
+      for (; value != nullptr; value = source_of(*value)) {
+        const ValueRange& range = precision_.possible[*value];
+        if (std::max(range.low, -range.high) >= least_normal) break;
+        safety_.values[*value] = false;
+      }
+    }
+  }
+
+  /// The one float that the value's node only moves, or null.
+  [[nodiscard]] const Value* source_of(const Value& value) const {
+    const Node* node = value.producer();
+    const Operator* definition = node != nullptr ? context_.registry().find_operator(*node) : nullptr;
+    if (definition == nullptr || !is_float(node->input(0)) ||
+        std::ranges::count_if(node->inputs(), [&](const Value* input) { return is_float(input); }) != 1)
+      return nullptr;
+    return definition->is_view(*node) || definition->passed_inputs.contains(0) ? node->input(0) : nullptr;
   }
 
   void judge_values(const Graph& graph) {

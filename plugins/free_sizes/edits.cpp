@@ -103,10 +103,25 @@ void Editor::set_sizes(const Node& node, size_t input, const SizeList& sizes) {
 
 void Editor::reshape(const Node& node, const SizeList& target) {
   const Value& sizes = write(node, target, node.input(1));
-  // An element that is kept must keep its meaning.
-  const bool keeps = std::ranges::any_of(target, &SizeEntry::is_kept);
-  if (keeps) return model_->edit(node).set_input(1, sizes);
+  if (node.op_type() == "Reshape") return model_->edit(node).set_input(1, sizes);
   model_->edit(node).become("Reshape", {node.input(0), sizes});
+}
+
+void Editor::gather_by_rows(const Node& node, const Factor& rows, size_t data_rank, size_t index_rank) {
+  const Value* data = node.input(0);
+  if (node.op_type() == "Gather") {
+    SizeList split{{1, {rows}}, {-1}};
+    for (size_t axis = 1; axis < data_rank; ++axis) split.push_back({1, {Factor{Dim::unknown(), 1, data, axis, axis}}});
+    const Value& by_rows = add(node, "Reshape", {data, write(node, split)});
+    const Value& gathered = add(node, "Gather", {by_rows, node.input(1)}, {{"axis", int64_t{1}}});
+    const Value& first = rewrites::add_constant(*model_, node, "first", Tensor::of<int64_t>({}, {0}));
+    return model_->edit(node).become("Gather", {gathered, first}, {{"axis", int64_t{1}}});
+  }
+  const Value& by_rows = add(node, "Unsqueeze", {data, rewrites::add_integers(*model_, node, "axes", {1})});
+  SizeList repeats(index_rank);
+  repeats[0].factors = {rows};
+  const Value& indices = add(node, "Expand", {node.input(1), write(node, repeats)});
+  model_->edit(node).become("GatherND", {by_rows, indices}, {{"batch_dims", int64_t{1}}});
 }
 
 void Editor::repeat(const Node& node, size_t input, const Repetition& repetition) {

@@ -40,6 +40,8 @@ class Editor {
   /// Turns the node into a Reshape of its first input.
   void reshape(const Node& node, const SizeList& target);
   void repeat(const Node& node, size_t input, const Repetition& repetition);
+  /// Has a Gather or GatherND index each row by itself. `rows` is the outermost factor of its data, frozen at 1.
+  void gather_by_rows(const Node& node, const Factor& rows, size_t data_rank, size_t index_rank);
 
  private:
   const Value& add(const Node& user, const char* op, const std::vector<ValueRef>& inputs,

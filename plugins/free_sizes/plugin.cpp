@@ -155,5 +155,6 @@ ONNXRAY_PLUGIN("free-sizes", registry) {
   registry.rewrite("free_sizes")
       .description("Turns fixed axes of inputs into named dimensions")
       .option("axes", onnxray::TextMap{}, "The name for each axis, as {\"image:0\": batch}")
+      .option("fixed_numbers", false, "Numbers in arithmetic, Expand and Tile match a frozen size only by chance")
       .run(onnxray::free_sizes::run);
 }

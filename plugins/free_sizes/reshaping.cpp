@@ -35,18 +35,38 @@ bool Tracer::follow_reshaping(const Node& node, const Operator& definition) {
   } else if (definition.is_view(node) && is(node, {"Flatten", "Squeeze", "Unsqueeze"})) {
     follow_view(node);
   } else {
-    return false;
+    return follow_gather_in_rows(node);
   }
   return true;
 }
 
-/// Exporters index a mask with ranges over its own sizes. Folded, those name each element in turn.
+bool Tracer::gathers_from_first_axis(const Node& node) const {
+  return is(node, {"Gather", "GatherND"}) && rewrites::attribute_or<int64_t>(node, "axis", 0) == 0 &&
+         rewrites::attribute_or<int64_t>(node, "batch_dims", 0) == 0;
+}
+
+/// Exporters index a mask with ranges over its own sizes. With one row, nothing shows that the range was over the rows,
+/// so that is in doubt until the result meets them again.
+bool Tracer::follow_gather_in_rows(const Node& node) {
+  const Layout& layout = traces_[*node.input(0)].layout;
+  if (!gathers_from_first_axis(node) || layout.size() != 1) return false;
+  if (is(node, {"GatherND"}) && (node.opset() < 13 || frozen_shape(*node.input(0))[0] != 1)) return false;
+  Factor rows = layout[0];
+  const Trace& indices = traces_[*node.input(1)];
+  if (rows.frozen != 1 || rows.axis != 0 || rows.outer != 1 || indices.varies() || indices.is_data) return false;
+  const Shape& index_shape = frozen_shape(*node.input(1));
+  if (index_shape.size() < 2 || index_shape[0] != 1 || constant(node.input(1)) != nullptr) return false;
+  edits_.emplace_back([&node, rows, ranks = std::pair(frozen_shape(*node.input(0)).size(), index_shape.size())](
+                          Editor& editor) { editor.gather_by_rows(node, rows, ranks.first, ranks.second); });
+  rows.doubt = &node;
+  place(*node.output(0), {rows});
+  return true;
+}
+
+/// Where those ranges have been folded, they name each element in turn.
 bool Tracer::gathers_in_order(const Node& node) {
-  const Tensor* indices = is(node, {"Gather", "GatherND"}) ? constant(node.input(1)) : nullptr;
+  const Tensor* indices = gathers_from_first_axis(node) ? constant(node.input(1)) : nullptr;
   if (indices == nullptr || indices->rank() < 2 || indices->size() < 2) return false;
-  if (rewrites::attribute_or<int64_t>(node, "axis", 0) != 0 ||
-      rewrites::attribute_or<int64_t>(node, "batch_dims", 0) != 0)
-    return false;
   Sizes indexed = frozen_sizes(*node.input(0));
   indexed.resize(is(node, {"Gather"}) ? 1 : static_cast<size_t>(indices->shape().back()));
   const std::vector<int64_t> numbers = indices->to_vector<int64_t>();
@@ -135,6 +155,7 @@ bool Tracer::follow_size_list(const Node& node) {
   const size_t list = expands ? 1 : 3;
   const Tensor* sizes = expands || is(node, {"Resize"}) ? constant(node.input(list)) : nullptr;
   if (sizes == nullptr || sizes->size() == 0) return false;
+  if (rewrites::attribute_or<std::string>(node, "keep_aspect_ratio_policy", "stretch") != "stretch") return false;
   const Value& input = *node.input(0);
   const Sizes from = frozen_sizes(input);
   const Sizes to = frozen_sizes(*node.output(0));

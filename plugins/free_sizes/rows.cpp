@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "free_sizes/tracer.h"
-#include "onnxray/flow/walk.h"
 #include "onnxray/rewrite/matching.h"
 
 namespace onnxray::free_sizes {
@@ -26,13 +24,6 @@ bool join(Layout& layout, const Layout& brought) {
     if (brought[i].doubt == nullptr) (present.begin() + static_cast<std::ptrdiff_t>(i))->doubt = nullptr;
   }
   return true;
-}
-
-/// Whether a position means the same at any size: it is at an end of the axis, or one away.
-bool is_at_an_end(int64_t position, int64_t size) {
-  constexpr int64_t beyond_any_size = std::numeric_limits<int32_t>::max();
-  return position == 0 || position == -1 || (position == 1 && size > 2) || position >= beyond_any_size ||
-         position <= -beyond_any_size;
 }
 
 }  // namespace
@@ -72,8 +63,13 @@ void Tracer::follow_rows(const Node& node, const Operator& definition) {
       }
       if (!is_crossed) continue;
       is_row_wise = false;
-      for (const Factor& factor : factors) check_mixing(node, definition, input, factor);
-      crossed.insert({factors[0].frozen, crossed_product *= input == 0 ? factors[0].frozen : 1});
+      for (const Factor& factor : factors) {
+        if (factor.doubt != nullptr) throw Doubt{factor};
+        check_mixing(node, definition, input, factor);
+      }
+      const int64_t length = frozen_sizes(*node.input(input))[axis];
+      if (input == 0) crossed_product *= length;
+      crossed.insert({length, crossed_product});
     }
   }
 
@@ -97,17 +93,20 @@ void Tracer::follow_rows(const Node& node, const Operator& definition) {
     if (node.output(index) == nullptr) continue;
     Trace& trace = traces_[*node.output(index)];
     const Shape planned = freed_shape(frozen_shape(*node.output(index)), layouts[index]);
+    const Trace& first = traces_[*node.input(0)];
+    const bool keeps_shape = shapes_->type(*node.input(0)).shape == shapes_->type(*node.output(index)).shape;
     // What passes row by row keeps its factors.
     for (const Factor& inferred : std::exchange(trace.layout, {})) {
       Layout kept = on_axis(layouts[index], inferred.axis);
       if (!shapes_->facts(model_.graph()).proves(eq(planned[inferred.axis], inferred.size))) {
         for (const Factor& factor : std::exchange(kept, {})) object_to_doubt(factor);
       }
+      // So does what keeps its shape, as under a Softmax.
+      if (kept.empty() && keeps_shape) kept = on_axis(first.layout, inferred.axis);
       if (kept.empty()) kept = {inferred};
       trace.layout.insert(trace.layout.end(), kept.begin(), kept.end());
     }
-    if (trace.layout.size() < traces_[*node.input(0)].layout.size())
-      trace.summed.insert(crossed.begin(), crossed.end());
+    if (trace.layout.size() < first.layout.size()) trace.summed.insert(crossed.begin(), crossed.end());
   }
 }
 
@@ -131,93 +130,6 @@ bool Tracer::picks_by_number(const Node& node, size_t input, size_t axis) const 
   if (!starts || !ends) return true;
   const size_t at = axes->empty() ? axis : static_cast<size_t>(found - axes->begin());
   return at < starts->size() && (starts->at(at) != 0 || ends->at(at) < std::numeric_limits<int32_t>::max());
-}
-
-/// The node works across the factor's axis. It stays as it is written, unless a number in it may stand for the size.
-void Tracer::check_mixing(const Node& node, const Operator& definition, size_t input, const Factor& factor) {
-  if (factor.doubt != nullptr) return object_to_doubt(factor);
-  const Value& value = *node.input(input);
-  const bool is_informed = std::ranges::any_of(node.inputs(), [&](const Value* other) {
-    return other != nullptr && other != &value && is_integer(frozen_.type(*other).element_type) &&
-           std::ranges::any_of(traces_[*other].counts, [&](const Dim& size) { return mentions(size, factor.size); });
-  });
-  if (is_informed) return;
-  // At a size of 1, masks, positions and sums leave no trace of what they were.
-  if (factor.frozen == 1 && factor.size.is_symbol())
-    return object(node, fmt::format("it works across {}, which says nothing about other sizes", describe(factor)));
-  if (!is_whole_axis(factor, traces_[value].layout, frozen_sizes(value)))
-    return object(node, fmt::format("it works across an axis in which {}, is joined with others", describe(factor)));
-
-  const auto suspect = [&](std::string_view what) {
-    object(node, fmt::format("{} may have been computed from {}", what, describe(factor)));
-  };
-  const auto check_list = [&](const Sizes& numbers, std::string_view name) {
-    const auto is_plain = [&](int64_t position) { return is_at_an_end(position, factor.frozen); };
-    const auto half = numbers.begin() + std::ssize(numbers) / 2;
-    const bool is_plausible = is(node, {"Pad"})               ? std::equal(numbers.begin(), half, half)
-                              : is(node, {"Gather", "Slice"}) ? std::ranges::all_of(numbers, is_plain)
-                                                              : false;
-    if (!is_plausible) suspect(in_quotes(name));
-  };
-  for (size_t index = 0; index < node.inputs().size(); ++index) {
-    const Value* other = node.input(index);
-    if (other == nullptr || other == &value || definition.axes_inputs.contains(index)) continue;
-    const ElementType type = frozen_.type(*other).element_type;
-    const Tensor* content = constant(other);
-    if (is(node, {"Concat"})) {
-      if (content != nullptr && content->shape()[factor.axis] == factor.frozen) suspect(in_quotes(other->name()));
-    } else if ((type == ElementType::Int64 || type == ElementType::Int32) && !(index == 3 && is(node, {"Slice"}))) {
-      content != nullptr ? check_list(content->to_vector<int64_t>(), other->name()) : suspect(in_quotes(other->name()));
-    }
-  }
-  if (is(node, {"Pad", "Slice"})) {
-    for (const char* name : {"pads", "starts", "ends"}) check_list(rewrites::attribute_or(node, name, Sizes()), name);
-  }
-  // Exporters write an adaptive pooling with the window that gives its output.
-  const Sizes window = rewrites::attribute_or(node, "kernel_shape", Sizes());
-  const bool is_padded = std::ranges::any_of(rewrites::attribute_or(node, "pads", Sizes()), std::identity());
-  if (node.inputs().size() == 1 && !is_padded && factor.axis >= 2 && factor.axis - 2 < window.size() &&
-      window[factor.axis - 2] == factor.frozen) {
-    suspect("its window");
-  }
-}
-
-/// Objects to a number that may be a frozen size, as the divisor of a mean is.
-void Tracer::check_numbers(const Node& node) {
-  const auto suspect = [&](int64_t size) {
-    object(node, fmt::format("nothing says whether it has the number {} as a frozen size, or by chance", size));
-  };
-  if (is(node, {"Expand", "Tile", "RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike"})) {
-    const bool is_random = !is(node, {"Expand", "Tile"});
-    const Value* list = node.input(is_random ? 0 : 1);
-    // A constant that is blown up is judged where it is read.
-    if (!traces_[*node.output(0)].is_data || (list != nullptr && traces_[*list].varies())) return;
-    const Shape& to = frozen_shape(*node.output(0));
-    const Shape from = is_random ? Shape() : frozen_shape(*node.input(0));
-    for (size_t back = 1; back <= to.size(); ++back) {
-      const Dim old = back <= from.size() ? from[from.size() - back] : Dim(1);
-      for (const Factor& factor : freed_) {
-        if (to[to.size() - back] == old * factor.frozen && (is_random || factor.frozen > 1)) suspect(factor.frozen);
-      }
-    }
-  }
-  if (!is(node, {"Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Equal", "Less", "LessOrEqual", "Greater",
-                 "GreaterOrEqual"}))
-    return;
-  const Trace& trace = traces_[*node.output(0)];
-  for (const Value* input : node.inputs()) {
-    const Tensor* content = constant(input);
-    if (content == nullptr || content->size() != 1 || content->element_type() == ElementType::String) continue;
-    const auto number = content->item<double>();
-    for (const int64_t size : trace.sizes) {
-      if (size > 1 && number == static_cast<double>(size)) suspect(size);
-    }
-    for (const int64_t size : trace.summed) {
-      constexpr double rounding = 1e-3;
-      const auto count = static_cast<double>(size);
-      if (size > 1 && (number == count || std::abs((number * count) - 1) < rounding)) suspect(size);
-    }
-  }
 }
 
 Layout Tracer::stretch(const Node& node, size_t input, const Alignment& alignment, const std::vector<Layout>& outputs) {

@@ -78,6 +78,9 @@ void Tracer::visit(const Node& node) {
     } else {
       follow(node, *definition);
     }
+  } catch (const Doubt& doubt) {
+    object_to_doubt(doubt.factor);
+    is_lost = true;
   } catch (const Error& error) {
     object(node, error.diagnostic().message);
     is_lost = true;
@@ -148,7 +151,7 @@ void Tracer::object(const Node& node, std::string reason) {
 }
 
 void Tracer::object_to_doubt(const Factor& factor) {
-  if (factor.doubt != nullptr) object(*factor.doubt, "more than one axis of its output could hold " + describe(factor));
+  if (factor.doubt != nullptr) object(*factor.doubt, "nothing says where its output holds " + describe(factor));
 }
 
 void Tracer::place(const Value& value, Layout layout) {

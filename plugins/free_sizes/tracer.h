@@ -34,6 +34,11 @@ class Tracer {
   [[nodiscard]] const std::vector<Diagnostic>& obstacles() const { return obstacles_; }
 
  private:
+  /// Thrown where a node would rest on a place that is in doubt.
+  struct Doubt {
+    Factor factor;
+  };
+
   // tracer.cpp
   void visit(const Node& node);
   void follow(const Node& node, const Operator& definition);
@@ -59,15 +64,22 @@ class Tracer {
   void follow_reshape(const Node& node, bool has_target);
   void follow_view(const Node& node);
   bool follow_size_list(const Node& node);
+  [[nodiscard]] bool gathers_from_first_axis(const Node& node) const;
   [[nodiscard]] bool gathers_in_order(const Node& node);
+  bool follow_gather_in_rows(const Node& node);
 
   // rows.cpp
   void follow_rows(const Node& node, const Operator& definition);
   [[nodiscard]] bool picks_by_number(const Node& node, size_t input, size_t axis) const;
-  void check_mixing(const Node& node, const Operator& definition, size_t input, const Factor& factor);
-  void check_numbers(const Node& node);
+
   /// Fits an input that lacks the factors of its axes. Returns those of them along which it is then repeated.
   Layout stretch(const Node& node, size_t input, const Alignment& alignment, const std::vector<Layout>& outputs);
+
+  // numbers.cpp
+  void check_mixing(const Node& node, const Operator& definition, size_t input, const Factor& factor);
+  void check_numbers(const Node& node);
+  void check_made_sizes(const Node& node);
+  void suspect_number(const Node& node, double number, int64_t size);
 
   const RewriteContext& context_;
   const Model& model_;

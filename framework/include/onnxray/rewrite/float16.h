@@ -19,6 +19,8 @@ struct Use {
   /// The float inputs and outputs that stay float32 when the others are converted.
   Positions fixed_inputs = {};
   Positions fixed_outputs = {};
+  /// The inputs whose small numbers matter, as a divisor's do. They stay float32 unless proved to keep away from 0.
+  Positions poles = {};
 };
 
 /// The trait of an operator that accepts float16 in place of float. One without it stays float32.
