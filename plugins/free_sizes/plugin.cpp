@@ -155,6 +155,6 @@ ONNXRAY_PLUGIN("free-sizes", registry) {
   registry.rewrite("free_sizes")
       .description("Turns fixed axes of inputs into named dimensions")
       .option("axes", onnxray::TextMap{}, "The name for each axis, as {\"image:0\": batch}")
-      .option("fixed_numbers", false, "Numbers in arithmetic, Expand and Tile match a frozen size only by chance")
+      .option("fixed_numbers", false, "No number in arithmetic, Expand, Tile or an output comes from a frozen size")
       .run(onnxray::free_sizes::run);
 }

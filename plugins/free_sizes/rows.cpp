@@ -44,7 +44,11 @@ void Tracer::follow_rows(const Node& node, const Operator& definition) {
       if (factors.empty()) continue;
       bool is_crossed = false;
       for (size_t output = 0; output < output_count; ++output) {
-        if (node.output(output) == nullptr || alignment.is_ignored(output, input)) continue;
+        if (node.output(output) == nullptr) continue;
+        if (alignment.is_ignored(output, input)) {
+          is_row_wise = false;  // the output may still take its shape
+          continue;
+        }
         const auto link = alignment.link(output, input, axis);
         if (!link || !link->is_direct || picks_by_number(node, input, axis)) {
           is_crossed = true;
@@ -155,13 +159,17 @@ Layout Tracer::stretch(const Node& node, size_t input, const Alignment& alignmen
     edits_.emplace_back([&node, input, repetition](Editor& editor) { editor.repeat(node, input, *repetition); });
     return lacking;
   }
-  if (lacking[0].doubt != nullptr) {
-    object_to_doubt(lacking[0]);
+  const Factor& blamed = *std::ranges::find_if(lacking, [&](const Factor& factor) {
+    return content == nullptr || &factor == &lacking.back() || !find_repetition(*content, {factor});
+  });
+  const std::string name = in_quotes(value.name());
+  if (blamed.doubt != nullptr) {
+    object_to_doubt(blamed);
+  } else if (content != nullptr) {
+    object(node,
+           fmt::format("the constant {} varies along {}, and has no rows for another size", name, describe(blamed)));
   } else {
-    object(node, content != nullptr ? fmt::format("the constant {} varies along {}, and has no rows for another size",
-                                                  in_quotes(value.name()), describe(lacking[0]))
-                                    : fmt::format("{} has a fixed size where another input has {}",
-                                                  in_quotes(value.name()), describe(lacking[0])));
+    object(node, fmt::format("{} has a fixed size where another input has {}", name, describe(blamed)));
   }
   lacking.insert(lacking.end(), traces_[value].layout.begin(), traces_[value].layout.end());
   return lacking;

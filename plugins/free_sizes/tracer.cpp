@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onnxray/flow/stages.h"
 #include "onnxray/flow/walk.h"
 #include "onnxray/rewrite/matching.h"
 #include "onnxray/stop.h"
@@ -102,7 +103,8 @@ void Tracer::visit(const Node& node) {
 }
 
 void Tracer::inherit(const Node& node, const Operator* definition) {
-  Trace all{.is_data = definition == nullptr || node.has_subgraphs() || !definition->is_deterministic(node)};
+  Trace all{.is_data = definition == nullptr || !is_deterministic(context_.registry(), node)};
+  for (const Value* captured : node.captures()) all.is_data |= traces_[*captured].is_data;
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     if (node.input(index) == nullptr) continue;
     const Trace& input = traces_[*node.input(index)];
@@ -131,17 +133,10 @@ void Tracer::check_output(const Value& output) {
   const Trace& trace = traces_[output];
   if (trace.is_lost) return;
   for (const Factor& factor : trace.layout) object_to_doubt(factor);
-  const Tensor* content = constant(&output);
-  if (content == nullptr) return;
-  for (const Factor& factor : freed_) {
-    const bool is_listed =
-        is_integer(content->element_type()) && std::ranges::count(content->to_vector<int64_t>(), factor.frozen) != 0;
-    if (!is_listed && std::ranges::count(content->shape(), factor.frozen) == 0) continue;
-    obstacles_.push_back(
-        {output.producer() != nullptr ? output.producer()->place() : "output " + in_quotes(output.name()),
-         "this constant output may have been made from " + describe(factor)});
-    return;
-  }
+  if (trace.is_data || trace.varies() || context_.option<bool>("fixed_numbers")) return;
+  obstacles_.push_back(
+      {output.producer() != nullptr ? output.producer()->place() : "output " + in_quotes(output.name()),
+       "this constant output may have been computed from a frozen size; if it was not, set the option fixed_numbers"});
 }
 
 void Tracer::object(const Node& node, std::string reason) {

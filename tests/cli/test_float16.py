@@ -131,7 +131,9 @@ def test_small_numbers_in_front_of_a_logarithm_stay(converted):
 
 
 def test_a_small_epsilon_stays(converted):
-    old = with_weights("<float e = {1e-12}> { a = MatMul(x, w)  m = Abs(a)  d = Add(m, e)  q = Div(a, d)  y = MatMul(q, v) }")
+    old = with_weights(
+        "<float e = {1e-12}> { a = MatMul(x, w)  m = Abs(a)  d = Add(m, e)  q = Div(a, d)  y = MatMul(q, v) }"
+    )
     assert np.array_equal(run(converted(old, x=X), x=0 * X), 0 * X)
 
 
@@ -163,7 +165,9 @@ def test_branches_are_converted_and_one_that_did_not_run_is_not_trusted(converte
 
 
 def test_a_large_error_is_refused_and_leaves_the_output(words):
-    model = with_weights("<float c = {2000}> { s = Add(x, c)  a = MatMul(s, w)  t = Sub(s, x)  b = MatMul(t, w)  y = Sub(a, b) }")
+    model = with_weights(
+        "<float c = {2000}> { s = Add(x, c)  a = MatMul(s, w)  t = Sub(s, x)  b = MatMul(t, w)  y = Sub(a, b) }"
+    )
     command = words(model, x=X)
     command[-1].write_text("before")
     assert 'output "y" is off by' in refusal(*command)

@@ -72,13 +72,14 @@ def test_each_row_is_computed_as_the_frozen_model_would(body, freed, model_file)
     "gather",
     [
         "f = Flatten<axis = 2>(x)  i = Unsqueeze(r, front)  e = Gather(f, i)  g = Squeeze(e, last)",
-        "z = Sub(r, r)  a = Unsqueeze(z, around)  b = Unsqueeze(r, around)  i = Concat<axis = 3>(a, b)  g = GatherND(x, i)",
+        "b = Unsqueeze(r, around)  a = Sub(b, b)  i = Concat<axis = 3>(a, b)  g = GatherND(x, i)",
     ],
 )
 def test_a_mask_that_is_indexed_by_a_free_length(gather, freed):
     path = freed(f"""g (float[1, s] x) => (float[1, 1, s] y) <int64 zero = {{0}}, int64 one = {{1}},
         int64[2] front = {{0, 1}}, int64[1] last = {{3}}, int64[3] around = {{0, 1, 3}}, int64[1] second = {{1}}> {{
-        h = Shape(x)  s = Gather(h, one)  r = Range(zero, s, one)  {gather}  u = Unsqueeze(x, second)  y = Mul(g, u) }}""")
+        h = Shape(x)  s = Gather(h, one)  r = Range(zero, s, one)  {gather}
+        u = Unsqueeze(x, second)  y = Mul(g, u) }}""")
     x = data(3, 5)
     np.testing.assert_allclose(run(path, x=x), (x * x)[:, None])
 
@@ -90,17 +91,27 @@ def test_a_size_in_a_shape_is_told_from_an_equal_one_by_its_place(freed):
 
 
 def test_a_constant_with_equal_rows_is_repeated(freed):
-    path = freed("g (float[3, 1] x) => (float[3, 3] y) <float[3, 2] c = {7, 8, 7, 8, 7, 8}> { y = Concat<axis = 1>(x, c) }")
+    path = freed(
+        "g (float[3, 1] x) => (float[3, 3] y) <float[3, 2] c = {7, 8, 7, 8, 7, 8}> { y = Concat<axis = 1>(x, c) }"
+    )
     x = data(4, 1)
     np.testing.assert_array_equal(run(path, x=x), np.hstack([x, np.tile([7, 8], (4, 1))]))
 
 
 def test_height_and_width_pass_a_pooling_and_a_softmax_over_both(freed):
     text = """g (float[1, 1, 6, 10] x) => (float[1, 1, 3, 5] y) <int64[2] s = {1, 15}, int64[4] t = {1, 1, 3, 5}> {
-        p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)  a = Reshape(p, s)  b = Softmax(a)  y = Reshape(b, t) }"""
+        p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)  a = Reshape(p, s)  b = Softmax(a)
+        y = Reshape(b, t) }"""
     x = data(1, 1, 8, 4)
     powers = np.exp(x.reshape(1, 1, 4, 2, 2, 2).max((3, 5)))
     np.testing.assert_allclose(run(freed(text, "x:2=h", "x:-1=w"), x=x), powers / powers.sum(), rtol=1e-5)
+
+
+def test_an_axis_takes_the_name_of_one_that_is_free(freed):
+    text = """g (float[1, 6] x, float[n, 2, 3] z) => (float[n, 2, 3] y) <int64[3] s = {1, 2, 3}> {
+        a = Reshape(x, s)  y = Add(a, z) }"""
+    x, z = data(4, 6), data(4, 2, 3)
+    np.testing.assert_array_equal(run(freed(text), x=x, z=z), x.reshape(4, 2, 3) + z)
 
 
 def test_a_size_that_prepare_has_bound_is_freed_again(model_file, words, tmp_path):
@@ -126,7 +137,7 @@ UNDETERMINED = {
     "square": ("3, 1", "Expand", "<int64[2] s = {3, 3}> { y = Expand(x, s) }"),
     "weights": ("2, 1", "MatMul", "<float[1, 2] w = {1, 2}> { y = MatMul(w, x) }"),
     "shared noise": ("1, 6", "RandomNormal", "{ r = RandomNormal<shape = [1, 6]>()  y = Add(x, r) }"),
-    "folded shape": ("3, 6", "Constant", "{ y = Constant<value = float[3] {0, 0, 0}>() }"),
+    "folded shape": ("3, 6", "Constant", "{ y = Constant<value = float[1] {15}>() }"),
     "subgraph": (
         "3, 6",
         "If",
@@ -147,7 +158,8 @@ def test_an_adaptive_pooling_is_refused(words):
 
 
 def test_a_refusal_lists_every_node_and_leaves_the_output(words):
-    command = words("""g (float[2, 1] x) => (float[1, 1] y, float[1, 1] z) <float[2, 1] c = {5, 6}, float[1, 2] w = {5, 6}> {
+    command = words("""g (float[2, 1] x) => (float[1, 1] y, float[1, 1] z)
+        <float[2, 1] c = {5, 6}, float[1, 2] w = {5, 6}> {
         a = Add(x, c)  b = Mul(a, c)  y = MatMul(w, b)  z = Gemm(w, x) }""")
     command[-1].write_text("before")
     message = refusal(*command)
