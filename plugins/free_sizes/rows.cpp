@@ -12,16 +12,17 @@ namespace {
 
 /// Adds the factors that an input brings to one axis of an output. False if another input has brought others.
 bool join(Layout& layout, const Layout& brought) {
-  const auto present = std::ranges::equal_range(layout, brought[0].axis, {}, &Factor::axis);
+  const auto first = std::ranges::lower_bound(layout, brought[0].axis, {}, &Factor::axis);
+  const std::span<Factor> present(first, std::ranges::upper_bound(layout, brought[0].axis, {}, &Factor::axis));
   if (present.empty()) {
-    layout.insert(present.begin(), brought.begin(), brought.end());
+    layout.insert(first, brought.begin(), brought.end());
     return true;
   }
   const auto is_like = [](const Factor& a, const Factor& b) { return a.size == b.size && a.outer == b.outer; };
   if (!std::ranges::equal(present, brought, is_like)) return false;
   // A place that was only tried out is right if it meets one that is sure.
   for (size_t i = 0; i < brought.size(); ++i) {
-    if (brought[i].doubt == nullptr) (present.begin() + static_cast<std::ptrdiff_t>(i))->doubt = nullptr;
+    if (brought[i].doubt == nullptr) present[i].doubt = nullptr;
   }
   return true;
 }

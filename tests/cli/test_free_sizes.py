@@ -107,11 +107,8 @@ def test_height_and_width_pass_a_pooling_and_a_softmax_over_both(freed):
     np.testing.assert_allclose(run(freed(text, "x:2=h", "x:-1=w"), x=x), powers / powers.sum(), rtol=1e-5)
 
 
-def test_an_axis_takes_the_name_of_one_that_is_free(freed):
-    text = """g (float[1, 6] x, float[n, 2, 3] z) => (float[n, 2, 3] y) <int64[3] s = {1, 2, 3}> {
-        a = Reshape(x, s)  y = Add(a, z) }"""
-    x, z = data(4, 6), data(4, 2, 3)
-    np.testing.assert_array_equal(run(freed(text), x=x, z=z), x.reshape(4, 2, 3) + z)
+def test_a_row_that_serves_all_rows_of_another_input_is_refused(words):
+    assert "(Add): " in refusal(*words("g (float[1, 6] x, float[n, 6] z) => (float[n, 6] y) { y = Add(x, z) }"))
 
 
 def test_a_size_that_prepare_has_bound_is_freed_again(model_file, words, tmp_path):
