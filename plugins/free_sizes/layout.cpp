@@ -44,6 +44,19 @@ Choice choose_axis(const Factor& factor, int64_t before, const std::vector<size_
   return {factor.outer > 1 ? fitting.front() : fitting.back(), false};
 }
 
+/// Whether another axis of the output has a claim to the factor.
+bool has_rival(const Factor& factor, const Layout& layout, const Regrouping& regrouping) {
+  const bool is_whole = is_whole_axis(factor, layout, regrouping.to);
+  for (size_t axis = 0; axis < regrouping.to.size(); ++axis) {
+    const bool is_open = regrouping.stated[axis] == -1;
+    // In [-1, 2], the 2 may be meant as it stands.
+    if (is_whole && is_open && axis < factor.axis) return true;
+    // So may an axis of just that size be the factor's: optimizers turn a Transpose of axes of size 1 into a Reshape.
+    if (!is_whole && on_axis(layout, axis).empty() && (is_open || regrouping.to[axis] == factor.frozen)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Layout on_axis(const Layout& layout, size_t axis) {
@@ -95,22 +108,12 @@ Layout regroup(const Layout& layout, const Regrouping& regrouping) {
     result.push_back(std::move(factor));
   }
 
-  // A Transpose that moves only axes of size 1 is often turned into a Reshape, so any such axis may be the factor's.
-  bool has_spare_unit = false;
-  bool has_spare_open_axis = false;
-  for (size_t axis = 0; axis < to.size(); ++axis) {
-    if (!on_axis(result, axis).empty()) continue;
-    has_spare_unit |= to[axis] == 1;
-    has_spare_open_axis |= regrouping.stated[axis] == -1;
-  }
   for (size_t i = 0; i < result.size(); ++i) {
     Factor& factor = result[i];
-    if (is_whole_axis(factor, result, to)) {
-      if (factor.frozen > 1 || std::ranges::count(to, 1) == 1) factor.doubt = nullptr;
-    } else if (factor.doubt == nullptr && !(is_stated[i] && regrouping.is_literal) &&
-               (has_spare_open_axis || (factor.frozen == 1 && has_spare_unit))) {
+    const bool is_whole = is_whole_axis(factor, result, to);
+    if (is_whole && (factor.frozen > 1 ? factor.axis == 0 : std::ranges::count(to, 1) == 1)) factor.doubt = nullptr;
+    if (factor.doubt == nullptr && !(is_stated[i] && regrouping.is_literal) && has_rival(factor, result, regrouping))
       factor.doubt = regrouping.node;
-    }
   }
   return result;
 }

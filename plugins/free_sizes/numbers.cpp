@@ -82,19 +82,21 @@ void Tracer::suspect_number(const Node& node, double number, int64_t size) {
                      number, size));
 }
 
-/// Arithmetic with a frozen size, such as the division that ends a mean, or boxes times an image's width.
+/// A frozen size as an operand: the divisor of a mean, an image's width times boxes, the depth of a OneHot.
 void Tracer::check_numbers(const Node& node) {
   if (context_.option<bool>("fixed_numbers")) return;
   check_made_sizes(node);
   const bool scales = is(node, {"Mul", "Div"});
   if (!scales && !is(node, {"Add", "Sub", "Mod", "Min", "Max", "Clip", "Equal", "Less", "LessOrEqual", "Greater",
-                            "GreaterOrEqual"}))
+                            "GreaterOrEqual", "OneHot", "Slice", "TopK"}))
     return;
   const Trace& trace = traces_[*node.output(0)];
   std::set<int64_t> sizes = trace.sizes;
   std::vector<double> numbers;
-  for (const Value* input : node.inputs()) {
-    if (input == nullptr) continue;
+  const Positions axes = context_.registry().find_operator(node)->axes_inputs;
+  for (size_t index = 0; index < node.inputs().size(); ++index) {
+    const Value* input = node.input(index);
+    if (input == nullptr || axes.contains(index)) continue;
     for (const Factor& factor : traces_[*input].layout) sizes.insert(factor.frozen);
     constexpr int64_t longest_list_of_sizes = 8;
     const Tensor* content = constant(input);

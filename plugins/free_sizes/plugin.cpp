@@ -155,6 +155,7 @@ ONNXRAY_PLUGIN("free-sizes", registry) {
   registry.rewrite("free_sizes")
       .description("Turns fixed axes of inputs into named dimensions")
       .option("axes", onnxray::TextMap{}, "The name for each axis, as {\"image:0\": batch}")
-      .option("fixed_numbers", false, "No number in arithmetic, Expand, Tile or an output comes from a frozen size")
+      .option("fixed_numbers", false,
+              "An operand that matches a frozen size does so by chance, and constant outputs are meant so")
       .run(onnxray::free_sizes::run);
 }
