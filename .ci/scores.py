@@ -55,6 +55,8 @@ CHECKS = {
     ],
     **{f"opset{n} corpus/models --only dynamo|script": [*ALL_PASS, "passed >= 31"] for n in (11, 13)},
     "opset23 corpus/models --only dynamo|script": [*ALL_PASS, "passed >= 31", "fused >= 50"],
+    "float16 corpus/models --only dynamo|script": [*ALL_PASS, "ratio: weight bytes <= 0.502"],
+    "free corpus/models --only dynamo|script": ["freed >= 29"],
     "dropin corpus/models": ALL_PASS,
     "dropin corpus/edges": [*ALL_PASS, "cases all exact >= 51"],
     # This case's output is of rank 0 or 1. No declared rank is true, and onnx's checker demands one.

@@ -5,7 +5,6 @@ processor=${target#linux-}
 platform=linux-${processor/x86_64/64}
 policy=manylinux_2_28_$processor
 sysroot=$ONNXRAY_TOOLCHAIN/$processor-conda-linux-gnu/sysroot
-runtime=$ONNXRAY_TOOLCHAIN/$processor-conda-linux-gnu/lib
 builder=$tools/wheel-builder
 python=$tools/$target/python
 libraries+=("${decoders[@]}")
@@ -13,6 +12,8 @@ libraries+=("${decoders[@]}")
 install_conda "$ONNXRAY_TOOLCHAIN" "gxx_impl_$platform=14" "sysroot_$platform=2.28"
 # This g++ would have everything that it links look for libraries in its own folder.
 sed -i "s|-rpath $ONNXRAY_TOOLCHAIN/lib||" "$ONNXRAY_TOOLCHAIN"/lib/gcc/*/*/specs
+gcc_folder=$(echo "$ONNXRAY_TOOLCHAIN"/lib/gcc/*/*)
+runtime=$gcc_folder:$ONNXRAY_TOOLCHAIN/lib
 
 package() {
   install_conda "$builder" python=3.12 pip patchelf
@@ -40,7 +41,7 @@ check() {
   # A system with nothing but glibc 2.28, libgcc, Python and what pip installs.
   rm -rf "$root" && mkdir -p "$root"/{lib64,tmp,dev}
   ln -s lib64 "$root/lib"
-  cp -L "$sysroot"/lib64/{ld-linux*,lib{c,m,dl,rt,pthread,util}.so.?} "$runtime/libgcc_s.so.1" "$root/lib64"
+  cp -L "$sysroot"/lib64/{ld-linux*,lib{c,m,dl,rt,pthread,util}.so.?} "$gcc_folder/libgcc_s.so.1" "$root/lib64"
   cp -a "$python" "$root/python"
   "$builder/bin/pip" install --quiet --root-user-action ignore --only-binary :all: --platform "$policy" \
     --platform "manylinux_2_27_$processor" --target "$root/python/lib/python3.12/site-packages" --upgrade "$wheel"

@@ -211,7 +211,6 @@ def test_the_cost_follows_a_dimension(report, model_file):
     assert texts(page, "#cost dd")[0] == str(3 * 2 * 4 * 4)
     page.get_by_role("spinbutton", name="n").fill("1000")
     assert texts(page, "#cost dd")[0] == texts(page, "#macs-caption b")[0] == "48 k"
-    assert texts(page, "#cost dd")[3] == str(3 * 4 * 4)
 
 
 def test_a_diff_leads_to_the_node_that_differs(report, model_file, tmp_path):

@@ -31,6 +31,14 @@ export interface PlanOptions extends Options {
 }
 
 export interface PrepareOptions extends Options {
+  /** Converts the model to this opset of ai.onnx. */
+  opset?: number;
+  /** Fits it to the runtime with this name, or to the profile in this one of `files`. */
+  target?: string;
+  /** Makes weights and values float16 wherever that is safe. */
+  float16?: boolean;
+  /** Names fixed axes again: `{'image:0': 'batch'}`. */
+  free?: Record<string, string>;
   /** Rewrites to leave out. */
   skip?: readonly string[];
   /** Ignores the declared shapes of intermediate values, and writes none. */

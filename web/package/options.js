@@ -40,7 +40,15 @@ const own = {
   diff: comparing,
   extract: {from: several('--from'), to: several('--to')},
   plan: {fit: one('--fit'), budget: one('--budget')},
-  prepare: {skip: several('--skip'), discardShapes: when('--discard-shapes'), verify: when('--verify')},
+  prepare: {
+    skip: several('--skip'),
+    opset: one('--opset'),
+    target: one('--target'),
+    float16: when('--float16'),
+    free: each('--free'),
+    discardShapes: when('--discard-shapes'),
+    verify: when('--verify')
+  },
   run: {backend: one('--backend'), backendOptions: each('--backend-option'), outputs: several('--only')},
 };
 

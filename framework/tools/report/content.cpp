@@ -199,7 +199,7 @@ class ContentWriter {
     Json entry = Json::object().add("macs", amount(total.macs));
     entry.add("otherOps", amount(total.other_ops));
     entry.add("bytesMoved", amount(total.bytes_moved));
-    return std::move(entry).add("parameters", total.parameters).add("uncounted", texts_json(cost_->uncounted));
+    return std::move(entry).add("uncounted", texts_json(cost_->uncounted));
   }
 
   static Json diff(const ModelDiff& found) {

@@ -24,7 +24,6 @@ function showCost() {
     ['multiply-accumulates', amountText(cost.macs, formatCount)],
     ['other arithmetic', amountText(cost.otherOps, formatCount)],
     ['bytes moved', amountText(cost.bytesMoved, formatBytes)],
-    ['parameters', formatCount(cost.parameters)],
     ...cost.uncounted.slice(0, 5).map(text => ['not counted', text]),
   ]));
 }
