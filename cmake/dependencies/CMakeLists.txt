@@ -40,7 +40,9 @@ function(library name)
   configure_file(${SOURCES}/${name}/debian/copyright ${notices}/${name}.txt COPYONLY)
 endfunction()
 
-library(fmtlib OFF FMT_TEST FMT_DOC)
+# Without this macro, each plugin of a wheel would carry libstdc++'s locales, which nothing uses.
+file(WRITE ${CMAKE_BINARY_DIR}/no_locale.cmake "add_compile_definitions(FMT_STATIC_THOUSANDS_SEPARATOR=44)\n")
+library(fmtlib OFF FMT_TEST FMT_DOC WITH -DCMAKE_PROJECT_INCLUDE=${CMAKE_BINARY_DIR}/no_locale.cmake)
 library(yaml-cpp ON YAML_CPP_INSTALL OFF YAML_CPP_BUILD_TESTS YAML_CPP_BUILD_TOOLS YAML_BUILD_SHARED_LIBS)
 # Debian leaves out the generated tables.
 library(re2 OFF RE2_BUILD_TESTING WITH

@@ -19,23 +19,26 @@ package() {
   install_conda "$builder" python=3.12 pip patchelf
   install_conda "$python" --platform "$platform" python=3.12
   install_onnxruntime_headers
-  "$builder/bin/pip" install --quiet --root-user-action ignore 'scikit-build-core>=1.2,<2' 'nanobind>=3.1,<4' auditwheel
+  "$builder/bin/pip" install --quiet --root-user-action ignore 'scikit-build-core>=1.2,<2' 'nanobind>=3.1,<4' auditwheel wheel
   rm -rf "$build/wheel"
-  export PATH=$builder/bin:$PATH
+  # The strip of Debian's binutils knows only its own processor.
+  ln -sf "$ONNXRAY_TOOLCHAIN/bin/$processor-conda-linux-gnu-strip" "$ONNXRAY_PREFIX/strip"
+  export PATH=$builder/bin:$ONNXRAY_PREFIX:$PATH
   _PYTHON_HOST_PLATFORM=linux-$processor pip wheel --verbose --no-build-isolation --no-deps -w "$build/wheel" . \
     -Cbuild-dir="$build" -Ccmake.toolchain-file="$toolchain" \
     -Ccmake.define.Python_INCLUDE_DIR="$python/include/python3.12" \
     -Ccmake.define.ONNXRAY_ONNXRUNTIME_INCLUDE_DIR="$PWD/build/onnxruntime/include/onnxruntime/core/session" \
     -Ccmake.define.ONNXRAY_BUILD_TESTS=ON -Ccmake.define.ONNXRAY_TEST_PYTHON=
-  rm -f dist/onnxray-*"$policy".whl
-  AUDITWHEEL_LD_LIBRARY_PATH=$ONNXRAY_PREFIX/lib:$runtime \
-    auditwheel repair -w dist "$build"/wheel/*.whl
+  AUDITWHEEL_LD_LIBRARY_PATH=$ONNXRAY_PREFIX/lib:$runtime auditwheel repair --strip -w "$build/wheel/repaired" "$build"/wheel/*.whl
+  # It may find that an older glibc would do, but none is tested.
+  wheel tags --remove --platform-tag "$policy" "$build"/wheel/repaired/*.whl
+  cp "$build"/wheel/repaired/*.whl dist
 }
 
 check() {
   local wheel root=$build/root
   wheel=$(echo dist/onnxray-*"$policy".whl)
-  "$builder/bin/auditwheel" show "$wheel" | tr '\n' ' ' | grep "following platform tag: *\"$policy\""
+  "$builder/bin/auditwheel" show "$wheel" | tr '\n' ' ' | grep -E 'following platform tag: *"manylinux_2_(17|2[4-8])_'
   (($(stat -c %s "$wheel") < 15000000))
 
   # A system with nothing but glibc 2.28, libgcc, Python and what pip installs.

@@ -3,27 +3,13 @@
 #include <array>
 
 #include "onnxray/diagnostics.h"
+#include "onnxray/processor.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <cpuid.h>
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
 #endif
 
 namespace onnxray::cpu {
-namespace {
-
-bool has_arm_dot_products() {
-#if defined(__ARM_FEATURE_DOTPROD)
-  return true;
-#elif defined(__aarch64__) && defined(__linux__)
-  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#else
-  return false;
-#endif
-}
-
-}  // namespace
 
 Kernels choose_kernels(std::string_view widest, [[maybe_unused]] bool allows_vnni) {
   if (widest != "avx512" && widest != "avx2" && widest != "portable") {
@@ -40,7 +26,7 @@ Kernels choose_kernels(std::string_view widest, [[maybe_unused]] bool allows_vnn
     return avx2::kernels(allows_vnni && (features[0] & bit_AVXVNNI) != 0);
   }
 #endif
-  return portable::kernels(allows_vnni && has_arm_dot_products());
+  return portable::kernels(allows_vnni && platform::has_arm_dot_products());
 }
 
 }  // namespace onnxray::cpu
