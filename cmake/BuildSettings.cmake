@@ -34,6 +34,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Binding our own functions at link time saves the loader a symbol search for each of them.
   add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
 elseif(MINGW)
+  include(${CMAKE_CURRENT_LIST_DIR}/MendMinGW.cmake)
   add_compile_options(-Wa,-mbig-obj -fno-keep-inline-dllexport)
   # g++ does not align the stack for the wide vectors that it keeps there.
   add_compile_options(-Wa,-muse-unaligned-vector-move)

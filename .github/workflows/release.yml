@@ -64,7 +64,7 @@ jobs:
           cmake --build build --parallel 3
       - name: Test
         run: |
-          ctest --test-dir build --output-on-failure --no-tests=error
+          ctest --test-dir build --output-on-failure --no-tests=error --exclude-regex opencl
           cmake --install build --prefix "$PWD/installed"
           cmake -S examples/scaled_linear -B example ${{ matrix.options }} -DCMAKE_BUILD_TYPE=Release \
             -DCMAKE_PREFIX_PATH="$PWD/installed"

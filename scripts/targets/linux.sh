@@ -49,12 +49,14 @@ check() {
   "$builder/bin/pip" install --quiet --root-user-action ignore --only-binary :all: --platform "$policy" \
     --platform "manylinux_2_27_$processor" --target "$root/python/lib/python3.12/site-packages" --upgrade "$wheel"
 
-  local prefix=$root/python/lib/python3.12/site-packages/onnxray runner=env compiler=g++
+  local prefix=$root/python/lib/python3.12/site-packages/onnxray runner=env compiler=g++ left_out=()
+  install_packages g++ pocl-opencl-icd
   if [[ $processor == aarch64 ]]; then
     install_packages qemu-user g++-aarch64-linux-gnu
     export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_CPU=max,pauth=off
     runner=qemu-aarch64 compiler=aarch64-linux-gnu-g++
+    left_out=(--exclude-regex opencl)  # the emulated system has no driver
   fi
-  LD_LIBRARY_PATH=$runtime ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
+  LD_LIBRARY_PATH=$runtime ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "${left_out[@]}"
   PORT_ROOT=$root check_port "$prefix" "$runner" "$compiler" tests/ports/check_wheel.py
 }

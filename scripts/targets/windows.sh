@@ -12,7 +12,7 @@ package() {
 }
 
 check() {
-  install_packages wine wine64 unzip
+  install_packages wine wine64 unzip pocl-opencl-icd
   export WINEPREFIX=$build/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   # Otherwise each program would start Wine's services anew, and they would hold its pipes.
   wineboot --init >/dev/null 2>&1 && wineserver --wait
