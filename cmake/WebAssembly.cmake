@@ -1,7 +1,7 @@
 # Settings for Emscripten. There are no shared libraries: web/ links the framework and all standard plugins together.
 
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
-# A page waits for the download, so all is made small. The cpu backend asks for speed itself.
+# A page waits for the download, so all is made small. The cpu backend's inner loops ask for speed themselves.
 set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")
 
 # Makes `target` of the sources a plugin that web/ links, and that the loader finds in `folder` as it would a library.

@@ -4,7 +4,6 @@ if(NOT EMSCRIPTEN)
 endif()
 
 onnxray_standard_backend(cpu)
-target_compile_options(onnxray_backend_cpu PRIVATE $<$<PLATFORM_ID:Emscripten>:-O2>)
 get_target_property(sources onnxray_backend_cpu SOURCES)
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "/simd/[^/]+$")

@@ -17,7 +17,7 @@ struct BlockPool::Shelf {
   static constexpr int64_t alignment = 64;
 
   struct Free {
-    void operator()(std::byte* data) const { ::operator delete(data, std::align_val_t{alignment}); }
+    void operator()(std::byte* data) const { ::operator delete (data, std::align_val_t{alignment}); }
   };
   struct Block {
     std::unique_ptr<std::byte, Free> data;
@@ -67,7 +67,7 @@ std::shared_ptr<std::byte> BlockPool::take(int64_t bytes) const {
   if (!block.data) {
     // With room to spare, a size that creeps up seldom needs a new block. Untouched pages cost nothing.
     block.bytes = (bytes + bytes / 8) / alignment * alignment + alignment;
-    block.data.reset(static_cast<std::byte*>(::operator new(block.bytes, std::align_val_t{alignment}, std::nothrow)));
+    block.data.reset(static_cast<std::byte*>(::operator new (block.bytes, std::align_val_t{alignment}, std::nothrow)));
     if (!block.data) throw shortage();
   }
   return {block.data.release(), [home = std::weak_ptr(shelf_), size = block.bytes](std::byte* data) {

@@ -165,6 +165,8 @@ std::string opsets_text(const OpsetRange& opsets) {
   return fmt::format("opsets {} to {}", std::max(opsets.first, 1), opsets.last);
 }
 
-std::string citation(const std::string& place) { return " (" + printable(place.substr(place.find_last_of("/\\") + 1)) + ")"; }
+std::string citation(const std::string& place) {
+  return " (" + printable(place.substr(place.find_last_of("/\\") + 1)) + ")";
+}
 
 }  // namespace onnxray::tools::targets

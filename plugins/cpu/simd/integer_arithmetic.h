@@ -60,9 +60,13 @@ template <bool HasVnni> Words add_quads(Words sum, Words a, Words b) {
 #ifdef __aarch64__
 /// Adds the products of four signed bytes and four more. It needs the extension for dot products.
 inline Words add_signed_quads(Words sum, Words a, Words b) {
-  // The intrinsic would tie the whole compilation to the extension.
-  asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+#ifdef __ARM_FEATURE_DOTPROD
+  return same_bits<Words>(vdotq_s32(same_bits<int32x4_t>(sum), same_bits<int8x16_t>(a), same_bits<int8x16_t>(b)));
+#else
+  // The intrinsic would tie the whole compilation to the extension. `.arch` tells only the assembler.
+  asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
   return sum;
+#endif
 }
 #endif
 
