@@ -46,6 +46,8 @@ check() {
   ln -s lib64 "$root/lib"
   cp -L "$sysroot"/lib64/{ld-linux*,lib{c,m,dl,rt,pthread,util}.so.?} "$gcc_folder/libgcc_s.so.1" "$root/lib64"
   cp -a "$python" "$root/python"
+  # NumPy needs this. The command does not see it there.
+  cp -L "$("$ONNXRAY_TOOLCHAIN/bin/$processor-conda-linux-gnu-g++" -print-file-name=libstdc++.so)" "$root/python/lib/libstdc++.so.6"
   "$builder/bin/pip" install --quiet --root-user-action ignore --only-binary :all: --platform "$policy" \
     --platform "manylinux_2_27_$processor" --target "$root/python/lib/python3.12/site-packages" --upgrade "$wheel"
 
