@@ -6,6 +6,10 @@ include(ExternalProject)
 
 set(prefix ${CMAKE_INSTALL_PREFIX})
 set(notices ${prefix}/share/notices)
+set(flags "-O2 -DNDEBUG")
+if(EMSCRIPTEN)
+  set(flags "-Oz -DNDEBUG")
+endif()
 
 # A library of headers, from the Debian package `package`. The other arguments are its paths under /usr.
 function(headers package)
@@ -33,7 +37,7 @@ function(library name)
   list(TRANSFORM library_OFF REPLACE ".+" "-D\\0=OFF")
   ExternalProject_Add(${name} SOURCE_DIR ${SOURCES}/${name} BINARY_DIR ${name} DEPENDS ${library_AFTER}
     CMAKE_ARGS --toolchain ${CMAKE_TOOLCHAIN_FILE} -DCMAKE_INSTALL_PREFIX=${prefix} -DCMAKE_INSTALL_LIBDIR:PATH=lib
-      -DCMAKE_BUILD_TYPE=Release "-DCMAKE_C_FLAGS_RELEASE=-O2 -DNDEBUG" "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"
+      -DCMAKE_BUILD_TYPE=Release "-DCMAKE_C_FLAGS_RELEASE=${flags}" "-DCMAKE_CXX_FLAGS_RELEASE=${flags}"
       -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_RPATH=$ORIGIN -DBUILD_SHARED_LIBS=${library_SHARED}
       -DBUILD_TESTING=OFF ${library_ON} ${library_OFF} ${library_WITH}
     LOG_CONFIGURE ON LOG_BUILD ON LOG_INSTALL ON LOG_OUTPUT_ON_FAILURE ON)
