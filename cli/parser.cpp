@@ -79,6 +79,7 @@ std::optional<Invocation> parse_command_line(const std::vector<Command>& command
   const Command* chosen = named_command(commands, argv[1]);
 
   CLI::App app("Analyzes, prepares and runs ONNX models.", "onnxray");
+  app.allow_windows_style_options(false);  // there too, `/dev/stdin` is a path
   app.set_version_flag("--version", "onnxray " + std::string(version()));
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.footer("Exit status: 0 done; 1 refused, or a check failed; 2 wrong usage.");

@@ -17,6 +17,7 @@ bool is_standard_output(const std::string& /*path*/) { return false; }
 
 void set_up_process() {}
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): other systems use it
 std::optional<ProgramResult> run_program(const std::string& /*name*/, std::string /*argument*/,
                                          std::string_view /*input*/, int /*most_seconds*/) {
   return std::nullopt;
