@@ -11,7 +11,6 @@
 #include "onnxray/stop.h"
 #include "onnxray/tools/target.h"
 #include "onnxray/tools/target_profile.h"
-#include "rules.h"
 #include "schemas.h"
 
 namespace onnxray::opsets {
@@ -121,7 +120,7 @@ class Conversion {
   }
 
   std::optional<std::string> decompose(const Node& node, int to, const std::string& why) {
-    const Rule* rule = find_decomposition(draft_.registry, node);
+    const Rule* rule = rewrites::find_decomposition(draft_.registry, node);
     if (rule == nullptr) return why;
     const auto obstacle = NodeEditor(draft_, node, to).attempt(*rule);
     return obstacle ? std::optional(why + (*obstacle == why || obstacle->empty() ? "" : "; and " + *obstacle))
@@ -183,7 +182,7 @@ class Conversion {
 
 Trial try_conversion(const RewriteContext& context, int opset) {
   Model copy = context.model().clone();
-  Draft draft(context, copy);
+  Draft draft = draft_of(context, copy);
   Conversion conversion(draft);
   conversion.run(opset);
   conversion.check_kernels(context);
@@ -261,20 +260,5 @@ std::optional<Diagnostic> why_not_convertible(const RewriteContext& context, int
 }
 
 void convert(Draft& draft, int opset) { Conversion(draft).run(opset); }
-
-const Rule* find_decomposition(const Registry& registry, const Node& node) {
-  static const Decompositions rules = [] {
-    Decompositions all;
-    for (const auto add : {add_elementwise, add_layers, add_movement, add_attention, add_einsum}) add(all);
-    return all;
-  }();
-  const Operator* definition = registry.find_operator(node);
-  if (definition == nullptr || !rewrites::is_standard(*definition)) return nullptr;
-  const bool* is_opaque = definition->trait<rewrites::Opaque>(node.opset());
-  if ((is_opaque != nullptr && *is_opaque) || (node.domain().empty() && node.opset() < oldest_target_opset))
-    return nullptr;
-  const auto found = rules.find(node.domain().empty() ? node.op_type() : node.domain() + "." + node.op_type());
-  return found != rules.end() ? &found->second : nullptr;
-}
 
 }  // namespace onnxray::opsets

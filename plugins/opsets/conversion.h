@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node_editor.h"
+#include "rules.h"
 
 namespace onnxray::opsets {
 

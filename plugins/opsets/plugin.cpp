@@ -21,16 +21,33 @@ void set_opset(RewriteContext& context) {
     if (rewrites::waits_for_others(context)) return;
     throw Error(*refusal);
   }
-  Draft draft(context, context.model());
+  Draft draft = draft_of(context, context.model());
   convert(draft, goal);
   context.count_change();
   context.refresh_shapes();
+}
+
+void attach_decompositions(Registry& registry) {
+  Decompositions rules;
+  for (const auto add : {add_elementwise, add_layers, add_movement, add_attention, add_einsum}) add(rules);
+  for (const auto& [key, rule] : rules) {
+    const size_t dot = key.rfind('.');
+    const bool is_onnx = dot == std::string::npos;
+    const Rule checked = [rule = rule](NodeEditor& edit) {
+      // A plugin may define a name for the opsets that lack it.
+      require(rewrites::is_standard(*edit.registry().find_operator(edit.node)), "");
+      rule(edit);
+    };
+    registry.attach<rewrites::Decomposition>(is_onnx ? "" : key.substr(0, dot), key.substr(dot + 1), checked,
+                                             {is_onnx ? oldest_target_opset : 0});
+  }
 }
 
 }  // namespace
 }  // namespace onnxray::opsets
 
 ONNXRAY_PLUGIN("opsets", registry) {
+  onnxray::opsets::attach_decompositions(registry);
   constexpr std::string_view ignore_steps = "Decompose a node even if its rounding reaches a step such as Floor";
   registry.rewrite("set_opset")
       .description("Converts the model to another opset of ai.onnx, or refuses it")

@@ -1,11 +1,22 @@
 #pragma once
 
-#include "node_editor.h"
+#include "onnxray/rewrite/decomposition.h"
 
 namespace onnxray::opsets {
 
-/// Edits or replaces a node, or throws Obstacle.
-using Rule = std::function<void(NodeEditor&)>;
+using rewrites::Draft;
+using rewrites::Integers;
+using rewrites::integers_from;
+using rewrites::NodeEditor;
+using rewrites::Obstacle;
+using rewrites::require;
+using rewrites::Values;
+using Rule = NodeEditor::Rule;
+
+/// A draft of the context's model or of a clone, under the option `ignore_steps`.
+inline Draft draft_of(const RewriteContext& context, Model& model) {
+  return {context, model, context.option<bool>("ignore_steps") ? std::nullopt : std::optional(rewrites::Steps::All)};
+}
 
 /// How a node crosses from the version of its operator before some opset to that of the opset, and back.
 struct VersionStep {
@@ -24,8 +35,6 @@ void add_layers(Decompositions& rules);
 void add_movement(Decompositions& rules);
 void add_attention(Decompositions& rules);
 void add_einsum(Decompositions& rules);
-/// Null if there is none, or if the operator does not have its usual meaning.
-const Rule* find_decomposition(const Registry& registry, const Node& node);
 
 /// Gives a Reshape with `allowzero` a form without.
 void lower_reshape(NodeEditor& edit);

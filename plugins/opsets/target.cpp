@@ -11,7 +11,6 @@
 #include "onnxray/results/precision.h"
 #include "onnxray/stop.h"
 #include "onnxray/tools/target_profile.h"
-#include "rules.h"
 #include "schemas.h"
 
 namespace onnxray::opsets {
@@ -39,7 +38,7 @@ int best_opset(const TargetProfile& target, const Model& model, int own) {
 class TargetFitter {
  public:
   explicit TargetFitter(RewriteContext& context)
-      : context_(context), target_(context.option<std::string>("target")), draft_(context, context.model()) {}
+      : context_(context), target_(context.option<std::string>("target")), draft_(draft_of(context, context.model())) {}
 
   void run() {
     for (const Node* node : rewrites::all_nodes(draft_.model)) places_[node] = node->place();
@@ -68,11 +67,7 @@ class TargetFitter {
   }
 
  private:
-  /// 0 if the model imports none.
-  [[nodiscard]] int opset() const {
-    const auto found = draft_.model.opsets().find("");
-    return found != draft_.model.opsets().end() ? found->second : 0;
-  }
+  [[nodiscard]] int opset() const { return draft_.opset(); }
 
   void move_to(int goal) {
     convert(draft_, goal);
@@ -125,15 +120,16 @@ class TargetFitter {
   }
 
   bool mend(const Node& node, const FitsInt32& fits) {
-    if (opset() < oldest_target_opset || opset() > newest_known_opset()) return false;
+    if (opset() > newest_known_opset()) return false;
     std::vector<Rule> rules;
     const Operator* definition = draft_.registry.find_operator(node);
-    if (target_.has_operator(node, node.opset()) && node.domain().empty() && definition != nullptr &&
-        rewrites::is_standard(*definition)) {
+    if (opset() >= oldest_target_opset && target_.has_operator(node, node.opset()) && node.domain().empty() &&
+        definition != nullptr && rewrites::is_standard(*definition)) {
       rules.emplace_back([&](NodeEditor& edit) { narrow_integers(edit, fits); });
       rules.emplace_back(merge_axes);
     }
-    if (const Rule* decomposition = find_decomposition(draft_.registry, node)) rules.push_back(*decomposition);
+    if (const Rule* decomposition = rewrites::find_decomposition(draft_.registry, node))
+      rules.push_back(*decomposition);
     obstacles_.erase(&node);
     for (const Rule& rule : rules) {
       const std::optional<std::string> obstacle = NodeEditor(draft_, node, opset()).attempt(rule);

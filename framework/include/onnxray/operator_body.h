@@ -14,7 +14,8 @@ class ONNXRAY_API OperatorBodies {
   OperatorBodies(const Registry& registry, std::vector<Function> functions);
 
   [[nodiscard]] const std::vector<Function>& functions() const;
-  /// Gives an operator the attributes, rule and kernel of its function. It is deterministic if all nodes there are.
+  /// Gives an operator the attributes, rule and kernel of its function, and that as its decomposition. It is
+  /// deterministic if all nodes there are.
   OperatorBuilder define(OperatorBuilder op,
                          const Function& function) const;  // NOLINT(modernize-use-nodiscard): chains
   /// The rule alone, for one that does more.

@@ -5,6 +5,7 @@
 #include "execution/step_loop.h"
 #include "inference/inferrer.h"
 #include "onnxray/execution/interpreter.h"
+#include "onnxray/rewrite/decomposition.h"
 
 namespace onnxray {
 namespace {
@@ -86,6 +87,17 @@ struct OperatorBodies::State {
     return false;  // it depends on an attribute of the call
   }
 
+  void decompose(rewrites::NodeEditor& edit) const {
+    Model body = library.expand(edit.node);
+    const auto is_replaced = [&](const Node* node) {
+      const Operator* then = registry.find_operator(node->domain(), node->op_type(), node->opset());
+      const Operator* now = edit.registry().find_operator(node->domain(), node->op_type(), node->opset());
+      return then != nullptr && (now == nullptr || now->plugin != then->plugin);
+    };
+    rewrites::require(!rewrites::has_node(body, is_replaced), "an operator of its body has been redefined");
+    edit.replace(edit.make_copy(std::move(body), {edit.node.inputs().begin(), edit.node.inputs().end()}));
+  }
+
   Registry registry;
   Model library;
   std::map<const Function*, Nature> natures = {};
@@ -111,6 +123,7 @@ OperatorBuilder OperatorBodies::define(OperatorBuilder op, const Function& funct
       })) {
     op.deterministic();
   }
+  op.with<rewrites::Decomposition>([state = state_](rewrites::NodeEditor& edit) { state->decompose(edit); });
   op.shape([bodies = *this](ShapeContext& node) { bodies.infer(node); });
   return op.kernel([state = state_](KernelContext& node) {
     const BodyEntry entry(node);

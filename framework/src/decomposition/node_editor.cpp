@@ -1,15 +1,11 @@
-#include "node_editor.h"
+#include "onnxray/rewrite/node_editor.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "schemas.h"
-
-namespace onnxray::opsets {
-
-using rewrites::attribute_or;
+namespace onnxray::rewrites {
 
 Integers integers_from(int64_t first, int64_t end) {
   Integers integers(std::max<int64_t>(end - first, 0));
@@ -17,7 +13,7 @@ Integers integers_from(int64_t first, int64_t end) {
   return integers;
 }
 
-std::optional<std::string> NodeEditor::attempt(const std::function<void(NodeEditor&)>& rule) {
+std::optional<std::string> NodeEditor::attempt(const Rule& rule) {
   try {
     rule(*this);
     made_.clear();
@@ -30,7 +26,8 @@ std::optional<std::string> NodeEditor::attempt(const std::function<void(NodeEdit
 
 void NodeEditor::remove_unused_parts() {
   for (; !made_.empty(); made_.pop_back()) {
-    if (!made_.back()->output(0)->is_used()) draft_.model.edit(node.graph()).remove(*made_.back());
+    const auto is_used = [](const Value* output) { return output != nullptr && output->is_used(); };
+    if (std::ranges::none_of(made_.back()->outputs(), is_used)) draft_.model.edit(node.graph()).remove(*made_.back());
   }
 }
 
@@ -93,7 +90,7 @@ Integers NodeEditor::fixed_shape(const Value* value) const {
 
 Tensor NodeEditor::content(const Value* value) const {
   const TensorPtr stored = known(value).content;
-  const Tensor* tensor = rewrites::try_load(stored);
+  const Tensor* tensor = try_load(stored);
   if (tensor == nullptr) throw Obstacle{in_quotes(value->name()) + " is no constant"};
   return tensor->clone();
 }
@@ -143,7 +140,7 @@ void NodeEditor::replace(const Values& results) {
     if (last[index] == nullptr) continue;
     Node& producer = model.edit(*last[index]->producer());
     model.edit(*last[index]).replace_uses_with(*node.output(index));
-    producer.take_output(0, *node.output(index));
+    producer.take_output(last[index]->output_index(), *node.output(index));
     if (index == 0) producer.set_name(node.name());
   }
   model.edit(node.graph()).remove(node);
@@ -151,39 +148,57 @@ void NodeEditor::replace(const Values& results) {
   draft_.note_change();
 }
 
-const Value* NodeEditor::make(const char* op_type, const Values& inputs, std::vector<Attribute> attributes) {
-  const Operator* definition = draft_.registry.find_operator("", op_type, opset);
-  if (definition == nullptr) throw Obstacle{fmt::format("it needs {}, which opset {} lacks", op_type, opset)};
-  const bool* is_opaque = definition->trait<rewrites::Opaque>(opset);
-  if (!rewrites::is_standard(*definition) || (is_opaque != nullptr && *is_opaque))
-    throw Obstacle{fmt::format("it needs {}, which a plugin has redefined", op_type)};
+Values NodeEditor::make_outputs(size_t count, const OpName& op, const Values& inputs,
+                                std::vector<Attribute> attributes) {
   Model& model = draft_.model;
+  const auto imported = model.opsets().find(op.domain);
+  const int version = op.domain.empty() ? opset : imported != model.opsets().end() ? imported->second : 1;
+  if (op.domain.empty() && opset < oldest_opset)
+    throw Obstacle{fmt::format("no nodes are made before opset {}", oldest_opset)};
+  const Operator* definition = draft_.registry.find_operator(op.domain, op.op_type, version);
+  if (definition == nullptr) throw Obstacle{fmt::format("it needs {}, which opset {} lacks", op.op_type, version)};
+  const bool* is_opaque = definition->trait<Opaque>(version);
+  const auto hides = [&](const Function& function) {
+    return function.name == op.op_type && function.domain == op.domain;
+  };
+  if (is_redefined(*definition) || (is_opaque != nullptr && *is_opaque) ||
+      std::ranges::any_of(model.functions(), hides))
+    throw Obstacle{fmt::format("it needs {}, which a plugin has redefined", op.op_type)};
+  if (imported == model.opsets().end()) model.set_opset(op.domain, version);
   const std::string stem = node.output(0) != nullptr ? node.output(0)->name() : node.op_type();
-  const Node& part = model.edit(node.graph())
-                         .add_node(op_type, {inputs.begin(), inputs.end()}, {model.fresh_name(stem + "_" + op_type)},
-                                   std::move(attributes), &node);
-  made_.push_back(&part);
+  std::vector<std::string> names(count);
+  for (std::string& name : names) name = model.fresh_name(fmt::format("{}_{}", stem, op.op_type));
+  const Node& part =
+      model.edit(node.graph()).add_node(op, {inputs.begin(), inputs.end()}, names, std::move(attributes), &node);
+  note_part(part);
+  return {part.outputs().begin(), part.outputs().end()};
+}
+
+void NodeEditor::note_part(const Node& part) {
+  if (&part.graph() == &node.graph()) made_.push_back(&part);
   draft_.note_part(part, node);
   draft_.note_change();
-  return part.output(0);
+  for (const Graph* inner : part.subgraphs()) {
+    for (const Node* nested : inner->nodes()) note_part(*nested);
+  }
 }
 
 const Value* NodeEditor::make_like(const Values& inputs, std::vector<Attribute> attributes) {
   for (const Attribute& own : node.attributes()) {
     if (std::ranges::count(attributes, own.name, &Attribute::name) == 0) attributes.push_back(own);
   }
-  return make(node.op_type().c_str(), inputs, std::move(attributes));
+  return make(node.op_type(), inputs, std::move(attributes));
 }
 
 const Value* NodeEditor::constant(Tensor tensor) {
   Model& model = draft_.model;
-  rewrites::allow_initializers(model);
+  allow_initializers(model);
   return &model.edit(node.graph()).add_initializer(model.fresh_name(node.op_type() + "_constant"), std::move(tensor));
 }
 
 const Value* NodeEditor::scalar(ElementType type, double number) {
   require(is_floating(type) || is_integer(type) || type == ElementType::Bool, "its elements are no real numbers");
-  return constant(rewrites::tensor_of_reals(type, {}, {number}));
+  return constant(tensor_of_reals(type, {}, {number}));
 }
 
 const Value* NodeEditor::cast(const Value* value, ElementType from, ElementType to) {
@@ -193,8 +208,8 @@ const Value* NodeEditor::cast(const Value* value, ElementType from, ElementType 
 const Value* NodeEditor::over_axes(const char* op_type, const Value* value, const Integers& axes,
                                    std::vector<Attribute> attributes) {
   if (axes.empty()) return value;
-  if (!find_schema(op_type, opset)->has_attribute("axes"))
-    return make(op_type, {value, constant(axes)}, std::move(attributes));
+  const bool is_late = std::string_view(op_type).starts_with("Reduce") && std::string_view(op_type) != "ReduceSum";
+  if (opset >= (is_late ? 18 : 13)) return make(op_type, {value, constant(axes)}, std::move(attributes));
   attributes.push_back({"axes", axes});
   return make(op_type, {value}, std::move(attributes));
 }
@@ -217,4 +232,4 @@ const Value* NodeEditor::positions(const Value* end) {
   return make("Range", {scalar(ElementType::Int64, 0), end, scalar(ElementType::Int64, 1)});
 }
 
-}  // namespace onnxray::opsets
+}  // namespace onnxray::rewrites

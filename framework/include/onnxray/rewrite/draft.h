@@ -3,13 +3,16 @@
 #include "onnxray/rewrite/editing.h"
 #include "onnxray/rewrite/rounding_guard.h"
 
-namespace onnxray::opsets {
+namespace onnxray::rewrites {
 
 /// A model that is changed in several sweeps, with what is proved about it and where its new nodes come from.
-class Draft {
+class ONNXRAY_API Draft {
  public:
-  /// `model` is that of the context, or a clone.
-  Draft(const RewriteContext& context, Model& model);
+  /// `model` is that of the context, or a clone. Rules may round otherwise where `steps` allow it, or everywhere.
+  Draft(const RewriteContext& context, Model& model, std::optional<Steps> steps);
+
+  /// That of ai.onnx; 0 if the model imports none.
+  [[nodiscard]] int opset() const;
 
   /// Infers the model anew if it has changed. All of its nodes must be of one opset.
   void begin_sweep();
@@ -30,12 +33,12 @@ class Draft {
   const AnalysisSettings settings;
 
  private:
-  bool ignores_steps_;
+  std::optional<Steps> steps_;
   bool is_stale_ = true;
-  std::optional<ShapeInference> shapes_;
-  std::optional<rewrites::RoundingGuard> guard_;
+  std::shared_ptr<ShapeInference> shapes_;
+  std::optional<RoundingGuard> guard_;
   size_t inferred_values_ = 0;
   std::map<const Node*, const Node*> origins_;
 };
 
-}  // namespace onnxray::opsets
+}  // namespace onnxray::rewrites

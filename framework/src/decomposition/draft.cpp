@@ -1,6 +1,6 @@
-#include "draft.h"
+#include "onnxray/rewrite/draft.h"
 
-namespace onnxray::opsets {
+namespace onnxray::rewrites {
 namespace {
 
 AnalysisSettings stated_settings(const RewriteContext& context) {
@@ -18,18 +18,22 @@ AnalysisSettings stated_settings(const RewriteContext& context) {
 
 }  // namespace
 
-Draft::Draft(const RewriteContext& context, Model& model)
-    : registry(context.registry()),
-      model(model),
-      settings(stated_settings(context)),
-      ignores_steps_(context.option<bool>("ignore_steps")) {}
+Draft::Draft(const RewriteContext& context, Model& model, std::optional<Steps> steps)
+    : registry(context.registry()), model(model), settings(stated_settings(context)), steps_(steps) {}
+
+int Draft::opset() const {
+  const auto imported = model.opsets().find("");
+  return imported != model.opsets().end() ? imported->second : 0;
+}
 
 void Draft::begin_sweep() {
   if (!std::exchange(is_stale_, false)) return;
-  shapes_.emplace(registry, model, inference_options(settings)).infer_model();
+  shapes_ = std::make_shared<ShapeInference>(registry, model, inference_options(settings));
+  shapes_->infer_model();
   inferred_values_ = model.value_capacity();
-  const auto type_of = [this](const Value& value) -> const Type& { return shapes_->type(value); };
-  guard_.emplace(registry, model, type_of, rewrites::Steps::All);
+  if (!steps_) return;
+  const auto type_of = [shapes = shapes_](const Value& value) -> const Type& { return shapes->type(value); };
+  guard_.emplace(registry, model, type_of, *steps_);
   // The guard reads the model when it is first asked, which must be before any edit.
   for (const Node* node : model.graph().nodes()) static_cast<void>(guard_->allows(*node));
 }
@@ -43,11 +47,11 @@ Inferred Draft::known(const Value& value) const {
   return inferred;
 }
 
-bool Draft::may_round(const Node& node) const { return ignores_steps_ || guard_->allows(node); }
+bool Draft::may_round(const Node& node) const { return !steps_ || guard_->allows(node); }
 
 const Node& Draft::origin(const Node& node) const {
   const auto found = origins_.find(&node);
   return found != origins_.end() ? *found->second : node;
 }
 
-}  // namespace onnxray::opsets
+}  // namespace onnxray::rewrites

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "draft.h"
+#include "onnxray/rewrite/draft.h"
 
-namespace onnxray::opsets {
+namespace onnxray::rewrites {
 
-using rewrites::Integers;
 using Values = std::vector<const Value*>;
 
 /// What a rule throws for a node that it cannot express.
-struct Obstacle {
+struct ONNXRAY_API Obstacle {
   std::string reason;  ///< empty if the rule is for other nodes, and has nothing to add
 };
 
@@ -17,17 +16,24 @@ inline void require(bool holds, std::string_view reason) {
 }
 
 /// `first`, `first + 1`, ... up to `end`, which is left out.
-Integers integers_from(int64_t first, int64_t end);
+ONNXRAY_API Integers integers_from(int64_t first, int64_t end);
 
 /// Changes one node, or puts others in its place. Each question throws Obstacle if its answer is not proved.
-class NodeEditor {
+/// Nothing is proved about the values that it has made, so ask about the node's own inputs and outputs.
+class ONNXRAY_API NodeEditor {
  public:
+  /// Edits or replaces the node, or throws Obstacle before it has edited it.
+  using Rule = std::function<void(NodeEditor&)>;
+  /// No node of ai.onnx is made in an older opset.
+  static constexpr int oldest_opset = 11;
+
   /// New nodes take the form that they have in `opset`.
   NodeEditor(Draft& draft, const Node& node, int opset) : node(draft.model.edit(node)), opset(opset), draft_(draft) {}
 
   /// Runs a rule. If that meets an obstacle, removes the nodes that it made, and gives the reason.
-  std::optional<std::string> attempt(const std::function<void(NodeEditor&)>& rule);
+  std::optional<std::string> attempt(const Rule& rule);
 
+  [[nodiscard]] const Registry& registry() const { return draft_.registry; }
   [[nodiscard]] const Value* input(size_t index) const { return node.input(index); }
   [[nodiscard]] bool gives(size_t output) const {
     return node.output(output) != nullptr && node.output(output)->is_used();
@@ -63,7 +69,13 @@ class NodeEditor {
   /// Has these stand for the node's outputs, under their names, and removes the node.
   void replace(const Values& results);
 
-  const Value* make(const char* op_type, const Values& inputs, std::vector<Attribute> attributes = {});
+  /// A node in front of the edited one. Its domain is imported if need be.
+  const Value* make(const OpName& op, const Values& inputs, std::vector<Attribute> attributes = {}) {
+    return make_outputs(1, op, inputs, std::move(attributes))[0];
+  }
+  Values make_outputs(size_t count, const OpName& op, const Values& inputs, std::vector<Attribute> attributes = {});
+  /// Copies the graph of a model, such as `Model::expand` gives, after converting it to `opset`. Returns its outputs.
+  Values make_copy(Model body, const Values& inputs);
   /// A node like the edited one, with other inputs, and with `attributes` in place of those of their names.
   const Value* make_like(const Values& inputs, std::vector<Attribute> attributes = {});
   const Value* constant(Tensor tensor);
@@ -94,10 +106,11 @@ class NodeEditor {
   const Value* over_axes(const char* op_type, const Value* value, const Integers& axes,
                          std::vector<Attribute> attributes = {});
 
+  void note_part(const Node& part);
   void remove_unused_parts();
 
   Draft& draft_;
   std::vector<const Node*> made_;
 };
 
-}  // namespace onnxray::opsets
+}  // namespace onnxray::rewrites
