@@ -8,12 +8,4 @@ endif()
 onnxray_standard_backend(opencl)
 target_include_directories(onnxray_backend_opencl PRIVATE .)
 target_include_directories(onnxray_backend_opencl SYSTEM PRIVATE ${ONNXRAY_OPENCL_INCLUDE_DIR})
-
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp)
-add_custom_command(OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/kernels -DOUTPUT=${embedded}
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/EmbedKernels.cmake
-  DEPENDS ${kernels} EmbedKernels.cmake)
-target_sources(onnxray_backend_opencl PRIVATE ${embedded})
-set_source_files_properties(${embedded} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+onnxray_embed_kernels(opencl)

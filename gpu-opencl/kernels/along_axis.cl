@@ -20,11 +20,6 @@ kernel void arg_extreme(EACH_LINE, global long* y, long largest, long last, RANG
   y[line] = found;
 }
 
-kernel void mark_peaks(EACH_LINE, global const long* peaks, global T* y, RANGE) {
-  BEGIN;
-  for (long i = range_first; i < range_end; ++i) store_T(y, start + i * inner, i == peaks[line]);
-}
-
 // `carried` has 8 bytes for each line, from one range to the next.
 kernel void accumulate(EACH_LINE, global T* y, global ulong* carried, long multiplies, long reverse, long exclusive,
                        RANGE) {

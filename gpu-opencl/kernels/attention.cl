@@ -7,7 +7,7 @@ DECLARE_CHUNKS(T)
 #define SHOW(at_stage, i, value) \
   if (SHOWS && stage == at_stage) write_T(shown, i, ROOM(i), value)
 
-// A line is the scores of one query. operators/attention.h explains the parameters.
+// A line is the scores of one query. onnxray/gpu/attention.h explains the parameters.
 kernel void weigh_scores(global S* scores, long heads, long queries, long first_query, global const B* bias,
                          long bias_batch, long bias_head, long bias_query, long bias_key, float cap, long covered,
                          global const long* lengths, long behind, long ahead, long unmasked_query, long past,

@@ -1,14 +1,6 @@
-// The masks and caches of the attention operators of com.microsoft.
+// The cache of GroupQueryAttention.
 
 #include "walk.cl"
-
-// `limits` has the end of each batch entry's keys, and then perhaps the start of each.
-kernel void penalize_padding(global const I* limits, long has_starts, float penalty, global float* y, long batch,
-                             long keys) {
-  const long i = get_global_id(0), entry = i / keys, key = i % keys;
-  if (entry >= batch) return;
-  y[i] = key < load_I(limits, entry) && (!has_starts || key >= load_I(limits, batch + entry)) ? 0 : penalty;
-}
 
 // Where each batch entry's new tokens start in the cache, and where its keys end. A prompt is padded at its end.
 kernel void find_cache_use(global const I* last_keys, long batch, long fresh, long total, long held,

@@ -33,9 +33,3 @@ typedef float V;
   INLINE T##_value fetch_##T(global const T* p, long at, long step, long count) { return load_##T(p, at); } \
   INLINE void put_##T(global T* p, long at, long step, long count, T##_value value) { store_##T(p, at, value); }
 #endif
-
-// NaN stays NaN in all of these.
-INLINE V at_least(V x, V low) { return x < low ? low : x; }
-INLINE V at_most(V x, V high) { return x > high ? high : x; }
-INLINE V max_or_nan(V a, V b) { return b > a || b != b ? b : a; }
-INLINE V min_or_nan(V a, V b) { return b < a || b != b ? b : a; }

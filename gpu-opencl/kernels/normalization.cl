@@ -1,5 +1,4 @@
 #include "lines.cl"
-#include "walk.cl"
 
 DECLARE_CHUNKS(X)
 DECLARE_CHUNKS(Y)
@@ -60,29 +59,6 @@ kernel void find_moments(global const X* x, global Y* means, global Y* variances
   MOMENTS(INPUT, true);
   WRITE_RESULT(Y, means, mean);
   WRITE_RESULT(Y, variances, variance);
-}
-
-// A line is one channel of one image. `walk` locates its moments, and then its scale and shift.
-kernel void normalize_channels(global const X* x, global const M* means, global const M* variances,
-                               global const P* scales, global const P* shifts, global const long* walk, float epsilon,
-                               global Y* y, LINES) {
-  BEGIN_LINE;
-  const long4 at = locate(walk, line.outer);
-  const float mean = load_M(means, at.s0), shift = load_P(shifts, at.s1);
-  const float factor = load_P(scales, at.s1) / sqrt(load_M(variances, at.s0) + epsilon);
-  EACH_CHUNK(i) WRITE(Y, y, i, (INPUT(i) - mean) * factor + shift);
-}
-
-kernel void normalize_lengths(global const X* x, long euclidean, global Y* y, LINES) {
-  BEGIN_LINE;
-  Chunk norm = 0;
-  EACH_CHUNK(i) {
-    const Chunk value = INPUT(i);
-    norm += euclidean ? value * value : fabs(value);
-  }
-  JOIN(norm, PLUS);
-  norm = norm == 0 ? (Chunk)1 : euclidean ? sqrt(norm) : norm;
-  EACH_CHUNK(i) WRITE(Y, y, i, INPUT(i) / norm);
 }
 
 // A line runs along the channels.

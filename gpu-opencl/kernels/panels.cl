@@ -67,12 +67,6 @@ kernel void pack_steps(global const S* scales, global const uchar* zeros, global
   }
 }
 
-// [channels, taps] into [taps, channels].
-kernel void pack_taps(global const T* source, global T* target, long channels, long taps) {
-  const long channel = get_global_id(0), tap = get_global_id(1);
-  if (channel < channels) target[tap * channels + channel] = source[channel * taps + tap];
-}
-
 // Bytes less their zero point, as pairs of shorts. The layout counts pairs; a run has `bytes_in_run` of the bytes.
 kernel void pack_pairs(global const W* source, global short2* panels, SOURCE_LAYOUT, long bytes_in_run,
                        global const W* zeros, long zero_varies) {

@@ -9,6 +9,23 @@
 // The parameters for KernelCall::in_ranges.
 #define RANGE long range_first, long range_end
 
+// Words of onnxray/gpu/formulas.h. Unsigned arithmetic wraps where signed arithmetic may do anything.
+#define choose(condition, yes, no) ((condition) ? (yes) : (no))
+#define choose_whole choose
+#define is_nan(x) ((x) != (x))
+#define is_inf isinf
+#define is_less(a, b) ((a) < (b))
+#define is_equal(a, b) ((a) == (b))
+#define plus(a, b) ((ulong)(a) + (ulong)(b))
+#define minus(a, b) ((ulong)(a) - (ulong)(b))
+#define times(a, b) ((ulong)(a) * (ulong)(b))
+#define divided(a, b) ((a) / (b))
+#define magnitude abs
+#define larger max
+#define smaller min
+#define whole(n) ((long)(n))
+#define real(n) ((float)(n))
+
 #define UNROLLED _Pragma("unroll") for
 
 // Each kernel is given KERNEL_PARAMETERS before its own, and its body stands between KERNEL_START and KERNEL_END.

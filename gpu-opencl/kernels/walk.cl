@@ -1,4 +1,4 @@
-// The kernels' side of operators/strided.h.
+// The kernels' side of gpu::Walk and operators/strided.h.
 
 // The offsets of index number `i` of a Walk, in each of its tensors.
 INLINE long4 locate(global const long* walk, long i) {

@@ -1,4 +1,4 @@
-// Planes of depths by heights by widths. Each axis has the entries and the step of a Reach (operators/windows.cpp).
+// Planes of depths by heights by widths. Each axis has the entries and the step of a gpu::Reach.
 
 #include "walk.cl"
 

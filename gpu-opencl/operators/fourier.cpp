@@ -12,7 +12,7 @@ namespace {
 /// Complex floats, [outer, inner, length, 2], which start as zeros.
 View blank_signals(StepRecorder& step, int64_t outer, int64_t inner, int64_t length) {
   const Operand signals = step.scratch(ElementType::Float, {outer, inner, length, 2});
-  fill_with(step, signals, scalar_of(step, ElementType::Float, 0));
+  step.clear(signals);
   return View::of(signals);
 }
 
@@ -59,14 +59,14 @@ void record_dft(StepRecorder& step) {
 
   const View signals = blank_signals(step, from.outer, from.inner, length);
   const int64_t taken = std::min(from.length, mirrors ? length / 2 + 1 : length);
-  copy_view(step, {from.outer, from.inner, taken, x.shape.back()}, along_signal_axis(x, from), signals);
+  step.copy({from.outer, from.inner, taken, x.shape.back()}, along_signal_axis(x, from), signals);
   if (mirrors) {
     // In the real part of the result, a bin's conjugate adds as much as the bin itself.
     const View paired{signals.tensor, signals.strides, 2};
-    compute(step, {from.outer, from.inner, (length - 1) / 2, 2}, paired, {"a * p", paired, {}, 2});
+    step.compute({from.outer, from.inner, (length - 1) / 2, 2}, paired, {"a * p", paired, {}, 2});
   }
-  compute(step, {to.outer, to.inner, to.length, y.shape.back()}, along_signal_axis(y, to),
-          {"a * p", transformed(step, signals.tensor, inverse), {}, inverse ? 1 / static_cast<float>(length) : 1});
+  step.compute({to.outer, to.inner, to.length, y.shape.back()}, along_signal_axis(y, to),
+               {"a * p", transformed(step, signals.tensor, inverse), {}, inverse ? 1 / static_cast<float>(length) : 1});
 }
 
 void record_stft(StepRecorder& step) {
@@ -79,16 +79,15 @@ void record_stft(StepRecorder& step) {
   const Sizes shape = {y.shape[0], y.shape[1], length, parts};
   const View frames{x, {x.shape[1] * parts, hop * parts, parts, 1}};
   const View signals = blank_signals(step, shape[0], shape[1], length);
-  window ? compute(step, shape, signals, {"a * b", frames, {window, {0, 0, 1, 0}}})
-         : copy_view(step, shape, frames, signals);
-  copy_view(step, y.shape, transformed(step, signals.tensor, false), View::of(y));
+  window ? step.compute(shape, signals, {"a * b", frames, {window, {0, 0, 1, 0}}}) : step.copy(shape, frames, signals);
+  step.copy(y.shape, transformed(step, signals.tensor, false), View::of(y));
 }
 
 }  // namespace
 
 void add_fourier(Implementations& table) {
-  table.add("", "DFT", {.record = record_dft, .host_inputs = {1, 2}});
-  table.add("", "STFT", {.record = record_stft, .host_inputs = {1, 3}});
+  table.add("", "DFT", {.record = with_own_kernels(record_dft), .host_inputs = {1, 2}});
+  table.add("", "STFT", {.record = with_own_kernels(record_stft), .host_inputs = {1, 3}});
 }
 
 }  // namespace onnxray::opencl

@@ -6,11 +6,6 @@
 
 namespace onnxray::opencl {
 
-ops::AxisSplit lines_over(const Sizes& shape, size_t first, size_t end) {
-  return {{ops::count_of(shape, 0, first), ops::count_of(shape, first, end), ops::count_of(shape, end, shape.size())},
-          1};
-}
-
 void over_lines(StepRecorder& step, KernelCall& call, const ops::AxisSplit& lines, int64_t joins, bool whole_lines) {
   constexpr int64_t short_line = 16;
   const bool is_cpu = step.device().is_cpu;
@@ -34,36 +29,30 @@ void over_lines(StepRecorder& step, KernelCall& call, const ops::AxisSplit& line
   }
 }
 
-void fold_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, const Fold& fold, const Operand& y) {
-  KernelCall call = step.kernel("reductions.cl", is_floating(x.type) ? "fold_floats" : "fold_integers");
-  call.type("X", x.type).type("Y", y.type).define("NEUTRAL", fold.neutral).define("COMBINE(a, b)", fold.combine);
-  call.define("MAP(x)", fold.map).define("FINISH(x)", fold.finish).arguments({x, y});
+void StepRecorder::fold(const Operand& x, const ops::AxisSplit& lines, const gpu::Fold& fold, const Operand& y) {
+  KernelCall call = kernel("reductions.cl", is_floating(x.type) ? "fold_floats" : "fold_integers");
+  const auto text = [](std::string_view formula) { return with_operands(formula, {}, "(Chunk)"); };
+  std::string neutral = gpu::float_literal(fold.neutral);
+  if (!is_floating(x.type))
+    neutral = !std::isinf(fold.neutral) ? "(WHOLE)" + neutral : fold.neutral < 0 ? "X_LOWEST" : "X_HIGHEST";
+  call.type("X", x.type).type("Y", y.type).define("NEUTRAL", neutral).define("COMBINE(a, b)", text(fold.combine));
+  call.define("MAP(x)", text(fold.map)).define("FINISH(x)", text(fold.finish)).arguments({x, y});
   if (is_floating(x.type))
-    return over_lines(step, call.arguments({fold.p, static_cast<float>(std::max<int64_t>(lines.length, 1))}), lines, 1);
+    return over_lines(*this, call.arguments({fold.p, static_cast<float>(std::max<int64_t>(lines.length, 1))}), lines,
+                      1);
   call.define("WHOLE", x.type == ElementType::UInt64 ? "ulong" : "long")
-      .arguments({step.scratch(ElementType::Int64, {y.size()}), y.size(), lines.length, lines.inner});
+      .arguments({scratch(ElementType::Int64, {y.size()}), y.size(), lines.length, lines.inner});
   for (KernelCall& range : call.in_ranges(lines.length)) range.over_elements({y.size()});
 }
 
-void softmax_lines(StepRecorder& step, const Operand& x, const ops::AxisSplit& lines, SoftmaxKind kind,
-                   const Operand& y) {
-  over_lines(step,
-             step.kernel("softmax.cl", "softmax")
+void StepRecorder::softmax(const Operand& x, const ops::AxisSplit& lines, gpu::SoftmaxKind kind, const Operand& y) {
+  over_lines(*this,
+             kernel("softmax.cl", "softmax")
                  .type("X", x.type)
                  .type("Y", y.type)
-                 .define("LOGARITHM", kind == SoftmaxKind::Logarithm ? 1 : 0)
+                 .define("LOGARITHM", kind == gpu::SoftmaxKind::Logarithm ? 1 : 0)
                  .arguments({x, y}),
              lines, 2);
-}
-
-std::vector<size_t> chosen_last(const std::vector<bool>& chosen) {
-  std::vector<size_t> order;
-  for (const bool wanted : {false, true}) {
-    for (size_t axis = 0; axis < chosen.size(); ++axis) {
-      if (chosen[axis] == wanted) order.push_back(axis);
-    }
-  }
-  return order;
 }
 
 }  // namespace onnxray::opencl

@@ -1,33 +1,23 @@
 #pragma once
 
-#include "runtime/implementation.h"
+// The operators that only this backend has, or has better kernels for.
+
+#include "runtime/step.h"
 
 namespace onnxray::opencl {
 
-/// All that the functions below add.
-const Implementations& built_in_implementations();
+using gpu::Implementations, gpu::Query, gpu::Refusal;
+
+/// The shared ones, and all that the functions below add.
+Implementations all_implementations();
 
 void add_along_axis(Implementations& table);
-void add_attention(Implementations& table);
-void add_channel_normalizations(Implementations& table);
-void add_channels_last_pool(Implementations& table);
-void add_convolutions(Implementations& table);
-void add_einsum(Implementations& table);
-void add_elementwise(Implementations& table);
 void add_fourier(Implementations& table);
-void add_generators(Implementations& table);
 void add_indexed(Implementations& table);
-void add_layer_normalizations(Implementations& table);
-void add_integer_products(Implementations& table);
-void add_matrix_products(Implementations& table);
-void add_microsoft_attention(Implementations& table);
-void add_movement(Implementations& table);
+void add_normalizations(Implementations& table);
 void add_quantization(Implementations& table);
 void add_recurrent(Implementations& table);
-void add_reductions(Implementations& table);
-void add_resize(Implementations& table);
 void add_sampling(Implementations& table);
 void add_trilu(Implementations& table);
-void add_windows(Implementations& table);
 
 }  // namespace onnxray::opencl

@@ -7,10 +7,8 @@
 #include <algorithm>
 #include <map>
 
-#include "operators/formulas.h"
 #include "operators/operators.h"
-#include "operators/product.h"
-#include "operators/strided.h"
+#include "operators/tiles.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -27,8 +25,8 @@ std::string formula_of(const ops::GateFunction& function) {
                                                                         {"affine", "$0 * x + $1"},
                                                                         {"scaledtanh", "$0 * tanh($1 * x)"},
                                                                         {"hardsigmoid", "hard_sigmoid(x, $0, $1)"}};
-  return with_operands(formulas.at(function.name), {float_literal(static_cast<float>(function.alpha)),
-                                                    float_literal(static_cast<float>(function.beta))});
+  return with_operands(formulas.at(function.name), {gpu::float_literal(static_cast<float>(function.alpha)),
+                                                    gpu::float_literal(static_cast<float>(function.beta))});
 }
 
 void define_activations(KernelCall& call, const std::vector<std::vector<ops::GateFunction>>& by_direction) {
@@ -51,14 +49,14 @@ void record_recurrent(StepRecorder& step, ops::Cell cell) {
   const int64_t directions = r.shape[0];
   const int64_t hidden = r.shape[2];
   const Operand projected = step.scratch(ElementType::Float, {rows, directions * r.shape[1]});
-  multiply(step, {rows,
-                  projected.shape[1],
-                  x.shape[2],
-                  {x, x.shape[2], 1},
-                  {step.input(1), 1, x.shape[2]},
-                  {projected, projected.shape[1], 1}});
+  step.multiply({rows,
+                 projected.shape[1],
+                 x.shape[2],
+                 {x, x.shape[2], 1},
+                 {step.input(1), 1, x.shape[2]},
+                 {projected, projected.shape[1], 1}});
 
-  RightFactors by_gate{r, hidden, hidden, 1, hidden, {}};
+  gpu::RightFactors by_gate{r, hidden, hidden, 1, hidden, {}};
   for (int64_t gate = 0; gate < directions * ops::gate_count(cell); ++gate)
     by_gate.starts.push_back(gate * hidden * hidden);
   const Operand weights = pack_floats(step, by_gate, 16).weights;
@@ -106,7 +104,7 @@ Refusal refuse_unlike_weights(const Query& node) {
 void add_recurrent(Implementations& table) {
   const auto add = [&](std::string_view name, ops::Cell cell) {
     table.add("", name,
-              {.record = [cell](StepRecorder& step) { record_recurrent(step, cell); },
+              {.record = with_own_kernels([cell](StepRecorder& step) { record_recurrent(step, cell); }),
                .types = Types::Computable,
                .refuses = refuse_unlike_weights});
   };

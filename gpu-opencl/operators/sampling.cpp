@@ -3,7 +3,6 @@
 #include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/window.h"
 #include "operators/operators.h"
-#include "operators/product.h"
 #include "operators/strided.h"
 
 namespace onnxray::opencl {
@@ -12,7 +11,7 @@ namespace {
 void record_grid_sample(StepRecorder& step) {
   const Operand x = step.input(0);
   const Operand y = step.output(0);
-  if (x.size() == 0) return fill_with(step, y, scalar_of(step, y.type, 0));
+  if (x.size() == 0) return step.clear(y);
   const size_t mode = step.opset() < 20 ? ops::choice_of(step, "mode", {"bilinear", "nearest", "bicubic"})
                                         : ops::choice_of(step, "mode", {"linear", "nearest", "cubic"});
   const int64_t places = ops::count_of(y.shape, 2, y.rank());
@@ -38,13 +37,13 @@ void record_affine_grid(StepRecorder& step) {
   step.kernel("sampling.cl", "plain_grid")
       .arguments({points, places, image, axes, step.flag("align_corners")})
       .over_elements({places});
-  multiply(step, {places,
-                  axes,
-                  axes + 1,
-                  {points, axes + 1, 1, {0}},
-                  {step.input(0), 1, axes + 1, {axes * (axes + 1)}},
-                  {grid, axes, 1, {places * axes}},
-                  {grid.shape[0]}});
+  step.multiply({places,
+                 axes,
+                 axes + 1,
+                 {points, axes + 1, 1, {0}},
+                 {step.input(0), 1, axes + 1, {axes * (axes + 1)}},
+                 {grid, axes, 1, {places * axes}},
+                 {grid.shape[0]}});
 }
 
 Refusal refuse_many_sampled_axes(const Query& node) {
@@ -55,10 +54,11 @@ Refusal refuse_many_sampled_axes(const Query& node) {
 }  // namespace
 
 void add_sampling(Implementations& table) {
-  table.add(
-      "", "GridSample",
-      {.record = record_grid_sample, .refuses = refuse_many_sampled_axes, .conditions = "at most 3 spatial axes"});
-  table.add("", "AffineGrid", {.record = record_affine_grid, .host_inputs = {1}});
+  table.add("", "GridSample",
+            {.record = with_own_kernels(record_grid_sample),
+             .refuses = refuse_many_sampled_axes,
+             .conditions = "at most 3 spatial axes"});
+  table.add("", "AffineGrid", {.record = with_own_kernels(record_affine_grid), .host_inputs = {1}});
 }
 
 }  // namespace onnxray::opencl

@@ -52,42 +52,6 @@ void launch_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int6
 
 }  // namespace
 
-Walk::Walk(const Sizes& shape, const std::vector<Sizes>& strides) {
-  for (size_t at = 0; at < shape.size(); ++at) {
-    if (shape[at] == 1) continue;
-    Axis axis{shape[at]};
-    bool continues = !axes.empty();
-    for (size_t tensor = 0; tensor < strides.size(); ++tensor) {
-      axis.strides.at(tensor) = strides[tensor].empty() ? 0 : strides[tensor][at];
-      continues = continues && axes.back().strides[tensor] == axis.strides[tensor] * axis.size;
-    }
-    if (continues) axis.size *= take_last().size;
-    axes.push_back(axis);
-  }
-}
-
-Walk::Axis Walk::take(size_t axis) {
-  if (axis >= axes.size()) return {};
-  const Axis taken = axes[axis];
-  axes.erase(axes.begin() + static_cast<std::ptrdiff_t>(axis));
-  return taken;
-}
-
-int64_t Walk::count() const {
-  Sizes sizes;
-  for (const Axis& axis : axes) sizes.push_back(axis.size);
-  return element_count(sizes);
-}
-
-Sizes Walk::table() const {
-  Sizes numbers = {std::ssize(axes)};
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    numbers.push_back(axis->size);
-    numbers.insert(numbers.end(), axis->strides.begin(), axis->strides.end());
-  }
-  return numbers;
-}
-
 void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_t columns) {
   launch_spans(step, call.define("SPAN", span_elements), rows, columns, span_elements);
 }
@@ -97,102 +61,62 @@ void over_spans(const StepRecorder& step, KernelCall& call, int64_t rows, int64_
   launch_spans(step, call.define("SPAN", "span_elements").arguments({elements}), rows, columns, elements);
 }
 
-void copy_view(StepRecorder& step, const Sizes& shape, const View& from, const View& to) {
-  if (from.tensor.type != to.tensor.type) return compute(step, shape, to, {"a", from});
+void StepRecorder::copy(const Sizes& shape, const View& from, const View& to) {
+  if (from.tensor.type != to.tensor.type) return compute(shape, to, {"a", from});
   Walk walk(shape, {from.strides, to.strides});
   const Walk::Axis columns = walk.take_last();
   const int64_t rows = walk.count();
-  over_spans(step,
-             step.kernel("copy.cl", "copy_rows")
+  over_spans(*this,
+             kernel("copy.cl", "copy_rows")
                  .bits("T", to.tensor.type)
                  .arguments({from.tensor, from.offset, to.tensor, to.offset, walk.table(), rows, columns.size,
                              columns.strides[0], columns.strides[1]}),
              rows, columns.size);
 }
 
-void copy_permuted(StepRecorder& step, const Sizes& shape, const View& from, const View& to) {
-  if (from.tensor.type != to.tensor.type || !transposes_in_tiles(step.device()))
-    return copy_view(step, shape, from, to);
+void StepRecorder::copy_permuted(const Sizes& shape, const View& from, const View& to) {
+  if (from.tensor.type != to.tensor.type || !transposes_in_tiles(device())) return copy(shape, from, to);
   Walk walk(shape, {from.strides, to.strides});
   const Walk::Axis columns = walk.take_last();
   const std::optional<size_t> axis = transposed_axis(walk, columns);
   const Walk::Axis rows = axis ? walk.take(*axis) : Walk::Axis{0};
-  copy_transposed(step, from, to, walk, rows, columns);
-  copy_view(step, axis ? Sizes(shape.size()) : shape, from, to);
+  copy_transposed(*this, from, to, walk, rows, columns);
+  copy(axis ? Sizes(shape.size()) : shape, from, to);
 }
 
-void copy_all(StepRecorder& step, const Operand& from, const Operand& to) {
-  copy_view(step, {to.size()}, {from, {1}}, {to, {1}});
-}
-
-void permute(StepRecorder& step, const Operand& from, const std::vector<size_t>& order, const Operand& to) {
-  const Sizes own = ops::strides_of(from.shape);
-  Sizes shape;
-  View source{from};
-  for (const size_t axis : order) {
-    shape.push_back(from.shape[axis]);
-    source.strides.push_back(own[axis]);
-  }
-  const bool keeps_last = order.empty() || order.back() + 1 == order.size();
-  (keeps_last ? copy_view : copy_permuted)(step, shape, source, View::of(to.reshaped(shape)));
-}
-
-Operand permuted(StepRecorder& step, const Operand& from, const std::vector<size_t>& order) {
-  if (std::ranges::is_sorted(order)) return from;
-  Sizes shape;
-  std::vector<size_t> long_axes;
-  for (const size_t axis : order) {
-    shape.push_back(from.shape[axis]);
-    if (shape.back() != 1) long_axes.push_back(axis);
-  }
-  const bool moves = !std::ranges::is_sorted(long_axes);
-  Operand result = moves ? step.scratch(from.type, shape) : from.reshaped(shape);
-  permute(step, moves ? from : from.reshaped(Sizes(from.rank())), order, result);
-  return result;
-}
-
-Operand scalar_of(StepRecorder& step, ElementType type, double value) {
-  Tensor scalar(type, {});
-  if (value != 0) scalar.assign(std::vector{value});
-  return step.upload(scalar);
-}
-
-void fill_with(StepRecorder& step, const Operand& to, const Operand& value) {
-  copy_view(step, {to.size()}, {value, {0}}, {to, {1}});
-}
-
-void compute(StepRecorder& step, const Sizes& shape, const View& to, const Formula& formula) {
+void StepRecorder::compute(const Sizes& shape, const View& to, const gpu::Formula& formula) {
   const View& a = formula.a;
   const View& b = formula.b.tensor ? formula.b : a;
   Walk walk(shape, {a.strides, b.strides, to.strides});
   const Walk::Axis columns = walk.take_last();
-  over_spans(step,
-             step.kernel("copy.cl", "compute")
+  over_spans(*this,
+             kernel("copy.cl", "compute")
                  .type("A", a.tensor.type)
                  .type("B", b.tensor.type)
                  .type("Y", to.tensor.type)
-                 .define("FORMULA", formula.text)
+                 .define("FORMULA", with_operands(formula.text, {}, "(float)"))
                  .arguments({a.tensor, a.offset, b.tensor, b.offset, to.tensor, to.offset, formula.p, walk.table(),
                              walk.count(), columns.size, columns.strides[0], columns.strides[1], columns.strides[2]}),
              walk.count(), columns.size);
 }
 
-void remap(StepRecorder& step, const Operand& x, const std::vector<Sizes>& sources, const Operand& y,
-           const Operand& filler) {
-  if (y.rank() == 0) return copy_all(step, x, y);
-  const Sizes strides = ops::strides_of(x.shape);
-  Sizes table;
-  for (size_t axis = sources.size(); axis-- > 0;) {
-    table.push_back(y.shape[axis]);
-    for (const int64_t source : sources[axis]) table.push_back(source < 0 ? -1 : source * strides[axis]);
-  }
+void StepRecorder::remap(const Operand& x, const Sizes& table, const Operand& y, const Operand& filler) {
   const int64_t rows = ops::count_of(y.shape, 0, y.rank() - 1);
-  over_spans(step, step.kernel("copy.cl", "remap").bits("T", y.type).arguments({x, filler, y, table, y.rank(), rows}),
-             rows, y.shape.back());
+  over_spans(*this, kernel("copy.cl", "remap").bits("T", y.type).arguments({x, filler, y, table, y.rank(), rows}), rows,
+             y.shape.back());
 }
 
-Sizes integers_of(const StepRecorder& step, size_t input, std::string_view attribute) {
-  return step.has_input(input) ? step.known(input).to_vector<int64_t>() : step.attribute<Sizes>(attribute, {});
+void StepRecorder::interpolate(const Operand& x, size_t axis, const ops::ResizeTaps& taps, const Operand& y) {
+  const ops::AxisSplit to(y.shape, axis);
+  const std::vector<float> weights(taps.weights.begin(), taps.weights.end());
+  const int64_t columns = to.inner == 1 ? to.length : to.inner;
+  over_spans(*this,
+             kernel("resize.cl", "interpolate")
+                 .type("X", x.type)
+                 .type("Y", y.type)
+                 .arguments({x, y, taps.indices, upload(Tensor::of({std::ssize(weights)}, weights)), taps.width,
+                             to.outer, x.shape[axis], to.length, to.inner}),
+             columns == 0 ? 0 : y.size() / columns, columns, taps.width + 1);
 }
 
 }  // namespace onnxray::opencl

@@ -4,9 +4,6 @@
 
 #include <algorithm>
 
-#include "onnxray/rewrite/matching.h"
-#include "operators/elementwise.h"
-#include "operators/formulas.h"
 #include "operators/strided.h"
 
 namespace onnxray::opencl {
@@ -22,7 +19,7 @@ bool uses_local_tiles(const DeviceTraits& device) {
 /// Thirty-two registers of 16 floats hold a tile of 8 by 32 or 48; narrower ones hold 6 by 16.
 bool has_wide_registers(const DeviceTraits& device) { return device.float_lanes >= 16; }
 
-int64_t panel_width(const DeviceTraits& device, const RightFactors& factors) {
+int64_t panel_width(const DeviceTraits& device, const gpu::RightFactors& factors) {
   if (!device.is_cpu) return usual_width;
   if (!has_wide_registers(device)) return 16;
   if (factors.tensor.constant == nullptr) return usual_width;
@@ -37,17 +34,8 @@ int64_t tile_rows(const DeviceTraits& device, int64_t width) {
   return has_wide_registers(device) ? 8 : (width == 16 ? 6 : 3);
 }
 
-/// Large constants of a narrow type stay so in a model that computes in float.
-Operand before_widening(const StepRecorder& step, const Operand& tensor) {
-  const Node* cast = tensor.constant != nullptr ? tensor.constant->producer() : nullptr;
-  if (cast == nullptr || cast->op_type() != "Cast" || !cast->domain().empty() || tensor.type != ElementType::Float)
-    return tensor;
-  const Operand narrow = step.constant(cast->input(0));
-  return is_among(narrow.type, Types::Floats) ? narrow.reshaped(tensor.shape) : tensor;
-}
-
 /// Fills panels that have `row_length` elements in a row by `call`, whose first parameters are those of panels.cl.
-Panels fill_panels(StepRecorder& step, const RightFactors& factors, const std::vector<Operand>& sources,
+Panels fill_panels(StepRecorder& step, const gpu::RightFactors& factors, const std::vector<Operand>& sources,
                    ElementType type, int64_t width, int64_t row_length, std::string_view form,
                    const std::function<KernelCall(const std::vector<Argument>&)>& call) {
   const Sizes shape = {std::ssize(factors.starts), parts_of(factors.columns, width), factors.depth, row_length};
@@ -72,7 +60,7 @@ Panels fill_panels(StepRecorder& step, const RightFactors& factors, const std::v
   return panels;
 }
 
-Operand pack_steps(StepRecorder& step, const RightFactors& factors, const Quantization& given, int64_t flip) {
+Operand pack_steps(StepRecorder& step, const gpu::RightFactors& factors, const gpu::Quantization& given, int64_t flip) {
   const Sizes shape = {std::ssize(factors.starts), parts_of(factors.columns, usual_width),
                        parts_of(factors.depth, given.block), 2 * usual_width};
   const std::string key = fmt::format("steps {} {} {} {} {} {}", factors.columns, given.column_stride,
@@ -89,42 +77,11 @@ Operand pack_steps(StepRecorder& step, const RightFactors& factors, const Quanti
   });
 }
 
-}  // namespace
-
-std::optional<Quantization> quantization_of(const StepRecorder& step, size_t input, size_t column_axis) {
-  const Node* node = step.is_constant(input) ? step.node().input(input)->producer() : nullptr;
-  if (node == nullptr || node->op_type() != "DequantizeLinear" || !node->domain().empty()) return {};
-  Quantization found{step.constant(node->input(0)), 0, step.constant(node->input(1)), step.constant(node->input(2))};
-  found.bits = bit_width(found.numbers.type);
-  if (!is_integer(found.numbers.type) || found.bits > 8 || !is_among(found.scales.type, Types::Floats) ||
-      (node->input(2) != nullptr &&
-       (found.zeros.type != found.numbers.type || found.zeros.size() != found.scales.size()))) {
-    return {};
-  }
-  if (found.scales.size() == 1) return found;
-  const size_t axis = step.axis(rewrites::attribute_or<int64_t>(*node, "axis", 1), found.numbers.rank());
-  const int64_t block = rewrites::attribute_or<int64_t>(*node, "block_size", 0);
-  if (block == 0 && axis == column_axis) {
-    found.column_stride = 1;
-    return found;
-  }
-  if (block <= 0 || axis == column_axis || found.numbers.rank() != 2 || found.scales.rank() != 2) return {};
-  found.block = std::min(block, found.block);
-  found.column_stride = column_axis == 0 ? found.scales.shape[1] : 1;
-  found.block_stride = column_axis == 0 ? 1 : found.scales.shape[1];
-  return found;
-}
-
-Panels pack_floats(StepRecorder& step, const RightFactors& factors, int64_t width) {
-  const Operand source = before_widening(step, factors.tensor);
-  return fill_panels(step, factors, {source}, source.type, width, width, "floats", [&](const auto& arguments) {
-    return step.kernel("panels.cl", "pack_floats").bits("T", source.type).arguments(arguments);
-  });
-}
-
-Panels pack_pairs(StepRecorder& step, const RightFactors& factors, const Operand& zeros) {
+/// For a left factor of pairs of shorts, as Int32. Each run of the factors is padded to whole pairs.
+Panels pack_pairs(StepRecorder& step, const gpu::RightFactors& factors) {
+  const Operand& zeros = factors.zeros;
   const int64_t bytes_in_run = std::min(factors.run, factors.depth);
-  RightFactors pairs = factors;
+  gpu::RightFactors pairs = factors;
   pairs.run = parts_of(bytes_in_run, 2);
   pairs.depth = bytes_in_run == 0 ? 0 : factors.depth / bytes_in_run * pairs.run;
   pairs.row_stride *= 2;
@@ -139,9 +96,10 @@ Panels pack_pairs(StepRecorder& step, const RightFactors& factors, const Operand
                      });
 }
 
-Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
-            const std::optional<Quantization>& quantization) {
-  if (quantization) {
+/// Quantized factors stay so. Others that are not constant are left where they are, if they can be read there and that
+/// is done for few `rows` only.
+Panels pack(StepRecorder& step, const gpu::RightFactors& factors, int64_t rows) {
+  if (const auto& quantization = factors.quantization) {
     const int64_t bits = quantization->bits <= 4 ? 4 : 8;
     const int64_t flip = is_signed(quantization->numbers.type) ? 1 << (quantization->bits - 1) : 0;
     Panels panels = fill_panels(
@@ -165,7 +123,24 @@ Panels pack(StepRecorder& step, const RightFactors& factors, int64_t rows,
   return {factors.tensor, factors.columns, width, factors.starts, width, factors.row_stride};
 }
 
-void Epilogue::apply(KernelCall& call, const Operand& result) const {
+Operand as_floats(StepRecorder& step, const Operand& tensor) {
+  if (tensor.type == ElementType::Float) return tensor;
+  Operand floats = step.scratch(ElementType::Float, tensor.shape);
+  step.map({"$0"}, {tensor}, floats);
+  return floats;
+}
+
+}  // namespace
+
+Panels pack_floats(StepRecorder& step, const gpu::RightFactors& factors, int64_t width) {
+  const Operand source = step.before_widening(factors.tensor);
+  return fill_panels(step, factors, {source}, source.type, width, width, "floats", [&](const auto& arguments) {
+    return step.kernel("panels.cl", "pack_floats").bits("T", source.type).arguments(arguments);
+  });
+}
+
+void add_epilogue(KernelCall& call, const gpu::Epilogue& epilogue, const Operand& result) {
+  const auto& [scale, shift, addend, alpha, beta, activation, factor, offsets] = epilogue;
   // Relu and Clip are arguments, so that most layers of a model share one kernel.
   using Kind = ops::FusedActivation::Kind;
   constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -173,34 +148,36 @@ void Epilogue::apply(KernelCall& call, const Operand& result) const {
   const bool is_relu = activation.kind == Kind::Relu;
   const float low = is_clip ? activation.alpha : (is_relu ? 0 : -infinity);
   call.type("C", type_or(result, ElementType::Float))
-      .define("ACTIVATION", is_clip || is_relu ? "x" : with_operands(formula_of(activation), {"x"}))
+      .define("ACTIVATION", is_clip || is_relu ? "x" : with_operands(gpu::formula_of(activation), {"x"}, "(V)"))
       .arguments({result, scale, shift, addend, alpha, beta, low, is_clip ? activation.beta : infinity});
 }
 
-void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& panels, const Epilogue& epilogue) {
-  const DeviceTraits& device = step.device();
+void StepRecorder::multiply_tiles(const gpu::Tiling& tiling, const gpu::RightFactors& factors,
+                                  const gpu::Epilogue& epilogue) {
+  const DeviceTraits& device = device_;
   const bool is_local = uses_local_tiles(device);
-  const int64_t rows = tiling.images * tiling.height * tiling.width;
+  const int64_t rows = tiling.rows();
+  const bool has_pairs = tiling.left.type == ElementType::Int32;
+  const Panels panels = has_pairs ? pack_pairs(*this, factors) : pack(*this, factors, rows);
   const int64_t depth = std::ssize(tiling.runs) * tiling.run;
   const auto batch = std::ssize(tiling.batch);
   Sizes starts;
-  for (const Tiling::Member& member : tiling.batch) {
+  for (const gpu::Tiling::Member& member : tiling.batch) {
     starts.insert(starts.end(),
                   {member.left_start, panels.starts[member.right_factor], member.result_start, member.first_column});
   }
   // A CPU converts narrow floats quickly only as vectors, and this kernel reads the left factor one by one.
-  const bool has_pairs = tiling.left.type == ElementType::Int32;
-  const Operand left = is_local || has_pairs ? tiling.left : as_floats(step, tiling.left);
-  const ResultStrides& result = tiling.result_strides;
-  const ResultStrides& addend = tiling.addend_strides;
+  const Operand left = is_local || has_pairs ? tiling.left : as_floats(*this, tiling.left);
+  const gpu::ResultStrides& result = tiling.result_strides;
+  const gpu::ResultStrides& addend = tiling.addend_strides;
 
   const int64_t padded = parts_of(panels.columns, panels.width) * panels.width;
   const bool gives_sums = tiling.result.type == ElementType::Int32;
-  Operand carried = gives_sums ? step.scratch(ElementType::Int32, {batch, rows, padded}) : Operand();
+  Operand carried = gives_sums ? scratch(ElementType::Int32, {batch, rows, padded}) : Operand();
   const auto prepared = [&](int64_t width, int64_t iterations_each, bool applies) {
     if (!carried && applies && depth * iterations_each > most_iterations)
-      carried = step.scratch(ElementType::Float, {batch, rows, padded});
-    KernelCall call = step.kernel("product.cl", is_local ? "local_tiles" : "register_tiles");
+      carried = scratch(ElementType::Float, {batch, rows, padded});
+    KernelCall call = kernel("product.cl", is_local ? "local_tiles" : "register_tiles");
     call.type("A", left.type)
         .type("B", panels.weights.type)
         .define("BITS", panels.bits)
@@ -209,7 +186,7 @@ void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& pane
         .define("LANES", is_local ? 1 : 16)
         .only_if(applies)
         .arguments({left, panels.weights, panels.steps});
-    epilogue.apply(call, gives_sums ? Operand() : tiling.result);
+    add_epilogue(call, epilogue, gives_sums ? Operand() : tiling.result);
     call.arguments({epilogue.factor, epilogue.offsets});
     return call.arguments({starts,
                            tiling.runs,
@@ -274,8 +251,7 @@ void multiply_tiles(StepRecorder& step, const Tiling& tiling, const Panels& pane
   }
   if (!gives_sums) return;
   const int64_t places = tiling.height * tiling.width;
-  copy_permuted(step, {tiling.images, places, batch, panels.columns},
-                {carried, {places * padded, padded, rows * padded, 1}},
+  copy_permuted({tiling.images, places, batch, panels.columns}, {carried, {places * padded, padded, rows * padded, 1}},
                 {tiling.result, {result.image, result.place, panels.columns * result.column, result.column}});
 }
 

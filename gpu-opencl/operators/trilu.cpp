@@ -19,7 +19,8 @@ void record_trilu(StepRecorder& step) {
 }  // namespace
 
 void add_trilu(Implementations& table) {
-  table.add("", "Trilu", {.record = record_trilu, .types = Types::Movable, .host_inputs = {1}, .in_place = true});
+  table.add("", "Trilu",
+            {.record = with_own_kernels(record_trilu), .types = Types::Movable, .host_inputs = {1}, .in_place = true});
 }
 
 }  // namespace onnxray::opencl

@@ -29,7 +29,7 @@ BinaryCache::BinaryCache() {
                                        {"XDG_CACHE_HOME", "onnxray/opencl"},
                                        {"LOCALAPPDATA", "onnxray/opencl"},
                                        {"HOME", ".cache/onnxray/opencl"}}) {
-    const std::filesystem::path base = environment_variable(variable);
+    const std::filesystem::path base = gpu::environment_variable(variable);
     // The XDG specification has a relative path ignored. Only our own variable may have one.
     const bool is_valid = base.is_absolute() || (!base.empty() && std::string_view(variable) == "ONNXRAY_CACHE_DIR");
     std::error_code ignored;

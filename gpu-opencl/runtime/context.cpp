@@ -7,6 +7,7 @@
 
 #include "runtime/kernel_text.h"
 #include "runtime/parameters.h"
+#include "runtime/queue.h"
 
 namespace onnxray::opencl {
 namespace {
@@ -14,7 +15,23 @@ namespace {
 /// Users' kernels that nothing uses are dropped beyond this number. Only macros that follow sizes make so many.
 constexpr size_t most_kernels = 512;
 
-std::string mebibytes(int64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20)); }
+using gpu::mebibytes;
+
+/// `formula_functions`, on one line.
+std::string shared_functions() {
+  std::string text;
+  for (const gpu::FormulaFunction& function : gpu::formula_functions()) {
+    std::vector<std::string> names;
+    while (names.size() < function.parameters) names.push_back(fmt::format("t{}", names.size()));
+    text += fmt::format("INLINE V {}(V {}) {{", function.name, fmt::join(names, ", V "));
+    for (const std::string_view step : function.steps) {
+      text += fmt::format("const V t{} = {};", names.size(), with_operands(step, names, "(V)"));
+      names.push_back(fmt::format("t{}", names.size()));
+    }
+    text += "return " + names.back() + ";} ";
+  }
+  return text;
+}
 
 Error compile_error(cl_program program, cl_device_id device, const std::string& entry) {
   std::istringstream log(queried_text(
@@ -37,34 +54,36 @@ std::string binary_of(cl_program program) {
 }  // namespace
 
 Buffer::Buffer(Context& context, int64_t bytes, const void* content)
-    : context_(&context), bytes_(std::max<int64_t>(bytes, 1)) {
+    : gpu::Buffer(std::max<int64_t>(bytes, 1)), context_(&context) {
+  const int64_t size = this->bytes();
   const DeviceInfo& device = context.device();
-  if (bytes_ > device.largest_buffer) {
+  if (size > device.largest_buffer) {
     throw Error(fmt::format("out of device memory: a tensor takes {}, and {} allows at most {} in one buffer",
-                            mebibytes(bytes_), in_quotes(device.name), mebibytes(device.largest_buffer)));
+                            mebibytes(size), in_quotes(device.name), mebibytes(device.largest_buffer)));
   }
-  if (context.allocated_ + bytes_ > device.memory) {
+  if (context.allocated_ + size > device.memory) {
     throw Error(fmt::format("out of device memory: {} more are needed, and {} of the {} of {} are in use",
-                            mebibytes(bytes_), mebibytes(context.allocated_), mebibytes(device.memory),
+                            mebibytes(size), mebibytes(context.allocated_), mebibytes(device.memory),
                             in_quotes(device.name)));
   }
   const bool copies = content != nullptr && bytes > 0;
   cl_int status = CL_SUCCESS;
-  handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_WRITE | (copies ? CL_MEM_COPY_HOST_PTR : 0), bytes_,
+  handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_WRITE | (copies ? CL_MEM_COPY_HOST_PTR : 0), size,
                                copies ? const_cast<void*>(content) : nullptr, &status));
-  if (status != CL_SUCCESS) check(status, "allocate " + mebibytes(bytes_));
-  context.allocated_ += bytes_;
+  if (status != CL_SUCCESS) check(status, "allocate " + mebibytes(size));
+  context.allocated_ += size;
 }
 
-Buffer::Buffer(const Context& context, const Tensor& tensor) : shared_(tensor), bytes_(std::ssize(tensor.bytes())) {
+Buffer::Buffer(const Context& context, const Tensor& tensor)
+    : gpu::Buffer(std::ssize(tensor.bytes())), shared_(tensor) {
   cl_int status = CL_SUCCESS;
-  handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes_,
+  handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes(),
                                const_cast<std::byte*>(tensor.bytes().data()), &status));
   check(status, "share a tensor with the device");
 }
 
 Buffer::Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes)
-    : whole_(std::move(whole)), offset_(offset), bytes_(bytes) {
+    : gpu::Buffer(bytes), whole_(std::move(whole)), offset_(offset) {
   const cl_buffer_region region{static_cast<size_t>(offset), static_cast<size_t>(bytes)};
   cl_int status = CL_SUCCESS;
   handle_.reset(clCreateSubBuffer(whole_->handle(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
@@ -72,16 +91,23 @@ Buffer::Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t byte
 }
 
 Buffer::~Buffer() {
-  if (context_ != nullptr) context_->allocated_ -= bytes_;
+  if (context_ != nullptr) context_->allocated_ -= bytes();
 }
 
-Context::Context(DeviceInfo device, ElementType precision) : device_(std::move(device)), precision_(precision) {
+Context::Context(DeviceInfo device, ElementType precision)
+    : gpu::Context({precision, device.alignment, device.largest_buffer, 16, true}), device_(std::move(device)) {
   const std::array<cl_context_properties, 3> properties = {
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.platform_id), 0};
   cl_int status = CL_SUCCESS;
   handle_.reset(clCreateContext(properties.data(), 1, &device_.id, nullptr, nullptr, &status));
   check(status, "open " + in_quotes(device_.name));
 }
+
+gpu::BufferPtr Context::allocate(int64_t bytes, const void* content) {
+  return std::make_shared<Buffer>(*this, bytes, content);
+}
+
+std::unique_ptr<gpu::Queue> Context::open_queue() { return std::make_unique<Queue>(*this); }
 
 Owned<cl_program> Context::build(const std::string& source, const std::string& entry, bool describes) {
   const std::string options =
@@ -124,9 +150,9 @@ std::shared_ptr<const CompiledKernel> Context::built_in_kernel(const std::string
   const std::lock_guard guard(kernels_lock_);
   std::shared_ptr<const CompiledKernel>& kept = built_in_kernels_[file + ' ' + entry + '\n' + macros];
   if (kept) return kept;
-  const std::string source =
-      fmt::format("#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n{}{}{}", device_.traits.is_cpu, device_.cuts_loops,
-                  kernel_file("prelude.cl"), macros, kernel_text(file, entry));
+  const std::string source = fmt::format(
+      "#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n#define FORMULA_FUNCTIONS {}\n{}{}{}", device_.traits.is_cpu,
+      device_.cuts_loops, shared_functions(), kernel_file("prelude.cl"), macros, kernel_text(file, entry));
   return kept = compile(source, entry, false);
 }
 

@@ -12,7 +12,7 @@ namespace onnxray::opencl {
 class Context;
 
 /// Device memory: an allocation, or a part of one.
-class Buffer {
+class Buffer final : public gpu::Buffer {
  public:
   /// Copies `content` if there is one. Throws Error if the device cannot hold it.
   Buffer(Context& context, int64_t bytes, const void* content = nullptr);
@@ -20,12 +20,11 @@ class Buffer {
   Buffer(const Context& context, const Tensor& tensor);
   /// `offset` is a multiple of the device's alignment.
   Buffer(std::shared_ptr<const Buffer> whole, int64_t offset, int64_t bytes);
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer();
+  ~Buffer() override;
+
+  static const Buffer& of(const gpu::Buffer& buffer) { return static_cast<const Buffer&>(buffer); }
 
   [[nodiscard]] cl_mem handle() const { return handle_.get(); }
-  [[nodiscard]] int64_t bytes() const { return bytes_; }
   /// The allocation that it lies in, and where.
   [[nodiscard]] const Buffer& whole() const { return whole_ ? *whole_ : *this; }
   [[nodiscard]] int64_t offset() const { return offset_; }
@@ -35,7 +34,6 @@ class Buffer {
   std::shared_ptr<const Buffer> whole_;
   std::optional<Tensor> shared_;
   int64_t offset_ = 0;
-  int64_t bytes_;
   Owned<cl_mem> handle_;
 };
 
@@ -58,16 +56,17 @@ struct CompiledKernel {
   mutable std::atomic<bool> was_launched = false;
 };
 
-/// One session's use of a device. Safe to use from several threads.
-class Context : public std::enable_shared_from_this<Context> {
+class Context final : public gpu::Context {
  public:
   /// `precision` is the type in which float tensors are stored.
   Context(DeviceInfo device, ElementType precision);
 
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] cl_context handle() const { return handle_.get(); }
-  /// The type in which the device holds tensors of `type`.
-  [[nodiscard]] ElementType stored(ElementType type) const { return type == ElementType::Float ? precision_ : type; }
+
+  gpu::BufferPtr allocate(int64_t bytes, const void* content) override;
+  std::unique_ptr<gpu::Queue> open_queue() override;
+  gpu::Recording record(const gpu::NodeSetting& node, const std::function<void(gpu::Recorder&)>& work) override;
 
   /// A user's kernel: from memory, from disk, or from the compiler. Throws Error with the compiler's log.
   [[nodiscard]] std::shared_ptr<const CompiledKernel> kernel(const std::string& source, const std::string& entry);
@@ -83,7 +82,6 @@ class Context : public std::enable_shared_from_this<Context> {
                                                               bool describes);
 
   DeviceInfo device_;
-  ElementType precision_;
   Owned<cl_context> handle_;
   std::atomic<int64_t> allocated_ = 0;
   std::mutex kernels_lock_;

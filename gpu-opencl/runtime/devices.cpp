@@ -110,34 +110,6 @@ std::vector<DeviceInfo> find_devices() {
   return found;
 }
 
-std::string lowered(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
-/// One with a defect only if no other will do.
-size_t index_of_device(const std::vector<DeviceInfo>& devices, std::string wish) {
-  if (wish.empty()) wish = environment_variable("ONNXRAY_DEVICE");
-  const std::string word = lowered(wish);
-  const auto matches = [&](size_t i) {
-    if (word.empty()) return true;
-    if (word.find_first_not_of("0123456789") == std::string::npos) return word == std::to_string(i);
-    if (word == "cpu" || word == "gpu" || word == "accelerator") return word == devices[i].kind;
-    return lowered(devices[i].name + ' ' + devices[i].platform).find(word) != std::string::npos;
-  };
-  const auto merit = [&](size_t i) { return std::pair(devices[i].defect.empty(), devices[i].kind == "gpu"); };
-  std::optional<size_t> best;
-  for (size_t i = 0; i < devices.size(); ++i) {
-    if (matches(i) && (!best || merit(i) > merit(*best))) best = i;
-  }
-  if (best) return *best;
-  Diagnostic problem{"", "no OpenCL device matches " + in_quotes(wish)};
-  for (size_t i = 0; i < devices.size(); ++i) {
-    problem.notes.push_back(fmt::format("device {} is the {} {}", i, devices[i].kind, in_quotes(devices[i].name)));
-  }
-  throw Error(problem);
-}
-
 std::vector<std::pair<std::string, std::string>> properties_of(const DeviceInfo& device) {
   if (!device.defect.empty()) {
     return {{"platform", device.platform}, {"driver", device.driver}, {"unusable", device.defect}};
@@ -151,12 +123,21 @@ std::vector<std::pair<std::string, std::string>> properties_of(const DeviceInfo&
           {"largest work-group", std::to_string(device.traits.largest_group)}};
 }
 
-}  // namespace
-
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library sets none
-  return value != nullptr ? value : "";
+std::vector<Device> described(const std::vector<DeviceInfo>& devices) {
+  std::vector<Device> all;
+  all.reserve(devices.size());
+  for (const DeviceInfo& device : devices) all.push_back({device.name, device.kind, false, properties_of(device)});
+  return all;
 }
+
+/// One with a defect only if no other will do.
+size_t index_of_device(const std::vector<DeviceInfo>& devices, std::string wish) {
+  return gpu::choose_device(described(devices), std::move(wish), "OpenCL device", [&](size_t i) {
+    return (devices[i].defect.empty() ? 2 : 0) + (devices[i].kind == "gpu" ? 1 : 0);
+  });
+}
+
+}  // namespace
 
 DeviceInfo choose_device(std::string wish) {
   const std::vector<DeviceInfo> devices = find_devices();
@@ -164,7 +145,7 @@ DeviceInfo choose_device(std::string wish) {
   if (!chosen.defect.empty()) {
     throw Error(fmt::format("the OpenCL device {} cannot be used: {}", in_quotes(chosen.name), chosen.defect));
   }
-  if (const std::string kernels = environment_variable("ONNXRAY_OPENCL_KERNELS"); !kernels.empty()) {
+  if (const std::string kernels = gpu::environment_variable("ONNXRAY_OPENCL_KERNELS"); !kernels.empty()) {
     if (kernels != "cpu" && kernels != "gpu") {
       throw Error(fmt::format("ONNXRAY_OPENCL_KERNELS is {}; it must be cpu or gpu", in_quotes(kernels)));
     }
@@ -176,13 +157,9 @@ DeviceInfo choose_device(std::string wish) {
 std::vector<Device> describe_devices() {
   const std::vector<DeviceInfo> devices = find_devices();
   const size_t chosen = index_of_device(devices, "");
-  std::vector<Device> described;
-  described.reserve(devices.size());
-  for (const DeviceInfo& device : devices) {
-    const bool is_default = described.size() == chosen && device.defect.empty();
-    described.push_back({device.name, device.kind, is_default, properties_of(device)});
-  }
-  return described;
+  std::vector<Device> all = described(devices);
+  all[chosen].is_default = devices[chosen].defect.empty();
+  return all;
 }
 
 }  // namespace onnxray::opencl

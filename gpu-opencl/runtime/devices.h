@@ -37,7 +37,4 @@ DeviceInfo choose_device(std::string wish);
 
 std::vector<Device> describe_devices();
 
-/// Empty if it is not set.
-std::string environment_variable(const char* name);
-
 }  // namespace onnxray::opencl

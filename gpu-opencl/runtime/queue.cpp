@@ -16,7 +16,8 @@ std::array<size_t, 3> as_range(const Sizes& sizes) {
 
 }  // namespace
 
-Queue::Queue(Context& context) : context_(&context), fault_word_(context, sizeof(no_fault), &no_fault) {
+Queue::Queue(Context& context)
+    : gpu::Queue(context), context_(&context), fault_word_(context, sizeof(no_fault), &no_fault) {
   cl_int status = CL_SUCCESS;
   handle_.reset(clCreateCommandQueue(context.handle(), context.device().id, 0, &status));
   check(status, "create a command queue");
@@ -24,56 +25,45 @@ Queue::Queue(Context& context) : context_(&context), fault_word_(context, sizeof
 
 Queue::~Queue() { clFinish(handle_.get()); }
 
-BufferPtr Queue::take(int64_t bytes) {
-  Spare* tightest = nullptr;
-  Spare* too_small = nullptr;
-  for (Spare& spare : spares_) {
-    if (spare.buffer.use_count() > 1) continue;
-    const int64_t size = spare.buffer->bytes();
-    if (size >= bytes && (tightest == nullptr || size < tightest->buffer->bytes())) tightest = &spare;
-    if (size < bytes && (too_small == nullptr || size > too_small->buffer->bytes())) too_small = &spare;
-  }
-  if (tightest == nullptr) {
-    if (too_small != nullptr) spares_.erase(spares_.begin() + (too_small - spares_.data()));
-    spares_.push_back({std::make_shared<Buffer>(*context_, bytes), true});
-    tightest = &spares_.back();
-  }
-  tightest->was_taken = true;
-  return tightest->buffer;
+void Queue::open_arena(size_t depth, int64_t bytes, std::span<const execution::Extent> extents) {
+  while (arenas_.size() <= depth) arenas_.emplace_back(*context_);
+  arenas_[depth].prepare(bytes, extents);
 }
 
-BufferPtr Queue::upload(const Tensor& tensor) {
+gpu::BufferPtr Queue::upload(const Tensor& tensor) {
   const std::span<const std::byte> bytes = tensor.bytes();
   if (bytes.empty()) return take(0);
   const DeviceInfo& device = context_->device();
   if (device.shares_memory && std::ssize(bytes) <= device.largest_buffer)
     return shared_.emplace_back(std::make_shared<Buffer>(*context_, tensor));
-  BufferPtr buffer = take(std::ssize(bytes));
+  gpu::BufferPtr buffer = take(std::ssize(bytes));
   in_transit_.push_back(tensor);
-  check(clEnqueueWriteBuffer(handle_.get(), buffer->handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr,
-                             nullptr),
+  check(clEnqueueWriteBuffer(handle_.get(), Buffer::of(*buffer).handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0,
+                             nullptr, nullptr),
         "copy a tensor to the device");
   return buffer;
 }
 
-Tensor Queue::download(const Buffer& buffer, ElementType type, Sizes shape) {
+Tensor Queue::download(const gpu::Buffer& buffer, ElementType type, Sizes shape) {
   Tensor tensor(type, std::move(shape));
   const std::span<std::byte> bytes = tensor.mutable_bytes();
   if (bytes.empty()) return tensor;
   in_transit_.push_back(tensor);
-  check(
-      clEnqueueReadBuffer(handle_.get(), buffer.handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
-      "copy a tensor from the device");
+  check(clEnqueueReadBuffer(handle_.get(), Buffer::of(buffer).handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0,
+                            nullptr, nullptr),
+        "copy a tensor from the device");
   return tensor;
 }
 
-void Queue::copy(const Rows& from, const Rows& to, int64_t row_bytes, int64_t rows) {
+void Queue::copy(const gpu::Rows& from, const gpu::Rows& to, int64_t row_bytes, int64_t rows) {
   if (row_bytes == 0 || rows == 0) return;
   // PoCL 3.1 crashes on such a copy from a sub-buffer.
-  const auto origin = [](const Rows& side) { return as_range({side.buffer.offset() + side.offset, 0, 0}); };
-  check(clEnqueueCopyBufferRect(handle_.get(), from.buffer.whole().handle(), to.buffer.whole().handle(),
-                                origin(from).data(), origin(to).data(), as_range({row_bytes, rows}).data(), from.pitch,
-                                0, to.pitch, 0, 0, nullptr, nullptr),
+  const auto origin = [](const gpu::Rows& side) {
+    return as_range({Buffer::of(side.buffer).offset() + side.offset, 0, 0});
+  };
+  check(clEnqueueCopyBufferRect(handle_.get(), Buffer::of(from.buffer).whole().handle(),
+                                Buffer::of(to.buffer).whole().handle(), origin(from).data(), origin(to).data(),
+                                as_range({row_bytes, rows}).data(), from.pitch, 0, to.pitch, 0, 0, nullptr, nullptr),
         "copy a tensor on the device");
 }
 
@@ -88,46 +78,30 @@ cl_kernel Queue::own(const std::shared_ptr<const CompiledKernel>& kernel) {
   return kept.handle.get();
 }
 
-cl_int Queue::watch_for(const Fault& fault, const Node& node) {
-  faults_.emplace_back(&node, fault.message);
-  return static_cast<cl_int>(faults_.size());
-}
-
-void Queue::enqueue(const Recording& recording, const Node& node, const Binder& bind) {
-  // A long Loop must not run ahead of the device without bound.
-  constexpr size_t most_pending = 4096;
-  if (launched_.size() > most_pending) finish();
-  std::vector<BufferPtr> scratch;
-  scratch.reserve(recording.scratch_bytes.size());
-  for (const int64_t bytes : recording.scratch_bytes) scratch.push_back(take(bytes));
-  const auto memory_of = [&](const Operand& operand) -> cl_mem {
-    if (operand.home == Operand::Home::None) return nullptr;
-    if (operand.home == Operand::Home::Own) return operand.buffer->handle();
-    return operand.home == Operand::Home::Scratch ? scratch[operand.index]->handle() : bind(operand)->handle();
+void Queue::start(const gpu::Dispatch& dispatch, const Binder& bind) {
+  const auto& launch = static_cast<const RecordedLaunch&>(dispatch);
+  cl_kernel kernel = own(launch.kernel);
+  cl_uint position = 0;
+  const auto pass = [&](const auto& value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
+    const cl_int status = clSetKernelArg(kernel, position++, sizeof(value), &value);
+    if (status == CL_SUCCESS) return;
+    check(status, "set argument " + std::to_string(position) + " of " + in_quotes(launch.kernel->entry));
   };
-  for (const RecordedLaunch& launch : recording.launches) {
-    cl_kernel kernel = own(launch.kernel);
-    cl_uint position = 0;
-    const auto pass = [&](const auto& value) {
-      // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
-      const cl_int status = clSetKernelArg(kernel, position++, sizeof(value), &value);
-      if (status == CL_SUCCESS) return;
-      check(status, "set argument " + std::to_string(position) + " of " + in_quotes(launch.kernel->entry));
-    };
-    for (const Argument& argument : launch.arguments) {
-      if (const auto* operand = std::get_if<Operand>(&argument.value)) pass(memory_of(*operand));
-      if (const auto* integer = std::get_if<int64_t>(&argument.value)) pass(*integer);
-      if (const auto* real = std::get_if<float>(&argument.value)) pass(*real);
-      if (const auto* fault = std::get_if<Fault>(&argument.value)) {
-        pass(fault_word_.handle());
-        pass(watch_for(*fault, node));
-      }
+  for (const Argument& argument : launch.arguments) {
+    if (const auto* operand = std::get_if<Operand>(&argument.value))
+      pass(*operand ? Buffer::of(*bind(*operand)).handle() : nullptr);
+    if (const auto* integer = std::get_if<int64_t>(&argument.value)) pass(*integer);
+    if (const auto* real = std::get_if<float>(&argument.value)) pass(*real);
+    if (const auto* fault = std::get_if<Fault>(&argument.value)) {
+      pass(fault_word_.handle());
+      pass(fault_code(fault->message));
     }
-    start(kernel, launch);
   }
+  start_in_pieces(kernel, launch);
 }
 
-void Queue::start(cl_kernel kernel, const RecordedLaunch& launch) {
+void Queue::start_in_pieces(cl_kernel kernel, const RecordedLaunch& launch) {
   const size_t piece = launch.origin == 0 ? std::numeric_limits<size_t>::max() : 1 << 15;
   const std::array<size_t, 3> items = as_range(launch.items);
   for (std::array<size_t, 3> first = {}; first[2] < items[2];) {
@@ -146,9 +120,9 @@ void Queue::start(cl_kernel kernel, const RecordedLaunch& launch) {
   }
 }
 
-void Queue::finish() {
+int32_t Queue::wait() {
   cl_int code = no_fault;
-  if (!faults_.empty()) {
+  if (watches_for_faults()) {
     check(
         clEnqueueReadBuffer(handle_.get(), fault_word_.handle(), CL_TRUE, 0, sizeof(code), &code, 0, nullptr, nullptr),
         "finish the run");
@@ -164,12 +138,11 @@ void Queue::finish() {
   launched_.clear();
   in_transit_.clear();
   std::erase_if(shared_, [](const BufferPtr& buffer) { return buffer.use_count() == 1; });
-  if (code != no_fault) throw Error(faults_.at(code - 1).first->place(), faults_.at(code - 1).second);
-  faults_.clear();
+  return code;
 }
 
-void Queue::reset() noexcept {
-  if (!faults_.empty()) {
+void Queue::clear() noexcept {
+  if (watches_for_faults()) {
     clEnqueueWriteBuffer(handle_.get(), fault_word_.handle(), CL_FALSE, 0, sizeof(no_fault), &no_fault, 0, nullptr,
                          nullptr);
   }
@@ -177,9 +150,6 @@ void Queue::reset() noexcept {
   launched_.clear();
   in_transit_.clear();
   shared_.clear();
-  faults_.clear();
-  std::erase_if(spares_, [](const Spare& spare) { return !spare.was_taken; });
-  for (Spare& spare : spares_) spare.was_taken = false;
   std::erase_if(kernels_, [](const auto& kept) { return kept.second.source.expired(); });
 }
 

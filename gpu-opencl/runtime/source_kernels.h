@@ -1,11 +1,10 @@
 #pragma once
 
-#include "runtime/implementation.h"
+#include "runtime/step.h"
 
 namespace onnxray::opencl {
 
-/// Runs a kernel that a plugin, a host or an operator file has registered, and that must outlive the result.
-/// The kernel sees narrow floats as `float`: they are converted on the way in and out.
-Implementation implementation_of(const SourceKernel& kernel);
+/// For a user's kernel, which must outlive it. Reads the files that its source includes.
+gpu::SourceLauncher launcher_of(const SourceKernel& kernel);
 
 }  // namespace onnxray::opencl

@@ -7,10 +7,15 @@
 #include "runtime/kernel_text.h"
 #include "runtime/parameters.h"
 #include "runtime/queue.h"
-#include "runtime/weights.h"
 
 namespace onnxray::opencl {
 namespace {
+
+/// A launch has a larger work-group than its kernel or the device allows.
+class GroupTooLarge : public Error {
+ public:
+  using Error::Error;
+};
 
 void check_group(const RecordedLaunch& launch, const DeviceInfo& device) {
   if (launch.group.empty()) return;
@@ -85,85 +90,18 @@ void KernelCall::over_groups(Sizes items, Sizes group) {
   for (size_t axis = 0; axis < items.size(); ++axis) {
     items[axis] = parts_of(items[axis], group[axis]) * group[axis];
   }
-  const StepSetting& setting = *step_->setting_;
+  Context& context = step_->context_;
   const bool is_idle = !applies_ || element_count(items) == 0;
-  if (is_idle && !setting.sizes_may_change) return;
-  RecordedLaunch launch{setting.context.built_in_kernel(file_, entry_, preamble_), arguments_, std::move(items),
-                        std::move(group), setting.device.is_cpu ? 1 : 0};
-  if (setting.context.device().cuts_loops)
-    launch.arguments.emplace(launch.arguments.begin(), Fault{"it needs longer loops than this OpenCL driver allows"});
-  is_idle ? step_->rehearse(std::move(launch)) : step_->record(std::move(launch));
-}
-
-const DeviceTraits& StepRecorder::device() const { return setting_->device; }
-
-Operand StepRecorder::input(size_t index) const {
-  return index < setting_->inputs.size() ? setting_->inputs[index] : Operand();
-}
-
-Operand StepRecorder::output(size_t index) const {
-  return index < setting_->outputs.size() ? setting_->outputs[index] : Operand();
-}
-
-Tensor StepRecorder::known(size_t index) const {
-  if (!has_input(index)) fail(fmt::format("input {} is missing", index));
-  return is_constant(index) ? setting_->weights.content(*node().input(index)) : setting_->content(index);
-}
-
-bool StepRecorder::is_constant(size_t index) const {
-  return has_input(index) && setting_->weights.has(*node().input(index));
-}
-
-Operand StepRecorder::constant(const Value* value) const {
-  if (value == nullptr || !setting_->weights.has(*value)) return {};
-  auto [type, shape] = setting_->weights.outline(*value);
-  return {setting_->context.stored(type), std::move(shape), Operand::Home::Input, 0, nullptr, value};
-}
-
-Operand StepRecorder::scratch(ElementType type, Sizes shape) {
-  recording_->scratch_bytes.push_back(byte_size(type, element_count(shape)));
-  return {type, std::move(shape), Operand::Home::Scratch, recording_->scratch_bytes.size() - 1};
-}
-
-Operand StepRecorder::upload(const Tensor& table) {
-  return {table.element_type(), table.shape(), Operand::Home::Own, 0,
-          std::make_shared<Buffer>(setting_->context, std::ssize(table.bytes()), table.bytes().data())};
-}
-
-Operand StepRecorder::derived(const std::vector<Operand>& sources, std::string_view key, ElementType type, Sizes shape,
-                              const std::function<void(const Operand&)>& fill) {
-  std::string name = fmt::format("{} {} {}", key, name_of(type), fmt::join(shape, " "));
-  for (const Operand& source : sources) {
-    if (source && source.constant == nullptr) {
-      Operand target = scratch(type, std::move(shape));
-      fill(target);
-      return target;
-    }
-    name += source ? "," + Weights::key_of(*source.constant) : ",";
-  }
-  Operand target{type, std::move(shape), Operand::Home::Own};
-  target.buffer = setting_->weights.kept(name, [&] {
-    target.buffer = std::make_shared<Buffer>(setting_->context, byte_size(type, target.size()));
-    Recording once;
-    once.runs_once = true;
-    Recording* const outer = std::exchange(recording_, &once);
-    fill(target);
-    recording_ = outer;
-    std::map<const Value*, BufferPtr> originals;
-    Queue queue(setting_->context);
-    queue.enqueue(once, node(), [&](const Operand& source) {
-      BufferPtr& original = originals[source.constant];
-      if (!original) original = setting_->weights.copy(*source.constant);
-      return original;
-    });
-    queue.finish();
-    return target.buffer;
-  });
-  return target;
+  if (is_idle && !step_->sizes_may_change()) return;
+  auto launch = std::make_unique<RecordedLaunch>(context.built_in_kernel(file_, entry_, preamble_), arguments_,
+                                                 std::move(items), std::move(group), step_->device().is_cpu ? 1 : 0);
+  if (context.device().cuts_loops)
+    launch->arguments.emplace(launch->arguments.begin(), Fault{"it needs longer loops than this OpenCL driver allows"});
+  is_idle ? step_->rehearse(std::move(launch)) : step_->add_launch(std::move(launch));
 }
 
 bool StepRecorder::only_reads(const std::string& source, const std::string& entry, size_t parameter) const {
-  const std::shared_ptr<const CompiledKernel> compiled = setting_->context.kernel(source, entry);
+  const std::shared_ptr<const CompiledKernel> compiled = context_.kernel(source, entry);
   return parameter < compiled->declared.size() && compiled->declared[parameter].is_read_only;
 }
 
@@ -173,34 +111,36 @@ void StepRecorder::launch(const std::string& source, const std::string& entry, c
     fail(fmt::format("the work items are [{}]; they take one to three sizes, none negative", fmt::join(items, ", ")));
   }
   if (element_count(items) == 0) return;
-  record({setting_->context.kernel(source, entry), arguments, std::move(items), std::move(group)});
+  add_launch(std::make_unique<RecordedLaunch>(context_.kernel(source, entry), arguments, std::move(items),
+                                              std::move(group), 0));
 }
 
-void StepRecorder::rehearse(RecordedLaunch launch) const {
-  if (launch.origin == 0 || launch.kernel->was_launched.exchange(true)) return;
-  for (Argument& argument : launch.arguments) {
+void StepRecorder::rehearse(std::unique_ptr<RecordedLaunch> launch) const {
+  if (launch->origin == 0 || launch->kernel->was_launched.exchange(true)) return;
+  for (Argument& argument : launch->arguments) {
     if (std::holds_alternative<Operand>(argument.value) || std::holds_alternative<Sizes>(argument.value))
       argument = Operand();
   }
-  launch.items = launch.group;
-  launch.origin = 2;
-  Queue queue(setting_->context);
-  queue.enqueue({{std::move(launch)}, {}}, node(), {});
+  launch->items = launch->group;
+  launch->origin = 2;
+  gpu::Recording once;
+  once.dispatches.push_back(std::move(launch));
+  Queue queue(context_);
+  queue.enqueue(once, node(), {});
   queue.finish();
 }
 
-void StepRecorder::record(RecordedLaunch recorded) {
+void StepRecorder::add_launch(std::unique_ptr<RecordedLaunch> launch) {
+  RecordedLaunch& recorded = *launch;
   const std::string& entry = recorded.kernel->entry;
-  check_group(recorded, setting_->context.device());
+  check_group(recorded, context_.device());
   size_t count = 0;
   for (Argument& argument : recorded.arguments) {
     count += std::holds_alternative<Fault>(argument.value) ? 2 : 1;
     if (const auto* table = std::get_if<Sizes>(&argument.value)) {
       argument = upload(Tensor::of<int64_t>({std::ssize(*table)}, *table));
     } else if (auto* operand = std::get_if<Operand>(&argument.value)) {
-      if (operand->constant == nullptr || recording_->runs_once) continue;
-      operand->buffer = setting_->weights.buffer(*operand->constant);
-      operand->home = Operand::Home::Own;
+      *operand = resident(*operand);
     }
   }
   if (count != recorded.kernel->parameters) {
@@ -212,7 +152,18 @@ void StepRecorder::record(RecordedLaunch recorded) {
       fail(fmt::format("parameter {} of the kernel {}, {}", i, in_quotes(entry), *problem));
   }
   recorded.kernel->was_launched = true;
-  recording_->launches.push_back(std::move(recorded));
+  add(std::move(launch));
+}
+
+// Only a compiled kernel tells how large its work-groups may be, so smaller ones are tried until they fit.
+gpu::Recording Context::record(const gpu::NodeSetting& node, const std::function<void(gpu::Recorder&)>& work) {
+  for (DeviceTraits traits = device_.traits;; traits.largest_group /= 2) {
+    try {
+      return StepRecorder(node, *this, traits).record(work);
+    } catch (const GroupTooLarge&) {
+      if (traits.largest_group <= 1) throw;
+    }
+  }
 }
 
 }  // namespace onnxray::opencl

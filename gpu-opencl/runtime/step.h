@@ -1,7 +1,6 @@
 #pragma once
 
-// How an operator describes its work: it sees one node with concrete types and sizes, and records kernel launches. They
-// are replayed in each run at those sizes. operators/trilu.cpp and kernels/trilu.cl are a small example.
+// How work is recorded as launches of OpenCL kernels. operators/trilu.cpp and kernels/trilu.cl are a small example.
 //
 // Kernels are OpenCL C 1.2, in kernels/*.cl. Each is compiled alone, on first use, after kernels/prelude.cl. It starts
 // with `kernel` at the start of a line, and ends at the next `}` that starts a line. A file may `#include "other.cl"`.
@@ -12,22 +11,18 @@
 // - A work item's loops take fewer than 65,535 iterations, all together: llvmpipe cuts them short there.
 
 #include <concepts>
-#include <functional>
-#include <memory>
 #include <variant>
 
-#include "onnxray/node_context.h"
+#include "onnxray/gpu/backend.h"
+#include "onnxray/gpu/formulas.h"
 
 namespace onnxray::opencl {
 
-class Buffer;
+using gpu::Operand, gpu::View, gpu::Walk, gpu::Types, gpu::parts_of, gpu::lines_over, gpu::with_operands;
+
+class Context;
 class StepRecorder;
 struct RecordedLaunch;
-struct Recording;
-struct StepSetting;
-
-/// How many parts of this size cover the whole.
-inline int64_t parts_of(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
 
 /// What the main loops of a work item may take. The rest of the 65,535 is left to the loops around them, and to the
 /// items beside it in a vector, which share the count. So do idle ones, which read zeros from memory.
@@ -44,31 +39,13 @@ struct DeviceTraits {
   int64_t local_bytes = 0;
 };
 
-/// A dense row-major tensor on the device. A kernel gets a plain `global` pointer to its first element.
-struct Operand {
-  enum class Home { None, Input, Output, Scratch, Own };
-
-  /// As it is stored: with fp16 precision, each float input and output is Float16. Bool is a byte of 0 or 1.
-  ElementType type = ElementType::Unknown;
-  Sizes shape = {};
-  Home home = Home::None;
-  size_t index = 0;
-  std::shared_ptr<const Buffer> buffer = {};
-  const Value* constant = nullptr;  ///< if it is the same in all runs
-
-  /// False for an omitted input or output, which a kernel gets as a null pointer.
-  explicit operator bool() const { return home != Home::None; }
-  [[nodiscard]] size_t rank() const { return shape.size(); }
-  [[nodiscard]] int64_t size() const { return element_count(shape); }
-  [[nodiscard]] Operand reshaped(Sizes other) const { return {type, std::move(other), home, index, buffer, constant}; }
-};
-
 /// What ends a run if the kernel calls `FAIL()`, as for an index out of range. Its parameter is written `FAULT`.
 struct Fault {
   std::string message;
 };
 
-/// For a kernel's parameter: any integer is a `long`, any real a `float`, and Sizes a `global const long*`.
+/// For a kernel's parameter: a tensor is a `global` pointer, or null; any integer is a `long`, any real a `float`, and
+/// Sizes a `global const long*`.
 struct Argument {
   // NOLINTBEGIN(google-explicit-constructor): made to be written in braces
   Argument(Operand tensor) : value(std::move(tensor)) {}
@@ -124,34 +101,13 @@ class KernelCall {
   bool applies_ = true;
 };
 
-/// One node at one set of sizes, which its shape rule has accepted. It is not recorded if all outputs are empty, but
-/// inputs may be. Outputs hold anything beforehand. Output 0 may be the memory of an input, if the operator's
-/// definition has `may_overwrite` for it and the implementation says `in_place`.
-class StepRecorder : public NodeContext {
+/// The kernels that the shared operators need, and the means to record others.
+class StepRecorder final : public gpu::Recorder {
  public:
-  StepRecorder(const Node& node, const Operator& definition, const StepSetting& setting, Recording& recording)
-      : NodeContext(node, definition), setting_(&setting), recording_(&recording) {}
+  StepRecorder(const gpu::NodeSetting& node, Context& context, const DeviceTraits& device)
+      : Recorder(node), context_(context), device_(device) {}
 
-  [[nodiscard]] const DeviceTraits& device() const;
-  /// False if it is omitted. An input that no launch takes is not uploaded.
-  [[nodiscard]] Operand input(size_t index) const;
-  [[nodiscard]] Operand output(size_t index) const;
-  /// The content of an input that is among the implementation's `host_inputs`, in the model's own element type.
-  [[nodiscard]] Tensor known(size_t index) const;
-  /// Whether the input is the same in all runs; `known` then gives it too.
-  [[nodiscard]] bool is_constant(size_t index) const;
-
-  /// Any constant of the model, such as one that an input is computed from. False if `value` is none.
-  [[nodiscard]] Operand constant(const Value* value) const;
-
-  /// Memory with any content, which lasts until the node's last launch.
-  [[nodiscard]] Operand scratch(ElementType type, Sizes shape);
-  /// A table that the host has computed for these sizes. Its type is kept, whatever the precision.
-  [[nodiscard]] Operand upload(const Tensor& table);
-  /// A tensor that `fill` records launches for, which read no operands but `sources`, such as packed weights.
-  /// If those are constant, it is computed once and kept under `key`; otherwise it is scratch.
-  [[nodiscard]] Operand derived(const std::vector<Operand>& sources, std::string_view key, ElementType type,
-                                Sizes shape, const std::function<void(const Operand&)>& fill);
+  [[nodiscard]] const DeviceTraits& device() const { return device_; }
 
   /// The kernel `entry` of kernels/`file`.
   [[nodiscard]] KernelCall kernel(std::string_view file, std::string_view entry) { return {*this, file, entry}; }
@@ -162,15 +118,51 @@ class StepRecorder : public NodeContext {
   void launch(const std::string& source, const std::string& entry, const std::vector<Argument>& arguments, Sizes items,
               Sizes group);
 
+  void copy(const Sizes& shape, const View& from, const View& to) override;
+  void copy_permuted(const Sizes& shape, const View& from, const View& to) override;
+  void remap(const Operand& x, const Sizes& table, const Operand& y, const Operand& filler) override;
+  void compute(const Sizes& shape, const View& to, const gpu::Formula& formula) override;
+  void map(const std::vector<std::string>& formulas, const std::vector<Operand>& inputs,
+           const Operand& result) override;
+  void fold(const Operand& x, const ops::AxisSplit& lines, const gpu::Fold& fold, const Operand& y) override;
+  void softmax(const Operand& x, const ops::AxisSplit& lines, gpu::SoftmaxKind kind, const Operand& y) override;
+  gpu::Moments moments(const Operand& x, const ops::AxisSplit& lines) override;
+  void normalize_layers(const gpu::LayerNorm& norm) override;
+  void find_extremes(const Operand& x, const ops::AxisSplit& lines, bool largest, bool last, const Operand& y) override;
+  void accumulate(const Operand& x, const ops::AxisSplit& lines, gpu::Accumulation how, const Operand& y) override;
+  void gather(const Operand& data, const gpu::Blocks& blocks, const Operand& y) override;
+  void scatter(const Operand& updates, const gpu::Blocks& blocks, size_t ordered_axis, bool may_race,
+               std::string_view combine, const Operand& y) override;
+  void pool(const gpu::Pooling& pooling) override;
+  void interpolate(const Operand& x, size_t axis, const ops::ResizeTaps& taps, const Operand& y) override;
+  Operand stage(const gpu::Staging& staging) override;
+  Operand stage_bytes(const gpu::Staging& staging, int64_t groups, const Operand& zero) override;
+  void multiply_tiles(const gpu::Tiling& tiling, const gpu::RightFactors& factors,
+                      const gpu::Epilogue& epilogue) override;
+  void multiply_along_rows(const gpu::Product& product) override;
+  void multiply_integers(const gpu::Product& product) override;
+  void convolve_depthwise(const gpu::Depthwise& convolution, const gpu::Epilogue& epilogue) override;
+  void weigh_scores(const gpu::Attention& attention, const View& bias, const Operand& scores, int64_t first) override;
+  void rotate(const gpu::Heads& x, const gpu::Rotation& rotation, const gpu::Heads& y) override;
+  void find_cache_lengths(const gpu::CacheLengths& use) override;
+  void fill_cache(const Operand& past, const gpu::Heads& fresh, const Operand& starts, const Operand& cache) override;
+  void quantize(const Operand& x, const gpu::Scaling& scaling, ElementType division, const Operand& y) override;
+  void dequantize(const Operand& x, const gpu::Scaling& scaling, const Operand& y) override;
+
  private:
   friend KernelCall;
 
-  void record(RecordedLaunch launch);
+  void add_launch(std::unique_ptr<RecordedLaunch> launch);
   /// Has the driver do all that it puts off until a kernel's first launch.
-  void rehearse(RecordedLaunch launch) const;
+  void rehearse(std::unique_ptr<RecordedLaunch> launch) const;
 
-  const StepSetting* setting_;
-  Recording* recording_;
+  Context& context_;
+  DeviceTraits device_;
 };
+
+/// For an Implementation that records kernels of its own.
+inline auto with_own_kernels(std::function<void(StepRecorder&)> record) {
+  return [record = std::move(record)](gpu::Recorder& step) { record(static_cast<StepRecorder&>(step)); };
+}
 
 }  // namespace onnxray::opencl

@@ -43,6 +43,8 @@ struct Launch {
   /// Macros that name element types, which the backend spells in its language; and plain ones.
   std::map<std::string, ElementType, std::less<>> types = {};
   TextMap macros = {};
+  /// Of the arguments, by position. A WGSL kernel knows its tensors and lists by these.
+  std::vector<std::string> names = {};
 };
 
 /// A kernel as source text, which a backend compiles for its device. `Registry::add_kernel` takes one.

@@ -95,12 +95,17 @@ SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_pt
     global.push_back(read_launch_size(size, *signature));
   if (global.empty() || global.size() > 3) section.required("global").fail("`global` takes one to three sizes");
   std::vector<ArgumentMaker> arguments;
-  for (const yaml::Part& item : section.required("arguments").items())
+  std::vector<std::string> names;
+  for (const yaml::Part& item : section.required("arguments").items()) {
     arguments.push_back(read_argument(item, *signature));
+    const std::optional<Reference> reference = as_reference(item.text());
+    names.push_back(reference && reference->function == "shape" ? "shape_of_" + reference->name : item.text());
+  }
 
-  auto launch = [signature, global, arguments](const LaunchContext& node) {
+  auto launch = [signature, global, arguments, names](const LaunchContext& node) {
     const SignatureMatch match(*signature, node);
     Launch made;
+    made.names = names;
     for (const std::string& text : global) {
       if (made.global.emplace_back(launch_size(text, match, node)) < 0)
         node.fail("the global size " + in_quotes(text) + " is negative");
@@ -109,7 +114,7 @@ SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_pt
     made.types.insert(match.type_variables().begin(), match.type_variables().end());
     return made;
   };
-  return {.backend = "opencl",
+  return {.backend = {},
           .domain = {},
           .name = {},
           .source = read_file(source.path()),

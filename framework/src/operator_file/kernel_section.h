@@ -5,7 +5,7 @@
 
 namespace onnxray::operator_file {
 
-/// The source, entry and launch that an `opencl` section describes. Throws Error at the line of a mistake.
+/// The source, entry and launch that an `opencl` or `wgsl` section describes. Throws Error at the line of a mistake.
 SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_ptr<const Signature>& signature);
 
 }  // namespace onnxray::operator_file

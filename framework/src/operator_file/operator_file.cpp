@@ -147,7 +147,7 @@ void complete_body(Function& function, const Signature& signature, const Part& p
 /// `file` gives the domain and opsets that the entry leaves out.
 void define_operator(const Part& entry, const Part& file, const std::string& file_name, Registry& registry) {
   entry.allow_keys({"domain", "name", "opsets", "replace", "attributes", "types", "inputs", "sizes", "require",
-                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl", "cost",
+                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl", "wgsl", "cost",
                     "depends"});
   const auto inherited = [&](const char* key) {
     return entry.find(key) || !file.is_mapping() ? entry.find(key) : file.find(key);
@@ -192,8 +192,11 @@ void define_operator(const Part& entry, const Part& file, const std::string& fil
       });
   if (const std::optional<Part> section = entry.find("depends"))
     builder->with<Reads>(read_depends_section(*section, signature));
-  if (const std::optional<Part> section = entry.find("opencl")) {
+  for (const auto& [key, backend] : {std::pair("opencl", "opencl"), std::pair("wgsl", "webgpu")}) {
+    const std::optional<Part> section = entry.find(key);
+    if (!section) continue;
     SourceKernel kernel = read_kernel_section(*section, signature);
+    kernel.backend = backend;
     kernel.domain = domain;
     kernel.name = name;
     kernel.opsets = opsets;

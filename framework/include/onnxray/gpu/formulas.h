@@ -1,0 +1,50 @@
+#pragma once
+
+// Element-wise operators as expressions that hold in OpenCL C and in WGSL alike. `$0`, `$1`, ... stand for the
+// operands, and `$V(x)` makes a real number of the kind that the kernel computes in. A backend defines these words:
+//
+//   on reals      + - * / and comparisons; C's fabs, sqrt, exp, expm1, log, log1p, pow, fmod, floor, ceil, rint,
+//   copysign,
+//                 and the trigonometric and hyperbolic functions; is_nan, is_inf, choose(condition, yes, no);
+//                 as_float(bits); and `formula_functions`
+//   on bools      && || ! == !=
+//   on integers   & | ^ ~; plus, minus, times, magnitude, larger, smaller, whole_power, is_less, is_equal,
+//   choose_whole,
+//                 shifted_left, shifted_right, which wrap at 64 bits; divided, for a divisor above 0; and quotient and
+//                 whole_remainder, which end the run with `zero_divisor` for a divisor of 0
+//   between       whole(literal), real(integer); truncated(real), which saturates at the limits of int64 and uint64,
+//   and
+//                 saturated(real), which does so at those of int64
+//
+// Storing a result wraps or rounds it to its tensor's type.
+
+#include "onnxray/opkit/fused.h"
+
+namespace onnxray::gpu {
+
+inline constexpr std::string_view zero_divisor = "an integer divisor must not be 0";
+
+/// A function of reals. Its operands are its parameters and then the results of its steps, of which the last is its
+/// own.
+struct FormulaFunction {
+  std::string_view name;
+  size_t parameters;
+  std::vector<std::string_view> steps;
+};
+
+/// Each calls only those before it.
+ONNXRAY_API const std::vector<FormulaFunction>& formula_functions();
+
+/// Of one real, `$0`.
+ONNXRAY_API std::string formula_of(const ops::FusedActivation& activation);
+/// An expression for exactly this number.
+ONNXRAY_API std::string float_literal(float number);
+/// `formula` with `operands[i]` for each `$i`, and `real` for `$V`.
+ONNXRAY_API std::string with_operands(std::string_view formula, const std::vector<std::string>& operands,
+                                      std::string_view real = "$V");
+/// Whether one of the formulas may end the run with `zero_divisor`.
+ONNXRAY_API bool divides_integers(const std::vector<std::string>& formulas);
+/// Whether one of them has `$operand`.
+ONNXRAY_API bool reads_operand(const std::vector<std::string>& formulas, size_t operand);
+
+}  // namespace onnxray::gpu
