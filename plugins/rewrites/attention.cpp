@@ -84,7 +84,10 @@ std::vector<Source> sources_of(const RewriteContext& context, const AttentionOpe
 class AttentionWriter {
  public:
   AttentionWriter(const Match& match, const std::vector<Source>& sources, const AttentionMask& mask)
-      : context_(match.context()), root_(match.root()), add_(context_.model(), root_) {
+      : context_(match.context()),
+        root_(match.root()),
+        add_(context_.model(), root_),
+        cleans_(match["cleaned"] != nullptr) {
     const Shape& result = *match.shape("y");
     whole_ = {result[0], result[1], result[2], (*match.shape("weights"))[3], result[3]};
     const Extent heads = are_grouped(sources[1], sources[2]) ? Own : HeadCount;
@@ -97,7 +100,7 @@ class AttentionWriter {
 
     for (const Operand& operand : operands_) {
       const Value* value = padded(operand);
-      if (inputs_.size() == 3) value = mask.keep_hidden_rows(add_, value, match["cleaned"] != nullptr);
+      if (inputs_.size() == 3) value = mask.keep_hidden_rows(add_, value);
       inputs_.push_back(expanded(operand, value));
     }
   }
@@ -108,7 +111,11 @@ class AttentionWriter {
     Node& attention = model.edit(*add_("Attention", {inputs_.begin(), inputs_.end()}, {{"scale", scale}})->producer());
     attention.set_name(root_.name());
     model.edit(root_).set_name("");
-    give_result(attention.output(0));
+    const Value* result = attention.output(0);
+    if (cleans_) result = without_nan_weights(result);
+    if (!holds_at(context_, root_, ge(whole_[Keys], min(whole_[Queries], 1))))
+      result = add_("Where", {add_("Equal", {size_of(Keys), add_.integers({0})}), add_.real(0), result});
+    give_result(result);
     return attention;
   }
 
@@ -149,7 +156,7 @@ class AttentionWriter {
     return size = size != nullptr ? size : add_.integers({1});
   }
 
-  /// An empty axis gets one element of 0. A lone key whose value is 0 gives the same as no key.
+  /// An empty axis gets one element of 0.
   [[nodiscard]] const Value* padded(const Operand& operand) const {
     if (std::ranges::none_of(operand.shape, [&](const Dim& size) { return may_be_empty(size); })) return operand.value;
     const Value* shape = add_("Shape", {operand.value});
@@ -166,6 +173,21 @@ class AttentionWriter {
     for (size_t axis = 0; axis < operand.shape.size(); ++axis)
       target.emplace_back(fits(axis) ? add_.integers({1}) : size_of(operand.extents[axis]));
     return add_("Expand", {value, add_("Max", {add_.join(target), add_.integers({1})})});
+  }
+
+  /// A row of weights is NaN throughout or nowhere. If it is set to 0, the result is 0 times the values: 0 in a column
+  /// of finite ones, and NaN in any other. A NaN that does not come from the weights is in such a column, so it stays.
+  [[nodiscard]] const Value* without_nan_weights(const Value* result) const {
+    const Value* unweighted = add_("ReduceSum", {add_("Mul", {inputs_[2], add_.real(0)}), add_.integers({2})});
+    const Operand& values = operands_[2];
+    if (values.extents[1] == Own && values.shape[1] != 1 && values.shape[1] != whole_[HeadCount]) {
+      // Each head serves a group of queries.
+      const Value* group = add_("Div", {add_.sizes(result, 1, 2), add_.sizes(unweighted, 1, 2)});
+      const Value* spread = add_("Unsqueeze", {unweighted, add_.integers({2})});
+      const Value* copies = add_("Expand", {spread, add_.join({group, add_.integers({1, 1})})});
+      unweighted = add_("Reshape", {copies, add_.join({add_.sizes(result, 0, 2), add_.integers({1, -1})})});
+    }
+    return add_("Where", {add_("IsNaN", {result}), unweighted, result});
   }
 
   void give_result(const Value* result) {
@@ -186,20 +208,42 @@ class AttentionWriter {
   const RewriteContext& context_;
   const Node& root_;
   NodeWriter add_;
+  bool cleans_;                               ///< weights that are NaN become 0
   Shape whole_;                               ///< by Extent
   std::array<const Value*, Own> sizes_ = {};  ///< by Extent
   std::vector<Operand> operands_;
   std::vector<const Value*> inputs_;
 };
 
-/// The shape of the new keys or values, if `whole` is a cache with those behind it, and no other node reads it.
+/// The shape of the new keys or values, if `whole` is a cache with those behind it, which can wait for `attention`.
 const Shape* appended_to_cache(const RewriteContext& context, const Node& attention, const Value* whole) {
   static const Pattern appended =
       Pattern("Concat<axis=axis>(past, added)")
           .where("(axis == 2 or axis == -2) and shape(added)[2] > 0")
           .where("shape(past)[:2] == shape(added)[:2] and shape(past)[3] == shape(added)[3]");
   const std::optional<Match> match = appended.match(context, whole);
-  return match && whole->uses().size() == 1 && &whole->graph() == &attention.graph() ? match->shape("added") : nullptr;
+  const auto can_wait = [&](const Use& use) {
+    return &use.node->graph() == &attention.graph() &&
+           (use.node->index() >= attention.index() || is_op(context, use.node, "Shape"));
+  };
+  const bool is_cache = match && &whole->graph() == &attention.graph() &&
+                        std::ranges::all_of(whole->uses(), can_wait) &&
+                        std::ranges::count(attention.inputs(), whole) == 1;
+  return is_cache ? match->shape("added") : nullptr;
+}
+
+/// Has the Shape nodes that read the output of `join` work from its inputs.
+void measure_parts(const RewriteContext& context, const Node& join) {
+  const std::span<const Use> uses = join.output(0)->uses();
+  for (const Use& use : std::vector(uses.begin(), uses.end())) {
+    const Node& reader = *use.node;
+    if (!is_op(context, &reader, "Shape")) continue;
+    const NodeWriter add(context.model(), reader);
+    const Value* growth = add("Mul", {add("Shape", {join.input(1)}), add.integers({0, 0, 1, 0})});
+    const Value* sizes = add("Add", {add("Shape", {join.input(0)}), growth});
+    const Value* start = add.integers({attribute_or<int64_t>(reader, "start", 0)});
+    become(context.model(), reader, "Slice", {sizes, start, add.integers({attribute_or<int64_t>(reader, "end", 4)})});
+  }
 }
 
 void take_cache(const RewriteContext& context, Node& attention) {
@@ -209,6 +253,7 @@ void take_cache(const RewriteContext& context, Node& attention) {
   if (keys == nullptr || values == nullptr || !same_size(context, attention, (*keys)[2], (*values)[2])) return;
   for (const size_t index : {1, 2}) {
     const Node& join = *attention.input(index)->producer();
+    measure_parts(context, join);
     attention.set_input(index, join.input(1));
     attention.set_input(index + from_new_to_past, join.input(0));
     attention.take_output(index, *join.output(0));
@@ -223,6 +268,11 @@ bool write_attention(Match& match) {
   if (!mask) {
     return match.refuse(in_quotes(match["logits"]->name()) +
                         " is not a scaled and masked product of tensors with four axes that nothing else reads");
+  }
+  if (mask->selects() && !context.option<bool>("finite_scores")) {
+    return match.refuse(
+        "a Where hides scores even if they are NaN or infinite, which Attention cannot; if they never are, set the "
+        "option finite_scores");
   }
   const AttentionOperands operands = attention_operands(match, mask->scores()).value();
   const std::vector<Source> sources = sources_of(context, operands);
@@ -250,8 +300,9 @@ void fuse_attention(RewriteContext& context) {
       context.explain(*node, "", std::numeric_limits<size_t>::max());
   }
   fusion::attention_pattern("logits")
-      .where(can_write_all({"Attention", "Add", "Concat", "Div", "Equal", "Expand", "Identity", "IsInf", "Max", "Mul",
-                            "Pad", "ReduceMax", "Reshape", "Shape", "Slice", "Sub", "Transpose", "Unsqueeze", "Where"}))
+      .where(can_write_all({"Attention", "Add",   "Concat", "Div", "Equal",     "Expand",    "Identity",
+                            "IsInf",     "IsNaN", "Max",    "Mul", "Pad",       "ReduceMax", "ReduceSum",
+                            "Reshape",   "Shape", "Slice",  "Sub", "Transpose", "Unsqueeze", "Where"}))
       .where("rank(y) == 4")
       .replace(write_attention)
       .apply(context);

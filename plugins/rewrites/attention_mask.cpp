@@ -101,9 +101,13 @@ const Value* AttentionMask::write(const NodeWriter& add) const {
   return new_axes.empty() ? mask : add("Unsqueeze", {mask, add.integers(new_axes)});
 }
 
-const Value* AttentionMask::keep_hidden_rows(const NodeWriter& add, const Value* mask, bool nan_becomes_zero) const {
+bool AttentionMask::selects() const {
+  return std::ranges::any_of(steps_, [](const Step& step) { return step.node->op_type() == "Where"; });
+}
+
+const Value* AttentionMask::keep_hidden_rows(const NodeWriter& add, const Value* mask) const {
   const bool lifts = bound_.finite == lowest;
-  const bool spoils = bound_.has_infinity && !nan_becomes_zero;
+  const bool spoils = bound_.has_infinity;
   if (!lifts && !spoils) return mask;
   const Value* top = add("ReduceMax", {mask, add.integers({-1})});
   const Value* factor = add.real(1);

@@ -17,10 +17,12 @@ class AttentionMask {
   /// It has four axes.
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Value* write(const NodeWriter& add) const;
+  /// Whether a Where takes part. A sum does the same only to scores that are finite, and not huge.
+  [[nodiscard]] bool selects() const;
   /// Attention gives zeros for a row that is -inf throughout, where Softmax gives NaN, and in ONNX Runtime also for one
   /// of the lowest float, where Softmax gives equal shares. Returns a mask with which such rows come out as before.
   /// `mask` is not empty.
-  [[nodiscard]] const Value* keep_hidden_rows(const NodeWriter& add, const Value* mask, bool nan_becomes_zero) const;
+  [[nodiscard]] const Value* keep_hidden_rows(const NodeWriter& add, const Value* mask) const;
 
   /// How low the elements of a tensor may be.
   struct LowerBound {

@@ -57,7 +57,8 @@ ONNXRAY_PLUGIN("rewrites", registry) {
       .option("behind_layers", false, behind_layers)
       .by_default();
   add("fuse_rotary_embedding", fuse_rotary_embedding, "Its spelled-out form into RotaryEmbedding");
-  add("fuse_attention", fuse_attention, "Its spelled-out form into Attention");
+  add("fuse_attention", fuse_attention, "Its spelled-out form into Attention")
+      .option("finite_scores", false, "The scores are never NaN, or beyond 1e22, so a Where that hides some may go");
   add("fuse_scale", fuse_scale, "A constant factor into the weights of the MatMul, Gemm or Conv before it")
       .option("max_bytes", 16 * mebibyte, "Larger weights stay as they are")
       .by_default();

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 from preparing import open_session, ops, prepare, with_weights
 
 from command import onnxray
@@ -102,10 +103,16 @@ def test_rows_that_are_hidden_throughout_give_what_they_gave(tmp_path, weighing,
     assert count_agreeing(model, result, [FIXED_ARRAYS | ({} if is_constant else {"mask": mask})]) == 1
 
 
-def test_a_bias_and_a_selection_become_one_mask(tmp_path):
+def test_a_bias_and_a_selection_become_one_mask_if_scores_are_stated_to_be_finite(tmp_path):
     masking = f"""biased = Add(bias, scaled) fill = Constant<value_float={LOWEST}>()
                   logits = Where(hidden, fill, biased)"""
-    model, result, _ = fused(tmp_path, block(FIXED + ", float[5] bias, bool[2, 1, 1, 5] hidden", masking))
+    text = block(FIXED + ", float[5] bias, bool[2, 1, 1, 5] hidden", masking)
+    _, result, (miss,) = fused(tmp_path, text)
+    assert "Attention" not in ops(result)
+    assert "finite_scores" in miss
+
+    (pipeline := tmp_path / "finite.yaml").write_text("passes: [fuse_attention: {finite_scores: true}]")
+    model, result, _ = fused(tmp_path, text, "--pipeline", pipeline)
     assert "Softmax" not in ops(result)
     hidden = np.array([[1] * 5, [0, 1, 0, 0, 1]], bool).reshape(2, 1, 1, 5)
     assert count_agreeing(model, result, [FIXED_ARRAYS | arrays(bias=5) | {"hidden": hidden}]) == 1
@@ -134,6 +141,64 @@ def test_the_cache_and_grouped_heads_go_into_the_node(tmp_path):
     (node,) = result.graph.node
     assert (node.input, node.output) == (["q", "k", "v", "", "past_k", "past_v"], ["y", "all_k", "all_v"])
     assert count_agreeing(model, result, [decoder_feed(2, 3, 0), decoder_feed(2, 3, 5)]) == 2
+
+
+def test_a_cache_that_others_read_goes_into_the_node(tmp_path):
+    text = DECODER.replace(
+        "weights = Softmax<axis=3>(scores)",
+        """sizes = Shape<start=-2, end=-1>(all_k)  real = Cast<to=1>(sizes)  bias = Div(scores_bias, real)
+           logits = Add(scores, bias)  weights = Softmax<axis=3>(logits)""",
+    )
+    text = text.replace("g (", "g (float[1, 1, 3, t] scores_bias, ").replace(
+        "y = MatMul(weights, v3)", "z = MatMul(weights, v3)  top = ReduceMax(all_v)  y = Add(z, top)"
+    )
+    model, result, _ = fused(tmp_path, text, "--dim", "b=2", "--dim", "s=3")
+    (node,) = [node for node in result.graph.node if node.op_type == "Attention"]
+    assert node.output[1:] == ["all_k", "all_v"]
+    feeds = (decoder_feed(2, 3, p) | arrays(scores_bias=(1, 1, 3, t)) for p in (0, 4) for t in (1, p + 3))
+    assert count_agreeing(model, result, feeds) == 4
+
+
+def spoiled(feed, count):
+    """Copies of the feed, each with a few numbers that are not finite."""
+    random = np.random.default_rng(1)
+    for _ in range(count):
+        copy = {name: array.copy() for name, array in feed.items()}
+        for name in random.choice([name for name in feed if feed[name].size], random.integers(1, 4)):
+            place = tuple(random.integers(copy[name].shape))
+            copy[name][place[: random.integers(3, 5)]] = random.choice([np.nan, np.inf, -np.inf])
+        yield copy
+
+
+MASKED = FIXED + ", float[2, 1, 3, 5] mask"
+MASKED_ARRAYS = FIXED_ARRAYS | arrays(mask=(2, 1, 3, 5))
+CLEANED_DECODER = DECODER.replace("y = MatMul(weights, v3)", CLEANING.replace("v)", "v3)"))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("text", "feed", "words"),
+    [
+        (block(MASKED), MASKED_ARRAYS, ()),
+        (block(MASKED, weighing=CLEANING), MASKED_ARRAYS, ()),
+        (CLEANED_DECODER, decoder_feed(2, 3, 2), ()),
+        (CLEANED_DECODER, decoder_feed(2, 3, 2), ("--dim", "b=2", "--dim", "s=3")),
+        (
+            block("float[1, 1, 3, 4] q, float[1, 1, t, 4] k, float[1, 1, t, 6] v", "logits = Identity(scaled)"),
+            arrays(q=(1, 1, 3, 4), k=(1, 1, 0, 4), v=(1, 1, 0, 6)),
+            (),
+        ),
+    ],
+    ids=["plain", "cleaned", "grouped", "cache", "no_keys"],
+)
+def test_numbers_that_are_not_finite_give_what_they_gave(tmp_path, text, feed, words):
+    model, result, _ = fused(tmp_path, text, *words)
+    assert "Softmax" not in ops(result)
+    assert count_agreeing(model, result, spoiled(feed, 200)) == 200
+    if feed["k"].size:  # the reference has no Softmax of nothing
+        before, after = ReferenceEvaluator(model), ReferenceEvaluator(result)
+        for each in spoiled(feed, 40):
+            np.testing.assert_allclose(after.run(["y"], each), before.run(["y"], each), rtol=1e-4, atol=1e-5)
 
 
 def test_a_cache_stays_outside_if_a_step_may_be_empty(tmp_path):
