@@ -114,7 +114,7 @@ void Editor::gather_by_rows(const Node& node, const Factor& rows, size_t data_ra
     for (size_t axis = 1; axis < data_rank; ++axis) split.push_back({1, {Factor{Dim::unknown(), 1, data, axis, axis}}});
     const Value& by_rows = add(node, "Reshape", {data, write(node, split)});
     const Value& gathered = add(node, "Gather", {by_rows, node.input(1)}, {{"axis", int64_t{1}}});
-    const Value& first = rewrites::add_constant(*model_, node, "first", Tensor::of<int64_t>({}, {0}));
+    const Value* first = &rewrites::add_constant(*model_, node, "first", Tensor::of<int64_t>({}, {0}));
     return model_->edit(node).become("Gather", {gathered, first}, {{"axis", int64_t{1}}});
   }
   const Value& by_rows = add(node, "Unsqueeze", {data, rewrites::add_integers(*model_, node, "axes", {1})});
@@ -125,7 +125,7 @@ void Editor::gather_by_rows(const Node& node, const Factor& rows, size_t data_ra
 }
 
 void Editor::repeat(const Node& node, size_t input, const Repetition& repetition) {
-  const Value& part = rewrites::add_constant(*model_, node, "part", repetition.part);
+  const Value* part = &rewrites::add_constant(*model_, node, "part", repetition.part);
   const Value* whole = &add(node, "Expand", {part, write(node, repetition.repeats)});
   if (repetition.shape.size() != repetition.repeats.size())
     whole = &add(node, "Reshape", {whole, write(node, repetition.shape)});

@@ -47,12 +47,15 @@ Choice choose_axis(const Factor& factor, int64_t before, const std::vector<size_
 /// Whether another axis of the output has a claim to the factor.
 bool has_rival(const Factor& factor, const Layout& layout, const Regrouping& regrouping) {
   const bool is_whole = is_whole_axis(factor, layout, regrouping.to);
+  const bool gains_unit_axis = std::ranges::count(regrouping.to, 1) > std::ranges::count(regrouping.from, 1);
   for (size_t axis = 0; axis < regrouping.to.size(); ++axis) {
     const bool is_open = regrouping.stated[axis] == -1;
     // In [-1, 2], the 2 may be meant as it stands.
     if (is_whole && is_open && axis < factor.axis) return true;
     // So may an axis of just that size be the factor's: optimizers turn a Transpose of axes of size 1 into a Reshape.
-    if (!is_whole && on_axis(layout, axis).empty() && (is_open || regrouping.to[axis] == factor.frozen)) return true;
+    if (!on_axis(layout, axis).empty()) continue;
+    if (!is_whole && (is_open || regrouping.to[axis] == factor.frozen)) return true;
+    if (is_whole && factor.frozen == 1 && factor.axis > 0 && gains_unit_axis && regrouping.to[axis] == 1) return true;
   }
   return false;
 }

@@ -45,9 +45,9 @@ void Tracer::check_mixing(const Node& node, const Operator& definition, size_t i
   const auto check_list = [&](const Sizes& numbers, std::string_view name) {
     const auto is_plain = [&](int64_t position) { return is_at_an_end(position, factor.frozen); };
     const auto half = numbers.begin() + std::ssize(numbers) / 2;
-    const bool is_plausible = is(node, {"Pad"})               ? std::equal(numbers.begin(), half, half)
-                              : is(node, {"Gather", "Slice"}) ? std::ranges::all_of(numbers, is_plain)
-                                                              : false;
+    const bool is_plausible = is(node, {"Pad"})                        ? std::equal(numbers.begin(), half, half)
+                              : is(node, {"Gather", "Slice", "Trilu"}) ? std::ranges::all_of(numbers, is_plain)
+                                                                       : false;
     if (!is_plausible) suspect(in_quotes(name));
   };
   for (size_t index = 0; index < node.inputs().size(); ++index) {
@@ -82,6 +82,20 @@ void Tracer::suspect_number(const Node& node, double number, int64_t size) {
                      number, size));
 }
 
+void Tracer::add_suspects(const Layout& input) {
+  for (auto first = input.begin(); first != input.end(); ++first) {
+    if (first->frozen == 1) continue;
+    const auto size = static_cast<double>(first->frozen);
+    suspects_[size] = first->frozen;
+    // Coordinates from -1 to 1 take twice or half the size. Half of a tiny one is any model's 1 or 2.
+    suspects_.emplace(2 * size, first->frozen);
+    if (size > 4) suspects_.emplace(size / 2, first->frozen);
+    double area = size;
+    for (const Factor& next : std::span(first + 1, input.end()))
+      suspects_.emplace(area *= static_cast<double>(next.frozen), first->frozen);
+  }
+}
+
 /// A frozen size as an operand: the divisor of a mean, an image's width times boxes, the depth of a OneHot.
 void Tracer::check_numbers(const Node& node) {
   if (context_.option<bool>("fixed_numbers")) return;
@@ -91,24 +105,24 @@ void Tracer::check_numbers(const Node& node) {
                             "GreaterOrEqual", "OneHot", "Slice", "TopK"}))
     return;
   const Trace& trace = traces_[*node.output(0)];
-  std::set<int64_t> sizes = trace.sizes;
+  if (!trace.is_data && trace.counts.empty()) return;
+  std::map<double, int64_t> suspects = suspects_;
   std::vector<double> numbers;
   const Positions axes = context_.registry().find_operator(node)->axes_inputs;
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     const Value* input = node.input(index);
     if (input == nullptr || axes.contains(index)) continue;
-    for (const Factor& factor : traces_[*input].layout) sizes.insert(factor.frozen);
+    for (const Factor& factor : traces_[*input].layout) suspects[static_cast<double>(factor.frozen)] = factor.frozen;
     constexpr int64_t longest_list_of_sizes = 8;
     const Tensor* content = constant(input);
     if (content == nullptr || content->size() > longest_list_of_sizes || content->element_type() == ElementType::String)
       continue;
     std::ranges::copy(content->to_vector<double>(), std::back_inserter(numbers));
   }
-  sizes.erase(1);
+  suspects.erase(1);
   for (const double number : numbers) {
-    for (const int64_t size : sizes) {
-      const auto count = static_cast<double>(size);
-      if (scales ? scales_by(number, count) : number == count) suspect_number(node, number, size);
+    for (const auto& [suspect, size] : suspects) {
+      if (scales ? scales_by(number, suspect) : number == suspect) suspect_number(node, number, size);
     }
     for (const int64_t size : trace.summed) {
       const auto count = static_cast<double>(size);

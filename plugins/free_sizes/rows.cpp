@@ -78,6 +78,8 @@ void Tracer::follow_rows(const Node& node, const Operator& definition) {
     }
   }
 
+  for (const Layout& layout : layouts) check_pairing(node, layout);
+
   std::vector<std::pair<const Value*, Layout>> stretched;
   for (size_t input = 0; input < node.inputs().size(); ++input) {
     if (node.input(input) == nullptr) continue;
@@ -115,9 +117,27 @@ void Tracer::follow_rows(const Node& node, const Operator& definition) {
   }
 }
 
+/// An output that has a size more often than any input pairs each row with each, as the product `x * transpose(x)`
+/// does.
+void Tracer::check_pairing(const Node& node, const Layout& output) {
+  for (const Factor& factor : output) {
+    if (factor.frozen != 1 || !factor.size.is_symbol()) continue;
+    const auto count = [&](const Layout& layout) { return std::ranges::count(layout, factor.size, &Factor::size); };
+    const auto has_as_many = [&](const Value* input) {
+      return input != nullptr && count(traces_[*input].layout) >= count(output);
+    };
+    if (std::ranges::any_of(node.inputs(), has_as_many)) continue;
+    for (const Factor& each : output) {
+      if (each.doubt != nullptr) throw Doubt{each};
+    }
+    object(node, fmt::format("it pairs the rows of {}, which says nothing about other sizes", describe(factor)));
+  }
+}
+
 /// These may leave all rows of the frozen size in their places, and yet not those of another size.
 bool Tracer::picks_by_number(const Node& node, size_t input, size_t axis) const {
   if (is(node, {"Scatter", "ScatterElements", "ScatterND"})) return true;
+  if (is(node, {"Trilu"})) return axis + 2 >= frozen_shape(*node.input(0)).size();
   if (input != 0 || !is(node, {"Slice"})) return false;
   const auto listed = [&](std::string_view name, size_t index) -> std::optional<Sizes> {
     if (node.input(index) == nullptr) return rewrites::attribute_or(node, name, Sizes());
@@ -164,7 +184,9 @@ Layout Tracer::stretch(const Node& node, size_t input, const Alignment& alignmen
     return content == nullptr || &factor == &lacking.back() || !find_repetition(*content, {factor});
   });
   const std::string name = in_quotes(value.name());
-  if (blamed.doubt != nullptr) {
+  if (traces_[value].is_lost) {
+    // The node at which it lost the size has been named.
+  } else if (blamed.doubt != nullptr) {
     object_to_doubt(blamed);
   } else if (content != nullptr) {
     object(node,

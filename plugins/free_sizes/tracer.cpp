@@ -24,6 +24,18 @@ void add_once(Shape& sizes, const Dim& size) {
   if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
 }
 
+bool has_sizes(const Type& type) {
+  return type.is_tensor() && type.shape && std::ranges::none_of(*type.shape, &Dim::is_unknown);
+}
+
+/// Null if a size can be followed through the node.
+const char* why_opaque(const Node& node, const Operator* definition) {
+  if (node.has_subgraphs()) return "a size cannot be followed into its subgraphs";
+  if (node.graph().model().find_function(node) != nullptr)
+    return "a size cannot be followed into a function; prepare the model first, which inlines it";
+  return definition == nullptr ? "its operator is unknown" : nullptr;
+}
+
 }  // namespace
 
 InferenceOptions inference_as_written() {
@@ -48,7 +60,7 @@ Tracer::Tracer(const RewriteContext& context, const std::map<const Value*, Layou
     if (given == inputs.end()) continue;
     place(*input, given->second);
     freed_.insert(freed_.end(), given->second.begin(), given->second.end());
-    for (const Factor& factor : given->second) traces_[*input].sizes.insert(factor.frozen);
+    add_suspects(given->second);
   }
   for (const Node* node : model_.graph().nodes()) visit(*node);
   for (const Value* output : model_.graph().outputs()) check_output(*output);
@@ -58,38 +70,40 @@ void Tracer::visit(const Node& node) {
   check_stop();
   const Operator* definition = context_.registry().find_operator(node);
   bool varies = false;
-  bool is_lost = false;
+  bool lacks_shape = false;
+  std::vector<const Value*> sources;
   for_each_read(node, [&](const Value& value) {
-    varies |= traces_[value].varies();
-    is_lost |= traces_[value].is_lost;
+    const Trace& trace = traces_[value];
+    varies |= trace.varies();
+    lacks_shape |= trace.is_lost && !has_sizes(frozen_.type(value));
+    if (trace.varies() || trace.is_lost) sources.push_back(&value);
   });
+  if (lacks_shape) sources.insert(sources.end(), model_.graph().inputs().begin(), model_.graph().inputs().end());
   inherit(node, definition);
+
+  const bool is_behind_obstacle = reads_lost_value(node);
+  bool is_followed = false;
   try {
-    if (is_lost) {
-      // The node before it has been named.
-    } else if (!varies) {
-      check_numbers(node);
-      infer(node);
-    } else if (node.has_subgraphs()) {
-      throw Error("a size cannot be followed into its subgraphs");
-    } else if (model_.find_function(node) != nullptr) {
-      throw Error("a size cannot be followed into a function; prepare the model first, which inlines it");
-    } else if (definition == nullptr) {
-      throw Error("its operator is unknown");
+    if (const char* reason = varies || lacks_shape ? why_opaque(node, definition) : nullptr) {
+      object(node, reason);
     } else {
-      follow(node, *definition);
+      check_numbers(node);
+      if (!lacks_shape && (varies || !is_behind_obstacle)) {
+        varies ? follow(node, *definition) : infer(node);
+        is_followed = true;
+      }
     }
   } catch (const Doubt& doubt) {
     object_to_doubt(doubt.factor);
-    is_lost = true;
   } catch (const Error& error) {
-    object(node, error.diagnostic().message);
-    is_lost = true;
+    // Inputs may disagree, or lack a shape, only because of what was lost.
+    if (!is_behind_obstacle || (sources.size() == 1 && !lacks_shape)) object(node, error.diagnostic().message);
   }
+  if (!is_followed) return assume_layouts(node, sources);
   for_each_present(node.outputs(), [&](const Value& output) {
     Trace& trace = traces_[output];
-    trace.is_lost = is_lost;
-    if (is_lost || trace.counts.empty()) return;
+    trace.is_lost = is_behind_obstacle;
+    if (trace.counts.empty()) return;
     // Inference knows which of the sizes in a list have been picked.
     const Inferred& known = (*shapes_)[output];
     if (known.content) trace.counts.clear();
@@ -99,6 +113,24 @@ void Tracer::visit(const Node& node) {
         return mentions(element.numerator, size) || mentions(element.denominator, size);
       });
     });
+  });
+}
+
+void Tracer::assume_layouts(const Node& node, const std::vector<const Value*>& sources) {
+  for_each_present(node.outputs(), [&](const Value& output) {
+    Trace& trace = traces_[output];
+    trace = {.is_data = trace.is_data, .is_lost = true};
+    if (!has_sizes(frozen_.type(output))) return;
+    const Shape& shape = frozen_shape(output);
+    Layout layout;
+    for (const Value* source : sources) {
+      if (!layout.empty() || traces_[*source].layout.empty()) continue;
+      const auto alike = static_cast<size_t>(std::ranges::mismatch(shape, frozen_shape(*source)).in1 - shape.begin());
+      std::ranges::copy_if(traces_[*source].layout, std::back_inserter(layout),
+                           [&](const Factor& factor) { return factor.axis < alike; });
+    }
+    for (Factor& factor : layout) factor.doubt = nullptr;
+    place(output, std::move(layout));
   });
 }
 
@@ -116,7 +148,6 @@ void Tracer::inherit(const Node& node, const Operator* definition) {
     }
     all.is_data |= input.is_data;
     for (const Dim& size : input.counts) add_once(all.counts, size);
-    all.sizes.insert(input.sizes.begin(), input.sizes.end());
     all.summed.insert(input.summed.begin(), input.summed.end());
   }
   if (all.is_data) all.counts.clear();
@@ -124,23 +155,27 @@ void Tracer::inherit(const Node& node, const Operator* definition) {
 }
 
 void Tracer::follow(const Node& node, const Operator& definition) {
-  check_numbers(node);
   if (definition.gives_sizes) return infer(node);
   if (!follow_reshaping(node, definition)) follow_rows(node, definition);
 }
 
+bool Tracer::reads_lost_value(const Node& node) const {
+  bool is_lost = false;
+  for_each_read(node, [&](const Value& value) { is_lost |= traces_[value].is_lost; });
+  return is_lost;
+}
+
 void Tracer::check_output(const Value& output) {
   const Trace& trace = traces_[output];
-  if (trace.is_lost) return;
   for (const Factor& factor : trace.layout) object_to_doubt(factor);
-  if (trace.is_data || trace.varies() || context_.option<bool>("fixed_numbers")) return;
+  if (trace.is_lost || trace.is_data || trace.varies() || context_.option<bool>("fixed_numbers")) return;
   obstacles_.push_back(
       {output.producer() != nullptr ? output.producer()->place() : "output " + in_quotes(output.name()),
        "this constant output may have been computed from a frozen size; if it was not, set the option fixed_numbers"});
 }
 
 void Tracer::object(const Node& node, std::string reason) {
-  Diagnostic obstacle{node.place(), std::move(reason)};
+  Diagnostic obstacle{node.place(), (reads_lost_value(node) ? "if the size gets this far, " : "") + std::move(reason)};
   if (std::ranges::count(obstacles_, obstacle.place, &Diagnostic::place) == 0)
     obstacles_.push_back(std::move(obstacle));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "free_sizes/alignment.h"
@@ -14,10 +15,9 @@ struct Trace {
   /// If it is made of sizes and constants alone: the freed sizes that its elements are computed from.
   Shape counts = {};
   bool is_data = false;
-  /// The frozen sizes of the axes that it derives from, and of those among them that have been summed away.
-  std::set<int64_t> sizes = {};
+  /// The frozen sizes of the axes that have been summed away on the way to it.
   std::set<int64_t> summed = {};
-  /// It lies behind a node that could not be followed.
+  /// It lies behind a node that could not be followed. Its layout is assumed, only to find the other obstacles.
   bool is_lost = false;
 
   [[nodiscard]] bool varies() const { return !layout.empty() || !counts.empty(); }
@@ -42,7 +42,10 @@ class Tracer {
   // tracer.cpp
   void visit(const Node& node);
   void follow(const Node& node, const Operator& definition);
+  /// For a node that could not be followed: an output has the factors of a source as far as their shapes begin alike.
+  void assume_layouts(const Node& node, const std::vector<const Value*>& sources);
   void inherit(const Node& node, const Operator* definition);
+  [[nodiscard]] bool reads_lost_value(const Node& node) const;
   void check_output(const Value& output);
   void object(const Node& node, std::string reason);
   void object_to_doubt(const Factor& factor);
@@ -70,6 +73,7 @@ class Tracer {
 
   // rows.cpp
   void follow_rows(const Node& node, const Operator& definition);
+  void check_pairing(const Node& node, const Layout& output);
   [[nodiscard]] bool picks_by_number(const Node& node, size_t input, size_t axis) const;
 
   /// Fits an input that lacks the factors of its axes. Returns those of them along which it is then repeated.
@@ -77,6 +81,7 @@ class Tracer {
 
   // numbers.cpp
   void check_mixing(const Node& node, const Operator& definition, size_t input, const Factor& factor);
+  void add_suspects(const Layout& input);
   void check_numbers(const Node& node);
   void check_made_sizes(const Node& node);
   void suspect_number(const Node& node, double number, int64_t size);
@@ -84,6 +89,8 @@ class Tracer {
   const RewriteContext& context_;
   const Model& model_;
   Layout freed_;
+  /// The frozen sizes, and the numbers that models usually compute from them, each with such a size.
+  std::map<double, int64_t> suspects_;
   ShapeInference frozen_;
   /// The model as it will be. It is given the outputs of each node that is to change.
   std::optional<ShapeInference> shapes_;

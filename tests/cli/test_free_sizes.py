@@ -1,5 +1,7 @@
 """`prepare --free`. The expected results are numpy's, or those of the frozen model in ONNX Runtime, row by row."""
 
+import re
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -122,6 +124,8 @@ UNDETERMINED = {
     "two axes of size 1": ("1, 6", "Reshape", "<int64[3] s = {1, 1, 6}> { y = Reshape(x, s) }"),
     "a transposition or none": ("1, 6", "Reshape", "<int64[2] s = {6, 1}> { y = Reshape(x, s) }"),
     "softmax over one": ("1, 6", "Softmax", "{ y = Softmax<axis = 0>(x) }"),
+    "a triangle of one row": ("1, 6", "Trilu", "{ y = Trilu(x) }"),
+    "each row with each": ("1, 6", "MatMul", "{ t = Transpose(x)  y = MatMul(x, t) }"),
     "first row or all": ("1, 6", "Slice", "<int64[1] a = {0}, int64[1] b = {1}> { y = Slice(x, a, b, a) }"),
     "row 0 or each": ("1, 6", "Gather", "<int64[1] i = {0}> { y = Gather(x, i) }"),
     "three rows or all": ("3, 6", "Slice", "<int64[1] a = {0}, int64[1] b = {3}> { y = Slice(x, a, b, a) }"),
@@ -130,6 +134,14 @@ UNDETERMINED = {
     "mean": ("3, 6", "Div", "<float c = {3}> { s = ReduceSum(x)  y = Div(s, c) }"),
     "folded mean": ("4, 6", "Mul", "<float c = {0.25}> { s = ReduceSum(x)  y = Mul(s, c) }"),
     "variance": ("5, 6", "Div", "<float c = {4}> { s = ReduceSumSquare(x)  y = Div(s, c) }"),
+    "twice the size": ("7, 6", "Div", "<float c = {14}> { y = Div(x, c) }"),
+    "half the size": ("14, 6", "Sub", "<float c = {7}> { y = Sub(x, c) }"),
+    "a transposition behind the first axis": (
+        "1, 6",
+        "Reshape",
+        """<int64[3] s = {1, 2, 3}, int64[4] t = {2, 1, 3, 1}> {
+        a = Reshape(x, s)  b = Transpose<perm = [1, 0, 2]>(a)  y = Reshape(b, t) }""",
+    ),
     "cut up": ("4, 6", "Reshape", "<int64[3] s = {2, 2, 6}> { y = Reshape(x, s) }"),
     "pairs or rows": ("3, 1", "Reshape", "<int64[2] s = {-1, 3}> { y = Reshape(x, s) }"),
     "joined or swapped": ("3, 6", "Reshape", "<int64[2] s = {6, 3}> { y = Reshape(x, s) }"),
@@ -165,6 +177,20 @@ def test_a_refusal_lists_every_node_and_leaves_the_output(words):
     message = refusal(*command)
     assert [op for op in ("Add", "Mul", "MatMul", "Gemm") if f"({op}): " not in message] == []
     assert command[-1].read_text() == "before"
+
+
+def test_a_refusal_lists_the_nodes_behind_a_lost_size_and_no_others(words):
+    text = """g (float[4, 4] x) => (float[4, 4] y) <int64[3] s = {2, 2, 4}, int64[2] t = {4, 4}, float n = {4},
+        float[4] bias = {3, 5, 6, 7}, float[4, 1] positions = {3, 5, 6, 7}> {
+        a = Reshape(x, s)  b = Max(a, bias)  d = Reshape(b, t)  e = Sub(d, x)  f = Add(e, positions)
+        g = my.Mystery(f)  h = Neg(g)  i = Div(h, n)  j = Reshape(i, t)  y = Mul(j, positions) }"""
+    named = re.findall(r"note: node .*?\((?:my\.)?(\w+)\): ", refusal(*words(text)))
+    assert named == ["Reshape", "Add", "Mystery", "Div", "Mul"]
+
+
+def test_an_area_is_suspect_in_another_input_too(words):
+    text = "g (float[3, 7] x, float[5] z) => (float[5] y) <float c = {21}> { y = Div(z, c) }"
+    assert "(Div): its number 21" in refusal(*words(text, "x:0=h", "x:1=w"))
 
 
 def test_a_pipeline_can_say_that_numbers_are_fixed(model_file, tmp_path):
