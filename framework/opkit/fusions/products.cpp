@@ -73,16 +73,19 @@ bool fuse_one_dequantized_conv(const Match& match, const RoundingGuard& rounding
 }
 
 bool fuse_one_linear(const Match& match, const RoundingGuard& rounding) {
-  const std::optional<Sizes> w = weight_sizes(match.context(), match["w"]);
+  // A backend packs weights from either order, so a Transpose of them, as of tied ones, need not be computed.
+  static const Pattern turned = Pattern("Transpose<perm=[1, 0]>(w) | Transpose(w)").where("rank(w) == 2");
+  const std::optional<Match> transpose = turned.match(match.context(), match["w"]);
+  const Value* weights = transpose ? (*transpose)["w"] : match["w"];
+  const std::optional<Sizes> w = weight_sizes(match.context(), weights);
   if (!w) return false;
-  const int64_t transposed = attribute_or<int64_t>(match.root(), "transB", 0) != 0 ? 1 : 0;
+  const int64_t transposed = (attribute_or<int64_t>(match.root(), "transB", 0) != 0) != transpose.has_value() ? 1 : 0;
   Chain chain(match.context(), rounding, match.root(), match.shape("y")->size() - 1, (*w)[1 - transposed]);
   if (match["b"] != nullptr && !(chain.per_channel(match["b"]) && chain.add_bias(match["b"]))) return false;
   chain.take_shifts();
   chain.take_residual();
   chain.take_activation();
-  return chain.finish("Linear", {match["x"], match["w"], chain.shift(), chain.residual()},
-                      {{"transposed", transposed}});
+  return chain.finish("Linear", {match["x"], weights, chain.shift(), chain.residual()}, {{"transposed", transposed}});
 }
 
 bool fuse_one_integer_linear(const Match& match, const RoundingGuard& rounding) {

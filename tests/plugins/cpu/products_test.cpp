@@ -21,6 +21,19 @@ TEST_CASE("cpu: products with weights, a bias, a residual and an activation") {
   });
 }
 
+TEST_CASE("cpu: products with the Transpose of weights that are also gathered from") {
+  for (const bool turns_back : {false, true}) {
+    Trial trial(0);
+    const int64_t large = 7000;  // too large to be folded
+    trial.input("X", trial.random({3, turns_back ? large : 40}));
+    trial.weight("W", trial.random({large, 40}));
+    trial.weight("row", Sizes{0});
+    trial.node("w = Transpose(W) first = Gather(W, row) sum = ReduceSum(first)");
+    trial.node("p = {} Y = Mul(p, sum)", turns_back ? "Gemm <transB = 1> (X, w)" : "MatMul(X, w)");
+    trial.check();
+  }
+}
+
 TEST_CASE("cpu: products of two inputs, with broadcasting") {
   for_each_trial(20, [](Trial& trial) {
     const int64_t depth = trial.number(0, 20);
