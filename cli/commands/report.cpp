@@ -18,7 +18,8 @@ int run_report(const Arguments& arguments) {
   const auto& [registry, pipeline, model] = workspace;
   std::optional<ModelDiff> diff;
   if (arguments.has("--against")) {
-    const Model& original = load_other_model(workspace, arguments.text("--against"));
+    const std::string against = arguments.text("--against");
+    const Model& original = load_other_model(workspace, against);
     refuse_to_replace_weights(original, arguments.text("--output"));
     diff = compare(arguments, workspace, original, model);
   }

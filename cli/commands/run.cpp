@@ -216,7 +216,7 @@ int run_model(const Arguments& arguments) {
   options.rewrites = workspace.pipeline.rewrites(workspace.registry);
   options.outputs = arguments.list("--only");
   const Model whole = arguments.has("--show") || arguments.has("--stop-at") ? workspace.model.clone() : Model();
-  const Session& session = keep(Session(workspace.registry, std::move(workspace.model), options));
+  auto& session = keep(Session(workspace.registry, std::move(workspace.model), options));
   const double load_ms = now_ms() - start_ms;
   const auto labels = arguments.has("--labels") ? read_labels(arguments.text("--labels")) : std::vector<std::string>();
   if (arguments.has("--then") || arguments.has("--state")) return run_calls(arguments, workspace, session, labels);

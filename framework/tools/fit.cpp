@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
+#include "cost/quantity.h"
 #include "onnxray/results/memory_plan.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/tools/describe.h"
@@ -93,10 +93,7 @@ int64_t complete_total(const Registry& registry, const Model& model, AnalysisSet
 }  // namespace
 
 int64_t parse_byte_count(std::string_view text) {
-  long double number = -1;
-  const char* end = text.data() + text.size();
-  std::string unit(std::from_chars(text.data(), end, number, std::chars_format::fixed).ptr, end);
-  std::erase(unit, ' ');
+  auto [number, unit] = Quantity(text);
   for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const long double bytes = number * bytes_per_unit(unit).value_or(0);
   if (!bytes_per_unit(unit) || !(bytes >= 0 && bytes <= 0x1p60L)) {

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <locale>
-#include <sstream>
 
 #include "algebra/syntax.h"
+#include "cost/quantity.h"
 
 namespace onnxray::tools {
 namespace {
@@ -24,16 +23,10 @@ std::string format_count(int64_t count) {
 }
 
 int64_t parse_count(std::string_view text) {
-  std::istringstream words{std::string(text)};
-  words.imbue(std::locale::classic());
-  double number = -1;
-  std::string prefix;
-  std::string rest;
-  const bool has_number = static_cast<bool>(words >> number);
-  words >> prefix >> rest;
+  auto [number, prefix] = Quantity(text);
   const size_t place = prefix.size() == 1 ? count_prefixes.find(prefix) : std::string::npos;
   if (place != std::string::npos) number *= std::pow(1000.0, static_cast<double>(place + 1));
-  if (!has_number || !rest.empty() || (!prefix.empty() && place == std::string::npos) || number < 0 || number > 0x1p62)
+  if ((!prefix.empty() && place == std::string::npos) || !(number >= 0 && number <= 0x1p62L))
     throw Error("a count is a number such as 1000, 25M or 4.5G, not " + in_quotes(text));
   return std::llround(number);
 }

@@ -68,6 +68,12 @@ std::string page_with(const Json& content) {
   return page.append(frame.substr(at + slot.size()));
 }
 
+std::vector<LayerStack> stacks_of(const Cost& cost) {
+  std::vector<LayerStack> stacks;
+  for (const auto& layers : cost.stacks) stacks.emplace_back(layers.begin(), layers.end());
+  return stacks;
+}
+
 }  // namespace
 
 Report make_report(const Registry& registry, const Model& model, const Pipeline& pipeline, const std::string& title,
@@ -77,7 +83,7 @@ Report make_report(const Registry& registry, const Model& model, const Pipeline&
 
   Analyses analyses = symbolic_analyses(registry, model, pipeline);
   analyses.get<Shapes>();
-  analyses.find<Cost>();
+  const Cost* cost = analyses.find<Cost>();
   std::vector<Diagnostic> warnings = analyses.warnings();
   for (const std::string& location : missing_external_data(model))
     warnings.push_back({"", "the external data " + in_quotes(location) + " is missing, so its weights are unknown"});
@@ -89,7 +95,7 @@ Report make_report(const Registry& registry, const Model& model, const Pipeline&
   Diagram diagram = make_diagram(analyses, true);
   content.add("folded", layout_json(analyses, diagram))
       .add("whole", layout_json(analyses, make_diagram(analyses, false)));
-  const bool has_stacks = fold_stacks(diagram, find_layers(registry, model));
+  const bool has_stacks = fold_stacks(diagram, cost != nullptr ? stacks_of(*cost) : find_layers(registry, model));
   content.add("stacked", has_stacks ? layout_json(analyses, std::move(diagram)) : Json());
   content.add("missingData", missing_external_data(model));
   return {page_with(content), std::move(warnings)};
