@@ -111,8 +111,9 @@ Json plugins_json(const Registry& registry) {
 
 void add_option_rows(const std::vector<OptionSpec>& options, Table& table) {
   for (const OptionSpec& option : options) {
-    const std::string values =
-        option.choices.empty() ? to_string(option.fallback) : fmt::to_string(fmt::join(option.choices, " | "));
+    std::vector<std::string> choices = option.choices;
+    if (option.is_path) choices.emplace_back("PATH");
+    const std::string values = choices.empty() ? to_string(option.fallback) : fmt::to_string(fmt::join(choices, " | "));
     table.add({"", printable(fmt::format("  {}: {}", option.name, values))});
     table.add({"", printable("    " + option.help)});
   }

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "commands.h"
-#include "free_and_float16.h"
 #include "given_inputs.h"
 #include "onnxray/tools/compare.h"
 #include "output.h"
 #include "progress.h"
+#include "retargeting.h"
 #include "workspace.h"
 
 namespace onnxray::cli {
@@ -31,18 +31,6 @@ PrepareOptions prepare_options(const Arguments& arguments, const Registry& regis
   if (arguments.has("--no-fold-constants"))
     options.skip.insert(options.skip.end(), {"fold_constants", "fold_shapes", "shrink_shapes"});
   return options;
-}
-
-/// Turns on the rewrites that `--opset` and `--target` stand for.
-void retarget(const Arguments& arguments, Pipeline& pipeline) {
-  const auto turn_on = [&](const std::string& rewrite, Options options) {
-    pipeline.rules.push_back(rewrite);
-    if (arguments.has("--ignore-steps")) options["ignore_steps"] = true;
-    for (auto& [name, value] : options) pipeline.settings.options[rewrite][name] = std::move(value);
-  };
-  if (arguments.has("--opset")) turn_on("set_opset", {{"version", arguments.integer("--opset", 1)}});
-  if (arguments.has("--target"))
-    turn_on("fit_target", {{"target", arguments.text("--target")}, {"keep_opset", arguments.has("--opset")}});
 }
 
 /// Runs both models, and describes each run. Throws Error if they differ.
@@ -98,8 +86,7 @@ int run_prepare(const Arguments& arguments) {
   Workspace& workspace = open_workspace(arguments);
   Model& model = workspace.model;
   const PrepareOptions options = prepare_options(arguments, workspace.registry);
-  add_free_and_float16(arguments, workspace);
-  retarget(arguments, workspace.pipeline);
+  retarget(arguments, workspace);
   const bool verifies = arguments.has("--verify");
   const Model original = verifies ? model.clone() : Model();
   TrialOptions trials = verifies ? trial_options(arguments, workspace) : TrialOptions();
@@ -142,9 +129,6 @@ int run_prepare(const Arguments& arguments) {
 Command prepare_command() {
   std::vector<Parameter> parameters = {
       option("-o,--output", "FILE", "Write the prepared model here").required(),
-      option("--opset", "N", "Convert the model to this opset of ai.onnx, from 11 on"),
-      option("--target", "NAME|FILE", "Rewrite what this runtime's profile refuses, as `check --target` lists it"),
-      flag("--ignore-steps", "With those two: decompose a node even if its rounding reaches a step such as Floor"),
       flag("--no-fold-constants", "Leave constants and shape arithmetic as they are"),
       flag("--discard-shapes", "Ignore the declared shapes of intermediate values, and write none"),
       repeated("--skip", "REWRITE", "Leave this rewrite out"),
@@ -152,7 +136,7 @@ Command prepare_command() {
       flag("--json", "Print the summary as JSON"),
       flag("--verify", "Run the model before and after, and write it only if the outputs agree"),
       option("--tolerance", "SHARE", "The error allowed, as a share of the largest value: 0.001, or 0.03 in float16")};
-  std::ranges::move(free_and_float16_parameters(), std::back_inserter(parameters));
+  std::ranges::move(retargeting_parameters(), std::back_inserter(parameters));
   std::ranges::move(trial_parameters(), std::back_inserter(parameters));
   return {"prepare", "Bind dimensions, fold constants and simplify the model", Command::Takes::Model,
           std::move(parameters), run_prepare};

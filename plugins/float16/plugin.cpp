@@ -71,7 +71,7 @@ ONNXRAY_PLUGIN("float16", registry) {
   onnxray::float16::attach_support(registry);
   registry.rewrite("float16")
       .description("Stores weights and values in float16 where ranges or data show that to be safe")
-      .option("inputs", std::string(), "A folder of input_N.pb files to run the model on")
+      .path("inputs", "A folder of input_N.pb files to run the model on")
       .option("ranges", onnxray::TextMap{}, "What each input's numbers can be, as {image: \"0:1\"}")
       .option("tolerance", onnxray::tools::usual_tolerance(onnxray::ElementType::Float16),
               "The error allowed on the data, as a share of an output's largest value")

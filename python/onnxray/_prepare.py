@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from . import _core
 from ._failures import surfacing
-from ._free_and_float16 import float16_error, turn_on_free_and_float16
+from ._float16 import float16_error, registry_with_samples
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import PassOptions, Statements, known_names, settle
@@ -34,11 +34,6 @@ class Prepared:
     """For each rewrite in `explain`, and for attention that is left: why it did not match, the nearest miss first."""
     float16_error: float | None = None
     """The largest error on the samples, as a share of an output's largest value."""
-
-
-def _turn_on(steps: _core.Pipeline, rewrite: str, **options: object) -> None:
-    steps.rules = list(dict.fromkeys([*steps.rules, rewrite]))
-    steps.set_options(rewrite, options, True)
 
 
 @surfacing
@@ -73,11 +68,13 @@ def prepare(
         steps.passes = known_names("rewrite", rewrites, known.rewrite_names())
     skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
-    known = turn_on_free_and_float16(steps, known, draft, free, float16, samples)
-    if opset is not None:
-        _turn_on(steps, "set_opset", version=operator.index(opset))
-    if target is not None:
-        _turn_on(steps, "fit_target", target=os.fsdecode(target), keep_opset=opset is not None)
+    steps.retarget(
+        {axis: str(name) for axis, name in (free or {}).items()},
+        bool(float16),
+        None if opset is None else operator.index(opset),
+        None if target is None else os.fsencode(target),
+    )
+    known = registry_with_samples(steps, known, draft, samples)
     report = _core.prepare(steps, known, draft._native, skipped, explained)
     refuse_failures(steps.failures_of_prepared(known, draft._native, report))
     lines = report.lines()

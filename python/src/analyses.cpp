@@ -125,6 +125,10 @@ void bind_pipeline(nb::module_& module) {
       if (overrides || !options.contains(name)) options[name] = value;
     }
   };
+  const auto retarget = [](Pipeline& pipeline, const std::map<std::string, std::string>& free_axes, bool float16,
+                           std::optional<int64_t> opset, const std::optional<std::string>& target) {
+    pipeline.retarget({{free_axes.begin(), free_axes.end()}, float16, opset, target});
+  };
   const auto failures = [](const Pipeline& pipeline, const Analyses& analyses) {
     return as_pairs(pipeline.gate.failures(analyses));
   };
@@ -138,7 +142,7 @@ void bind_pipeline(nb::module_& module) {
       .def(nb::init<>())
       .def_static("load", &Pipeline::load)
       .def_rw("passes", &Pipeline::passes)
-      .def_rw("rules", &Pipeline::rules)
+      .def("retarget", retarget, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("limits", limits_of)
       .def_rw("constant_weights", &Pipeline::constant_weights)
       .def("set_dim", set_dim)

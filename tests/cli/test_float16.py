@@ -175,6 +175,16 @@ def test_a_large_error_is_refused_and_leaves_the_output(words):
     onnxray(*command, "--tolerance", "10")
 
 
+def test_a_pipeline_names_its_data_from_its_own_folder(model_file, tmp_path):
+    (tmp_path / "data").mkdir()
+    onnx.save_tensor(numpy_helper.from_array(X, "x"), tmp_path / "data/input_0.pb")
+    (pipeline := tmp_path / "p.yaml").write_text("passes: [float16: {inputs: data}]")
+    model = model_file(with_weights(LAYERS))
+    assert (
+        0 < onnxray_json("prepare", model, "--pipeline", pipeline, "-o", tmp_path / "out.onnx")["float16_error"] < 0.01
+    )
+
+
 def test_bad_data_and_flags(words):
     model = with_weights(LAYERS)
     assert '"x"' in refusal(*words(model, x=X[:, :5]))

@@ -15,6 +15,18 @@ struct PrepareOptions {
   bool discard_shapes = false;
 };
 
+/// What a prepared model is to be changed for, as the flags of `prepare` say it.
+struct Retargeting {
+  /// A name for each fixed axis that is to vary, as {"image:0", "batch"}.
+  TextMap free_axes = {};
+  bool float16 = false;
+  std::optional<int64_t> opset = {};
+  /// An installed profile, or the path of one. With an `opset` too, the model stays in that.
+  std::optional<std::string> target = {};
+  /// For those two: a node is decomposed even if its rounding reaches a step.
+  bool ignore_steps = false;
+};
+
 /// Which passes to run, and with what settings.
 struct ONNXRAY_API Pipeline {
   /// Absent: the standard analyses, as far as they are installed.
@@ -34,6 +46,9 @@ struct ONNXRAY_API Pipeline {
   /// Reads a YAML pipeline, and loads its plugins, operators and rules into `registry`.
   /// Throws Error with the line of a mistake.
   static Pipeline load(const std::string& path, Registry& registry);
+
+  /// Adds the rewrites that do this to `rules`, in the order that they need, and sets their options.
+  void retarget(const Retargeting& goal);
 
   /// Runs the analyses among the passes, and what they depend on. Warns of a standard one that is not installed.
   [[nodiscard]] Analyses analyze(const Registry& registry, const Model& model) const;

@@ -28,6 +28,8 @@ class ONNXRAY_API RewriteBuilder {
   RewriteBuilder& description(std::string_view text);
   /// An option whose type is that of its default, as for an analysis.
   RewriteBuilder& option(std::string_view name, OptionValue fallback, std::string_view help);
+  /// A string option that names a file or folder, or else is one of `names`. It is empty by default.
+  RewriteBuilder& path(std::string_view name, std::string_view help, std::vector<std::string> names = {});
   /// It runs unless a pipeline lists its rewrites, after those that were registered before it.
   RewriteBuilder& by_default();
   /// It runs once, when the others have nothing left to do.

@@ -28,7 +28,7 @@ OptionValue checked_option(const OptionSpec& spec, const OptionValue& value) {
     throw Error(fmt::format("the option {} must be {}, not {}", in_quotes(spec.name), kinds.at(spec.fallback.index()),
                             in_quotes(to_string(value))));
   }
-  const auto* text = std::get_if<std::string>(&value);
+  const auto* text = spec.is_path ? nullptr : std::get_if<std::string>(&value);
   if (text != nullptr && !spec.choices.empty() && std::count(spec.choices.begin(), spec.choices.end(), *text) == 0) {
     throw Error(fmt::format("the option {} must be one of {}, not {}{}", in_quotes(spec.name),
                             fmt::join(spec.choices, ", "), in_quotes(*text), did_you_mean(*text, spec.choices)));

@@ -46,6 +46,11 @@ RewriteBuilder& RewriteBuilder::option(std::string_view name, OptionValue fallba
   return *this;
 }
 
+RewriteBuilder& RewriteBuilder::path(std::string_view name, std::string_view help, std::vector<std::string> names) {
+  definition_->options.push_back({std::string(name), std::string(), std::string(help), std::move(names), true});
+  return *this;
+}
+
 RewriteBuilder& RewriteBuilder::by_default() {
   definition_->is_default = true;
   return *this;

@@ -20,6 +20,27 @@ bool asks_for_opset_with_attention(const std::vector<std::string>& rewrites, con
 
 }  // namespace
 
+void Pipeline::retarget(const Retargeting& goal) {
+  const auto turn_on = [&](const std::string& rewrite, const Options& options) {
+    if (std::ranges::count(rules, rewrite) == 0) rules.push_back(rewrite);
+    for (const auto& [name, value] : options) settings.options[rewrite][name] = value;
+  };
+  if (!goal.free_axes.empty()) {
+    TextMap axes = goal.free_axes;
+    if (auto* earlier = std::get_if<TextMap>(&settings.options["free_sizes"]["axes"])) axes.merge(*earlier);
+    std::erase(rules, "free_sizes");
+    rules.insert(rules.begin(), "free_sizes");  // before any other relies on the sizes
+    turn_on("free_sizes", {{"axes", axes}});
+  }
+  if (goal.float16) turn_on("float16", {});
+  const auto convert = [&](const std::string& rewrite, Options options) {
+    if (goal.ignore_steps) options["ignore_steps"] = true;
+    turn_on(rewrite, options);
+  };
+  if (goal.opset) convert("set_opset", {{"version", *goal.opset}});
+  if (goal.target) convert("fit_target", {{"target", *goal.target}, {"keep_opset", goal.opset.has_value()}});
+}
+
 std::vector<std::string> Pipeline::rewrites(const Registry& registry) const {
   std::vector<std::string> names = passes.value_or(std::vector<std::string>());
   std::erase_if(names, [&](const std::string& name) { return registry.find_rewrite(name) == nullptr; });

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "onnxray/pipeline.h"
 #include "onnxray/rewrite.h"
@@ -11,11 +12,21 @@ namespace {
 
 using yaml::at_line_of;
 
+/// Relative to the file, unless it is empty or one of the names that the option takes in place of a path.
+std::string read_path(const OptionSpec& spec, const yaml::Part& part) {
+  std::string text = part.text();
+  if (text.empty() || std::ranges::count(spec.choices, text) != 0) return text;
+  const bool is_meant_as_name = !spec.choices.empty() && text.find_first_of("./") == std::string::npos;
+  if (std::error_code absent; is_meant_as_name && !std::filesystem::exists(part.path(), absent))
+    part.fail("there is no " + spec.name + ' ' + in_quotes(text) + did_you_mean(text, spec.choices));
+  return part.path();
+}
+
 OptionValue read_option_value(const OptionSpec& spec, const yaml::Part& part) {
   if (std::holds_alternative<bool>(spec.fallback)) return part.boolean();
   if (std::holds_alternative<int64_t>(spec.fallback)) return part.integer();
   if (std::holds_alternative<double>(spec.fallback)) return part.real();
-  if (spec.is_path) return part.path();
+  if (spec.is_path) return read_path(spec, part);
   if (std::holds_alternative<std::string>(spec.fallback)) return checked_option(spec, part.text());
   TextMap map;
   for (const auto& [key, value] : part.entries()) map.emplace(key, value.text());

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "../scratch_folder.h"
 #include "onnxray/text.h"
 
 namespace onnxray {
@@ -13,16 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using doctest::Contains;
-
-struct ScratchFolder {
-  ScratchFolder() { fs::create_directories(path); }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() { fs::remove_all(path); }
-  std::string operator/(const char* name) const { return (path / name).string(); }
-
-  fs::path path = fs::temp_directory_path() / ("onnxray fïles 模型 " + std::to_string(std::random_device()()));
-};
+using testing::ScratchFolder;
 
 Tensor count_to(int64_t count) {
   std::vector<float> numbers(count);

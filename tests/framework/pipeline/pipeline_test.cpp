@@ -2,6 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include <fstream>
+
+#include "../scratch_folder.h"
 #include "onnxray/registry.h"
 #include "onnxray/rewrite.h"
 
@@ -41,6 +44,33 @@ TEST_CASE("a missing or circular dependency is named") {
   CHECK_THROWS_WITH_AS(analyses.get("needy"), doctest::Contains("needs \"absent\", which is not installed"), Error);
   CHECK_THROWS_WITH_AS(analyses.get("hen"), doctest::Contains("hen -> egg -> hen"), Error);
   CHECK(log.empty());
+}
+
+TEST_CASE("retargeting turns each rewrite on once, frees sizes first, and keeps other options") {
+  Pipeline pipeline{.rules = {"own", "float16"}};
+  auto& options = pipeline.settings.options;
+  options["free_sizes"]["axes"] = TextMap{{"x:0", "old"}, {"y:0", "n"}};
+  pipeline.retarget({.free_axes = {{"x:0", "n"}}, .float16 = true, .opset = 13, .target = "wonnx"});
+  CHECK(pipeline.rules == std::vector<std::string>{"free_sizes", "own", "float16", "set_opset", "fit_target"});
+  CHECK(to_string(options["free_sizes"]["axes"]) == "{x:0: n, y:0: n}");
+  CHECK(to_string(options["set_opset"]["version"]) == "13");
+  CHECK(to_string(options["fit_target"]["keep_opset"]) == "true");
+}
+
+TEST_CASE("a rewrite's path is relative to the pipeline file, unless it is one of the option's names") {
+  Registry registry;
+  registry.rewrite("fit").path("profile", "", {"builtin"}).run([](RewriteContext&) {});
+  const testing::ScratchFolder folder;
+  const auto read = [&](const std::string& text) {
+    std::ofstream(folder.path / "p.yaml") << "passes: [fit: {profile: " << text << "}]";
+    const Pipeline pipeline = Pipeline::load(folder / "p.yaml", registry);
+    Model model;
+    pipeline.prepare(registry, model);
+    return to_string(pipeline.settings.options.at("fit").at("profile"));
+  };
+  CHECK(read("builtin") == "builtin");
+  CHECK(read("mine.yaml") == folder / "mine.yaml");
+  CHECK_THROWS_WITH_AS(read("biultin"), doctest::Contains("did you mean \"builtin\""), Error);
 }
 
 TEST_CASE("options get their defaults and are checked") {

@@ -10,6 +10,10 @@ namespace onnxray::tools {
 /// in its tensor, and by a few steps of a narrow type; all else must be equal.
 ONNXRAY_API std::optional<std::string> difference(const Datum& got, const Datum& expected, double tolerance);
 
+/// The largest difference between floats, as a share of the largest finite magnitude in their tensor of `expected`.
+/// It is infinite if the shapes differ, or a NaN or an infinity does. Other elements are not compared.
+ONNXRAY_API double largest_error(const Datum& got, const Datum& expected);
+
 /// What rounding explains in a session that stores floats in `precision`.
 inline double usual_tolerance(ElementType precision) { return precision == ElementType::Float ? 1e-3 : 3e-2; }
 

@@ -1,4 +1,4 @@
-#include "free_and_float16.h"
+#include "retargeting.h"
 
 #include <algorithm>
 
@@ -13,8 +13,7 @@ bool runs_float16(const Workspace& workspace) {
   return std::ranges::count(workspace.pipeline.rewrites(workspace.registry), "float16") != 0;
 }
 
-void add_free_sizes(const Arguments& arguments, Pipeline& pipeline) {
-  auto& axes = std::get<TextMap>(pipeline.settings.options["free_sizes"].try_emplace("axes", TextMap()).first->second);
+TextMap free_axes(const Arguments& arguments) {
   TextMap given;
   for (const std::string& word : arguments.list("--free")) {
     const size_t equals = word.rfind('=');
@@ -23,9 +22,8 @@ void add_free_sizes(const Arguments& arguments, Pipeline& pipeline) {
     const std::string axis = word.substr(0, equals);
     if (!given.emplace(axis, word.substr(equals + 1)).second)
       throw UsageError{"--free names " + in_quotes(axis) + " twice"};
-    axes[axis] = given[axis];
   }
-  pipeline.rules.insert(pipeline.rules.begin(), "free_sizes");  // before any other relies on the sizes
+  return given;
 }
 
 void add_float16_data(const Arguments& arguments, Workspace& workspace) {
@@ -41,15 +39,23 @@ void add_float16_data(const Arguments& arguments, Workspace& workspace) {
 
 }  // namespace
 
-std::vector<Parameter> free_and_float16_parameters() {
-  return {repeated("--free", "INPUT:AXIS=NAME", "Turn that fixed axis into a named dimension"),
-          flag("--float16", "Use float16 wherever --range or the given inputs show it to be safe"), range_parameter()};
+std::vector<Parameter> retargeting_parameters() {
+  return {option("--opset", "N", "Convert the model to this opset of ai.onnx, from 11 on"),
+          option("--target", "NAME|FILE", "Rewrite what this runtime's profile refuses, as `check --target` lists it"),
+          flag("--ignore-steps", "With those two: decompose a node even if its rounding reaches a step such as Floor"),
+          repeated("--free", "INPUT:AXIS=NAME", "Turn that fixed axis into a named dimension"),
+          flag("--float16", "Use float16 wherever --range or the given inputs show it to be safe"),
+          range_parameter()};
 }
 
-void add_free_and_float16(const Arguments& arguments, Workspace& workspace) {
+void retarget(const Arguments& arguments, Workspace& workspace) {
+  Retargeting goal{.free_axes = free_axes(arguments),
+                   .float16 = arguments.has("--float16"),
+                   .ignore_steps = arguments.has("--ignore-steps")};
+  if (arguments.has("--opset")) goal.opset = arguments.integer("--opset", 1);
+  if (arguments.has("--target")) goal.target = arguments.text("--target");
   Pipeline& pipeline = workspace.pipeline;
-  if (arguments.has("--free")) add_free_sizes(arguments, pipeline);
-  if (arguments.has("--float16")) pipeline.rules.emplace_back("float16");
+  pipeline.retarget(goal);
   if (!runs_float16(workspace)) {
     if (arguments.has("--range")) throw UsageError{"--range needs --float16"};
     return;

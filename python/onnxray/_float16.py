@@ -1,27 +1,15 @@
-"""The arguments of `prepare` that turn on the rewrites `free_sizes` and `float16`."""
+"""What `prepare` gives the rewrite `float16`, and takes from it."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _core
 from ._model import Model
-from ._settings import plain_options
 
 
-def turn_on_free_and_float16(
-    steps: _core.Pipeline,
-    registry: _core.Registry,
-    model: Model,
-    free: Mapping[str, str] | None,
-    float16: bool,
-    samples: Iterable[Mapping[str, Any]],
+def registry_with_samples(
+    steps: _core.Pipeline, registry: _core.Registry, model: Model, samples: Iterable[Mapping[str, Any]]
 ) -> _core.Registry:
-    """Adds the rewrites to `steps`, and returns the registry to run them with."""
-    if free:
-        steps.set_options("free_sizes", plain_options({"axes": free}), True)
-        steps.rules = ["free_sizes", *steps.rules]
-    if float16:
-        steps.rules = [*steps.rules, "float16"]
     runs = [model._encode(inputs) for inputs in samples]
     if not runs:
         return registry
