@@ -1,8 +1,8 @@
 # What `onnxray prepare` does by default. Copy it to reorder rewrites, leave some out or set their options.
 passes:
+  - replace_deprecated
   - inline_functions
   - bind_dims
-  - replace_deprecated
   - fold_if
   - remove_idle_loops
   - spell_out_sizes

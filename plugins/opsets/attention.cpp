@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "onnxray/opkit/group_query.h"
 #include "rules.h"
 
 namespace onnxray::opsets {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr int64_t to_the_end = std::numeric_limits<int32_t>::max();
 
 /// [batch, heads, length, size]
 struct Heads {
@@ -52,7 +52,7 @@ class Scores {
       scores_ = edit_.make("Mul", {edit_.make("Tanh", {edit_.make("Div", {scores_, number(limit)})}), number(limit)});
   }
   void add(const Value* bias) {
-    if (bias != nullptr) scores_ = edit_.make("Add", {scores_, edit_.cast(bias, edit_.type(bias), type_)});
+    if (bias != nullptr) add_term(edit_.cast(bias, edit_.type(bias), type_));
   }
   /// Adds `penalty` where `is_shown` is false.
   void hide(const Value* is_shown, double penalty) {
@@ -60,13 +60,15 @@ class Scores {
         std::isinf(penalty)
             ? edit_.make("Where", {is_shown, number(0), number(penalty)})
             : edit_.make("Mul", {edit_.cast(edit_.make("Not", {is_shown}), ElementType::Bool, type_), number(penalty)});
-    scores_ = edit_.make("Add", {scores_, bias});
+    add_term(bias);
   }
   /// With `may_hide_all`, a query that sees no key gets zeros.
   void softmax(bool may_hide_all) {
     const Value* weights = edit_.make("Softmax", {scores_}, {{"axis", int64_t{3}}});
     if (may_hide_all) {
-      const Value* sees_none = edit_.make("Less", {edit_.reduce("ReduceMax", scores_, {3}), number(lowest_of(type_))});
+      // The bias tells this. A comparison of the scores would be a step, in front of which nothing may round otherwise.
+      const Value* best = edit_.reduce("ReduceMax", bias_, {-1});
+      const Value* sees_none = edit_.make("Less", {best, number(lowest_of(type_))});
       weights = edit_.make("Where", {sees_none, number(0), weights});
     }
     scores_ = weights;
@@ -78,6 +80,11 @@ class Scores {
 
  private:
   [[nodiscard]] const Value* number(double value) const { return edit_.scalar(type_, value); }
+
+  void add_term(const Value* term) {
+    scores_ = edit_.make("Add", {scores_, term});
+    bias_ = bias_ != nullptr ? edit_.make("Add", {bias_, term}) : term;
+  }
 
   /// Repeats grouped heads.
   [[nodiscard]] const Value* for_each_query(const Heads& heads) const {
@@ -94,6 +101,7 @@ class Scores {
   ElementType type_;
   int64_t heads_;
   const Value* scores_ = nullptr;
+  const Value* bias_ = nullptr;
 };
 
 /// Throws Obstacle for any input or attribute but these.
@@ -104,22 +112,25 @@ void require_only(const NodeEditor& edit, std::initializer_list<size_t> inputs,
             "there is no rule for its input " + std::to_string(index));
   }
   for (const Attribute& attribute : edit.node.attributes()) {
-    const bool is_off = edit.integer(attribute.name, 1) == 0 && !attribute.name.ends_with("window_size");
+    const bool is_off = edit.integer(attribute.name, 1) == 0;
     require(is_off || std::ranges::count(attributes, attribute.name) != 0,
             "there is no rule for its attribute " + in_quotes(attribute.name));
   }
 }
 
 void attention(NodeEditor& edit) {
-  require_only(
-      edit, {0, 1, 2, 3, 4, 5},
-      {"is_causal", "kv_num_heads", "q_num_heads", "qk_matmul_output_mode", "scale", "softcap", "softmax_precision"});
+  require_only(edit, {0, 1, 2, 3, 4, 5},
+               {"is_causal", "kv_num_heads", "q_num_heads", "qk_matmul_output_mode", "scale", "softcap",
+                "softmax_precision", "left_window_size", "right_window_size"});
   require(edit.type(edit.input(0)) == edit.type(edit.input(2)), "its queries and values differ in type");
   require(!edit.has("scale") || edit.real("scale", 0) > 0, "its scale is not positive");
   const Value* mask = edit.input(3);
+  require(mask == nullptr || edit.rank(mask) > 0, "its mask has no axes");
   if (mask != nullptr && edit.node.opset() >= 24) require_whole_mask(edit);
   const int64_t stage = std::clamp<int64_t>(edit.integer("qk_matmul_output_mode", 0), 0, 3);
-  const bool hides = edit.integer("is_causal", 0) != 0 || (mask != nullptr && edit.type(mask) == ElementType::Bool);
+  const int64_t left = edit.integer("left_window_size", -1);
+  const int64_t right = edit.integer("is_causal", 0) != 0 ? 0 : edit.integer("right_window_size", -1);
+  const bool hides = left >= 0 || right >= 0 || (mask != nullptr && edit.type(mask) == ElementType::Bool);
   require(!hides || stage != 2 || !edit.gives(3), "runtimes differ on the hidden scores that it gives");
   const Heads query = heads_of(edit, 0, "q_num_heads");
   Heads key = heads_of(edit, 1, "kv_num_heads");
@@ -139,13 +150,16 @@ void attention(NodeEditor& edit) {
   } else {
     scores.add(mask);
   }
-  if (edit.integer("is_causal", 0) != 0) {
+  if (left >= 0 || right >= 0) {
     const Value* rows = edit.unsqueeze(edit.positions(edit.size(query.value, 2)), {1});
     if (past != nullptr) rows = edit.make("Add", {rows, edit.size(past, 2)});
-    scores.hide(edit.make("Not", {edit.make("Less", {rows, edit.positions(edit.size(key.value, 2))})}), -infinity);
+    const Value* ahead = edit.make("Sub", {edit.positions(edit.size(key.value, 2)), rows});
+    if (right >= 0)
+      scores.hide(edit.make("Not", {edit.make("Greater", {ahead, edit.integer_scalar(right)})}), -infinity);
+    if (left >= 0) scores.hide(edit.make("Not", {edit.make("Less", {ahead, edit.integer_scalar(-left)})}), -infinity);
   }
   stages.push_back(scores.stored());
-  scores.softmax(mask != nullptr);
+  scores.softmax(mask != nullptr || left >= 0);
   stages.push_back(scores.stored());
   const Heads result = scores.weigh(value);
   edit.replace({edit.rank(edit.input(0)) == 3 ? merge_heads(edit, result) : result.value, key.value, value.value,
@@ -203,21 +217,12 @@ void multi_head_attention(NodeEditor& edit) {
   attend_with_padding(edit, parts, edit.input(1), edit.input(4));
 }
 
-void rotary_embedding(NodeEditor& edit) {
+/// Turns the first `pairs` pairs of each head. The tables are [batch, length, pairs].
+Heads rotated(NodeEditor& edit, Heads heads, const Values& tables, int64_t pairs, bool interleaves) {
   edit.rounds_otherwise();
-  Heads heads = heads_of(edit, 0, "num_heads");
-  const int64_t given = edit.integer("rotary_embedding_dim", 0);
-  const int64_t turned = given > 0 ? given : heads.size;
-  const int64_t pairs = turned / 2;
-  require(pairs > 0 && turned % 2 == 0, "its elements do not fall into pairs");
-  const auto table = [&](size_t index) {
-    const Value* rows = edit.input(index);
-    require(edit.fixed_size(rows, -1) == pairs, "its tables are wider than the part that it turns");
-    return edit.unsqueeze(edit.input(3) != nullptr ? edit.make("Gather", {rows, edit.input(3)}) : rows, {1});
-  };
-  const Value* cosines = table(1);
-  const Value* sines = table(2);
-  const bool interleaves = edit.integer("interleaved", 0) != 0;
+  const int64_t turned = 2 * pairs;
+  const Value* cosines = edit.unsqueeze(tables[0], {1});
+  const Value* sines = edit.unsqueeze(tables[1], {1});
   const Value* x = interleaves ? edit.slice(heads.value, 3, 0, turned, 2) : edit.slice(heads.value, 3, 0, pairs);
   const Value* y = interleaves ? edit.slice(heads.value, 3, 1, turned, 2) : edit.slice(heads.value, 3, pairs, turned);
   Values parts = {edit.make("Sub", {edit.make("Mul", {x, cosines}), edit.make("Mul", {y, sines})}),
@@ -225,9 +230,167 @@ void rotary_embedding(NodeEditor& edit) {
   if (interleaves)
     parts = {edit.reshape(edit.concat({edit.unsqueeze(parts[0], {4}), edit.unsqueeze(parts[1], {4})}, 4),
                           {0, 0, 0, turned})};
-  if (turned < heads.size) parts.push_back(edit.slice(heads.value, 3, turned, to_the_end));
+  if (turned < heads.size) parts.push_back(edit.slice(heads.value, 3, turned, heads.size));
   heads.value = parts.size() == 1 ? parts[0] : edit.concat(parts, 3);
+  return heads;
+}
+
+/// The cosines in an input and the sines in the next: their rows at `positions`, or all if that is null.
+Values rotary_tables(NodeEditor& edit, size_t first, const Value* positions, int64_t pairs) {
+  Values tables = {edit.input(first), edit.input(first + 1)};
+  for (const Value*& table : tables) {
+    require(edit.fixed_size(table, -1) == pairs, "its tables are wider than the part that it turns");
+    if (positions != nullptr) table = edit.make("Gather", {table, positions});
+  }
+  return tables;
+}
+
+/// The end of both operators named RotaryEmbedding. `usual` elements turn unless an attribute says otherwise.
+void give_rotated(NodeEditor& edit, Heads heads, int64_t usual, size_t first_table, const Value* positions) {
+  const int64_t given = edit.integer("rotary_embedding_dim", 0);
+  const int64_t turned = given > 0 ? given : usual;
+  require(turned > 0 && turned % 2 == 0, "its elements do not fall into pairs");
+  heads = rotated(edit, heads, rotary_tables(edit, first_table, positions, turned / 2), turned / 2,
+                  edit.integer("interleaved", 0) != 0);
   edit.replace({edit.rank(edit.input(0)) == 3 ? merge_heads(edit, heads) : heads.value});
+}
+
+void rotary_embedding(NodeEditor& edit) {
+  const Heads heads = heads_of(edit, 0, "num_heads");
+  give_rotated(edit, heads, heads.size, 1, edit.input(3));
+}
+
+/// That of com.microsoft, whose tables tell the size of a head, and whose positions may be a single offset.
+void runtime_rotary_embedding(NodeEditor& edit) {
+  require_only(edit, {0, 1, 2, 3}, {"interleaved", "num_heads", "rotary_embedding_dim", "scale"});
+  const Value* x = edit.input(0);
+  const int64_t usual = 2 * edit.fixed_size(edit.input(2), 1);
+  require(usual > 0, "its tables are empty");
+  const bool counts_heads = edit.rank(x) == 3 && edit.integer("rotary_embedding_dim", 0) == 0;
+  const Heads heads = counts_heads ? split_heads(edit, x, edit.fixed_size(x, 2), edit.fixed_size(x, 2) / usual)
+                                   : heads_of(edit, 0, "num_heads");
+  const Value* positions = edit.input(1);
+  if (edit.rank(positions) < 2)
+    positions = edit.make("Add", {edit.reshape(positions, {1, 1}), edit.positions(edit.size(x, -2))});
+  give_rotated(edit, heads, usual, 2, positions);
+}
+
+/// Where the tokens of GroupQueryAttention lie in its cache, as `ops::CacheUse` says. Columns have a row for each
+/// sequence of the batch.
+class Cache {
+ public:
+  explicit Cache(NodeEditor& edit)
+      : edit_(edit),
+        total_(edit.reshape(wide(ops::gqa_input::total_length), {})),
+        ends_(add(edit.reshape(wide(ops::gqa_input::last_keys), {-1, 1}), edit.integer_scalar(1))),
+        is_prompt_(edit.make("Equal", {total_, edit.size(edit.input(0), 1)})),
+        past_(edit.input(ops::gqa_input::past_key) != nullptr ? edit.size(edit.input(ops::gqa_input::past_key), 2)
+                                                              : edit.integer_scalar(0)),
+        slots_(edit.positions(where_less(past_, total_, total_, past_))) {}
+
+  /// The position of each token, as [batch, length].
+  [[nodiscard]] const Value* positions(const Heads& tokens) const {
+    return add(starts(tokens), edit_.positions(edit_.size(tokens.value, 2)));
+  }
+
+  /// The filled part of the past, then the new keys or values, then zeros.
+  [[nodiscard]] Heads present(const Value* past, const Heads& fresh) const {
+    // One list has a row of zeros, the new tokens of all sequences, and their past.
+    const auto rows_of = [&](const Value* heads) {
+      return edit_.reshape(edit_.transpose(heads, {0, 2, 1, 3}), {-1, fresh.count, fresh.size});
+    };
+    Values rows = {edit_.constant(Tensor(edit_.type(edit_.input(0)), {1, fresh.count, fresh.size})),
+                   rows_of(fresh.value)};
+    if (past != nullptr) rows.push_back(rows_of(past));
+    const Value* batch = edit_.size(fresh.value, 0);
+    const Value* count = edit_.size(fresh.value, 2);
+    const Value* sequences = edit_.unsqueeze(edit_.positions(batch), {1});
+    const Value* one = edit_.integer_scalar(1);
+    const Value* zero = edit_.integer_scalar(0);
+    const Value* token = edit_.make("Sub", {slots_, starts(fresh)});
+    const Value* new_row = add(add(mul(sequences, count), one), token);
+    const Value* old_row = add(add(mul(sequences, past_), add(mul(batch, count), one)), slots_);
+    const Value* picks = where_less(token, zero, old_row, where_less(token, count, new_row, zero));
+    return {edit_.transpose(edit_.make("Gather", {edit_.concat(rows, 0), picks}), {0, 2, 1, 3}), fresh.count,
+            fresh.size};
+  }
+
+  /// Which slots each query sees, as [batch, 1, length or 1, slots].
+  [[nodiscard]] const Value* visible(const Heads& query) const {
+    const Value* end = ends_;
+    if (edit_.integer("causal", 1) != 0) {
+      const Value* next = add(positions(query), edit_.integer_scalar(1));
+      end = where_less(next, ends_, next, ends_);
+    }
+    end = edit_.unsqueeze(end, {1, 3});
+    const Value* is_before = edit_.make("Less", {slots_, end});
+    const int64_t window = edit_.integer("local_window_size", -1);
+    require(window != 0, "its window is empty");
+    if (window < 0) return is_before;
+    const Value* is_near = edit_.make("Greater", {slots_, add(end, edit_.integer_scalar(-1 - window))});
+    return edit_.make("And", {is_before, is_near});
+  }
+
+ private:
+  [[nodiscard]] const Value* wide(size_t index) const {
+    return edit_.cast(edit_.input(index), edit_.type(edit_.input(index)), ElementType::Int64);
+  }
+  [[nodiscard]] const Value* add(const Value* a, const Value* b) const { return edit_.make("Add", {a, b}); }
+  [[nodiscard]] const Value* mul(const Value* a, const Value* b) const { return edit_.make("Mul", {a, b}); }
+  [[nodiscard]] const Value* where_less(const Value* a, const Value* b, const Value* then,
+                                        const Value* otherwise) const {
+    return edit_.make("Where", {edit_.make("Less", {a, b}), then, otherwise});
+  }
+  /// A column. A prompt starts at 0, and is padded at its end.
+  [[nodiscard]] const Value* starts(const Heads& tokens) const {
+    return edit_.make("Sub", {edit_.make("Where", {is_prompt_, total_, ends_}), edit_.size(tokens.value, 2)});
+  }
+
+  NodeEditor& edit_;
+  const Value* total_;
+  const Value* ends_;
+  const Value* is_prompt_;
+  const Value* past_;
+  const Value* slots_;
+};
+
+void group_query_attention(NodeEditor& edit) {
+  namespace in = ops::gqa_input;
+  require_only(edit,
+               {in::query, in::key, in::value, in::past_key, in::past_value, in::last_keys, in::total_length,
+                in::cosines, in::sines},
+               {"causal", "do_rotary", "k_quant_type", "kv_num_heads", "local_window_size", "num_heads",
+                "rotary_interleaved", "scale", "smooth_softmax", "softcap", "v_quant_type"});
+  require(edit.text("k_quant_type", "NONE") == "NONE" && edit.text("v_quant_type", "NONE") == "NONE",
+          "its cache is quantized");
+  require(edit.integer("smooth_softmax", -1) != 1, "there is no rule for its smooth softmax");
+  const Integers counts = {edit.integer("num_heads", 0), edit.integer("kv_num_heads", 0),
+                           edit.integer("kv_num_heads", 0)};
+  require(counts[0] > 0 && counts[1] > 0, "it has no heads");
+  const bool is_packed = edit.input(in::key) == nullptr;
+  const int64_t size = edit.fixed_size(edit.input(0), 2) / (counts[0] + (is_packed ? 2 * counts[1] : 0));
+  std::vector<Heads> parts;
+  for (int64_t start = 0; const int64_t count : counts) {
+    const Value* part =
+        is_packed ? edit.slice(edit.input(0), 2, start, start + count * size) : edit.input(parts.size());
+    parts.push_back(split_heads(edit, part, count * size, count));
+    start += count * size;
+  }
+  const Cache cache(edit);
+  if (edit.integer("do_rotary", 0) != 0) {
+    const int64_t pairs = edit.fixed_size(edit.input(in::cosines), 1);
+    for (const size_t part : {in::query, in::key}) {
+      parts[part] = rotated(edit, parts[part], rotary_tables(edit, in::cosines, cache.positions(parts[part]), pairs),
+                            pairs, edit.integer("rotary_interleaved", 0) != 0);
+    }
+  }
+  const Heads keys = cache.present(edit.input(in::past_key), parts[in::key]);
+  const Heads values = cache.present(edit.input(in::past_value), parts[in::value]);
+  Scores scores(edit, parts[in::query], keys, edit.real("scale", 0));
+  scores.cap(edit.real("softcap", 0));
+  scores.hide(cache.visible(parts[in::query]), -infinity);
+  scores.softmax(false);
+  edit.replace({merge_heads(edit, scores.weigh(values)), keys.value, values.value});
 }
 
 }  // namespace
@@ -242,6 +405,8 @@ void require_whole_mask(const NodeEditor& edit) {
 void add_attention(Decompositions& rules) {
   rules["Attention"] = attention;
   rules["RotaryEmbedding"] = rotary_embedding;
+  rules["com.microsoft.RotaryEmbedding"] = runtime_rotary_embedding;
+  rules["com.microsoft.GroupQueryAttention"] = group_query_attention;
   rules["com.microsoft.Attention"] = self_attention;
   rules["com.microsoft.MultiHeadAttention"] = multi_head_attention;
 }

@@ -37,14 +37,16 @@ struct Trial {
   std::map<size_t, std::string> obstacles;
   /// The last opset in which each node had a form, if any.
   int last_good = 0;
+  int64_t ir_version = 0;
 };
 
 class Conversion {
  public:
   explicit Conversion(Draft& draft) : draft_(draft), model_(draft.model) {}
 
-  /// Goes on past a node that is in the way, so as to find them all. The model is then of no use.
-  void run(int goal) {
+  /// Goes on past a node that is in the way, so as to find them all. The model is then of no use. After a `rehearsal`
+  /// on a clone, what that has checked is not checked again.
+  void run(int goal, const Trial* rehearsal = nullptr) {
     draft_.begin_sweep();
     for (const Node* node : rewrites::all_nodes(model_)) places_[node] = node->place();
     trial.last_good = goal;
@@ -52,8 +54,7 @@ class Conversion {
       if (model_.find_function(*node) != nullptr) refuse(*node, "it calls a function that was not inlined", 0);
     }
     model_.set_functions({});
-    const auto imported = model_.opsets().find("");
-    const int start = imported != model_.opsets().end() ? imported->second : goal;
+    const int start = model_.opsets().contains("") ? draft_.opset() : goal;
     for (int from = start; from != goal;) {
       const int to = from < goal ? from + 1 : from - 1;
       draft_.begin_sweep();
@@ -63,16 +64,17 @@ class Conversion {
         if (const auto reason = cross(*node, to)) refuse(*node, fmt::format("in opset {}, {}", to, *reason), from);
       }
       model_.set_opset("", from = to);
-      check_parts(to, start < goal ? to - 1 : to + 1);
+      if (rehearsal == nullptr) check_parts(to, start < goal ? to - 1 : to + 1);
     }
     model_.set_opset("", goal);
-    const int64_t needed = needed_ir_version(draft_);
+    drop_unused_weights_after(ir_version_of(goal));
+    trial.ir_version = rehearsal != nullptr ? rehearsal->ir_version : needed_ir_version(draft_);
     rewrites::allow_initializers(model_);
-    model_.set_ir_version(goal < start ? needed : std::max(needed, model_.ir_version()));
+    model_.set_ir_version(goal < start ? trial.ir_version : std::max(trial.ir_version, model_.ir_version()));
   }
 
   /// ONNX Runtime lacks kernels for some versions and types. A model that it loaded must still load.
-  void check_kernels(const RewriteContext& context) {
+  void check_kernels(const Model& original) {
     constexpr const char* runtime = "onnxruntime";
     if (!tools::Target::is_installed(runtime)) return;
     const tools::TargetProfile profile(runtime);
@@ -81,7 +83,7 @@ class Conversion {
       return profile.refusals(analyses);
     };
     const auto refusals = refusals_of(model_);
-    if (refusals.empty() || !refusals_of(context.model()).empty()) return;
+    if (refusals.empty() || !refusals_of(original).empty()) return;
     for (const auto& [node, diagnostic] : refusals) {
       if (node != nullptr) note(*node, "ONNX Runtime would no longer load it: " + diagnostic.message);
     }
@@ -92,6 +94,7 @@ class Conversion {
  private:
   /// Gives the node the form of the neighbouring opset `to`, or says why it has none.
   std::optional<std::string> cross(const Node& node, int to) {
+    if (is_deprecated(draft_.registry, node)) return NodeEditor(draft_, node, to).attempt(cross_deprecated);
     const Operator* before = draft_.registry.find_operator("", node.op_type(), node.opset());
     const Operator* after = draft_.registry.find_operator("", node.op_type(), to);
     const Schema* old_schema = find_schema(node.op_type(), node.opset());
@@ -125,6 +128,17 @@ class Conversion {
     const auto obstacle = NodeEditor(draft_, node, to).attempt(*rule);
     return obstacle ? std::optional(why + (*obstacle == why || obstacle->empty() ? "" : "; and " + *obstacle))
                     : std::nullopt;
+  }
+
+  /// Weights that a rule has stored in an older type must not keep the IR version up.
+  void drop_unused_weights_after(int64_t ir_version) {
+    for (const Graph* graph : model_.graphs()) {
+      for (const Value* weights : Values(graph->initializers().begin(), graph->initializers().end())) {
+        const Type type = Type::tensor(weights->initializer()->element_type());
+        if (!weights->is_used() && !weights->is_input() && first_ir_version_with(type) > ir_version)
+          model_.edit(*graph).remove(*weights);
+      }
+    }
   }
 
   /// Rules make nodes without asking whether the opset has them for these types.
@@ -180,12 +194,12 @@ class Conversion {
   std::set<const Node*> checked_;
 };
 
-Trial try_conversion(const RewriteContext& context, int opset) {
-  Model copy = context.model().clone();
-  Draft draft = draft_of(context, copy);
+Trial try_conversion(const Draft& original, int opset) {
+  Model copy = original.model.clone();
+  Draft draft(original, copy);
   Conversion conversion(draft);
   conversion.run(opset);
-  conversion.check_kernels(context);
+  conversion.check_kernels(original.model);
   return std::move(conversion.trial);
 }
 
@@ -234,31 +248,31 @@ int64_t needed_ir_version(Draft& draft) {
   return version;
 }
 
-std::optional<Diagnostic> why_not_convertible(const RewriteContext& context, int opset) {
-  const auto imported = context.model().opsets().find("");
-  const int start = imported != context.model().opsets().end() ? imported->second : opset;
+std::optional<Diagnostic> convert(Draft& draft, int opset) {
+  const int start = draft.model.opsets().contains("") ? draft.opset() : opset;
   Diagnostic refusal{"", fmt::format("the model cannot be converted from opset {} to {}", start, opset)};
   if (start < 1 || start > newest_known_opset() || opset < oldest_target_opset || opset > newest_known_opset()) {
     refusal.notes = {fmt::format("models of opsets 1 to {0} can be converted, to opsets {1} to {0}",
                                  newest_known_opset(), oldest_target_opset)};
     return refusal;
   }
-  if (rewrites::refers_to_its_graph(context.model())) {
+  if (rewrites::refers_to_its_graph(draft.model)) {
     refusal.notes = {"a Gradient refers to its nodes as they are"};
     return refusal;
   }
-  const Trial trial = try_conversion(context, opset);
-  if (trial.obstacles.empty()) return std::nullopt;
+  const Trial trial = try_conversion(draft, opset);
+  if (trial.obstacles.empty()) {
+    Conversion(draft).run(opset, &trial);
+    return std::nullopt;
+  }
   for (const auto& [id, note] : trial.obstacles) refusal.notes.push_back(note);
   const int back = opset < start ? 1 : -1;
   int nearest = trial.last_good == opset ? opset + back : trial.last_good;
-  while (nearest >= oldest_target_opset && nearest != start && !try_conversion(context, nearest).obstacles.empty())
+  while (nearest >= oldest_target_opset && nearest != start && !try_conversion(draft, nearest).obstacles.empty())
     nearest += back;
   if (nearest >= oldest_target_opset)
     refusal.message += fmt::format("; the {} that works is {}", opset < start ? "lowest" : "highest", nearest);
   return refusal;
 }
-
-void convert(Draft& draft, int opset) { Conversion(draft).run(opset); }
 
 }  // namespace onnxray::opsets

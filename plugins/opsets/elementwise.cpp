@@ -102,20 +102,53 @@ void minimum(NodeEditor& edit) {
 void clip(NodeEditor& edit) {
   // Of floats, an omitted bound is the largest finite number.
   const ElementType type = edit.type(edit.input(0));
+  // Runtimes take a bound of the shape [1], which must not broadcast.
+  const auto bound = [&](size_t index) {
+    const Value* given = edit.input(index);
+    return edit.known(given).type.shape == Shape() ? given : edit.reshape(given, {});
+  };
   const Value* x = edit.input(0);
   if (is_floating(type)) {
-    x = edit.make("Max", {x, edit.input(1) != nullptr ? edit.input(1) : edit.number(lowest_of(type))});
-    x = edit.make("Min", {x, edit.input(2) != nullptr ? edit.input(2) : edit.number(largest_of(type))});
+    x = edit.make("Max", {x, edit.input(1) != nullptr ? bound(1) : edit.number(lowest_of(type))});
+    x = edit.make("Min", {x, edit.input(2) != nullptr ? bound(2) : edit.number(largest_of(type))});
     return edit.replace({x});
   }
-  if (edit.input(1) != nullptr) x = pick(edit, "Greater", x, edit.input(1));
-  if (edit.input(2) != nullptr) x = pick(edit, "Less", x, edit.input(2));
+  if (edit.input(1) != nullptr) x = pick(edit, "Greater", x, bound(1));
+  if (edit.input(2) != nullptr) x = pick(edit, "Less", x, bound(2));
   edit.replace({x});
 }
 
-const Value* sum(NodeEditor& edit) {
-  if (edit.node.inputs().size() > 2) edit.rounds_otherwise();
-  return fold(edit, [&](const Value* a, const Value* b) { return edit.make("Add", {a, b}); });
+/// The sum of the inputs, divided by `count`. Narrow floats would overflow on the way.
+void sum(NodeEditor& edit, size_t count) {
+  const std::span inputs = edit.node.inputs();
+  if (inputs.size() <= 2 && count == 1)
+    return edit.replace({fold(edit, [&](const Value* a, const Value* b) { return edit.make("Add", {a, b}); })});
+  const Reals reals(edit);
+  const Value* total = reals.input(0);
+  for (size_t index = 1; index < inputs.size(); ++index) total = reals.add(total, reals.input(index));
+  reals.give(count == 1 ? total : edit.make("Div", {total, reals.number(static_cast<double>(count))}));
+}
+
+/// Rounds the magnitude, whose fraction is exact.
+void round_to_even(NodeEditor& edit) {
+  const Value* half = edit.number(0.5);
+  const Value* size = edit.make("Abs", {edit.input(0)});
+  const Value* whole = edit.make("Floor", {size});
+  const Value* fraction = edit.make("Sub", {size, whole});
+  const Value* halved = edit.make("Mul", {whole, half});
+  const Value* is_odd = edit.make("Greater", {halved, edit.make("Floor", {halved})});
+  const Value* is_odd_tie = edit.make("And", {edit.make("Equal", {fraction, half}), is_odd});
+  const Value* goes_up = edit.make("Or", {edit.make("Greater", {fraction, half}), is_odd_tie});
+  const Value* rounded = edit.make("Add", {whole, edit.cast(goes_up, ElementType::Bool, edit.type(edit.input(0)))});
+  edit.replace({edit.make("Mul", {rounded, edit.make("Sign", {edit.input(0)})})});
+}
+
+/// SwiGLU and GeGLU, whose attributes are those of the activation.
+void gated(NodeEditor& edit, const char* activation) {
+  const Reals reals(edit);
+  const std::span attributes = edit.node.attributes();
+  reals.give(
+      reals.mul(edit.make(activation, {reals.input(0)}, {attributes.begin(), attributes.end()}), reals.input(1)));
 }
 
 void power(NodeEditor& edit) {
@@ -186,7 +219,13 @@ void add_activations(Decompositions& rules) {
     reals.give(edit.make("Div", {x, reals.add(reals.of("Abs", x), reals.number(1))}));
   };
   rules["Relu"] = [](NodeEditor& edit) { edit.replace({edit.make("Max", {edit.input(0), edit.number(0)})}); };
-  rules["LeakyRelu"] = [](NodeEditor& edit) { leaky(edit, edit.number(edit.real("alpha", 0.01F))); };
+  rules["LeakyRelu"] = [](NodeEditor& edit) {
+    const float alpha = edit.real("alpha", 0.01F);
+    if (round_to(edit.type(edit.input(0)), alpha) != alpha) edit.rounds_otherwise();
+    leaky(edit, edit.number(alpha));
+  };
+  rules["SwiGLU"] = [](NodeEditor& edit) { gated(edit, "Swish"); };
+  rules["GeGLU"] = [](NodeEditor& edit) { gated(edit, "Gelu"); };
   rules["PRelu"] = [](NodeEditor& edit) { leaky(edit, edit.input(1)); };
 }
 
@@ -202,12 +241,9 @@ void add_elementwise(Decompositions& rules) {
   rules["Clip"] = clip;
   rules["Pow"] = power;
   rules["CastLike"] = cast_like;
-  rules["Sum"] = [](NodeEditor& edit) { edit.replace({sum(edit)}); };
-  rules["Mean"] = [](NodeEditor& edit) {
-    edit.rounds_otherwise();
-    edit.replace({edit.make("Div", {sum(edit), edit.number(static_cast<double>(edit.node.inputs().size()))})});
-  };
-  rules["com.microsoft.BiasAdd"] = [](NodeEditor& edit) { edit.replace({sum(edit)}); };
+  rules["Sum"] = rules["com.microsoft.BiasAdd"] = [](NodeEditor& edit) { sum(edit, 1); };
+  rules["Mean"] = [](NodeEditor& edit) { sum(edit, edit.node.inputs().size()); };
+  rules["Round"] = round_to_even;
   rules["Neg"] = [](NodeEditor& edit) { edit.replace({edit.make("Mul", {edit.input(0), edit.number(-1)})}); };
   rules["Reciprocal"] = [](NodeEditor& edit) {
     edit.rounds_otherwise();

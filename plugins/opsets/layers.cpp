@@ -31,18 +31,6 @@ const Value* affine(NodeEditor& edit, const Value* x, const Value* scale, const 
   return plus(edit, edit.make("Mul", {x, scale}), bias);
 }
 
-/// An input in the type that input 0 is computed in; null if it is omitted.
-const Value* widened(NodeEditor& edit, size_t index) {
-  const Value* input = edit.input(index);
-  return input != nullptr ? edit.cast(input, edit.type(input), working_type(edit.type(edit.input(0)))) : nullptr;
-}
-
-/// A result in the type of an output.
-const Value* narrowed(NodeEditor& edit, const Value* result, size_t output = 0) {
-  if (!edit.gives(output)) return nullptr;
-  return edit.cast(result, working_type(edit.type(edit.input(0))), edit.type(edit.node.output(output)));
-}
-
 Integers axes_from(const NodeEditor& edit, int64_t axis) {
   if (axis < 0 && !edit.known(edit.input(0)).type.shape) return integers_from(axis, 0);
   return integers_from(axis < 0 ? axis + edit.rank(edit.input(0)) : axis, edit.rank(edit.input(0)));
@@ -145,12 +133,7 @@ void group_normalization(NodeEditor& edit) {
 void softmax(NodeEditor& edit, bool takes_log) {
   edit.rounds_otherwise();
   const Integers axes = edit.node.opset() >= 13 ? Integers{edit.axis(-1)} : axes_from(edit, edit.axis(1));
-  const Value* x = widened(edit, 0);
-  x = edit.make("Sub", {x, edit.reduce("ReduceMax", x, axes)});
-  const Value* powers = edit.make("Exp", {x});
-  const Value* sum = edit.reduce("ReduceSum", powers, axes);
-  edit.replace(
-      {narrowed(edit, takes_log ? edit.make("Sub", {x, edit.make("Log", {sum})}) : edit.make("Div", {powers, sum}))});
+  edit.replace({narrowed(edit, softmax_over(edit, axes, takes_log))});
 }
 
 /// An input with its last two axes exchanged, if the attribute asks for that.
@@ -208,26 +191,25 @@ void fused_gemm(NodeEditor& edit) {
   edit.replace({activated(edit, scaled_product(edit), parameters)});
 }
 
-void dequantize(NodeEditor& edit) {
-  constexpr ElementType real = ElementType::Float;
-  const ElementType stored = edit.type(edit.input(0));
-  require(is_integer(stored) && edit.integer("block_size", 0) == 0 && edit.type(edit.input(1)) == real &&
-              edit.type(edit.node.output(0)) == real && bit_width(stored) >= 8,
-          "");
-  require(bit_width(stored) < 32 || edit.input(2) == nullptr ||
-              std::ranges::count(edit.integers(edit.input(2)), 0) == edit.content(edit.input(2)).size(),
-          "its zero point is not 0");
-  const bool is_single = edit.proves(eq(product(edit.shape(edit.input(1))), 1));
-  const auto spread = [&](const Value* parameter) {
-    return is_single ? edit.reshape(parameter, {})
-                     : edit.unsqueeze(parameter, integers_from(1, edit.rank(edit.input(0)) - edit.axis(1)));
-  };
-  const Value* x = edit.cast(edit.input(0), stored, real);
-  if (edit.input(2) != nullptr) x = edit.make("Sub", {x, spread(edit.cast(edit.input(2), stored, real))});
-  edit.replace({edit.make("Mul", {x, spread(edit.input(1))})});
+}  // namespace
+
+const Value* widened(NodeEditor& edit, size_t index) {
+  const Value* input = edit.input(index);
+  return input != nullptr ? edit.cast(input, edit.type(input), working_type(edit.type(edit.input(0)))) : nullptr;
 }
 
-}  // namespace
+const Value* narrowed(NodeEditor& edit, const Value* result, size_t output) {
+  if (!edit.gives(output)) return nullptr;
+  return edit.cast(result, working_type(edit.type(edit.input(0))), edit.type(edit.node.output(output)));
+}
+
+const Value* softmax_over(NodeEditor& edit, const Integers& axes, bool takes_log) {
+  const Value* x = widened(edit, 0);
+  x = edit.make("Sub", {x, edit.reduce("ReduceMax", x, axes)});
+  const Value* powers = edit.make("Exp", {x});
+  const Value* sum = edit.reduce("ReduceSum", powers, axes);
+  return takes_log ? edit.make("Sub", {x, edit.make("Log", {sum})}) : edit.make("Div", {powers, sum});
+}
 
 void add_layers(Decompositions& rules) {
   rules["LayerNormalization"] = [](NodeEditor& edit) { layer_normalization(edit, true); };
@@ -241,7 +223,6 @@ void add_layers(Decompositions& rules) {
   rules["InstanceNormalization"] = instance_normalization;
   rules["BatchNormalization"] = batch_normalization;
   rules["GroupNormalization"] = group_normalization;
-  rules["DequantizeLinear"] = dequantize;
   rules["Softmax"] = [](NodeEditor& edit) { softmax(edit, false); };
   rules["LogSoftmax"] = [](NodeEditor& edit) { softmax(edit, true); };
   rules["GlobalAveragePool"] = [](NodeEditor& edit) {

@@ -157,11 +157,11 @@ void depth_to_space(NodeEditor& edit) {
 }
 
 void space_to_depth(NodeEditor& edit) {
-  require(edit.text("mode", "DCR") == "DCR", "there is no rule for its mode");
   const Integers to = result_shape(edit);
   const int64_t block = edit.integer("blocksize", 1);
   const Value* blocks = edit.reshape(edit.input(0), {to[0], -1, to[2], block, to[3], block});
-  edit.replace({edit.reshape(edit.transpose(blocks, {0, 3, 5, 1, 2, 4}), to)});
+  const Integers order = edit.text("mode", "DCR") == "DCR" ? Integers{0, 3, 5, 1, 2, 4} : Integers{0, 1, 3, 5, 2, 4};
+  edit.replace({edit.reshape(edit.transpose(blocks, order), to)});
 }
 
 }  // namespace

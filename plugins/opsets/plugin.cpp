@@ -4,6 +4,7 @@
 
 #include "conversion.h"
 #include "onnxray/rewrite/turns.h"
+#include "schemas.h"
 #include "target.h"
 
 namespace onnxray::opsets {
@@ -14,22 +15,22 @@ namespace {
 void set_opset(RewriteContext& context) {
   const int64_t version = context.option<int64_t>("version");
   const int goal = static_cast<int>(std::clamp<int64_t>(version, 0, std::numeric_limits<int>::max()));
-  const auto imported = context.model().opsets().find("");
-  const int start = imported != context.model().opsets().end() ? imported->second : -1;
-  if (start == goal || (goal < start && rewrites::waits_for_others(context))) return;
-  if (const std::optional<Diagnostic> refusal = why_not_convertible(context, goal)) {
+  Draft draft = draft_of(context);
+  if (goal == draft.opset() && goal != 0) return;
+  if (goal < draft.opset() && rewrites::waits_for_others(context)) return;
+  if (const std::optional<Diagnostic> refusal = convert(draft, goal)) {
     if (rewrites::waits_for_others(context)) return;
     throw Error(*refusal);
   }
-  Draft draft = draft_of(context, context.model());
-  convert(draft, goal);
   context.count_change();
   context.refresh_shapes();
 }
 
 void attach_decompositions(Registry& registry) {
   Decompositions rules;
-  for (const auto add : {add_elementwise, add_layers, add_movement, add_attention, add_einsum}) add(rules);
+  for (const auto add :
+       {add_elementwise, add_layers, add_movement, add_attention, add_einsum, add_quantization, add_losses, add_images})
+    add(rules);
   for (const auto& [key, rule] : rules) {
     const size_t dot = key.rfind('.');
     const bool is_onnx = dot == std::string::npos;
@@ -49,6 +50,10 @@ void attach_decompositions(Registry& registry) {
 ONNXRAY_PLUGIN("opsets", registry) {
   onnxray::opsets::attach_decompositions(registry);
   constexpr std::string_view ignore_steps = "Decompose a node even if its rounding reaches a step such as Floor";
+  registry.rewrite("replace_deprecated")
+      .description("Upsample into Resize, Scatter into ScatterElements")
+      .by_default()
+      .run(onnxray::opsets::replace_deprecated);
   registry.rewrite("set_opset")
       .description("Converts the model to another opset of ai.onnx, or refuses it")
       .option("version", int64_t{0}, "The opset, from 11 on")

@@ -20,6 +20,25 @@ std::optional<Integers> constant_target(const NodeEditor& edit, const Shape& fro
   return open == 0 || (open == 1 && edit.proves(gt(others, 0))) ? std::optional(target) : std::nullopt;
 }
 
+/// A constant target for one that keeps the leading sizes, and regroups fixed ones behind them, as into heads.
+std::optional<Integers> regrouping_target(const NodeEditor& edit, const Shape& from, const Shape& entries) {
+  Integers target;
+  while (target.size() < std::min(from.size(), entries.size()) && !from[target.size()].is_integer() &&
+         edit.proves(eq(from[target.size()], entries[target.size()])))
+    target.push_back(0);
+  const Dim rest = product(Shape(from.begin() + std::ssize(target), from.end()));
+  if (!rest.is_integer() || rest.integer() <= 0) return std::nullopt;
+  int64_t open = rest.integer();
+  for (const Dim& entry : std::span(entries).subspan(target.size())) {
+    if (!entry.is_integer() || entry.integer() == 0 || entry.integer() < -1 || open % entry.integer() != 0)
+      return std::nullopt;
+    target.push_back(entry.integer());
+    open /= std::abs(entry.integer());
+  }
+  std::ranges::replace(target, -1, open);
+  return target;
+}
+
 /// The product of those sizes that are positive.
 const Value* product_of_positive(NodeEditor& edit, const Value* sizes) {
   const Value* one = edit.constant(Integers{1});
@@ -72,8 +91,9 @@ void lower_reshape(NodeEditor& edit) {
 
   const std::optional<Shape> from = edit.known(data).type.shape;
   const Shape to = edit.known(edit.node.output(0)).type.shape.value_or(Shape(entries.size(), Dim::unknown()));
-  if (const std::optional<Integers> fixed = constant_target(edit, from.value_or(Shape()), to))
-    return edit.replace({edit.reshape(data, *fixed)});
+  std::optional<Integers> fixed = from ? regrouping_target(edit, *from, entries) : std::nullopt;
+  if (!fixed) fixed = constant_target(edit, from.value_or(Shape()), to);
+  if (fixed) return edit.replace({edit.reshape(data, *fixed)});
   if (!std::ranges::all_of(entries, [&](const Dim& entry) { return edit.proves(ge(entry, 0)); }))
     target = without_open_size(edit, data, target);
   edit.replace({reshape_exactly(edit, data, target, to)});

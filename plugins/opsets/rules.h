@@ -13,9 +13,10 @@ using rewrites::require;
 using rewrites::Values;
 using Rule = NodeEditor::Rule;
 
-/// A draft of the context's model or of a clone, under the option `ignore_steps`.
-inline Draft draft_of(const RewriteContext& context, Model& model) {
-  return {context, model, context.option<bool>("ignore_steps") ? std::nullopt : std::optional(rewrites::Steps::All)};
+/// A draft of the context's model, under the option `ignore_steps`.
+inline Draft draft_of(const RewriteContext& context) {
+  return {context, context.model(),
+          context.option<bool>("ignore_steps") ? std::nullopt : std::optional(rewrites::Steps::All)};
 }
 
 /// How a node crosses from the version of its operator before some opset to that of the opset, and back.
@@ -35,6 +36,9 @@ void add_layers(Decompositions& rules);
 void add_movement(Decompositions& rules);
 void add_attention(Decompositions& rules);
 void add_einsum(Decompositions& rules);
+void add_quantization(Decompositions& rules);
+void add_losses(Decompositions& rules);
+void add_images(Decompositions& rules);
 
 /// Gives a Reshape with `allowzero` a form without.
 void lower_reshape(NodeEditor& edit);
@@ -44,5 +48,14 @@ const Value* reshape_exactly(NodeEditor& edit, const Value* data, const Value* t
 void require_whole_mask(const NodeEditor& edit);
 /// The type that a layer over `type` computes in.
 inline ElementType working_type(ElementType type) { return bit_width(type) < 32 ? ElementType::Float : type; }
+/// An input in the type that input 0 is computed in; null if it is omitted.
+const Value* widened(NodeEditor& edit, size_t index);
+/// A result of that type in the type of an output; null if that is not used.
+const Value* narrowed(NodeEditor& edit, const Value* result, size_t output = 0);
+/// The softmax of input 0 or its logarithm, in that type.
+const Value* softmax_over(NodeEditor& edit, const Integers& axes, bool takes_log);
+
+/// As the end of a Slice.
+constexpr int64_t to_the_end = std::numeric_limits<int64_t>::max();
 
 }  // namespace onnxray::opsets

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "onnxray/type.h"
+#include "onnxray/rewrite/node_editor.h"
 
 namespace onnxray::opsets {
 
@@ -36,7 +36,7 @@ struct Schema {
   [[nodiscard]] bool has_attribute(std::string_view attribute) const;
 };
 
-constexpr int oldest_target_opset = 11;
+constexpr int oldest_target_opset = rewrites::NodeEditor::oldest_opset;
 int newest_known_opset();
 /// The IR version that the opset came out with.
 int ir_version_of(int opset);

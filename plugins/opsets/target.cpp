@@ -8,6 +8,8 @@
 #include <set>
 
 #include "conversion.h"
+#include "onnxray/flow/stages.h"
+#include "onnxray/imports.h"
 #include "onnxray/results/precision.h"
 #include "onnxray/stop.h"
 #include "onnxray/tools/target_profile.h"
@@ -38,7 +40,7 @@ int best_opset(const TargetProfile& target, const Model& model, int own) {
 class TargetFitter {
  public:
   explicit TargetFitter(RewriteContext& context)
-      : context_(context), target_(context.option<std::string>("target")), draft_(draft_of(context, context.model())) {}
+      : context_(context), target_(context.option<std::string>("target")), draft_(draft_of(context)) {}
 
   void run() {
     for (const Node* node : rewrites::all_nodes(draft_.model)) places_[node] = node->place();
@@ -48,6 +50,7 @@ class TargetFitter {
     // Each sweep takes a node one step, as from Gelu to Erf, or from Erf to Tanh.
     constexpr int most_sweeps = 16;
     for (int sweep = 0;; ++sweep) {
+      if (remove_unused_imports(draft_.model) != 0) context_.count_change();
       const std::optional<int64_t> newest = target_.newest_ir_version();
       if (newest && draft_.model.ir_version() > *newest && needed_ir_version(draft_) <= *newest) {
         draft_.model.set_ir_version(*newest);
@@ -58,9 +61,10 @@ class TargetFitter {
       if (refusals.empty()) break;
       if (!can_edit || sweep == most_sweeps) throw Error(refusal_of_model(refusals));
       if (can_move && leave_early_opset()) continue;
-      if (mend(refusals, analyses)) {
+      // A node that the target has may lack only a constant, so it is decomposed last.
+      if (mend(refusals, analyses, false) || fold_inputs(refusals) || mend(refusals, analyses, true)) {
         tidy();
-      } else if (!fold_inputs(refusals)) {
+      } else {
         throw Error(refusal_of_model(refusals));
       }
     }
@@ -69,18 +73,19 @@ class TargetFitter {
  private:
   [[nodiscard]] int opset() const { return draft_.opset(); }
 
-  void move_to(int goal) {
-    convert(draft_, goal);
+  /// Says why not, if it cannot.
+  std::optional<Diagnostic> move_to(int goal) {
+    if (std::optional<Diagnostic> refusal = convert(draft_, goal)) return refusal;
     context_.count_change();
     tidy();
+    return std::nullopt;
   }
 
   void choose_opset() {
     const int goal = best_opset(target_, draft_.model, opset());
     if (goal == opset()) return;
-    std::optional<Diagnostic> refusal = why_not_convertible(context_, goal);
-    if (!refusal) return move_to(goal);
-    if (target_.opsets("").contains(opset())) return;  // decompositions may do
+    std::optional<Diagnostic> refusal = move_to(goal);
+    if (!refusal || target_.opsets("").contains(opset())) return;  // decompositions may do
     refusal->message = "the target " + in_quotes(target_.name()) + " needs another opset, but " + refusal->message;
     throw Error(*refusal);
   }
@@ -88,9 +93,7 @@ class TargetFitter {
   /// The rules write no nodes of the oldest opsets.
   bool leave_early_opset() {
     constexpr int goal = oldest_target_opset;
-    if (opset() >= goal || !target_.opsets("").contains(goal) || why_not_convertible(context_, goal)) return false;
-    move_to(goal);
-    return true;
+    return opset() < goal && target_.opsets("").contains(goal) && !move_to(goal);
   }
 
   /// Those of the target, and those of ONNX for the nodes that were made here.
@@ -106,20 +109,28 @@ class TargetFitter {
   }
 
   /// Returns whether it changed anything.
-  bool mend(const std::vector<TargetProfile::Refusal>& refusals, Analyses& analyses) {
+  bool mend(const std::vector<TargetProfile::Refusal>& refusals, Analyses& analyses, bool is_last_resort) {
     draft_.begin_sweep();
+    const Stages stages(draft_.registry, draft_.model);
     const std::set<const Value*> narrow = proved_narrow(refusals, analyses);
     const size_t before = context_.changes();
     for (const auto& [node, diagnostic] : refusals) {
       check_stop();
       if (node == nullptr || &node->graph().model() != &draft_.model || node->is_removed()) continue;
       first_refusals_.try_emplace(&draft_.origin(*node), diagnostic);
-      if (mend(*node, [&](const Value& value) { return narrow.contains(&value); })) context_.count_change();
+      const auto can_be_folded = [&](const Value* input) {
+        return input != nullptr && input->producer() != nullptr && stages[*input] == Stage::Constant;
+      };
+      const bool waits =
+          !is_last_resort && target_.has_operator(*node) && std::ranges::any_of(node->inputs(), can_be_folded);
+      if (mend(
+              *node, [&](const Value& value) { return narrow.contains(&value); }, !waits))
+        context_.count_change();
     }
     return context_.changes() != before;
   }
 
-  bool mend(const Node& node, const FitsInt32& fits) {
+  bool mend(const Node& node, const FitsInt32& fits, bool may_decompose) {
     if (opset() > newest_known_opset()) return false;
     std::vector<Rule> rules;
     const Operator* definition = draft_.registry.find_operator(node);
@@ -128,8 +139,8 @@ class TargetFitter {
       rules.emplace_back([&](NodeEditor& edit) { narrow_integers(edit, fits); });
       rules.emplace_back(merge_axes);
     }
-    if (const Rule* decomposition = rewrites::find_decomposition(draft_.registry, node))
-      rules.push_back(*decomposition);
+    const Rule* decomposition = rewrites::find_decomposition(draft_.registry, node);
+    if (decomposition != nullptr && may_decompose) rules.push_back(*decomposition);
     obstacles_.erase(&node);
     for (const Rule& rule : rules) {
       const std::optional<std::string> obstacle = NodeEditor(draft_, node, opset()).attempt(rule);
@@ -168,7 +179,6 @@ class TargetFitter {
     }
     if (!fold_constants_of(draft_, wanted)) return false;
     context_.count_change();
-    tidy();
     return true;
   }
 

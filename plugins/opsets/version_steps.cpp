@@ -232,6 +232,14 @@ void drop_unit_dilations(NodeEditor& edit) {
   if (std::ranges::all_of(edit.list("dilations"), [](int64_t gap) { return gap == 1; })) edit.drop("dilations");
 }
 
+void lower_average_pool(NodeEditor& edit) {
+  require(!edit.text("auto_pad", "").starts_with("SAME") ||
+              std::ranges::equal(edit.list("strides"), edit.list("kernel_shape"), std::less_equal()) ||
+              !edit.has("strides"),
+          "its padding may be negative, which ONNX Runtime then refuses");
+  drop_unit_dilations(edit);
+}
+
 void raise_dft(NodeEditor& edit) {
   edit.set_input(2, edit.constant(Tensor::of<int64_t>({}, {edit.integer("axis", 1)})));
   edit.drop("axis");
@@ -288,6 +296,65 @@ void cross_attention(NodeEditor& edit) {
   if (edit.input(3) != nullptr) require_whole_mask(edit);
 }
 
+void drop_open_windows(NodeEditor& edit) {
+  require(edit.integer("left_window_size", -1) == -1 && edit.integer("right_window_size", -1) == -1,
+          "it has no window");
+  edit.drop("left_window_size");
+  edit.drop("right_window_size");
+}
+
+void lower_bit_shift(NodeEditor& edit) {
+  const int64_t bits = bit_width(edit.type(edit.input(0)));
+  require(edit.known(edit.input(1)).content &&
+              std::ranges::all_of(edit.integers(edit.input(1)), [&](int64_t by) { return 0 <= by && by < bits; }),
+          "a shift by all bits or more has no defined result");
+}
+
+void lower_mod(NodeEditor& edit) {
+  require(edit.integer("fmod", 0) != 0 || is_integer(edit.type(edit.input(0))), "floats need fmod");
+}
+
+void widen_indices(NodeEditor& edit) {
+  edit.set_input(1, edit.cast(edit.input(1), edit.type(edit.input(1)), ElementType::Int64));
+}
+
+/// Opset 29 has other defaults for the coefficients.
+constexpr float old_hamming_alpha = 25.0F / 46;
+constexpr float old_hamming_beta = 21.0F / 46;
+
+void raise_hamming_window(NodeEditor& edit) {
+  const ElementType type = edit.type(edit.node.output(0));
+  require(is_floating(type) && type != ElementType::Double, "its coefficients are rounded otherwise");
+  edit.rounds_otherwise();
+  edit.set("alpha", old_hamming_alpha);
+  edit.set("beta", old_hamming_beta);
+}
+
+void lower_hamming_window(NodeEditor& edit) {
+  require(edit.real("alpha", 0) == old_hamming_alpha && edit.real("beta", 0) == old_hamming_beta,
+          "it has other coefficients");
+  raise_hamming_window(edit);
+  edit.drop("alpha");
+  edit.drop("beta");
+}
+
+/// Opset 29 takes the variance from the centered values, and computes narrow floats in float.
+void cross_mean_variance(NodeEditor& edit) {
+  require(edit.real("epsilon", 1e-9F) == 1e-9F, "its epsilon is fixed");
+  require(!edit.has("axes") || !edit.list("axes").empty(), "it has no axes");
+  require(bit_width(edit.type(edit.input(0))) >= 32, "it computes in another type");
+  edit.rounds_otherwise();
+  edit.drop("epsilon");
+}
+
+void lower_linear_attention(NodeEditor& edit) {
+  require(edit.integer("v_num_heads", 0) == 0, "its values have no heads of their own");
+  edit.keep_outputs(2);
+  edit.drop("v_num_heads");
+}
+
+void lower_gemm(NodeEditor& edit) { require(edit.rank(edit.input(0)) == 2, "it takes matrices only"); }
+
 void raise_conv_transpose(NodeEditor& edit) {
   require(!edit.has("output_shape") && !edit.text("auto_pad", "").starts_with("SAME"), "odd padding changes sides");
 }
@@ -322,10 +389,11 @@ void add_compatible(Steps& steps) {
   add(20, {"ReduceMax", "ReduceMin"});
   add(21, {"Transpose"});
   // Runtimes drop a last window that starts in the padding in every opset, as this one says.
-  add(22, {"AveragePool", "Dropout", "EyeLike", "MaxPool"});
+  add(22, {"AveragePool", "Dropout", "EyeLike", "LSTM", "MaxPool"});
   add(23, {"Squeeze", "Unsqueeze"});
   add(24, {"QuantizeLinear"});
-  add(25, {"QuantizeLinear"});
+  add(25, {"QuantizeLinear", "Transpose"});
+  add(28, {"QuantizeLinear"});
   for (const char* name : {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean",
                            "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
     add(11, {name});
@@ -396,7 +464,7 @@ Steps all_steps() {
   add(18, {"Resize"}, nothing, lower_resize_to_17);
   add(18, {"ScatterElements", "ScatterND"}, nothing, refuse_text("reduction", {"max", "min"}));
   add(18, {"Split"}, raise_split, lower_split);
-  add(19, {"AveragePool"}, nothing, drop_unit_dilations);
+  add(19, {"AveragePool"}, nothing, lower_average_pool);
   add(19, {"Cast", "CastLike", "QuantizeLinear"}, nothing, drop("saturate"));
   add(19, {"Pad"}, nothing, refuse_text("mode", {"wrap"}));
   add(19, {"Resize"}, nothing, refuse_text("coordinate_transformation_mode", {"half_pixel_symmetric"}));
@@ -408,7 +476,19 @@ Steps all_steps() {
   add(23, {"QuantizeLinear"}, nothing, drop_type_of_scale("precision"));
   add(24, {"Attention"}, cross_attention, cross_attention);
   add(24, {"Cast", "CastLike"}, cross_saturating_cast, cross_saturating_cast);
+  add(25, {"Attention"}, nothing, drop_open_windows);
   add(27, {"Range"}, nothing, drop("stash_type"));
+  add(28, {"BitShift"}, nothing, lower_bit_shift);
+  add(28, {"Mod"}, nothing, lower_mod);
+  add(28, {"SpaceToDepth"}, nothing, drop_if("mode", std::string("DCR")));
+  add(29, {"CausalConvWithState"}, nothing, drop_if("dilation", int64_t{1}));
+  add(29, {"GatherND"}, nothing, widen_indices);
+  add(29, {"Gemm"}, nothing, lower_gemm);
+  add(29, {"HammingWindow"}, raise_hamming_window, lower_hamming_window);
+  add(29, {"LinearAttention"}, nothing, lower_linear_attention);
+  add(29, {"MeanVarianceNormalization"}, cross_mean_variance, cross_mean_variance);
+  add(29, {"ScatterElements"}, nothing, refuse_text("reduction", {"mean"}));
+  add(29, {"ScatterND"}, nothing, both(refuse_text("reduction", {"mean"}), widen_indices));
   return steps;
 }
 

@@ -19,7 +19,6 @@ ONNXRAY_PLUGIN("rewrites", registry) {
   add("inline_functions", inline_functions, "Replaces calls of local functions with their bodies").by_default();
   add("bind_dims", bind_dims, "Writes the stated sizes into the inputs, and puts stated values in their place")
       .by_default();
-  add("replace_deprecated", replace_deprecated, "Upsample into Resize, Scatter into ScatterElements").by_default();
   add("fold_if", fold_if, "Replaces an If whose condition is proved with that branch").by_default();
   add("remove_idle_loops", remove_idle_loops, "Replaces a Loop whose body never runs with its first values")
       .by_default();

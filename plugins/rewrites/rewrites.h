@@ -13,7 +13,6 @@ void declare_shapes(RewriteContext& context);
 void inline_functions(RewriteContext& context);
 void fold_if(RewriteContext& context);
 void remove_idle_loops(RewriteContext& context);
-void replace_deprecated(RewriteContext& context);
 void spell_out_sizes(RewriteContext& context);
 
 void fold_shapes(RewriteContext& context);

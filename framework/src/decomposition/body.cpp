@@ -57,7 +57,7 @@ Values NodeEditor::make_copy(Model body, const Values& inputs) {
   }
   allow_initializers(model);
   const size_t first = node.index();
-  const Values results = model.edit(node.graph()).inline_graph(body.graph(), inputs, node);
+  Values results = model.edit(node.graph()).inline_graph(body.graph(), inputs, node);
   const std::span copies = node.graph().nodes().subspan(first, node.index() - first);
   for (const Node* part : copies) note_part(*part);
   return results;

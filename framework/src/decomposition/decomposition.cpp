@@ -73,7 +73,7 @@ void decompose(RewriteContext& context, const HasKernel& has_kernel, std::option
   NodeIds kept;
   while (true) {
     Model copy = model.clone();
-    Outcome trial = decompose_all_but(kept, Draft(context, copy, steps), has_kernel);
+    Outcome trial = decompose_all_but(kept, Draft(first, copy), has_kernel);
     if (trial.failed.size() == trial.decomposed.size()) return;
     if (trial.failed.empty()) break;
     kept.merge(trial.failed);

@@ -21,6 +21,9 @@ AnalysisSettings stated_settings(const RewriteContext& context) {
 Draft::Draft(const RewriteContext& context, Model& model, std::optional<Steps> steps)
     : registry(context.registry()), model(model), settings(stated_settings(context)), steps_(steps) {}
 
+Draft::Draft(const Draft& other, Model& clone)
+    : registry(other.registry), model(clone), settings(other.settings), steps_(other.steps_) {}
+
 int Draft::opset() const {
   const auto imported = model.opsets().find("");
   return imported != model.opsets().end() ? imported->second : 0;

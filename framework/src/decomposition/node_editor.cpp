@@ -168,8 +168,9 @@ Values NodeEditor::make_outputs(size_t count, const OpName& op, const Values& in
   const std::string stem = node.output(0) != nullptr ? node.output(0)->name() : node.op_type();
   std::vector<std::string> names(count);
   for (std::string& name : names) name = model.fresh_name(fmt::format("{}_{}", stem, op.op_type));
-  const Node& part =
-      model.edit(node.graph()).add_node(op, {inputs.begin(), inputs.end()}, names, std::move(attributes), &node);
+  std::vector<ValueRef> given(inputs.begin(), inputs.end());
+  while (!given.empty() && given.back().value == nullptr) given.pop_back();
+  const Node& part = model.edit(node.graph()).add_node(op, given, names, std::move(attributes), &node);
   note_part(part);
   return {part.outputs().begin(), part.outputs().end()};
 }
@@ -225,11 +226,11 @@ const Value* NodeEditor::slice(const Value* value, int64_t axis, int64_t start, 
 }
 
 const Value* NodeEditor::size(const Value* value, int64_t axis) {
-  return make("Gather", {make("Shape", {value}), scalar(ElementType::Int64, static_cast<double>(axis))});
+  return make("Gather", {make("Shape", {value}), integer_scalar(axis)});
 }
 
 const Value* NodeEditor::positions(const Value* end) {
-  return make("Range", {scalar(ElementType::Int64, 0), end, scalar(ElementType::Int64, 1)});
+  return make("Range", {integer_scalar(0), end, integer_scalar(1)});
 }
 
 }  // namespace onnxray::rewrites

@@ -148,3 +148,11 @@ def test_what_remains_is_listed_and_the_file_is_left(model_file, tmp_path):
     assert "node 1 (NonZero): the target has no operator NonZero" in message
     assert message.count("note:") == 2 and out.read_bytes() == b"as it was"
     assert 'did you mean "wonnx"' in refusal("prepare", path, "-o", out, "--target", "wonx")
+
+
+def test_a_node_that_lacks_only_a_constant_is_not_decomposed(tmp_path):
+    text = """g (float[1, 1, 3] x) => (y) <int8[1, 1, 2] q = {3, -4}, float s = {0.5}> {
+        w = DequantizeLinear(q, s)  y = ConvTranspose <strides = [2]> (x, w)
+    }"""
+    target = "operators: {DequantizeLinear: {}, ConvTranspose: {inputs: [X, W], constant: W}}"
+    assert ops(fitted(tmp_path, text, target)) == "ConvTranspose"

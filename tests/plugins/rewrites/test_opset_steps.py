@@ -17,7 +17,7 @@ SCRIPT = runpy.run_path(str(ROOT / "scripts/opset_schemas.py"))
 HISTORIES = {history[0].name: history for history in SCRIPT["histories"]()}
 NEWEST = onnx.defs.onnx_opset_version()
 NO_RULE = "there is no rule for that"
-# All other changes from opset 8 on have a rule. Upsample and Scatter are `replace_deprecated`'s.
+# All other changes from opset 8 on have a rule. Upsample and Scatter give way to their successors.
 UNRULED = {"Scan"}
 RANDOM = {"Bernoulli", "RandomUniformLike"}
 # onnx's own inference fails on the first one's function body from opset 18 on, and has a wrong default for the second.
@@ -115,8 +115,17 @@ def relabelled(model, feeds):
     return None, None
 
 
-def test_the_table_of_schemas_is_that_of_onnx():
-    assert (ROOT / "plugins/opsets/schemas.inc").read_text() == SCRIPT["text"]()
+def signatures(table):
+    type_sets = re.findall(r"^  \{(0x.*)\},$", table, re.MULTILINE)
+    rows = re.findall(r'^  \{"(\w+)", (\d+), Change::\w+, ("[^"]*", "[^"]*"), (.*)\},$', table, re.MULTILINE)
+    return {(*row[:2], re.sub(r"\d+", lambda number: type_sets[int(number[0])], row[2]), row[3]) for row in rows}
+
+
+def test_the_table_has_the_schemas_of_onnx():
+    """It may come from a later release of onnx than the one that ships the operators' cases."""
+    installed = signatures(SCRIPT["text"]())
+    assert len(installed) == sum(map(len, HISTORIES.values()))
+    assert installed <= signatures((ROOT / "plugins/opsets/schemas.inc").read_text())
 
 
 def test_onnx_has_a_case_for_each_operator_that_changed():

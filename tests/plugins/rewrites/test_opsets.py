@@ -142,8 +142,8 @@ def test_a_refusal_lists_all_nodes_and_leaves_the_file(model_file, tmp_path):
         (21, 24, "y = Cast <to = 18> (x)", "infinity saturates otherwise"),
         (21, 13, "g = Gelu(x)  y = Floor(g)", "reaches a step"),
         (21, 22, "y = Multinomial(x)", "highest that works is 21\n  note: node 0 (Multinomial): ONNX Runtime would no"),
-        (21, 10, "y = Relu(x)", "to opsets 11 to 27"),
-        (21, 99, "y = Relu(x)", "to opsets 11 to 27"),
+        (21, 10, "y = Relu(x)", "to opsets 11 to 29"),
+        (21, 99, "y = Relu(x)", "to opsets 11 to 29"),
     ],
 )
 def test_another_meaning_is_refused(model_file, tmp_path, opset, goal, nodes, reason):
@@ -162,3 +162,73 @@ def test_a_pipeline_names_the_rewrite(model_file, tmp_path):
     path = model_file("g (float[n] x) => (y) { g = Gelu(x)  y = Floor(g) }")
     onnxray("prepare", path, "-o", path, "--pipeline", tmp_path / "p.yaml")
     assert opset_of(onnx.load(path)) == 13
+
+
+def test_a_window_of_attention_is_spelled_out_below_opset_25(tmp_path):
+    text = "g (float[n, 2, 5, 8] q) => (y) { y = Attention <left_window_size = 1> (q, q, q) }"
+    assert b"window" not in prepare(tmp_path, text, "--opset", 24, opset=25).SerializeToString()
+    assert ops(prepare(tmp_path, text.replace("= 1", "= -1"), "--opset", 24, opset=25)) == "Attention"
+
+
+def test_a_masked_attention_is_no_step_for_the_nodes_before_it(tmp_path):
+    text = "g (float[n, 2, m, 8] x, bool[m, m] mask) => (y) { q = Gelu(x)  y = Attention(q, q, q, mask) }"
+    prepare(tmp_path, text, "--opset", 13, opset=23)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = SwiGLU <alpha = 0.5> (x, x)",
+        'y = GeGLU <approximate = "tanh"> (x, x)',
+        "y = Gemm <transA = 1, alpha = 0.5> (x, w)",
+        'y = SpaceToDepth <blocksize = 2, mode = "CRD"> (x)',
+        "y = MeanVarianceNormalization(x)",
+        "i = Constant <value = int32[1, 2] {1, -1}> ()  y = GatherND(x, i)",
+    ],
+)
+def test_the_newest_opsets_are_lowered_and_reached(tmp_path, nodes):
+    """ONNX Runtime lacks opset 29, so the reference kernels are the witness there."""
+    onnx.save(with_weights(f"g (float[2, 3, 4, 4] x) => (y) {{ {nodes} }}", 29, w=[4, 5]), tmp_path / "29.onnx")
+    onnxray("prepare", tmp_path / "29.onnx", "-o", tmp_path / "13.onnx", "--opset", 13, "--verify")
+    onnx.checker.check_model(onnx.load(tmp_path / "13.onnx"), full_check="MeanVariance" not in nodes)
+    onnxray("prepare", tmp_path / "13.onnx", "-o", tmp_path / "29.onnx", "--opset", 29, "--verify")
+
+
+def test_a_hamming_window_keeps_its_coefficients(model_file):
+    path = model_file("g (int64 size) => (y) { y = HammingWindow(size) }", 28)
+    onnxray("prepare", path, "-o", path, "--opset", 29)
+    given = {attribute.name: attribute.f for attribute in onnx.load(path).graph.node[0].attribute}
+    assert given == pytest.approx({"alpha": 25 / 46, "beta": 21 / 46})
+    onnxray("prepare", path, "-o", path, "--opset", 17)
+    assert not onnx.load(path).graph.node[0].attribute
+
+
+@pytest.mark.parametrize(
+    ("opset", "nodes", "reason"),
+    [
+        (19, 'y = AveragePool <kernel_shape = [1], strides = [4], auto_pad = "SAME_UPPER"> (x)', "may be negative"),
+        (28, "y = Mod(x, x)", "floats need fmod"),
+        (28, 'u = Cast <to = 2> (x)  y = BitShift <direction = "LEFT"> (u, u)', "no defined result"),
+        (29, "y = HammingWindow(size)", "other coefficients"),
+        (29, "y = MeanVarianceNormalization <axes = [0], epsilon = 0.5> (x)", "epsilon is fixed"),
+        (29, 'i = Cast <to = 7> (x)  y = ScatterElements <reduction = "mean"> (x, i, x)', 'cannot be "mean"'),
+    ],
+)
+def test_what_the_opset_before_cannot_say_is_refused(model_file, tmp_path, opset, nodes, reason):
+    path = model_file(f"g (float[1, 1, 7] x, int64 size) => (y) {{ {nodes} }}", opset)
+    assert reason in refusal("prepare", path, "-o", tmp_path / "out.onnx", "--opset", opset - 1)
+
+
+def test_an_upsample_with_computed_scales_is_replaced(tmp_path):
+    text = """g (float[n, m] x) => (y) <float[2] more = {1, 1.5}> {
+        s = Shape(x)  f = Cast <to = 1> (s)  scales = Add(f, more)  u = Upsample(x, scales)  y = Clip <max = 0.5> (u)
+    }"""
+    result = prepare(tmp_path, text, opset=9)
+    assert opset_of(result) == 11 and "Resize" in ops(result)
+
+
+def test_splitting_heads_stays_one_reshape_though_sizes_may_be_0(tmp_path):
+    text = """g (float[n, m, 8] x) => (y) <int64[2] heads = {-1, 2}> {
+        s = Shape <end = 2> (x)  r = Concat <axis = 0> (s, heads)  y = Reshape <allowzero = 1> (x, r)
+    }"""
+    assert ops(prepare(tmp_path, text, "--opset", 13, sizes=[{"n": 2, "m": 3}, *WITH_EMPTY])) == "Reshape"

@@ -1,5 +1,7 @@
 """On random graphs, the prepared model gives the original's values in every run of ONNX Runtime that succeeds."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -9,8 +11,9 @@ from random_graphs import NAMES, peer
 from test_random_graphs import SEEDS, observed
 
 
+@pytest.mark.parametrize("words", ["", "--opset=11", "--target=wonnx"])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_results_stay_at_random_sizes(seed, tmp_path):
+def test_results_stay_at_random_sizes(seed, words, tmp_path):
     graph, runs = observed(seed, 20)
     model = graph.model()
     kept = graph.data[len(graph.inputs) :][1::2] + graph.sizes[-1:]
@@ -18,9 +21,12 @@ def test_results_stay_at_random_sizes(seed, tmp_path):
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in dict.fromkeys(kept))
     onnx.save(model, tmp_path / "in.onnx")
     used = [name for name in NAMES if any(name in shape for shape in graph.inputs.values())]
-    bound = {name: graph.home[name] for name in used[: seed % 3]}
+    bound = {name: graph.home[name] for name in (used if "target" in words else used[: seed % 3])}
     dims = [f"--dim={name}={bound.get(name, f'{seed % 2}:')}" for name in used]
-    assert "settled" not in onnxray("prepare", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *dims).stderr
+    done = onnxray("prepare", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *dims, *words.split(), status=None)
+    if words and re.search("the model cannot be (converted|made to meet)", done.stderr):
+        pytest.skip("a node has no other form")
+    assert done.returncode == 0 and "settled" not in done.stderr
 
     before, after = peer(model), peer(onnx.load(tmp_path / "out.onnx"))
     products = [node for node in model.graph.node if node.op_type == "MatMul"]

@@ -10,6 +10,8 @@ class ONNXRAY_API Draft {
  public:
   /// `model` is that of the context, or a clone. Rules may round otherwise where `steps` allow it, or everywhere.
   Draft(const RewriteContext& context, Model& model, std::optional<Steps> steps);
+  /// One like `other`, of a clone of its model.
+  Draft(const Draft& other, Model& clone);
 
   /// That of ai.onnx; 0 if the model imports none.
   [[nodiscard]] int opset() const;
@@ -20,6 +22,7 @@ class ONNXRAY_API Draft {
   /// As of the start of the sweep. Nothing is known of a newer value, unless it is an initializer.
   [[nodiscard]] Inferred known(const Value& value) const;
   [[nodiscard]] const ShapeInference& shapes() const { return *shapes_; }
+  [[nodiscard]] std::optional<Steps> steps() const { return steps_; }
   /// Whether the last bits of the node's results may change.
   [[nodiscard]] bool may_round(const Node& node) const;
 

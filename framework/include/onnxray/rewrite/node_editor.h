@@ -60,6 +60,8 @@ class ONNXRAY_API NodeEditor {
   [[nodiscard]] bool proves(const Condition& condition) const { return facts().proves(condition); }
   /// For a rule whose result may differ in the last bits.
   void rounds_otherwise() const;
+  /// Which steps forbid that, if any.
+  [[nodiscard]] std::optional<Steps> steps() const { return draft_.steps(); }
 
   void set(std::string attribute, AttributeValue value);
   void drop(std::string_view attribute);
@@ -81,6 +83,7 @@ class ONNXRAY_API NodeEditor {
   const Value* constant(Tensor tensor);
   const Value* constant(const Integers& integers) { return constant(Tensor::of({std::ssize(integers)}, integers)); }
   const Value* scalar(ElementType type, double number);
+  const Value* integer_scalar(int64_t number) { return constant(Tensor::of<int64_t>({}, {number})); }
   /// A scalar of the type of input 0.
   const Value* number(double number) { return scalar(type(input(0)), number); }
   const Value* cast(const Value* value, ElementType from, ElementType to);
