@@ -61,7 +61,7 @@ ONNXRAY_PLUGIN("opsets", registry) {
       .run(onnxray::opsets::set_opset);
   registry.rewrite("fit_target")
       .description("Rewrites what a runtime's profile refuses, or refuses the model")
-      .option("target", std::string(), "An installed profile, or the path of one from the working directory")
+      .path("target", "An installed profile, or the path of one", onnxray::tools::Target::installed_names())
       .option("keep_opset", false, "Stay in the model's opset, even if the target wants another")
       .option("ignore_steps", false, ignore_steps)
       .runs_last()
