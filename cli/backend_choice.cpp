@@ -42,7 +42,7 @@ Options backend_options(const Arguments& arguments, const Registry& registry) {
 
 std::vector<Parameter> backend_parameters(const std::string& usual_backend) {
   return {
-      option("--backend", "NAME", "cpu, opencl, reference, or one that a plugin defines").with_default(usual_backend),
+      option("--backend", "NAME", "cpu, opencl, webgpu, reference, or one that a plugin defines").with_default(usual_backend),
       repeated("--backend-option", "NAME=VALUE", "An option of the backend; `onnxray plugins` lists them"),
       flag("--fallback", "Run on the CPU what the device cannot"),
       option("--device", "DEVICE", "The device, by index, kind or a part of its name"),

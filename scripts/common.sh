@@ -34,8 +34,21 @@ build_onnxray() {
     nlohmann-json3-dev libstb-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd graphviz \
     libre2-dev pkg-config libturbojpeg0-dev libwebp-dev libtiff-dev libopenjp2-7-dev \
     libzip-dev libcsv-dev libsndfile1-dev libsoxr-dev
-  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . -B build "$@"
+  install_wgpu
+  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} CMAKE_PREFIX_PATH=$PWD/build/wgpu${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH} \
+    cmake -S . -B build "$@"
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
+# Debian 12 has no package with wgpu-native.
+install_wgpu() {
+  if command -v micromamba >/dev/null; then
+    install_packages libvulkan1 mesa-vulkan-drivers
+    [[ -d build/wgpu/include ]] || micromamba create --quiet --yes --no-deps -p "$PWD/build/wgpu" -c conda-forge \
+      wgpu-native=27.0.4.0 webgpu-headers=0.0.0.2024.11.12.bac5208
+  else
+    echo "There is no micromamba to install wgpu-native. Unless CMake finds it, the webgpu backend is left out." >&2
+  fi
 }
 
 # Makes build/venv, with what the tests import.

@@ -10,7 +10,7 @@ from command import BUILD, ONNXRUNTIME_PLUGIN, ROOT, run_program
 
 FOLDERS = sorted(
     lists.parent.relative_to(ROOT)
-    for pattern in ("analyses/*", "plugins/*", "gpu-opencl")
+    for pattern in ("analyses/*", "plugins/*", "gpu-*")
     for lists in ROOT.glob(f"{pattern}/CMakeLists.txt")
     if lists.parent.name != "onnxruntime" or ONNXRUNTIME_PLUGIN.exists()
 )

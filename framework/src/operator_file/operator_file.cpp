@@ -146,9 +146,9 @@ void complete_body(Function& function, const Signature& signature, const Part& p
 
 /// `file` gives the domain and opsets that the entry leaves out.
 void define_operator(const Part& entry, const Part& file, const std::string& file_name, Registry& registry) {
-  entry.allow_keys({"domain", "name", "opsets", "replace", "attributes", "types", "inputs", "sizes", "require",
-                    "outputs", "cases", "body", "deterministic", "continuous", "view", "in_place", "opencl", "wgsl", "cost",
-                    "depends"});
+  entry.allow_keys({"domain", "name",     "opsets",  "replace", "attributes", "types",         "inputs",
+                    "sizes",  "require",  "outputs", "cases",   "body",       "deterministic", "continuous",
+                    "view",   "in_place", "opencl",  "wgsl",    "cost",       "depends"});
   const auto inherited = [&](const char* key) {
     return entry.find(key) || !file.is_mapping() ? entry.find(key) : file.find(key);
   };
