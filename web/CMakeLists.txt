@@ -1,29 +1,40 @@
 # The npm package and the static page, as the folders package/ and page/ of the build folder.
 
-# Every standard plugin is linked in. An empty file in the module's own /lib stands for each, for the loader to find.
-set(lib ${CMAKE_CURRENT_BINARY_DIR}/lib)
-file(REMOVE_RECURSE ${lib})
-file(COPY ${PROJECT_BINARY_DIR}/lib/onnxray/targets DESTINATION ${lib}/onnxray)
-get_property(plugins GLOBAL PROPERTY ONNXRAY_LINKED_PLUGINS)
-foreach(plugin IN LISTS plugins)
-  get_target_property(folder ${plugin} ONNXRAY_FOLDER)
-  set(path onnxray/${folder}/lib${plugin}.so)
-  file(WRITE ${lib}/${path} "")
-  string(APPEND declarations "extern \"C\" const onnxray::PluginDescriptor ${plugin}_descriptor;\n")
-  string(APPEND entries "      {\"/lib/${path}\", &${plugin}_descriptor},\n")
-endforeach()
-configure_file(src/linked_libraries.cpp.in linked_libraries.cpp)
-
-add_executable(onnxray_web ../cli/main.cpp src/session.cpp ${CMAKE_CURRENT_BINARY_DIR}/linked_libraries.cpp)
-target_include_directories(onnxray_web PRIVATE ../cli ../framework/src)
-target_link_libraries(onnxray_web PRIVATE onnxray_program ${plugins} embind)
 set(package ${PROJECT_BINARY_DIR}/package)
-set_target_properties(onnxray_web PROPERTIES OUTPUT_NAME onnxray RUNTIME_OUTPUT_DIRECTORY ${package})
-# package/instance.js fetches the module. So the script needs nothing of node's or a browser's, and no `eval`.
-target_link_options(onnxray_web PRIVATE "SHELL:--embed-file \"${lib}@/lib\""
-  -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web -sDYNAMIC_EXECUTION=0 -sINVOKE_RUN=0
-  -sEXPORTED_RUNTIME_METHODS=FS,callMain -sINCOMING_MODULE_JS_API=instantiateWasm,printErr
-  -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB LINKER:--stack-first)
+
+# Links the command and `plugins` into NAME.wasm. An empty file in the module's own /lib stands for each plugin, for the
+# loader to find.
+function(add_module target name plugins)
+  set(own ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  file(REMOVE_RECURSE ${own}/lib)
+  file(COPY ${PROJECT_BINARY_DIR}/lib/onnxray/targets DESTINATION ${own}/lib/onnxray)
+  foreach(plugin IN LISTS plugins)
+    get_target_property(folder ${plugin} ONNXRAY_FOLDER)
+    set(path onnxray/${folder}/lib${plugin}.so)
+    file(WRITE ${own}/lib/${path} "")
+    string(APPEND declarations "extern \"C\" const onnxray::PluginDescriptor ${plugin}_descriptor;\n")
+    string(APPEND entries "      {\"/lib/${path}\", &${plugin}_descriptor},\n")
+  endforeach()
+  configure_file(src/linked_libraries.cpp.in ${own}/linked_libraries.cpp)
+
+  add_executable(${target} ../cli/main.cpp src/session.cpp ${own}/linked_libraries.cpp)
+  target_include_directories(${target} PRIVATE ../cli ../framework/src)
+  target_link_libraries(${target} PRIVATE onnxray_program ${plugins} embind)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${package})
+  # package/instance.js fetches the module. So the script needs nothing of node's or a browser's, and no `eval`.
+  target_link_options(${target} PRIVATE "SHELL:--embed-file \"${own}/lib@/lib\""
+    -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web -sDYNAMIC_EXECUTION=0 -sINVOKE_RUN=0
+    -sEXPORTED_RUNTIME_METHODS=FS,callMain -sINCOMING_MODULE_JS_API=instantiateWasm,printErr
+    -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB LINKER:--stack-first)
+endfunction()
+
+# The webgpu backend waits by suspending the stack, which not every engine can. So it has a module of its own.
+get_property(plugins GLOBAL PROPERTY ONNXRAY_LINKED_PLUGINS)
+add_module(onnxray_web_gpu onnxray-webgpu "${plugins}")
+target_compile_definitions(onnxray_web_gpu PRIVATE ONNXRAY_SUSPENDS)
+target_link_options(onnxray_web_gpu PRIVATE -sUSE_WEBGPU -sJSPI -Wno-experimental)
+list(REMOVE_ITEM plugins onnxray_backend_webgpu)
+add_module(onnxray_web onnxray "${plugins}")
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB scripts CONFIGURE_DEPENDS package/*.js package/*.ts)
@@ -44,8 +55,8 @@ string(REPLACE "'unsafe-inline'" "'unsafe-inline' 'self'" html "${html}")
 string(REPLACE "default-src 'none';" "default-src 'none'; img-src data:;" html "${html}")
 string(REPLACE "</body>" "${additions}</body>" html "${html}")
 file(WRITE ${page}/index.html "${html}")
-foreach(name IN ITEMS open.css open.js worker.js)
+foreach(name IN ITEMS open.css open.js run.js worker.js)
   configure_file(page/${name} ${page}/ COPYONLY)
 endforeach()
 add_custom_target(onnxray_page ALL COMMAND ${CMAKE_COMMAND} -E copy_directory ${package} ${page}/onnxray)
-add_dependencies(onnxray_page onnxray_web)
+add_dependencies(onnxray_page onnxray_web onnxray_web_gpu)

@@ -83,6 +83,15 @@ export interface SessionOptions extends Options {
   outputs?: readonly string[];
 }
 
+export interface WebGpuOptions extends Omit<SessionOptions, 'backend'> {
+  backend: 'webgpu';
+  backendOptions?: {power?: 'low' | 'high'};
+  /** Nodes that the GPU cannot run are run on the CPU instead of being refused. */
+  fallback?: boolean;
+  /** How the GPU stores float tensors. */
+  precision?: 'fp32' | 'fp16';
+}
+
 export interface Diagnostic {
   place: string;
   message: string;
@@ -208,16 +217,25 @@ export type Datum = Tensor | Datum[] | {keys: Tensor; values: Tensor} | null;
 /** A model that is ready to run. Its memory is freed when it is collected. */
 export class Session {
   private constructor();
+  static fromBytes(model: Source, options: WebGpuOptions): Promise<WebGpuSession>;
   static fromBytes(model: Source, options?: SessionOptions): Promise<Session>;
   /** With their declared types, as `float[batch, 3]`. */
   readonly inputs: readonly {name: string; type: string}[];
   readonly outputs: readonly {name: string; type: string}[];
   /** Blocks until it is done. For a model with other outputs than tensors, call `run<Datum>`. */
   run<Output extends Datum = Required<Tensor>>(inputs: Record<string, Datum>): Record<string, Output>;
+  /** Frees its memory now, after the runs that have started. */
+  close(): Promise<void>;
+}
+
+export interface WebGpuSession extends Omit<Session, 'run'> {
+  /** The inputs are copied at once. Runs of one session take turns. */
+  run<Output extends Datum = Required<Tensor>>(inputs: Record<string, Datum>): Promise<Record<string, Output>>;
 }
 
 /**
  * Fetches and compiles the .wasm file now. Any other call would do that by itself, from beside this module.
  * `wasm` says where it is instead, for a bundler that does not copy it, or is its content.
+ * The webgpu backend has a file of its own, onnxray-webgpu.wasm.
  */
-export function load(wasm?: string | URL | Uint8Array | ArrayBuffer): Promise<void>;
+export function load(wasm?: string | URL | Uint8Array | ArrayBuffer, options?: {backend?: string}): Promise<void>;

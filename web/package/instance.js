@@ -1,4 +1,4 @@
-// The WebAssembly module is compiled once. Each command and each session gets an instance of its own, as it would a
+// A WebAssembly module is compiled once. Each command and each session gets an instance of its own, as it would a
 // process: so none sees what another has left, and all its memory is given back, even after that has run out.
 
 import {OnnxrayError} from './errors.js';
@@ -7,7 +7,24 @@ import instantiate from './onnxray.js';
 
 const standardOutput = '/tmp/stdout';
 
-let compiled = null;
+// The second has the webgpu backend too, and its calls give promises.
+const plain = {address: () => new URL('./onnxray.wasm', import.meta.url), script: async () => instantiate};
+const withWebGpu = {
+  address: () => new URL('./onnxray-webgpu.wasm', import.meta.url),
+  script: async () => (await import('./onnxray-webgpu.js')).default
+};
+
+function moduleFor(needsWebGpu) {
+  if (!needsWebGpu) return plain;
+  if (!globalThis.navigator?.gpu)
+    throw new OnnxrayError('there is no WebGPU here; a browser offers it only to pages from https or localhost');
+  if (!WebAssembly.Suspending)
+    throw new OnnxrayError('the webgpu backend needs JavaScript Promise Integration, which this browser lacks');
+  return withWebGpu;
+}
+
+const namesWebGpu = (word, i, words) =>
+    /^--(backend|compare)=webgpu$/.test(word) || (word === 'webgpu' && /^--(backend|compare)$/.test(words[i - 1]));
 
 async function compile(wasm) {
   if (typeof wasm !== 'string' && !(wasm instanceof URL)) return WebAssembly.compile(wasm);
@@ -19,16 +36,16 @@ async function compile(wasm) {
   return canStream ? WebAssembly.compileStreaming(response) : WebAssembly.compile(await response.arrayBuffer());
 }
 
-function compiledModule(wasm) {
-  if (wasm !== undefined || !compiled) {
-    const attempt = compiled = compile(wasm ?? new URL('./onnxray.wasm', import.meta.url));
-    attempt.catch(() => compiled === attempt && (compiled = null));
+function compiledModule(kind, wasm) {
+  if (wasm !== undefined || !kind.compiled) {
+    const attempt = kind.compiled = compile(wasm ?? kind.address());
+    attempt.catch(() => kind.compiled === attempt && (kind.compiled = null));
   }
-  return compiled;
+  return kind.compiled;
 }
 
-export async function load(wasm) {
-  await compiledModule(wasm);
+export async function load(wasm, {backend} = {}) {
+  await compiledModule(moduleFor(backend === 'webgpu'), wasm);
 }
 
 /** What stops an instance from outside its own code. */
@@ -42,16 +59,22 @@ export class Instance {
   #module;
   #stderr = '';
   #failure = null;
+  #turn = Promise.resolve();
 
-  /** `neighbours` has [folder, path] for each model on the disk, whose own folder is shown in that one. */
-  static async start({files, neighbours = [], onRead}) {
-    const code = await compiledModule();
+  /**
+   * For this command line. `neighbours` has [folder, path] for each model on the disk, whose own folder is shown in that
+   * one.
+   */
+  static async start(words, {files, neighbours = [], onRead}) {
+    const kind = moduleFor(words.some(namesWebGpu));
+    const [code, script] = await Promise.all([compiledModule(kind), kind.script()]);
     const instance = new Instance();
+    instance.suspends = kind === withWebGpu;
     instance.#module = await new Promise((resolve, reject) => {
       const instantiateWasm = (imports, done) => {
         WebAssembly.instantiate(code, imports).then(done).catch(cause => reject(asOnnxrayError(cause)));
       };
-      instantiate({instantiateWasm, printErr: line => (instance.#stderr += `${line}\n`)}).then(resolve, reject);
+      script({instantiateWasm, printErr: line => (instance.#stderr += `${line}\n`)}).then(resolve, reject);
     });
     instance.folder = new Folder(instance.#module.FS, onRead);
     for (const [path, source] of Object.entries(files)) await instance.folder.add(path, source);
@@ -69,14 +92,28 @@ export class Instance {
       throw this.#failure = asOnnxrayError(cause);
     }
   }
+
+  /** The same for work that may give a promise. Such calls take turns, as the module has one stack. */
+  callInTurn(work) {
+    const mine = this.#turn.then(async () => {
+      const {result} = this.call(work);
+      try {
+        return {result: await result, stderr: this.#stderr};
+      } catch (cause) {
+        throw this.#failure = asOnnxrayError(cause);
+      }
+    });
+    this.#turn = mine.catch(() => {});
+    return mine;
+  }
 }
 
 export async function runCommand(words, setting) {
-  const instance = await Instance.start(setting);
-  const {result, stderr} = instance.call(({FS, callMain}) => {
+  const instance = await Instance.start(words, setting);
+  const {result, stderr} = await instance.callInTurn(async ({FS, callMain}) => {
     FS.close(FS.getStream(1));
     FS.open(standardOutput, 'w');
-    const status = callMain(words.map(String));
+    const status = await callMain(words.map(String));
     const stdout = new TextDecoder().decode(FS.readFile(standardOutput));
     return {status, stdout, files: Object.fromEntries(instance.folder.written())};
   });

@@ -49,7 +49,13 @@ const own = {
     discardShapes: when('--discard-shapes'),
     verify: when('--verify')
   },
-  run: {backend: one('--backend'), backendOptions: each('--backend-option'), outputs: several('--only')},
+  run: {
+    backend: one('--backend'),
+    backendOptions: each('--backend-option'),
+    fallback: when('--fallback'),
+    precision: one('--precision'),
+    outputs: several('--only')
+  },
 };
 
 /** For the command `name` on `model`: the words after the command's name, and what an Instance needs. */

@@ -1,4 +1,4 @@
-import {checkDiagnostics} from './errors.js';
+import {checkDiagnostics, OnnxrayError} from './errors.js';
 import {Instance} from './instance.js';
 import {describeCall} from './options.js';
 
@@ -36,28 +36,42 @@ function convert(datum, tensor) {
   return isMap ? {keys: tensor(datum.keys), values: tensor(datum.values)} : tensor(datum);
 }
 
+/** What a call of the module gave, unless it failed. */
+function checked({result, stderr}, onWarning) {
+  checkDiagnostics(stderr, result === null, onWarning);
+  return result;
+}
+
 export class Session {
   #instance;
 
   static async fromBytes(model, options = {}) {
     const {words, setting} = describeCall('run', model, options);
     const session = new Session();
-    session.#instance = await Instance.start(setting);
-    [session.inputs, session.outputs] = session.#call(module => module.openSession(words), options.onWarning);
-    session.#instance.folder.close();
+    const instance = session.#instance = await Instance.start(words, setting);
+    [session.inputs, session.outputs] =
+        checked(await instance.callInTurn(module => module.openSession(words)), options.onWarning);
+    instance.folder.close();
     return session;
   }
 
   run(inputs) {
+    if (!this.#instance) throw new OnnxrayError('the session is closed');
     const entries =
         Object.entries(inputs).map(([name, datum]) => [name, convert(datum, tensor => encodeTensor(tensor, name))]);
-    const results = this.#call(module => module.runSession(entries));
-    return Object.fromEntries(this.outputs.map(({name}, i) => [name, convert(results[i], decodeTensor)]));
+    const named = done => {
+      const results = checked(done);
+      return Object.fromEntries(this.outputs.map(({name}, i) => [name, convert(results[i], decodeTensor)]));
+    };
+    if (!this.#instance.suspends) return named(this.#instance.call(module => module.runSession(entries)));
+    // The caller may change its arrays while this run waits for its turn.
+    const copies = entries.map(([name, datum]) => [name, convert(datum, own => ({...own, data: own.data.slice()}))]);
+    return this.#instance.callInTurn(module => module.runSession(copies)).then(named);
   }
 
-  #call(work, onWarning) {
-    const {result, stderr} = this.#instance.call(work);
-    checkDiagnostics(stderr, result === null, onWarning);
-    return result;
+  async close() {
+    const instance = this.#instance;
+    this.#instance = null;
+    await instance?.callInTurn(module => module.closeSession()).catch(() => {});
   }
 }

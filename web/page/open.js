@@ -37,8 +37,11 @@ function showStatus(kind, text = '') {
   byId('dismiss').textContent = kind === 'busy' ? 'Cancel' : 'Close';
 }
 
-/** Gives the worker's answer for a command on the model; null if it failed, or if another took its place. */
-function runJob(activity, words) {
+/**
+ * Gives the worker's answer for a command on the model; null if it failed, or if another took its place. `more` has
+ * [path, file] for other files that it reads.
+ */
+function runJob(activity, words, more = []) {
   abandonJob?.();
   if (!worker) startWorker();
   showStatus('busy', `${activity}\u2026`);
@@ -46,7 +49,7 @@ function runJob(activity, words) {
   const folder = model.slice(0, model.lastIndexOf('/') + 1);
   const files =
       [...given].filter(([path]) => path.startsWith(folder)).map(([path, file]) => [path.slice(folder.length), file]);
-  files.push(...original.map(file => [originalFolder + file.name, file]));
+  files.push(...original.map(file => [originalFolder + file.name, file]), ...more);
   return new Promise(resolve => {
     const end = answer => {
       abandonJob = null;
@@ -96,6 +99,7 @@ function openModel(path) {
   content = null;
   original = [];
   byId('dependence').replaceChildren();
+  byId('run').hidden = true;
   document.body.classList.remove('showing');
   byId('title').textContent = '';
   document.title = 'onnxray';
@@ -189,7 +193,7 @@ async function drop({items}) {
 const additions = byId('additions').content;
 byId('theme').before(additions.getElementById('models'), additions.getElementById('open'));
 byId('dims-section').append(additions.getElementById('replan'));
-byId('dims-section').after(...['questions-section', 'downloads-section'].map(id => additions.getElementById(id)));
+byId('dims-section').after(...['questions-section', 'run-section', 'downloads-section'].map(id => additions.getElementById(id)));
 byId('downloads').append(...downloads.map(kind => element('button', {onclick: () => download(kind)}, kind.label)));
 
 for (const button of document.querySelectorAll('.choose')) button.onclick = () => byId('picker').click();

@@ -14,13 +14,13 @@ function progressReporter() {
   };
 }
 
-/** Answers with {stdout, written}, where `written` is a Blob for each new file, or with {error}. */
+/** Answers with {stdout, stderr, written}, where `written` is a Blob for each new file, or with {error}. */
 onmessage = async ({data: {words, files}}) => {
   try {
     const done = await command(words, {files: Object.fromEntries(files), onRead: progressReporter()});
     checkDiagnostics(done.stderr, done.status !== 0);
     const written = Object.entries(done.files).map(([name, bytes]) => [name, new Blob([bytes])]);
-    postMessage({stdout: done.stdout, written: new Map(written)});
+    postMessage({stdout: done.stdout, stderr: done.stderr, written: new Map(written)});
   } catch (error) {
     postMessage({error: error.message});
   }

@@ -89,7 +89,7 @@ val describe(const Value& value) {
 }
 
 /// Each session has an instance of the module to itself, which ends with it.
-const Session* session = nullptr;
+Session* session = nullptr;
 
 // The next two print errors and warnings as the command does, and give null after an error.
 
@@ -109,7 +109,7 @@ val open_session(const val& words) {
     SessionOptions options = cli::session_options(arguments, workspace);
     options.rewrites = workspace.pipeline.rewrites(workspace.registry);
     options.outputs = arguments.list("--only");
-    session = &cli::keep(Session(workspace.registry, std::move(workspace.model), std::move(options)));
+    session = new Session(workspace.registry, std::move(workspace.model), std::move(options));
     cli::print_warnings(session->warnings());
 
     val inputs = val::array();
@@ -145,11 +145,20 @@ val run_session(const val& entries) {
   return results;
 }
 
+/// Frees what it holds on a device.
+void close_session() { delete std::exchange(session, nullptr); }
+
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(onnxray) {
+#ifdef ONNXRAY_SUSPENDS
+  emscripten::function("openSession", open_session, emscripten::async());
+  emscripten::function("runSession", run_session, emscripten::async());
+#else
   emscripten::function("openSession", open_session);
   emscripten::function("runSession", run_session);
+#endif
+  emscripten::function("closeSession", close_session);
 }
 
 }  // namespace onnxray::web

@@ -44,6 +44,9 @@ void set_up_process() {
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet
   const char* cache_home = std::getenv("XDG_CACHE_HOME");
   if (cache_home != nullptr && cache_home[0] != '/') unsetenv("XDG_CACHE_HOME");
+  // Without this folder, Mesa's Vulkan layer that sorts devices by the display prints errors as it looks for one.
+  if (std::getenv("XDG_RUNTIME_DIR") == nullptr && std::getenv("MESA_VK_DEVICE_SELECT") == nullptr)
+    setenv("NODEVICE_SELECT", "1", 0);
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
