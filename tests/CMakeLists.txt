@@ -37,6 +37,14 @@ if(TARGET onnxray_onnxruntime AND ONNXRAY_TEST_PYTHON)
   add_dependencies(test_fixtures custom_operators)
 endif()
 
+if(TARGET onnxray_backend_webgpu AND ONNXRAY_TEST_PYTHON)
+  add_library(odd_adapter MODULE webgpu/fixtures/odd_adapter.cpp)
+  target_include_directories(odd_adapter SYSTEM PRIVATE ${ONNXRAY_WGPU_INCLUDE_DIR})
+  set_target_properties(odd_adapter PROPERTIES
+    CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+  add_dependencies(test_fixtures odd_adapter)
+endif()
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(folder IN LISTS folders)
   if(folder STREQUAL "support" OR NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})

@@ -4,7 +4,7 @@
 
 @compute @workgroup_size(64)
 fn onnxray_main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-  let id = (group.y * $u.$across + group.x) * 64u + lane;
+  let id = (group.y * $u.$groups_across + group.x) * 64u + lane;
   if id < u32($u.$items) { $run(i32(id)); }
   if $CUTS_LOOPS {
     // Once a loop has been cut short, so are all later ones. The compiler cannot tell that this one takes two turns.

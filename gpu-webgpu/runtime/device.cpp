@@ -113,7 +113,11 @@ void LogicalDevice::open_scopes() {
 
 void LogicalDevice::close_scopes(Verdict& verdict) {
   for (Answer& answer : verdict) pop_error_scope(handle_.get(), answer);
-  for (const Answer& answer : verdict) await(handle_.get(), answer);
+  for (const Answer& answer : verdict) {
+    await(handle_.get(), answer);
+    // wgpu-native tells of some losses only so.
+    if (answer.message.find("device is lost") != std::string::npos) report_loss(key_, answer.message);
+  }
 }
 
 LogicalDevice::Verdict LogicalDevice::attempt(const std::function<void()>& work) {

@@ -149,7 +149,7 @@ std::unique_ptr<Dispatch> KernelCall::compiled() const {
   for (const Access& access : accesses_)
     types.push_back(access.writes ? WGPUBufferBindingType_Storage : WGPUBufferBindingType_ReadOnlyStorage);
   std::string frame =
-      fmt::format("struct $Fields {{ {}$items: i32, $across: u32, $mark: i32 }}\nconst $CUTS_LOOPS = {};\n",
+      fmt::format("struct $Fields {{ {}$items: i32, $groups_across: u32, $mark: i32 }}\nconst $CUTS_LOOPS = {};\n",
                   field_declarations_, cuts_loops);
   if (fault_ || cuts_loops) {
     frame += fmt::format(

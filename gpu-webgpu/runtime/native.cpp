@@ -38,7 +38,7 @@ WGPUInstanceBackend wanted_apis() {
   std::istringstream words(list);
   for (std::string word; words >> word;) {
     const auto is_named = [&](const NativeApi& api) { return std::ranges::count(api.names, word) != 0; };
-    const auto* found = std::ranges::find_if(native_apis, is_named);
+    const auto found = std::ranges::find_if(native_apis, is_named);
     if (found == native_apis.end())
       throw Error("WGPU_BACKEND has " + in_quotes(word) + "; it takes vulkan, metal, dx12 or gl");
     flags |= found->flag;
@@ -49,7 +49,7 @@ WGPUInstanceBackend wanted_apis() {
 Adapter examine(WGPUAdapter handle) {
   WGPUAdapterInfo info{};
   wgpuAdapterGetInfo(handle, &info);
-  const auto* api = std::ranges::find(native_apis, info.backendType, &NativeApi::type);
+  const auto api = std::ranges::find(native_apis, info.backendType, &NativeApi::type);
   Adapter adapter{
       Owned<WGPUAdapter>(handle), text_of(info.device), std::string(api != native_apis.end() ? api->names[0] : "other"),
       text_of(info.description),  info.adapterType,     {}};

@@ -5,9 +5,10 @@ import os
 
 import numpy as np
 import pytest
-from device import assert_like_reference, needs_device, needs_oclgrind, normal, on_device, with_weights
+from device import assert_like_reference, needs_device, needs_oclgrind, on_device
 
 from command import fixture_plugin, onnxray
+from device_runs import normal, with_weights
 
 pytestmark = needs_device
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"

@@ -9,13 +9,13 @@ import pytest
 from onnx import numpy_helper
 
 from command import onnxray
-from opencl_device import needs_device
+from installed_devices import GPU_BACKENDS
 from text_model import parse_model
 
 # Otherwise PoCL compiles each kernel a second time, for the size of its work-groups.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
-on_tuned_backends = pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=needs_device)])
+on_tuned_backends = pytest.mark.parametrize("backend", ["cpu", *GPU_BACKENDS])
 
 
 def model_with(text, opset=21, **weights):

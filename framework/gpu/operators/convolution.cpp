@@ -176,6 +176,19 @@ void add_convolutions(Implementations& table) {
   const auto record_integers = [](Recorder& step) {
     Convolution(step, step.flag("channels_last"), fused_integer_epilogue(step)).record_tiles(fused_zero_points(step));
   };
+  const auto record_sums = [](Recorder& step) {
+    Convolution(step, false, {}).record_tiles(ZeroPoints{step.input(2), step.input(3)});
+  };
+  // Sums of integers need a Tiling whose members lie side by side, which those for slices do not.
+  const auto refuses_slices = [](const Query& node) {
+    const std::optional<Shape>& shape = node.output_type(0).shape;
+    return shape && shape->size() > 4 ? Refusal("it has more than 2 spatial axes") : std::nullopt;
+  };
+  table.add("", "ConvInteger",
+            {.record = record_sums,
+             .types = Types::Computable,
+             .refuses = refuses_slices,
+             .conditions = "1 or 2 spatial axes"});
   table.add(fusion::domain, "IntegerConv", {.record = record_integers, .types = Types::Computable});
 }
 

@@ -202,9 +202,9 @@ std::optional<std::string> formula_of(const NodeContext& node, const FormulaInpu
   const auto is_it = [&](const auto& entry) {
     return entry.name == node.node().op_type() && entry.domain == node.node().domain();
   };
-  const auto* composed = std::find_if(composed_formulas.begin(), composed_formulas.end(), is_it);
+  const auto composed = std::find_if(composed_formulas.begin(), composed_formulas.end(), is_it);
   if (composed != composed_formulas.end()) return composed->compose(node, inputs);
-  const auto* found = std::find_if(formulas.begin(), formulas.end(), is_it);
+  const auto found = std::find_if(formulas.begin(), formulas.end(), is_it);
   if (found == formulas.end()) return {};
   const std::string_view text = is_integer(inputs.types.at(0)) ? found->whole : found->real;
   if (text.empty()) return {};

@@ -70,7 +70,7 @@ void record_compress(Recorder& step) {
   const size_t axis = step.axis(step.attribute<int64_t>("axis", 0), data.rank());
   const Sizes condition = step.known(1).to_vector<int64_t>();
   Sizes chosen;
-  for (int64_t index = 0; index < std::min(std::ssize(condition), data.shape[axis]); ++index) {
+  for (int64_t index = 0; index < std::min<int64_t>(std::ssize(condition), data.shape[axis]); ++index) {
     if (condition[index] != 0) chosen.push_back(index);
   }
   gather_blocks(step, slices_at(data, axis, step.upload(Tensor::of({std::ssize(chosen)}, chosen))));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "data/text_file.h"
 #include "onnxray/files.h"
 #include "operator_file/name_check.h"
 #include "operator_file/signature_match.h"
@@ -81,7 +82,8 @@ ArgumentMaker read_argument(const yaml::Part& part, const Signature& signature) 
 
 }  // namespace
 
-SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_ptr<const Signature>& signature) {
+SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_ptr<const Signature>& signature,
+                                 const std::string& backend) {
   section.allow_keys({"source", "kernel", "global", "arguments"});
   const yaml::Part source = section.required("source");
   std::error_code absent;
@@ -114,10 +116,11 @@ SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_pt
     made.types.insert(match.type_variables().begin(), match.type_variables().end());
     return made;
   };
-  return {.backend = {},
+  return {.backend = backend,
           .domain = {},
           .name = {},
-          .source = read_file(source.path()),
+          // WGSL must be UTF-8, while OpenCL C is any bytes.
+          .source = backend == "webgpu" ? tools::read_text(source.path()) : read_file(source.path()),
           .file = std::filesystem::absolute(source.path()).string(),
           .entry = entry.text(),
           .launch = std::move(launch)};

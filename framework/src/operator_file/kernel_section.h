@@ -6,6 +6,7 @@
 namespace onnxray::operator_file {
 
 /// The source, entry and launch that an `opencl` or `wgsl` section describes. Throws Error at the line of a mistake.
-SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_ptr<const Signature>& signature);
+SourceKernel read_kernel_section(const yaml::Part& section, const std::shared_ptr<const Signature>& signature,
+                                 const std::string& backend);
 
 }  // namespace onnxray::operator_file

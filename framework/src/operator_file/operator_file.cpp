@@ -195,8 +195,7 @@ void define_operator(const Part& entry, const Part& file, const std::string& fil
   for (const auto& [key, backend] : {std::pair("opencl", "opencl"), std::pair("wgsl", "webgpu")}) {
     const std::optional<Part> section = entry.find(key);
     if (!section) continue;
-    SourceKernel kernel = read_kernel_section(*section, signature);
-    kernel.backend = backend;
+    SourceKernel kernel = read_kernel_section(*section, signature, backend);
     kernel.domain = domain;
     kernel.name = name;
     kernel.opsets = opsets;

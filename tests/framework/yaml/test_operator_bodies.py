@@ -8,7 +8,7 @@ import pytest
 from onnx import numpy_helper
 
 from command import ROOT, onnxray, onnxray_json, refusal
-from opencl_device import needs_device
+from installed_devices import needs_device
 
 VENDORS = ROOT / "examples/vendor_operators"
 BACKENDS = ["reference", "cpu", pytest.param("opencl", marks=needs_device)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from backends import model_with, run_on
-from opencl_device import needs_device
+from installed_devices import needs_device
 
 SAMPLERS = [
     "RandomUniform <seed = 3.0, shape = [1, 32]> ()",

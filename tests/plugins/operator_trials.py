@@ -1,4 +1,4 @@
-"""Seeded nodes with odd shapes for the OpenCL kernels. Each family uses few variants, as compiling them is slow."""
+"""Seeded nodes with odd shapes for the kernels of GPU backends. Compiling is slow, so they have few variants."""
 
 import numpy as np
 
@@ -245,3 +245,16 @@ def fused(dice):
 
 FAMILIES = [movement, indexing, lines, normalizations, windows, attention, recurrent, quantization, lowered, fused]
 FAMILIES += [decoding, cell_functions]
+
+DATA = np.zeros((3, 4), np.float32)
+HEADS = np.zeros((1, 2, 4), np.float32)
+OUT_OF_RANGE = [
+    (Trial("Gather", [DATA, np.array([0, 3])]), "out of range for an axis of size 3"),
+    (Trial("GatherElements", [DATA, np.array([[-(2**63)]])]), "out of range"),
+    (Trial("GatherND", [DATA, np.array([[0, 4]])]), "out of range"),
+    (Trial("ScatterND", [DATA, np.array([[2**40]]), DATA[:1]]), "out of range"),
+    (Trial("ScatterElements", [DATA, np.array([[-4]]), DATA[:1, :1]]), "out of range"),
+    (Trial("TensorScatter", [HEADS, HEADS, np.array([1])]), "does not fit the cache"),
+    (Trial("ReverseSequence", [DATA, np.array([1, 1, 4, 1])]), "not from 0 to 3"),
+    (Trial("RotaryEmbedding", [HEADS, np.array([2]), DATA[:, :2], DATA[:, :2]], domain=MS), "outside the 3 rows"),
+]

@@ -5,23 +5,20 @@
 #include <thread>
 
 #include "onnxray/backend.h"
-#include "onnxray/source_kernel.h"
 #include "onnxray/stream.h"
 #include "onnxray/text.h"
+#include "support/gpu_backends.h"
 
 using namespace onnxray;
 
 namespace {
 
-/// Any other failure is a fault.
-bool lacks_device() {
-  try {
-    return Registry::standard().load_backend("opencl").devices().empty();
-  } catch (const Error& error) {
-    const std::string& cause = error.diagnostic().message;
-    if (cause == "there is no OpenCL device" || cause.ends_with("is not installed")) return true;
-    throw;
-  }
+/// The test case is run once for each.
+std::string each_backend() {
+  std::string name;
+  SUBCASE("opencl") { name = "opencl"; }
+  SUBCASE("webgpu") { name = "webgpu"; }
+  return name;
 }
 
 Model cache_model() {
@@ -53,10 +50,11 @@ struct ForeignMemory final : DeviceMemory {
 
 }  // namespace
 
-TEST_CASE("one OpenCL session serves several threads at many sizes") {
-  if (lacks_device()) return;
+TEST_CASE("one session serves several threads at many sizes") {
+  const std::string backend = each_backend();
+  if (!has_device(backend)) return;
   const Session session(Registry::standard(), parse_model("g (float[n] x) => (y) { y = Add(x, x) }"),
-                        {.backend = "opencl"});
+                        {.backend = backend});
   std::atomic<int> wrong = 0;
   const auto work = [&](float number) {
     for (int64_t round = 0; round < 60; ++round) {
@@ -73,37 +71,12 @@ TEST_CASE("one OpenCL session serves several threads at many sizes") {
   CHECK(wrong == 0);
 }
 
-TEST_CASE("a host's kernel replaces a built-in one, and is not fused away") {
-  if (lacks_device()) return;
-  Registry registry = Registry::standard();
-  Sizes group;
-  registry.add_kernel({.backend = "opencl",
-                       .domain = "",
-                       .name = "Neg",
-                       .source = "kernel void mark(global const T* x, global T* y, global const long* strides) {\n"
-                                 "  y[get_global_id(0)] = x[get_global_id(0)] + strides[0];\n}",
-                       .entry = "mark",
-                       .launch = [&](const LaunchContext& node) {
-                         return Launch{.global = {element_count(node.output_shape(0))},
-                                       .arguments = {Launch::Input{0}, Launch::Output{0}, node.input_strides(0)},
-                                       .local = group,
-                                       .types = {{"T", node.input_type(0).element_type}}};
-                       }});
-  const auto run = [&] {
-    const Session session(registry, parse_model("g (float[1,2] x) => (z) { y = Neg(x) z = Add(y, y) }"),
-                          {.backend = "opencl"});
-    return session.run({{"x", Tensor::of<float>({1, 2}, {1, 5})}})[0].tensor().to_vector<float>();
-  };
-  CHECK(run() == std::vector<float>{6, 14});
-  group = {1 << 20};
-  CHECK_THROWS_WITH_AS(run(), doctest::Contains("work-group"), Error);
-}
-
 TEST_CASE("a stream on the device, and a copy of it on another thread, agree with the reference") {
-  if (lacks_device()) return;
+  const std::string backend = each_backend();
+  if (!has_device(backend)) return;
   const Session reference = cache_session("reference");
   for (const ElementType precision : {ElementType::Float, ElementType::Float16}) {
-    const Session session = cache_session("opencl", precision);
+    const Session session = cache_session(backend, precision);
     Stream expected(reference, cache_links);
     Stream stream(session, cache_links);
     CHECK(floats_of(stream.run(prompt())[0]) == floats_of(expected.run(prompt())[0]));
@@ -122,15 +95,16 @@ TEST_CASE("a stream on the device, and a copy of it on another thread, agree wit
 }
 
 TEST_CASE("state stays on the device, and outlives its session") {
-  if (lacks_device()) return;
+  const std::string backend = each_backend();
+  if (!has_device(backend)) return;
   const Tensor x = Tensor::of<float>({2, 1}, {1, 2});
   std::vector<Datum> second;
   {
     Registry registry = Registry::standard();
-    const Backend& backend = registry.load_backend("opencl");
+    const Backend& loaded = registry.load_backend(backend);
     const Model model = cache_model();
-    BackendContext context(registry, model, {.backend = "opencl"}, false);
-    const std::unique_ptr<Executable> executable = backend.load(context);
+    BackendContext context(registry, model, {.backend = backend}, false);
+    const std::unique_ptr<Executable> executable = loaded.load(context);
     const std::array<KeptValue, 2> kept = {{{1, 1}, {2, 2}}};
     const std::vector<Datum> first = executable->run_keeping(std::vector<Datum>{x, x, x}, nullptr, kept);
     second = executable->run_keeping(std::vector<Datum>{x, first[1], first[2]}, nullptr, kept);
@@ -139,14 +113,15 @@ TEST_CASE("state stays on the device, and outlives its session") {
     CHECK(second[2].tensor().device() == first[2].tensor().device());
     CHECK(floats_of(first[1]) == std::vector<float>{1, 1, 2, 4});
   }
-  const Outputs third = cache_session("opencl").run({{"x", x}, {"cache", second[1]}, {"gain", second[2]}});
+  const Outputs third = cache_session(backend).run({{"x", x}, {"cache", second[1]}, {"gain", second[2]}});
   CHECK(floats_of(third[1]) == std::vector<float>{1, 1, 1, 1, 2, 4, 4, 4});
 }
 
 TEST_CASE("an input may lie in another device's memory") {
-  if (lacks_device()) return;
+  const std::string backend = each_backend();
+  if (!has_device(backend)) return;
   const Session session(Registry::standard(), parse_model("g (float[2] x) => (y) { y = Add(x, x) }"),
-                        {.backend = "opencl"});
+                        {.backend = backend});
   const Tensor x = Tensor::on_device(ElementType::Float, {2}, std::make_shared<ForeignMemory>());
   CHECK(floats_of(session.run({{"x", x}})[0]) == std::vector<float>{10, 14});
 }

@@ -1,0 +1,77 @@
+"""Runs models on a GPU backend."""
+
+import json
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from command import ONNXRAY, onnxray
+from text_model import parse_model
+from trials import build, is_close, run_words
+
+
+def with_weights(text, opset=21, **weights):
+    model = parse_model(text, opset)
+    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in weights.items())
+    return model
+
+
+def normal(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+
+def run_trials(backend, folder, trials, tool=(), status=0, **variables):
+    model, feeds, _ = build(trials, 24)
+    for given in model.graph.input:  # proving symbolic shapes would take longer than the kernels
+        for dim, size in zip(given.type.tensor_type.shape.dim, feeds[given.name].shape, strict=True):
+            dim.dim_value = size
+    program, *before = (*tool, ONNXRAY)
+    words = run_words(folder, model, feeds, backend)
+    return onnxray(*before, *words, program=program, status=status, env=os.environ | variables)
+
+
+@dataclass
+class Device:
+    backend: str
+
+    def run(self, model, *words, status=0, tool=(), **variables):
+        """`variables` are added to the environment, and `tool` starts the command."""
+        program, *before = (*tool, ONNXRAY)
+        words = [*before, "run", model, "--backend", self.backend, *words]
+        return onnxray(*words, program=program, status=status, env=os.environ | variables)
+
+    def assert_like_reference(self, model, *words, tolerance=1e-4, **options):
+        return self.run(model, "--compare", "reference", "--tolerance", tolerance, *words, **options)
+
+    def traced_operators(self, model, folder):
+        self.run(model, "--trace", folder / "trace.json")
+        return [event["name"] for event in json.loads((folder / "trace.json").read_text())["traceEvents"]]
+
+    def result(self, *words, **options):
+        return json.loads(self.run(*words, "--json", **options).stdout)["outputs"][0]["data"]
+
+    def assert_trials_like_reference(self, folder, trials, **options):
+        """Gives what the run on the device wrote to standard error."""
+        owners = [trial for trial in trials for _ in range(trial.outputs)]
+
+        def outputs():
+            return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(owners))]
+
+        run_trials("reference", folder, trials)
+        expected = outputs()
+        done = run_trials(self.backend, folder, trials, **options)
+        faults = [
+            str(trial)
+            for trial, got, want in zip(owners, outputs(), expected, strict=True)
+            if (got.dtype, got.shape) != (want.dtype, want.shape)
+            or not (np.array_equal(got, want) if want.dtype.kind in "iub" else is_close(got, want, trial.tolerance))
+        ]
+        assert not faults, "\n".join(faults)
+        return done.stderr
+
+    def with_kernels(self, kind):
+        """The variable that asks for the kernels of a `cpu` or a `gpu`."""
+        return {f"ONNXRAY_{self.backend.upper()}_KERNELS": kind}
