@@ -43,7 +43,7 @@ std::vector<Adapter> find_adapters(Power preference) {
       preference == Power::Low ? WGPUPowerPreference_LowPower : WGPUPowerPreference_HighPerformance;
   Request<WGPUAdapter> request;
   const Owned<WGPUInstance> instance(wgpuCreateInstance(nullptr));
-  wgpuInstanceRequestAdapter(instance.get(), &options, request.take, &request);
+  wgpuInstanceRequestAdapter(instance.get(), &options, Request<WGPUAdapter>::take, &request);
   await(nullptr, request.answer);
   if (!request.handle) throw Error("there is no WebGPU adapter").with_note("this browser offers none on this computer");
 
@@ -78,7 +78,7 @@ Owned<WGPUDevice> open_device(const Adapter& adapter, uintptr_t key) {
     report_loss(reinterpret_cast<uintptr_t>(own), message != nullptr ? message : "");
   };
   Request<WGPUDevice> request;
-  wgpuAdapterRequestDevice(adapter.handle.get(), &descriptor, request.take, &request);
+  wgpuAdapterRequestDevice(adapter.handle.get(), &descriptor, Request<WGPUDevice>::take, &request);
   await(nullptr, request.answer);
   if (!request.handle) throw Error("could not open " + in_quotes(adapter.name)).with_note(request.answer.message);
   return std::move(request.handle);
