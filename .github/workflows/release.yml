@@ -1,4 +1,4 @@
-# Builds and tests all that is released. The macOS and MSVC jobs have never been run: see docs/platforms.md.
+# Builds and tests all that is released. The macOS and MSVC jobs have never been run: see docs/install.md.
 name: release
 
 on:

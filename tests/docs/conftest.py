@@ -29,17 +29,19 @@ MODELS = {
     "vocoder.onnx": "g (float[batch, 4, frames] x) => (y) { y = MaxPool <kernel_shape = [3]> (x) }",
     "mnist.onnx": "g (float[1, 1, 1, 3] Input3) => (scores) { scores = Flatten(Input3) }",
     "bert.onnx": "g (int64[1, n] input_ids, int64[1, n] attention_mask) => (y) { y = Mul(input_ids, attention_mask) }",
+    "minilm.onnx": """g (int64[batch_size, sequence_length] input_ids, int64[batch_size, sequence_length] attention_mask,
+        int64[batch_size, sequence_length] token_type_ids) => (last_hidden_state) {
+        masked = Mul(input_ids, attention_mask) last_hidden_state = Add(masked, token_type_ids) }""",
 }
-MODEL_OF_PAGE = {"memory.md": "g (float[batch_size, sequence_length, 384] x) => (y) { y = Relu(x) }"}
 
 
 @pytest.fixture
-def folder(listing, tmp_path):
+def folder(tmp_path):
     """A working directory with the examples, and a small stand-in for each file of the reader's that a page names."""
     for name in ("examples", "config"):
         shutil.copytree(ROOT / name, tmp_path / name)
     (tmp_path / "models").mkdir()
-    for name, text in (MODELS | {"model.onnx": MODEL_OF_PAGE.get(listing.page.name, CLASSIFIER)}).items():
+    for name, text in MODELS.items():
         onnx.save(parse_model(text), tmp_path / name)
     for name in ("data", "test_data", "test_data_set_0"):
         (tmp_path / name).mkdir()

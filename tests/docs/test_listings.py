@@ -56,9 +56,10 @@ def test_shell_commands(listing, folder):
 @each_in("console")
 def test_transcripts(listing, folder):
     """The output is compared if the model is one of the examples, and not a stand-in."""
-    command, _, output = listing.text.removeprefix("$ ").partition("\n")
-    printed = shell(f"! {command} 2>&1" if output.startswith("error: ") else command, folder)
-    assert printed == output if " examples/" in command else printed
+    for step in re.split(r"^\$ ", listing.text.removeprefix("$ "), flags=re.MULTILINE):
+        command, _, output = step.partition("\n")
+        printed = shell(f"! {command} 2>&1" if output.startswith("error: ") else command, folder)
+        assert printed == output if " examples/" in command else printed
 
 
 @each_in("yaml")

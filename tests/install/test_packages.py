@@ -16,7 +16,7 @@ def test_the_debian_package_declares_its_libraries_and_works(tmp_path):
     run_program("dpkg-deb", "--extract", package, tmp_path / "root")
     assert (tmp_path / "root/usr/lib/cmake/onnxray/onnxrayConfig.cmake").is_file()
     library = os.readlink(tmp_path / "root/usr/lib/libonnxray.so")
-    assert f"`lib/{library}`" in (ROOT / "docs/getting-started.md").read_text()
+    assert f"`lib/{library}`" in (ROOT / "docs/install.md").read_text()
     assert run_program("dpkg-deb", "--info", package, "shlibs").startswith(library.replace(".so.", " ") + " onnxray ")
     pipeline = SCALED_LINEAR.with_name("pipeline.yaml")
     done = onnxray("analyze", SCALED_LINEAR, "--pipeline", pipeline, program=tmp_path / "root/usr/bin/onnxray")
