@@ -29,8 +29,9 @@ MODELS = {
     "vocoder.onnx": "g (float[batch, 4, frames] x) => (y) { y = MaxPool <kernel_shape = [3]> (x) }",
     "mnist.onnx": "g (float[1, 1, 1, 3] Input3) => (scores) { scores = Flatten(Input3) }",
     "bert.onnx": "g (int64[1, n] input_ids, int64[1, n] attention_mask) => (y) { y = Mul(input_ids, attention_mask) }",
-    "minilm.onnx": """g (int64[batch_size, sequence_length] input_ids, int64[batch_size, sequence_length] attention_mask,
-        int64[batch_size, sequence_length] token_type_ids) => (last_hidden_state) {
+    "minilm.onnx": """g (int64[batch_size, sequence_length] input_ids,
+        int64[batch_size, sequence_length] attention_mask, int64[batch_size, sequence_length] token_type_ids)
+        => (last_hidden_state) {
         masked = Mul(input_ids, attention_mask) last_hidden_state = Add(masked, token_type_ids) }""",
 }
 
