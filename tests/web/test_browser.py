@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
-from web_models import launch, random_weights, save_chain, save_huge
+from web_models import drop, launch, random_weights, save_chain, save_huge, settle
 
 from command import onnxray, run_program
 from sample_models import FIVE_ANALYSES, ODD_NAME_PRINTED, PATCHES, save_odd_names
@@ -51,22 +51,6 @@ def open_page(web_build, serve):
 @pytest.fixture
 def page(open_page, browser):
     return open_page(browser)
-
-
-def settle(page, action):
-    """Does it, waits for the work that it starts, and gives the page's message."""
-    page.evaluate("delete document.body.dataset.status")
-    action()
-    page.wait_for_selector("body[data-status]:not([data-status=busy])", timeout=120_000)
-    return page.text_content("#message")
-
-
-def drop(page, *paths):
-    """As from a file manager."""
-    event = {"x": 600, "y": 400, "data": {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}}
-    tools = page.context.new_cdp_session(page)
-    kinds = ("dragEnter", "dragOver", "drop")
-    return settle(page, lambda: [tools.send("Input.dispatchDragEvent", {"type": kind, **event}) for kind in kinds])
 
 
 def download(page, label):

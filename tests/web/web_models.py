@@ -55,3 +55,19 @@ def random_weights(count, width):
 def save_chain(path, arrays, **options):
     onnx.save(chain([numpy_helper.from_array(array, f"w{i}") for i, array in enumerate(arrays)]), path, **options)
     return path
+
+
+def settle(page, action):
+    """Does it, waits for the work that it starts, and gives the page's message."""
+    page.evaluate("delete document.body.dataset.status")
+    action()
+    page.wait_for_selector("body[data-status]:not([data-status=busy])", timeout=120_000)
+    return page.text_content("#message")
+
+
+def drop(page, *paths):
+    """As from a file manager."""
+    event = {"x": 600, "y": 400, "data": {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}}
+    tools = page.context.new_cdp_session(page)
+    kinds = ("dragEnter", "dragOver", "drop")
+    return settle(page, lambda: [tools.send("Input.dispatchDragEvent", {"type": kind, **event}) for kind in kinds])

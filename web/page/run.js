@@ -16,6 +16,7 @@ async function setUpRun() {
   }));
   const row = ({name, numbers, file}) =>
       element('div', {}, element('code', {}, `${name}: ${found.values[name].type}`), numbers, file);
+  byId('run').reset();
   byId('run-inputs').replaceChildren(...inputFields.map(row));
   byId('results').textContent = '';
   byId('run').hidden = false;
