@@ -1,14 +1,15 @@
 """The latency of the webgpu backend beside onnxruntime-web's WebGPU provider, in one headless Chromium.
 
-usage: python bench/webgpu.py [--runs N] PEER MODEL[:SIZE]...
+usage: python bench/webgpu.py [--runs N] PEER MODEL[:SIZE,...]...
 
 PEER is the path of onnxruntime-web's module for browsers, with its .wasm file beside it. A first axis that is open gets
-1, and any other SIZE. A time is the median from inputs to outputs in JavaScript, and the two take turns.
-`scripts/build-for web` must have built the package.
+1, and the others get the SIZEs in their order. A time is the median from inputs to outputs in JavaScript, and the two
+take turns. `scripts/build-for web` must have built the package.
 """
 
 import argparse
 import functools
+import json
 import shutil
 import statistics
 import tempfile
@@ -21,7 +22,7 @@ from playwright.sync_api import sync_playwright
 
 PACKAGE = Path(__file__).resolve().parents[1] / "build-web/package"
 
-MEASURE = """async ({peerName, model, size, runs}) => {
+MEASURE = """async ({peerName, model, sizes, runs}) => {
   const {Session} = await import('./package/index.js');
   const peer = await import(`./peer/${peerName}`);
   const bytes = new Uint8Array(await (await fetch(model)).arrayBuffer());
@@ -29,7 +30,8 @@ MEASURE = """async ({peerName, model, size, runs}) => {
   const theirs = await peer.InferenceSession.create(bytes, {executionProviders: ['webgpu']});
   const inputs = ours.inputs.filter(({name}) => theirs.inputNames.includes(name)).map(({name, type}) => {
     const [, element, axes] = type.match(/(\\w+)\\[(.*)\\]/);
-    const shape = axes.split(', ').map((axis, i) => Number(axis) || (i === 0 ? 1 : size));
+    const open = [...sizes];
+    const shape = axes.split(', ').map((axis, i) => Number(axis) || (i === 0 ? 1 : open.shift()));
     const length = shape.reduce((a, b) => a * b);
     const data = element === 'int64' ? new BigInt64Array(length).fill(1n) :
                                        Float32Array.from({length}, (_, i) => Math.sin(i));
@@ -70,9 +72,9 @@ def main() -> None:
         page.goto(f"http://127.0.0.1:{server.server_port}/")
         print(f"Chromium {browser.version} on {page.evaluate(ADAPTER)}")
         for number, given in enumerate(arguments.models):
-            path, _, size = given.partition(":")
+            path, _, sizes = given.partition(":")
             Path(folder, f"{number}.onnx").symlink_to(Path(path).resolve())
-            task = {"peerName": arguments.peer.name, "model": f"{number}.onnx", "size": int(size or 1)}
+            task = {"peerName": arguments.peer.name, "model": f"{number}.onnx", "sizes": json.loads(f"[{sizes}]")}
             found = page.evaluate(MEASURE, task | {"runs": arguments.runs})
             ours, theirs = (statistics.median(times[1:]) for times in found["times"])
             first = " and ".join(f"{times[0]:.0f}" for times in found["times"])

@@ -67,7 +67,8 @@ def outputs_in_browser(script, model, data, *words):
     """The paths are relative to the page."""
     written = script(
         """const files = Object.fromEntries(await Promise.all(paths.map(async path => [path, await bytes(path)])));
-           const done = await onnxray.command(['run', paths[0], '--backend', 'webgpu', '--outputs=.', ...words], {files});
+           const line = ['run', paths[0], '--backend', 'webgpu', '--outputs=.', ...words];
+           const done = await onnxray.command(line, {files});
            if (done.status !== 0) throw new Error(done.stderr);
            return Object.fromEntries(Object.entries(done.files).map(([name, own]) => [name, own.toHex()]));""",
         paths=[model, *data],
@@ -109,10 +110,10 @@ def test_models_give_onnx_runtimes_outputs_without_fallback(script, tmp_path, co
 def test_runs_are_promises_and_take_turns(script, model_file):
     found = script(
         """const session = await onnxray.Session.fromBytes(await bytes(model), {backend: 'webgpu'});
-           const divisor = new BigInt64Array(1), runs = [];
+           const divisor = new BigInt64Array(1), a = {shape: [1], data: BigInt64Array.of(2n ** 40n)}, runs = [];
            for (const number of [1n, 0n, -4n]) {
              divisor[0] = number;
-             runs.push(session.run({a: {shape: [1], data: BigInt64Array.of(2n ** 40n)}, b: {shape: [1], data: divisor}}));
+             runs.push(session.run({a, b: {shape: [1], data: divisor}}));
            }
            const results = runs.map(run => run.then(({y}) => String(y.data), error => error.message));
            await session.close();
