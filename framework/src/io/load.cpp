@@ -26,12 +26,12 @@ Opsets read_opsets(std::string_view message, int number, std::vector<Diagnostic>
     }
     const auto version = static_cast<int>(opset.version());
     int& bound = opsets.try_emplace(std::string(detail::canonical_domain(opset.domain())), version).first->second;
+    // The format's text has the highest version hold, but ONNX Runtime and onnx itself take the last.
     if (bound > version) {
-      warnings.push_back({"", fmt::format("the domain {} is imported in version {} and then in {}; the higher holds, "
-                                          "though some runtimes take the last",
+      warnings.push_back({"", fmt::format("the domain {} is imported in version {} and then in {}; the last holds",
                                           in_quotes(opset.domain()), bound, version)});
     }
-    bound = std::max(bound, version);
+    bound = version;
   }
   return opsets;
 }

@@ -9,10 +9,11 @@ import zipfile
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from command import onnxray, refusal
+from command import onnxray, onnxray_json, refusal
 from text_model import metadata, parse_model
 
 UNKNOWN_FIELD = b"\xc2\x3e\x03new"  # number 1000
@@ -166,14 +167,17 @@ def test_a_write_that_fails_halfway_leaves_the_old_file(model_file, tmp_path):
 
 
 @pytest.mark.parametrize("versions", [(11, 13), (13, 11)])
-def test_of_two_imports_of_a_domain_the_higher_holds(model_file, versions):
-    """Unsqueeze takes its axes as an input from opset 13 on."""
-    model = parse_model("g (float[3] x) => (y) <int64[1] axes = {0}> { y = Unsqueeze(x, axes) }")
+def test_of_two_imports_of_a_domain_the_last_holds_as_in_onnx_runtime(model_file, tmp_path, versions):
+    """Before opset 13, Softmax works on all axes from `axis` on."""
+    model = parse_model("g () => (y) <float[1, 2, 2] w = {0, 1, 2, 3}> { y = Softmax <axis = 1> (w) }")
     del model.opset_import[:]
     model.opset_import.extend(helper.make_opsetid("", version) for version in versions)
-    done = onnxray("analyze", model_file(model))
-    assert "float[1, 3]" in done.stdout
-    assert ("some runtimes take the last" in done.stderr) == (versions == (13, 11))
+    path, prepared = model_file(model), tmp_path / "prepared.onnx"
+    expected = onnxruntime.InferenceSession(path).run(None, {})[0]
+    np.testing.assert_allclose(onnxray_json("run", path)["outputs"][0]["data"], expected, 1e-6)
+    for more in [], ["--opset", 17]:
+        onnxray("prepare", path, "-o", prepared, *more)
+        np.testing.assert_allclose(onnxruntime.InferenceSession(prepared).run(None, {})[0], expected, 1e-6)
 
 
 def test_a_newer_ir_version_gets_a_warning(model_file):
