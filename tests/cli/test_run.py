@@ -191,6 +191,13 @@ def test_state_goes_from_one_call_to_the_next(model_file, tmp_path):
     assert "the model has no cache" in refusal(*words)
 
 
+@pytest.mark.parametrize("sizes", ["1, seq", "batch, seq", "None, None"])
+def test_a_cache_starts_empty_though_its_length_is_named_as_that_of_the_input(model_file, sizes):
+    model = model_file(f"""main (float[{sizes}] x, float[{sizes}] past) => (y, present) {{
+        present = Concat <axis = 1> (past, x)  y = ReduceMean(present) }}""")
+    assert onnxray_json("run", model, "-i", "x=2,4", "--state", "past=present")["outputs"][0]["data"] == [[3]]
+
+
 def test_a_benchmark_says_where_a_reference_kernel_ran(model_file):
     model = model_file("main (float[3, 3] x) => (y) { a = Neg(x) b = Det(a) c = Det(x) y = Add(b, c) }")
     rows = onnxray_json("run", model, "--runs", 2)["benchmark"]["operators"]

@@ -40,8 +40,6 @@ class ONNXRAY_API Stream {
   void reset() { state_.clear(); }
 
  private:
-  [[nodiscard]] Tensor first_state(const Value& input, const Inputs& given) const;
-
   const Session* session_;
   StateLinks links_;
   std::vector<KeptValue> kept_;

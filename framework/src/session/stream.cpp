@@ -6,6 +6,7 @@
 #include <set>
 
 #include "onnxray/flow/walk.h"
+#include "onnxray/inference.h"
 #include "onnxray/rewrite/matching.h"
 
 namespace onnxray {
@@ -71,6 +72,51 @@ std::optional<int64_t> named_size(const Graph& graph, const Inputs& given, const
   return std::nullopt;
 }
 
+/// Makes the zeros with which a state starts.
+class FirstStates {
+ public:
+  FirstStates(const Session& session, const Inputs& given) : session_(session), given_(given) {}
+
+  Tensor of(const Value& input, const Value& output) {
+    const Type& type = input.declared_type();
+    const Shape declared = type.shape.value_or(Shape());
+    std::vector<std::optional<int64_t>> known;
+    for (const Dim& dim : declared)
+      known.push_back(dim.is_integer() && dim.integer() >= 0 ? dim.integer() : named_size(input.graph(), given_, dim));
+    const auto open = [&] { return std::ranges::count(known, std::optional<int64_t>()); };
+    const bool is_cache = extended_inputs(session_.registry(), output).contains(&input);
+    if (is_cache && open() == 0) {  // its length may share a name with that of the new tokens
+      for (size_t axis = 0; axis < known.size(); ++axis) {
+        if (!declared[axis].is_integer() && may_grow(input, output, axis)) known[axis].reset();
+      }
+    }
+    if (!type.is_tensor() || !type.shape || type.element_type == ElementType::Unknown || open() > (is_cache ? 1 : 0)) {
+      throw Error("input " + in_quotes(input.name()),
+                  "the model takes " + type.to_string() + ", which leaves its first value open; give it in this call");
+    }
+    Sizes sizes;
+    for (const std::optional<int64_t>& size : known) sizes.push_back(size.value_or(0));
+    return {type.element_type, std::move(sizes)};
+  }
+
+ private:
+  bool may_grow(const Value& input, const Value& output, size_t axis) {
+    if (!shapes_) {
+      InferenceOptions options;
+      options.unknown_operators = InferenceOptions::UnknownOperators::Warn;
+      shapes_.emplace(session_.registry(), session_.model(), std::move(options)).infer_model();
+    }
+    const std::optional<Shape>& before = shapes_->type(input).shape;
+    const std::optional<Shape>& after = shapes_->type(output).shape;
+    return !before || !after || before->size() != after->size() ||
+           !shapes_->facts(input.graph()).proves(eq(before->at(axis), after->at(axis)));
+  }
+
+  const Session& session_;
+  const Inputs& given_;
+  std::optional<ShapeInference> shapes_;
+};
+
 StateLinks required_caches(const Session& session) {
   StateLinks caches = find_caches(session.registry(), session.model());
   if (caches.empty()) throw Error("the model has no cache; say which output gives each input its next value");
@@ -109,33 +155,15 @@ Stream::Stream(const Session& session, StateLinks links) : session_(&session), l
   }
 }
 
-Tensor Stream::first_state(const Value& input, const Inputs& given) const {
-  const Graph& graph = session_->model().graph();
-  const Type& type = input.declared_type();
-  Sizes sizes;
-  size_t open = 0;
-  for (const Dim& dim : type.shape.value_or(Shape())) {
-    const auto size = dim.is_integer() && dim.integer() >= 0 ? dim.integer() : named_size(graph, given, dim);
-    open += size ? 0 : 1;
-    sizes.push_back(size.value_or(0));
-  }
-  const Value& output = *graph.outputs()[position_of(graph.outputs(), links_.at(input.name()), "output")];
-  const bool is_cache = extended_inputs(session_->registry(), output).contains(&input);
-  if (!type.is_tensor() || !type.shape || type.element_type == ElementType::Unknown || open > (is_cache ? 1U : 0U)) {
-    throw Error("input " + in_quotes(input.name()),
-                "the model takes " + type.to_string() + ", which leaves its first value open; give it in this call");
-  }
-  return {type.element_type, std::move(sizes)};
-}
-
 Outputs Stream::run(const Inputs& inputs, RunObserver* observer) {
   const Graph& graph = session_->model().graph();
+  FirstStates first_states(*session_, inputs);
   Inputs all = inputs;
   all.insert(state_.begin(), state_.end());
   for (const KeptValue& kept : kept_) {
     const Value& input = *graph.inputs()[kept.input];
     if (!all.contains(input.name()) && !input.initializer() && input.declared_type().kind != Type::Kind::Optional)
-      all.emplace(input.name(), first_state(input, inputs));
+      all.emplace(input.name(), first_states.of(input, *graph.outputs()[kept.output]));
   }
   const Outputs outputs = session_->run_keeping(all, observer, kept_);
   Inputs next;
