@@ -109,6 +109,7 @@ def test_a_table_as_people_save_it(identity, tmp_path, text):
     ("text", "cause"),
     [
         ("1,2\n3\n4,5\n", "x.csv:2: this line has 1 cell"),
+        ("name,a\nfig,2\nTotal,2\n", "x.csv:3: this line may be data, or the total"),
         ("a,b\n1,2\n3,\n", "x.csv:3: column 2: the cell is empty"),
         ("1,2\n\n3,four\n", 'x.csv:3: "four" is no float'),
         ("NA,NA\n1,2\n", "x.csv:1:"),

@@ -107,12 +107,36 @@ def test_descriptions_that_are_damaged_or_disagree_are_refused(words):
         ({"size": {"shortest_edge": 16}, "do_center_crop": True, "crop_size": 12}, (24, 16), (6, 2, 18, 14)),
         ({"size": 14, "crop_pct": 0.875}, (24, 16), (5, 1, 19, 15)),
         ({"size": 12, "do_resize": False}, (60, 40), None),
+        ({"size": 28, "keep_aspect_ratio": True, "ensure_multiple_of": 4}, (40, 28), None),  # 42 rounds to even
+        ({"size": {"shortest_edge": 20}, "do_pad": True, "image_processor_type": "DetrImageProcessor"}, (30, 20), None),
     ],
 )
 def test_a_preprocessor_config_sizes_the_image(words, config, resized, box):
     ramp = np.add.outer(np.arange(40) * 3, np.arange(60) * 2).astype(np.uint8)
     expected = Image.fromarray(ramp).resize(resized, config.get("resample", 2)).crop(box)
     np.testing.assert_allclose(given(words("int64[1, h, w]", ramp, config=config))[0], np.asarray(expected), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("config", "key"),
+    [
+        ({"size": {"longest_edge": 8}, "do_pad": True, "pad_size": {"height": 8, "width": 8}}, "do_pad"),
+        ({"size": {"longest_edge": 8}}, "longest_edge"),
+        ({"size": {"max_height": 8, "max_width": 8}}, "max_height"),
+        ({"size_divisor": 4}, "size_divisor"),
+        ({"size": 8, "do_thumbnail": True}, "do_thumbnail"),
+    ],
+)
+def test_an_image_is_not_stretched_in_place_of_another_step(words, config, key):
+    assert f'asks for "{key}"' in refusal(*words("uint8[8, 8, 3]", config=config))
+    np.testing.assert_array_equal(given(words("uint8[2, 5, 3]", config=config)), COLOURS)
+
+
+def test_a_drawing_on_a_transparent_canvas_does_not_become_a_blank(words):
+    drawing = np.dstack([0 * COLOURS, COLOURS[..., 0]])
+    assert "only the transparency" in refusal(*words("float[1, 1, h, w]", drawing))
+    rgba = words("uint8[h, w, 4]", drawing, metadata={"Image.BitmapPixelFormat": "Rgba8"})
+    np.testing.assert_array_equal(given(rgba), drawing)
 
 
 DEPTH = np.uint16([[100, 255], [1000, 65535]])

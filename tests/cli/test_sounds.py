@@ -6,7 +6,7 @@ import wave
 import numpy as np
 import pytest
 
-from command import onnxray, onnxray_json, refusal
+from command import onnxray_json, refusal
 
 STEREO = np.int16([[0, 100], [-32768, 32767], [16384, 0], [5, 7], [-9, 1]])
 FLOATS = STEREO / 32768
@@ -20,8 +20,7 @@ def words(model_file, tmp_path):
         with wave.open(str(tmp_path / "x.wav"), "wb") as file:
             file.setparams((samples.shape[1], samples.itemsize, rate, 0, "NONE", ""))
             file.writeframes(samples.tobytes())
-        if config:
-            (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
+        (tmp_path / "preprocessor_config.json").write_text(json.dumps({"sampling_rate": 16000} | config))
         return ["run", model_file(f"g ({kind} x) => (y) {{ y = Identity(x) }}"), "-i", tmp_path / "x.wav"]
 
     return make
@@ -60,7 +59,7 @@ def tone(rate):
 
 def test_a_sound_is_resampled_to_the_rate_that_is_stated(words):
     samples = np.int16(32768 * tone(44100))[:, None]
-    assert "the file's 44100 Hz" in onnxray(*words("float[t]", samples, 44100)).stderr
+    assert "nothing says which rate" in refusal(*words("float[t]", samples, 44100, sampling_rate=None))
     command = words("float[t]", samples, 44100, sampling_rate=16000)
     np.testing.assert_allclose(given(command)[100:-100], tone(16000)[100:-100], atol=1e-3)
     np.testing.assert_allclose(given(command, "--sample-rate", 8000)[100:-100], tone(8000)[100:-100], atol=1e-3)

@@ -65,7 +65,7 @@ def test_tables_archives_and_sounds(model_file, tmp_path):
         sound.setparams((1, 2, 16000, 0, "NONE", ""))
         sound.writeframes(samples.tobytes())
     for name in ["x.npz", "x.csv", "x.wav"]:
-        assert first_output(model, "-i", f"x={tmp_path / name}").tolist() == (-numbers).tolist()
+        assert first_output(model, "-i", f"x={tmp_path / name}", "--sample-rate", 16000).tolist() == (-numbers).tolist()
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "TIFF", "JPEG2000"])

@@ -155,14 +155,21 @@ def test_an_image_is_normalized_as_stated_or_as_the_file_beside_the_model_says(t
         colour(model, layout="chw")
 
 
-def test_a_sound_is_resampled_or_warned_of(tmp_path):
+def test_a_sound_is_resampled_to_the_stated_rate(tmp_path):
     with wave.open(str(tmp_path / "a.wav"), "wb") as file:
         file.setparams((1, 2, 8000, 0, "NONE", ""))
         file.writeframes(np.full(800, 2**14, np.int16).tobytes())
     model = identity("float[1, t]")
     assert onnxray.read_inputs(model, tmp_path / "a.wav", sample_rate=16000)["x"].shape == (1, 1600)
-    with pytest.warns(onnxray.ModelWarning, match="8000 Hz") as caught:
-        assert onnxray.read_inputs(model, tmp_path / "a.wav")["x"].tolist() == [[0.5] * 800]
+    assert onnxray.read_inputs(model, tmp_path / "a.wav", sample_rate=8000)["x"].tolist() == [[0.5] * 800]
+    with pytest.raises(onnxray.Error, match="8000 Hz"):
+        onnxray.read_inputs(model, tmp_path / "a.wav")
+
+
+def test_doubtful_data_is_warned_of_at_the_call(tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.ones(2), stray=np.ones(2))
+    with pytest.warns(onnxray.ModelWarning, match="stray") as caught:
+        onnxray.read_inputs(identity("float[t]"), tmp_path / "a.npz")
     assert caught[0].filename == __file__
 
 

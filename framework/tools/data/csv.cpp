@@ -107,13 +107,14 @@ std::optional<Sizes> shape_for_table(int64_t rows, int64_t columns, const Type& 
 
 }  // namespace
 
-CsvTable::CsvTable(std::string path, const std::vector<std::string>& input_names, bool holds_text,
-                   std::vector<Diagnostic>& warnings)
+CsvTable::CsvTable(std::string path, const std::vector<std::string>& input_names, bool holds_text)
     : path_(std::move(path)), rows_(rows_of(read_text(path_), holds_text)) {
   take_header(input_names, holds_text);
   if (rows_.empty()) throw Error(path_, holds_text ? "this table has no rows" : "this table has no row of numbers");
-  if (boost::iequals(rows_.back().cells[0], "total")) {
-    warnings.push_back({place(rows_.back()), "this line may be a total, but is read as data"});
+  const formats::Row& last = rows_.back();
+  if (boost::iequals(last.cells[0], "total") && std::ranges::any_of(last.cells, is_meant_as_value)) {
+    throw Error(place(last), "this line may be data, or the total of those above")
+        .with_note("delete it, or change its first cell if it is data");
   }
   drop_unnamed_edges();
   for (const formats::Row& row : rows_) {

@@ -12,8 +12,7 @@ class CsvTable {
  public:
   /// `input_names` are the model's: a row that has one of them, in any case, is the header. Otherwise, unless
   /// `holds_text`, the header is the last of the rows before the first number.
-  CsvTable(std::string path, const std::vector<std::string>& input_names, bool holds_text,
-           std::vector<Diagnostic>& warnings);
+  CsvTable(std::string path, const std::vector<std::string>& input_names, bool holds_text);
 
   /// Empty without a header.
   [[nodiscard]] const std::vector<std::string>& column_names() const { return column_names_; }

@@ -74,10 +74,9 @@ Tensor array_for(const Value& input, const Npz& archive, const std::string& path
       .with_note(fmt::format("choose one, as in {}:{}", path, names.front()));
 }
 
-CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text, std::vector<std::string> names,
-                   std::vector<Diagnostic>& warnings) {
+CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text, std::vector<std::string> names) {
   for (const Value* input : graph.inputs()) names.push_back(input->name());
-  return {path, names, holds_text, warnings};
+  return {path, names, holds_text};
 }
 
 /// Each line of a plain text is one string, whatever marks it has.
@@ -90,14 +89,13 @@ Datum read_lines(const std::string& path, const Type& type) {
 }
 
 /// `part` is empty, the name of a column, or several with commas between them.
-Datum read_table(const Value& input, const Type& type, const std::string& path, const std::string& part,
-                 std::vector<Diagnostic>& warnings) {
+Datum read_table(const Value& input, const Type& type, const std::string& path, const std::string& part) {
   if (!type.is_tensor()) throw Error("a table is a tensor, but the model takes " + type.to_string());
   const bool holds_text = type.element_type == ElementType::String;
   if (holds_text && part.empty() && has_extension(path, {".txt"})) return read_lines(path, type);
   std::vector<std::string> columns;
   if (!part.empty()) boost::split(columns, part, boost::is_any_of(","));
-  const CsvTable table = table_for(input.graph(), path, holds_text, columns, warnings);
+  const CsvTable table = table_for(input.graph(), path, holds_text, columns);
   if (columns.empty() && std::ranges::count(table.column_names(), input.name()) != 0) {
     // With `x,y,z` for the three columns of the input x, the name is a coincidence.
     const bool takes_several =
@@ -160,13 +158,7 @@ Tensor DataReader::read_binary(const Value& input, const Type& type, const std::
   }
   if (is_sound(bytes) || names_a_sound(path)) {
     if (takes_file_bytes(type, 2)) return file_bytes(bytes, type);
-    const auto [tensor, rate] = decode_sound(bytes, type, options_.sample_rate, {*model_, model_path_});
-    if (rate) {
-      warnings_.push_back({path,
-                           fmt::format("the model does not state its sample rate, and gets the file's {} Hz", *rate),
-                           {"--sample-rate states it"}});
-    }
-    return tensor;
+    return decode_sound(bytes, type, options_.sample_rate, {*model_, model_path_});
   }
   if (bytes.starts_with("PK")) return with_element_type(array_for(input, Npz(bytes), path), type.element_type);
   if (bytes.starts_with("\x93NUMPY") || has_extension(path, {".npy"})) {
@@ -203,7 +195,7 @@ Inputs DataReader::arrays_by_names(const std::string& path) {
 }
 
 Inputs DataReader::columns_by_names(const std::string& path) {
-  const CsvTable table = table_for(model_->graph(), path, true, {}, warnings_);
+  const CsvTable table = table_for(model_->graph(), path, true, {});
   Inputs inputs;
   for (const std::string& name : table.column_names()) {
     const Value* input = input_named(model_->graph(), name);
@@ -222,8 +214,7 @@ Datum DataReader::read(std::string_view name, const std::string& source) {
     const std::string path = source.substr(0, colon);
     const std::string part = source.substr(colon + 1);
     if (!is_present(path)) continue;
-    if (names_a_table(path))
-      return read_for(input, path, [&] { return read_table(input, type, path, part, warnings_); });
+    if (names_a_table(path)) return read_for(input, path, [&] { return read_table(input, type, path, part); });
     if (!has_extension(path, {".npz"})) continue;
     return read_for(input, path,
                     [&] { return with_element_type(Npz(read_file(path)).array(part), type.element_type); });
@@ -236,7 +227,7 @@ Datum DataReader::read(std::string_view name, const std::string& source) {
   return read_for(input, source, [&]() -> Datum {
     if (has_extension(source, {".pb"})) return read_datum(source, declared).datum;
     if (has_extension(source, {".json"})) return parse_json_datum(read_text(source), declared);
-    if (names_a_table(source)) return read_table(input, type, source, {}, warnings_);
+    if (names_a_table(source)) return read_table(input, type, source, {});
     return read_binary(input, type, source);
   });
 }

@@ -85,6 +85,16 @@ Picture Picture::decode(std::string_view file) {
 
 void Picture::keep_channels(int64_t count) {
   if (count == channels) return;
+  const auto varies = [&](size_t channel) {
+    for (size_t at = channel; at < levels.size(); at += 4) {
+      if (levels[at] != levels[channel]) return true;
+    }
+    return false;
+  };
+  if (!varies(0) && !varies(1) && !varies(2) && varies(3)) {
+    throw Error("only the transparency of this image shows anything, and the model takes none")
+        .with_note("put it on the background that the model was trained with");
+  }
   size_t kept = 0;
   for (size_t pixel = 0; pixel < levels.size(); pixel += 4) {
     const auto [red, green, blue] = std::array{levels[pixel], levels[pixel + 1], levels[pixel + 2]};

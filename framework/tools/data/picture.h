@@ -21,6 +21,7 @@ struct Picture {
   static Picture decode(std::string_view file);
 
   /// Turns red, green, blue and alpha into grey (1 channel), the three colours, or leaves all 4.
+  /// Throws Error if that would leave a blank, as of a drawing on a transparent canvas.
   void keep_channels(int64_t count);
   void resize(PictureSize wanted, Filter filter);
   /// Keeps the middle. `wanted` is no larger than the picture.

@@ -93,8 +93,8 @@ bool is_sound(std::string_view file) {
   return is_wave || file.starts_with("fLaC") || file.starts_with("OggS");
 }
 
-DecodedSound decode_sound(std::string_view file, const Type& type, std::optional<int64_t> rate,
-                          const ModelDescription& description) {
+Tensor decode_sound(std::string_view file, const Type& type, std::optional<int64_t> rate,
+                    const ModelDescription& description) {
   const auto refusal = [&](const std::string& problem) {
     return Error(problem + ", but the model takes " + type.to_string());
   };
@@ -116,7 +116,11 @@ DecodedSound decode_sound(std::string_view file, const Type& type, std::optional
     throw refusal(fmt::format("the sound has {} channel{}", sound.channels, sound.channels == 1 ? "" : "s"));
   }
   if (!rate) rate = described_rate(description);
-  if (rate && rate != sound.rate) sound = library_readers().resample(sound, *rate);
+  if (!rate) {
+    throw Error(fmt::format("the sound has {} Hz, and nothing says which rate the model takes", sound.rate))
+        .with_note("say it with --sample-rate, or put the model's preprocessor_config.json beside it");
+  }
+  if (rate != sound.rate) sound = library_readers().resample(sound, *rate);
   const bool describes_sound = description.number("/sampling_rate").has_value();
   if (describes_sound && description.flag("/do_normalize").value_or(false)) standardize(sound.samples);
 
@@ -129,7 +133,7 @@ DecodedSound decode_sound(std::string_view file, const Type& type, std::optional
   std::ranges::replace(shape, 0, 1);
   shape[form.time_axis] = length;
   if (form.channel_axis) shape[*form.channel_axis] = form.channels;
-  return {waveform_of(sound, form, element_type, std::move(shape)), rate ? std::nullopt : std::optional(sound.rate)};
+  return waveform_of(sound, form, element_type, std::move(shape));
 }
 
 }  // namespace onnxray::tools

@@ -14,14 +14,9 @@ class ModelDescription;
 /// Whether the bytes start as a WAV, FLAC or Ogg file does.
 bool is_sound(std::string_view file);
 
-struct DecodedSound {
-  Tensor tensor;
-  std::optional<int64_t> unchecked_rate;  ///< the file's, if nothing says which the model takes
-};
-
 /// A sound file as an input of `type`, resampled to `rate` or else to what the description says. Floats go from -1
-/// to 1. Throws Error if the file is damaged, or the input takes no such waveform.
-DecodedSound decode_sound(std::string_view file, const Type& type, std::optional<int64_t> rate,
-                          const ModelDescription& description);
+/// to 1. Throws Error if the file is damaged, the input takes no such waveform, or nothing gives the rate.
+Tensor decode_sound(std::string_view file, const Type& type, std::optional<int64_t> rate,
+                    const ModelDescription& description);
 
 }  // namespace onnxray::tools
