@@ -116,3 +116,14 @@ def test_odd_names_stay_text(tmp_path):
         text = onnxray(words[0], path, *words[1:]).stdout
         assert ODD_NAME_PRINTED in text and "in\\xff" in text and "\x1b" not in text
     assert list(onnxray_json("analyze", path)["values"]) == ["in\ufffd", ODD_NAME, "Y"]
+
+
+def test_no_requirement_holds_for_all_sizes(model_file):
+    """Each element is gathered from its own place, which exists at any size."""
+    path = model_file("""g (float[n, m] x) => (y)
+        <int64 zero = {0}, int64 one = {1}, int64[2] down = {1, 2}, int64[2] across = {0, 2}, int64[1] last = {1}> {
+        shape = Shape(x)  n = Gather(shape, zero)  m = Gather(shape, one)  grid = Concat <axis = 0> (shape, last)
+        r = Range(zero, n, one)  column = Unsqueeze(r, down)  rows = Expand(column, grid)
+        c = Range(zero, m, one)  row = Unsqueeze(c, across)  columns = Expand(row, grid)
+        indices = Concat <axis = -1> (rows, columns)  y = GatherND(x, indices) }""")
+    assert onnxray_json("analyze", path)["requirements"] == []

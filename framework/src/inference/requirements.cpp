@@ -74,6 +74,18 @@ void add_plain_forms(const algebra::Atom& symbol, const std::vector<const Requir
   }
 }
 
+/// As `n >= 1 or n == 0`: where one alternative fails, another holds.
+bool always_holds(const Condition& condition) {
+  std::vector<Dim> non_negative;  // for each alternative that says so of an expression
+  for (const auto& [kind, difference] : condition.alternatives()) {
+    if (kind == Comparison::Kind::NonNegative) non_negative.push_back(difference);
+    if (kind == Comparison::Kind::Zero && ge(difference, 0).is_true()) non_negative.push_back(-difference);
+  }
+  return std::ranges::any_of(non_negative, [&](const Dim& a) {
+    return std::ranges::any_of(non_negative, [&](const Dim& b) { return ge(a + b, -1).is_true(); });
+  });
+}
+
 bool is_implied(const std::vector<Requirement>& all, size_t index) {
   const Condition& wanted = all[index].condition;
   const algebra::Atom* symbol = algebra::sole_symbol(wanted);
@@ -95,6 +107,7 @@ bool is_implied(const std::vector<Requirement>& all, size_t index) {
 
 std::vector<Requirement> simplified_requirements(const std::vector<Requirement>& demands) {
   std::vector<Requirement> result = demands;
+  std::erase_if(result, [](const Requirement& one) { return always_holds(one.condition); });
   std::map<std::string, std::vector<const Requirement*>> by_symbol;
   for (const Requirement& demand : demands) {
     const algebra::Atom* symbol = algebra::sole_symbol(demand.condition);
