@@ -119,25 +119,28 @@ void gelu(TermContext& node) {
 
 // Before opset 7, or 8 for those with any number of inputs, operands broadcast by other rules.
 void register_elementwise(Registry& registry) {
-  give(registry, {"Abs",         "Acos",       "Acosh",    "Asin",  "Asinh",     "Atan",    "Atanh", "BitwiseNot",
-                  "Ceil",        "Celu",       "Cos",      "Cosh",  "Elu",       "Erf",     "Exp",   "Floor",
-                  "HardSigmoid", "HardSwish",  "IsInf",    "IsNaN", "LeakyRelu", "Log",     "Mish",  "Neg",
-                  "Not",         "Reciprocal", "Relu",     "Round", "Selu",      "Sigmoid", "Sign",  "Sin",
-                  "Sinh",        "Softplus",   "Softsign", "Sqrt",  "Swish",     "Tan",     "Tanh"},
-       7, each_element);
-  give(registry, {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Mod", "PRelu"}, 7, each_element);
-  give(registry, {"BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Max", "Mean", "Min", "Sum", "Xor"}, 8,
-       each_element_in_any_order);
-  give(registry, {"Add"}, 7, add);
-  give(registry, {"And"}, 7, logic<1>);
-  give(registry, {"Cast", "CastLike"}, 6, cast);
-  give(registry, {"Div"}, 7, divide);
-  give(registry, {"Gelu"}, 20, gelu);
-  give(registry, {"Mul"}, 7, multiply);
-  give(registry, {"Or"}, 7, logic<0>);
-  give(registry, {"Pow"}, 7, power);
-  give(registry, {"Sub"}, 7, subtract);
-  give(registry, {"Where"}, 9, where);
+  attach_each<Terms>(registry, "",
+                     {"Abs",         "Acos",       "Acosh",    "Asin",  "Asinh",     "Atan",    "Atanh", "BitwiseNot",
+                      "Ceil",        "Celu",       "Cos",      "Cosh",  "Elu",       "Erf",     "Exp",   "Floor",
+                      "HardSigmoid", "HardSwish",  "IsInf",    "IsNaN", "LeakyRelu", "Log",     "Mish",  "Neg",
+                      "Not",         "Reciprocal", "Relu",     "Round", "Selu",      "Sigmoid", "Sign",  "Sin",
+                      "Sinh",        "Softplus",   "Softsign", "Sqrt",  "Swish",     "Tan",     "Tanh"},
+                     each_element, {7});
+  attach_each<Terms>(registry, "", {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Mod", "PRelu"}, each_element,
+                     {7});
+  attach_each<Terms>(registry, "",
+                     {"BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Max", "Mean", "Min", "Sum", "Xor"},
+                     each_element_in_any_order, {8});
+  attach_each<Terms>(registry, "", {"Add"}, add, {7});
+  attach_each<Terms>(registry, "", {"And"}, logic<1>, {7});
+  attach_each<Terms>(registry, "", {"Cast", "CastLike"}, cast, {6});
+  attach_each<Terms>(registry, "", {"Div"}, divide, {7});
+  attach_each<Terms>(registry, "", {"Gelu"}, gelu, {20});
+  attach_each<Terms>(registry, "", {"Mul"}, multiply, {7});
+  attach_each<Terms>(registry, "", {"Or"}, logic<0>, {7});
+  attach_each<Terms>(registry, "", {"Pow"}, power, {7});
+  attach_each<Terms>(registry, "", {"Sub"}, subtract, {7});
+  attach_each<Terms>(registry, "", {"Where"}, where, {9});
 }
 
 }  // namespace onnxray::term_rules

@@ -150,15 +150,16 @@ void softmax(TermContext& node) {
 }  // namespace
 
 void register_layers(Registry& registry) {
-  give(registry, {"BatchNormalization"}, 9, batch_normalization);
-  give(registry, {"Conv"}, 1, conv);
-  give(registry, {"Gemm"}, 7, gemm);
-  give(registry, {"LayerNormalization"}, 17, normalization<true>);
-  give(registry, {"LogSoftmax", "Softmax"}, 1, softmax);
-  give(registry, {"MatMul"}, 1, matmul);
-  give(registry, {"ReduceL1", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"}, 1,
-       reduce);
-  give(registry, {"RMSNormalization"}, 23, normalization<false>);
+  attach_each<Terms>(registry, "", {"BatchNormalization"}, batch_normalization, {9});
+  attach_each<Terms>(registry, "", {"Conv"}, conv);
+  attach_each<Terms>(registry, "", {"Gemm"}, gemm, {7});
+  attach_each<Terms>(registry, "", {"LayerNormalization"}, normalization<true>, {17});
+  attach_each<Terms>(registry, "", {"LogSoftmax", "Softmax"}, softmax);
+  attach_each<Terms>(registry, "", {"MatMul"}, matmul);
+  attach_each<Terms>(registry, "",
+                     {"ReduceL1", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"},
+                     reduce);
+  attach_each<Terms>(registry, "", {"RMSNormalization"}, normalization<false>, {23});
 }
 
 }  // namespace onnxray::term_rules

@@ -132,16 +132,16 @@ void pad(TermContext& node) {
 }  // namespace
 
 void register_movement(Registry& registry) {
-  give(registry, {"Concat"}, 4, concat);
-  give(registry, {"ConstantOfShape"}, 9, constant_of_shape);
-  give(registry, {"Expand"}, 8, expand);
-  give(registry, {"Gather"}, 1, gather);
-  give(registry, {"Identity"}, 1, identity);
-  give(registry, {"Pad"}, 11, pad);
-  give(registry, {"Slice"}, 10, slice);
-  give(registry, {"Split"}, 2, split);
-  give(registry, {"Tile"}, 6, tile);
-  give(registry, {"Transpose"}, 1, transpose);
+  attach_each<Terms>(registry, "", {"Concat"}, concat, {4});
+  attach_each<Terms>(registry, "", {"ConstantOfShape"}, constant_of_shape, {9});
+  attach_each<Terms>(registry, "", {"Expand"}, expand, {8});
+  attach_each<Terms>(registry, "", {"Gather"}, gather);
+  attach_each<Terms>(registry, "", {"Identity"}, identity);
+  attach_each<Terms>(registry, "", {"Pad"}, pad, {11});
+  attach_each<Terms>(registry, "", {"Slice"}, slice, {10});
+  attach_each<Terms>(registry, "", {"Split"}, split, {2});
+  attach_each<Terms>(registry, "", {"Tile"}, tile, {6});
+  attach_each<Terms>(registry, "", {"Transpose"}, transpose);
 }
 
 }  // namespace onnxray::term_rules

@@ -14,7 +14,7 @@ void take_known_branch(TermContext& node) {
 
 void register_quantized_outputs(Registry& registry) {
   const auto with_scale_at = [&](size_t input, std::string_view domain, std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) registry.attach<QuantizedOutput>(domain, name, {input, input + 1});
+    attach_each<QuantizedOutput>(registry, domain, names, {input, input + 1});
   };
   with_scale_at(6, "", {"QLinearConv", "QLinearMatMul"});
   with_scale_at(0, "com.microsoft", {"QLinearConcat"});
@@ -34,12 +34,13 @@ ONNXRAY_PLUGIN("onnx-terms", registry) {
   register_layers(registry);
   register_movement(registry);
   register_quantized_outputs(registry);
-  give(registry, {"If"}, 1, take_known_branch);
+  onnxray::attach_each<onnxray::Terms>(registry, "", {"If"}, take_known_branch);
   // It differentiates the graph between values that its attributes name.
   registry.attach<onnxray::Terms>("ai.onnx.preview.training", "Gradient", &onnxray::TermContext::set_outputs_apart);
   // Later versions of these only add types, or attributes that the signature tells apart.
-  give(registry,
-       {"ArgMax", "ArgMin", "Clip", "ConvTranspose", "CumSum", "DepthToSpace", "Einsum", "GatherElements", "GatherND",
-        "GlobalAveragePool", "GlobalMaxPool", "InstanceNormalization", "LRN", "MaxPool", "NonZero", "Range", "Trilu"},
-       11, same_in_later_opsets);
+  onnxray::attach_each<onnxray::Terms>(
+      registry, "",
+      {"ArgMax", "ArgMin", "Clip", "ConvTranspose", "CumSum", "DepthToSpace", "Einsum", "GatherElements", "GatherND",
+       "GlobalAveragePool", "GlobalMaxPool", "InstanceNormalization", "LRN", "MaxPool", "NonZero", "Range", "Trilu"},
+      same_in_later_opsets, {11});
 }

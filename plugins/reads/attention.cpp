@@ -130,16 +130,16 @@ void read_embedding(ReadContext& node) {
 }  // namespace
 
 void register_attention(Registry& registry) {
-  give<Reads>(registry, "", {"Attention"}, read_standard_attention);
-  give<Reads>(registry, microsoft, {"MultiHeadAttention"}, read_multi_head_attention);
-  give<Reads>(registry, microsoft, {"GroupQueryAttention"}, read_group_query_attention);
-  give<Reads>(registry, microsoft, {"Attention"}, self_attending(3, 4, 5));
-  give<Reads>(registry, microsoft, {"QAttention"}, self_attending(5, 8, Operator::many));
-  give<Reads>(registry, "", {"RotaryEmbedding"}, [](ReadContext& node) {
+  attach_each<Reads>(registry, "", {"Attention"}, read_standard_attention);
+  attach_each<Reads>(registry, microsoft, {"MultiHeadAttention"}, read_multi_head_attention);
+  attach_each<Reads>(registry, microsoft, {"GroupQueryAttention"}, read_group_query_attention);
+  attach_each<Reads>(registry, microsoft, {"Attention"}, self_attending(3, 4, 5));
+  attach_each<Reads>(registry, microsoft, {"QAttention"}, self_attending(5, 8, Operator::many));
+  attach_each<Reads>(registry, "", {"RotaryEmbedding"}, [](ReadContext& node) {
     read_rotated(node, node.has_input(3) ? std::vector<size_t>{3} : std::vector<size_t>{1, 2});
   });
-  give<Reads>(registry, microsoft, {"RotaryEmbedding"}, [](ReadContext& node) { read_rotated(node, {1}); });
-  give<Reads>(registry, microsoft, {"EmbedLayerNormalization", "QEmbedLayerNormalization"}, read_embedding);
+  attach_each<Reads>(registry, microsoft, {"RotaryEmbedding"}, [](ReadContext& node) { read_rotated(node, {1}); });
+  attach_each<Reads>(registry, microsoft, {"EmbedLayerNormalization", "QEmbedLayerNormalization"}, read_embedding);
 }
 
 }  // namespace onnxray::ops::reads

@@ -67,7 +67,7 @@ Element chosen_element(ElementContext& node) {
 
 void register_elements(Registry& registry) {
   const auto tell = [&](std::initializer_list<std::string_view> names, const Elements::Value& rule) {
-    give<Elements>(registry, "", names, rule, broadcasting);
+    attach_each<Elements>(registry, "", names, rule, broadcasting);
   };
   const auto no_formula = [](const Dim&, const Dim&) { return Dim::unknown(); };
   tell({"Add", "Sum"}, folding([](auto a, auto b) { return a + b; }, std::plus<Dim>()));
@@ -99,7 +99,9 @@ void register_elements(Registry& registry) {
 
 void register_elementwise(Registry& registry) {
   const Reads::Value first = broadcast_inputs({0});
-  const auto in_first = [&](std::initializer_list<std::string_view> names) { give<Reads>(registry, "", names, first); };
+  const auto in_first = [&](std::initializer_list<std::string_view> names) {
+    attach_each<Reads>(registry, "", names, first);
+  };
   in_first({"Abs", "Acos", "Acosh", "Affine", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Cast", "CastLike"});
   in_first(
       {"Ceil", "Celu", "Clip", "Cos", "Cosh", "DequantizeLinear", "Elu", "Erf", "Exp", "Expand", "Expm1", "Floor"});
@@ -107,22 +109,23 @@ void register_elementwise(Registry& registry) {
   in_first({"MemcpyFromHost", "MemcpyToHost", "Neg", "Not", "ParametricSoftplus", "QuantizeLinear", "Reciprocal"});
   in_first({"RegexFullMatch", "Relu", "Round", "Scale", "ScaledTanh", "Selu", "Shrink", "Sigmoid", "Sign", "Sin"});
   in_first({"Sinh", "Softplus", "Softsign", "Sqrt", "Swish", "Tan", "Tanh", "ThresholdedRelu", "Trilu"});
-  give<Reads>(registry, microsoft,
-              {"BiasGelu", "DequantizeLinear", "FastGelu", "Gelu", "QLinearLeakyRelu", "QLinearSigmoid",
-               "QuantizeLinear", "QuickGelu", "Trilu"},
-              first);
-  give<Reads>(registry, "ai.onnx.ml", {"Binarizer", "CategoryMapper", "Imputer", "LabelEncoder", "Scaler"}, first);
+  attach_each<Reads>(registry, microsoft,
+                     {"BiasGelu", "DequantizeLinear", "FastGelu", "Gelu", "QLinearLeakyRelu", "QLinearSigmoid",
+                      "QuantizeLinear", "QuickGelu", "Trilu"},
+                     first);
+  attach_each<Reads>(registry, "ai.onnx.ml", {"Binarizer", "CategoryMapper", "Imputer", "LabelEncoder", "Scaler"},
+                     first);
 
   const auto in_all = [&](std::initializer_list<std::string_view> names) {
-    give<Reads>(registry, "", names, &ReadContext::reads_elementwise, broadcasting);
+    attach_each<Reads>(registry, "", names, &ReadContext::reads_elementwise, broadcasting);
   };
   in_all({"Add", "And", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Div", "Equal", "Greater"});
   in_all({"GreaterOrEqual", "Less", "LessOrEqual", "Max", "Mean", "Min", "Mod", "Mul", "Or", "PRelu", "Pow"});
   in_all({"StringConcat", "Sub", "Sum", "Where", "Xor"});
-  give<Reads>(registry, microsoft, {"QLinearAdd", "QLinearMul"}, broadcast_inputs({0, 3}));
+  attach_each<Reads>(registry, microsoft, {"QLinearAdd", "QLinearMul"}, broadcast_inputs({0, 3}));
   // Its scale comes from the extremes of the whole tensor.
-  give<Reads>(registry, "", {"DynamicQuantizeLinear"}, [](ReadContext&) {});
-  give<Reads>(registry, microsoft, {"DynamicQuantizeMatMul", "DynamicQuantizeLSTM"}, [](ReadContext&) {});
+  attach_each<Reads>(registry, "", {"DynamicQuantizeLinear"}, [](ReadContext&) {});
+  attach_each<Reads>(registry, microsoft, {"DynamicQuantizeMatMul", "DynamicQuantizeLSTM"}, [](ReadContext&) {});
   register_elements(registry);
 }
 

@@ -160,39 +160,41 @@ Reads::Value keeping(size_t count) {
 }
 
 void register_products(Registry& registry) {
-  give<Reads>(registry, "", {"MatMul"}, multiplying(1, true));
-  give<Reads>(registry, microsoft, {"FusedMatMul", "TransposeMatMul"}, multiplying(1, true));
-  give<Reads>(registry, "", {"MatMulInteger"}, multiplying(1));
-  give<Reads>(registry, "", {"QLinearMatMul"}, multiplying(3));
-  give<Reads>(registry, microsoft, {"GemmFastGelu", "MatMulInteger16", "MatMulIntegerToFloat"}, multiplying(1));
-  give<Reads>(registry, microsoft, {"QGemm"}, multiplying(3));
-  give<Reads>(registry, "", {"Gemm"}, read_gemm);
-  give<Reads>(registry, microsoft, {"FusedGemm"}, read_gemm);
-  give<Reads>(registry, "", {"Einsum"}, read_einsum);
-  give<Reads>(registry, microsoft, {"MatMulNBits"},
-              [](ReadContext& node) { keep_leading(node, shape_with_rank(node, 0, 1).size() - 1); });
-  give<Elements>(registry, "", {"Einsum", "MatMul"}, &ElementContext::score);
-  give<Elements>(registry, microsoft, {"FusedMatMul", "TransposeMatMul"}, &ElementContext::score);
+  attach_each<Reads>(registry, "", {"MatMul"}, multiplying(1, true));
+  attach_each<Reads>(registry, microsoft, {"FusedMatMul", "TransposeMatMul"}, multiplying(1, true));
+  attach_each<Reads>(registry, "", {"MatMulInteger"}, multiplying(1));
+  attach_each<Reads>(registry, "", {"QLinearMatMul"}, multiplying(3));
+  attach_each<Reads>(registry, microsoft, {"GemmFastGelu", "MatMulInteger16", "MatMulIntegerToFloat"}, multiplying(1));
+  attach_each<Reads>(registry, microsoft, {"QGemm"}, multiplying(3));
+  attach_each<Reads>(registry, "", {"Gemm"}, read_gemm);
+  attach_each<Reads>(registry, microsoft, {"FusedGemm"}, read_gemm);
+  attach_each<Reads>(registry, "", {"Einsum"}, read_einsum);
+  attach_each<Reads>(registry, microsoft, {"MatMulNBits"},
+                     [](ReadContext& node) { keep_leading(node, shape_with_rank(node, 0, 1).size() - 1); });
+  attach_each<Elements>(registry, "", {"Einsum", "MatMul"}, &ElementContext::score);
+  attach_each<Elements>(registry, microsoft, {"FusedMatMul", "TransposeMatMul"}, &ElementContext::score);
 }
 
 void register_normalizations(Registry& registry) {
-  give<Reads>(registry, "", {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"},
-              [](ReadContext& node) { keep_leading(node, axis_of(node, -1)); });
-  give<Reads>(registry, microsoft, {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"},
-              read_skip_normalized);
-  give<Reads>(registry, "", {"GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "InstanceNormalization"},
-              keeping(2));
-  give<Reads>(registry, "", {"GroupNormalization"}, keeping(1));
-  give<Reads>(registry, microsoft, {"GroupNorm", "NhwcConv", "NhwcMaxPool", "QLinearGlobalAveragePool"}, keeping(1));
-  give<Reads>(registry, "", {"LRN"},
-              [](ReadContext& node) { read_line(node, node.axis(1, node.input_shape(0).size())); });
-  give<Reads>(registry, "", {"LpNormalization", "TopK"}, [](ReadContext& node) { read_line(node, axis_of(node, -1)); });
-  give<Reads>(registry, "", {"BatchNormalization"},
-              [](ReadContext& node) {
-                const bool trains = node.output_count() > 1 || node.attribute<int64_t>("training_mode", 0) != 0;
-                if (!trains) keep_leading(node, node.input_shape(0).size());
-              },
-              {7});
+  attach_each<Reads>(registry, "", {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"},
+                     [](ReadContext& node) { keep_leading(node, axis_of(node, -1)); });
+  attach_each<Reads>(registry, microsoft, {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"},
+                     read_skip_normalized);
+  attach_each<Reads>(registry, "", {"GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "InstanceNormalization"},
+                     keeping(2));
+  attach_each<Reads>(registry, "", {"GroupNormalization"}, keeping(1));
+  attach_each<Reads>(registry, microsoft, {"GroupNorm", "NhwcConv", "NhwcMaxPool", "QLinearGlobalAveragePool"},
+                     keeping(1));
+  attach_each<Reads>(registry, "", {"LRN"},
+                     [](ReadContext& node) { read_line(node, node.axis(1, node.input_shape(0).size())); });
+  attach_each<Reads>(registry, "", {"LpNormalization", "TopK"},
+                     [](ReadContext& node) { read_line(node, axis_of(node, -1)); });
+  attach_each<Reads>(registry, "", {"BatchNormalization"},
+                     [](ReadContext& node) {
+                       const bool trains = node.output_count() > 1 || node.attribute<int64_t>("training_mode", 0) != 0;
+                       if (!trains) keep_leading(node, node.input_shape(0).size());
+                     },
+                     {7});
 }
 
 }  // namespace
@@ -200,20 +202,22 @@ void register_normalizations(Registry& registry) {
 void register_layers(Registry& registry) {
   register_products(registry);
   register_normalizations(registry);
-  give<Reads>(registry, "",
-              {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean", "ReduceMin",
-               "ReduceProd", "ReduceSum", "ReduceSumSquare"},
-              read_reduced);
-  give<Reads>(registry, "", {"ArgMax", "ArgMin"}, [](ReadContext& node) { reduce_axes(node, {axis_of(node, 0)}); });
-  give<Reads>(registry, "", {"CumProd", "CumSum"}, read_running);
-  give<Reads>(registry, "", {"Softmax"}, over_softmax_line(true));
-  give<Reads>(registry, "", {"Hardmax", "LogSoftmax"}, over_softmax_line(false));
-  give<Elements>(registry, "", {"Softmax"}, softmax_element);
-  give<Reads>(registry, "", {"GRU", "LSTM", "RNN"}, read_recurrent);
-  give<Reads>(registry, "ai.onnx.ml",
-              {"ArrayFeatureExtractor", "LinearClassifier", "LinearRegressor", "Normalizer", "OneHotEncoder",
-               "SVMClassifier", "SVMRegressor", "TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"},
-              read_table_rows);
+  attach_each<Reads>(registry, "",
+                     {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean", "ReduceMin",
+                      "ReduceProd", "ReduceSum", "ReduceSumSquare"},
+                     read_reduced);
+  attach_each<Reads>(registry, "", {"ArgMax", "ArgMin"},
+                     [](ReadContext& node) { reduce_axes(node, {axis_of(node, 0)}); });
+  attach_each<Reads>(registry, "", {"CumProd", "CumSum"}, read_running);
+  attach_each<Reads>(registry, "", {"Softmax"}, over_softmax_line(true));
+  attach_each<Reads>(registry, "", {"Hardmax", "LogSoftmax"}, over_softmax_line(false));
+  attach_each<Elements>(registry, "", {"Softmax"}, softmax_element);
+  attach_each<Reads>(registry, "", {"GRU", "LSTM", "RNN"}, read_recurrent);
+  attach_each<Reads>(
+      registry, "ai.onnx.ml",
+      {"ArrayFeatureExtractor", "LinearClassifier", "LinearRegressor", "Normalizer", "OneHotEncoder", "SVMClassifier",
+       "SVMRegressor", "TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"},
+      read_table_rows);
 }
 
 }  // namespace onnxray::ops::reads

@@ -272,27 +272,27 @@ void register_movement(Registry& registry) {
   both("Tile", read_tiled, tiled_element);
   both("Gather", read_gathered, gathered_element);
   both("GatherND", read_gathered_nd, gathered_nd_element);
-  give<Reads>(registry, microsoft, {"QLinearConcat"}, concatenating(2, 3));
-  give<Reads>(registry, "", {"Split"}, read_split);
-  give<Reads>(registry, "", {"Pad"}, read_padded, {2});
-  give<Reads>(registry, "", {"GatherElements"}, read_gathered_elements);
-  give<Reads>(registry, "", {"DepthToSpace"}, moving_blocks(true));
-  give<Reads>(registry, "", {"SpaceToDepth"}, moving_blocks(false));
-  give<Reads>(registry, "", {"Scatter", "ScatterElements", "ScatterND"},
-              [](ReadContext& node) { keep_leading(node, node.input_shape(0).size()); });
-  give<Reads>(registry, "", {"OneHot"}, [](ReadContext& node) {
+  attach_each<Reads>(registry, microsoft, {"QLinearConcat"}, concatenating(2, 3));
+  attach_each<Reads>(registry, "", {"Split"}, read_split);
+  attach_each<Reads>(registry, "", {"Pad"}, read_padded, {2});
+  attach_each<Reads>(registry, "", {"GatherElements"}, read_gathered_elements);
+  attach_each<Reads>(registry, "", {"DepthToSpace"}, moving_blocks(true));
+  attach_each<Reads>(registry, "", {"SpaceToDepth"}, moving_blocks(false));
+  attach_each<Reads>(registry, "", {"Scatter", "ScatterElements", "ScatterND"},
+                     [](ReadContext& node) { keep_leading(node, node.input_shape(0).size()); });
+  attach_each<Reads>(registry, "", {"OneHot"}, [](ReadContext& node) {
     AxisReads axes = node.same_axes(node.output_shape().size());
     axes.erase(axes.begin() + static_cast<ptrdiff_t>(node.axis(node.attribute<int64_t>("axis", -1), axes.size())));
     node.reads(0, 0, std::move(axes));
   });
-  give<Reads>(registry, "", {"If"}, &ReadContext::takes_branch);
+  attach_each<Reads>(registry, "", {"If"}, &ReadContext::takes_branch);
 
-  give<Elements>(registry, "", {"Trilu"}, triangle_element);
-  give<Elements>(registry, "", {"Range"}, [](ElementContext& node) {
+  attach_each<Elements>(registry, "", {"Trilu"}, triangle_element);
+  attach_each<Elements>(registry, "", {"Range"}, [](ElementContext& node) {
     if (!is_integer(node.output_type())) return Element{};
     return Element::integer(node.integers(0).at(0) + node.place().at(0) * node.integers(2).at(0));
   });
-  give<Elements>(registry, "", {"ConstantOfShape"}, [](ElementContext& node) {
+  attach_each<Elements>(registry, "", {"ConstantOfShape"}, [](ElementContext& node) {
     const TensorPtr value = node.attribute<TensorPtr>("value", nullptr);
     return Element::number(value ? value->load().item<double>() : 0);
   });

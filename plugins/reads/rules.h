@@ -1,8 +1,8 @@
 #pragma once
 
+#include "onnxray/attach.h"
 #include "onnxray/element_context.h"
 #include "onnxray/read_context.h"
-#include "onnxray/registry.h"
 
 namespace onnxray::ops::reads {
 
@@ -13,12 +13,6 @@ void register_elementwise(Registry& registry);
 void register_layers(Registry& registry);
 void register_movement(Registry& registry);
 void register_windows(Registry& registry);
-
-template <class Trait> void give(Registry& registry, std::string_view domain,
-                                 std::initializer_list<std::string_view> names, const typename Trait::Value& rule,
-                                 OpsetRange opsets = {}) {
-  for (const std::string_view name : names) registry.attach<Trait>(domain, name, rule, opsets);
-}
 
 /// The input's first `count` axes are the output's; of the others, all is read.
 inline AxisReads leading_axes(const ReadContext& node, size_t input, size_t count) {

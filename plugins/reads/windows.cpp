@@ -178,16 +178,16 @@ void read_frames(ReadContext& node) {
 }  // namespace
 
 void register_windows(Registry& registry) {
-  give<Reads>(registry, "", {"Conv", "ConvInteger"}, convolving(1));
-  give<Reads>(registry, "", {"QLinearConv"}, convolving(3));
-  give<Reads>(registry, microsoft, {"QLinearConv"}, convolving(3));
-  give<Reads>(registry, microsoft, {"FusedConv"}, read_fused_convolution);
-  give<Reads>(registry, "", {"ConvTranspose"}, read_transposed_convolution);
-  give<Reads>(registry, "", {"AveragePool", "LpPool", "MaxPool"}, read_pooled);
-  give<Reads>(registry, microsoft, {"QLinearAveragePool"}, read_pooled);
-  give<Reads>(registry, "", {"Resize", "Upsample"}, read_resized);
-  give<Reads>(registry, "", {"STFT"}, read_frames);
-  give<Reads>(registry, "", {"GridSample"}, [](ReadContext& node) {
+  attach_each<Reads>(registry, "", {"Conv", "ConvInteger"}, convolving(1));
+  attach_each<Reads>(registry, "", {"QLinearConv"}, convolving(3));
+  attach_each<Reads>(registry, microsoft, {"QLinearConv"}, convolving(3));
+  attach_each<Reads>(registry, microsoft, {"FusedConv"}, read_fused_convolution);
+  attach_each<Reads>(registry, "", {"ConvTranspose"}, read_transposed_convolution);
+  attach_each<Reads>(registry, "", {"AveragePool", "LpPool", "MaxPool"}, read_pooled);
+  attach_each<Reads>(registry, microsoft, {"QLinearAveragePool"}, read_pooled);
+  attach_each<Reads>(registry, "", {"Resize", "Upsample"}, read_resized);
+  attach_each<Reads>(registry, "", {"STFT"}, read_frames);
+  attach_each<Reads>(registry, "", {"GridSample"}, [](ReadContext& node) {
     keep_leading(node, 2);
     read_rows(node, 0, 1);
   });

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "onnxray/opkit/broadcasting.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
 namespace {
 
-/// From here on, all of these broadcast in every direction.
-constexpr int first_opset_with_broadcasting = 8;
 constexpr std::array<std::string_view, 18> broadcasting_ops = {
     "Add", "And", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min", "Mod",
     "Mul", "Or",  "Pow", "Sub",   "Sum",     "Where",          "Xor"};
@@ -32,7 +31,7 @@ bool span_the_output(const RewriteContext& context, const Node& node, const std:
 
 void remove_expands(RewriteContext& context) {
   for_each_node(context, [&](const Node& node) {
-    if (node.opset() < first_opset_with_broadcasting) return false;
+    if (node.opset() < ops::first_opset_with_variadic_broadcasting) return false;
     bool changed = false;
     for (size_t index = 0; index < node.inputs().size(); ++index) {
       const Node* expand = made_by(context, node.input(index), "Expand");

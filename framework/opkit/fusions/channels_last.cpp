@@ -10,6 +10,7 @@
 
 #include "chain.h"
 #include "onnxray/buffer_length.h"
+#include "onnxray/opkit/broadcasting.h"
 
 namespace onnxray::fusion {
 namespace {
@@ -180,7 +181,6 @@ class LayoutPass {
   }
 
   void convert_follower() {
-    constexpr int first_opset_with_broadcasting = 7;
     const auto is = [&](std::string_view op_type) { return is_op(context_, node_, {"", op_type}); };
     const auto is_of_runtime = [&](const char* name) { return is_op(context_, node_, {"com.microsoft", name}); };
     const auto is_single = [&](const Value* value) { return value == nullptr || has_one_element(value); };
@@ -199,7 +199,7 @@ class LayoutPass {
     } else if (is("Resize") || is("Upsample") || is("Pad")) {
       convert_per_axis(is("Pad"));
     } else if (node_->domain() == domain ||
-               (node_->opset() >= first_opset_with_broadcasting && std::ranges::any_of(place_wise, is))) {
+               (node_->opset() >= ops::first_opset_with_broadcasting && std::ranges::any_of(place_wise, is))) {
       convert_place_wise();
     }
   }

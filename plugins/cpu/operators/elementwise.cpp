@@ -6,6 +6,7 @@
 #include "cpu/operators/activation.h"
 #include "cpu/operators/element_program.h"
 #include "cpu/operators/operators.h"
+#include "onnxray/opkit/broadcasting.h"
 #include "onnxray/opkit/fusions.h"
 
 namespace onnxray::cpu {
@@ -101,9 +102,8 @@ Instructions operation_instructions(const ElementNode& given, Operation operatio
 }
 
 Instructions instructions_of(const ElementNode& given) {
-  constexpr int first_opset_with_broadcasting = 7;
   const Node& node = given.node.node();
-  const bool is_early = node.domain().empty() && node.opset() < first_opset_with_broadcasting;
+  const bool is_early = node.domain().empty() && node.opset() < ops::first_opset_with_broadcasting;
   if ((is_early && node.inputs().size() > 1) || node.inputs().size() > ElementProgram::most_inputs) return {};
   const std::optional<Number> type = number_of(given.type_of(node.input(node.op_type() == "Where" ? 1 : 0)));
   const std::optional<Number> result = number_of(given.type_of(node.output(0)));
