@@ -9,38 +9,6 @@
 namespace onnxray::cpu {
 namespace {
 
-/// A node's weights, with the scale of each filter.
-struct Filters {
-  explicit Filters(StepBuilder& node)
-      : weights(node.take(1)),
-        scales(node.constant<float>(2)),
-        count(weights.shape()[0]),
-        channels(weights.shape()[1]),
-        taps(element_count(ops::spatial(weights.shape()))) {
-    scales.resize(count, 1);
-  }
-
-  /// Writes some filters side by side, in lines of `width` that go by tap and then by channel.
-  /// `spare` has room for as much, and the filling is left as it is.
-  void arrange(const Kernels& kernels, int64_t first, int64_t columns, int64_t width, float* target,
-               float* spare) const {
-    const int64_t lines = channels * taps;
-    kernels.transpose(weights.data() + 4 * first * lines, lines, columns, lines, spare, width);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        combine(kernels, Operation::Mul, spare + (channel * taps + tap) * width, scales.data() + first,
-                target + (tap * channels + channel) * width, columns);
-      }
-    }
-  }
-
-  Weights weights;
-  std::vector<float> scales;
-  int64_t count;
-  int64_t channels;  ///< of a group
-  int64_t taps;
-};
-
 StepFunction make_depthwise(StepBuilder& node, const Filters& filters) {
   const int64_t size = filters.count * filters.taps;
   auto* weights = reinterpret_cast<float*>(node.resources().memory.take(4 * size));
@@ -58,31 +26,21 @@ StepFunction make_depthwise(StepBuilder& node, const Filters& filters) {
 }
 
 Panels pack_filters(const ThreadPool& pool, WeightMemory& memory, const Filters& filters, int64_t groups,
-                    Winograd method, Number type = Number::Float) {
-  const bool for_winograd = method != Winograd::None;
-  const Kernels& kernels = pool.kernels();
-  Panels direct(kernels, groups, filters.channels * filters.taps, filters.count / groups, type);
-  Panels packed = direct;
-  if (method == Winograd::Squares) packed = Panels(kernels, winograd_points, filters.channels, filters.count);
-  if (method == Winograd::Lines)
-    packed = Panels(kernels, line_points, filters.channels * blocks_of(filters.taps, winograd_step), filters.count);
-  packed.data = memory.take(packed.bytes());
-  const int64_t panel_size = direct.lines * direct[0].width;
-  pool.split(groups * direct.per_group(), panel_size, [&](int64_t begin, int64_t end) {
-    const auto spare = pool.scratch<float>(2 * panel_size);
+                    Number type = Number::Float) {
+  Panels panels(pool.kernels(), groups, filters.channels * filters.taps, filters.count / groups, type);
+  panels.data = memory.take(panels.bytes());
+  const int64_t panel_size = panels.lines * panels[0].width;
+  pool.split(groups * panels.per_group(), panel_size, [&](int64_t begin, int64_t end) {
+    const auto spare = pool.scratch<float>(panel_size);
     for (int64_t index = begin; index < end; ++index) {
-      packed.fill(pool, index, [&](const Panels::Panel& panel) {
-        float* target = for_winograd ? spare.get() + panel_size : panel.floats();
-        if (for_winograd && panel.columns < panel.width) std::fill_n(target, panel_size, 0.0F);
-        filters.arrange(kernels, panel.group * direct.columns + panel.first, panel.columns, panel.width, target,
-                        spare.get());
-        if (method == Winograd::Squares) transform_filters(kernels, target, packed, index);
-        if (method == Winograd::Lines) transform_line_filters(kernels, target, filters.taps, packed, index);
+      panels.fill(pool, index, [&](const Panels::Panel& panel) {
+        filters.arrange(pool.kernels(), panel.group * panels.columns + panel.first, panel.columns, panel.width,
+                        panel.floats(), spare.get());
       });
     }
   });
   filters.weights.evict();
-  return packed;
+  return panels;
 }
 
 /// The panels for a direct convolution, which are packed when an image first needs them.
@@ -92,7 +50,7 @@ class SparePanels {
 
   const Panels& get(const ThreadPool& pool) {
     const std::lock_guard guard(packing_);
-    if (!panels_) panels_ = pack_filters(pool, memory_, filters_, 1, Winograd::None);
+    if (!panels_) panels_ = pack_filters(pool, memory_, filters_, 1);
     return *panels_;
   }
 
@@ -143,10 +101,12 @@ StepFunction make_convolution(StepBuilder& node) {
   if (in_order) filters.channels *= std::exchange(filters.taps, 1);  // which keeps the order of the file
   const Winograd method = in_order ? Winograd::None : choose_winograd(node, filters.weights);
   const bool by_winograd = method != Winograd::None;
-  const Panels panels = pack_filters(node.resources().pool, node.resources().memory, filters, groups, method,
-                                     in_order || by_winograd || node.has_input(2)
-                                         ? Number::Float
-                                         : filters.weights.narrowest(node.resources().pool.kernels()));
+  const ThreadPool& pool = node.resources().pool;
+  WeightMemory& memory = node.resources().memory;
+  const bool may_narrow = !in_order && !by_winograd && !node.has_input(2);
+  const Number type = may_narrow ? filters.weights.narrowest(pool.kernels()) : Number::Float;
+  const Panels panels = by_winograd ? pack_for_winograd(method, pool, memory, filters)
+                                    : pack_filters(pool, memory, filters, groups, type);
   const auto spare = by_winograd ? std::make_shared<SparePanels>(filters) : nullptr;
   return [=, conv = NodeContext(node), activation = Activation(node)](const Call& call) {
     const Geometry geometry = convolution_geometry(conv, call, shape);

@@ -192,10 +192,30 @@ Winograd choose_winograd(const StepBuilder& node, const Weights& filters) {
   return is_safe ? method : Winograd::None;
 }
 
-void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index) {
-  const Panels::Panel panel = panels[index];
-  const int64_t count = panels.lines * panel.width;
-  kernels.winograd_filter(direct, count, count, panel.floats(), panels.bytes() / panels.groups / 4);
+Panels pack_for_winograd(Winograd method, const ThreadPool& pool, WeightMemory& memory, const Filters& filters) {
+  const Kernels& kernels = pool.kernels();
+  const bool by_lines = method == Winograd::Lines;
+  Panels panels(kernels, by_lines ? line_points : winograd_points,
+                filters.channels * (by_lines ? blocks_of(filters.taps, winograd_step) : 1), filters.count);
+  panels.data = memory.take(panels.bytes());
+  const int64_t direct_size = filters.channels * filters.taps * panels[0].width;
+  pool.split(panels.per_group(), direct_size, [&](int64_t begin, int64_t end) {
+    const auto spare = pool.scratch<float>(2 * direct_size);
+    float* direct = spare.get() + direct_size;
+    for (int64_t index = begin; index < end; ++index) {
+      const Panels::Panel panel = panels[index];
+      if (panel.columns < panel.width) std::fill_n(direct, direct_size, 0.0F);
+      filters.arrange(kernels, panel.first, panel.columns, panel.width, direct, spare.get());
+      if (by_lines) {
+        transform_line_filters(kernels, direct, filters.taps, panels, index);
+      } else {
+        const int64_t count = panels.lines * panel.width;
+        kernels.winograd_filter(direct, count, count, panel.floats(), panels.bytes() / panels.groups / 4);
+      }
+    }
+  });
+  filters.weights.evict();
+  return panels;
 }
 
 void convolve_squares(const ThreadPool& pool, const Geometry& geometry, const float* image, const Panels& panels,

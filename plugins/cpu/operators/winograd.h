@@ -3,7 +3,7 @@
 // Convolutions by Winograd's method, which trades multiplications for larger weights. F(4x4, 3x3) makes 16 pixels from
 // 36 matrix products, and F(4, 4) makes 4 along one axis from 7. The panels have a group for each of those products.
 
-#include "cpu/operators/image.h"
+#include "cpu/operators/filters.h"
 
 namespace onnxray::cpu {
 
@@ -18,10 +18,7 @@ Winograd choose_winograd(const StepBuilder& node, const Weights& filters);
 /// are finite, and no window has only numbers that are much smaller than others in its tile, as beside a mask's edge.
 bool image_suits_winograd(Winograd method, const ThreadPool& pool, const Geometry& geometry, const float* image);
 
-/// These set panel `index` of each group from one of a direct convolution.
-void transform_filters(const Kernels& kernels, const float* direct, const Panels& panels, int64_t index);
-void transform_line_filters(const Kernels& kernels, const float* direct, int64_t taps, const Panels& panels,
-                            int64_t index);
+Panels pack_for_winograd(Winograd method, const ThreadPool& pool, WeightMemory& memory, const Filters& filters);
 
 void convolve_squares(const ThreadPool& pool, const Geometry& geometry, const float* image, const Panels& panels,
                       const Destination& destination);
@@ -47,6 +44,9 @@ class Evenness {
   float largest_ = 0;
 };
 
+/// Sets panel `index` of each group from one of a direct convolution.
+void transform_line_filters(const Kernels& kernels, const float* direct, int64_t taps, const Panels& panels,
+                            int64_t index);
 bool lines_are_even(const ThreadPool& pool, const Geometry& geometry, const float* magnitudes);
 
 /// An odd number of cache lines, so that the points do not compete for one set of the cache.

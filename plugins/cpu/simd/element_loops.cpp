@@ -43,7 +43,8 @@ template <class T> ElementLoop real_loop(Operation operation) {
     case Operation::Div: return loop_of<T>([](T a, T b) { return a / b; });
     case Operation::PRelu: return loop_of<T>([](T a, T b) { return a < 0 ? a * b : a; });
     case Operation::Neg: return loop_of<T>([](T a) { return -a; });
-    case Operation::Abs: return loop_of<T>([](T a) -> T { return is_float ? __builtin_fabsf(a) : __builtin_fabs(a); });
+    case Operation::Abs:
+      return loop_of<T>([](T a) -> T { return is_float ? __builtin_fabsf(static_cast<float>(a)) : __builtin_fabs(a); });
     case Operation::Floor:
       return loop_of<T>([](T a) -> T { return is_float ? __builtin_floorf(a) : __builtin_floor(a); });
     case Operation::Ceil: return loop_of<T>([](T a) -> T { return is_float ? __builtin_ceilf(a) : __builtin_ceil(a); });
@@ -71,8 +72,8 @@ template <class T, class Wrapping> ElementLoop number_loop(Operation operation) 
     case Operation::Add: return loop_of<Wrapping>([](Wrapping a, Wrapping b) -> Wrapping { return a + b; });
     case Operation::Sub: return loop_of<Wrapping>([](Wrapping a, Wrapping b) -> Wrapping { return a - b; });
     case Operation::Mul: return loop_of<Wrapping>([](Wrapping a, Wrapping b) -> Wrapping { return a * b; });
-    case Operation::Max: return loop_of<T>([](T a, T b) { return (a > b) | (a != a) ? a : b; });
-    case Operation::Min: return loop_of<T>([](T a, T b) { return (a < b) | (a != a) ? a : b; });
+    case Operation::Max: return loop_of<T>([](T a, T b) { return (int{a > b} | int{a != a}) != 0 ? a : b; });
+    case Operation::Min: return loop_of<T>([](T a, T b) { return (int{a < b} | int{a != a}) != 0 ? a : b; });
     case Operation::Equal: return loop_of<T>([](T a, T b) { return a == b; });
     case Operation::Less: return loop_of<T>([](T a, T b) { return a < b; });
     case Operation::Greater: return loop_of<T>([](T a, T b) { return a > b; });
