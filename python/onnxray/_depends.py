@@ -7,7 +7,7 @@ from typing import Unpack
 from ._failures import surfacing
 from ._model import ModelLike, Path, model_for
 from ._registry import Registry
-from ._settings import PassOptions, Statements, settle
+from ._settings import PassOptions, Statements, set_ranges, settle
 from ._types import Diagnostic
 
 
@@ -75,8 +75,7 @@ def depends(
 ) -> Dependence:
     """Finds which positions depend on which. `ranges` says what an input's numbers can be, as {"mask": (1, 1)}."""
     definitions, steps = settle(registry, stated, options, pipeline)
-    if ranges:
-        steps.set_options("depends", {"ranges": {name: f"{low}:{high}" for name, (low, high) in ranges.items()}}, True)
+    set_ranges(steps, "depends", ranges)
     steps.passes = ["depends"]
     native = model_for(steps, model)._readable()
     analyses = steps.analyze(definitions.native, native)

@@ -5,6 +5,20 @@ from typing import Any
 
 from . import _core
 from ._model import Model
+from ._settings import set_ranges
+
+
+def set_float16_options(
+    steps: _core.Pipeline,
+    registry: _core.Registry,
+    ranges: Mapping[str, tuple[float, float]] | None,
+    tolerance: float | None,
+) -> None:
+    if (ranges or tolerance is not None) and "float16" not in steps.rewrites(registry):
+        raise TypeError("ranges and tolerance need float16=True")
+    set_ranges(steps, "float16", ranges)
+    if tolerance is not None:
+        steps.set_options("float16", {"tolerance": float(tolerance)}, True)
 
 
 def registry_with_samples(

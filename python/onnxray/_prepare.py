@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from . import _core
 from ._failures import surfacing
-from ._float16 import float16_error, registry_with_samples
+from ._float16 import float16_error, registry_with_samples, set_float16_options
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import PassOptions, Statements, known_names, settle
@@ -42,12 +42,15 @@ def prepare(
     *,
     opset: int | None = None,
     target: Path | None = None,
+    ignore_steps: bool = False,
     rewrites: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     explain: Iterable[str] = (),
     free: Mapping[str, str] | None = None,
     float16: bool = False,
     samples: Iterable[Mapping[str, Any]] = (),
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    tolerance: float | None = None,
     options: PassOptions | None = None,
     pipeline: Path | None = None,
     registry: Registry | None = None,
@@ -58,9 +61,10 @@ def prepare(
     It runs `rewrites`, or those of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that
     the file lists then annotate the result. Raises GateError if the result does not meet what the file requires.
     With `opset` or `target`, it fits the model to that opset or runtime, or raises Error with what is in the way.
+    `ignore_steps` lets them decompose a node even if its rounding reaches a step such as Floor.
 
-    `free` names fixed axes, as {"image:0": "batch"}. `float16` converts what ranges or the inputs in `samples` show
-    to be safe.
+    `free` names fixed axes, as {"image:0": "batch"}. `float16` converts what the inputs' `ranges` or `samples` show to
+    be safe, and raises Error if an output of a sample then errs by more than `tolerance` of its largest value.
     """
     definitions, steps = settle(registry, stated, options, pipeline)
     known = definitions.native
@@ -73,7 +77,9 @@ def prepare(
         bool(float16),
         None if opset is None else operator.index(opset),
         None if target is None else os.fsencode(target),
+        bool(ignore_steps),
     )
+    set_float16_options(steps, known, ranges, tolerance)
     known = registry_with_samples(steps, known, draft, samples)
     report = _core.prepare(steps, known, draft._native, skipped, explained)
     refuse_failures(steps.failures_of_prepared(known, draft._native, report))

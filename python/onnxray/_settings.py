@@ -109,3 +109,9 @@ def _plain_option(name: str, value: Any) -> Any:
     if isinstance(value, float | str) or (isinstance(value, int) and -(2**63) <= value < 2**63):
         return value
     raise TypeError(f"the option {name!r} must be a bool, a number, a string or a mapping, not {value!r}")
+
+
+def set_ranges(steps: _core.Pipeline, pass_name: str, ranges: Mapping[str, tuple[float, float]] | None) -> None:
+    """Tells a pass what the inputs' numbers can be."""
+    if ranges:
+        steps.set_options(pass_name, {"ranges": {name: f"{low}:{high}" for name, (low, high) in ranges.items()}}, True)

@@ -126,8 +126,8 @@ void bind_pipeline(nb::module_& module) {
     }
   };
   const auto retarget = [](Pipeline& pipeline, const std::map<std::string, std::string>& free_axes, bool float16,
-                           std::optional<int64_t> opset, const std::optional<std::string>& target) {
-    pipeline.retarget({{free_axes.begin(), free_axes.end()}, float16, opset, target});
+                           std::optional<int64_t> opset, const std::optional<std::string>& target, bool ignore_steps) {
+    pipeline.retarget({{free_axes.begin(), free_axes.end()}, float16, opset, target, ignore_steps});
   };
   const auto failures = [](const Pipeline& pipeline, const Analyses& analyses) {
     return as_pairs(pipeline.gate.failures(analyses));
@@ -142,7 +142,7 @@ void bind_pipeline(nb::module_& module) {
       .def(nb::init<>())
       .def_static("load", &Pipeline::load)
       .def_rw("passes", &Pipeline::passes)
-      .def("retarget", retarget, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("retarget", retarget, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def("limits", limits_of)
       .def_rw("constant_weights", &Pipeline::constant_weights)
       .def("set_dim", set_dim)

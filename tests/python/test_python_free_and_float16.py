@@ -23,3 +23,16 @@ def test_samples_hold_for_one_call():
     assert onnxray.prepare(parse_model(MODEL), float16=True).float16_error is None
     with pytest.raises(TypeError, match="float16=True"):
         onnxray.prepare(parse_model(MODEL), samples=[{"x": X}])
+
+
+def test_ranges_and_tolerance_are_those_of_the_command():
+    def casts(**more):
+        nodes = onnxray.prepare(parse_model(MODEL), float16=True, **more).model.graph.nodes
+        return [node.inputs[0] for node in nodes if node.op_type == "Cast"]
+
+    assert "x" not in casts()
+    assert "x" in casts(ranges={"x": (0, 1)})
+    with pytest.raises(onnxray.Error):
+        casts(samples=[{"x": X[:1]}], tolerance=1e-9)
+    with pytest.raises(TypeError, match="float16=True"):
+        onnxray.prepare(parse_model(MODEL), ranges={"x": (0, 1)})
