@@ -41,14 +41,17 @@ Options backend_options(const Arguments& arguments, const Registry& registry) {
 }  // namespace
 
 std::vector<Parameter> backend_parameters(const std::string& usual_backend) {
-  return {
-      option("--backend", "NAME", "cpu, opencl, webgpu, reference, or one that a plugin defines").with_default(usual_backend),
-      repeated("--backend-option", "NAME=VALUE", "An option of the backend; `onnxray plugins` lists them"),
-      flag("--fallback", "Run on the CPU what the device cannot"),
-      option("--device", "DEVICE", "The device, by index, kind or a part of its name"),
-      option("--precision", "TYPE", "How the device stores float tensors").one_of({"fp32", "fp16"}),
-      option("--threads", "N", "The most threads to use; by default, one for each core"),
-      flag("--map-files", "Read the weights from the model's files, which must then not change, and not from a copy")};
+  return under_heading(
+      "The backend",
+      {option("--backend", "NAME", "cpu, opencl, webgpu, reference, or one that a plugin defines")
+           .with_default(usual_backend),
+       repeated("--backend-option", "NAME=VALUE", "An option of the backend; `onnxray plugins` lists them"),
+       flag("--fallback", "Run on the CPU what the device cannot"),
+       option("--device", "DEVICE", "The device, by index, kind or a part of its name"),
+       option("--precision", "TYPE", "How the device stores float tensors").one_of({"fp32", "fp16"}),
+       option("--threads", "N", "The most threads to use; by default, one for each core"),
+       flag("--map-files",
+            "Read the weights from the model's files, which must then not change, and not from a copy")});
 }
 
 SessionOptions session_options(const Arguments& arguments, const Workspace& workspace) {

@@ -42,21 +42,31 @@ Parameter positional(std::string name, std::string help) {
   return option(std::move(name), "", std::move(help)).required();
 }
 
+std::vector<Parameter> under_heading(const std::string& heading, std::vector<Parameter> parameters) {
+  for (Parameter& parameter : parameters) parameter.heading = heading;
+  return parameters;
+}
+
 std::vector<Parameter> Command::all_parameters() const {
   std::vector<Parameter> all;
+  const auto append = [&](const std::vector<Parameter>& more) { all.insert(all.end(), more.begin(), more.end()); };
   if (takes == Takes::Model) all.push_back(positional("MODEL", "An ONNX file"));
   if (takes == Takes::Models) all.push_back(repeated("MODEL", "", "An ONNX file, or several").required());
-  all.insert(all.end(), parameters.begin(), parameters.end());
+  append(parameters);
   if (takes == Takes::Model || takes == Takes::Models) {
-    all.push_back(repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=1:)"));
-    all.push_back(
-        repeated("--shape", "INPUT=SIZES", "Bind the axes of an input by position (x=1,3,48,192 or x=1,3,?,?)"));
-    all.push_back(repeated("--value", "INPUT=VALUE", "Fix the content of a small input (use_cache=true)"));
-    all.push_back(flag("--constant-weights", "Take weights that the model lists as inputs for constants"));
+    append(under_heading(
+        "What you know of the inputs",
+        {repeated("--dim", "NAME=SIZE", "Bind a dimension (seq=128) or give its range (seq=1:512, past=1:)"),
+         repeated("--shape", "INPUT=SIZES", "Bind the axes of an input by position (x=1,3,48,192 or x=1,3,?,?)"),
+         repeated("--value", "INPUT=VALUE", "Fix the content of a small input (use_cache=true)"),
+         flag("--constant-weights", "Take weights that the model lists as inputs for constants")}));
   }
   if (takes != Takes::Nothing) {
-    all.push_back(option("--pipeline", "FILE", "A YAML pipeline: plugins, operators, dimensions and passes"));
-    all.push_back(repeated("--plugin", "LIBRARY", "Load a plugin library"));
+    append(under_heading(
+        "What to load",
+        {option("--pipeline", "FILE", "A YAML pipeline: plugins, operators, dimensions and passes"),
+         repeated("--plugin", "LIBRARY", "A plugin library"),
+         repeated("--operators", "FILE", "An operator file, as `define` drafts it, or a library of functions")}));
   }
   return all;
 }

@@ -27,6 +27,7 @@ struct Parameter {
   bool is_required = false;
   std::string fallback = {};
   std::vector<std::string> choices = {};
+  std::string heading = "Options";  ///< in the help text
 
   [[nodiscard]] std::string key() const { return names.substr(names.rfind(',') + 1); }
   [[nodiscard]] Parameter required() const;
@@ -39,6 +40,7 @@ Parameter option(std::string names, std::string placeholder, std::string help);
 Parameter repeated(std::string names, std::string placeholder, std::string help);
 /// A required argument that follows MODEL.
 Parameter positional(std::string name, std::string help);
+std::vector<Parameter> under_heading(const std::string& heading, std::vector<Parameter> parameters);
 
 /// Whether all of `text` is a number of that type.
 template <class Number> bool read_number(const std::string& text, Number& number) {
@@ -66,7 +68,7 @@ class Arguments {
 };
 
 struct Command {
-  /// The shared parameters: none; `--pipeline` and `--plugin`; or those, `--dim` and its like, and one MODEL or
+  /// The shared parameters: none; `--pipeline` and its like; or those, `--dim` and its like, and one MODEL or
   /// several. workspace.h reads them.
   enum class Takes { Nothing, Plugins, Model, Models };
 
@@ -76,6 +78,7 @@ struct Command {
   std::vector<Parameter> parameters;
   /// Returns the exit status.
   int (*run)(const Arguments&);
+  std::string heading = {};  ///< in the help text; commands.h sets it
 
   /// Its own and the shared ones.
   [[nodiscard]] std::vector<Parameter> all_parameters() const;

@@ -27,25 +27,14 @@ Command completion_command();
 /// In the order of the help text.
 inline std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  commands.push_back(analyze_command());
-  commands.push_back(info_command());
-  commands.push_back(why_command());
-  commands.push_back(define_command());
-  commands.push_back(plan_command());
-  commands.push_back(cost_command());
-  commands.push_back(prepare_command());
-  commands.push_back(extract_command());
-  commands.push_back(diff_command());
-  commands.push_back(report_command());
-  commands.push_back(run_command());
-  commands.push_back(verify_command());
-  commands.push_back(check_command());
-  commands.push_back(precision_command());
-  commands.push_back(depends_command());
-  commands.push_back(plugins_command());
-  commands.push_back(ops_command());
-  commands.push_back(devices_command());
-  commands.push_back(completion_command());
+  const auto add = [&](const char* heading, std::initializer_list<Command (*)()> makers) {
+    for (const auto make : makers) commands.emplace_back(make()).heading = heading;
+  };
+  add("Understand a model", {info_command, analyze_command, why_command, report_command, depends_command});
+  add("Find what it needs", {plan_command, cost_command, precision_command, check_command});
+  add("Change it", {prepare_command, extract_command});
+  add("Run and test it", {run_command, verify_command, diff_command});
+  add("Extend and set up onnxray", {define_command, ops_command, plugins_command, devices_command, completion_command});
   return commands;
 }
 

@@ -55,16 +55,19 @@ Inputs inputs_in_word(const std::string& word, const Graph& graph, DataReader& r
 }  // namespace
 
 std::vector<Parameter> input_parameters() {
-  return {option("--inputs", "DIR", "Read input_0.pb, input_1.pb, ... from this folder, or the arrays of a .npz file"),
-          repeated("-i,--input", "NAME=DATA",
-                   "An input: a .npy, .npz, .pb, .json or .csv file, an image, a sound, or a list as 1,2,3"),
-          option("--seed", "N", "Give random data, from this seed, to the inputs that are not given"),
-          option("--normalize", "HOW", "For an image: imagenet, clip, none, or the range from black to white, as 0:1"),
-          option("--mean", "R,G,B", "Subtracted from an image's channels, which go from 0 to 1"),
-          option("--std", "R,G,B", "What an image's channels are then divided by"),
-          option("--layout", "ORDER", "The order of an image's axes, if its input's shape does not tell")
-              .one_of({"nchw", "nhwc", "nhw"}),
-          option("--sample-rate", "HZ", "The rate that the model takes, to which a sound is resampled")};
+  return under_heading(
+      "Data for the inputs",
+      {option("--inputs", "DIR|FILE",
+              "Read input_0.pb, input_1.pb, ... from this folder, or the arrays of a .npz file"),
+       repeated("-i,--input", "NAME=DATA",
+                "An input: a .npy, .npz, .pb, .json or .csv file, an image, a sound, or a list as 1,2,3"),
+       option("--seed", "N", "Give random data, from this seed, to the inputs that are not given"),
+       option("--normalize", "HOW", "For an image: imagenet, clip, none, or the range from black to white, as 0:1"),
+       option("--mean", "R,G,B", "Subtracted from an image's channels, which go from 0 to 1"),
+       option("--std", "R,G,B", "What an image's channels are then divided by"),
+       option("--layout", "ORDER", "The order of an image's axes, if its input's shape does not tell")
+           .one_of({"nchw", "nhwc", "nhw"}),
+       option("--sample-rate", "HZ", "The rate that the model takes, to which a sound is resampled")});
 }
 
 Parameter range_parameter() {

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "onnxray/platform.h"
 
@@ -17,6 +18,8 @@ namespace {
 /// The errno of the first failed write to standard output, after which nothing more is written.
 int output_failure = 0;
 bool output_is_reserved = false;
+bool status_is_shown = false;
+std::vector<Diagnostic> all_warnings;
 
 bool wants_colour(platform::Stream stream) {
   const char* refusal = std::getenv("NO_COLOR");
@@ -36,6 +39,7 @@ void flush_results() {
 }
 
 void print_diagnostic(std::string_view label, Style style, const Diagnostic& diagnostic) {
+  clear_status();
   flush_results();  // keeps the order where both streams go to one place
   const std::string line = in_style(label, wants_colour(platform::Stream::Errors) ? style : Style::Plain) + ' ' +
                            diagnostic.to_string() + '\n';
@@ -62,6 +66,7 @@ size_t column_width(const std::vector<std::vector<std::string>>& rows, size_t co
 
 void print(std::string_view text) {
   if (output_is_reserved) return;
+  clear_status();
   if (output_failure == 0 && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) output_failure = errno;
 }
 
@@ -71,6 +76,20 @@ void print_line(std::string_view text) {
 }
 
 void print_json(const Json& json) { print_line(json.to_string()); }
+
+void print_findings(Json object) { print_json(object.add("warnings", diagnostics_json(all_warnings))); }
+
+void forget_warnings() { all_warnings.clear(); }
+
+void show_status(std::string_view line) {
+  clear_status();
+  std::fwrite(line.data(), 1, line.size(), stderr);
+  status_is_shown = true;
+}
+
+void clear_status() {
+  if (std::exchange(status_is_shown, false)) std::fputs("\r\x1b[K", stderr);
+}
 
 bool flush_output() {
   flush_results();
@@ -101,6 +120,7 @@ void print_error(const Diagnostic& error) { print_diagnostic("error:", Style::Re
 
 void print_warnings(const std::vector<Diagnostic>& warnings) {
   constexpr size_t most_shown = 20;
+  all_warnings.insert(all_warnings.end(), warnings.begin(), warnings.end());
   for (size_t i = 0; i < std::min(warnings.size(), most_shown); ++i)
     print_diagnostic("warning:", Style::Yellow, warnings[i]);
   if (warnings.size() > most_shown) {

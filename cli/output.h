@@ -18,6 +18,9 @@ using namespace tools;
 void print(std::string_view text);
 void print_line(std::string_view text);
 void print_json(const Json& json);
+/// The same for what a command has found about a model. It adds the `warnings` printed since `forget_warnings`.
+void print_findings(Json object);
+void forget_warnings();
 /// Returns whether standard output still has a reader. Throws Error if a write failed for another reason.
 bool flush_output();
 /// For a file that the command will write. If it is standard output, as `/dev/stdout` is, nothing else is printed
@@ -27,6 +30,10 @@ void reserve_output_for(const std::string& path);
 Json failures_json(const std::vector<Gate::Failure>& failures);
 /// Writes each to standard error, after the model's path if there is one. Returns the exit status.
 int print_failures(const std::vector<Gate::Failure>& failures, const std::string& model = "");
+
+/// Shows a line on the terminal of standard error, until the next one or until anything is printed.
+void show_status(std::string_view line);
+void clear_status();
 
 /// These write to standard error. Of many warnings, only the first few are shown.
 void print_error(const Diagnostic& error);

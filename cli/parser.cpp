@@ -5,6 +5,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <array>
 
 #include "onnxray/registry.h"
 #include "output.h"
@@ -14,7 +15,7 @@ namespace {
 
 void declare_parameter(CLI::App& app, const Parameter& parameter) {
   if (parameter.kind == Parameter::Kind::Flag) {
-    app.add_flag(parameter.names, parameter.help)->disable_flag_override();
+    app.add_flag(parameter.names, parameter.help)->disable_flag_override()->group(parameter.heading);
     return;
   }
   CLI::Option* declared = app.add_option(parameter.names, CLI::callback_t(), parameter.help);
@@ -28,7 +29,10 @@ void declare_parameter(CLI::App& app, const Parameter& parameter) {
     }
   }
   if (!parameter.choices.empty()) placeholder = CLI::detail::join(parameter.choices, "|");
-  declared->type_name(placeholder)->required(parameter.is_required)->default_str(parameter.fallback);
+  declared->group(parameter.heading)
+      ->type_name(placeholder)
+      ->required(parameter.is_required)
+      ->default_str(parameter.fallback);
 }
 
 void check_choice(const Parameter& parameter, const std::string& value) {
@@ -56,6 +60,8 @@ const Command* named_command(const std::vector<Command>& commands, std::string_v
     if (command.name == word) return &command;
     names.push_back(command.name);
   }
+  if (word.ends_with(".onnx"))
+    throw UsageError{"the command must come first, as in `onnxray analyze " + printable(word) + "`"};
   throw UsageError{"unknown command " + in_quotes(word) + did_you_mean(word, names)};
 }
 
@@ -76,6 +82,10 @@ void refuse_extra_words(const CLI::App& app, const Command& command) {
 
 std::optional<Invocation> parse_command_line(const std::vector<Command>& commands, int argc, const char* const* argv) {
   if (argc < 2) throw UsageError{"no command was given"};
+  if (std::string_view(argv[1]) == "help") {
+    const std::array words = {argv[0], argc > 2 ? argv[2] : "--help", "--help"};
+    if (std::string_view(words[1]) != "help") return parse_command_line(commands, words.size(), words.data());
+  }
   const Command* chosen = named_command(commands, argv[1]);
 
   CLI::App app("Analyzes, prepares and runs ONNX models.", "onnxray");
@@ -85,7 +95,7 @@ std::optional<Invocation> parse_command_line(const std::vector<Command>& command
   app.footer("Exit status: 0 done; 1 refused, or a check failed; 2 wrong usage.");
   for (const Command& command : commands) {
     if (chosen != nullptr && chosen != &command) continue;
-    CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->group("Commands")->allow_extras();
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->group(command.heading)->allow_extras();
     for (const Parameter& parameter : command.all_parameters()) declare_parameter(*subcommand, parameter);
   }
   try {

@@ -6,9 +6,11 @@
 #include "onnxray/platform.h"
 #include "output.h"
 #include "parser.h"
+#include "progress.h"
 #include "workspace.h"
 
 int onnxray::cli::reporting_errors(const std::function<int()>& work) {
+  forget_warnings();
   try {
     return work();
   } catch (const UsageError& error) {
@@ -33,6 +35,7 @@ int onnxray::cli::run_program(int argc, char** argv, const Registry* base) {
   return reporting_errors([&] {
     const std::vector<Command> commands = all_commands();
     const auto invocation = parse_command_line(commands, argc, argv);
+    const Stopwatch stopwatch(invocation ? invocation->command->name : "");
     const int status = invocation ? invocation->command->run(invocation->arguments) : 0;
     flush_output();
     return status;

@@ -1,21 +1,33 @@
 #pragma once
 
-#include <chrono>
+// What long work shows, once it has taken a while, if standard error is a terminal.
+
+#include <optional>
 
 #include "onnxray/run_observer.h"
+#include "onnxray/stop.h"
 
 namespace onnxray::cli {
 
-/// Shows how far a run has come, once it has taken a while, if standard error is a terminal.
+/// Shows how long a command has worked, whenever no Progress has more to say.
+class Stopwatch {
+ public:
+  explicit Stopwatch(const std::string& command);
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch();
+
+ private:
+  std::optional<StopScope> ticks_;
+};
+
+/// Shows how far a run has come.
 class Progress final : public RunObserver {
  public:
-  explicit Progress(std::string activity);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() override;
+  explicit Progress(std::string activity) : activity_(std::move(activity)) {}
 
   /// Null if nobody would see it, so that the run need not report.
-  RunObserver* observer() { return is_visible_ ? this : nullptr; }
+  RunObserver* observer();
 
   void begin(size_t node_count) override {
     total_ = node_count;
@@ -26,9 +38,6 @@ class Progress final : public RunObserver {
 
  private:
   std::string activity_;
-  bool is_visible_;
-  bool has_drawn_ = false;
-  std::chrono::steady_clock::time_point next_drawing_;
   size_t total_ = 0;
   size_t done_ = 0;
   size_t depth_ = 0;

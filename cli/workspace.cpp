@@ -64,6 +64,7 @@ Workspace& open_workspace(const Arguments& arguments) {
       keep(Workspace{base_registry != nullptr ? base_registry->clone() : Registry::standard(), Pipeline(), Model()});
   print_warnings(workspace.registry.warnings());
   for (const std::string& library : arguments.list("--plugin")) workspace.registry.load_plugin(library);
+  for (const std::string& file : arguments.list("--operators")) workspace.registry.load_operator_file(file);
   if (arguments.has("--pipeline"))
     workspace.pipeline = Pipeline::load(arguments.text("--pipeline"), workspace.registry);
 

@@ -36,11 +36,22 @@ int analyze_several(const Workspace& workspace, const std::vector<std::string>& 
   return status;
 }
 
+/// The diagram that a file of this name holds; or empty.
+std::string diagram_format_of(const std::string& path) {
+  if (path.ends_with(".dot") || path.ends_with(".gv")) return "dot";
+  if (path.ends_with(".mmd")) return "mermaid";
+  return path.ends_with(".svg") ? "svg" : "";
+}
+
 std::string chosen_format(const Arguments& arguments) {
   const bool several = arguments.list("MODEL").size() > 1;
   std::string format = arguments.text("--format");
+  const std::string output = arguments.text("--output");
+  if (output.ends_with(".json") || output.ends_with(".html"))
+    throw UsageError{"--output gets a model or a diagram; --json prints JSON, and `onnxray report` writes a page"};
+  if (format.empty()) format = diagram_format_of(output);
   if (format.empty()) format = several || arguments.has("--json") ? "json" : "text";
-  if (arguments.has("--json") && format != "json") throw UsageError{"--json and --format exclude each other"};
+  if (arguments.has("--json") && format != "json") throw UsageError{"--json and another format exclude each other"};
   if (several && (format != "json" || arguments.has("--output"))) {
     throw UsageError{"several models give a line of JSON each; --output and other formats take one model"};
   }
@@ -98,7 +109,8 @@ Command analyze_command() {
   return {"analyze",
           "Run the analyses, and print the annotated graph or write the annotated model",
           Command::Takes::Models,
-          {option("-o,--output", "FILE", "Write the annotated model here and print a summary; or write the diagram"),
+          {option("-o,--output", "FILE",
+                  "Write the annotated model here and print a summary; or a diagram, as to FILE.svg"),
            flag("--json", "Print the results as JSON, one line for each model"),
            option("--format", "", "How to show the graph").one_of({"text", "json", "dot", "mermaid", "svg"}),
            flag("--fold", "Leave shape arithmetic and literal constants out of a diagram")},

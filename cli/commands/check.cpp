@@ -21,8 +21,7 @@ int check_target(const Arguments& arguments) {
   const std::vector<Diagnostic> refusals = target.refusals(analyses);
   print_warnings(analyses.warnings());
   if (arguments.has("--json")) {
-    Json object = Json::object().add("target", target.name()).add("refusals", diagnostics_json(refusals));
-    print_json(object.add("warnings", diagnostics_json(analyses.warnings())));
+    print_findings(Json::object().add("target", target.name()).add("refusals", diagnostics_json(refusals)));
   } else if (refusals.empty()) {
     print_line("the target " + in_quotes(target.name()) + " takes every node");
   }
@@ -43,8 +42,7 @@ int run_check(const Arguments& arguments) {
   const auto [backend, refusals, warnings] = Session::check(workspace.registry, workspace.model, std::move(options));
   print_warnings(warnings);
   if (arguments.has("--json")) {
-    Json object = Json::object().add("backend", backend).add("refusals", diagnostics_json(refusals));
-    print_json(object.add("warnings", diagnostics_json(warnings)));
+    print_findings(Json::object().add("backend", backend).add("refusals", diagnostics_json(refusals)));
   } else if (refusals.empty()) {
     print_line("the backend " + in_quotes(backend) + " can run every node");
   }

@@ -131,12 +131,12 @@ int run_cost(const Arguments& arguments) {
   print_warnings(gaps);
   const std::vector<Gate::Failure> failures = pipeline.gate.failures(analyses);
   if (arguments.has("--json")) {
-    print_json(cost.json().add("failures", failures_json(failures)));
+    print_findings(cost.json().add("failures", failures_json(failures)));
   } else {
     print_totals(cost.total);
     print_operators(cost);
     print_layers(cost, model.graph());
-    if (arguments.has("--nodes")) print_nodes(cost, model.graph());
+    if (arguments.has("--all")) print_nodes(cost, model.graph());
   }
   return print_failures(failures);
 }
@@ -147,7 +147,7 @@ Command cost_command() {
   return {"cost",
           "Count arithmetic, bytes moved and parameters, as formulas over the input sizes",
           Command::Takes::Model,
-          {flag("--nodes", "List each node of the main graph too"), flag("--json", "Print all counts as JSON")},
+          {flag("--all", "List each node of the main graph too"), flag("--json", "Print all counts as JSON")},
           run_cost};
 }
 

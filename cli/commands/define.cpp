@@ -24,7 +24,8 @@ int run_define(const Arguments& arguments) {
     print_warnings({{"", "every operator of the model is known, so there is nothing to define"}});
   } else if (arguments.has("--output")) {
     write_file(path, *draft);
-    print_line("wrote " + printable(path) + "; fill in the outputs, and list it under `operators` in a pipeline");
+    print_line("wrote " + printable(path) +
+               "; fill in the outputs, and give it with --operators, or under `operators` in a pipeline");
   } else {
     print(*draft);
   }

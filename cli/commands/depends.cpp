@@ -19,7 +19,7 @@ int run_depends(const Arguments& arguments) {
   if (arguments.has("--json")) {
     Json object = Json::object();
     dependence.model_json(object);
-    print_json(object);
+    print_findings(object);
   } else {
     for (const std::string& line : dependence.summary()) print_line(line);
   }

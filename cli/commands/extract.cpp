@@ -45,14 +45,16 @@ int run_extract(const Arguments& arguments) {
   const Pipeline::Extracted part = pipeline.extract(registry, model);
   print_warnings(part.warnings);
   if (!part.failures.empty()) {
-    if (arguments.has("--json")) print_json(Json::object().add("failures", failures_json(part.failures)));
+    if (arguments.has("--json")) print_findings(Json::object().add("failures", failures_json(part.failures)));
     return print_failures(part.failures);
   }
   part.model.save(path);
   if (arguments.has("--json")) {
     const Graph& graph = part.model.graph();
     Json object = Json::object().add("output", path).add("nodes", Inventory(part.model).nodes);
-    print_json(object.add("inputs", ports_json(graph.inputs())).add("outputs", ports_json(graph.outputs())));
+    print_findings(object.add("inputs", ports_json(graph.inputs()))
+                       .add("outputs", ports_json(graph.outputs()))
+                       .add("failures", Json::array()));
   } else {
     print_part(part.model, model, path);
   }

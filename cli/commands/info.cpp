@@ -68,7 +68,7 @@ int run_info(const Arguments& arguments) {
   const Model& model = open_workspace(arguments).model;
   const Inventory inventory(model);
   if (arguments.has("--json")) {
-    print_json(info_json(model, inventory));
+    print_findings(info_json(model, inventory));
   } else {
     print_info(model, inventory);
   }

@@ -125,7 +125,7 @@ int run_plan(const Arguments& arguments) {
     Json object = Json::object();
     if (fit) object.add("fit", fit_json(*fit, dim, budget));
     plan.model_json(object);
-    print_json(object);
+    print_findings(object);
     return 0;
   }
   if (fit) print_fit(*fit, dim, budget);

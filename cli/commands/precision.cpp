@@ -38,7 +38,7 @@ void print_precision_json(const Precision& precision, const Model& model) {
   }
   Json all = Json::object();
   precision.model_json(all);
-  print_json(all.add("values", std::move(values)));
+  print_findings(all.add("values", std::move(values)));
 }
 
 void print_ranges(const Precision& precision, const Model& model) {

@@ -97,7 +97,7 @@ int run_prepare(const Arguments& arguments) {
   const std::vector<Gate::Failure> failures =
       workspace.pipeline.failures_of_prepared(workspace.registry, model, report);
   if (!failures.empty()) {
-    if (arguments.has("--json")) print_json(Json::object().add("failures", failures_json(failures)));
+    if (arguments.has("--json")) print_findings(Json::object().add("failures", failures_json(failures)));
     return print_failures(failures);
   }
   std::vector<std::string> runs;
@@ -109,8 +109,10 @@ int run_prepare(const Arguments& arguments) {
   if (arguments.has("--json")) {
     Json object = Json::object().add("output", path).add("nodes_before", before).add("nodes_after", after);
     if (const auto error = float16_error(model, report)) object.add("float16_error", *error);
-    print_json(
-        object.add("rewrites", rewrites_json(report)).add("assumes", report.assumptions.texts()).add("verified", runs));
+    print_findings(object.add("rewrites", rewrites_json(report))
+                       .add("assumes", report.assumptions.texts())
+                       .add("verified", runs)
+                       .add("failures", Json::array()));
     return 0;
   }
   print_line(fmt::format("wrote {}: {}, from {}", printable(path), count_of(after, "node"), count_of(before, "node")));

@@ -106,7 +106,7 @@ class RunReport {
   }
 
   void finish() const {
-    if (is_json_) print_json(json_);
+    if (is_json_) print_findings(json_);
   }
 
  private:
@@ -249,12 +249,12 @@ Command run_command() {
   for (Parameter& parameter : backend_parameters()) parameters.push_back(std::move(parameter));
   parameters.insert(
       parameters.end(),
-      {option("--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
-       repeated("--only", "NAME", "Give this output or inner value, and compute only what it needs"),
+      {option("-o,--outputs", "DIR", "Write output_0.pb, output_1.pb, ... into this folder"),
+       repeated("--only", "VALUE", "Give this output or inner value, and compute only what it needs"),
        repeated("--show", "VALUE", "Print this value of any graph too; --outputs gets it as shown_0.pb, ..."),
        option("--stop-at", "", "Stop at the first NaN, or NaN or infinity, and name its node")
            .one_of({"nan", "non-finite"}),
-       repeated("--then", "DIR", "Run again on these inputs, with the state that the call before has left"),
+       repeated("--then", "DIR|FILE", "Run again on these inputs, with the state that the call before has left"),
        repeated("--state", "INPUT=OUTPUT", "What is kept between those calls; by default, the model's caches"),
        option("--format", "FORMAT", "The format of the files in --outputs")
            .one_of({"pb", "npy", "json"})

@@ -30,7 +30,7 @@ int run_verify(const Arguments& arguments) {
     Json checks = Json::object().add("shapes", checked.shapes).add("constants", checked.constants);
     checks.add("releases", checked.releases).add("inplace", checked.reuses).add("kernels", checked.kernels);
     checks.add("dependences", checked.dependences);
-    print_json(
+    print_findings(
         Json::object().add("runs", runs).add("checks", std::move(checks)).add("faults", diagnostics_json(faults)));
   } else {
     for (const std::string& run : runs) print_line("ran with " + run);

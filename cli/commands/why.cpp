@@ -38,7 +38,7 @@ int run_why(const Arguments& arguments) {
   if (arguments.has("--json")) {
     Json list = Json::array();
     for (const Explanation& explanation : explanations) list.push(explanation_json(shapes, explanation));
-    print_json(Json::object().add("values", std::move(list)));
+    print_findings(Json::object().add("values", std::move(list)));
   } else if (arguments.has("--all")) {
     print_in_full(shapes, explanations);
   } else {

@@ -216,7 +216,7 @@ def test_counts_that_overflow_are_not_claimed(cost):
 
 
 def test_bound_sizes_give_numbers_in_every_view():
-    text = onnxray("cost", THREE_LAYERS, "--dim", "batch=2", "--dim", "seq=10", "--nodes").stdout
+    text = onnxray("cost", THREE_LAYERS, "--dim", "batch=2", "--dim", "seq=10", "--all").stdout
     assert text.splitlines()[0].split() == ["multiply-accumulates", str(20 * (3 * 64 + 8))]
     assert "each of 3 up to layer.2" in text and '"layer.0/up" (MatMul)' in text
 

@@ -225,7 +225,8 @@ void Inferrer::skip_unknown_operator(Scope& scope, const Node& node) {
         {blamed(node)->place(), problem + (believing ? "; going on with what the model declares" : "")});
     if (!trusting && options_.premises != InferenceOptions::Premises::Checkable) {
       warnings_.back().notes = {
-          "the shapes behind it are neither folded nor written, unless the shape pass has `declared_shapes: trust`"};
+          "the shapes behind it are neither folded nor written, unless the shape pass has `declared_shapes: trust`",
+          "`onnxray define MODEL` drafts a file that gives it a rule"};
     }
   }
   losses_.try_emplace(blamed(node), Loss{blamed(node), problem});

@@ -101,6 +101,8 @@ void Registry::load_plugin(const std::string& path) {
     plugin = &open_plugin_library(resolved);
   } catch (const Error&) {
     if (state_->offer_to_loaders(*this, resolved)) return;
+    if (resolved.ends_with(".yaml") || resolved.ends_with(".yml"))
+      throw Error(path, "this is no library; YAML goes with --operators or --pipeline");
     if (!resolved.ends_with(".py")) throw;
     throw Error(path, "a plugin in Python needs the Python package, or the command that it installs");
   }

@@ -109,6 +109,13 @@ tools::Boundary read_boundary(const yaml::Part& section) {
   return boundary;
 }
 
+void refuse_operator_file(const yaml::Part& file) {
+  const auto defines_operator = [](const yaml::Part& part) { return part.is_mapping() && part.find("name"); };
+  if (!file.is_mapping()) return;
+  if (!defines_operator(file) && std::ranges::none_of(file.items("operators"), defines_operator)) return;
+  file.fail("this defines operators, so give it with --operators, or list it under `operators` in a pipeline");
+}
+
 void load_listed_files(const std::vector<yaml::Part>& items, const std::function<void(const std::string&)>& load) {
   for (const yaml::Part& item : items) {
     const std::string path = item.path();
@@ -124,6 +131,7 @@ void load_listed_files(const std::vector<yaml::Part>& items, const std::function
 
 Pipeline Pipeline::load(const std::string& path, Registry& registry) {
   const yaml::Part file = yaml::Part::load(path, read_alias_limit);
+  refuse_operator_file(file);
   file.allow_keys({"plugins", "operators", "dims", "shapes", "values", "constant_weights", "rules", "passes", "require",
                    "limits", "extract"});
   load_listed_files(file.items("plugins"), [&](const std::string& listed) { registry.load_plugin(listed); });
