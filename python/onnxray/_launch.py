@@ -60,6 +60,8 @@ class Launch:
     types: Mapping[str, ElementTypeLike] = field(default_factory=dict)
     """Macros that name element types."""
     macros: Mapping[str, object] = field(default_factory=dict)
+    names: Sequence[str] = ()
+    """Of the arguments, by position. A WGSL kernel knows its tensors and sequences by these."""
 
 
 def _tagged(argument: Any) -> tuple[str, Any]:
@@ -81,4 +83,5 @@ def encode_launch(launch: Launch) -> tuple[Any, ...]:
         [*map(operator.index, launch.local_size)],
         {name: element_type_name(given) for name, given in launch.types.items()},
         {name: str(value) for name, value in launch.macros.items()},
+        [*map(str, launch.names)],
     )

@@ -76,6 +76,7 @@ void add_kernel_source(Registry& registry, const std::string& backend, const std
       made.local = nb::cast<Sizes>(fields[2]);
       made.types = nb::cast<decltype(made.types)>(fields[3]);
       made.macros = nb::cast<TextMap>(fields[4]);
+      made.names = nb::cast<decltype(made.names)>(fields[5]);
     });
     return made;
   };

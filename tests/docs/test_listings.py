@@ -11,6 +11,7 @@ import pytest
 from manual import PAGES, TUTORIAL, YAML_TUTORIAL, each_in, each_listing, listings, prose
 
 from command import BUILD, ONNXRAY, ROOT, onnxray, onnxray_json, run_program
+from installed_devices import LACKS_ADAPTER
 from sample_models import SCALED_LINEAR
 
 needs_package = pytest.mark.skipif(not (BUILD / "python/onnxray").is_dir(), reason="the Python package is not built")
@@ -47,7 +48,7 @@ def check_without_running(line):
 @each_listing(lambda listing: listing.language == "sh" and listing.page not in (TUTORIAL, YAML_TUTORIAL))
 def test_shell_commands(listing, folder):
     for line in listing.text.replace("\\\n", " ").splitlines():
-        if line.startswith("onnxray "):
+        if line.startswith("onnxray ") and not ("webgpu" in line and LACKS_ADAPTER):
             shell(line if shutil.which("jq") else line.partition("| jq")[0], folder)
         else:
             check_without_running(line)

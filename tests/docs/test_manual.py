@@ -5,13 +5,16 @@ import re
 import pytest
 from manual import PAGES, prose
 
-from command import ROOT, onnxray
+from command import BUILD, ROOT, onnxray
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def test_the_operator_table_is_current():
-    is_current = (ROOT / "docs/operators.md").read_text() == onnxray("ops", "--markdown").stdout
+    page = (ROOT / "docs/operators.md").read_text()
+    if not any(BUILD.glob("lib/onnxray/backends/*webgpu*")):
+        page = re.sub(r", webgpu\b|; webgpu: [^;|]*(?= \|)", "", page)
+    is_current = page == onnxray("ops", "--markdown").stdout
     assert is_current, "run: build/bin/onnxray ops --markdown > docs/operators.md"
 
 

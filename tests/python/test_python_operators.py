@@ -7,6 +7,7 @@ import pytest
 
 import onnxray
 from command import fixture_plugin
+from installed_devices import needs_adapter
 from onnxray import Launch, Type
 from sample_models import SCALED_LINEAR
 from text_model import parse_model
@@ -273,3 +274,19 @@ def test_an_opencl_source_that_refuses_or_fails():
         opencl_session(print, refuses=lambda node: f"not for {node.input_types[0]}")
     with pytest.raises(ZeroDivisionError):
         opencl_session(lambda node: 1 / 0).run({"X": [[1]]})
+
+
+@needs_adapter
+def test_a_wgsl_source_knows_its_arrays_by_name():
+    source = """fn fill(id: vec3<i32>, add: i32, scale: f32) {
+      y[id.x] = x[id.x] * scale + T(add + list[1] + EXTRA);
+    }"""
+
+    def launch(node):
+        arguments, names = [Launch.Input(0), Launch.Output(0), [0, 100], 10, 0.5], ["x", "y", "list"]
+        return Launch([2], arguments, types={"T": np.float32}, macros={"EXTRA": 1000}, names=names)
+
+    registry = defining()
+    registry.add_kernel_source("my", "Op", source=source, entry="fill", launch=launch, backend="webgpu")
+    session = onnxray.Session(ONE_NODE, backend="webgpu", registry=registry)
+    assert session.run({"X": [[2, 4]]})["Y"].tolist() == [[1111, 1112]]

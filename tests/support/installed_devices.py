@@ -19,4 +19,5 @@ def _needs(backend: str, absence: str) -> pytest.MarkDecorator:
 
 needs_device = _needs("opencl", "there is no OpenCL device")
 needs_adapter = _needs("webgpu", "there is no WebGPU adapter")
+LACKS_ADAPTER: bool = needs_adapter.args[0]
 GPU_BACKENDS = [pytest.param("opencl", marks=needs_device), pytest.param("webgpu", marks=needs_adapter)]

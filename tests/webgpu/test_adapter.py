@@ -27,6 +27,12 @@ def test_an_adapter_is_chosen_by_a_flag_or_by_wgpus_variables(model_file):
         assert '"abacus"' in WEBGPU.run(*words, status=1, **{variable: "abacus"}).stderr
 
 
+def test_adapters_are_listed_without_an_opencl_device(tmp_path):
+    name = onnxray_json("devices", "--backend", "webgpu")["devices"][0]["name"]
+    done = onnxray("devices", env=os.environ | {"OCL_ICD_VENDORS": str(tmp_path)})
+    assert f"With --backend webgpu\n0: {name}" in done.stdout and "warning" in done.stderr
+
+
 def test_without_an_adapter_it_says_what_to_install(tmp_path):
     hidden = os.environ | {"VK_ICD_FILENAMES": str(tmp_path / "none.json")}
     assert "mesa-vulkan-drivers" in onnxray("devices", "--backend", "webgpu", status=1, env=hidden).stderr
