@@ -3,6 +3,8 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 # A page waits for the download, so all is made small. The cpu backend's inner loops ask for speed themselves.
 set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")
+# An instance has one thread, and is dropped without being ended.
+add_compile_options(-fno-threadsafe-statics -fno-c++-static-destructors)
 
 # Makes `target` of the sources a plugin that web/ links, and that the loader finds in `folder` as it would a library.
 function(onnxray_linked_plugin target folder)

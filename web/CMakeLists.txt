@@ -26,6 +26,8 @@ function(add_module target name plugins)
     -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web -sDYNAMIC_EXECUTION=0 -sINVOKE_RUN=0
     -sEXPORTED_RUNTIME_METHODS=FS,callMain -sINCOMING_MODULE_JS_API=instantiateWasm,printErr
     -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=8MB LINKER:--stack-first)
+  # Only a stack that is about to overflow reaches the first KiB, so small constants may become offsets.
+  target_link_options(${target} PRIVATE -sBINARYEN_EXTRA_PASSES=--low-memory-unused,-Oz)
 endfunction()
 
 # The webgpu backend waits by suspending the stack, which not every engine can. So it has a module of its own.
