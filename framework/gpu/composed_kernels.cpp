@@ -76,7 +76,7 @@ void Recorder::normalize_layers(const LayerNorm& norm) {
   const ops::AxisSplit lines = lines_over(norm.x.shape, norm.axis, norm.x.rank());
   Operand x = norm.x;
   if (norm.skip || norm.bias) {
-    const int64_t period = std::max<int64_t>(norm.skip ? norm.skip.size() / lines.length : 1, 1);
+    const int64_t period = norm.skip && x.size() > 0 ? norm.skip.size() / lines.length : 1;
     const Sizes shape = {lines.outer / period, period, lines.length};
     x = scratch(ElementType::Float, x.shape);
     map({std::string("$0") + (norm.skip ? " + $1" : "") + (norm.bias ? " + $2" : "")},

@@ -35,14 +35,20 @@ fn compensated_sum(total: vec2<f32>, x: f32) -> vec2<f32> {
   return vec2(sum, select(0.0, (sum - total.x) - term, is_finite(sum)));
 }
 
+// These two go by the bits of a subnormal number, as a driver's own may take it for 0.
 fn power_of_two(x: f32) -> f32 {
-  // A driver may lack the last binade below infinity.
-  let inside = exp2(clamp(x, -127.0, 128.0) - select(0.0, 1.0, x > 126.0)) * select(1.0, 2.0, x > 126.0);
-  return select(select(select(inside, 0.0, (x < -126.0)), infinity(), x >= 128.0), x, is_nan(x));
+  // A driver may lack the last binade below infinity too.
+  let is_tiny = x < -126.0;
+  let shifted = exp2(clamp(x, -152.0, 128.0) + select(select(0.0, -1.0, x > 126.0), 149.0, is_tiny));
+  let inside = select(shifted * select(1.0, 2.0, x > 126.0), as_float(u32(shifted + 0.5)), is_tiny);
+  return select(select(inside, infinity(), x >= 128.0), x, is_nan(x));
 }
 
 fn binary_log(x: f32) -> f32 {
-  return select(select(select(x, log2(x), is_finite(x)), nan(), (x < 0.0)), -infinity(), x == 0.0);
+  let bits = bitcast<u32>(x);
+  let is_tiny = bits < 0x800000u;
+  let inside = log2(select(x, f32(bits), is_tiny)) - select(0.0, 149.0, is_tiny);
+  return select(select(select(x, inside, is_finite(x)), nan(), bits > 0x80000000u), -infinity(), (bits << 1u) == 0u);
 }
 
 fn exp(x: f32) -> f32 { return power_of_two(x * 1.44269504); }

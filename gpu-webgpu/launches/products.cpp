@@ -59,7 +59,7 @@ Operand pack_panels(StepRecorder& step, const gpu::Tiling& tiling, const gpu::Ri
 
 /// Whether the left factor can be read four elements at a time, at any sizes of the batch and the images.
 bool has_whole_quads(const gpu::Tiling& tiling, const gpu::RightFactors& factors) {
-  int64_t all = tiling.image_stride | tiling.line_stride | tiling.place_stride | tiling.run;
+  int64_t all = tiling.left.shape.back() | tiling.image_stride | tiling.line_stride | tiling.place_stride | tiling.run;
   for (const int64_t start : tiling.runs) all |= start;
   for (const gpu::Tiling::Member& member : tiling.batch) all |= member.left_start;
   return factors.tensor.constant != nullptr && all % 4 == 0 && tiling.element_stride == 1 &&

@@ -15,6 +15,7 @@ import pytest
 from onnx import numpy_helper
 
 from command import onnxray, onnxray_json
+from installed_devices import needs_adapter
 from random_graphs import NAMES, RandomGraph, peer
 from text_model import shapes
 
@@ -83,14 +84,16 @@ def test_shapes_and_requirements_hold_at_random_sizes(seed, tmp_path):
         check_run(claimed, requirements, sizes, values)
 
 
+@pytest.mark.parametrize("backend", ["reference", pytest.param("webgpu", marks=needs_adapter)])
 @pytest.mark.parametrize("seed", SEEDS[::2])
-def test_reference_kernels_give_the_same_values(seed, tmp_path):
+def test_kernels_give_the_same_values(seed, tmp_path, backend):
     graph, _ = observed(seed, 0)
     model = graph.model()
     onnx.save(model, tmp_path / "model.onnx")
     for i, name in enumerate(graph.inputs):
         onnx.save_tensor(numpy_helper.from_array(graph.values[name], name), tmp_path / f"input_{i}.pb")
-    onnxray("run", tmp_path / "model.onnx", "--backend", "reference", "--inputs", tmp_path, "--outputs", tmp_path)
+    data = ["--inputs", tmp_path, "--outputs", tmp_path]
+    onnxray("run", tmp_path / "model.onnx", "--backend", backend, "--fallback", *data)
     for i, output in enumerate(model.graph.output):
         computed = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{i}.pb"))
         np.testing.assert_allclose(computed, graph.values[output.name], 1e-5, 1e-5, err_msg=output.name, strict=True)

@@ -1,5 +1,7 @@
 """The kernels against the reference backend, on an adapter that allows as little as WebGPU lets it."""
 
+import os
+
 import pytest
 from adapter import ODD, WEBGPU
 
@@ -13,6 +15,7 @@ from trials import Dice, Fixed, Trial, build, run_words
 pytestmark = needs_adapter
 each_kind = pytest.mark.parametrize("kind", ["cpu", "gpu"])
 
+ROUNDS = int(os.environ.get("ONNXRAY_ROUNDS", 4))
 LACKING = {"TopK", "LRN", "GridSample", "ReverseSequence", "TensorScatter", "EmbedLayerNormalization", "DFT", "STFT"}
 LACKING |= {"RNN", "GRU", "LSTM"}
 FAMILIES = [*operator_trials.FAMILIES, layer_trials.products, layer_trials.convolutions, layer_trials.elements]
@@ -28,7 +31,7 @@ def compare(folder, trials, kind, **variables):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_kernels_agree_with_the_reference(tmp_path, family, kind):
     dice = Dice(11 if kind == "cpu" else 12)
-    compare(tmp_path, [trial for _ in range(4) for trial in family(dice)], kind, **ODD, ODD_BINDING=str(1 << 27))
+    compare(tmp_path, [trial for _ in range(ROUNDS) for trial in family(dice)], kind, **ODD, ODD_BINDING=str(1 << 27))
 
 
 @each_kind
