@@ -9,9 +9,18 @@
 #include "onnxray/gpu/formulas.h"
 
 namespace onnxray::gpu {
+namespace {
 
-const std::vector<FormulaFunction>& formula_functions() {
-  static const std::vector<FormulaFunction> all = {
+/// Its operands are its parameters and then the results of its steps, of which the last is its own.
+struct FormulaFunction {
+  std::string name;
+  size_t parameters;
+  std::vector<std::string_view> steps;
+};
+
+/// Each calls only those before it.
+std::vector<FormulaFunction> functions_of_reals() {
+  return {
       // NaN stays NaN in these four.
       {"at_least", 2, {"choose($0 < $1, $1, $0)"}},
       {"at_most", 2, {"choose($0 > $1, $1, $0)"}},
@@ -35,7 +44,27 @@ const std::vector<FormulaFunction>& formula_functions() {
        2,
        {"fmod($0, $1)", "choose($2 == 0.0f, copysign($2, $1), choose(($2 < 0.0f) != ($1 < 0.0f), $2 + $1, $2))"}},
   };
-  return all;
+}
+
+}  // namespace
+
+std::string formula_functions(const FunctionSyntax& syntax) {
+  std::string text;
+  for (const FormulaFunction& function : functions_of_reals()) {
+    std::vector<std::string> names;
+    std::string parameters;
+    while (names.size() < function.parameters) {
+      names.push_back(fmt::format("t{}", names.size()));
+      parameters += (parameters.empty() ? "" : ", ") + with_operands(syntax.parameter, {names.back()});
+    }
+    text += with_operands(syntax.head, {function.name, parameters}) + " { ";
+    for (const std::string_view step : function.steps) {
+      const std::string value = with_operands(step, names, syntax.real);
+      text += with_operands(syntax.constant, {names.emplace_back(fmt::format("t{}", names.size())), value});
+    }
+    text += " return " + names.back() + "; } ";
+  }
+  return text;
 }
 
 std::string float_literal(float number) { return fmt::format("as_float({:#x}u)", std::bit_cast<uint32_t>(number)); }

@@ -17,21 +17,7 @@ constexpr size_t most_kernels = 512;
 
 using gpu::mebibytes;
 
-/// `formula_functions`, on one line.
-std::string shared_functions() {
-  std::string text;
-  for (const gpu::FormulaFunction& function : gpu::formula_functions()) {
-    std::vector<std::string> names;
-    while (names.size() < function.parameters) names.push_back(fmt::format("t{}", names.size()));
-    text += fmt::format("INLINE V {}(V {}) {{", function.name, fmt::join(names, ", V "));
-    for (const std::string_view step : function.steps) {
-      text += fmt::format("const V t{} = {};", names.size(), with_operands(step, names, "(V)"));
-      names.push_back(fmt::format("t{}", names.size()));
-    }
-    text += "return " + names.back() + ";} ";
-  }
-  return text;
-}
+constexpr gpu::FunctionSyntax function_syntax = {"INLINE V $0($1)", "V $0", "const V $0 = $1;", "(V)"};
 
 Error compile_error(cl_program program, cl_device_id device, const std::string& entry) {
   std::istringstream log(queried_text(
@@ -150,9 +136,10 @@ std::shared_ptr<const CompiledKernel> Context::built_in_kernel(const std::string
   const std::lock_guard guard(kernels_lock_);
   std::shared_ptr<const CompiledKernel>& kept = built_in_kernels_[file + ' ' + entry + '\n' + macros];
   if (kept) return kept;
-  const std::string source = fmt::format(
-      "#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n#define FORMULA_FUNCTIONS {}\n{}{}{}", device_.traits.is_cpu,
-      device_.cuts_loops, shared_functions(), kernel_file("prelude.cl"), macros, kernel_text(file, entry));
+  const std::string source =
+      fmt::format("#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n#define FORMULA_FUNCTIONS {}\n{}{}{}",
+                  device_.traits.is_cpu, device_.cuts_loops, gpu::formula_functions(function_syntax),
+                  kernel_file("prelude.cl"), macros, kernel_text(file, entry));
   return kept = compile(source, entry, false);
 }
 

@@ -37,21 +37,6 @@ std::string with_repeated_lines(std::string_view text, int64_t count) {
   return result;
 }
 
-std::string shared_functions() {
-  std::string text;
-  for (const gpu::FormulaFunction& function : gpu::formula_functions()) {
-    std::vector<std::string> names;
-    while (names.size() < function.parameters) names.push_back(fmt::format("t{}", names.size()));
-    text += fmt::format("fn {}({}: f32) -> f32 {{", function.name, fmt::join(names, ": f32, "));
-    for (const std::string_view step : function.steps) {
-      text += fmt::format(" let t{} = {};", names.size(), gpu::with_operands(step, names, "f32"));
-      names.push_back(fmt::format("t{}", names.size()));
-    }
-    text += " return " + names.back() + "; }\n";
-  }
-  return text;
-}
-
 /// Two numbers that no other launch of this time has, neither of which is 0.
 int32_t fresh_marks() {
   static std::atomic<uint32_t> made = 0;
@@ -140,7 +125,7 @@ std::string KernelCall::source(const std::string& declarations) const {
   return fmt::format("{}{}{}const UNSIGNED = {};\n{}{}{}{}", needs_halves ? "enable f16;\n" : "",
                      with_repeated_lines(kernel_file(name_), repeats_), declarations, is_unsigned,
                      kernel_file("prelude.wgsl"), kernel_file("reals.wgsl"), kernel_file("wholes.wgsl"),
-                     shared_functions());
+                     gpu::formula_functions({"fn $0($1) -> f32", "$0: f32", "let $0 = $1;", "f32"}));
 }
 
 std::unique_ptr<Dispatch> KernelCall::compiled() const {

@@ -195,7 +195,7 @@ def test_the_page_runs_a_model_on_a_picture_or_on_numbers(web_build, serve, visi
     drop(page, model)
     settle(page, lambda: page.click("#set-up-run"))
     page.set_input_files("#run-inputs [type=file]", picture)
-    page.set_input_files("#labels", labels)
+    page.set_input_files("#class-names", labels)
     assert "how the model wants its colours normalized" in run()
     page.select_option("#normalize", "0:1")
     expected = onnxray("run", model, "-i", picture, "--normalize", "0:1", "--labels", labels).stdout

@@ -24,7 +24,7 @@ async function setUpRun() {
 }
 
 function suggestClasses({target}) {
-  if (target.id === 'labels' || target.files[0]?.type.startsWith('image/')) byId('top').checked = true;
+  if (target.id === 'class-names' || target.files[0]?.type.startsWith('image/')) byId('top').checked = true;
 }
 
 async function runModel() {
@@ -39,7 +39,8 @@ async function runModel() {
     if (data !== '') words.push(`--input=${name}=${data}`);
   }
   if (byId('normalize').value) words.push(`--normalize=${byId('normalize').value}`);
-  if (byId('top').checked) words.push('--top=5', ...[...byId('labels').files].map(file => `--labels=${pathOf(file)}`));
+  const [labels] = byId('class-names').files;
+  if (byId('top').checked) words.push('--top=5', ...(labels ? [`--labels=${pathOf(labels)}`] : []));
   byId('results').textContent = '';
   const answer = await runJob(`Running ${model}`, words, files);
   if (!answer) return;
@@ -48,7 +49,7 @@ async function runModel() {
 }
 
 byId('set-up-run').onclick = setUpRun;
-byId('labels').onchange = suggestClasses;
+byId('class-names').onchange = suggestClasses;
 byId('run').onsubmit = event => {
   event.preventDefault();
   runModel();

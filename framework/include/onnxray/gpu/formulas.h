@@ -24,16 +24,16 @@ namespace onnxray::gpu {
 
 inline constexpr std::string_view zero_divisor = "an integer divisor must not be 0";
 
-/// A function of reals. Its operands are its parameters and then the results of its steps, of which the last is its
-/// own.
-struct FormulaFunction {
-  std::string_view name;
-  size_t parameters;
-  std::vector<std::string_view> steps;
+/// How a language defines a function of reals. `$0` stands for a name, and `$1` for what follows it.
+struct FunctionSyntax {
+  std::string_view head;       ///< `fn $0($1) -> f32`
+  std::string_view parameter;  ///< `$0: f32`
+  std::string_view constant;   ///< `let $0 = $1;`
+  std::string_view real;       ///< what `$V` stands for
 };
 
-/// Each calls only those before it.
-ONNXRAY_API const std::vector<FormulaFunction>& formula_functions();
+/// The definitions of sigmoid, gelu and the other functions that need no backend's own, on one line.
+ONNXRAY_API std::string formula_functions(const FunctionSyntax& syntax);
 
 /// Of one real, `$0`.
 ONNXRAY_API std::string formula_of(const ops::FusedActivation& activation);
