@@ -1,4 +1,4 @@
-"""Gives `analyze` seeded mutations of models, under caps on memory and time.
+"""Gives the commands seeded mutations of models, under caps on memory and time.
 
 Each must end with status 0, or with status 1 and a message. A file that does not is kept.
 """
@@ -17,6 +17,7 @@ import onnx
 
 MOST_BYTES = 2 << 30
 MOST_SECONDS = 10
+GOOD_ENDINGS = ("done", "refused")
 WILD_NUMBERS = [*range(-3, 6), 64, 2**16, 2**31 - 1, 2**31, -(2**31), 2**40, 2**62, 2**63 - 1, -(2**63)]
 
 
@@ -82,19 +83,38 @@ def mutated(content: bytes, dice: random.Random) -> bytes:
     return bytes(data)
 
 
-def ending(command: Path, path: Path) -> str:
+def command_lines(source: Path, path: Path, dice: random.Random) -> dict[str, list[object]]:
+    """For each kind of work, the words that ask for it on `path`, which is a mutation of `source`."""
+    graph = onnx.load(source, load_external_data=False).graph
+    values = [name for node in graph.node for name in node.output if name] or ["none"]
+    inputs = [value.name for value in graph.input] or ["none"]
+    output: list[object] = ["-o", path.with_name("out.onnx")]
+    prepare = ["prepare", path, *output]
+    return {
+        "analyze": ["analyze", path, *output],
+        "cost": ["cost", path],
+        "depends": ["depends", path],
+        "diff": ["diff", source, path],
+        "extract": ["extract", path, *output, f"{dice.choice(['--from', '--to'])}={dice.choice(values)}"],
+        "opset": [*prepare, "--opset", dice.randint(11, 25)],
+        "target": [*prepare, "--target", dice.choice(["wonnx", "udon", "onnxruntime"])],
+        "float16": [*prepare, "--float16"],
+        "free": [*prepare, f"--free={dice.choice(inputs)}:{dice.randrange(2)}=freed"],
+    }
+
+
+def ending(words: list[str]) -> str:
     def caps() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
         resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
 
-    words = [str(word) for word in (command, "analyze", path, "-o", path.with_name("out.onnx"))]
     try:  # the cap is on processor time, which a busy machine does not stretch
         done = subprocess.run(words, capture_output=True, preexec_fn=caps, timeout=30 * MOST_SECONDS)
     except subprocess.TimeoutExpired:
         return "hung"
-    if done.returncode == 1:
+    if done.returncode == 1 and b"differs: " not in done.stdout:
         return "refused" if b"error: " in done.stderr else "refused without a message"
-    return "analyzed" if done.returncode == 0 else f"status {done.returncode}"
+    return "done" if done.returncode in (0, 1) else f"status {done.returncode}"
 
 
 def main() -> int:
@@ -108,18 +128,22 @@ def main() -> int:
     models = sorted(path for folder in options.folders for path in folder.rglob("*.onnx"))
     if not models:
         parser.error("there are no models there")
-    endings: Counter[str] = Counter()
+    endings: Counter[tuple[str, str]] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.onnx"
         for seed in range(options.first, options.first + options.count):
             source = models[seed % len(models)]
-            path.write_bytes(content := mutated(source.read_bytes(), random.Random(seed)))
-            endings[result := ending(options.command, path)] += 1
-            if result not in ("analyzed", "refused"):
+            dice = random.Random(seed)
+            path.write_bytes(content := mutated(source.read_bytes(), dice))
+            kind, words = dice.choice(list(command_lines(source, path, dice).items()))
+            result = ending([str(word) for word in (options.command, *words)])
+            endings[kind, result] += 1
+            if result not in GOOD_ENDINGS:
                 (kept := options.keep / f"mutation-{seed}.onnx").write_bytes(content)
-                print(f"{kept}, from {source}: {result}", flush=True)
-    print(dict(endings))
-    return 0 if set(endings) <= {"analyzed", "refused"} else 1
+                print(f"{kept}, from {source}: {result} in {' '.join(map(str, words))}", flush=True)
+    for (kind, result), count in sorted(endings.items()):
+        print(f"{kind}: {count} {result}")
+    return 0 if all(result in GOOD_ENDINGS for _, result in endings) else 1
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Writes the fuzzers' first inputs: the models, YAML and arrays in the tree, and those that the tests left behind."""
+"""Writes the fuzzers' first inputs: the models, texts and data in the tree, and those that the tests left behind."""
 
 import argparse
 import hashlib
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,26 @@ EXPRESSIONS = [
     "broadcast(a, b)\n-(n % -3) // (m + 1)",
     "9223372036854775807 * n // 4611686018427387904\n-9223372036854775807 - 1",
 ]
+PATTERNS = [
+    "Add(MatMul(x, w), b)\nGemm(x, w, b)\nrank(x) == 2 and is_constant(w) and shape(b) == shape(w)[1:]",
+    "LeakyRelu<alpha=slope>(x)\ng = Elu<alpha=2 * slope>(x); Mul(g, 0.5)\nslope < 1 if opset > 9 else is_input(x)",
+    "Pow(x, 2) | Mul(x, x)\nGelu(x) | com.microsoft.Gelu(x)\ntype(x) in ['float', 'double'] or not is_output(x)",
+    "t = Transpose<...>(Reshape(x, [0, 1, -1]))\nTranspose<...t>(Reshape(x, [-1, 1, 2]))\nis_fixed(shape(x)[1:])",
+    "Transpose<perm=p>(shared Reshape(x, s))\nUnsqueeze(x, [len(p) - 1])\nis_distinct(p + [3])\nvalue(s)[-1] < 0",
+    "Clip(x, low?, high?)\nMin(x, high)\nis_absent(low) and value(high) / 2 == 1.0",
+    "Relu(x)\nx\nattribute(producer(x), 'perm') == [i for i in range(3) if i % 2 != 5] or size(x) // 2 > 0",
+    "MatMul(x, w, ...)\nAdd(x, 1)\nall(e > 0 for e in elements(w)) and any(op(n) == 'MatMul' for n in readers(w))",
+    "Pow(_, k)\nSqrt(k)\nmax(product(shape(k)), 1) >= min(-3, rank(k))",
+]
+BORDER = b"\n=====\n"
+# As in targets/data.cpp: the extensions in their order, and for each kind of file the positions of inputs that suit it.
+EXTENSIONS = [".csv", ".tsv", ".txt", ".json", ".npz", ".wav", ".png"]
+SUITED_INPUTS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".npz"], (4, 5, 6)),
+    ".json": (4, 5, 6, 7, 8),
+    **dict.fromkeys([".wav", ".flac", ".ogg"], (2, 3)),
+    **dict.fromkeys([".png", ".jpg", ".webp"], (0, 1)),
+}
 
 
 def with_data(model: onnx.ModelProto, folder: Path) -> onnx.ModelProto:
@@ -79,6 +100,28 @@ def arrays() -> Iterator[bytes]:
         yield buffer.getvalue()
 
 
+def with_models(paths: list[Path], mark: bytes) -> Iterator[bytes]:
+    """The YAML files that match `mark`, each with a model that lies beside it if there is a small one."""
+    for path in paths:
+        if re.search(mark, text := path.read_bytes()):
+            beside = (model for model in sorted(path.parent.glob("*.onnx")) if model.is_file())
+            small = next((model for model in beside if len(text) + model.stat().st_size < LONGEST_SEED), None)
+            yield text + BORDER + small.read_bytes() if small else text
+
+
+def texts_in_tests() -> Iterator[bytes]:
+    for path in sorted((ROOT / "tests").rglob("*_test.cpp")):
+        yield from (text for text in re.findall(rb'R"\((.*?)\)"', path.read_bytes(), re.DOTALL) if b"=>" in text)
+
+
+def data_files(suffix: str, paths: list[Path]) -> Iterator[bytes]:
+    extension = EXTENSIONS.index(suffix) if suffix in EXTENSIONS else len(EXTENSIONS) - 1
+    for path in paths:
+        config = path.with_name("preprocessor_config.json")
+        content = path.read_bytes() + (BORDER + config.read_bytes() if config.is_file() else b"")
+        yield from (bytes([extension, position]) + content for position in SUITED_INPUTS[suffix])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="gets a folder for each fuzzer")
@@ -96,6 +139,11 @@ def main() -> None:
         "kernels": graphs,
         "expression": [text.encode() for text in EXPRESSIONS],
         "yaml": [path.read_bytes() for path in files(".yaml")],
+        "pattern": [text.encode() for text in PATTERNS],
+        "operator": list(with_models(files(".yaml"), rb"\b(outputs|body)\W?:")),
+        "profile": list(with_models(files(".yaml"), rb"(?m)^(extends:|operators:\s+\{?[A-Z])")),
+        "text": [*texts_in_tests(), *(path.read_bytes() for path in files(".onnxtxt"))],
+        "data": [seed for suffix in SUITED_INPUTS for seed in data_files(suffix, files(suffix))],
         "npy": [*arrays(), *(path.read_bytes() for path in files(".npy"))],
     }
     for target, contents in seeds.items():

@@ -13,6 +13,13 @@ inline std::string_view as_text(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
 }
 
+/// For an input that holds two files: what comes before a line `=====`, and what comes after it, if there is one.
+inline std::pair<std::string_view, std::string_view> two_parts(std::string_view input) {
+  constexpr std::string_view border = "\n=====\n";
+  const size_t end = input.find(border);
+  return {input.substr(0, end), end == std::string_view::npos ? "" : input.substr(end + border.size())};
+}
+
 /// The standard plugins, loaded once.
 inline Registry& standard_registry() {
   static Registry registry = Registry::standard();
