@@ -189,3 +189,13 @@ def test_webp(words, tmp_path):
 
 def test_a_model_that_decodes_gets_the_file(words, tmp_path):
     assert bytes(given(words("uint8[n]")).tolist()) == (tmp_path / "x.png").read_bytes()
+
+
+@pytest.mark.parametrize("table", [0, -1])
+def test_a_jpeg_with_too_many_huffman_codes_is_refused(words, tmp_path, table):
+    command = words(name="x.jpg", progressive=True)  # so there are tables between its scans too
+    pieces = (tmp_path / "x.jpg").read_bytes().split(b"\xff\xc4")
+    index = range(1, len(pieces))[table]
+    pieces[index] = pieces[index][:2] + b"\x13" + b"\xff" * 16 + pieces[index][19:]
+    (tmp_path / "x.jpg").write_bytes(b"\xff\xc4".join(pieces))
+    assert "it is damaged" in refusal(*command, "--normalize", "0:1")

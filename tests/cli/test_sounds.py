@@ -80,3 +80,20 @@ def test_a_sound_that_does_not_suit_is_refused(words, tmp_path):
         (tmp_path / "x.wav").write_bytes(whole[:length])
         assert "x.wav: the sound" in refusal(*command)
     assert "features" in refusal(*words("float[b, f, t]", sampling_rate=16000, feature_size=80))
+
+
+def test_a_rate_that_would_swell_the_sound_is_refused(words):
+    assert "1 Hz, too few" in refusal(*words("float[t]", rate=1))
+
+
+def test_a_deeply_nested_setting_is_refused(words, tmp_path):
+    command = words("float[t]")
+    (tmp_path / "preprocessor_config.json").write_text('{"sampling_rate": ' + "[" * 300_000 + "]" * 300_000 + "}")
+    assert '"sampling_rate" must be a number' in refusal(*command)
+
+
+def test_half_a_moment_at_the_end_is_left_out(words, tmp_path):
+    command = words("float[t]")
+    whole = (tmp_path / "x.wav").read_bytes()
+    (tmp_path / "x.wav").write_bytes(whole[:40] + b"\0\0\0\1" + whole[44:] + b"\1\1")  # with a length past the end
+    np.testing.assert_allclose(given(command), FLOATS.mean(1))

@@ -19,8 +19,10 @@ ModelDescription::ModelDescription(const Model& model, const std::string& model_
     if (config_path_.empty() && std::filesystem::is_regular_file(path, absent)) config_path_ = path.string();
   }
   if (config_path_.empty()) return;
+  // Copying a setting recurses, and none that is read lies deep.
+  const auto is_shallow = [](int depth, auto /*event*/, auto& /*value*/) { return depth < 16; };
   config_ =
-      nlohmann::json::parse(read_text(config_path_), nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+      nlohmann::json::parse(read_text(config_path_), is_shallow, /*allow_exceptions=*/false, /*ignore_comments=*/true);
   if (!config_.is_object()) throw Error(config_path_, "this is no valid JSON object");
 }
 

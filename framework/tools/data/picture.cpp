@@ -29,6 +29,27 @@ void check_pixel_count(PictureSize size) {
   }
 }
 
+/// stb 2.27 writes past its memory for a Huffman table with over 256 codes, so this meets each one that stb would.
+void check_huffman_tables(std::string_view jpeg) {
+  const auto byte = [&](size_t at) -> size_t { return at < jpeg.size() ? static_cast<uint8_t>(jpeg[at]) : 0; };
+  constexpr size_t huffman_tables = 0xC4;
+  constexpr size_t end_of_image = 0xD9;
+  for (size_t at = 2; (at = jpeg.find('\xFF', at)) != std::string_view::npos && byte(++at) != end_of_image;) {
+    const size_t marker = byte(at);
+    const bool has_length = marker != 0 && marker != 0xFF && (marker < 0xD0 || marker > 0xD8);
+    if (!has_length) continue;
+    const size_t end = at + 1 + 256 * byte(at + 1) + byte(at + 2);
+    // A table is its number, how many codes there are of each length from 1 to 16, and their values.
+    for (size_t table = at + 3; marker == huffman_tables && table < end;) {
+      size_t codes = 0;
+      for (size_t length = 1; length <= 16; ++length) codes += byte(table + length);
+      if (codes > 256) throw Error("the image cannot be decoded: it is damaged");
+      table += 17 + codes;
+    }
+    at = end;
+  }
+}
+
 template <class Level> Picture upright_picture(const Level* rgba, PictureSize stored, Orientation orientation) {
   const auto [transposed, rows_reversed, columns_reversed] = orientation;
   Picture picture{.size = transposed ? PictureSize{stored.width, stored.height} : stored,
@@ -78,6 +99,7 @@ Picture Picture::decode(std::string_view file) {
     const formats::WebpImage image = library_readers().decode_webp(file);
     return upright_picture(image.rgba.data(), {image.height, image.width}, orientation_in_exif(image.exif));
   }
+  if (file.starts_with("\xFF\xD8")) check_huffman_tables(file);
   const bool is_deep = stbi_is_16_bit_from_memory(reinterpret_cast<const stbi_uc*>(file.data()),
                                                   static_cast<int>(std::min<size_t>(file.size(), INT_MAX))) != 0;
   return is_deep ? picture_by_stb(file, stbi_load_16_from_memory) : picture_by_stb(file, stbi_load_from_memory);

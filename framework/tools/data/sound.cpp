@@ -120,6 +120,9 @@ Tensor decode_sound(std::string_view file, const Type& type, std::optional<int64
     throw Error(fmt::format("the sound has {} Hz, and nothing says which rate the model takes", sound.rate))
         .with_note("say it with --sample-rate, or put the model's preprocessor_config.json beside it");
   }
+  constexpr int64_t most_upsampling = 256;  // a header can claim any rate
+  if (*rate > most_upsampling * sound.rate)
+    throw Error(fmt::format("the sound has {} Hz, too few to be resampled to {} Hz", sound.rate, *rate));
   if (rate != sound.rate) sound = library_readers().resample(sound, *rate);
   const bool describes_sound = description.number("/sampling_rate").has_value();
   if (describes_sound && description.flag("/do_normalize").value_or(false)) standardize(sound.samples);

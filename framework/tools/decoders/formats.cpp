@@ -118,6 +118,7 @@ Sound decode_sound(std::string_view file) {
   if (sf_error(decoder.get()) != SF_ERR_NO_ERROR) {
     throw Error(std::string("the sound is damaged: ") + sf_strerror(decoder.get()));
   }
+  sound.samples.resize(sound.samples.size() / sound.channels * sound.channels);  // the file may end inside a moment
   return sound;
 }
 
