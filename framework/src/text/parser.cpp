@@ -55,6 +55,18 @@ template <class T, class Convert> std::vector<T> converted(const std::vector<std
   return numbers;
 }
 
+/// As in a file's int32_data: the bits of each element, or of each byte if several are packed into one.
+Tensor tensor_of_codes(const Type& type, const Sizes& sizes, const std::vector<std::string>& words) {
+  const int bits = bit_width(type.element_type);
+  if (bits == 6) throw Error("write the elements of " + type.to_string() + " with a decimal point");
+  const int64_t count = bits < 8 ? byte_size(type.element_type, element_count(sizes)) : element_count(sizes);
+  if (std::ssize(words) != count)
+    throw Error(type.to_string() + " cannot be stored as " + std::to_string(words.size()) + " integers");
+  Tensor codes(bits == 16 ? ElementType::UInt16 : ElementType::UInt8, {count});
+  codes.assign(converted<int64_t>(words, to_integer));
+  return Tensor::borrow(type.element_type, sizes, codes.bytes().data()).clone();
+}
+
 class TextParser {
  public:
   TextParser(std::string_view text, const TextSource& source) : in_(text), source_(source) {}
@@ -131,7 +143,10 @@ class TextParser {
     in_.list_until(']', [&] {
       const std::string domain = in_.word();
       in_.expect(":");
-      opsets[domain == "ai.onnx" ? "" : domain] = static_cast<int>(to_integer(in_.word()));
+      const std::string word = in_.word();
+      const std::optional<int> version = number_in<int>(word);
+      if (!version) throw Error("expected a version, not " + in_quotes(word));
+      opsets[domain == "ai.onnx" ? "" : domain] = *version;
     });
   }
 
@@ -237,6 +252,9 @@ class TextParser {
     for (const Dim& dim : *type.shape) sizes.push_back(dim.integer());
     in_.expect("{");
     const std::vector<std::string> words = parse_words('}');
+    const int bits = bit_width(type.element_type);
+    const bool is_coded = is_floating(type.element_type) ? bits < 32 : is_integer(type.element_type) && bits < 8;
+    if (is_coded && std::ranges::all_of(words, looks_like_integer)) return tensor_of_codes(type, sizes, words);
     if (std::ssize(words) != element_count(sizes))
       throw Error(type.to_string() + " cannot have " + std::to_string(words.size()) + " elements");
     if (type.element_type == ElementType::String) return Tensor::of(sizes, words);

@@ -160,3 +160,24 @@ def test_a_long_chain_of_bodies_is_refused(model_file, files):
     entry = "- {{domain: my, name: Op{}, body: 'f (x) => (y) {{ y = {}(x) }}'}}\n"
     words = files(op_yaml="".join(entry.format(i, f"my.Op{i - 1}" if i else "Neg") for i in range(60)))
     assert "nested too deeply" in refusal("analyze", model_file("g (float[1] x) => (y) { y = my.Op59(x) }"), *words)
+
+
+@pytest.mark.parametrize(
+    "literal",
+    ["float16[2] {15360, 49152}", "bfloat16 {16256}", "float8e4m3fn[1] {56}", "int4[3] {241, 2}", "uint8[1] {200}"],
+)
+def test_a_constant_in_text_means_what_it_does_to_onnx(model_file, files, literal):
+    node = f"c = Constant <value = {literal}> ()"
+    words = files(op_onnxtxt=f'<domain: "my"> Op () => (y) {{ {node} y = Cast <to = 1> (c) }}')
+    found = onnxray_json("run", model_file("g () => (y) { y = my.Op() }"), *words)["outputs"][0]["data"]
+    assert found == numpy_helper.to_array(onnx.parser.parse_node(node).attribute[0].t).astype(float).tolist()
+
+
+def test_a_constant_with_a_decimal_point_is_a_value(model_file, files):
+    words = files(op_onnxtxt='<domain: "my"> Op () => (y) { y = Constant <value = float16[2] {0.5, 2}> () }')
+    assert onnxray_json("run", model_file("g () => (y) { y = my.Op() }"), *words)["outputs"][0]["data"] == [0.5, 2]
+
+
+def test_an_opset_in_text_does_not_wrap_around(files):
+    words = files(op_onnxtxt=f'<domain: "my", opset_import: ["" : {2**32 + 21}]> Op (x) => (y) {{ y = Neg(x) }}')
+    assert "expected a version" in refusal("plugins", *words)
