@@ -5,13 +5,14 @@
 
 #include "onnxray/flow/stages.h"
 #include "onnxray/flow/walk.h"
+#include "onnxray/tools/describe.h"
 #include "target.h"
 
 namespace onnxray::opsets {
 namespace {
 
 /// Turns the outputs of a node whose inputs are stored into initializers, unless a runtime may compute others.
-bool fold(Draft& draft, const Node& node) {
+bool fold(Draft& draft, const Node& node, int64_t& bytes_left) {
   const Operator* definition = draft.registry.find_operator(node);
   if (definition == nullptr || !definition->kernel || !definition->is_deterministic(node) || node.has_subgraphs())
     return false;
@@ -22,7 +23,8 @@ bool fold(Draft& draft, const Node& node) {
     const Value* input = node.input(index);
     if (input == nullptr) continue;
     const Tensor* tensor = input->is_fixed_initializer() ? rewrites::try_load(input->initializer()) : nullptr;
-    if (tensor == nullptr) return false;
+    // Strings have no size that could be foreseen.
+    if (tensor == nullptr || tensor->element_type() == ElementType::String) return false;
     // Runtimes differ on floats that an integer cannot hold, and on NaN among those that are compared.
     const bool is_open =
         node.op_type().starts_with("Cast") || node.op_type().starts_with("Scatter") || node.op_type() == "Unique";
@@ -33,6 +35,10 @@ bool fold(Draft& draft, const Node& node) {
     inputs[index] = *tensor;
   }
   if (rule_gives_up(node, *definition, inputs)) return false;
+  for (const Type& type : output_types(node, *definition, inputs)) {
+    const Dim bytes = type.byte_size();
+    if (bytes.is_integer() && bytes.integer() > bytes_left) return false;
+  }
   const std::vector<Datum> outputs = evaluate(node, *definition, inputs);
   const auto is_storable = [](const Datum& datum) {
     return datum.kind() == Datum::Kind::Tensor || datum.kind() == Datum::Kind::None;
@@ -41,8 +47,10 @@ bool fold(Draft& draft, const Node& node) {
   if (!draft.may_round(node) && !rewrites::is_rounded_alike(*definition, inputs, outputs)) return false;
   rewrites::allow_initializers(draft.model);
   for (size_t index = 0; index < outputs.size(); ++index) {
-    if (node.output(index) != nullptr && outputs[index].kind() == Datum::Kind::Tensor)
-      draft.model.edit(*node.output(index)).set_initializer(StoredTensor::of(outputs[index].tensor().clone()));
+    if (node.output(index) == nullptr || outputs[index].kind() != Datum::Kind::Tensor) continue;
+    const Tensor& result = outputs[index].tensor();
+    if (result.element_type() != ElementType::String) bytes_left -= std::ssize(result.bytes());
+    draft.model.edit(*node.output(index)).set_initializer(StoredTensor::of(result.clone()));
   }
   draft.model.edit(node.graph()).remove(node);
   return true;
@@ -50,7 +58,15 @@ bool fold(Draft& draft, const Node& node) {
 
 }  // namespace
 
-bool fold_constants_of(Draft& draft, const std::vector<const Node*>& nodes) {
+int64_t most_folded_bytes(const Model& model) {
+  // Weights of 2 bits may become floats, and be computed with a few times.
+  constexpr int64_t most_growth = 64;
+  constexpr int64_t in_any_model = int64_t{512} << 20;
+  const int64_t stored = std::min(tools::Inventory(model).weight_bytes, int64_t{1} << 48);
+  return in_any_model + most_growth * stored;
+}
+
+bool fold_constants_of(Draft& draft, const std::vector<const Node*>& nodes, int64_t& bytes_left) {
   draft.begin_sweep();
   const Stages stages(draft.registry, draft.model);
   std::set<const Node*> wanted(nodes.begin(), nodes.end());
@@ -65,7 +81,7 @@ bool fold_constants_of(Draft& draft, const std::vector<const Node*>& nodes) {
   bool has_folded = false;
   for (const Graph* graph : draft.model.graphs()) {
     for (const Node* node : std::vector(graph->nodes().begin(), graph->nodes().end()))
-      has_folded |= wanted.contains(node) && fold(draft, *node);
+      has_folded |= wanted.contains(node) && fold(draft, *node, bytes_left);
   }
   return has_folded;
 }

@@ -177,7 +177,7 @@ class TargetFitter {
     for (const auto& [node, diagnostic] : refusals) {
       if (node != nullptr && &node->graph().model() == &draft_.model) wanted.push_back(node);
     }
-    if (!fold_constants_of(draft_, wanted)) return false;
+    if (!fold_constants_of(draft_, wanted, bytes_to_fold_)) return false;
     context_.count_change();
     return true;
   }
@@ -219,6 +219,7 @@ class TargetFitter {
   RewriteContext& context_;
   const TargetProfile target_;
   Draft draft_;
+  int64_t bytes_to_fold_ = most_folded_bytes(draft_.model);
   /// Of the nodes that the model had at first.
   std::map<const Node*, std::string> places_;
   std::map<const Node*, Diagnostic> first_refusals_;

@@ -13,7 +13,10 @@ using FitsInt32 = std::function<bool(const Value&)>;
 void narrow_integers(NodeEditor& edit, const FitsInt32& fits);
 /// A rule: has the node work on fewer axes, between Reshapes.
 void merge_axes(NodeEditor& edit);
-/// Stores the inputs and outputs of these nodes that follow from constants. Returns whether there were any.
-bool fold_constants_of(Draft& draft, const std::vector<const Node*>& nodes);
+/// How much `fold_constants_of` may compute for a model in all, as each node could double a constant.
+int64_t most_folded_bytes(const Model& model);
+/// Stores the inputs and outputs of these nodes that follow from constants, and takes their size from `bytes_left`.
+/// Returns whether there were any.
+bool fold_constants_of(Draft& draft, const std::vector<const Node*>& nodes, int64_t& bytes_left);
 
 }  // namespace onnxray::opsets

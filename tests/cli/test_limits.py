@@ -78,6 +78,25 @@ def saved(folder, model):
     return path
 
 
+COMMANDS = {
+    "analyze": "analyze -o out.onnx",
+    "prepare": "prepare -o out.onnx",
+    "cost": "cost",
+    "depends": "depends",
+    "diff": "diff model.onnx",
+    "extract": "extract -o out.onnx --to {output}",
+    "opset": "prepare -o out.onnx --opset 17",
+    "target": "prepare -o out.onnx --target wonnx",
+    "float16": "prepare -o out.onnx --float16",
+    "free": "prepare -o out.onnx --free {input}:0=freed",
+}
+
+
+def capped(command, path, status, input="x", output="y"):
+    name, *words = COMMANDS[command].format(input=input, output=output).split()
+    return onnxray(name, path, *words, status=status, preexec_fn=caps, cwd=path.parent)
+
+
 PAST_A_LIMIT = {
     "nested more than 48 deep": nested_graphs(3000),
     "calls are nested more than 48 deep": calls(2000, 1),
@@ -90,7 +109,9 @@ PAST_A_LIMIT = {
 
 @pytest.mark.parametrize("cause", PAST_A_LIMIT)
 def test_a_model_past_a_limit_is_refused(tmp_path, cause):
-    assert cause in onnxray("analyze", saved(tmp_path, PAST_A_LIMIT[cause]), status=1, preexec_fn=caps).stderr
+    path = saved(tmp_path, PAST_A_LIMIT[cause])
+    for command in COMMANDS:
+        assert cause in capped(command, path, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -145,15 +166,55 @@ GREEDY = {
 }
 
 
-@pytest.mark.parametrize("command", ["analyze", "prepare"])
+@pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("name", GREEDY)
 def test_a_greedy_model_gets_little_work(tmp_path, name, command):
-    done = onnxray(command, saved(tmp_path, GREEDY[name]), "-o", tmp_path / "out.onnx", status=None, preexec_fn=caps)
+    if (name, command) == ("many axes that may be empty", "diff"):
+        pytest.skip("its proofs use up their budgets, which takes a third of the cap")
+    path = saved(tmp_path, GREEDY[name])
+    graph = onnx.load(path).graph
+    done = capped(command, path, None, *(ports[0].name if ports else "x" for ports in (graph.input, graph.output)))
     assert done.returncode == 0 or (done.returncode == 1 and "error: " in done.stderr)
     assert "memory" not in done.stderr
-    if done.returncode == 0:
+    if done.returncode == 0 and "out.onnx" in COMMANDS[command]:
         onnxray("info", tmp_path / "out.onnx")
 
 
 def test_a_run_refuses_a_rank_past_the_limit(tmp_path):
     assert "would have 65 axes; the limit is 64" in refusal("run", saved(tmp_path, GREEDY["doubled constant rank"]))
+
+
+def test_a_run_refuses_an_input_past_the_limit(tmp_path):
+    (tmp_path / "x.json").write_text("[" * 300_000 + "1" + "]" * 300_000)
+    done = onnxray(
+        "run", saved(tmp_path, "g (x) => (y) { y = Relu(x) }"), "-i", tmp_path / "x.json", status=1, preexec_fn=caps
+    )
+    assert "it has 300000 axes; the limit is 64" in done.stderr
+
+
+DOUBLING_ALTERNATIVES = "a0 = Relu(x); " + "".join(f"a{i + 1} = a{i} | a{i}; " for i in range(60))
+
+
+@pytest.mark.parametrize(
+    ("match", "replacement", "status", "text"),
+    [
+        (DOUBLING_ALTERNATIVES + "a60", "Abs(x)", 1, "more than 100000 terms"),
+        ("Relu(x)", DOUBLING_ALTERNATIVES + "Neg(a60)", 1, "more than 100000 terms"),
+        ("Relu(x)", "Add(x, " + "[" * 400 + ")", 1, "nested more than 64 deep"),
+        ("Relu(x)", "(Sin(" * 60 + "x" + ") | x)" * 60, 0, "60 nodes"),
+        ("Relu(x)", "Relu(" * 250 + "x" + ")" * 250, 1, "more nodes in each round"),
+    ],
+    ids=["doubling formula", "doubling replacement", "brackets", "nested alternatives", "matches its replacement"],
+)
+def test_a_greedy_rule_gets_little_work(tmp_path, match, replacement, status, text):
+    (tmp_path / "rules.yaml").write_text(f"rules: {{greedy: {{match: '{match}', replace: '{replacement}'}}}}")
+    words = [saved(tmp_path, ranked(1)), "--pipeline", tmp_path / "rules.yaml", "-o", tmp_path / "out.onnx"]
+    done = onnxray("prepare", *words, status=status, preexec_fn=caps)
+    assert text in done.stdout + done.stderr
+
+
+def test_a_target_gets_only_so_many_constants_folded(tmp_path):
+    (tmp_path / "target.yaml").write_text("operators: {Add:}")
+    model = f"g (int64[1] x) => (y) <int64[1] s = {{100000000}}> {{ w = {ONES} (s) y = Add(x, w) }}"
+    words = [saved(tmp_path, model), "--target", tmp_path / "target.yaml", "-o", tmp_path / "out.onnx"]
+    assert "cannot be made to meet" in refusal("prepare", *words)

@@ -73,6 +73,15 @@ class FormulaParser {
   void count_term() {
     constexpr size_t most_terms = 500;
     if (++terms_ > most_terms) fail(position(), fmt::format("it has more than {} terms", most_terms));
+    ++spelled_terms_;
+  }
+
+  /// Each definition could double the alternatives that have to be tried.
+  void count_terms_of(const Term& name) {
+    constexpr size_t most_terms = 100'000;
+    if (const auto found = terms_of_.find(name.text); found != terms_of_.end()) spelled_terms_ += found->second;
+    if (spelled_terms_ > most_terms)
+      fail(name.begin, fmt::format("with its names spelled out, it has more than {} terms", most_terms));
   }
 
   /// One that ends with the last token.
@@ -97,7 +106,9 @@ class FormulaParser {
         at_ = begin;
         return choice();
       }
+      const size_t earlier_terms = spelled_terms_;
       Term value = choice();
+      terms_of_[defined] = spelled_terms_ - earlier_terms;
       if (defined == "_" || defined[0] == '$') fail(begin, in_quotes(defined) + " cannot be defined");
       if (has(names(&Formula::value_names), defined) || has(names(&Formula::attribute_names), defined))
         fail(begin, in_quotes(defined) + " is in use already");
@@ -155,6 +166,7 @@ class FormulaParser {
     } else {
       term = made(Kind::Name, begin, std::move(word));
       use(term, &Formula::value_names, is_match());
+      count_terms_of(term);
     }
     if (is_match() && take("?")) term.is_optional = true;
     return term;
@@ -313,6 +325,8 @@ class FormulaParser {
 
   Term indexed() {
     const size_t begin = position();
+    constexpr size_t deepest = 64;  // each takes a call for every level of precedence
+    if (++brackets_ > deepest) fail(begin, fmt::format("its brackets are nested more than {} deep", deepest));
     Term term = primary();
     while (take("[")) {
       const auto bound = [&](char next, int64_t fallback) {
@@ -325,6 +339,7 @@ class FormulaParser {
       expect("]");
       term = made(Kind::Operation, begin, is_slice ? ":" : "[", std::move(operands));
     }
+    --brackets_;
     return term;
   }
 
@@ -415,7 +430,10 @@ class FormulaParser {
   bool takes_any_attribute_ = false;
   bool takes_values_ = false;  ///< outside the arguments of functions
   size_t at_ = 0;
+  size_t brackets_ = 0;
   size_t terms_ = 0;
+  size_t spelled_terms_ = 0;
+  std::map<std::string, size_t> terms_of_;  ///< of each definition, spelled out
   std::set<std::string> used_;
 };
 

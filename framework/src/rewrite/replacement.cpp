@@ -60,13 +60,16 @@ std::optional<const Value*> Matcher::write(const Term& term, ElementType number_
   if (term.kind == Choice) {
     const bool was_trial = std::exchange(is_trial_, true);
     const auto earlier = written_;
+    const Value* tried = nullptr;
     const auto chosen = std::ranges::find_if(term.operands, [&](const Term& alternative) {
-      const bool fits = write(alternative, number_type, into).value_or(nullptr) != nullptr;
       written_ = earlier;
-      return fits;
+      tried = write(alternative, number_type, into).value_or(nullptr);
+      return tried != nullptr;
     });
     is_trial_ = was_trial;
-    return chosen == term.operands.end() ? std::nullopt : write(*chosen, number_type, into);
+    if (is_trial_ && tried != nullptr) return tried;  // trying it again would double the work at each level
+    written_ = earlier;
+    return tried == nullptr ? std::nullopt : write(*chosen, number_type, into);
   }
   if (term.kind == Name) {
     if (const auto found = written_.find(term.text); found != written_.end()) return found->second;

@@ -130,6 +130,10 @@ bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   } catch (...) {
     throw current_error().at(place);
   }
+  constexpr int64_t most_added_again = 50'000;
+  const int64_t added = count_nodes(model) - nodes_before;
+  if (checks_types && line.nodes_removed < 0 && added > std::max(most_added_again, -line.nodes_removed))
+    throw Error(place, "it adds more nodes in each round; does it match what it has written?");
   try {
     check_(model);  // also if it counted no change, as it may have forgotten to
     has_edits_since_inference_ |= context->changes() != 0;
@@ -149,7 +153,7 @@ bool Rewriter::apply(const Rewrite& rewrite, RewriteReport::Line& line) {
   line.misses.clear();
   for (const RewriteContext::Miss& miss : misses) line.misses.push_back({miss.node->place(), miss.reason});
   line.changes += context->changes();
-  line.nodes_removed += nodes_before - count_nodes(model);
+  line.nodes_removed -= added;
   return context->changes() != 0;
 }
 

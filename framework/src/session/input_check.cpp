@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/store.h"
 #include "onnxray/inference.h"
 
 namespace onnxray {
@@ -86,6 +87,9 @@ std::vector<Datum> InputCheck::arrange(const Inputs& given) const {
     if (input.is_fixed_initializer()) {
       throw Error(input_place(input), "it is a constant, as every initializer is before IR version 4");
     }
+    const size_t rank = data[i].kind() == Datum::Kind::Tensor ? data[i].tensor().shape().size() : 0;
+    if (const size_t most = detail::fields(*graph_).store->limits.rank; rank > most)
+      throw Error(input_place(input), fmt::format("it has {} axes; the limit is {}", rank, most));
     if (const auto wrong = misfit(data[i], type)) {
       throw Error(input_place(input), fmt::format("the model takes {}, but got {}", type.to_string(), *wrong));
     }
