@@ -1,5 +1,6 @@
 #include "onnxray/imports.h"
 
+#include <algorithm>
 #include <set>
 
 #include "graph/store.h"
@@ -19,7 +20,9 @@ size_t remove_unused_imports(Model& model) {
     add_domains_of(*function.body);
   }
   detail::Store& store = detail::fields(model);
-  const size_t count = std::erase_if(store.opsets, [&](const auto& entry) { return !used.contains(entry.first); });
+  const auto is_unused = [&](const auto& entry) { return !used.contains(entry.first); };
+  if (std::ranges::all_of(store.opsets, is_unused)) return 0;  // a file must import something
+  const size_t count = std::erase_if(store.opsets, is_unused);
   if (count != 0) store.opsets_as_read = false;
   return count;
 }

@@ -1,6 +1,7 @@
 """`prepare --target`: the result passes `check --target`, and gives the original's outputs in ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 from preparing import open_session, ops, prepare, with_weights
 
@@ -156,3 +157,12 @@ def test_a_node_that_lacks_only_a_constant_is_not_decomposed(tmp_path):
     }"""
     target = "operators: {DequantizeLinear: {}, ConvTranspose: {inputs: [X, W], constant: W}}"
     assert ops(fitted(tmp_path, text, target)) == "ConvTranspose"
+
+
+def test_a_model_whose_nodes_are_all_folded_keeps_an_import(model_file, tmp_path):
+    path = model_file("""<ir_version: 8, opset_import: ["ai.onnx.preview.training" : 1]>
+        g () => (float[1] y, float[1] h) <float r = {0.1}, int64 t = {0}, float[1] x = {1}> {
+            y, h = ai.onnx.preview.training.Adagrad(r, t, x, x, x) }""")
+    onnxray("prepare", path, "--target", "onnxruntime", "-o", path)
+    assert not onnx.load(path).graph.node
+    onnx.checker.check_model(path)
