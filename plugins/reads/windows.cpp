@@ -129,6 +129,7 @@ AxisRead resized_axis(const ReadContext& node, const ResizeMode& mode, size_t ax
   using enum ResizeMode::Coordinates;
   const auto [to, from] = ratio;
   if (to == from) return node.same(axis);
+  if (std::max(to, from) > INT64_MAX / 2) return {};  // both are doubled below
   const bool is_centered = mode.coordinates != Asymmetric;
   if (mode.coordinates == AlignCorners) return {};
   if (mode.coordinates == PytorchHalfPixel && to < from && !node.proves(ge(node.output_shape()[axis], 2))) return {};

@@ -284,3 +284,8 @@ def test_the_example_operator(claims, tmp_path):
     text = "g (float[b, 2, t] x, float[2] s) => (y) { y = com.example.CausalPool <reach = 3> (x, s) }"
     found = claims(text, "--pipeline", tmp_path / "p.yaml")
     assert found == {("x", 0, 0): OWN, ("x", 1, 1): OWN, ("x", 2, 2): ("i - 3", "i"), ("s", 0, 1): OWN}
+
+
+def test_a_resize_of_a_huge_axis_claims_no_window(claims):
+    model = f'g (uint8[{2**63 - 3}] x) => (y) <int64[1] s = {{1}}> {{ y = Resize <mode = "linear"> (x, , , s) }}'
+    assert ("x", 0, 0) not in claims(model)
