@@ -20,6 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 GROUP_BYTES = 400_000
 PLAIN_FLAGS = ("-std=c++20", f"-I{ROOT}/framework/include")
+# Folders that are not built where the headers of another project are missing.
+OPTIONAL = {"onnxruntime", "gpu-webgpu", "webgpu"}
 # Sources that only another system compiles. The -idirafter finds the libraries that are headers alone.
 OTHER_SYSTEMS = {
     "framework/src/platform/windows": (
@@ -74,9 +76,9 @@ def grouped(sources: list[Path], build: Path) -> list[Group]:
     groups: list[Group] = []
     open_groups: dict[tuple[str, tuple[str, ...]], Group] = {}
     for source in sources:
-        if source.parent == ROOT / "web/src":  # it needs Emscripten's headers
+        if source.parent == ROOT / "web/src" or source.name == "browser.cpp":  # it needs Emscripten's headers
             continue
-        if source not in compiled and "onnxruntime" in source.relative_to(ROOT).parts:  # its header is not installed
+        if source not in compiled and OPTIONAL & set(source.relative_to(ROOT).parts):
             continue
         target, flags = compiled.get(source, (str(source), PLAIN_FLAGS))
         if (folder := str(source.parent.relative_to(ROOT))) in OTHER_SYSTEMS:

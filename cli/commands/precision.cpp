@@ -62,7 +62,7 @@ void print_section(std::string_view title, const std::vector<std::string>& lines
   print_line("");
 }
 
-void print_findings(const Precision& precision, bool all) {
+void print_risks(const Precision& precision, bool all) {
   using Kind = Precision::Finding::Kind;
   constexpr std::pair<Kind, std::string_view> sections[] = {
       {Kind::SeenOverflow, "Seen to overflow"},
@@ -129,7 +129,7 @@ int run_precision(const Arguments& arguments) {
     return 0;
   }
   if (arguments.has("--all")) print_ranges(precision, workspace.model);
-  print_findings(precision, arguments.has("--all"));
+  print_risks(precision, arguments.has("--all"));
   print_line(precision.summary().at(0));
   hint_at_open_inputs(precision, analyses);
   return 0;

@@ -51,6 +51,6 @@ def folder(tmp_path):
         Image.new("RGB", (4, 2), "grey").save(tmp_path / name)
     (tmp_path / "labels.txt").write_text("cat\ncow\ndog\n")
     shutil.copy(fixture_plugin("wrong_rewrite"), tmp_path / "libmy_ops.so")
-    for name in ("operator.yaml", "scaled_linear.cl"):
+    for name in ("operator.yaml", "scaled_linear.cl", "scaled_linear.wgsl"):
         shutil.copy(ROOT / "examples/scaled_linear" / name, tmp_path)
     return tmp_path

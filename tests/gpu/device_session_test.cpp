@@ -103,7 +103,9 @@ TEST_CASE("state stays on the device, and outlives its session") {
     Registry registry = Registry::standard();
     const Backend& loaded = registry.load_backend(backend);
     const Model model = cache_model();
-    BackendContext context(registry, model, {.backend = backend}, false);
+    SessionOptions options{.backend = backend};
+    for (const OptionSpec& option : loaded.options) options.backend_options[option.name] = option.fallback;
+    BackendContext context(registry, model, options, false);
     const std::unique_ptr<Executable> executable = loaded.load(context);
     const std::array<KeptValue, 2> kept = {{{1, 1}, {2, 2}}};
     const std::vector<Datum> first = executable->run_keeping(std::vector<Datum>{x, x, x}, nullptr, kept);

@@ -13,6 +13,7 @@ FOLDERS = sorted(
     for pattern in ("analyses/*", "plugins/*", "gpu-*")
     for lists in ROOT.glob(f"{pattern}/CMakeLists.txt")
     if lists.parent.name != "onnxruntime" or ONNXRUNTIME_PLUGIN.exists()
+    if lists.parent.name != "gpu-webgpu" or any(BUILD.glob("lib/onnxray/backends/*webgpu*"))
 )
 each_plugin = pytest.mark.parametrize("folder", FOLDERS, ids=str)
 
@@ -24,6 +25,7 @@ def ninja(*words):
 def foreign(paths, folder):
     """The files of the project, or of its build, that are neither the plugin's own nor installed."""
     allowed = [ROOT / folder, BUILD / folder, ROOT / "framework/include/onnxray", BUILD / "onnxruntime/include"]
+    allowed.append(BUILD / "wgpu")
     files = {(BUILD / path).resolve() for path in set(paths)} - {(BUILD / "lib/libonnxray.so").resolve()}
     ours = [file for file in files if file.is_relative_to(ROOT) or file.is_relative_to(BUILD)]
     return sorted(str(file) for file in ours if not any(map(file.is_relative_to, allowed)))

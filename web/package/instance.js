@@ -8,7 +8,10 @@ import instantiate from './onnxray.js';
 const standardOutput = '/tmp/stdout';
 
 // The second has the webgpu backend too, and its calls give promises.
-const plain = {address: () => new URL('./onnxray.wasm', import.meta.url), script: async () => instantiate};
+const plain = {
+  address: () => new URL('./onnxray.wasm', import.meta.url),
+  script: async () => instantiate
+};
 const withWebGpu = {
   address: () => new URL('./onnxray-webgpu.wasm', import.meta.url),
   script: async () => (await import('./onnxray-webgpu.js')).default
@@ -62,8 +65,8 @@ export class Instance {
   #turn = Promise.resolve();
 
   /**
-   * For this command line. `neighbours` has [folder, path] for each model on the disk, whose own folder is shown in that
-   * one.
+   * For this command line. `neighbours` has [folder, path] for each model on the disk, whose own folder is shown in
+   * that one.
    */
   static async start(words, {files, neighbours = [], onRead}) {
     const kind = moduleFor(words.some(namesWebGpu));

@@ -193,7 +193,8 @@ async function drop({items}) {
 const additions = byId('additions').content;
 byId('theme').before(additions.getElementById('models'), additions.getElementById('open'));
 byId('dims-section').append(additions.getElementById('replan'));
-byId('dims-section').after(...['questions-section', 'run-section', 'downloads-section'].map(id => additions.getElementById(id)));
+byId('dims-section')
+    .after(...['questions-section', 'run-section', 'downloads-section'].map(id => additions.getElementById(id)));
 byId('downloads').append(...downloads.map(kind => element('button', {onclick: () => download(kind)}, kind.label)));
 
 for (const button of document.querySelectorAll('.choose')) button.onclick = () => byId('picker').click();

@@ -9,11 +9,12 @@ async function setUpRun() {
   const answer = await runJob('Finding the inputs', ['analyze', '--json']);
   if (!answer) return;
   const found = JSON.parse(answer.stdout);
-  inputFields = found.inputs.map(name => ({
-    name,
-    numbers: element('input', {placeholder: '1, 2, 3', ariaLabel: `Numbers for ${name}`}),
-    file: element('input', {type: 'file', ariaLabel: `A file for ${name}`, onchange: suggestClasses}),
-  }));
+  inputFields = found.inputs.map(
+      name => ({
+        name,
+        numbers: element('input', {placeholder: '1, 2, 3', ariaLabel: `Numbers for ${name}`}),
+        file: element('input', {type: 'file', ariaLabel: `A file for ${name}`, onchange: suggestClasses}),
+      }));
   const row = ({name, numbers, file}) =>
       element('div', {}, element('code', {}, `${name}: ${found.values[name].type}`), numbers, file);
   byId('run').reset();

@@ -158,7 +158,7 @@ std::string infinity_formula(const NodeContext& node, const FormulaInputs& /*inp
 
 /// Sum, Mean, Min and Max.
 std::string fold_formula(const NodeContext& node, const FormulaInputs& inputs) {
-  const std::string text = joined_operands(node, inputs.types.size(), inputs.result);
+  std::string text = joined_operands(node, inputs.types.size(), inputs.result);
   if (node.node().op_type() != "Mean") return text;
   return fmt::format(fmt::runtime(is_floating(inputs.result) ? "({}) / $V({})" : "divided({}, whole({}))"), text,
                      node.input_count());

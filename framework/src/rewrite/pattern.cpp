@@ -247,7 +247,6 @@ void add_roots(const Formula& formula, const Term& term, std::vector<std::string
 }  // namespace detail
 
 using detail::Formula;
-using detail::Term;
 
 const Match::Binding* Match::find(std::string_view name) const {
   const auto found = std::find_if(bindings_.rbegin(), bindings_.rend(), [&](auto& each) { return each.name == name; });
@@ -293,9 +292,10 @@ Pattern& Pattern::exact() {
 
 void Pattern::apply(RewriteContext& context, const rewrites::RoundingGuard& rounding) const {
   if (!replacement_ && !edit_) throw Error("the pattern has no replacement");
-  const Term& whole = detail::outermost(*match_);
+  const detail::Term& whole = detail::outermost(*match_);
   detail::Matcher matcher(*this, context, &rounding);
-  for (const Term& term : whole.kind == Term::Kind::Choice ? std::span(whole.operands) : std::span(&whole, 1)) {
+  for (const detail::Term& term :
+       whole.kind == detail::Term::Kind::Choice ? std::span(whole.operands) : std::span(&whole, 1)) {
     std::vector<std::string_view> roots;
     detail::add_roots(*match_, term, roots);
     rewrites::for_each_node(context, [&](const Node& node) {

@@ -1,0 +1,1 @@
+operators: [swish.yaml]
