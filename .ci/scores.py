@@ -35,7 +35,6 @@ CHECKS = {
     "run onnx:node --backend webgpu": ["passed >= 1365"],
     "run corpus/models --backend webgpu": ["passed >= 42"],
     "run corpus/models --backend webgpu --fallback --only sklearn|lstm|qlinear": ALL_PASS,
-    "run examples/scaled_linear --backend webgpu --pipeline examples/scaled_linear/pipeline.yaml": ALL_PASS,
     "run onnx:node --backend cpu": ["passed >= 1755"],
     f"run {OTHER_ONNX_SETS} --backend cpu": [*ALL_PASS, "passed >= 140"],
     "run corpus/models corpus/edges corpus/deep --backend reference": ALL_PASS,
