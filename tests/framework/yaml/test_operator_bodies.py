@@ -60,7 +60,8 @@ def test_quant_is_what_qonnx_specifies(backend):
 )
 def test_verify_catches_a_planted_fault(tmp_path, example, model, source, right, wrong):
     copy = shutil.copytree(ROOT / "examples" / example, tmp_path / "copy")
-    words = ["verify", VENDORS / f"{model}.onnx", "--pipeline", copy / "pipeline.yaml"]
+    loading = ["--operators", copy / "swish.yaml"] if example == "swish" else ["--pipeline", copy / "pipeline.yaml"]
+    words = ["verify", VENDORS / f"{model}.onnx", *loading]
     assert "warning" not in onnxray(*words).stderr
     (copy / source).write_text((copy / source).read_text().replace(right, wrong))
     message = refusal(*words)
