@@ -21,7 +21,7 @@ namespace {
 using Status = Likeness::Status;
 
 /// What another order of float arithmetic explains. A fault can start far below the tolerance, and grow.
-constexpr double float_error = 2e-5;
+constexpr double float_noise = 2e-5;
 /// A quantized value with a larger error is taken to stand for nothing.
 constexpr double largest_quantization_error = 0.5;
 /// A broken loop may never end, so B gets ten times as many iterations as A, and these.
@@ -198,7 +198,7 @@ class Sampler {
     std::erase_if(b_types, std::not_fn(is_narrow));
     is_quantized_ = !b_types.empty();
     harmless_error_ =
-        std::ranges::includes(a_types, b_types) ? std::min(options_.tolerance, float_error) : options_.tolerance;
+        std::ranges::includes(a_types, b_types) ? std::min(options_.tolerance, float_noise) : options_.tolerance;
 
     if (got) {
       compare_outputs(expected, *got);
