@@ -46,6 +46,14 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::optional<bool> asks_for_cpu_kernels(const char* variable) {
+  const std::string kind = environment_variable(variable);
+  if (kind.empty()) return std::nullopt;
+  if (kind != "cpu" && kind != "gpu")
+    throw Error(fmt::format("{} is {}; it must be cpu or gpu", variable, in_quotes(kind)));
+  return kind == "cpu";
+}
+
 std::string mebibytes(int64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20)); }
 
 }  // namespace onnxray::gpu

@@ -145,12 +145,7 @@ DeviceInfo choose_device(std::string wish) {
   if (!chosen.defect.empty()) {
     throw Error(fmt::format("the OpenCL device {} cannot be used: {}", in_quotes(chosen.name), chosen.defect));
   }
-  if (const std::string kernels = gpu::environment_variable("ONNXRAY_OPENCL_KERNELS"); !kernels.empty()) {
-    if (kernels != "cpu" && kernels != "gpu") {
-      throw Error(fmt::format("ONNXRAY_OPENCL_KERNELS is {}; it must be cpu or gpu", in_quotes(kernels)));
-    }
-    chosen.traits.is_cpu = kernels == "cpu";
-  }
+  chosen.traits.is_cpu = gpu::asks_for_cpu_kernels("ONNXRAY_OPENCL_KERNELS").value_or(chosen.traits.is_cpu);
   return chosen;
 }
 

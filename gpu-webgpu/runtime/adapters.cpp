@@ -17,15 +17,15 @@ Power power_named(std::string name) {
 
 std::vector<Device> described(const std::vector<Adapter>& adapters) {
   std::vector<Device> devices;
+  devices.reserve(adapters.size());
   for (const Adapter& adapter : adapters) {
-    const bool has_halves = wgpuAdapterHasFeature(adapter.handle.get(), WGPUFeatureName_ShaderF16) != 0;
     devices.push_back({adapter.name,
                        adapter.type == WGPUAdapterType_CPU ? "cpu" : "gpu",
                        false,
                        {{"platform", adapter.api},
                         {"driver", adapter.driver},
                         {"largest buffer", std::to_string(largest_binding(adapter) >> 20) + " MiB"},
-                        {"float16", has_halves ? "yes" : "no"}}});
+                        {"float16", adapter.has_halves() ? "yes" : "no"}}});
   }
   return devices;
 }

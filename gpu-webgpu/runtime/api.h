@@ -42,6 +42,8 @@ inline constexpr std::string_view entry_point = "onnxray_main";
 enum class Power { Low, High };
 
 struct Adapter {
+  [[nodiscard]] bool has_halves() const { return wgpuAdapterHasFeature(handle.get(), WGPUFeatureName_ShaderF16) != 0; }
+
   Owned<WGPUAdapter> handle;
   std::string name;
   std::string api;  ///< what it runs on, as `vulkan`

@@ -70,7 +70,7 @@ Owned<WGPUDevice> open_device(const Adapter& adapter, uintptr_t key) {
   required.limits.maxComputeWorkgroupsPerDimension = adapter.limits.maxComputeWorkgroupsPerDimension;
   const WGPUFeatureName halves = WGPUFeatureName_ShaderF16;
   WGPUDeviceDescriptor descriptor{};
-  descriptor.requiredFeatureCount = wgpuAdapterHasFeature(adapter.handle.get(), halves) != 0 ? 1 : 0;
+  descriptor.requiredFeatureCount = adapter.has_halves() ? 1 : 0;
   descriptor.requiredFeatures = &halves;
   descriptor.requiredLimits = &required;
   descriptor.deviceLostUserdata = reinterpret_cast<void*>(key);

@@ -13,15 +13,12 @@ constexpr size_t most_inputs = 5;
 constexpr size_t most_pipelines = 1024;
 
 Traits traits_of(const Adapter& adapter) {
-  Traits traits{adapter.type == WGPUAdapterType_CPU,
-                wgpuAdapterHasFeature(adapter.handle.get(), WGPUFeatureName_ShaderF16) != 0, false};
+  Traits traits{adapter.type == WGPUAdapterType_CPU, adapter.has_halves(), false};
   // llvmpipe does, and a browser may hide its name.
   const bool is_swiftshader = adapter.name.starts_with("SwiftShader") || adapter.name.ends_with("swiftshader");
   traits.cuts_loops = traits.is_cpu && !is_swiftshader;
-  if (const std::string kernels = gpu::environment_variable("ONNXRAY_WEBGPU_KERNELS"); !kernels.empty()) {
-    if (kernels != "cpu" && kernels != "gpu")
-      throw Error("ONNXRAY_WEBGPU_KERNELS is " + in_quotes(kernels) + "; it must be cpu or gpu");
-    traits.is_cpu = kernels == "cpu";
+  if (const std::optional<bool> is_cpu = gpu::asks_for_cpu_kernels("ONNXRAY_WEBGPU_KERNELS")) {
+    traits.is_cpu = *is_cpu;
     traits.has_halves = traits.has_halves && traits.is_cpu;
   }
   return traits;

@@ -88,7 +88,7 @@ std::vector<Adapter> find_adapters(Power /*preference*/) {
 Owned<WGPUDevice> open_device(const Adapter& adapter, uintptr_t key) {
   const WGPUFeatureName halves = WGPUFeatureName_ShaderF16;
   WGPUDeviceDescriptor descriptor{};
-  descriptor.requiredFeatureCount = wgpuAdapterHasFeature(adapter.handle.get(), halves) != 0 ? 1 : 0;
+  descriptor.requiredFeatureCount = adapter.has_halves() ? 1 : 0;
   descriptor.requiredFeatures = &halves;
   descriptor.requiredLimits = &adapter.limits;
   const auto on_loss = [](const WGPUDevice*, auto, WGPUStringView message, void* own, void*) {

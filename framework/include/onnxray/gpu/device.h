@@ -143,6 +143,9 @@ ONNXRAY_API size_t choose_device(const std::vector<Device>& devices, std::string
 
 /// Empty if it is not set.
 ONNXRAY_API std::string environment_variable(const char* name);
+/// Whether that variable asks for the kernels of a `cpu` or a `gpu`, as tests do; nothing if it is not set.
+/// Throws Error for another word.
+ONNXRAY_API std::optional<bool> asks_for_cpu_kernels(const char* variable);
 /// `1.5 MiB`
 ONNXRAY_API std::string mebibytes(int64_t bytes);
 
