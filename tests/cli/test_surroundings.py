@@ -154,6 +154,27 @@ def test_ctrl_c_ends_an_endless_run(model_file, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_mapped_data_that_is_cut_short_during_a_run_gives_an_error(tmp_path):
+    model = parse_model("""g (float[100000] x) => (y) <bool yes = {1}> {
+        y = Loop <body = b (int64 i, bool c, float[100000] s) => (c, r) { r = Add(s, w) }> (, yes, x) }""")
+    model.graph.initializer.append(numpy_helper.from_array(np.ones(100_000, np.float32), "w"))
+    path = tmp_path / "weights.bin"
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location=path.name)
+    words = [ONNXRAY, "run", tmp_path / "m.onnx", "--backend", "reference", "--map-files"]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while process.poll() is None and str(path) not in Path(f"/proc/{process.pid}/maps").read_text():
+                time.sleep(0.01)
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.3)
+            os.truncate(path, 0)
+            message = process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 1
+    assert "cut short" in message or "overwritten" in message
+
+
 def test_no_library_is_sought_in_the_working_directory(tmp_path):
     for name in [
         "libstdc++.so.6",

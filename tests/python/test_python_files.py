@@ -65,6 +65,15 @@ def test_a_session_that_maps_its_files_notices_an_overwrite(tmp_path, is_externa
         weight_in(session)
 
 
+def test_no_result_comes_from_a_file_that_was_overwritten_during_the_analysis(tmp_path):
+    path = save(tmp_path / "m.onnx", 1, False)
+    os.utime(path, (0, 0))
+    registry = onnxray.Registry()
+    registry.add_analysis("overwrite", lambda context: save(path, 2, False) and None)
+    with pytest.raises(onnxray.Error, match="overwritten"):
+        onnxray.analyze(path, passes=["overwrite"], registry=registry)
+
+
 def test_a_model_never_takes_the_data_of_its_successor(tmp_path):
     model = onnxray.Model(save(tmp_path / "m.onnx", 1, True))
     (tmp_path / "next").mkdir()

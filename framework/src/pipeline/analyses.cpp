@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "onnxray/analysis.h"
+#include "onnxray/model_files.h"
 #include "onnxray/stop.h"
 #include "pipeline/availability.h"
 #include "support/exceptions.h"
@@ -71,6 +72,7 @@ const AnalysisResult* Analyses::find(std::string_view name) {
   }
   if (!why_unavailable(registry(), name).empty()) return nullptr;
   std::unique_ptr<AnalysisResult> result = state_->compute(*this, *registry().find_analysis(name));
+  check_files(model());  // or the result may rest on the weights of two models
   state_->owned.push_back(std::move(result));
   state_->results.push_back({std::string(name), state_->owned.back().get()});
   return state_->owned.back().get();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diff/samples.h"
+#include "onnxray/model_files.h"
 #include "onnxray/tools/results_json.h"
 
 namespace onnxray::tools {
@@ -92,6 +93,8 @@ ModelDiff diff_models(const Registry& registry, const Model& a, const Model& b, 
   if (!proof.obstacles.empty()) compare_on_samples(registry, pairing, proof, options, result);
   if (!result.difference) result.difference = pairing.lost_output;
   if (result.difference) result.verdict = ModelDiff::Verdict::Differs;
+  check_files(a);
+  check_files(b);
   point_into_originals(result, a, b);
   return result;
 }

@@ -8,10 +8,22 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <string_view>
 
 #include "onnxray/platform.h"
 
 namespace onnxray::platform {
+namespace {
+
+/// The system's answer to reading a mapped page that its file no longer has.
+void on_bus_error(int number, siginfo_t* cause, void* /*context*/) {
+  if (cause->si_code != BUS_ADRERR) return static_cast<void>(std::raise(number));
+  constexpr std::string_view message = "error: a file in use, such as the model's, was cut short or cannot be read\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(1);
+}
+
+}  // namespace
 
 void after_fork(void (*hook)()) { pthread_atfork(nullptr, nullptr, hook); }
 
@@ -40,6 +52,10 @@ bool is_standard_output(const std::string& path) {
 void set_up_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  struct sigaction action = {};
+  action.sa_sigaction = on_bus_error;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  sigaction(SIGBUS, &action, nullptr);
   // An OpenCL driver would take a relative path, which is invalid, and load its cache from the working directory.
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet
   const char* cache_home = std::getenv("XDG_CACHE_HOME");
