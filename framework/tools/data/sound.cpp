@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "data/model_description.h"
@@ -12,16 +11,6 @@
 
 namespace onnxray::tools {
 namespace {
-
-/// The decoder takes what there is without a word. A program that wrote to a pipe has put a huge length.
-void check_wav_length(std::string_view file) {
-  constexpr uint32_t unknown_length = 0x7FFF0000;
-  uint32_t length = 0;
-  if (file.starts_with("RIFF") && file.size() >= 8) std::memcpy(&length, file.data() + 4, sizeof(length));
-  if (length < unknown_length && length > file.size()) {
-    throw Error(fmt::format("the sound is cut short: the file has {} of its {} bytes", file.size(), length + 8));
-  }
-}
 
 std::optional<int64_t> described_rate(const ModelDescription& description) {
   for (const char* key : {"sample_rate", "sampling_rate"}) {
@@ -108,7 +97,6 @@ Tensor decode_sound(std::string_view file, const Type& type, std::optional<int64
     throw Error("the model takes features that are computed from a sound, not its samples")
         .with_note(description.config_path() + " describes them");
   }
-  check_wav_length(file);
   formats::Sound sound = library_readers().decode_sound(file);
   const SoundForm form(declared, sound.channels);
   if (form.channels == 1) mix_to_mono(sound);

@@ -8,6 +8,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include "onnxray/diagnostics.h"
@@ -89,7 +90,36 @@ struct Cursor {
   static Cursor& of(void* handle) { return *static_cast<Cursor*>(handle); }
 };
 
+/// The length that a WAV file's header or an Ogg file's pages state, or 0.
+uint64_t stated_length(std::string_view file) {
+  uint64_t length = 0;
+  if (file.starts_with("RIFF") && file.size() >= 8) {
+    constexpr uint64_t unknown_length = 0x7FFF0000;  // a program that wrote to a pipe has put a huge one
+    std::memcpy(&length, file.data() + 4, 4);
+    return length < unknown_length ? length + 8 : 0;
+  }
+  if (file.starts_with("RF64") && file.size() >= 28) {
+    std::memcpy(&length, file.data() + 20, 8);
+    return length + 8;
+  }
+  // The header of a page ends with the number of its segments. Their lengths follow.
+  constexpr size_t page_header = 27;
+  while (length < file.size() && file.substr(length).starts_with("OggS")) {
+    const std::string_view page = file.substr(length);
+    if (page.size() < page_header) return length + page_header;
+    const auto segments = static_cast<uint8_t>(page[page_header - 1]);
+    length += page_header + segments;
+    for (const char segment : page.substr(page_header, segments)) length += static_cast<uint8_t>(segment);
+  }
+  return length;
+}
+
 Sound decode_sound(std::string_view file) {
+  // The decoder would take what there is without a word. Some programs count a WAV file's first 8 bytes too.
+  if (const uint64_t length = stated_length(file); length > file.size() + (file.starts_with("RIFF") ? 8 : 0)) {
+    throw Error("the sound is cut short: the file has " + std::to_string(file.size()) + " bytes, and needs at least " +
+                std::to_string(length));
+  }
   SF_VIRTUAL_IO calls = {
       .get_filelen = [](void* handle) -> sf_count_t { return std::ssize(Cursor::of(handle).file); },
       .seek = [](sf_count_t offset, int origin, void* handle) -> sf_count_t {
@@ -119,6 +149,7 @@ Sound decode_sound(std::string_view file) {
     throw Error(std::string("the sound is damaged: ") + sf_strerror(decoder.get()));
   }
   sound.samples.resize(sound.samples.size() / sound.channels * sound.channels);  // the file may end inside a moment
+  if (sound.samples.empty()) throw Error("the sound has no samples, or its recorder never wrote their number");
   return sound;
 }
 
