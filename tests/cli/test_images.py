@@ -108,6 +108,7 @@ def test_descriptions_that_are_damaged_or_disagree_are_refused(words):
         ({"size": 14, "crop_pct": 0.875}, (24, 16), (5, 1, 19, 15)),
         ({"size": 12, "do_resize": False}, (60, 40), None),
         ({"size": 28, "keep_aspect_ratio": True, "ensure_multiple_of": 4}, (40, 28), None),  # 42 rounds to even
+        ({"size": 90, "keep_aspect_ratio": True, "ensure_multiple_of": 14}, (84, 56), None),  # the width is nearer
         ({"size": {"shortest_edge": 20}, "do_pad": True, "image_processor_type": "DetrImageProcessor"}, (30, 20), None),
     ],
 )

@@ -83,6 +83,8 @@ COMMANDS = {
     "prepare": "prepare -o out.onnx",
     "cost": "cost",
     "depends": "depends",
+    "define": "define",
+    "check": "check --target wonnx",
     "diff": "diff model.onnx",
     "extract": "extract -o out.onnx --to {output}",
     "opset": "prepare -o out.onnx --opset 17",
