@@ -1,3 +1,5 @@
+import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -23,6 +25,37 @@ def test_a_file_that_is_no_model_is_named_with_the_cause(tmp_path, content, caus
     message = refusal("analyze", path, "-o", tmp_path / "out.onnx")
     assert cause in message.partition(f"{path}:")[2]
     assert list(tmp_path.iterdir()) == [path]
+
+
+PAGE = b"\n<!DOCTYPE html>\n<html>\n<body>Sign in</body></html>"
+
+
+@pytest.mark.parametrize("content, cause", [(LFS_POINTER, "a Git LFS pointer"), (PAGE, "a web page")])
+def test_a_failed_download_is_taken_for_no_data(model_file, tmp_path, content, cause):
+    path = model_file("g (float[1, 3] x) => (y) { y = Add(x, w) }")
+    model = onnx.load(path)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(3, np.float32), "w"))
+    onnx.save(model, path, save_as_external_data=True, location="w.bin", size_threshold=0)
+    for name in "x.npy", "x.npz", "x.png", "x.wav", "x.csv", "x.json", "x.pb":
+        (tmp_path / name).write_bytes(content)
+        assert cause in refusal("run", path, "-i", tmp_path / name)
+    assert cause in refusal("run", path, "--labels", tmp_path / "x.csv")
+    (tmp_path / "w.bin").write_bytes(content)
+    assert f'"w.bin" is {cause}' in refusal("run", path)
+
+
+def test_text_may_be_a_web_page_but_no_pointer(model_file, tmp_path):
+    words = ["run", model_file("g (string[n] x) => (y) { y = Identity(x) }"), "-i", tmp_path / "x.txt"]
+    (tmp_path / "x.txt").write_bytes(PAGE)
+    assert "Sign in" in onnxray(*words).stdout
+    (tmp_path / "x.txt").write_bytes(LFS_POINTER)
+    assert "a Git LFS pointer" in refusal(*words)
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\op.yaml", r"..\op.yaml"])
+def test_a_backslash_in_double_quotes_is_named(tmp_path, path):
+    (tmp_path / "pipeline.yaml").write_text(f'operators: ["{path}"]')
+    assert "a backslash" in refusal("plugins", "--pipeline", tmp_path / "pipeline.yaml")
 
 
 def test_onnx_runtimes_own_format_is_named(tmp_path):

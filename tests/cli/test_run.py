@@ -84,7 +84,8 @@ def test_labels_as_people_save_them(model_file, tmp_path, content):
     ("name", "content", "cause"),
     [
         ("labels.txt", "cat\ncafé\ndog".encode("cp1252"), "labels.txt:2: this line is in another encoding"),
-        ("labels.txt", b'{"0": "cat", "1": "cow", "2": "dog"}', "one list of strings"),
+        ("labels.txt", b'{"1": "cat", "2": "cow", "3": "dog"}', "by the numbers from 0"),
+        ("labels.json", b'[["n1", "cat"]]', "are strings"),
         ("labels.json", b'[\n"cat",\n"dog",\n]', "no valid JSON"),
         ("labels.txt", b"\n\n", "no labels"),
     ],
@@ -92,6 +93,14 @@ def test_labels_as_people_save_them(model_file, tmp_path, content):
 def test_labels_that_would_be_misread_are_refused(model_file, tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     assert cause in refusal("run", model_file(SCORES), "--labels", tmp_path / name)
+
+
+@pytest.mark.parametrize("wrapping", ["{}", '{{"model_type": "vit", "id2label": {}}}'])
+def test_labels_go_by_their_numbers(model_file, tmp_path, wrapping):
+    (tmp_path / "config.json").write_text(wrapping.format(json.dumps({i: f"c{i}" for i in range(12)}, sort_keys=True)))
+    model = model_file("g (float[1, 12] x) => (y) { y = Identity(x) }")
+    words = ["-i", "0,0,2,0,0,0,0,0,0,0,3,0", "--labels", tmp_path / "config.json", "--top", 2]
+    assert [item["label"] for item in onnxray_json("run", model, *words)["top"][0]] == ["c10", "c2"]
 
 
 def test_probabilities_go_through_one_softmax(model_file):

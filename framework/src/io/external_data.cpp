@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "io/file_kinds.h"
+
 namespace onnxray::io {
 
 namespace fs = std::filesystem;
@@ -131,11 +133,11 @@ FileRange DataFolder::locate(const ExternalRange& range, uint64_t size) const {
     }
     open(*path, range.location, file);
   }
-  constexpr uint64_t longest_pointer = 1024;
   const uint64_t file_size = file.content->size();
-  if (file_size <= longest_pointer && file.content->part(0, file_size).starts_with("version https://git-lfs")) {
-    throw Error(fmt::format("its external data {} is a Git LFS pointer; `git lfs pull` fetches the data",
-                            in_quotes(range.location)));
+  if (!file.is_examined) {
+    const std::string_view kind = recognize_failed_download(file.content->part(0, std::min<uint64_t>(file_size, 512)));
+    if (!kind.empty()) throw Error(fmt::format("its external data {} is {}", in_quotes(range.location), kind));
+    file.is_examined = true;
   }
   if (range.offset > file_size || size > file_size - range.offset) {
     throw Error(fmt::format("it needs {} bytes from offset {} of {}, which has only {}", size, range.offset,

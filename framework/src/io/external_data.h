@@ -60,6 +60,7 @@ class DataFolder {
   struct DataFile {
     std::optional<FileVersion> version;  ///< nothing for as long as it is absent
     std::shared_ptr<const MappedFile> content;
+    bool is_examined = false;  ///< and found to be no failed download
   };
 
   [[nodiscard]] std::optional<FileVersion> version_at(const std::string& location) const;

@@ -53,6 +53,8 @@ Part Part::load(const std::string& path, const AliasLimit& alias_limit) {
     if (error.msg == YAML::ErrorMsg::UNKNOWN_TOKEN)
       problem.notes.emplace_back(
           "inside { } or [ ], text with ? needs quotes, as does any that starts with a sign such as @");
+    if (error.msg == YAML::ErrorMsg::INVALID_HEX || error.msg.starts_with(YAML::ErrorMsg::INVALID_ESCAPE))
+      problem.notes.emplace_back("a backslash needs single quotes, not double ones; in a path, write / for it");
     if (text.find("\n\t") != std::string::npos) problem.notes.emplace_back("YAML is indented with spaces, not tabs");
     if (text.find("\xC2\xA0") != std::string::npos)
       problem.notes.emplace_back("the file has a no-break space (U+00A0)");

@@ -36,9 +36,10 @@ bool is_present(const std::string& path) {
 /// Text may end as a file's name does, so for that the rarer extensions count only if there is such a file.
 bool names_a_file(const std::string& source, const Type& type) {
   if (has_extension(source, {".pb", ".npy", ".json", ".png", ".jpg", ".jpeg"})) return true;
-  const bool has_data_extension =
-      names_a_table(source) || names_a_sound(source) || has_extension(source, {".npz", ".webp"});
-  if (has_data_extension && type.element_type != ElementType::String) return true;
+  // In a number, only an exponent's letter can follow the point.
+  const std::string extension = std::filesystem::path(source).extension().string();
+  const bool is_no_number = extension.find_first_of("abcdfghijklmnopqrstuvwxyzABCDFGHIJKLMNOPQRSTUVWXYZ") == 1;
+  if (is_no_number && type.is_tensor() && type.element_type != ElementType::String) return true;
   return source.find_first_not_of("0123456789.,+-e") != std::string::npos && is_present(source);
 }
 
@@ -82,7 +83,7 @@ CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text,
 /// Each line of a plain text is one string, whatever marks it has.
 Datum read_lines(const std::string& path, const Type& type) {
   std::vector<std::string> lines;
-  const std::string text = read_text(path);
+  const std::string text = read_text(path, WebPage::Allowed);
   boost::split(lines, text, boost::is_any_of("\r\n"));
   std::erase(lines, "");
   return parse_json_datum(nlohmann::json(lines).dump(), type);
@@ -149,7 +150,7 @@ DataReader::DataReader(const Model& model, std::string model_path, DataOptions o
 }
 
 Tensor DataReader::read_binary(const Value& input, const Type& type, const std::string& path) {
-  const std::string bytes = read_file(path);
+  const std::string bytes = read_data_file(path);
   if (Picture::is_in(bytes)) {
     if (takes_file_bytes(type, 1)) return file_bytes(bytes, type);
     const auto [tensor, is_opaque] = decode_image(bytes, type, options_, {*model_, model_path_});
@@ -173,7 +174,7 @@ Tensor DataReader::read_binary(const Value& input, const Type& type, const std::
 Inputs DataReader::arrays_by_names(const std::string& path) {
   const Graph& graph = model_->graph();
   const std::vector<const Value*> needed = inputs_without_default(graph);
-  const Npz archive(read_file(path));
+  const Npz archive(read_data_file(path));
   Inputs inputs;
   std::vector<std::string> unused;
   for (const std::string& name : archive.names()) {
@@ -217,7 +218,7 @@ Datum DataReader::read(std::string_view name, const std::string& source) {
     if (names_a_table(path)) return read_for(input, path, [&] { return read_table(input, type, path, part); });
     if (!has_extension(path, {".npz"})) continue;
     return read_for(input, path,
-                    [&] { return with_element_type(Npz(read_file(path)).array(part), type.element_type); });
+                    [&] { return with_element_type(Npz(read_data_file(path)).array(part), type.element_type); });
   }
   if (!names_a_file(source, type)) {
     const bool is_json = source.starts_with('[') || source.starts_with('{');

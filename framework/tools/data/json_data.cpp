@@ -9,6 +9,7 @@
 #include "assumptions/input_value.h"
 #include "data/text_file.h"
 #include "onnxray/diagnostics.h"
+#include "onnxray/tools/describe.h"
 #include "tensor/exact_conversion.h"
 
 namespace onnxray::tools {
@@ -75,6 +76,7 @@ Tensor tensor_of_elements(const std::vector<const Parsed*>& elements, ElementTyp
 }
 
 Tensor tensor_of_lists(const Parsed& root, const Type& type) {
+  if (root.is_object()) throw Error("a tensor is a list in JSON, not an object");
   Sizes shape;
   std::vector<const Parsed*> level = {&root};
   while (!level.empty() && level.front()->is_array()) {
@@ -90,7 +92,8 @@ Tensor tensor_of_lists(const Parsed& root, const Type& type) {
   }
   if (shape.size() <= 1 && type.shape && type.shape->size() != shape.size()) {
     const std::optional<Sizes> filled = detail::shape_for_list(std::ssize(level), *type.shape);
-    if (!filled) throw Error(fmt::format("{} elements do not fill {}", level.size(), type.to_string()));
+    if (!filled)
+      throw Error(fmt::format("{} cannot fill {}", count_of(std::ssize(level), "element"), type.to_string()));
     shape = *filled;
   }
   const ElementType element_type = type.element_type == ElementType::Unknown ? ElementType::Float : type.element_type;

@@ -32,11 +32,17 @@ std::vector<std::string> labels_by_line(std::string_view text) {
   return labels;
 }
 
-std::vector<std::string> labels_in_json(const nlohmann::json& list, const std::string& path) {
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), [](const auto& item) { return item.is_string(); })) {
-    throw Error(path, "labels in JSON must be one list of strings");
+/// A list, an object by the classes' numbers, or a config.json of Hugging Face's, which has such an object.
+std::vector<std::string> labels_in_json(const nlohmann::json& root, const std::string& path) {
+  const nlohmann::json& all = root.contains("id2label") ? root["id2label"] : root;
+  std::vector<std::string> labels;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const auto label = all.is_array() ? all.begin() + static_cast<ptrdiff_t>(i) : all.find(std::to_string(i));
+    if (label == all.end() || !label->is_string())
+      throw Error(path, "labels in JSON are strings: in a list, or in an object by the numbers from 0");
+    labels.push_back(label->get<std::string>());
   }
-  return list.get<std::vector<std::string>>();
+  return labels;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 
+#include "io/file_kinds.h"
 #include "onnxray/diagnostics.h"
 #include "onnxray/files.h"
 
@@ -41,8 +42,16 @@ std::string_view trimmed(std::string_view text) {
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
-std::string read_text(const std::string& path) {
-  std::string text = read_file(path);
+std::string read_data_file(const std::string& path, WebPage web_page) {
+  std::string bytes = read_file(path);
+  const std::string_view kind = io::recognize_failed_download(bytes);
+  const bool is_wanted = web_page == WebPage::Allowed && io::is_web_page(bytes);
+  if (!kind.empty() && !is_wanted) throw Error(path, "this is " + std::string(kind));
+  return bytes;
+}
+
+std::string read_text(const std::string& path, WebPage web_page) {
+  std::string text = read_data_file(path, web_page);
   if (text.starts_with("\xEF\xBB\xBF")) {
     text.erase(0, 3);
   } else if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {

@@ -73,7 +73,8 @@ ONNXRAY_API Json to_json(const Datum& datum);
 /// Each element as a person would write it.
 ONNXRAY_API std::vector<std::string> element_texts(const Tensor& tensor);
 
-/// The strings of a JSON list; or a label for each line that is not blank, without the spaces and quotes around it.
+/// The strings of a JSON list, of an object by the numbers from 0, or of a config.json's `id2label`; or a label for
+/// each line that is not blank, without the spaces and quotes around it.
 ONNXRAY_API std::vector<std::string> read_labels(const std::string& path);
 
 }  // namespace onnxray::tools
