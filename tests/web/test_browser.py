@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from web_models import drop, launch, random_weights, save_chain, save_huge, settle
 
-from command import onnxray, run_program
+from command import ROOT, onnxray, run_program
 from sample_models import FIVE_ANALYSES, ODD_NAME_PRINTED, PATCHES, save_odd_names
 
 
@@ -161,29 +161,36 @@ def test_work_can_be_cancelled(page):
     assert drop(page, FIVE_ANALYSES) == ""
 
 
-@pytest.mark.parametrize("is_bundled", [False, True])
-def test_the_package_works_in_a_worker(project, serve, browser, is_bundled):
+ASK_WORKER = """script => new Promise((resolve, reject) => Object.assign(
+        new Worker(script, {type: 'module'}), {onmessage: ({data}) => resolve(data), onerror: reject})
+    .postMessage({X: {shape: [3, 4], data: new Float32Array(12).fill(-99)}}))"""
+
+
+def test_the_package_works_in_a_worker(project, serve, browser):
     shutil.copy(FIVE_ANALYSES, project)
-    (project / "index.html").write_text("<!doctype html>")
     (project / "worker.js").write_text(
-        ("import wasm from 'onnxray/onnxray.wasm'; import {load} from 'onnxray'; load(wasm);" if is_bundled else "")
-        + f"import {{analyze, Session}} from '{'onnxray' if is_bundled else './node_modules/onnxray/index.js'}';"
-        + """const model = await (await fetch('model.onnx')).blob();
-             const X = {shape: [3, 4], data: new Float32Array(12).fill(-99)};
-             const {Z} = (await Session.fromBytes(model)).run({X});
-             postMessage([(await analyze(model)).values.Z.type, Z.shape, Math.max(...Z.data)]);"""
+        """import {analyze} from './node_modules/onnxray/index.js';
+           postMessage((await analyze(await (await fetch('model.onnx')).blob())).values.Z.type);"""
     )
-    if is_bundled:
-        words = ["--bundle", "--minify", "--format=esm", "--loader:.wasm=file", "--outfile=bundle.js"]
-        run_program("esbuild", "worker.js", *words, cwd=project)
     page = browser.new_page()
     page.goto(serve(project))
-    answer = page.evaluate(
-        """script => new Promise((resolve, reject) => Object.assign(
-               new Worker(script, {type: 'module'}), {onmessage: ({data}) => resolve(data), onerror: reject}))""",
-        "bundle.js" if is_bundled else "worker.js",
-    )
-    assert answer == ["float[3, 4]", [3, 4], 0]
+    assert page.evaluate(ASK_WORKER, "worker.js") == "float[3, 4]"
+
+
+def test_the_example_of_a_bundled_worker(project, serve, browser):
+    shutil.copy(ROOT / "examples/web/worker.js", project)
+    run_program(*(project / "worker.js").read_text().splitlines()[1].split()[2:], cwd=project)
+    shutil.copy(FIVE_ANALYSES, project / "public")
+    page = browser.new_page()
+    page.goto(serve(project))
+    answer = page.evaluate(ASK_WORKER, "public/worker.js")["outputs"]["Z"]
+    assert (answer["shape"], list(answer["data"])) == ([3, 4], [0] * 12)
+
+    (code,) = project.glob("public/*.wasm")
+    code.write_text("<!doctype html>")  # as a development server answers
+    page = browser.new_page()
+    page.goto(serve(project))
+    assert "to load()" in page.evaluate(ASK_WORKER, "public/worker.js")["error"]
 
 
 def test_dependence_a_diff_and_a_part(page, model_file, tmp_path):

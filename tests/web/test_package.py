@@ -153,7 +153,7 @@ def test_external_data_stays_in_the_models_folder(node, tmp_path):
                (await onnxray.Session.fromBytes(path)).run({x0: {shape: [1, 64], data: new Float32Array(64)}}));""",
         path=path,
     )
-    assert '"w.bin" is missing' in message
+    assert message.endswith('"w.bin" is missing from the files that were given')
 
 
 def test_all_kinds_of_data_pass_through_a_session(node, model_file):
@@ -325,7 +325,7 @@ def test_the_examples(project, model_file):
 
 def test_the_types_fit_a_program(project):
     (project / "use.mts").write_text("""
-        import {analyze, plan, prepare, Session, OnnxrayError, type Datum} from 'onnxray';
+        import {analyze, check, plan, prepare, Session, OnnxrayError, type Datum} from 'onnxray';
         const bytes = new Uint8Array();
         const type: string = (await analyze(bytes, {dims: {seq: '1:512'}})).values.x.type;
         const arena: number = (await plan(new Blob(), {fit: 'seq', budget: '1GiB'})).arena_bytes;
@@ -333,6 +333,9 @@ def test_the_types_fit_a_program(project):
         const rank: number = session.run({x: {shape: [1], data: new Float32Array(1)}}).y.shape.length;
         const any: Datum = session.run<Datum>({}).y;
         const message: string = new OnnxrayError().message;
+        const file = new Blob([(await prepare(bytes, {float16: true, ranges: {x: [0, 1]}})).bytes]);
+        const count: number = (await check(file, {target: 'wonnx', dims: {n: [1, null]}})).refusals.length;
+        session.run({x: {shape: [1, 1, 4], data: new ImageData(1, 1).data}});
         // @ts-expect-error
         await analyze(bytes, {dim: {}});
         // @ts-expect-error
@@ -365,3 +368,54 @@ def test_diff_keeps_two_data_files_of_one_name_apart(node, tmp_path):
            return found.map(one => one.verdict);"""
     )
     assert verdicts == ["equal", "differs", "differs"]
+
+
+def test_options_are_spelt_as_in_python(node, model_file, tmp_path):
+    path = model_file("g (float[n, m] x) => (y) { a = Exp(x) b = vendor.Swish2(a) y = Det(b) }")
+    for name in "swish.yaml", "swish.cl":
+        shutil.copy(ROOT / "examples/swish" / name, tmp_path)
+    found = node(
+        """const options = {dims: {n: [1, 8], m: [2, null]}, operators: 'swish.yaml', pipeline: null};
+           return [await onnxray.analyze(path, options), await onnxray.check(path, {...options, target: 'wonnx'}),
+                   (await onnxray.extract(path, {to: 'a'})).summary.nodes];""",
+        path=path,
+    )
+    words = ["--dim", "n=1:8", "--dim", "m=2:", "--operators", "swish.yaml"]
+    checked = onnxray("check", path.name, *words, "--target", "wonnx", "--json", cwd=path.parent, status=1)
+    assert found == [native("analyze", path, *words), json.loads(checked.stdout), 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"ranges": {"x0": [0, 1]}}, "--range=x0=0:1"), ({"seed": 1}, "--seed=1")]
+)
+def test_float16_takes_ranges_or_data(node, tmp_path, options, words):
+    path = save_chain(tmp_path / "chain.onnx", random_weights(2, 16))
+    body = "fs.writeFileSync('half', (await onnxray.prepare(path, {float16: true, ...options})).bytes);"
+    node(body, path=path, options=options)
+    onnxray("prepare", path, "--float16", words, "-o", tmp_path / "native.onnx")
+    assert (tmp_path / "half").read_bytes() == (tmp_path / "native.onnx").read_bytes()
+    onnxray("prepare", path, "--float16", "-o", tmp_path / "weights_only.onnx")
+    assert (tmp_path / "half").read_bytes() != (tmp_path / "weights_only.onnx").read_bytes()
+
+
+def test_a_wrong_argument_is_a_type_error_that_names_it(node):
+    found = node(
+        """const calls = [() => onnxray.analyze(path, {dims: new Map([['n', 1]])}),
+                          () => onnxray.analyze(path, {pipeline: 'my pipelines/strict.yaml'}),
+                          () => onnxray.plan(path, {fit: 'n'}), () => onnxray.command('info a.onnx'),
+                          () => new onnxray.Session(path), () => onnxray.Session.fromPath(path, {dims: {n: 'x'}})];
+           return Promise.all(calls.map(failure));""",
+        path=FIVE_ANALYSES,
+    )
+    for message, cause in zip(found, ["dims must", "its path", "--budget", "list", "fromBytes", '"x"'], strict=True):
+        assert message.startswith("TypeError") and cause in message and "--help" not in message
+
+
+def test_a_session_takes_the_arrays_that_javascript_has(node, model_file):
+    found = node(
+        """const session = await onnxray.Session.fromPath(path);
+           return session.run({pixels: {shape: [1], data: Uint8ClampedArray.of(0, 200).subarray(1)},
+                               f: {type: 'float32', shape: [1], data: Float32Array.of(0.5)}}).y.data;""",
+        path=model_file("g (uint8[1] pixels, float[1] f) => (y) { a = Cast <to = 1> (pixels) y = Add(a, f) }"),
+    )
+    assert found == [200.5]

@@ -14,7 +14,8 @@ const mostAtOnce = 32 << 20;
 export const builtIn = name => globalThis.process?.getBuiltinModule?.(name);
 
 function onDisk(name) {
-  if (!builtIn(name)) throw new TypeError('a path needs node 20.16 or later; pass bytes or a Blob');
+  if (!builtIn(name))
+    throw new TypeError('a path needs node 20.16 or later; fetch an address yourself, and pass its Blob');
   return builtIn(name);
 }
 

@@ -1,6 +1,9 @@
 /** A file's content; or its path, in node. A Blob is read in parts in a Web Worker, and whole elsewhere. */
 export type Source = Uint8Array | ArrayBuffer | Blob | string;
 
+/** Over an ArrayBuffer of their own, as a Blob wants them. Only newer TypeScript can write that as a type argument. */
+type Bytes = ReturnType<Uint8Array['slice']>;
+
 export interface FileOptions {
   /** Further files, by their paths from the model's folder: external data, or those that a pipeline names. */
   files?: Record<string, Source>;
@@ -8,9 +11,12 @@ export interface FileOptions {
   onRead?: (bytes: number) => void;
 }
 
+/** Both ends are included, and null leaves one open. As text, it is `'1:512'`. */
+export type Range = readonly [number | null, number | null] | string;
+
 export interface Options extends FileOptions {
-  /** A size or a range for a dimension: `{batch: 1, seq: '1:512'}`. */
-  dims?: Record<string, number | bigint | string>;
+  /** A size or a range for a dimension: `{batch: 1, seq: [1, 512]}`. */
+  dims?: Record<string, number | bigint | Range>;
   /** Binds an input's axes by position; null leaves one free. */
   shapes?: Record<string, readonly (number | null)[]>;
   /** Fixes the content of a small input. */
@@ -19,6 +25,8 @@ export interface Options extends FileOptions {
   constantWeights?: boolean;
   /** The text of a YAML pipeline. */
   pipeline?: string;
+  /** The operator files among `files`, or beside a model that is given by its path. */
+  operators?: string | readonly string[];
   /** Gets each warning that the command would print. */
   onWarning?: (message: string) => void;
 }
@@ -30,17 +38,29 @@ export interface PlanOptions extends Options {
   budget?: number | string;
 }
 
-export interface PrepareOptions extends Options {
+/** For the runs that compare two models, or that show where float16 is safe. */
+export interface TrialOptions extends Options {
+  /** The error allowed in a run, as a share of an output's largest value. */
+  tolerance?: number;
+  /** For each input, numbers as `1,2,3` or the name of one of `files`. */
+  inputs?: Record<string, string>;
+  /** Gives random data to the other inputs. */
+  seed?: number;
+}
+
+export interface PrepareOptions extends TrialOptions {
   /** Converts the model to this opset of ai.onnx. */
   opset?: number;
   /** Fits it to the runtime with this name, or to the profile in this one of `files`. */
   target?: string;
-  /** Makes weights and values float16 wherever that is safe. */
+  /** Makes weights and values float16 wherever `ranges` or `inputs` show that to be safe. */
   float16?: boolean;
+  /** What an input's elements stay within: `{x: [0, 1]}`. */
+  ranges?: Record<string, number | Range>;
   /** Names fixed axes again: `{'image:0': 'batch'}`. */
   free?: Record<string, string>;
   /** Rewrites to leave out. */
-  skip?: readonly string[];
+  skip?: string | readonly string[];
   /** Ignores the declared shapes of intermediate values, and writes none. */
   discardShapes?: boolean;
   /** Runs the model before and after, and throws unless the outputs agree. */
@@ -48,18 +68,13 @@ export interface PrepareOptions extends Options {
 }
 
 export interface DependsOptions extends Options {
-  /** What an input's elements stay within: `{attention_mask: 1, x: '0:1'}`. */
-  ranges?: Record<string, number | string>;
+  /** What an input's elements stay within: `{attention_mask: 1, x: [0, 1]}`. */
+  ranges?: Record<string, number | Range>;
   /** The largest magnitude of an attention score, which a mask must outweigh. */
   largestScore?: number;
 }
 
-export interface DiffOptions extends Options {
-  /** The error allowed in a run, as a share of an output's largest value. */
-  tolerance?: number;
-  /** For each input, numbers as `1,2,3` or the name of one of `files`. The others get random data. */
-  inputs?: Record<string, string>;
-  seed?: number;
+export interface DiffOptions extends TrialOptions {
   /** As `files`, for the second model. */
   otherFiles?: Record<string, Source>;
 }
@@ -71,16 +86,16 @@ export interface ReportOptions extends DiffOptions {
 
 export interface ExtractOptions extends Options {
   /** The part's inputs; by default, those of the model that it needs. */
-  from?: readonly string[];
+  from?: string | readonly string[];
   /** Its outputs; by default, the model's. */
-  to?: readonly string[];
+  to?: string | readonly string[];
 }
 
 export interface SessionOptions extends Options {
   backend?: 'cpu' | 'reference';
   backendOptions?: Record<string, string | number | boolean>;
   /** The values that runs give, in place of the model's outputs. */
-  outputs?: readonly string[];
+  outputs?: string | readonly string[];
 }
 
 export interface WebGpuOptions extends Omit<SessionOptions, 'backend'> {
@@ -90,6 +105,13 @@ export interface WebGpuOptions extends Omit<SessionOptions, 'backend'> {
   fallback?: boolean;
   /** How the GPU stores float tensors. */
   precision?: 'fp32' | 'fp16';
+}
+
+export interface CheckOptions extends Omit<WebGpuOptions, 'backend' | 'backendOptions' | 'outputs'> {
+  /** Another runtime, as `onnxruntime`, or the profile in this one of `files`. */
+  target?: string;
+  backend?: 'cpu' | 'reference' | 'webgpu';
+  backendOptions?: SessionOptions['backendOptions'];
 }
 
 export interface Diagnostic {
@@ -149,6 +171,12 @@ export interface Preparation {
   [member: string]: unknown;
 }
 
+/** What `onnxray check --json` prints. The model can be run if nothing is refused. */
+export interface Check {
+  refusals: Diagnostic[];
+  [member: string]: unknown;
+}
+
 /** What `onnxray cost --json` prints. An amount is a formula, or null where the data decide it. */
 export interface Cost {
   macs: string | null;
@@ -177,8 +205,8 @@ export interface ModelDiff {
 /** A new model. It refers to the original's external data, and to any in `data`, so store it beside those. */
 export interface Written<Summary> {
   name: string;
-  bytes: Uint8Array;
-  data: Record<string, Uint8Array>;
+  bytes: Bytes;
+  data: Record<string, Bytes>;
   summary: Summary;
 }
 
@@ -189,6 +217,7 @@ export function analyze(model: Source, options?: Options): Promise<Analysis>;
 export function annotate(model: Source, options?: Options): Promise<Written<Analysis>>;
 export function plan(model: Source, options?: PlanOptions): Promise<Plan>;
 export function prepare(model: Source, options?: PrepareOptions): Promise<Written<Preparation>>;
+export function check(model: Source, options?: CheckOptions): Promise<Check>;
 export function cost(model: Source, options?: Options): Promise<Cost>;
 export function depends(model: Source, options?: DependsOptions): Promise<Dependence>;
 export function diff(a: Source, b: Source, options?: DiffOptions): Promise<ModelDiff>;
@@ -198,10 +227,10 @@ export function report(model: Source, options?: ReportOptions): Promise<string>;
 
 /** Runs any command line in a folder that has only `files`. A status other than 0 is no exception. */
 export function command(words: readonly string[], options?: FileOptions):
-    Promise<{status: number; stdout: string; stderr: string; files: Record<string, Uint8Array>}>;
+    Promise<{status: number; stdout: string; stderr: string; files: Record<string, Bytes>}>;
 
 export type TensorData = Float32Array | Float64Array | Int8Array | Uint8Array | Int16Array | Uint16Array | Int32Array |
-    Uint32Array | BigInt64Array | BigUint64Array | string[];
+    Uint32Array | Uint8ClampedArray | BigInt64Array | BigUint64Array | string[];
 
 export interface Tensor {
   /** As `float` or `int64`. An input needs it only where `data` does not tell: for `bool`, `float16` and the like. */
@@ -219,6 +248,8 @@ export class Session {
   private constructor();
   static fromBytes(model: Source, options: WebGpuOptions): Promise<WebGpuSession>;
   static fromBytes(model: Source, options?: SessionOptions): Promise<Session>;
+  /** In node. External data is found beside the model. */
+  static fromPath(path: string, options?: SessionOptions): Promise<Session>;
   /** With their declared types, as `float[batch, 3]`. */
   readonly inputs: readonly {name: string; type: string}[];
   readonly outputs: readonly {name: string; type: string}[];

@@ -8,7 +8,8 @@ export {OnnxrayError} from './errors.js';
 export {load} from './instance.js';
 export {Session} from './session.js';
 
-export function command(words, {files = {}, onRead} = {}) {
+export async function command(words, {files = {}, onRead} = {}) {
+  if (!Array.isArray(words)) throw new TypeError(`a command is a list of words, as ['info', 'model.onnx']`);
   return runCommand(words, {files, onRead});
 }
 
@@ -38,13 +39,16 @@ export const annotate = writing('analyze', '.annotated.onnx');
 export const prepare = writing('prepare', '.prepared.onnx');
 export const extract = writing('extract', '.part.onnx');
 
-/** Models that differ are a result, though the command exits with 1. */
-export async function diff(a, b, options = {}) {
-  const {words, setting} = describeCall('diff', a, options, b);
-  const {stdout, stderr} = await runCommand(['diff', '--json', ...words], setting);
+/** Refused nodes and models that differ are results, though the command exits with 1. */
+async function verdictOf(name, model, options, other) {
+  const {words, setting} = describeCall(name, model, options, other);
+  const {stdout, stderr} = await runCommand([name, '--json', ...words], setting);
   checkDiagnostics(stderr, stdout === '', options.onWarning);
   return JSON.parse(stdout);
 }
+
+export const check = (model, options = {}) => verdictOf('check', model, options);
+export const diff = (a, b, options = {}) => verdictOf('diff', a, options, b);
 
 export async function report(model, options = {}) {
   const {files, output} = await onModel('report', model, options, [], '.html');

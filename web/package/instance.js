@@ -1,7 +1,7 @@
 // A WebAssembly module is compiled once. Each command and each session gets an instance of its own, as it would a
 // process: so none sees what another has left, and all its memory is given back, even after that has run out.
 
-import {OnnxrayError} from './errors.js';
+import {entriesOf, OnnxrayError} from './errors.js';
 import {builtIn, Folder} from './files.js';
 import instantiate from './onnxray.js';
 
@@ -39,9 +39,15 @@ async function compile(wasm) {
   return canStream ? WebAssembly.compileStreaming(response) : WebAssembly.compile(await response.arrayBuffer());
 }
 
+/** A bundler may not have copied the file, and a development server answers any address with its page. */
+function refuseModule(cause) {
+  const advice = 'if a bundler has moved the package, pass the address of its .wasm file to load()';
+  throw new OnnxrayError(`the package's code cannot be loaded: ${cause.message}\n  note: ${advice}`, {cause});
+}
+
 function compiledModule(kind, wasm) {
   if (wasm !== undefined || !kind.compiled) {
-    const attempt = kind.compiled = compile(wasm ?? kind.address());
+    const attempt = kind.compiled = (async () => compile(wasm ?? kind.address()))().catch(refuseModule);
     attempt.catch(() => kind.compiled === attempt && (kind.compiled = null));
   }
   return kind.compiled;
@@ -80,7 +86,7 @@ export class Instance {
       script({instantiateWasm, printErr: line => (instance.#stderr += `${line}\n`)}).then(resolve, reject);
     });
     instance.folder = new Folder(instance.#module.FS, onRead);
-    for (const [path, source] of Object.entries(files)) await instance.folder.add(path, source);
+    for (const [path, source] of entriesOf(files, 'files')) await instance.folder.add(path, source);
     for (const [folder, path] of neighbours) instance.folder.addNeighbours(folder, path);
     return instance;
   }

@@ -1,4 +1,4 @@
-import {checkDiagnostics, OnnxrayError} from './errors.js';
+import {checkDiagnostics, entriesOf, OnnxrayError} from './errors.js';
 import {Instance} from './instance.js';
 import {describeCall} from './options.js';
 
@@ -10,16 +10,22 @@ const arrays = new Map([
   ['complex64', Float32Array], ['complex128', Float64Array]
 ]);
 
+// Types as JavaScript and NumPy call them.
+const otherNames = new Map([['float32', 'float'], ['float64', 'double']]);
+
 function encodeTensor({type, shape, data}, name) {
   const refuse = rule => {
     throw new TypeError(`input "${name}": ${rule}`);
   };
-  if (!Array.isArray(shape) || !shape.every(Number.isSafeInteger)) refuse('a tensor needs a shape, a list of integers');
-  type ??= [...arrays].find(([, kind]) => data instanceof kind)?.[0];
+  if (!Array.isArray(shape) || !shape.every(Number.isSafeInteger))
+    refuse('a tensor is {shape, data}: a list of integers, and a typed array');
+  const viewAs = kind => new kind(data.buffer, data.byteOffset, data.byteLength / kind.BYTES_PER_ELEMENT);
+  if (data instanceof Uint8ClampedArray) data = viewAs(Uint8Array);
+  type = otherNames.get(type) ?? type ?? [...arrays].find(([, kind]) => data instanceof kind)?.[0];
   if (typeof type !== 'string') refuse('a tensor needs data, a typed array or a list of strings');
   const kind = arrays.get(type) ?? Uint8Array;
   if (!(data instanceof kind)) refuse(`the data of ${type} must be a ${kind.name}`);
-  if (kind !== Array) return {type, shape, data: new Uint8Array(data.buffer, data.byteOffset, data.byteLength)};
+  if (kind !== Array) return {type, shape, data: viewAs(Uint8Array)};
   if (![...data].every(item => typeof item === 'string')) refuse('numbers must be in a typed array');
   return {type, shape, data};
 }
@@ -42,12 +48,22 @@ function checked({result, stderr}, onWarning) {
   return result;
 }
 
+const opening = Symbol();
+
 export class Session {
   #instance;
 
+  constructor(key) {
+    if (key !== opening) throw new TypeError('a session comes from `await Session.fromBytes(model)`');
+  }
+
+  static fromPath(path, options) {
+    return Session.fromBytes(path, options);
+  }
+
   static async fromBytes(model, options = {}) {
     const {words, setting} = describeCall('run', model, options);
-    const session = new Session();
+    const session = new Session(opening);
     const instance = session.#instance = await Instance.start(words, setting);
     [session.inputs, session.outputs] =
         checked(await instance.callInTurn(module => module.openSession(words)), options.onWarning);
@@ -57,8 +73,8 @@ export class Session {
 
   run(inputs) {
     if (!this.#instance) throw new OnnxrayError('the session is closed');
-    const entries =
-        Object.entries(inputs).map(([name, datum]) => [name, convert(datum, tensor => encodeTensor(tensor, name))]);
+    const encode = ([name, datum]) => [name, convert(datum, tensor => encodeTensor(tensor, name))];
+    const entries = entriesOf(inputs, 'the inputs').map(encode);
     const named = done => {
       const results = checked(done);
       return Object.fromEntries(this.outputs.map(({name}, i) => [name, convert(results[i], decodeTensor)]));
