@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import soundfile
 from onnx import numpy_helper
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,7 +40,7 @@ EXTENSIONS = [".csv", ".tsv", ".txt", ".json", ".npz", ".wav", ".png"]
 SUITED_INPUTS = {
     **dict.fromkeys([".csv", ".tsv", ".txt", ".npz"], (4, 5, 6)),
     ".json": (4, 5, 6, 7, 8),
-    **dict.fromkeys([".wav", ".flac", ".ogg"], (2, 3)),
+    ".wav": (2, 3),
     **dict.fromkeys([".png", ".jpg", ".webp"], (0, 1)),
 }
 
@@ -122,6 +123,12 @@ def data_files(suffix: str, paths: list[Path]) -> Iterator[bytes]:
         yield from (bytes([extension, position]) + content for position in SUITED_INPUTS[suffix])
 
 
+def compressed_sounds() -> Iterator[bytes]:
+    for form, coding in [("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III")]:
+        soundfile.write(buffer := io.BytesIO(), np.sin(np.arange(600) / 9) / 2, 16000, coding, format=form)
+        yield from (bytes([EXTENSIONS.index(".wav"), place]) + buffer.getvalue() for place in SUITED_INPUTS[".wav"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="gets a folder for each fuzzer")
@@ -143,7 +150,10 @@ def main() -> None:
         "operator": list(with_models(files(".yaml"), rb"\b(outputs|body)\W?:")),
         "profile": list(with_models(files(".yaml"), rb"(?m)^(extends:|operators:\s+\{?[A-Z])")),
         "text": [*texts_in_tests(), *(path.read_bytes() for path in files(".onnxtxt"))],
-        "data": [seed for suffix in SUITED_INPUTS for seed in data_files(suffix, files(suffix))],
+        "data": [
+            *compressed_sounds(),
+            *(seed for suffix in SUITED_INPUTS for seed in data_files(suffix, files(suffix))),
+        ],
         "npy": [*arrays(), *(path.read_bytes() for path in files(".npy"))],
     }
     for target, contents in seeds.items():

@@ -76,7 +76,7 @@ def grouped(sources: list[Path], build: Path) -> list[Group]:
     groups: list[Group] = []
     open_groups: dict[tuple[str, tuple[str, ...]], Group] = {}
     for source in sources:
-        if source.parent == ROOT / "web/src" or source.name == "browser.cpp":  # it needs Emscripten's headers
+        if source.parent == ROOT / "web/src" or source.name == "browser.cpp":  # clang 14 cannot parse Emscripten
             continue
         if source not in compiled and OPTIONAL & set(source.relative_to(ROOT).parts):
             continue

@@ -118,6 +118,7 @@ def test_a_table_as_people_save_it(identity, tmp_path, text):
         ("1,234;2\n", 'x.csv:1: column 1: "1,234" is ambiguous'),
         ("1.234;2,5\n", '"1.234" is ambiguous'),
         ("0,1\n0.5,2\n", "x.csv:1: this line may be data"),
+        ("0,1\n7,2\n", "x.csv:1: this line may be data"),
         ("1,2,3\n4,5,6\n", "2 rows of 3 columns"),
         ("1,2,3,4\n", "1 row of 4 columns"),
         ('1,2\n3,"4\n', "never closed"),

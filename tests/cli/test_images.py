@@ -125,6 +125,7 @@ def test_a_preprocessor_config_sizes_the_image(words, config, resized, box):
         ({"size": {"longest_edge": 8}}, "longest_edge"),
         ({"size": {"max_height": 8, "max_width": 8}}, "max_height"),
         ({"size_divisor": 4}, "size_divisor"),
+        ({"size": 8, "resample": 0}, "resample"),
         ({"size": 8, "do_thumbnail": True}, "do_thumbnail"),
     ],
 )

@@ -1,11 +1,11 @@
 """How a sound becomes the samples that its model wants."""
 
-import ctypes.util
 import json
 import wave
 
 import numpy as np
 import pytest
+import soundfile
 
 from command import onnxray_json, refusal
 
@@ -107,21 +107,14 @@ def test_a_recording_that_was_never_closed_is_refused(words, tmp_path):
     assert "no samples" in refusal(*command)
 
 
-def encode(path, samples, form):
-    """`form` is one of libsndfile's SF_FORMAT codes."""
-    library = ctypes.CDLL(ctypes.util.find_library("sndfile"))
-    library.sf_open.restype = ctypes.c_void_p
-    description = np.int32([0, 0, 16000, 1, form, 0, 0, 0])
-    file = ctypes.c_void_p(library.sf_open(bytes(path), 0x20, description.ctypes))
-    library.sf_write_double(file, samples.ctypes, ctypes.c_int64(len(samples)))
-    library.sf_close(file)
-
-
-@pytest.mark.parametrize("form", [0x170002, 0x200060, 0x200064, 0x220002], ids=["flac", "vorbis", "opus", "rf64"])
-def test_other_formats_are_read_whole_or_not_at_all(words, tmp_path, form):
+@pytest.mark.parametrize(
+    ("form", "coding"),
+    [("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("OGG", "OPUS"), ("RF64", "PCM_16"), ("MP3", "MPEG_LAYER_III")],
+)
+def test_other_formats_are_read_whole_or_not_at_all(words, tmp_path, form, coding):
     command = words("float[t]")
     samples = np.sin(np.arange(64000) / 9) / 2
-    encode(tmp_path / "x.wav", samples, form)
+    soundfile.write(tmp_path / "x.wav", samples, 16000, coding, format=form)
     np.testing.assert_allclose(given(command)[1000:-1000], samples[1000:-1000], atol=0.1)
     whole = (tmp_path / "x.wav").read_bytes()
     (tmp_path / "x.wav").write_bytes(whole[:-100])

@@ -7,6 +7,8 @@
 #include <emscripten/val.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backend_choice.h"
 #include "output.h"
 #include "parser.h"

@@ -148,9 +148,11 @@ void CsvTable::take_header(const std::vector<std::string>& input_names, bool hol
     if (differs_in_case && std::ranges::count(column_names_, *input) == 0) name = *input;
   }
 
-  const auto has_fraction = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
-  if (column_names_.empty() && rows_.size() > 1 && numbers_the_columns(rows_[0], 0) &&
-      std::ranges::any_of(rows_[1].cells, has_fraction)) {
+  if (!column_names_.empty() || rows_.size() < 2 || !numbers_the_columns(rows_[0], 0)) return;
+  // A single column of integers often starts with 0, and rows of positions are all alike.
+  const bool is_data =
+      rows_[0].cells.size() == 1 ? rows_[1].cells[0].find('.') == std::string::npos : rows_[1].cells == rows_[0].cells;
+  if (!is_data) {
     throw Error(place(rows_[0]), "this line may be data, or the numbers with which pandas heads its columns")
         .with_note("delete it, or write its first cell as 0.0 if it is data");
   }

@@ -58,6 +58,10 @@ PictureSize scaled_towards(PictureSize size, PictureSize goal, const ModelDescri
   return {scaled(size.height, down), scaled(size.width, across)};
 }
 
+// Pillow's numbers for its filters.
+constexpr int bilinear = 2;
+constexpr int bicubic = 3;
+
 /// The key of a step that changes the picture, and that is not done here; or empty.
 std::string_view other_step(const ModelDescription& config) {
   const auto has = [&](const char* key) { return !config.setting(key).is_null(); };
@@ -66,6 +70,8 @@ std::string_view other_step(const ModelDescription& config) {
   if (config.flag("/do_pad").value_or(false) && !pads_batch) return "do_pad";
   if (config.flag("/do_thumbnail").value_or(false)) return "do_thumbnail";
   if (!config.flag("/do_resize").value_or(true)) return {};
+  if (has("/resample") && config.setting("/resample") != bilinear && config.setting("/resample") != bicubic)
+    return "resample";
   if (has("/size/longest_edge") && !has("/size/shortest_edge")) return "longest_edge";
   return has("/size/max_height") ? "max_height" : has("/size_divisor") ? "size_divisor" : "";
 }
@@ -99,7 +105,7 @@ void fit_picture(Picture& picture, PictureSize fixed, const ModelDescription& de
     throw Error(description.config_path() + " asks for " + in_quotes(step) + ", which onnxray does not do")
         .with_note("give the prepared image as a .npy file");
   }
-  const auto filter = description.setting("/resample") == 3 ? Picture::Filter::Cubic : Picture::Filter::Linear;
+  const auto filter = description.setting("/resample") == bicubic ? Picture::Filter::Cubic : Picture::Filter::Linear;
   const auto [resized, cropped] = steps_in_config(picture.size, description);
   const PictureSize wanted{fixed.height != 0 ? fixed.height : cropped.height,
                            fixed.width != 0 ? fixed.width : cropped.width};

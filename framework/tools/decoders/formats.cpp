@@ -114,6 +114,18 @@ uint64_t stated_length(std::string_view file) {
   return length;
 }
 
+/// Otherwise the decoder only estimates it. The mark is in the first frame, behind any ID3 tag.
+bool states_mp3_length(std::string_view file) {
+  constexpr size_t tag_header = 10;
+  if (file.starts_with("ID3") && file.size() >= tag_header) {
+    size_t tag_length = 0;
+    for (const char seven_bits : file.substr(6, 4)) tag_length = tag_length << 7U | (seven_bits & 0x7FU);
+    file.remove_prefix(std::min(tag_header + tag_length, file.size()));
+  }
+  const std::string_view head = file.substr(0, 42);
+  return head.find("Xing") != std::string_view::npos || head.find("Info") != std::string_view::npos;
+}
+
 Sound decode_sound(std::string_view file) {
   // The decoder would take what there is without a word. Some programs count a WAV file's first 8 bytes too.
   if (const uint64_t length = stated_length(file); length > file.size() + (file.starts_with("RIFF") ? 8 : 0)) {
@@ -149,6 +161,10 @@ Sound decode_sound(std::string_view file) {
     throw Error(std::string("the sound is damaged: ") + sf_strerror(decoder.get()));
   }
   sound.samples.resize(sound.samples.size() / sound.channels * sound.channels);  // the file may end inside a moment
+  const bool is_mp3 = (format.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG;
+  if (is_mp3 && std::ssize(sound.samples) / sound.channels < format.frames && states_mp3_length(file)) {
+    throw Error("the sound is cut short: it has fewer samples than its header says");
+  }
   if (sound.samples.empty()) throw Error("the sound has no samples, or its recorder never wrote their number");
   return sound;
 }
