@@ -62,13 +62,16 @@ class Scores {
             : edit_.make("Mul", {edit_.cast(edit_.make("Not", {is_shown}), ElementType::Bool, type_), number(penalty)});
     add_term(bias);
   }
-  /// With `may_hide_all`, a query that sees no key gets zeros.
+  /// With `may_hide_all`, a query that sees no key gets zeros. As in ONNX Runtime, the lowest float hides a key too.
   void softmax(bool may_hide_all) {
     const Value* weights = edit_.make("Softmax", {scores_}, {{"axis", int64_t{3}}});
     if (may_hide_all) {
       // The bias tells this. A comparison of the scores would be a step, in front of which nothing may round otherwise.
       const Value* best = edit_.reduce("ReduceMax", bias_, {-1});
-      const Value* sees_none = edit_.make("Less", {best, number(lowest_of(type_))});
+      const double lowest = lowest_of(stored_);
+      const double least_shown =
+          type_ == ElementType::Double ? std::nextafter(lowest, 0.0) : std::nextafter(static_cast<float>(lowest), 0.0F);
+      const Value* sees_none = edit_.make("Less", {best, number(least_shown)});
       weights = edit_.make("Where", {sees_none, number(0), weights});
     }
     scores_ = weights;

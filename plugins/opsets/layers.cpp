@@ -227,7 +227,7 @@ void add_layers(Decompositions& rules) {
   rules["LogSoftmax"] = [](NodeEditor& edit) { softmax(edit, true); };
   rules["GlobalAveragePool"] = [](NodeEditor& edit) {
     edit.rounds_otherwise();
-    edit.replace({edit.reduce("ReduceMean", edit.input(0), axes_from(edit, 2))});
+    edit.replace({narrowed(edit, edit.reduce("ReduceMean", widened(edit, 0), axes_from(edit, 2)))});
   };
   rules["MaxPool"] = [](NodeEditor& edit) {
     const ElementType type = edit.type(edit.input(0));

@@ -199,6 +199,22 @@ def test_attention_with_windows(tmp_path):
         compare(tmp_path, *one_node("Attention", given, outputs=3, opset=25, **options))
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float16])
+@pytest.mark.parametrize("causal", [0, 1])
+def test_the_lowest_float_hides_a_key_of_attention(tmp_path, kind, causal):
+    low = np.finfo(kind).min
+    mask = np.array([[low, 0], [low, low], [low, -np.inf], [low / 2, low / 2]], kind)
+    given = [np.zeros((1, 1, 4, 2), kind), *(real(1, 1, 2, 2).astype(kind) for _ in "kv"), mask]
+    compare(tmp_path, *one_node("Attention", given, opset=23, is_causal=causal))
+
+
+def test_a_global_average_of_narrow_floats_is_summed_in_float(tmp_path):
+    model, feeds = one_node("GlobalAveragePool", [np.full((1, 1, 2, 2), 60000, np.float16)])
+    result = decomposed(tmp_path, model, "GlobalAveragePool")
+    assert ops(result) == "Cast ReduceMean Cast"
+    assert_alike(open_session(result).run(None, feeds), open_session(model).run(None, feeds))
+
+
 def test_narrow_floats_do_not_overflow_on_the_way(tmp_path):
     model, _ = one_node("Mean", [np.float16([60000])] * 2)
     decomposed(tmp_path, model, "Mean")
