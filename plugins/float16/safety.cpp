@@ -81,7 +81,8 @@ class Judge {
   [[nodiscard]] const Use* use_of(const Node& node) const {
     const Operator* definition = context_.registry().find_operator(node);
     if (definition == nullptr || rewrites::is_redefined(*definition) || node.has_subgraphs()) return nullptr;
-    return definition->trait<Support>(node.opset());
+    const Use* use = definition->trait<Support>(node.opset());
+    return use != nullptr && (use->accepts == nullptr || use->accepts(node)) ? use : nullptr;
   }
   /// Whether each reader of a constant could take it in float16.
   [[nodiscard]] bool may_be_rounded(const Value& constant) const {
@@ -187,10 +188,13 @@ class Judge {
     const ValueRange& possible = precision_.possible[value];
     const std::optional<ValueRange>& seen = precision_.seen[value];
     const bool is_proved = possible.magnitude() <= largest;
+    const double magnitude = seen.value_or(possible).magnitude();
+    // A mask may be made in the run, as by ConstantOfShape.
+    const bool is_huge = (seen && magnitude > largest) || std::max(possible.low, -possible.high) > largest;
+    if (evidence == Evidence::None && is_huge) evidence = Evidence::Masked;
     evidence_[value] = is_proved && evidence == Evidence::Masked ? Evidence::Typical : evidence;
     const bool is_seen =
         evidence == Evidence::Typical && !needs_proof && seen && seen->magnitude() * headroom <= largest;
-    const double magnitude = seen.value_or(possible).magnitude();
     const bool is_tiny = magnitude > 0 && magnitude < least_normal * headroom;
     safety_.values[value] = is_float(&value) && (is_proved || is_seen) && !is_tiny && !is_named_[value];
   }

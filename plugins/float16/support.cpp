@@ -2,6 +2,8 @@
 
 #include "float16/steps.h"
 #include "onnxray/attach.h"
+#include "onnxray/opkit/group_query.h"
+#include "onnxray/rewrite/matching.h"
 
 namespace onnxray::float16 {
 
@@ -18,15 +20,19 @@ void attach_support(Registry& registry) {
                         "Selu", "Sigmoid", "Softmax", "Softplus", "Softsign", "Swish", "Tanh"},
                        {});
   attach_each<Support>(registry, "",
-                       {"Concat",    "DepthToSpace", "Expand",       "Flatten", "Gather",          "GatherElements",
-                        "GatherND",  "Identity",     "Pad",          "Reshape", "RotaryEmbedding", "ScatterElements",
-                        "ScatterND", "Slice",        "SpaceToDepth", "Split",   "Squeeze",         "Tile",
-                        "Transpose", "Trilu",        "Unsqueeze"},
+                       {"Concat", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements", "GatherND",
+                        "Identity", "Pad", "Reshape", "RotaryEmbedding", "Slice", "SpaceToDepth", "Split", "Squeeze",
+                        "Tile", "Transpose", "Trilu", "Unsqueeze"},
                        {});
   attach_each<Support>(registry, "",
                        {"AveragePool", "BatchNormalization", "GlobalAveragePool", "GlobalMaxPool", "GroupNormalization",
                         "InstanceNormalization", "MaxPool", "RMSNormalization", "ReduceMax", "ReduceMean", "ReduceMin"},
                        {});
+  // ONNX Runtime loads a reduction of float16, but fails to run it.
+  const auto only_overwrites = [](const Node& node) {
+    return rewrites::attribute_or<std::string>(node, "reduction", "none") == "none";
+  };
+  attach_each<Support>(registry, "", {"ScatterElements", "ScatterND"}, {.accepts = only_overwrites});
   attach_each<Support>(registry, "", {"Log", "Reciprocal", "Sqrt"}, {.poles = {0}});
   attach_each<Support>(registry, "", {"Div"}, {.poles = {1}});
   attach_each<Support>(registry, "", {"LayerNormalization", "SimplifiedLayerNormalization"}, {.fixed_outputs = {1, 2}});
@@ -37,8 +43,9 @@ void attach_support(Registry& registry) {
                        {Kind::Growing});
   attach_each<Support>(registry, "", {"Cos", "GridSample", "Sin", "Tan"}, {Kind::Periodic});
 
-  attach_each<Support>(registry, "com.microsoft",
-                       {"Attention", "FusedMatMul", "GroupQueryAttention", "MultiHeadAttention"}, {Kind::Layer});
+  attach_each<Support>(registry, "com.microsoft", {"Attention", "FusedMatMul", "MultiHeadAttention"}, {Kind::Layer});
+  attach_each<Support>(registry, "com.microsoft", {"GroupQueryAttention"},
+                       {.kind = Kind::Layer, .fixed_inputs = {ops::gqa_input::key_scale, ops::gqa_input::value_scale}});
   attach_each<Support>(registry, "com.microsoft",
                        {"BiasGelu", "EmbedLayerNormalization", "FastGelu", "Gelu", "QuickGelu", "RotaryEmbedding"}, {});
   attach_each<Support>(registry, "com.microsoft", {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"},

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 from command import onnxray, onnxray_json, refusal
 from text_model import graphs, parse_model
@@ -112,6 +113,33 @@ def test_a_mask_that_the_data_does_not_use_stays_finite(converted):
     new = converted(old, x=X, keep=np.ones((3, 16), bool))
     assert narrow_ops(new) == ["MatMul", "MatMul"]
     assert_close(new, old, x=X, keep=np.arange(48).reshape(3, 16) > 20)
+
+
+@pytest.mark.parametrize("masking", ["b = Where(keep, a, low)", "m = Where(keep, zero, low)  b = Add(a, m)"])
+def test_a_mask_that_is_made_in_the_run_stays_finite(converted, masking):
+    """ONNX Runtime would compute the Softmax in float32, so onnx's reference runs the result."""
+    old = with_weights(
+        f"""<float zero = {{0}}> {{ a = MatMul(x, w)  s = Shape(a)  low = ConstantOfShape<value = float[1] {{-1e9}}>(s)
+        {masking}  p = Softmax(b)  y = MatMul(p, v) }}""",
+        ", bool[n, 16] keep",
+    )
+    new = converted(old, x=X, keep=np.ones((3, 16), bool))
+    assert narrow_ops(new) == ["MatMul", "MatMul"]
+    feeds = {"x": X, "keep": np.zeros((3, 16), bool)}
+    np.testing.assert_allclose(ReferenceEvaluator(new).run(None, feeds)[0], run(old, **feeds), atol=0.01)
+
+
+@pytest.mark.parametrize(("op", "shape"), [("ScatterND", "1, 1"), ("ScatterElements", "1, 16")])
+@pytest.mark.parametrize("reduction", ["none", "add"])
+def test_a_scatter_that_reduces_stays_float32(converted, op, shape, reduction):
+    old = with_weights(
+        f"""<int64[1] first = {{0}}> {{ a = MatMul(x, w)  u = Gather(a, first)
+        b = {op}<reduction = "{reduction}">(a, i, u)  c = Identity(b)  y = MatMul(c, v) }}""",
+        f", int64[{shape}] i",
+    )
+    feeds = {"x": X, "i": np.ones(tuple(map(int, shape.split(","))), np.int64)}
+    assert (op in narrow_ops(new := converted(old, **feeds))) == (reduction == "none")
+    assert_close(new, old, **feeds)
 
 
 def test_angles_keep_their_low_bits_at_later_positions(converted):

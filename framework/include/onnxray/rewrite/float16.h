@@ -21,6 +21,8 @@ struct Use {
   Positions fixed_outputs = {};
   /// The inputs whose small numbers matter, as a divisor's do. They stay float32 unless proved to keep away from 0.
   Positions poles = {};
+  /// If only some nodes of the operator take float16: whether this one does.
+  bool (*accepts)(const Node& node) = nullptr;
 };
 
 /// The trait of an operator that accepts float16 in place of float. One without it stays float32.
