@@ -134,7 +134,8 @@ void Tracer::check_numbers(const Node& node) {
   }
 }
 
-/// Data that is blown up to a frozen size, and noise of that size. A constant is judged where it is read.
+/// Data that is blown up to a frozen size, noise of that size, and a Tile that repeats nothing. A constant is judged
+/// where it is read.
 void Tracer::check_made_sizes(const Node& node) {
   const bool is_random =
       is(node, {"RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike", "Bernoulli"});
@@ -143,6 +144,11 @@ void Tracer::check_made_sizes(const Node& node) {
   if (!traces_[*node.output(0)].is_data || (list != nullptr && traces_[*list].varies())) return;
   const Shape& to = frozen_shape(*node.output(0));
   const Shape from = is_random ? Shape() : frozen_shape(*node.input(0));
+  // Nobody writes such counts down, so they were computed.
+  if (const Tensor* counts = is(node, {"Tile"}) ? constant(list) : nullptr; counts != nullptr && counts->size() > 0) {
+    const auto [fewest, most] = std::ranges::minmax(counts->to_vector<int64_t>());
+    if (fewest == 0 || most == 1) suspect_number(node, static_cast<double>(fewest), freed_.front().frozen);
+  }
   for (size_t back = 1; back <= to.size(); ++back) {
     const Dim old = back <= from.size() ? from[from.size() - back] : Dim(1);
     for (const Factor& factor : freed_) {

@@ -177,6 +177,9 @@ Layout Tracer::stretch(const Node& node, size_t input, const Alignment& alignmen
   if (lacking.empty()) return lacking;
   const Tensor* content = constant(&value);
   if (const auto repetition = content != nullptr ? find_repetition(*content, lacking) : std::nullopt) {
+    if (!rewrites::can_write(context_, "Expand"))
+      object(node,
+             "repeating " + in_quotes(value.name()) + " takes an Expand; convert the model to a later opset first");
     edits_.emplace_back([&node, input, repetition](Editor& editor) { editor.repeat(node, input, *repetition); });
     return lacking;
   }

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 from command import onnxray, refusal
-from text_model import shapes
+from text_model import parse_model, shapes
 
 RANDOM = np.random.default_rng(0)
 
@@ -147,6 +147,8 @@ UNDETERMINED = {
     "joined or swapped": ("3, 6", "Reshape", "<int64[2] s = {6, 3}> { y = Reshape(x, s) }"),
     "as many columns as rows": ("3, 6", "TopK", "<int64[1] k = {3}> { y, i = TopK(x, k) }"),
     "square": ("3, 1", "Expand", "<int64[2] s = {3, 3}> { y = Expand(x, s) }"),
+    "one copy": ("1, 6", "Tile", "<int64[2] s = {1, 1}> { y = Tile(x, s) }"),
+    "no copy": ("5, 6", "Tile", "<int64[2] s = {1, 0}> { y = Tile(x, s) }"),
     "weights": ("2, 1", "MatMul", "<float[1, 2] w = {1, 2}> { y = MatMul(w, x) }"),
     "shared noise": ("1, 6", "RandomNormal", "{ r = RandomNormal<shape = [1, 6]>()  y = Add(x, r) }"),
     "folded shape": ("3, 6", "Constant", "{ y = Constant<value = float[1] {15}>() }"),
@@ -162,6 +164,11 @@ UNDETERMINED = {
 @pytest.mark.parametrize(("shape", "op", "body"), UNDETERMINED.values(), ids=UNDETERMINED)
 def test_what_the_model_does_not_determine_is_refused(shape, op, body, words):
     assert f"({op}): " in refusal(*words(f"g (float[{shape}] x) => (float[] y) {body}"))
+
+
+def test_an_opset_without_expand_is_refused_at_the_node_that_needs_it(words):
+    text = "g (float[1, 2] x) => (float[1, 4] y) <float[1, 2] c = {7, 8}> { y = Concat<axis = 1>(c, x) }"
+    assert '(Concat): repeating "c" takes an Expand' in refusal(*words(parse_model(text, 7)))
 
 
 def test_an_adaptive_pooling_is_refused(words):
