@@ -19,6 +19,17 @@ Parameters read_parameters(const OrtCustomOp& op, decltype(op.GetInputTypeCount)
   return parameters;
 }
 
+std::map<size_t, size_t> read_aliases(const OrtCustomOp& op) {
+  std::map<size_t, size_t> aliases;
+  if (op.version < 18 || op.GetAliasMap == nullptr) return aliases;
+  int* inputs = nullptr;
+  int* outputs = nullptr;
+  const size_t count = op.GetAliasMap(&inputs, &outputs);
+  for (size_t i = 0; i < count; ++i) aliases.emplace(outputs[i], inputs[i]);
+  if (count > 0 && op.ReleaseAliasMap != nullptr) op.ReleaseAliasMap(inputs, outputs);
+  return aliases;
+}
+
 bool suits(const CustomOperator& overload, const NodeContext& node, const std::vector<ElementType>& types) {
   if (!overload.inputs.admits(node.input_count(), [&](size_t i) { return node.has_input(i); }) ||
       !overload.outputs.admits(node.output_count(), [&](size_t i) { return node.has_output(i); })) {
@@ -61,7 +72,7 @@ std::string Parameters::to_string() const {
 }
 
 CustomOperator::CustomOperator(std::string domain, const OrtCustomOp& op)
-    : op(&op), domain(std::move(domain)), name(op.GetName(&op)) {
+    : op(&op), domain(std::move(domain)), name(op.GetName(&op)), aliases(read_aliases(op)) {
   const char* provider = op.GetExecutionProviderType != nullptr ? op.GetExecutionProviderType(&op) : nullptr;
   is_for_cpu = provider == nullptr || provider == std::string_view("CPUExecutionProvider");
   const bool has_optionals = op.version >= 8;

@@ -38,6 +38,7 @@ struct CustomOperator {
   OpsetRange opsets = {1};
   Parameters inputs;
   Parameters outputs;
+  std::map<size_t, size_t> aliases;  ///< the input whose memory an output shares
 };
 
 /// All implementations of an operator, those for the CPU first.

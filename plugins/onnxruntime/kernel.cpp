@@ -35,11 +35,12 @@ OrtKernelInfo kernel_info(const KernelContext& context, const std::vector<Elemen
 /// As in ONNX Runtime, it may run on several threads at once.
 class LibraryKernel {
  public:
-  LibraryKernel(const OrtCustomOp& op, OrtKernelInfo info) : op_(op), info_(std::move(info)) {
-    if (op.version >= 16 && op.CreateKernelV2 != nullptr) {
-      throw_if_failed(op.CreateKernelV2(&op, &api(), &info_, &kernel_));
+  LibraryKernel(const CustomOperator& overload, OrtKernelInfo info)
+      : op_(*overload.op), aliases_(overload.aliases), info_(std::move(info)) {
+    if (op_.version >= 16 && op_.CreateKernelV2 != nullptr) {
+      throw_if_failed(op_.CreateKernelV2(&op_, &api(), &info_, &kernel_));
     } else {
-      kernel_ = op.CreateKernel(&op, &api(), &info_);
+      kernel_ = op_.CreateKernel(&op_, &api(), &info_);
     }
   }
   LibraryKernel(const LibraryKernel&) = delete;
@@ -47,7 +48,7 @@ class LibraryKernel {
   ~LibraryKernel() { op_.KernelDestroy(kernel_); }
 
   void run(KernelContext& node) const {
-    OrtKernelContext context{node};
+    OrtKernelContext context{node, aliases_};
     if (op_.version >= 16 && op_.KernelComputeV2 != nullptr) {
       throw_if_failed(op_.KernelComputeV2(kernel_, &context));
     } else {
@@ -57,6 +58,7 @@ class LibraryKernel {
 
  private:
   const OrtCustomOp& op_;
+  std::map<size_t, size_t> aliases_;
   OrtKernelInfo info_;  ///< kernels keep pointers to it
   void* kernel_ = nullptr;
 };
@@ -68,7 +70,7 @@ std::unique_ptr<LibraryKernel> make_kernel(const Overloads& overloads, const Ker
   }
   const CustomOperator& overload = *suitable(overloads, node, types)[0];
   if (!overload.is_for_cpu) node.fail("the library's kernel for these types is not for the CPU");
-  return std::make_unique<LibraryKernel>(*overload.op, kernel_info(node, types));
+  return std::make_unique<LibraryKernel>(overload, kernel_info(node, types));
 }
 
 }  // namespace

@@ -30,6 +30,7 @@ ONE = np.float32(5)
         ("g (int64[n, m] x) => (y) { y = test.Repeat <times = 2> (x) }", np.int64([[1, 2**40]])),
         ("g (float[n] x) => (y) { a = test.Extend(x) b = test.ExtendUnruled(a) y = Concat <axis = 0> (a, b) }", VECTOR),
         ("g (float[2] x) => (y) { a = test.ExtendMisruled(x) y = Neg(a) }", VECTOR),
+        ("g (float[2] x) => (y) { a = Neg(x) b = test.Poke(a) y = Neg(b) }", VECTOR),
         ("g (float x) => (y, z) { y = test.Sum(x) z = test.Sum(x, y, x) }", ONE),
         ("g (float x) => (y, z, n) { y = test.Shift(x) z, n = test.Shift(x, y) }", ONE),
         ("g (float x) => (float y, int64 z) { y, z = test.Split(x) }", ONE),

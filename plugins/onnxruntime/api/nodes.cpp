@@ -21,6 +21,17 @@ void define_kernel_info_entries(OrtApi& api) {
   });
 }
 
+/// An alias starts as a copy of its input, since the kernel need write only what it changes.
+Tensor output_of(OrtKernelContext& context, size_t index, Sizes shape) {
+  Tensor output = context.node.output(index, std::move(shape));
+  if (const auto alias = context.aliases.extract(index); alias && context.node.has_input(alias.mapped())) {
+    const Tensor& input = context.node.input(alias.mapped());
+    if (input.element_type() == output.element_type())
+      output.copy_from(input, 0, 0, std::min(input.size(), output.size()));
+  }
+  return output;
+}
+
 void define_kernel_context_entries(OrtApi& api) {
   define(api.KernelContext_GetInputCount, [](auto* context, size_t* out) { *out = context->node.input_count(); });
   define(api.KernelContext_GetOutputCount, [](auto* context, size_t* out) { *out = context->node.output_count(); });
@@ -31,7 +42,7 @@ void define_kernel_context_entries(OrtApi& api) {
   define(api.KernelContext_GetOutput, [](auto* context, size_t index, const int64_t* sizes, size_t rank, auto** out) {
     *out = nullptr;
     if (context->node.has_output(index))
-      *out = &context->lent.emplace_back(OrtValue{context->node.output(index, Sizes(sizes, sizes + rank))});
+      *out = &context->lent.emplace_back(OrtValue{output_of(*context, index, Sizes(sizes, sizes + rank))});
   });
   define(api.KernelContext_GetGPUComputeStream, [](auto*, void** out) { *out = nullptr; });
   define(api.KernelContext_ParallelFor, [](auto*, void (*work)(void*, size_t), size_t total, size_t, void* data) {

@@ -67,6 +67,8 @@ struct OrtKernelInfo {
 
 struct OrtKernelContext {
   onnxray::KernelContext& node;
+  /// The input whose memory an output shares in ONNX Runtime, for those that the kernel has not yet asked for.
+  std::map<size_t, size_t> aliases;
   mutable std::deque<OrtValue> lent = {};
 };
 

@@ -39,7 +39,9 @@ template <class Api> void leave_all_out(Api& api) {
 }
 
 void define_status_entries(OrtApi& api) {
-  api.CreateStatus = [](OrtErrorCode code, const char* message) noexcept { return new_status(code, message); };
+  api.CreateStatus = [](OrtErrorCode code, const char* message) noexcept {
+    return new_status(code, message != nullptr ? message : "");
+  };
   api.GetErrorCode = [](const OrtStatus* status) noexcept { return status->code; };
   api.GetErrorMessage = [](const OrtStatus* status) noexcept { return status->message.c_str(); };
   define_release(api.ReleaseStatus);
