@@ -1,6 +1,5 @@
 // com.microsoft.nchwc, which ONNX Runtime's optimizer writes at its highest level. An image is declared as
-// [batch, channels, height, width], but lies in memory as [batch, channels / block, height, width, block]. The block
-// is as wide as the processor's vectors, and the model does not record it.
+// [batch, channels, height, width], but lies in memory as [batch, channels / block, height, width, block].
 
 #include <fmt/format.h>
 
@@ -8,6 +7,7 @@
 
 #include "families.h"
 #include "layout.h"
+#include "nchwc_blocks.h"
 #include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/convolution.h"
 #include "onnxray/opkit/fused.h"
@@ -18,37 +18,42 @@
 namespace onnxray::ops::microsoft {
 namespace {
 
-constexpr int64_t narrow_block = 8;
-constexpr int64_t wide_block = 16;
-
-/// The one that ONNX Runtime takes on this processor.
-int64_t block_size() {
-#if defined(__x86_64__) || defined(__i386__)
-  if (!__builtin_cpu_supports("avx512f")) return narrow_block;
-#endif
-  return wide_block;
-}
-
-int64_t block_count(const NodeContext& node, int64_t channels) {
-  if (channels % block_size() != 0) {
-    node.fail(fmt::format("{} channels do not fill blocks of {}; the model was optimized for another processor",
-                          channels, block_size()));
+/// Converts between the order of the blocks and the planar one.
+class Blocks {
+ public:
+  explicit Blocks(KernelContext& node)
+      : node_(node), size_(node.state_of({}, [&] { return block_size(node.node().graph().model()); })) {
+    if (size_ == 0) {
+      node.fail(
+          "the model does not show whether its blocks have 8 or 16 channels; optimize the original with "
+          "ORT_ENABLE_EXTENDED in place of ORT_ENABLE_ALL");
+    }
   }
-  return channels / block_size();
-}
 
-/// Moves the blocks of axis `axis`, which lie innermost in memory, back to their place.
-Tensor unblocked(const NodeContext& node, const Tensor& tensor, size_t axis = 1) {
-  const AxisSplit split(tensor.shape(), axis);
-  const Sizes stored = {split.outer, block_count(node, split.length), split.inner, block_size()};
-  return transposed(tensor.reshaped(stored), {0, 1, 3, 2}).reshaped(tensor.shape());
-}
+  [[nodiscard]] int64_t size() const { return size_; }
 
-/// The elements of a planar image in the order of its blocks.
-std::vector<double> blocked(const NodeContext& node, const std::vector<double>& values, const Sizes& shape) {
-  const Sizes planar = {shape[0], block_count(node, shape[1]), block_size(), count_of(shape, 2, 4)};
-  return transposed(Tensor::borrow<double>(planar, values), {0, 1, 3, 2}).to_vector<double>();
-}
+  /// Moves the blocks of axis `axis`, which lie innermost in memory, back to their place.
+  [[nodiscard]] Tensor undo(const Tensor& tensor, size_t axis = 1) const {
+    const AxisSplit split(tensor.shape(), axis);
+    const Sizes stored = {split.outer, count(split.length), split.inner, size_};
+    return transposed(tensor.reshaped(stored), {0, 1, 3, 2}).reshaped(tensor.shape());
+  }
+
+  /// The elements of a planar image in the order of its blocks.
+  [[nodiscard]] std::vector<double> make(const std::vector<double>& values, const Sizes& shape) const {
+    const Sizes planar = {shape[0], count(shape[1]), size_, count_of(shape, 2, 4)};
+    return transposed(Tensor::borrow<double>(planar, values), {0, 1, 3, 2}).to_vector<double>();
+  }
+
+ private:
+  [[nodiscard]] int64_t count(int64_t channels) const {
+    if (channels % size_ != 0) node_.fail(fmt::format("{} channels do not fill blocks of {}", channels, size_));
+    return channels / size_;
+  }
+
+  const NodeContext& node_;
+  int64_t size_;
+};
 
 const Shape& image_operand(ShapeContext& node) {
   node.dispute("the size of the blocks depends on the processor");
@@ -58,14 +63,19 @@ const Shape& image_operand(ShapeContext& node) {
 void infer_reorder_input(ShapeContext& node) {
   Shape shape = ImageLayout(node.flag("channels_last")).planar(image_operand(node));
   const auto padded = [&](int64_t block) { return ceil_div(shape[1], block) * block; };
-  shape[1] = node.proves(eq(padded(narrow_block), padded(wide_block)))
-                 ? padded(wide_block)
-                 : node.disputed(padded(block_size()), padded(wide_block),
-                                 "the channels are padded to a multiple of 8 or of 16, depending on the processor");
+  if (node.proves(eq(padded(narrow_block), padded(wide_block)))) {
+    shape[1] = padded(wide_block);
+  } else if (const Model& model = node.node().graph().model(); const int64_t shown = shown_block_size(model)) {
+    shape[1] = padded(shown);
+  } else {
+    shape[1] = node.disputed(padded(std::max(block_size(model), narrow_block)), padded(wide_block),
+                             "the channels are padded to a multiple of 8 or of 16, depending on the processor");
+  }
   node.set_shape(0, shape);
 }
 
 void run_reorder_input(KernelContext& node) {
+  const Blocks blocks(node);
   Tensor output = node.output(0);
   const Tensor image = ImageLayout(node.flag("channels_last")).planar(node.input(0));
   const auto x = image.to_vector<double>();
@@ -73,7 +83,7 @@ void run_reorder_input(KernelContext& node) {
   const int64_t padded = count_of(output.shape(), 1, 4);
   std::vector<double> values(output.size());
   for (int64_t at = 0; at < image.size(); ++at) values[at / given * padded + at % given] = x[at];
-  output.assign(blocked(node, values, output.shape()));
+  output.assign(blocks.make(values, output.shape()));
 }
 
 void infer_reorder_output(ShapeContext& node) {
@@ -85,7 +95,8 @@ void infer_reorder_output(ShapeContext& node) {
 }
 
 void run_reorder_output(KernelContext& node) {
-  const Tensor image = part_of(unblocked(node, node.input(0)), 1, 0, node.attribute<int64_t>("channels"));
+  const Blocks blocks(node);
+  const Tensor image = part_of(blocks.undo(node.input(0)), 1, 0, node.attribute<int64_t>("channels"));
   node.output(0).assign(ImageLayout(node.flag("channels_last")).stored(image.to_vector<double>(), image.shape()));
 }
 
@@ -99,17 +110,18 @@ void infer_conv(ShapeContext& node) {
 }
 
 void run_conv(KernelContext& node) {
+  const Blocks blocks(node);
   const auto activation = FusedActivation::of(node);
   Tensor output = node.output(0);
   const Sizes& declared = node.input(1).shape();
   // A block of filters lies innermost. With enough channels, a block of those lies just outside it.
-  const bool is_wide = declared[1] >= block_size();
-  Tensor weights = unblocked(node, node.input(1), 0);
-  if (is_wide) weights = unblocked(node, weights, 1);
+  const bool is_wide = declared[1] >= blocks.size();
+  Tensor weights = blocks.undo(node.input(1), 0);
+  if (is_wide) weights = blocks.undo(weights, 1);
   // With few channels the image is planar, unless the convolution is depthwise.
   const bool is_depthwise = declared[1] == 1 && declared[0] == node.attribute<int64_t>("group");
-  const Tensor image = is_wide || is_depthwise ? unblocked(node, node.input(0)) : node.input(0);
-  auto values = blocked(node, convolve(node, image, weights, optional_tensor(node, 2), output.shape()), output.shape());
+  const Tensor image = is_wide || is_depthwise ? blocks.undo(node.input(0)) : node.input(0);
+  auto values = blocks.make(convolve(node, image, weights, optional_tensor(node, 2), output.shape()), output.shape());
   add_repeated(values, node, 3);
   for (double& value : values) value = activation(value);
   output.assign(values);
@@ -121,17 +133,18 @@ void infer_pool(ShapeContext& node, bool global) {
 }
 
 void run_pool(KernelContext& node, bool global, bool average) {
+  const Blocks blocks(node);
   Tensor output = node.output(0);
   if (output.size() == 0) return;
   const Sizes& shape = output.shape();
   const Sizes sizes = spatial(node.input(0).shape());
-  const auto x = unblocked(node, node.input(0)).to_vector<double>();
+  const auto x = blocks.undo(node.input(0)).to_vector<double>();
   Window window = global ? global_window(sizes) : pooling_window(node, sizes, spatial(shape));
   // Unlike AveragePool, it counts as padding also what ceil_mode lets a window reach beyond the pads.
   for (WindowAxis& axis : window) axis.pad_end += axis.stride;
   const auto values = average ? average_pool(window, x, shape, node.attribute<int64_t>("count_include_pad", 0) != 0)
                               : max_pool(window, x, shape, lowest_of(output.element_type()));
-  output.assign(blocked(node, values, shape));
+  output.assign(blocks.make(values, shape));
 }
 
 enum class Coordinates { Asymmetric, AlignCorners, HalfPixel };
@@ -150,6 +163,7 @@ void infer_upsample(ShapeContext& node) {
 }
 
 void run_upsample(KernelContext& node) {
+  const Blocks blocks(node);
   Tensor output = node.output(0);
   const Sizes& from = node.input(0).shape();
   const Sizes& to = output.shape();
@@ -163,13 +177,13 @@ void run_upsample(KernelContext& node) {
     if (coordinates == Coordinates::AlignCorners) return index * (from[axis] - 1) / (to[axis] - 1);
     return coordinates == Coordinates::HalfPixel ? std::max((index + 0.5) / scale - 0.5, 0.0) : index / scale;
   };
-  const auto x = unblocked(node, node.input(0)).to_vector<double>();
+  const auto x = blocks.undo(node.input(0)).to_vector<double>();
   std::vector<double> values;
   for_each_index(to, [&](const Sizes& at) {
     const double* plane = &x[(at[0] * from[1] + at[1]) * from[2] * from[3]];
     values.push_back(bilinear_sample(plane, from[2], from[3], source(at, 2), source(at, 3)));
   });
-  output.assign(blocked(node, values, to));
+  output.assign(blocks.make(values, to));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 """The blocked images of com.microsoft.nchwc. Channels in multiples of 16 suit every processor that has them."""
 
+import platform
 from itertools import product
 
 import numpy as np
@@ -8,17 +9,13 @@ import onnxruntime
 import pytest
 from microsoft_trials import check_and_load, node, real
 from onnx import numpy_helper
-from onnxruntime.capi import _pybind_state
 
 from command import onnxray, onnxray_json
 from text_model import parse_model, shapes
 from trials import Fixed, evaluate, run_words, runtime
 
 DOMAIN = "com.microsoft.nchwc"
-pytestmark = pytest.mark.skipif(
-    all(kernel.domain != DOMAIN for kernel in _pybind_state.get_all_opkernel_def()),
-    reason="ONNX Runtime has no blocks on this processor",
-)
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 implies a size of the blocks")
 
 
 def layer(op_type, *inputs, **attributes):
@@ -50,6 +47,7 @@ def layers():
         yield layer("Upsample", x, scales=scales, mode="linear", coordinate_transformation_mode=mode)
 
 
+@on_x86
 def test_results_are_those_of_onnx_runtime(tmp_path):
     check_and_load(tmp_path, list(layers()))
 
@@ -80,6 +78,7 @@ WEIGHTS = {
 }
 
 
+@on_x86
 def test_a_model_that_the_optimizer_saved(tmp_path):
     model, saved = parse_model(NETWORK), tmp_path / "optimized.onnx"
     model.graph.initializer.extend(numpy_helper.from_array(real(*shape) / 3, name) for name, shape in WEIGHTS.items())
@@ -105,3 +104,34 @@ def test_a_model_that_the_optimizer_saved(tmp_path):
             np.testing.assert_allclose(got, want, atol=1e-4, strict=True)
             assert tuple(evaluate(dim, sizes) for dim in shapes(written)[value.name]) == want.shape
     onnxray("verify", saved)
+
+
+def blocked_filters(filters, block):
+    """As the optimizer stores them: padded with zeros, with a block of filters innermost, behind one of channels."""
+    count, channels = filters.shape[:2]
+    inner = block if channels >= block else 1
+    padded = np.pad(filters, [(0, -count % block), (0, -channels % inner), (0, 0), (0, 0)])
+    parts = padded.reshape(len(padded) // block, block, padded.shape[1] // inner, inner, -1)
+    return parts.transpose(0, 2, 4, 3, 1).reshape(padded.shape)
+
+
+@pytest.mark.parametrize("block", [8, 16])
+@pytest.mark.parametrize(
+    ("channels", "count", "broadcasts"),
+    [(16, 20, False), (3, 30, False), (32, 15, False), (8, 16, False), (24, 32, False), (16, 16, True)],
+)
+def test_the_size_of_the_blocks_is_read_from_the_model(tmp_path, block, channels, count, broadcasts):
+    """The filters' count, their padding, a planar or padded input, or a Reshape shows it, whatever the processor."""
+    feeds, filters = {"x": real(2, channels, 4, 5)}, real(count, channels, 3, 2)
+    header = f"g (float[n, {channels}, 4, 5] x) => (y)"
+    plain = parse_model(f"{header} {{ y = Conv(x, w) }}")
+    plain.graph.initializer.append(numpy_helper.from_array(filters, "w"))
+    reorder = f"{DOMAIN}.ReorderInput" if channels >= block else "Identity"
+    regroup = "five = Reshape(c, split)  d = Reshape(five, joined)" if broadcasts else "d = Identity(c)"
+    saved = parse_model(f"""{header} <int64[5] split = {{0, -1, 0, 0, {block}}}, int64[4] joined = {{0, -1, 0, 0}}> {{
+        b = {reorder}(x)  c = {DOMAIN}.Conv(b, w)  {regroup}  y = {DOMAIN}.ReorderOutput <channels = {count}> (d) }}""")
+    saved.graph.initializer.append(numpy_helper.from_array(blocked_filters(filters, block), "w"))
+    for backend in "reference", "cpu":
+        onnxray(*run_words(tmp_path, saved, feeds, backend))
+        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+        np.testing.assert_allclose(got, runtime(plain, feeds)[0], atol=1e-4, strict=True)
