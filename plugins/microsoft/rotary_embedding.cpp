@@ -24,7 +24,7 @@ void infer_rotary_embedding(ShapeContext& node) {
   const Shape& tables = node.input(2).with_rank(2).shape();
   require_fit(node, 3, tables, "sin_cache");
   const int64_t turned = node.attribute<int64_t>("rotary_embedding_dim");
-  if (turned < 0) node.fail("rotary_embedding_dim must not be negative");
+  if (turned < 0 || turned % 2 != 0) node.fail("rotary_embedding_dim must be even and not negative");
   if (turned > 0) {
     const Dim head_size = x.size() == 4 ? x[3] : head_size_of(node, x[2], count_attribute(node, "num_heads"));
     node.require(le(turned, head_size), "rotary_embedding_dim must be at most the head size");

@@ -33,13 +33,20 @@ constexpr auto neutral_attributes = std::to_array<NeutralAttribute>({
     {"QMoE", "swiglu_limit_after_activation", 0},
 });
 
+/// ONNX Runtime takes any number but 1 for "off" in these, and any but 0 for "on" in others.
+constexpr auto switches =
+    std::to_array<std::string_view>({"ceil_mode", "do_rotary", "interleaved", "normalize_routing_weights",
+                                     "rotary_interleaved", "unidirectional", "use_sparse_mixer"});
+
 constexpr auto expert_activations =
     std::to_array<std::string_view>({"geglu", "gelu", "identity", "relu", "relu2", "silu", "swiglu"});
 
 std::optional<std::string> unknown_attribute(const Operator& definition, const Attribute& attribute) {
+  const auto* given = std::get_if<int64_t>(&attribute.value);
+  if (given != nullptr && *given != 0 && *given != 1 && std::ranges::count(switches, attribute.name) > 0)
+    return attribute.name + " other than 0 or 1";
   for (const NeutralAttribute& neutral : neutral_attributes) {
     if (neutral.op_type != definition.name || neutral.name != attribute.name) continue;
-    const auto* given = std::get_if<int64_t>(&attribute.value);
     if (given != nullptr && *given == neutral.value) return std::nullopt;
     return fmt::format("{} other than {}", neutral.name, neutral.value);
   }

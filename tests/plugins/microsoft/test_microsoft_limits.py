@@ -156,7 +156,12 @@ CASES = [
     (node("Inverse", X), "square"),
     (node("Trilu", X, strict=1), 'with the attribute "strict"'),
     (node("ConvTransposeWithDynamicPads", X, real(2, 1, 3), np.array([0, 0]), auto_pad="VALID"), "with auto_pad"),
-    (node("ReorderOutput", real(1, 4, 2, 2), channels=4, domain="com.microsoft.nchwc"), "another processor"),
+    (node("ReorderOutput", real(1, 4, 2, 2), channels=4, domain="com.microsoft.nchwc"), "blocks"),
+    (node("MultiHeadAttention", X, X, X, num_heads=1, unidirectional=2), "unidirectional other than 0 or 1"),
+    (
+        node("RotaryEmbedding", X, np.array([0]), real(9, 1), real(9, 1), num_heads=1, rotary_embedding_dim=1),
+        "must be even",
+    ),
 ]
 
 
