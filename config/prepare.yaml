@@ -29,4 +29,5 @@ passes:
   - remove_dead
   - localize_weights
   - tie_weights
+  - guard_reshapes
   - declare_shapes: {intermediates: true, residuals_apart: true}

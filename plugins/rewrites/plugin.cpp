@@ -68,6 +68,9 @@ ONNXRAY_PLUGIN("rewrites", registry) {
       "Moves a weight into the subgraphs of a generation loop, unless all read it")
       .by_default();
   add("tie_weights", tie_weights, "Replaces the transposed copy of a weight with a Transpose").runs_last().by_default();
+  add("guard_reshapes", guard_reshapes, "Keeps ONNX Runtime from putting a -1 beside an empty axis in a Reshape")
+      .runs_last()
+      .by_default();
   add("declare_shapes", declare_shapes, "Writes the type and shape of every value")
       .option("intermediates", true, "Also those of values that are no output of the model")
       .option("residuals_apart", true, "Spell sizes so that ONNX Runtime makes no new SkipLayerNormalization")

@@ -17,6 +17,7 @@ void spell_out_sizes(RewriteContext& context);
 
 void fold_shapes(RewriteContext& context);
 void shrink_shapes(RewriteContext& context);
+void guard_reshapes(RewriteContext& context);
 void fold_constants(RewriteContext& context);
 
 void remove_no_ops(RewriteContext& context);

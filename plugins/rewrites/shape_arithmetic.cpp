@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "node_writer.h"
 #include "reshape_target.h"
 #include "rewrites.h"
 
@@ -10,6 +11,7 @@ namespace onnxray::rewrites {
 namespace {
 
 constexpr int first_opset_with_integer_concat = 4;
+constexpr int first_opset_with_integer_abs = 6;
 constexpr int first_opset_with_shape_range = 15;
 
 size_t hash_of_sizes(const std::vector<Dim>& sizes) {
@@ -27,6 +29,29 @@ bool fix_reshape_target(RewriteContext& context, const Node& node) {
   const std::optional<Integers> target = constant_target(context, node, node.input(0));
   if (!target) return false;
   become(context.model(), node, "Reshape", {node.input(0), add_integers(context.model(), node, "shape", *target)});
+  return true;
+}
+
+/// ONNX Runtime replaces the only computed size of a joined target with -1, and then fails if a 0 beside it copies an
+/// empty axis. It does not look through an Abs.
+bool guard_reshape_target(RewriteContext& context, const Node& node) {
+  const Node* join = is_op(context, &node, "Reshape") ? made_by(context, node.input(1), "Concat") : nullptr;
+  if (join == nullptr || node.opset() < first_opset_with_integer_abs || !can_write(context, "Abs") ||
+      attribute_or<int64_t>(node, "allowzero", 0) != 0 ||
+      std::ranges::count_if(join->inputs(), [&](const Value* part) { return is_computed(context, part); }) != 1) {
+    return false;
+  }
+  const std::optional<std::vector<Dim>> target = known_sizes(context, node.input(1));
+  const Shape* from = shape_of(context, node.input(0));
+  bool may_copy_empty = false;
+  for (size_t axis = 0; target && from != nullptr && axis < target->size(); ++axis) {
+    if (!holds_at(context, node, ge((*target)[axis], 0))) return false;
+    if ((*target)[axis] == 0 && axis < from->size() && !holds_at(context, node, ge((*from)[axis], 1)))
+      may_copy_empty = true;
+  }
+  if (!may_copy_empty) return false;
+  redirect(context.model(), node, 1, *NodeWriter(context.model(), node)("Abs", {node.input(1)}));
+  context.refresh_shapes();
   return true;
 }
 
@@ -144,6 +169,10 @@ void shrink_shapes(RewriteContext& context) {
   for (const Graph* graph : context.model().graphs()) {
     if (graph->parent() == nullptr || !graph->parent()->is_removed()) SizeSharing(context, *graph).run();
   }
+}
+
+void guard_reshapes(RewriteContext& context) {
+  for_each_node(context, [&](const Node& node) { return guard_reshape_target(context, node); });
 }
 
 }  // namespace onnxray::rewrites

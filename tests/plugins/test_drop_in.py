@@ -174,6 +174,63 @@ def test_the_runtime_learns_no_number_from_which_it_infers_a_wrong_size(annotate
     assert shapes(inferred)["p"][2] == 1
 
 
+def choice(result, condition, body):
+    """An If that takes the branch `body`, which ends in the operator and operands of its result."""
+    *nodes, last = body.split(";")
+    return f"""{result} = If({condition}) <
+        then_branch = a () => (float[?] {result}_a) {{ {" ".join(nodes)} {result}_a = {last} }},
+        else_branch = b () => (float[?] {result}_b) {{ {result}_b = Abs(x) }}>"""
+
+
+# ONNX Runtime does not infer the sizes behind a Loop, so it folds no Shape of them in the original.
+FIXED = "size = Shape(same)  length = Squeeze(size)  fixed = Equal(length, three)"
+UNSEEN = """g (float[3] x) => (float[?] y) <int64 three = {3}, int64 once = {1}, bool always = {1}> {
+    same = Loop(once, always, x) <body = b (int64 i, bool c, float[?] p) => (bool d, float[?] q) {
+        d = Identity(c)  q = Neg(p) }>  v = Tanh(same)"""
+
+OPTIMIZED = {
+    "a value that only a Shape and a branch read": (
+        f"{UNSEEN} s = Shape(v)  {choice('r', 'always', 'Neg(v)')}  y = Expand(r, s) }}",
+        x(3),
+    ),
+    "a branch in a branch": (
+        f"""{UNSEEN} {FIXED}
+        {choice("y", "fixed", choice("r", "always", "Neg(x)") + "; d1 = Sin(r); f1 = Cos(r); Add(d1, f1)")} }}""",
+        x(3),
+    ),
+    "a captured value behind a window that ceil_mode drops": (
+        """g (float[1, 1, 2] x) => (float[?, ?, ?] y) <int64 trips = {2}> {
+        pooled = MaxPool <kernel_shape = [1], strides = [3], ceil_mode = 1> (x)  v = Neg(pooled)
+        same = Identity(x)  s = Shape(same)  start = Reshape(same, s)
+        y = Loop(trips, , start) <body = b (int64 i, bool c, float[?, ?, ?] p) => (bool d, float[?, ?, ?] q) {
+            d = Identity(c)  q = Mul(p, v) }> }""",
+        x(1, 1, 2),
+    ),
+    "a target that folds to one computed size beside a 0": (
+        """g (float[n, m, 6] x) => (float[?, ?, ?] y) <int64[1] zero = {0}, int64[1] two = {2}> {
+        m = Shape <start = 1, end = 2> (x)  rows = Mul(m, two)  six = Shape <start = 2> (x)  columns = Div(six, two)
+        target = Concat <axis = 0> (zero, rows, columns)  y = Reshape(x, target) }""",
+        x(0, 2, 6),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", OPTIMIZED)
+def test_the_optimizer_takes_a_written_model(model_file, case):
+    text, data = OPTIMIZED[case]
+    original = parse_model(text, 18)
+    expected = onnxruntime.InferenceSession(original.SerializeToString()).run(None, {"x": data})[0]
+    for written, _ in written_versions(model_file(original), [{"x": data}]):
+        got = onnxruntime.InferenceSession(written.SerializeToString()).run(None, {"x": data})[0]
+        np.testing.assert_allclose(got, expected, rtol=1e-5, strict=True)
+
+
+def test_numbers_stay_plain_where_a_branch_reads_the_value_that_decides_it(annotated):
+    model = annotated(f"""{UNSEEN} s = Shape(v)  length = Squeeze(s)  fixed = Equal(length, three)
+        {choice("y", "fixed", "Neg(v)")} }}""")
+    assert shapes(model)["v"] == [3]
+
+
 def test_a_prepared_int8_model_loads_with_exact_products(model_file):
     path = model_file("""g (uint8[n, 2] x) => (int32[n, 1] y)
         <int8[2, 1] v = {100, 2}, int8[2, 1] w = {3, -100}, int8 v_zero = {0}, int8 w_zero = {0}, uint8 zero = {0}> {

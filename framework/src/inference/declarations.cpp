@@ -7,6 +7,7 @@
 
 #include "algebra/syntax.h"
 #include "inference/inferrer.h"
+#include "inference/inlining.h"
 #include "onnxray/flow/walk.h"
 
 namespace onnxray::inference {
@@ -42,6 +43,7 @@ Declarations::Declarations(const Inferrer& spelled, const Inferrer& proved)
       withhold_sources(*graph, failure == Inferrer::Failure::OfRank ? Withheld::Rank : Withheld::Numbers);
   }
   withhold_from_misleading_nodes();
+  if (graphs.size() > 1) withhold_around_subgraphs(graphs);
   for (const Graph* graph : graphs) declare(*graph);
 }
 
@@ -102,6 +104,23 @@ void Declarations::withhold_from_misleading_nodes() {
   withheld_ = std::move(before);
 }
 
+// A runtime puts up with a declared size that differs from the one that it infers, but not in a value that a subgraph
+// captures. And it folds no more conditions than before, if no Shape gives it new numbers.
+void Declarations::withhold_around_subgraphs(const std::vector<const Graph*>& graphs) {
+  bool is_misled = false;
+  std::vector<const Value*> captured;
+  std::vector<const Value*> measured;
+  for (const Graph* graph : graphs) {
+    for (const Node* node : graph->nodes()) {
+      is_misled = is_misled || proved_.misleads_loaders(*node);
+      if (node->has_subgraphs()) std::ranges::copy(node->captures(), std::back_inserter(captured));
+      if (proved_.reads_only_shape(*node)) measured.push_back(node->input(0));
+    }
+  }
+  if (is_misled) withhold_sources(std::move(captured), Withheld::Numbers);
+  if (trips_inlining(proved_)) withhold_sources(std::move(measured), Withheld::NewNumbers);
+}
+
 Dim Declarations::text_of(const Dim& size) {
   if (size.is_integer() || size.is_unknown()) return size;
   const auto [entry, is_new] = texts_.try_emplace(size, Dim::unknown());
@@ -159,7 +178,7 @@ Type Declarations::declaration_of(const Value& value) {
   for (size_t axis = 0; type.shape && type.shape->size() == declared.shape->size() && axis < type.shape->size();
        ++axis) {
     const Dim& size = (*declared.shape)[axis];
-    if (size.is_integer() && size == spelled.value()[axis] && withheld == Withheld::Nothing) (*type.shape)[axis] = size;
+    if (size.is_integer() && size == spelled.value()[axis] && withheld < Withheld::Numbers) (*type.shape)[axis] = size;
   }
 
   // onnx's checker wants a rank for each of the model's outputs. Runtimes take a Loop's counter in the declared rank.

@@ -25,12 +25,14 @@ class Declarations {
   [[nodiscard]] const Inferrer& spelled() const { return spelled_; }
 
  private:
-  /// What a runtime must not learn about a value, lest it refuse a subgraph that never runs, or infer a wrong size.
-  enum class Withheld : uint8_t { Nothing, Numbers, Rank };
+  /// What a runtime must not learn about a value, lest it refuse the model or infer a wrong size. New numbers are those
+  /// that the file does not declare yet.
+  enum class Withheld : uint8_t { Nothing, NewNumbers, Numbers, Rank };
 
   void withhold_sources(const Graph& graph, Withheld what);
   void withhold_sources(std::vector<const Value*> pending, Withheld what);
   void withhold_from_misleading_nodes();
+  void withhold_around_subgraphs(const std::vector<const Graph*>& graphs);
   [[nodiscard]] Type reconciled(const Type& spelled, const Type& proved, Withheld withheld);
   [[nodiscard]] Type declaration_of(const Value& value);
   void declare(const Graph& graph);

@@ -259,6 +259,11 @@ Inferrer::Failure Inferrer::failure(const Graph& graph) const {
   return found != dead_graphs_.end() ? found->second : Failure::None;
 }
 
+bool Inferrer::reads_only_shape(const Node& node) const {
+  const Operator* definition = registry_->find_operator(node);
+  return definition != nullptr && definition->shape_only_inputs.contains(0);
+}
+
 const Loss* Inferrer::loss(const Node& node) const {
   const auto found = losses_.find(&node);
   return found != losses_.end() ? &found->second : nullptr;

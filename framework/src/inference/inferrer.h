@@ -82,6 +82,8 @@ class Inferrer {
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Symbols& symbols() const { return symbols_; }
   [[nodiscard]] Failure failure(const Graph& graph) const;
+  /// Whether the node takes nothing but the shape from its first input.
+  [[nodiscard]] bool reads_only_shape(const Node& node) const;
   [[nodiscard]] bool rank_varies(const Value& value) const { return slots_[value].rank_varies; }
   [[nodiscard]] bool keeps_declared_sizes(const Value& value) const { return kept_graphs_.contains(&value.graph()); }
 

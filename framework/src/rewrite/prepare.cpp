@@ -59,8 +59,10 @@ RewriteReport Pipeline::prepare(const Registry& registry, Model& model, const Pr
   if (!passes || (!passes->empty() && passes->size() == rest.passes->size())) {
     std::ranges::copy(default_rewrites(registry), std::back_inserter(names));
     if (names.empty()) throw Error("no rewrites are installed");
-    // A target may take only weights that are stored as it reads them.
-    if (std::ranges::count(names, "fit_target") != 0) std::erase(names, "tie_weights");
+    // These add nodes for ONNX Runtime, which a target may not take.
+    if (std::ranges::count(names, "fit_target") != 0) {
+      for (const char* name : {"tie_weights", "guard_reshapes"}) std::erase(names, name);
+    }
     if (asks_for_opset_with_attention(names, settings)) {
       names.insert(names.end(), {"fuse_rotary_embedding", "fuse_attention"});
       if (std::ranges::count(options.skip, "fuse_attention") == 0) explained.emplace_back("fuse_attention");
