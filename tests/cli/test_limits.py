@@ -169,8 +169,6 @@ GREEDY = {
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("name", GREEDY)
 def test_a_greedy_model_gets_little_work(tmp_path, name, command):
-    if (name, command) == ("many axes that may be empty", "diff"):
-        pytest.skip("its proofs use up their budgets, which takes a third of the cap")
     path = saved(tmp_path, GREEDY[name])
     graph = onnx.load(path).graph
     done = capped(command, path, None, *(ports[0].name if ports else "x" for ports in (graph.input, graph.output)))

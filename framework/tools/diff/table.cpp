@@ -6,8 +6,9 @@
 namespace onnxray::terms {
 namespace {
 
-/// A new size is held against this many others, by the prover.
+/// A new size is held against this many others, by the prover, until it has had so many questions.
 constexpr size_t most_size_classes = 48;
+constexpr int64_t most_size_comparisons = 100'000;
 
 bool is_regular(const Axis& axis) { return axis.period == axis.size; }
 
@@ -39,8 +40,9 @@ Dim Table::canonical(const Dim& size) {
   if (const auto known = canonical_sizes_.find(simple); known != canonical_sizes_.end()) {
     simple = known->second;
   } else if (!simple.is_integer()) {
-    const auto equal =
-        std::ranges::find_if(size_classes_, [&](const Dim& old) { return facts_.proves(eq(old, simple)); });
+    const auto equal = std::ranges::find_if(size_classes_, [&](const Dim& old) {
+      return ++size_comparisons_ <= most_size_comparisons && facts_.proves(eq(old, simple));
+    });
     const Dim found = equal != size_classes_.end() ? *equal : simple;
     if (equal == size_classes_.end() && size_classes_.size() < most_size_classes) size_classes_.push_back(simple);
     canonical_sizes_.emplace(std::exchange(simple, found), found);

@@ -106,6 +106,7 @@ class Table {
   std::unordered_map<std::string, size_t> numbers_;
   std::unordered_map<Dim, Dim> canonical_sizes_;
   std::vector<Dim> size_classes_;
+  int64_t size_comparisons_ = 0;
   std::unordered_map<Dim, int64_t> size_numbers_;
   std::unordered_map<TensorPtr, Term> constant_terms_;
   std::unordered_multimap<size_t, size_t> constants_by_hash_;
