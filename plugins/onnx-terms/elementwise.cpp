@@ -18,6 +18,17 @@ void each_element_in_any_order(TermContext& node) {
       0, node.elementwise(node.signature(), node.inputs(), node.output_type(0), {.commutes = node.input_count() == 2}));
 }
 
+/// Of 0 and -0, runtimes take one by its position.
+void extreme(TermContext& node) {
+  if (is_floating(node.output_type(0))) return each_element(node);
+  each_element_in_any_order(node);
+}
+
+void remainder(TermContext& node) {
+  const ElementType type = node.output_type(0);
+  node.set_output(0, node.elementwise(node.signature(), node.inputs(), type, {.may_fail = is_integer(type)}));
+}
+
 /// If each element of input `side` is `neutral`, makes the output the other input.
 bool drops_neutral(TermContext& node, size_t side, double neutral) {
   if (node.number(node.input(side)) != neutral) return false;
@@ -126,16 +137,16 @@ void register_elementwise(Registry& registry) {
                       "Not",         "Reciprocal", "Relu",     "Round", "Selu",      "Sigmoid", "Sign",  "Sin",
                       "Sinh",        "Softplus",   "Softsign", "Sqrt",  "Swish",     "Tan",     "Tanh"},
                      each_element, {7});
-  attach_each<Terms>(registry, "", {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Mod", "PRelu"}, each_element,
-                     {7});
-  attach_each<Terms>(registry, "",
-                     {"BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Max", "Mean", "Min", "Sum", "Xor"},
+  attach_each<Terms>(registry, "", {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "PRelu"}, each_element, {7});
+  attach_each<Terms>(registry, "", {"BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Mean", "Sum", "Xor"},
                      each_element_in_any_order, {8});
   attach_each<Terms>(registry, "", {"Add"}, add, {7});
   attach_each<Terms>(registry, "", {"And"}, logic<1>, {7});
   attach_each<Terms>(registry, "", {"Cast", "CastLike"}, cast, {6});
   attach_each<Terms>(registry, "", {"Div"}, divide, {7});
   attach_each<Terms>(registry, "", {"Gelu"}, gelu, {20});
+  attach_each<Terms>(registry, "", {"Max", "Min"}, extreme, {8});
+  attach_each<Terms>(registry, "", {"Mod"}, remainder);
   attach_each<Terms>(registry, "", {"Mul"}, multiply, {7});
   attach_each<Terms>(registry, "", {"Or"}, logic<0>, {7});
   attach_each<Terms>(registry, "", {"Pow"}, power, {7});

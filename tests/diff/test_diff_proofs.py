@@ -7,6 +7,8 @@ from networks import with_weights
 from onnx import numpy_helper
 
 from command import onnxray, refusal
+from text_model import parse_model
+from trials import runtime
 
 CONSTANTS = """<float zero = {0}, float one = {1}, float two = {2}, float c41 = {41}, float r41 = {0.024390243},
   float big = {12582912}, float huge = {1e30}, float minute = {1e-30}, int64[1] i0 = {0}, int64[1] i1 = {1},
@@ -29,6 +31,7 @@ def loop(step):
 
 EXACT = [
     ("a = Relu(x) y = Add(a, z)", "other = Relu(x) y = Add(z, other)"),
+    ("y = Relu(x)", "unread = Softmax(z) y = Relu(x)"),
     ("y = LeakyRelu(x)", "y = LeakyRelu <alpha = 0.01> (x)"),
     ("t = Transpose(x) r = Relu(t) y = Transpose(r)", "y = Relu(x)"),
     ("u = Unsqueeze(x, i0) y = Reshape(u, all)", "y = Reshape(x, all)"),
@@ -57,6 +60,7 @@ UNLIKE = [
     ("p = MatMul(x, w) a = Add(p, big) y = Sub(a, big)", "y = MatMul(x, w)"),
     ("a = Mul(x, huge) y = Mul(a, minute)", "y = Identity(x)"),
     ("a = Add(x, zero) y = Div(one, a)", "y = Div(one, x)"),
+    ("m = Max(x, z) y = Div(one, m)", "m = Max(z, x) y = Div(one, m)"),  # ONNX Runtime's Max of 0 and -0 is the first
     ("h = Cast <to = 10> (x) y = Cast <to = 1> (h)", "y = Identity(x)"),
     # Axes of one name may have two sizes, and a size may be 0.
     ("size = Shape(z) y = Expand(x, size)", "y = Identity(x)"),
@@ -77,6 +81,7 @@ UNLIKE = [
     ("y = Gemm(s, w)", "y = Gemm <transB = 1> (s, w)"),
     ("y = Softmax <axis = 0> (s)", "y = Softmax(s)"),
     ("y = Slice(x, i0, i2, i1)", "y = Slice(x, i0, i4, i1, i2)"),
+    ("y = Identity(b)", "k = Reshape(s, all) p = ArgMax(k) y = Reshape(b, p)"),
     ("a = NonZero(x) y = Shape(a)", "a = NonZero(z) y = Shape(a)"),
     ("r = RandomNormalLike(x) y = Sub(r, r)", "r = RandomNormalLike(x) t = RandomNormalLike(x) y = Sub(r, t)"),
     (branch("Relu(x)", "Neg(x)"), branch("Neg(x)", "Relu(x)")),
@@ -96,6 +101,29 @@ def test_equal_pairs_are_proved_without_a_run(a, b, diff):
 def test_unlike_pairs_are_not_proved(a, b, diff):
     found = diff(model(a), model(b))
     assert found["verdict"] != "equal" and found["unproved"]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "Gather(table, i)",
+        "Reshape(table, i)",
+        "Div(i, i)",
+        "Mod(i, i)",
+        "Resize(table, , x)",
+        "If(c) <then_branch = t () => (u) { u = Gather(table, i) }, else_branch = e () => (v) { v = Neg(x) }>",
+    ],
+)
+def test_a_node_that_fails_on_some_data_counts_though_no_output_needs_it(check, diff):
+    text = "g (float[1] x, int64[1] i, bool c) => (y) <float[2] table = {{1, 2}}> {{ {} y = Relu(x) }}"
+    plain, checked = text.format(""), text.format(f"unread = {check}")
+    index = 0 if check.startswith(("Div", "Mod")) else 7
+    feeds = {"x": np.float32([-1]), "i": np.int64([index]), "c": np.array(True)}
+    runtime(parse_model(plain), feeds)
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        runtime(parse_model(checked), feeds)
+    assert "may fail on some data" in diff(plain, checked)["unproved"][0]["message"]
+    assert diff(checked, plain)["verdict"] == diff(checked, checked)["verdict"] == "equal"
 
 
 def test_the_last_bit_of_a_weight_counts_where_nothing_was_folded(diff):

@@ -54,6 +54,8 @@ class ONNXRAY_API TermContext : public NodeContext {
     bool commutes = false;
     /// A number that multiplies one operand may multiply the result instead.
     bool is_multilinear = false;
+    /// A run fails on some operands, as on an integer divisor of 0.
+    bool may_fail = false;
   };
 
   [[nodiscard]] const Term& input(size_t index) const;

@@ -108,6 +108,14 @@ std::optional<Diagnostic> new_requirement(Numbering& a, Numbering& b) {
   return std::nullopt;
 }
 
+std::optional<Diagnostic> new_failure(const Numbering& a, const Numbering& b) {
+  for (const auto& [number, node] : b.applied) {
+    if (node != nullptr && !a.applied.contains(number))
+      return {{node->place(), "it may fail on some data, and A has no such node"}};
+  }
+  return std::nullopt;
+}
+
 // Shape rules and folding take types that the specification does not, as int32 pads or the Ceil of an integer.
 std::optional<Diagnostic> new_refusal(const Registry& registry, const Pairing& pairing) {
   const std::string runtime = "onnxruntime";

@@ -75,6 +75,19 @@ bool Numbering::may_round(const Node& node) const {
          std::ranges::all_of(node.outputs(), is_free);
 }
 
+// What constants and input sizes can get wrong is among the requirements, and a float is wrong only as a size.
+void Numbering::applies(const Node& node, size_t id) {
+  const auto is_harmless = [&](const Value* input) {
+    if (input == nullptr) return true;
+    const Term& term = terms_[*input];
+    return term.content || is_floating(term.element_type) || term.element_type == ElementType::Bool;
+  };
+  const auto is_sized = [&](const Value* output) { return output == nullptr || proved_shape(*output, false); };
+  const bool is_safe = subject_.registry.find_operator(node) != nullptr && !node.has_subgraphs() &&
+                       std::ranges::all_of(node.inputs(), is_harmless) && std::ranges::all_of(node.outputs(), is_sized);
+  applied.emplace(table.number(Key("applied").add(id).add(scope_)), is_safe ? nullptr : &node);
+}
+
 // An input of a subgraph is known by its position and its depth, so bodies that do the same get one number.
 void Numbering::add_body(Key& key, const Graph& body) {
   std::vector<Term> inputs;
@@ -271,6 +284,7 @@ std::vector<Term> Numbering::as_function(const Node& node, const Operator* defin
   // Two samplers in one model are unlike, but the first of one model is like the first of the other.
   if (definition == nullptr || !definition->is_deterministic(node)) key.add("draw").add(draws_[table.number(key)]++);
   const size_t id = table.number(key);
+  applies(node, id);
   const auto [entry, is_new] = table.results.try_emplace(id, node.outputs().size());
   for (size_t index = 0; is_new && index < node.outputs().size(); ++index) {
     if (node.output(index) != nullptr) entry->second[index] = opaque(table.new_number(), *node.output(index));
@@ -292,7 +306,16 @@ std::vector<Term> Numbering::outputs_of(const Node& node) {
   if (!outputs && definition->is_deterministic(node)) outputs = by_folding(node, *definition);
   if (!outputs) outputs = by_rule(node, *definition);
   if (!outputs) outputs = as_view(node, *definition);
-  return outputs ? std::move(*outputs) : as_function(node, definition);
+  if (!outputs) return as_function(node, definition);
+  // Inference may know the only shape with which the node can succeed, though data must still name it.
+  for (size_t index = 0; index < node.inputs().size(); ++index) {
+    if (node.input(index) == nullptr) continue;
+    const Term& term = terms_[*node.input(index)];
+    const bool shapes_output = definition->size_inputs.contains(index) || definition->axes_inputs.contains(index);
+    if (shapes_output && !term.content && table.sizes_row(term.source.id) == nullptr)
+      applies(node, table.number(key_of(node, definition)));
+  }
+  return std::move(*outputs);
 }
 
 std::vector<Term> Numbering::enter(const Graph& graph, std::span<const Term> inputs) {

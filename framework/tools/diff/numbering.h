@@ -47,6 +47,11 @@ class Numbering {
   /// The graphs that were numbered with their shapes, each with its scope.
   std::vector<std::pair<const Graph*, size_t>> scopes;
 
+  /// Notes that `node` computes the function with the number `id`, which may not be defined for all operands.
+  void applies(const Node& node, size_t id);
+  /// The numbers of those functions, each joined with its scope, and their nodes if they may fail on some data.
+  std::map<size_t, const Node*> applied;
+
   Table& table;
   Layers& layers;
 

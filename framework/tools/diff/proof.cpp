@@ -22,7 +22,8 @@ Dim size_of(const InputSignature::Axis& axis) {
   return axis.is_bound() ? Dim(axis.range.low) : Dim::symbol(axis.own_name, axis.range);
 }
 
-/// Values are equal where both models run. That B runs wherever A does is shown from their requirements.
+/// Values are equal where both models run. That B runs wherever A does is shown from their requirements, and
+/// from the nodes that may fail on data.
 class Prover {
  public:
   Prover(const Registry& registry, const Pairing& pairing)
@@ -79,7 +80,8 @@ class Prover {
       }
     }
     if (!unproved.empty()) return first_unproved(unproved);
-    return b_shapes_ ? new_requirement(a, b) : std::nullopt;
+    if (std::optional<Diagnostic> demand = b_shapes_ ? new_requirement(a, b) : std::nullopt) return demand;
+    return new_failure(a, b);
   }
 
   Term input_term(Numbering& a, const Value& input) {

@@ -177,6 +177,7 @@ Term TermContext::elementwise(std::string_view name, std::vector<Term> operands,
   key.add(name).add(type);
   for (const size_t row : rows) key.add(row);
   const size_t id = table.number(key);
+  if (laws.may_fail) numbering_->applies(*subject_, id);
   if (operands.size() == 1) table.applications.insert({id, {std::string(name), std::move(operands), true}});
   return {{id, factor, view}, type, std::move(common)};
 }
@@ -189,6 +190,7 @@ Term TermContext::function(std::string_view name, std::vector<Term> operands, st
   key.add(name).add(output_type(0)).add(numbering_->scope());
   for (const Term& operand : operands) key.add(table.identity(operand));
   const size_t id = table.number(key);
+  numbering_->applies(*subject_, id);
   if (!table.results.contains(id)) {
     table.results[id] = {shape ? Term{{id}, output_type(0), std::move(shape)}
                                : numbering_->opaque(id, *subject_->output(0))};
@@ -241,7 +243,7 @@ Term TermContext::product(const Term& a, const Term& b) const {
 
 Term TermContext::quotient(const Term& a, const Term& b) const {
   const std::optional<Term> folded = with_constant(a, b, true, true);
-  return folded ? *folded : elementwise("Div", {a, b}, output_type(0));
+  return folded ? *folded : elementwise("Div", {a, b}, output_type(0), {.may_fail = is_integer(output_type(0))});
 }
 
 Term TermContext::scaled(const Term& term, double number) const {
