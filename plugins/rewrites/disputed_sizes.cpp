@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "rewrites.h"
+#include "node_writer.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -39,15 +39,32 @@ bool give_resize_sizes(RewriteContext& context, Node& node) {
   if (!is_disputed || (std::ranges::count(kept, 1) != 0 && !can_compute)) return false;
 
   Model& model = context.model();
+  const NodeWriter add(model, node);
   const Value* sizes = &add_integers(model, node, "sizes", fixed);
-  const auto add = [&](const char* op_type, const std::vector<ValueRef>& inputs) {
-    const std::string name = model.fresh_name(node.output(0)->name() + "_sizes");
-    return model.edit(node.graph()).add_node(op_type, inputs, {name}, {}, &node).output(0);
-  };
   if (std::ranges::count(kept, 1) != 0)
     sizes = add("Add", {add("Mul", {add("Shape", {node.input(0)}), add_integers(model, node, "kept", kept)}), sizes});
   redirect(model, node, 2, add_constant(model, node, "scales", Tensor(ElementType::Float, {0})));
   node.set_input(3, sizes);
+  return true;
+}
+
+/// A negative end pad becomes a Slice, unless the positions in the input are a result.
+bool set_pads(RewriteContext& context, Node& pool, Integers pads) {
+  const size_t rank = pads.size() / 2;
+  Integers axes;
+  Integers ends;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (pads[rank + axis] >= 0) continue;
+    axes.push_back(static_cast<int64_t>(axis + 2));
+    ends.push_back(std::exchange(pads[rank + axis], 0));
+  }
+  if (!axes.empty()) {
+    if (pool.output(1) != nullptr || !can_write(context, "Slice")) return false;
+    const NodeWriter add(context.model(), pool);
+    pool.set_input(
+        0, add("Slice", {pool.input(0), add.integers(Integers(axes.size())), add.integers(ends), add.integers(axes)}));
+  }
+  pool.set_attribute("pads", std::move(pads));
   return true;
 }
 
@@ -73,6 +90,7 @@ bool pad_instead_of_rounding_up(RewriteContext& context, Node& node) {
   Integers more = pads;
   Integers less = pads;
   bool is_disputed = false;
+  bool can_round_down = true;
   for (size_t axis = 0; axis < rank; ++axis) {
     const int64_t extent = (kernel[axis] - 1) * dilations[axis] + 1;
     const int64_t end = pads[rank + axis];
@@ -87,21 +105,22 @@ bool pad_instead_of_rounding_up(RewriteContext& context, Node& node) {
       less[rank + axis] = may_drop ? start + extent - size.integer() - pads[axis] : end;
       more[rank + axis] = std::max(end, start + extent - size.integer() - pads[axis]);
     }
+    // Rounding down, ONNX Runtime gives one window even to an axis that is too short for it.
+    can_round_down =
+        can_round_down && (strides[axis] == 1 || holds_at(context, node, ge(slack + more[rank + axis] - end, 0)));
   }
   if (!is_disputed) return false;
   const auto are_valid = [&](const Integers& changed) {
     const std::span<const int64_t> ends = std::span(changed).subspan(rank);
     return std::ranges::equal(ends, kernel, [](int64_t end, int64_t taps) { return end >= 0 && end < taps; });
   };
-  if (are_valid(less) && less != pads) {
-    node.set_attribute("pads", less);
-  } else if (are_valid(more) && (more == pads || attribute_or<int64_t>(node, "count_include_pad", 0) == 0)) {
+  if (!are_valid(less) && can_round_down && are_valid(more) &&
+      (more == pads || attribute_or<int64_t>(node, "count_include_pad", 0) == 0)) {
     node.set_attribute("pads", more);
     node.remove_attribute("ceil_mode");
-  } else {
-    return false;
+    return true;
   }
-  return true;
+  return less != pads && set_pads(context, node, std::move(less));
 }
 
 }  // namespace

@@ -108,6 +108,12 @@ CASES = {
         17,
         [{"x": x(1, 1, 5), "w": x(1, 1, 3)}],
     ),
+    "a dropped window beside an axis that is shorter than its window": (
+        """g (float[1, 1, 5, n] x) => (float[?, ?, ?, ?] y) {
+            y = MaxPool <kernel_shape = [1, 3], strides = [3, 2], ceil_mode = 1> (x) }""",
+        17,
+        [{"x": x(1, 1, 5, width)} for width in (1, 2, 6)],
+    ),
     "a branch that cannot run": (
         """g (float[6] x, bool use) => (float[?] y) <int64[1] one = {1}, int64[1] seven = {7}> {
             s = Shape(x)  t = Max(s, one)  same = Reshape(x, t)
