@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "cost/amounts.h"
 #include "cost/weights.h"
@@ -54,7 +55,7 @@ Dim usual_bytes(const CostContext& node) {
 class Counter {
  public:
   Counter(const Registry& registry, const Model& model, const ShapeInference& shapes, Cost& cost)
-      : registry_(registry), shapes_(shapes), cost_(cost), weights_(registry, model) {}
+      : registry_(registry), shapes_(shapes), cost_(cost), weights_(registry, model, shapes) {}
 
   /// A graph that never runs has weights, and nothing else.
   Account count(const Graph& graph, bool runs) {

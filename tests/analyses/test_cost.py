@@ -98,11 +98,19 @@ def test_weights_count_once_where_they_meet_data(cost):
     assert (found["parameters"], found["weight_bytes"]) == (5, 8)
 
 
-def test_packed_weights_count_as_the_numbers_in_them(cost):
-    model = parse_model(
-        one_node("float[n, 32] a", f"{MS}.MatMulNBits <K = 32, N = 4, bits = 4, block_size = 32> (a, b, q)")
-    )
+@pytest.mark.parametrize("source", ["initializer", "Constant", "call"])
+def test_packed_weights_count_as_the_numbers_in_them(cost, source):
+    product = f"{MS}.MatMulNBits <K = 32, N = 4, bits = 4, block_size = 32> (a, b, q)"
+    text = one_node("float[n, 32] a", product)
+    if source == "call":
+        text = f"""<ir_version: 10, opset_import: ["" : 21, "{MS}" : 1, "local" : 1]>
+          {one_node("float[n, 32] a", "local.Product(a, b, q)")}
+          <domain: "local", opset_import: ["{MS}" : 1]> Product (a, b, q) => (y) {{ y = {product} }}"""
+    model = parse_model(text)
     weights = {"b": np.zeros((4, 1, 16), np.uint8), "q": np.ones(4, np.float32)}
+    if source == "Constant":
+        packed = numpy_helper.from_array(weights.pop("b"))
+        model.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["b"], value=packed))
     model.graph.initializer.extend(numpy_helper.from_array(data, name) for name, data in weights.items())
     found = cost(model)
     assert (found["parameters"], found["weight_bytes"]) == (128 + 4, 64 + 16)
