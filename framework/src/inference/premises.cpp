@@ -171,8 +171,12 @@ Error Inferrer::explained(const Error& error) const {
       return changed;
     };
     if (Facts().decide(with_sizes(true)) != Truth::No) continue;
+    // Axes of one name are one symbol again, for which the condition may have a plain solution.
+    const Condition by_names = with_sizes(false);
+    const std::vector<Requirement> solved = simplified_requirements({{by_names, requirement.node, {}}});
     return error.with_note(fmt::format("{} requires {}, but {}", printable(requirement.node->place()),
-                                       printable(with_sizes(false).to_string()), fmt::join(causes, " and ")));
+                                       printable((solved.size() == 1 ? solved[0].condition : by_names).to_string()),
+                                       fmt::join(causes, " and ")));
   }
   Error named = error;
   constexpr size_t most_named = 8;

@@ -64,6 +64,17 @@ TEST_CASE("a requirement is stated once, with its node, and simplifies earlier s
   CHECK(found.type("back") == "float[1, 1, h]");
 }
 
+TEST_CASE("a broken requirement is solved for the name that its axes share") {
+  constexpr std::string_view with_table = R"(
+    main (float[n] X, float[n] Z) => (Y) <float[4] table = {1, 2, 3, 4}, int64[1] zero = {0}> {
+      count = Shape(X)
+      rows = Slice(table, zero, count)
+      Y = Add(Z, rows)
+    })";
+  CHECK(doctest::String(inference_error(with_table, {.dims = {{"n", {6, 6}}}}).c_str()) ==
+        Contains("requires n <= 4, but n = 6"));
+}
+
 TEST_CASE("a size that breaks a requirement is refused with it") {
   const doctest::String message = inference_error(pool_and_restore, {.dims = {{"h", {37, 37}}}}).c_str();
   CHECK(message == Contains("\"join\""));
