@@ -8,8 +8,6 @@
 namespace onnxray::cli {
 namespace {
 
-constexpr const char* usual_backend = "opencl";
-
 Json devices_json(const std::vector<Device>& devices) {
   Json list = Json::array();
   int64_t index = 0;
@@ -34,42 +32,28 @@ void print_devices(const std::vector<Device>& devices) {
   }
 }
 
-/// Gives whether one of them has a device.
-bool print_other_backends(Registry& registry) {
-  bool has_any = false;
-  for (const std::string& name : registry.backend_names()) {
-    if (name == usual_backend) continue;
-    try {
-      const Backend& backend = registry.load_backend(name);
-      if (!backend.devices) continue;
-      const std::vector<Device> devices = backend.devices();
-      print_line(styled("With --backend " + printable(name), Style::Bold));
-      print_devices(devices);
-      has_any = true;
-    } catch (const Error& error) {
-      print_warnings({error.diagnostic()});
-    }
-  }
-  return has_any;
-}
-
 int run_devices(const Arguments& arguments) {
   Registry registry = open_workspace(arguments).registry.clone();
   const bool lists_all = !arguments.has("--backend") && !arguments.has("--json");
-  std::optional<Error> failure;
-  try {
-    const Backend& backend =
-        registry.load_backend(arguments.has("--backend") ? arguments.text("--backend") : usual_backend);
-    if (!backend.devices) throw Error("the backend " + in_quotes(backend.name) + " has no devices to choose from");
-    const std::vector<Device> devices = backend.devices();
-    if (lists_all) print_line(styled("With --backend " + backend.name, Style::Bold));
-    arguments.has("--json") ? print_json(devices_json(devices)) : print_devices(devices);
-  } catch (const Error& error) {
-    failure = error;
+  const std::string chosen = arguments.has("--backend") ? arguments.text("--backend") : "opencl";
+  std::vector<Diagnostic> failures;
+  bool has_listed = false;
+  for (const std::string& name : lists_all ? registry.backend_names() : std::vector{chosen}) {
+    try {
+      const Backend& backend = registry.load_backend(name);
+      if (!backend.devices && lists_all) continue;
+      if (!backend.devices) throw Error("the backend " + in_quotes(name) + " has no devices to choose from");
+      const std::vector<Device> devices = backend.devices();
+      if (lists_all) print_line(styled("With --backend " + printable(name), Style::Bold));
+      arguments.has("--json") ? print_json(devices_json(devices)) : print_devices(devices);
+      has_listed = true;
+    } catch (const Error& error) {
+      failures.push_back(error.diagnostic());
+    }
   }
-  const bool has_others = lists_all && print_other_backends(registry);
-  if (failure && !has_others) throw Error(*failure);
-  if (failure) print_warnings({failure->diagnostic()});
+  if (!has_listed && failures.empty()) throw Error("no installed backend has devices to choose from");
+  print_warnings({failures.begin() + (has_listed ? 0 : 1), failures.end()});
+  if (!has_listed) throw Error(failures.front());
   return 0;
 }
 
