@@ -3,17 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 
 namespace onnxray::gpu {
-namespace {
-
-std::string lowered(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
-}  // namespace
 
 Buffer::~Buffer() = default;
 Dispatch::~Dispatch() = default;
@@ -22,12 +14,13 @@ Context::~Context() = default;
 size_t choose_device(const std::vector<Device>& devices, std::string wish, std::string_view noun,
                      const std::function<int(size_t)>& merit) {
   if (wish.empty()) wish = environment_variable("ONNXRAY_DEVICE");
-  const std::string word = lowered(wish);
+  const std::string word = boost::to_lower_copy(wish);
   const auto matches = [&](size_t i) {
     if (word.empty()) return true;
     if (word.find_first_not_of("0123456789") == std::string::npos) return word == std::to_string(i);
     if (word == "cpu" || word == "gpu" || word == "accelerator") return word == devices[i].kind;
-    return lowered(devices[i].name + ' ' + devices[i].properties.at(0).second).find(word) != std::string::npos;
+    return boost::to_lower_copy(devices[i].name + ' ' + devices[i].properties.at(0).second).find(word) !=
+           std::string::npos;
   };
   std::optional<size_t> best;
   for (size_t i = 0; i < devices.size(); ++i) {

@@ -1,5 +1,7 @@
 #include "runtime/adapters.h"
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include "onnxray/gpu/device.h"
 
 namespace onnxray::webgpu {
@@ -8,7 +10,7 @@ namespace {
 Power power_named(std::string name) {
   const bool is_given = !name.empty();
   if (!is_given) name = gpu::environment_variable("WGPU_POWER_PREFERENCE");
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  boost::to_lower(name);
   if (name.empty() || name == "high") return Power::High;
   if (name == "low") return Power::Low;
   throw Error((is_given ? "the option power is " : "WGPU_POWER_PREFERENCE is ") + in_quotes(name) +

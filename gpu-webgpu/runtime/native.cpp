@@ -2,7 +2,9 @@
 
 #include <wgpu.h>
 
+#include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cstring>
 #include <sstream>
 
@@ -31,9 +33,8 @@ std::string text_of(WGPUStringView text) {
 }
 
 WGPUInstanceBackend wanted_apis() {
-  std::string list = gpu::environment_variable("WGPU_BACKEND");
-  for (char& letter : list)
-    letter = letter == ',' ? ' ' : static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  std::string list = boost::to_lower_copy(gpu::environment_variable("WGPU_BACKEND"));
+  std::ranges::replace(list, ',', ' ');
   WGPUInstanceBackend flags = 0;
   std::istringstream words(list);
   for (std::string word; words >> word;) {
