@@ -5,6 +5,7 @@
 
 #include "onnxray/flow/stages.h"
 #include "onnxray/stop.h"
+#include "rewrite/rewriter.h"
 
 namespace onnxray::rewrites {
 namespace {
@@ -64,10 +65,13 @@ void decompose(RewriteContext& context, const HasKernel& has_kernel, std::option
   const auto has_rule = [&](const Node* node) { return find_decomposition(registry, *node) != nullptr; };
   Model& model = context.model();
   if (refers_to_its_graph(model) || std::ranges::none_of(all_nodes(model), has_rule)) return;
-  // The context's inference may be older than some nodes.
   Draft first(context, model, steps);
-  first.begin_sweep();
-  if (std::ranges::none_of(nodes_without_kernel(registry, model, first.shapes(), has_kernel), has_rule)) return;
+  const ShapeInference* shapes = detail::Rewriter::current_shapes(context);
+  if (shapes == nullptr) {
+    first.begin_sweep();
+    shapes = &first.shapes();
+  }
+  if (std::ranges::none_of(nodes_without_kernel(registry, model, *shapes, has_kernel), has_rule)) return;
 
   // No edit can be taken back, so copies of the model show which nodes have to stay.
   NodeIds kept;

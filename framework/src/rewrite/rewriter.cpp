@@ -213,6 +213,13 @@ bool Rewriter::waits(RewriteContext& context) {
   return true;
 }
 
+const ShapeInference* Rewriter::current_shapes(const RewriteContext& context) {
+  Rewriter& self = *context.rewriter_;
+  const ShapeInference& shapes = self.shapes();
+  const bool has_edits = self.has_edits_since_inference_ || context.changes() != 0;
+  return has_edits || self.inferred_values_ != self.model.value_capacity() ? nullptr : &shapes;
+}
+
 const Rewrite& rewrite_named(const Registry& registry, const std::string& name) {
   if (const Rewrite* found = registry.find_rewrite(name)) return *found;
   std::vector<std::string> known;

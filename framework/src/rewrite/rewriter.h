@@ -25,6 +25,8 @@ class Rewriter {
   void warn(Diagnostic warning);
   /// `rewrites::waits_for_others`
   static bool waits(RewriteContext& context);
+  /// The context's inference; null if the model has changed since.
+  static const ShapeInference* current_shapes(const RewriteContext& context);
 
   const Registry& registry;
   Model& model;
