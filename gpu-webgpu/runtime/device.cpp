@@ -97,11 +97,6 @@ LogicalDevice::LogicalDevice(Adapter adapter)
 
 LogicalDevice::~LogicalDevice() {
   end_pass();
-  // wgpu-native ends the process when it is asked to wait for a lost device, as it is by a release.
-  if (loss_of(key_)) {
-    std::ignore = queue_.release();
-    std::ignore = handle_.release();
-  }
   const std::lock_guard guard(losses().lock);
   losses().by_key.erase(key_);
 }
