@@ -1,4 +1,6 @@
 #include "lines.cl"
+#define REAL Chunk
+#include "nearest.cl"
 
 DECLARE_CHUNKS(X)
 DECLARE_CHUNKS(Q)
@@ -26,8 +28,8 @@ kernel void quantize_dynamically(global const X* x, global Q* y, global S* scale
     high = LARGER(high, value);
   }
   JOIN(high, LARGER);
-  const Chunk scale = low == high ? (Chunk)1 : (high - low) / 255, zero = rounded(-low / scale, 0, 255);
+  const Chunk scale = low == high ? (Chunk)1 : ratio(high - low, 255), zero = rounded(ratio(-low, scale), 0, 255);
   if (scales) WRITE_RESULT(S, scales, scale);
   if (zeros) WRITE_RESULT(Q, zeros, zero);
-  if (y) EACH_CHUNK(i) WRITE(Q, y, i, rounded(READ(X, x, i) / scale, -zero, 255 - zero) + zero);
+  if (y) EACH_CHUNK(i) WRITE(Q, y, i, rounded(ratio(READ(X, x, i), scale), -zero, 255 - zero) + zero);
 }

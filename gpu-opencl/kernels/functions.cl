@@ -1,6 +1,8 @@
 // The functions that element-wise formulas call, beside those of prelude.cl.
 
 #include "lanes.cl"
+#define REAL V
+#include "nearest.cl"
 
 FORMULA_FUNCTIONS
 
@@ -14,7 +16,7 @@ INLINE long whole_power(long base, long exponent) {
 
 // The lowest integer divided by -1 would trap.
 #define IS_MINUS_ONE(b) ((b) < 0 && (b) == -1)
-#define quotient(a, b) ((b) == 0 ? FAIL() : IS_MINUS_ONE(b) ? 0 - (a) : (a) / (b))
+#define quotient(a, b) ((b) == 0 ? FAIL() : IS_MINUS_ONE(b) ? (long)minus(0, a) : (a) / (b))
 #define whole_remainder(a, b) ((b) == 0 ? FAIL() : IS_MINUS_ONE(b) ? 0 : (a) % (b))
 #define shifted_left(a, b) ((ulong)(b) < 64 ? (ulong)(a) << (b) : 0)
 #define shifted_right(a, b) \

@@ -2,6 +2,8 @@
 // so many bits, and `values` has what each stands for.
 
 #include "walk.cl"
+#define REAL float
+#include "nearest.cl"
 
 #define PARAMETERS                                                                                                  \
   global const S *restrict scales, long scale_varies, global const Q *restrict zeros, long zero_varies, long outer, \
@@ -66,7 +68,7 @@ INLINE float narrowed(float x) {
 
 // Halves round to even, and NaN becomes the lowest integer.
 INLINE int quantized(float x, float scale, float zero, float lowest, float highest) {
-  const float steps = narrowed(narrowed(x) / narrowed(scale));
+  const float steps = narrowed(ratio(narrowed(x), narrowed(scale)));
   const float bounded = steps >= lowest - zero ? (steps < highest - zero ? steps : highest - zero) : lowest - zero;
   // Adding 1.5 * 2^23 leaves the nearest integer in the low bits. Unlike rint, it is vectorized by CPU drivers.
   return as_int(bounded + 0x1.8p23f) - as_int(0x1.8p23f) + (int)zero;

@@ -61,7 +61,9 @@ Buffer::Buffer(Context& context, int64_t bytes, const void* content)
 }
 
 Buffer::Buffer(const Context& context, const Tensor& tensor)
-    : gpu::Buffer(std::ssize(tensor.bytes())), shared_(tensor) {
+    : gpu::Buffer(std::ssize(tensor.bytes())),
+      shared_(tensor),
+      is_aligned_(reinterpret_cast<uintptr_t>(tensor.bytes().data()) % context.device().alignment == 0) {
   cl_int status = CL_SUCCESS;
   handle_.reset(clCreateBuffer(context.handle(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes(),
                                const_cast<std::byte*>(tensor.bytes().data()), &status));
@@ -136,10 +138,11 @@ std::shared_ptr<const CompiledKernel> Context::built_in_kernel(const std::string
   const std::lock_guard guard(kernels_lock_);
   std::shared_ptr<const CompiledKernel>& kept = built_in_kernels_[file + ' ' + entry + '\n' + macros];
   if (kept) return kept;
-  const std::string source =
-      fmt::format("#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n#define FORMULA_FUNCTIONS {}\n{}{}{}",
-                  device_.traits.is_cpu, device_.cuts_loops, gpu::formula_functions(function_syntax),
-                  kernel_file("prelude.cl"), macros, kernel_text(file, entry));
+  const std::string source = fmt::format(
+      "#define IS_CPU {:d}\n#define CUTS_LOOPS {:d}\n#define DIVIDES_EXACTLY {:d}\n"
+      "#define FORMULA_FUNCTIONS {}\n{}{}{}",
+      device_.traits.is_cpu, device_.cuts_loops, device_.divides_exactly, gpu::formula_functions(function_syntax),
+      kernel_file("prelude.cl"), macros, kernel_text(file, entry));
   return kept = compile(source, entry, false);
 }
 
@@ -148,6 +151,7 @@ std::shared_ptr<const CompiledKernel> Context::compile(const std::string& source
   auto made = std::make_shared<CompiledKernel>();
   made->program = build(source, entry, describes);
   made->entry = entry;
+  made->is_users = describes;
   cl_int status = CL_SUCCESS;
   const Owned<cl_kernel> probe(clCreateKernel(made->program.get(), entry.c_str(), &status));
   if (status == CL_INVALID_KERNEL_NAME) throw Error("the OpenCL source has no kernel " + in_quotes(entry));

@@ -28,12 +28,15 @@ class Buffer final : public gpu::Buffer {
   /// The allocation that it lies in, and where.
   [[nodiscard]] const Buffer& whole() const { return whole_ ? *whole_ : *this; }
   [[nodiscard]] int64_t offset() const { return offset_; }
+  /// As the device aligns its own memory. Only a tensor's elements may not be.
+  [[nodiscard]] bool is_aligned() const { return is_aligned_; }
 
  private:
   Context* context_ = nullptr;
   std::shared_ptr<const Buffer> whole_;
   std::optional<Tensor> shared_;
   int64_t offset_ = 0;
+  bool is_aligned_ = true;
   Owned<cl_mem> handle_;
 };
 
@@ -50,6 +53,7 @@ struct KernelParameter {
 struct CompiledKernel {
   Owned<cl_program> program;
   std::string entry;
+  bool is_users = false;
   int64_t largest_group = 0;
   size_t parameters = 0;
   std::vector<KernelParameter> declared = {};  ///< only of a user's kernel, and if the driver tells

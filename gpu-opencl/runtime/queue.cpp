@@ -25,6 +25,13 @@ Queue::Queue(Context& context)
 
 Queue::~Queue() { clFinish(handle_.get()); }
 
+template <class Function, class... Arguments>
+void Queue::submit(const char* action, Function function, Arguments... arguments) {
+  cl_event event = nullptr;
+  check(function(handle_.get(), arguments..., 0, nullptr, &event), action);
+  submitted_.emplace_back(Owned<cl_event>(event), action);
+}
+
 void Queue::open_arena(size_t depth, int64_t bytes, std::span<const execution::Extent> extents) {
   while (arenas_.size() <= depth) arenas_.emplace_back(*context_);
   arenas_[depth].prepare(bytes, extents);
@@ -38,9 +45,8 @@ gpu::BufferPtr Queue::upload(const Tensor& tensor) {
     return shared_.emplace_back(std::make_shared<Buffer>(*context_, tensor));
   gpu::BufferPtr buffer = take(std::ssize(bytes));
   in_transit_.push_back(tensor);
-  check(clEnqueueWriteBuffer(handle_.get(), Buffer::of(*buffer).handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0,
-                             nullptr, nullptr),
-        "copy a tensor to the device");
+  submit("copy a tensor to the device", clEnqueueWriteBuffer, Buffer::of(*buffer).handle(), CL_FALSE, 0U, bytes.size(),
+         bytes.data());
   return buffer;
 }
 
@@ -49,9 +55,8 @@ Tensor Queue::download(const gpu::Buffer& buffer, ElementType type, Sizes shape)
   const std::span<std::byte> bytes = tensor.mutable_bytes();
   if (bytes.empty()) return tensor;
   in_transit_.push_back(tensor);
-  check(clEnqueueReadBuffer(handle_.get(), Buffer::of(buffer).handle(), CL_FALSE, 0, bytes.size(), bytes.data(), 0,
-                            nullptr, nullptr),
-        "copy a tensor from the device");
+  submit("copy a tensor from the device", clEnqueueReadBuffer, Buffer::of(buffer).handle(), CL_FALSE, 0U, bytes.size(),
+         bytes.data());
   return tensor;
 }
 
@@ -61,10 +66,9 @@ void Queue::copy(const gpu::Rows& from, const gpu::Rows& to, int64_t row_bytes, 
   const auto origin = [](const gpu::Rows& side) {
     return as_range({Buffer::of(side.buffer).offset() + side.offset, 0, 0});
   };
-  check(clEnqueueCopyBufferRect(handle_.get(), Buffer::of(from.buffer).whole().handle(),
-                                Buffer::of(to.buffer).whole().handle(), origin(from).data(), origin(to).data(),
-                                as_range({row_bytes, rows}).data(), from.pitch, 0, to.pitch, 0, 0, nullptr, nullptr),
-        "copy a tensor on the device");
+  submit("copy a tensor on the device", clEnqueueCopyBufferRect, Buffer::of(from.buffer).whole().handle(),
+         Buffer::of(to.buffer).whole().handle(), origin(from).data(), origin(to).data(),
+         as_range({row_bytes, rows}).data(), from.pitch, 0U, to.pitch, 0U);
 }
 
 cl_kernel Queue::own(const std::shared_ptr<const CompiledKernel>& kernel) {
@@ -81,6 +85,15 @@ cl_kernel Queue::own(const std::shared_ptr<const CompiledKernel>& kernel) {
 void Queue::start(const gpu::Dispatch& dispatch, const Binder& bind) {
   const auto& launch = static_cast<const RecordedLaunch&>(dispatch);
   cl_kernel kernel = own(launch.kernel);
+  std::vector<gpu::BufferPtr> copies;
+  // A user's kernel may read whole vectors, which the host's memory need not be aligned for.
+  const auto memory_of = [&](const Operand& operand) {
+    const Buffer& buffer = Buffer::of(*bind(operand));
+    if (!launch.kernel->is_users || buffer.is_aligned()) return buffer.handle();
+    const gpu::Buffer& aligned = *copies.emplace_back(take(buffer.bytes()));
+    copy({buffer, 0, buffer.bytes()}, {aligned, 0, buffer.bytes()}, buffer.bytes(), 1);
+    return Buffer::of(aligned).handle();
+  };
   cl_uint position = 0;
   const auto pass = [&](const auto& value) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size
@@ -89,8 +102,7 @@ void Queue::start(const gpu::Dispatch& dispatch, const Binder& bind) {
     check(status, "set argument " + std::to_string(position) + " of " + in_quotes(launch.kernel->entry));
   };
   for (const Argument& argument : launch.arguments) {
-    if (const auto* operand = std::get_if<Operand>(&argument.value))
-      pass(*operand ? Buffer::of(*bind(*operand)).handle() : nullptr);
+    if (const auto* operand = std::get_if<Operand>(&argument.value)) pass(*operand ? memory_of(*operand) : nullptr);
     if (const auto* integer = std::get_if<int64_t>(&argument.value)) pass(*integer);
     if (const auto* real = std::get_if<float>(&argument.value)) pass(*real);
     if (const auto* fault = std::get_if<Fault>(&argument.value)) {
@@ -111,11 +123,8 @@ void Queue::start_in_pieces(cl_kernel kernel, const RecordedLaunch& launch) {
       offset[axis] = first[axis] + launch.origin;
       count[axis] = std::min(piece, items[axis] - first[axis]);
     }
-    cl_event event = nullptr;
-    check(clEnqueueNDRangeKernel(handle_.get(), kernel, launch.items.size(), offset.data(), count.data(),
-                                 launch.group.empty() ? nullptr : as_range(launch.group).data(), 0, nullptr, &event),
-          "launch a kernel");
-    launched_.emplace_back(event);
+    submit("run a kernel to its end", clEnqueueNDRangeKernel, kernel, launch.items.size(), offset.data(), count.data(),
+           launch.group.empty() ? nullptr : as_range(launch.group).data());
     for (size_t axis = 0; (first[axis] += count[axis]) == items[axis] && axis < 2; ++axis) first[axis] = 0;
   }
 }
@@ -128,14 +137,14 @@ int32_t Queue::wait() {
         "finish the run");
   }
   check(clFinish(handle_.get()), "finish the run");
-  // Only its event is sure to tell that a kernel was ended abnormally.
-  for (const Owned<cl_event>& event : launched_) {
+  // Only its event is sure to tell that a command was ended abnormally.
+  for (const auto& [event, action] : submitted_) {
     cl_int outcome = CL_COMPLETE;
     check(clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(outcome), &outcome, nullptr),
           "finish the run");
-    if (outcome < 0) check(outcome, "run a kernel to its end");
+    if (outcome < 0) check(outcome, action);
   }
-  launched_.clear();
+  submitted_.clear();
   in_transit_.clear();
   std::erase_if(shared_, [](const BufferPtr& buffer) { return buffer.use_count() == 1; });
   return code;
@@ -147,7 +156,7 @@ void Queue::clear() noexcept {
                          nullptr);
   }
   clFinish(handle_.get());
-  launched_.clear();
+  submitted_.clear();
   in_transit_.clear();
   shared_.clear();
   std::erase_if(kernels_, [](const auto& kept) { return kept.second.source.expired(); });

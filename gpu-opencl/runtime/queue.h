@@ -43,6 +43,9 @@ class Queue final : public gpu::Queue {
   int32_t wait() override;
   void clear() noexcept override;
 
+  /// Calls one of the clEnqueue functions, with what it takes between the queue and the events.
+  template <class Function, class... Arguments>
+  void submit(const char* action, Function function, Arguments... arguments);
   [[nodiscard]] cl_kernel own(const std::shared_ptr<const CompiledKernel>& kernel);
   void start_in_pieces(cl_kernel kernel, const RecordedLaunch& launch);
 
@@ -51,8 +54,9 @@ class Queue final : public gpu::Queue {
   std::unordered_map<const CompiledKernel*, OwnKernel> kernels_;
   std::vector<Arena> arenas_;  ///< by depth
   std::vector<Tensor> in_transit_;
-  std::vector<BufferPtr> shared_;          ///< host memory that commands may yet read
-  std::vector<Owned<cl_event>> launched_;  ///< since the last wait
+  std::vector<BufferPtr> shared_;  ///< host memory that commands may yet read
+  /// The commands since the last wait, and what each is to do.
+  std::vector<std::pair<Owned<cl_event>, const char*>> submitted_;
   Buffer fault_word_;
 };
 

@@ -13,7 +13,7 @@ fn run(id: i32) {
     show(0, query, key, score);
     score = capped(score);
     show(1, query, key, score);
-    score = select(-infinity(), score + bias(bias_start + min(key, u.covered - 1) * strides.w), (key >= begin) & (key < end));
+    if key >= begin && key < end { score += bias(bias_start + key * strides.w); } else { score = -infinity(); }
     show(2, query, key, score);
     set_scores(span.row * u.columns + key, score);
   }

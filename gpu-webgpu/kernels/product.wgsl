@@ -45,6 +45,7 @@ fn run(id: i32) {
   for (var side = 0; side < 2; side++) {
     let first = u.first_column + panel * 8 + side * 4;
     let count = u.end_column - first;
+    if count <= 0 { break; }
     let own = member.w + min(first + vec4(0, 1, 2, 3), vec4(u.end_column - 1));
     var factors = Quad(Number(u.alpha));
     if has_scale { factors *= Quad(scale(own.x), scale(own.y), scale(own.z), scale(own.w)); }
@@ -54,11 +55,11 @@ fn run(id: i32) {
       let index = vec3(i32(image), row - i32(image * places), first);
       var values = sums[side * REPEATS + row - top] * factors + terms;
       if has_addend {
-        let other = member.z + dot(index, addend_strides) + max(min(vec4(0, 1, 2, 3), vec4(count - 1)), vec4(0)) * addend_strides.z;
+        let other = member.z + dot(index, addend_strides) + min(vec4(0, 1, 2, 3), vec4(count - 1)) * addend_strides.z;
         values += Number(u.beta) * Quad(addend(other.x), addend(other.y), addend(other.z), addend(other.w));
       }
       let place = member.z + dot(index, y_strides);
-      if count > 0 { set_y(place, activated(values.x)); }
+      set_y(place, activated(values.x));
       if count > 1 { set_y(place + y_strides.z, activated(values.y)); }
       if count > 2 { set_y(place + 2 * y_strides.z, activated(values.z)); }
       if count > 3 { set_y(place + 3 * y_strides.z, activated(values.w)); }

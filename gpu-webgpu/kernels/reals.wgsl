@@ -1,17 +1,56 @@
-// The functions of reals in onnxray/gpu/formulas.h. WGSL's own may be off by 2^-11, and may give anything for a negative
-// base, an infinity or NaN, so most are replaced. A compiler may assume that there is no NaN, so tests look at the bits.
+// The functions of reals in onnxray/gpu/formulas.h. WGSL's own may be off by 2^-11, and may give anything for a
+// negative base, an infinity or NaN, so most are replaced.
 
-fn as_float(bits: u32) -> f32 { return bitcast<f32>(bits); }
+// A compiler may regroup sums, and drop a case in which it sees an infinity or NaN. It cannot see through these two.
+fn as_float(bits: u32) -> f32 { return bitcast<f32>(bits | (u32(u.items) >> 31u)); }
+fn bits_of(x: f32) -> u32 { return bitcast<u32>(x) | (u32(u.items) >> 31u); }
+
 fn infinity() -> f32 { return as_float(0x7F800000u); }
 fn nan() -> f32 { return as_float(0x7FC00000u); }
-fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u; }
-fn is_inf(x: f32) -> bool { return (bitcast<u32>(x) & 0x7FFFFFFFu) == 0x7F800000u; }
-fn is_finite(x: f32) -> bool { return (bitcast<u32>(x) & 0x7F800000u) != 0x7F800000u; }
+fn is_nan(x: f32) -> bool { return (bits_of(x) & 0x7FFFFFFFu) > 0x7F800000u; }
+fn is_inf(x: f32) -> bool { return (bits_of(x) & 0x7FFFFFFFu) == 0x7F800000u; }
+fn is_finite(x: f32) -> bool { return (bits_of(x) & 0x7F800000u) != 0x7F800000u; }
 fn choose(condition: bool, yes: f32, no: f32) -> f32 { return select(no, yes, condition); }
 fn fabs(x: f32) -> f32 { return abs(x); }
 fn rint(x: f32) -> f32 { return round(x); }
 fn copysign(x: f32, y: f32) -> f32 {
   return as_float((bitcast<u32>(x) & 0x7FFFFFFFu) | (bitcast<u32>(y) & 0x80000000u));
+}
+
+// These two mend the adapter's estimate of the significand by its remainder, which the low 32 bits of a product give.
+fn ratio(a: f32, b: f32) -> f32 {
+  let bits = bitcast<vec2<u32>>(vec2(a, b));
+  let exponents = (bits >> vec2(23u)) & vec2(255u);
+  let top = (bits.x & 0x7FFFFFu) | 0x800000u;
+  let bottom = (bits.y & 0x7FFFFFu) | 0x800000u;
+  let shift = 23u + u32(top < bottom);
+  let inverse = 1.0 / f32(bottom);
+  let rough = u32(f32(top) * f32(1u << shift) * inverse);
+  let near = rough + bitcast<u32>(i32(round(f32(bitcast<i32>((top << shift) - rough * bottom)) * inverse)));
+  let twice = 2 * bitcast<i32>((top << shift) - near * bottom);
+  let nearest = near + u32(twice > i32(bottom)) - u32(twice < -i32(bottom));
+  let exponent = exponents.x - exponents.y + 149u - shift;  // less the 1 that the significand adds
+  let are_normal = all(vec3(exponents - 1u, exponent) < vec3(254u));
+  return select(a / b, bitcast<f32>(((bits.x ^ bits.y) & 0x80000000u) + (exponent << 23u) + nearest), are_normal);
+}
+
+fn square_root(x: f32) -> f32 {
+  let exponent = bitcast<u32>(x) >> 23u;
+  let significand = (bitcast<u32>(x) & 0x7FFFFFu) | 0x800000u;
+  let shift = 24u - (exponent & 1u);
+  let rough = u32(sqrt(f32(significand) * f32(1u << shift)));
+  let error = f32(bitcast<i32>((significand << shift) - rough * rough)) / f32(2u * rough);
+  let near = rough + bitcast<u32>(i32(round(error)));
+  let rest = bitcast<i32>((significand << shift) - near * near);
+  let nearest = near + u32(rest > i32(near)) - u32(rest <= -i32(near));
+  let other = select(sqrt(x), nan(), (x < 0.0));
+  return select(other, bitcast<f32>((((exponent + 148u - shift) / 2u) << 23u) + nearest), exponent - 1u < 254u);
+}
+
+// Of the low 16 bits. WGSL's own may take a subnormal half for 0, and small weights and scales often are one.
+fn from_half(bits: u32) -> f32 {
+  let tiny = bitcast<f32>(bitcast<u32>(f32(bits & 0x3FFu) * 0x1p-24) | ((bits & 0x8000u) << 16u));
+  return select(unpack2x16float(bits).x, tiny, (bits & 0x7C00u) == 0u);
 }
 
 // These two round to the nearest, and halves to even. WGSL leaves that open.
@@ -30,16 +69,18 @@ fn bfloat_bits(x: f32) -> u32 {
 
 // Kahan's summation: `total` is a sum, and what its rounding has added.
 fn compensated_sum(total: vec2<f32>, x: f32) -> vec2<f32> {
-  let term = x - total.y;
-  let sum = total.x + term;
-  return vec2(sum, select(0.0, (sum - total.x) - term, is_finite(sum)));
+  let term = as_float(bitcast<u32>(x - total.y));
+  let sum = as_float(bitcast<u32>(total.x + term));
+  return vec2(sum, select(0.0, as_float(bitcast<u32>(sum - total.x)) - term, is_finite(sum)));
 }
 
-// These two go by the bits of a subnormal number, as a driver's own may take it for 0.
+// These two go by the bits of a subnormal number, as a driver's own may take it for 0. They are exact for a whole
+// power of two.
 fn power_of_two(x: f32) -> f32 {
   // A driver may lack the last binade below infinity too.
   let is_tiny = x < -126.0;
-  let shifted = exp2(clamp(x, -152.0, 128.0) + select(select(0.0, -1.0, x > 126.0), 149.0, is_tiny));
+  let power = clamp(x, -152.0, 128.0) + select(select(0.0, -1.0, x > 126.0), 149.0, is_tiny);
+  let shifted = select(exp2(power), bitcast<f32>(u32(power + 127.0) << 23u), power == floor(power));
   let inside = select(shifted * select(1.0, 2.0, x > 126.0), as_float(u32(shifted + 0.5)), is_tiny);
   return select(select(inside, infinity(), x >= 128.0), x, is_nan(x));
 }
@@ -47,7 +88,9 @@ fn power_of_two(x: f32) -> f32 {
 fn binary_log(x: f32) -> f32 {
   let bits = bitcast<u32>(x);
   let is_tiny = bits < 0x800000u;
-  let inside = log2(select(x, f32(bits), is_tiny)) - select(0.0, 149.0, is_tiny);
+  let normal = bitcast<u32>(select(x, f32(bits), is_tiny));
+  let power = select(log2(bitcast<f32>(normal)), f32(normal >> 23u) - 127.0, (normal << 9u) == 0u);
+  let inside = power - select(0.0, 149.0, is_tiny);
   return select(select(select(x, inside, is_finite(x)), nan(), bits > 0x80000000u), -infinity(), (bits << 1u) == 0u);
 }
 
@@ -75,7 +118,7 @@ fn pow(base: f32, exponent: f32) -> f32 {
   if is_whole && abs(exponent) <= 16.0 && (exponent > 0.0 || abs(binary_log(abs(base))) < 7.0) {
     var result = 1.0;
     for (var turn = 0; turn < i32(abs(exponent)); turn++) { result *= base; }
-    return select(result, 1.0 / result, exponent < 0.0);
+    return select(result, ratio(1.0, result), exponent < 0.0);
   }
   if base < 0.0 && is_finite(base) && !is_whole { return nan(); }
   let size = select(exp(exponent * log(abs(base))), power_of_two(exponent * binary_log(abs(base))), abs(abs(base) - 1.0) >= 0.4);

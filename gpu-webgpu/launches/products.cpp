@@ -17,6 +17,9 @@ Operand pack_panels(StepRecorder& step, const gpu::Tiling& tiling, const gpu::Ri
   const bool has_bytes = tiling.left.type == ElementType::Int32;
   const gpu::Quantization given = factors.quantization.value_or(gpu::Quantization{{}, 0, {}, factors.zeros});
   const Operand source = factors.quantization ? given.numbers : step.before_widening(factors.tensor);
+  // Numbers of a few bits may fit in a buffer, and yet be too many for an index.
+  if (!std::in_range<int32_t>(std::ssize(factors.starts) * factors.columns * factors.depth))
+    step.fail("its weights have 2^31 elements or more, and WGSL kernels count in 32 bits");
   const bool stays_narrow = source.type == ElementType::Float16;
   const ElementType type = has_bytes ? ElementType::Int32 : (stays_narrow ? source.type : ElementType::Float);
   const Sizes shape = {std::ssize(factors.starts), parts_of(count, panel_width), std::ssize(tiling.runs),

@@ -21,7 +21,7 @@ KernelCall& over_parameters(KernelCall& call, const gpu::Scaling& scaling) {
 
 void StepRecorder::quantize(const Operand& x, const gpu::Scaling& scaling, ElementType division, const Operand& y) {
   std::string_view rounded = "x";
-  if (division == ElementType::Float16) rounded = "unpack2x16float(half_bits(x)).x";
+  if (division == ElementType::Float16) rounded = "from_half(half_bits(x))";
   if (division == ElementType::BFloat16) rounded = "as_float(bfloat_bits(x) << 16u)";
   // The bits after the last element are part of a result.
   if (bit_width(y.type) < 8) clear({ElementType::UInt8, {byte_size(y.type, y.size())}, y.home, y.index});

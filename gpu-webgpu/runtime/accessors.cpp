@@ -18,7 +18,7 @@ std::string decoded(As as, ElementType type) {
     case As::Real: break;
     default: return "bits";
   }
-  if (type == ElementType::Float16) return "unpack2x16float(bits.x).x";
+  if (type == ElementType::Float16) return "from_half(bits.x)";
   if (type == ElementType::BFloat16) return "as_float(bits.x << 16u)";
   return type == ElementType::Float ? "as_float(bits.x)" : "real(" + whole + ")";
 }
@@ -46,7 +46,9 @@ struct Storage {
 Storage storage_of(const Access& access, bool has_halves) {
   const int width = bit_width(access.type);
   if (access.as == As::Quad && access.type == ElementType::Float16) {
-    return {"vec2<u32>", "let word = {0}[i]; return vec4(unpack2x16float(word.x), unpack2x16float(word.y));",
+    return {"vec2<u32>",
+            "let word = {0}[i]; "
+            "return vec4(from_half(word.x), from_half(word.x >> 16u), from_half(word.y), from_half(word.y >> 16u));",
             "{0}[i] = vec2(half_bits(bits.x) | (half_bits(bits.y) << 16u), half_bits(bits.z) | (half_bits(bits.w) << "
             "16u));"};
   }
@@ -54,8 +56,7 @@ Storage storage_of(const Access& access, bool has_halves) {
     return {access.as == As::Quad ? spelled(As::Quad, access.type) : "vec2<u32>", "return {0}[i];", "{0}[i] = bits;"};
   if (width == 32) return {"u32", "return Whole({0}[i], 0u);", "{0}[i] = bits.x;"};
   if (access.type == ElementType::Float16 && access.as == As::Real && access.writes && has_halves) {
-    return {"f16", "return Whole(pack2x16float(vec2(f32({0}[i]), 0.0)), 0u);",
-            "{0}[i] = f16(unpack2x16float(bits.x).x);"};
+    return {"f16", "return Whole(half_bits(f32({0}[i])), 0u);", "{0}[i] = f16(from_half(bits.x));"};
   }
   // Neighbours in a word belong to other invocations. Elements of 6 bits may lie in two words, and are only read.
   const std::string place = fmt::format(
@@ -67,9 +68,9 @@ Storage storage_of(const Access& access, bool has_halves) {
             place + "atomicAnd(&{0}[at], ~(mask << shift)); atomicOr(&{0}[at], (bits.x & mask) << shift);"};
   }
   return {"u32",
-          place + (32 % width == 0
-                       ? "return Whole(({0}[at] >> shift) & mask, 0u);"
-                       : "return Whole(shifted_right(Whole({0}[at], {0}[at + 1u]), Whole(shift, 0u)).x & mask, 0u);"),
+          place + (32 % width == 0 ? "return Whole(({0}[at] >> shift) & mask, 0u);"
+                                   : "return Whole(shifted_right(Whole({0}[at], {0}[at + u32(shift > 26u)]), "
+                                     "Whole(shift, 0u)).x & mask, 0u);"),
           {}};
 }
 

@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <array>
+
 #include "onnxray/text.h"
 #include "support/gpu_backends.h"
 
@@ -31,4 +33,23 @@ TEST_CASE("a host's kernel replaces a built-in one, and is not fused away") {
   CHECK(run() == std::vector<float>{6, 14});
   group = {1 << 20};
   CHECK_THROWS_WITH_AS(run(), doctest::Contains("work-group"), Error);
+}
+
+TEST_CASE("a host's kernel may read vectors, wherever the input lies") {
+  if (!has_device("opencl")) return;
+  Registry registry = Registry::standard();
+  registry.add_kernel({.backend = "opencl",
+                       .domain = "",
+                       .name = "Neg",
+                       .source = "kernel void negate(global const float4* x, global float4* y) {\n"
+                                 "  volatile size_t address = (size_t)x;\n"
+                                 "  if (address % sizeof(float4) == 0) *y = -*x;\n}",
+                       .entry = "negate",
+                       .launch = [](const LaunchContext&) {
+                         return Launch{.global = {1}, .arguments = {Launch::Input{0}, Launch::Output{0}}};
+                       }});
+  const Session session(registry, parse_model("g (float[4] x) => (y) { y = Neg(x) }"), {.backend = "opencl"});
+  alignas(16) const std::array<float, 5> numbers = {0, 1, 2, 3, 4};
+  const Tensor x = Tensor::borrow(ElementType::Float, {4}, &numbers[1]);
+  CHECK(session.run({{"x", x}})[0].tensor().to_vector<float>() == std::vector<float>{-1, -2, -3, -4});
 }

@@ -8,7 +8,7 @@ import pytest
 from device import assert_like_reference, needs_device, needs_oclgrind, on_device
 
 from command import fixture_plugin, onnxray
-from device_runs import normal, with_weights
+from device_runs import Device, nearest_results, normal, with_weights
 
 pytestmark = needs_device
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"
@@ -53,5 +53,12 @@ def test_an_unusable_device_is_listed_and_refused(model_file, way, cause):
     assert cause in json.dumps(listed["devices"][0])
 
 
-def test_a_kernel_that_the_device_gives_up_is_an_error(model_file):
-    assert "run a kernel to its end" in on_device(model_file(DOUBLING), status=1, **odd_driver("gives up")).stderr
+@pytest.mark.parametrize(("way", "action"), [("gives up", "run a kernel"), ("loses copies", "copy a tensor")])
+def test_a_command_that_the_device_gives_up_is_an_error(model_file, way, action):
+    assert f"could not {action}" in on_device(model_file(DOUBLING), status=1, **odd_driver(way)).stderr
+
+
+@pytest.mark.parametrize("kernels", ["cpu", "gpu"])
+def test_quotients_and_roots_are_the_nearest_where_the_drivers_are_not(tmp_path, kernels):
+    variables = odd_driver("rough") | {"ONNXRAY_OPENCL_KERNELS": kernels, "ONNXRAY_CACHE_DIR": tmp_path}
+    Device("opencl").assert_exact(tmp_path, nearest_results(), **variables)

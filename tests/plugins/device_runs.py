@@ -10,7 +10,7 @@ from onnx import numpy_helper
 
 from command import ONNXRAY, onnxray
 from text_model import parse_model
-from trials import build, is_close, run_words
+from trials import Trial, build, is_close, run_words
 
 
 def with_weights(text, opset=21, **weights):
@@ -21,6 +21,25 @@ def with_weights(text, opset=21, **weights):
 
 def normal(*shape):
     return np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+
+def nearest_results():
+    """Trials of what IEEE 754 rounds to the nearest, with NumPy's results."""
+    random = np.random.default_rng(0)
+    spread = (random.uniform(1, 2, (2, 9000)) * 2.0 ** random.integers(-50, 50, (2, 9000))).astype(np.float32)
+    edges = np.float32([0, 1, -1, 3, 1 - 2**-24, 1 + 2**-23, 4 - 2**-22, np.inf, np.nan, 3e38])
+    factors = np.arange(1, 999, dtype=np.float32)
+    a = np.concatenate([spread[0], -7 * factors, factors**2, np.repeat(edges, 9), [3e38]], dtype=np.float32)
+    b = np.concatenate([spread[1], factors, -factors, np.tile(edges[:9], 10), [1e38]], dtype=np.float32)
+    scale = np.array(0.37, np.float32)
+    ties = (np.arange(255, dtype=np.float32) + 0.5) * scale
+    with np.errstate(all="ignore"):
+        return [
+            (Trial("Div", [a, b]), a / b),
+            (Trial("Reciprocal", [b[:-1]]), 1 / b[:-1]),
+            (Trial("Sqrt", [a]), np.sqrt(a)),
+            (Trial("QuantizeLinear", [ties, scale]), np.rint(ties / scale).astype(np.uint8)),
+        ]
 
 
 def run_trials(backend, folder, trials, tool=(), status=0, **variables):
@@ -71,6 +90,16 @@ class Device:
         ]
         assert not faults, "\n".join(faults)
         return done.stderr
+
+    def results(self, folder, trials, **options):
+        run_trials(self.backend, folder, trials, **options)
+        return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(trials))]
+
+    def assert_exact(self, folder, cases, **options):
+        """A case is a trial with one output, and what that is to be."""
+        found = self.results(folder, [trial for trial, _ in cases], **options)
+        for (trial, want), got in zip(cases, found, strict=True):
+            np.testing.assert_array_equal(got, want, str(trial), strict=True)
 
     def with_kernels(self, kind):
         """The variable that asks for the kernels of a `cpu` or a `gpu`."""

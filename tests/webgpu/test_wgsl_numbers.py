@@ -3,25 +3,15 @@
 import itertools
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
+from adapter import ODD, WEBGPU
+from onnx import helper
 
-from device_runs import run_trials
+from device_runs import nearest_results
 from installed_devices import needs_adapter
 from trials import Dice, Trial
 
 pytestmark = [needs_adapter, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
-
-
-def results(folder, trials):
-    run_trials("webgpu", folder, trials)
-    return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(trials))]
-
-
-def assert_exact(folder, cases):
-    for (trial, expected), found in zip(cases, results(folder, [trial for trial, _ in cases]), strict=True):
-        np.testing.assert_array_equal(found, expected, str(trial), strict=True)
 
 
 def cast(x, dtype):
@@ -53,7 +43,7 @@ def test_integers_keep_all_their_bits(tmp_path, dtype):
         cases.append((Trial("BitShift", [a, small], {"direction": "RIGHT"}), a >> small))
     elif limits.bits >= 32:
         cases.append((Trial("Pow", [a, small]), a**small))
-    assert_exact(tmp_path, cases)
+    WEBGPU.assert_exact(tmp_path, cases)
 
 
 def test_floats_are_rounded_and_cut_as_on_the_host(tmp_path):
@@ -63,7 +53,7 @@ def test_floats_are_rounded_and_cut_as_on_the_host(tmp_path):
     large = np.float32([0.9, -0.9, 2**31, -(2**31) - 256, 2**40 + 2**20, -(2**62), 8388609, 16777218])
     a, b = Dice(2).tensor(2, 500) * np.float32(10) ** Dice(3).random.integers(-9, 20, (2, 500)).astype(np.float32)
     cases = [cast(halves, np.float32), cast(ties, np.float16), cast(np.nextafter(ties, np.inf), np.float16)]
-    assert_exact(tmp_path, [*cases, cast(large, np.int64), (Trial("Mod", [a, b], {"fmod": 1}), np.fmod(a, b))])
+    WEBGPU.assert_exact(tmp_path, [*cases, cast(large, np.int64), (Trial("Mod", [a, b], {"fmod": 1}), np.fmod(a, b))])
 
 
 def test_functions_are_accurate_at_any_magnitude(tmp_path):
@@ -76,5 +66,24 @@ def test_functions_are_accurate_at_any_magnitude(tmp_path):
     exponent = np.float32([0, 1, -1, 4, -3, 0.5, -2.5, 17, 101, 5000, np.inf, -np.inf, np.nan])
     trials = [*(trial for trial, _ in cases), Trial("Pow", [base, exponent])]
     expected.append(base.astype(np.float64) ** exponent)
-    for trial, want, found in zip(trials, expected, results(tmp_path, trials), strict=True):
+    for trial, want, found in zip(trials, expected, WEBGPU.results(tmp_path, trials), strict=True):
         np.testing.assert_allclose(found, want.astype(np.float32), rtol=2e-5, atol=2e-38, err_msg=trial.op_type)
+
+
+def test_exact_results_do_not_rest_on_rough_built_in_functions(tmp_path):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    powers = np.arange(-126, 128, dtype=np.float32)
+    small = Dice(4).random.integers(-1023, 1024, (4, 9)).astype(np.float16) * np.float16(2**-24)
+    cases = [
+        cast(halves, np.float32),
+        (Trial("MatMul", [np.eye(4, dtype=np.float16), small]), small),
+        (Trial("Pow", [np.float32([2]), powers]), np.ldexp(np.float32(1), powers.astype(int))),
+        (Trial("Sigmoid", [np.float32([0])]), np.float32([0.5])),
+    ]
+    WEBGPU.assert_exact(tmp_path, [*nearest_results(), *cases], **ODD, ODD_ROUGH="1")
+
+
+def test_a_long_running_sum_does_not_drift(tmp_path):
+    x = np.full(200_000, 0.1, np.float32)
+    (found,) = WEBGPU.results(tmp_path, [Trial("CumSum", [x, np.array(0)])])
+    np.testing.assert_allclose(found, np.cumsum(x, dtype=np.float64), rtol=1e-6)

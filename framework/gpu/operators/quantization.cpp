@@ -38,7 +38,7 @@ void record_dynamic_quantize(Recorder& step) {
   const Operand zero = step.scratch(ElementType::UInt8, {});
   step.fold(x, all, {0, "choose(b < a, b, a)", "x", "-x"}, low);
   step.fold(x, all, {0, "choose(b > a, b, a)"}, scale);
-  step.map({"choose($0 == -$1, $V(1), ($0 + $1) / 255.0f)"}, {scale, low}, scale);
+  step.map({"choose($0 == -$1, $V(1), ratio($0 + $1, $V(255)))"}, {scale, low}, scale);
   step.quantize(low, {{{1, 1}, 0}, 0, scale, {}}, ElementType::Float, zero);
   if (const Operand y = step.output(0)) step.quantize(x, {{{1, x.size()}, 0}, 0, scale, zero}, ElementType::Float, y);
   if (step.has_output(1)) step.copy_all(scale, step.output(1));

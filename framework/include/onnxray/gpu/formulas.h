@@ -4,16 +4,16 @@
 // operands, and `$V(x)` makes a real number of the kind that the kernel computes in. A backend defines these words:
 //
 //   on reals      + - * / and comparisons; C's fabs, sqrt, exp, expm1, log, log1p, pow, fmod, floor, ceil, rint,
-//   copysign,
-//                 and the trigonometric and hyperbolic functions; is_nan, is_inf, choose(condition, yes, no);
-//                 as_float(bits); and `formula_functions`
+//                 copysign, and the trigonometric and hyperbolic functions; is_nan, is_inf, as_float(bits),
+//                 choose(condition, yes, no), and `formula_functions`
+//                 ratio(a, b) and square_root(x) round to the nearest, which a device's `/` and sqrt need not do
 //   on bools      && || ! == !=
 //   on integers   & | ^ ~; plus, minus, times, magnitude, larger, smaller, whole_power, is_less, is_equal,
-//   choose_whole,
-//                 shifted_left, shifted_right, which wrap at 64 bits; divided, for a divisor above 0; and quotient and
-//                 whole_remainder, which end the run with `zero_divisor` for a divisor of 0
-//   between       whole(literal), real(integer); truncated(real), which saturates at the limits of int64 and uint64,
-//   and
+//                 choose_whole, shifted_left and shifted_right, which wrap at 64 bits
+//                 divided, for a divisor above 0
+//                 quotient and whole_remainder, which end the run with `zero_divisor` for a divisor of 0
+//   between       whole(literal), real(integer)
+//                 truncated(real), which saturates at the limits of int64 and uint64
 //                 saturated(real), which does so at those of int64
 //
 // Storing a result wraps or rounds it to its tensor's type.
