@@ -42,7 +42,8 @@ void add_float16_data(const Arguments& arguments, Workspace& workspace) {
 std::vector<Parameter> retargeting_parameters() {
   return {option("--opset", "N", "Convert the model to this opset of ai.onnx, from 11 on"),
           option("--target", "NAME|FILE", "Rewrite what this runtime's profile refuses, as `check --target` lists it"),
-          flag("--ignore-steps", "With those two: decompose a node even if its rounding reaches a step such as Floor"),
+          flag("--ignore-discontinuities",
+               "With those two: decompose a node even if its rounding reaches a discontinuity such as Floor"),
           repeated("--free", "INPUT:AXIS=NAME", "Turn that fixed axis into a named dimension"),
           flag("--float16", "Use float16 wherever --range or the given inputs show it to be safe"),
           range_parameter()};
@@ -51,7 +52,7 @@ std::vector<Parameter> retargeting_parameters() {
 void retarget(const Arguments& arguments, Workspace& workspace) {
   Retargeting goal{.free_axes = free_axes(arguments),
                    .float16 = arguments.has("--float16"),
-                   .ignore_steps = arguments.has("--ignore-steps")};
+                   .ignore_discontinuities = arguments.has("--ignore-discontinuities")};
   if (arguments.has("--opset")) goal.opset = arguments.integer("--opset", 1);
   if (arguments.has("--target")) goal.target = arguments.text("--target");
   Pipeline& pipeline = workspace.pipeline;

@@ -37,7 +37,7 @@ void fuse_formulas(RewriteContext& context, const rewrites::RoundingGuard& round
 }
 
 void fuse_for_device(RewriteContext& context) {
-  const rewrites::RoundingGuard rounding(context, rewrites::Steps::BeforeLayers);
+  const rewrites::RoundingGuard rounding(context, rewrites::Discontinuities::BeforeLayers);
   fusion::fuse_swish(context, rounding);
   fusion::fuse_attention(context, rounding);
   fusion::fuse_conv(context, rounding);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "onnxray/buffer_length.h"
 #include "onnxray/opkit/activations.h"
@@ -30,9 +31,8 @@ GateFunction gate_function(const NodeContext& node, std::string_view name) {
       {"scaledtanh", [](double x, double alpha, double beta) { return alpha * std::tanh(beta * x); }, 2, 1, 1},
       {"hardsigmoid", hard_sigmoid, 2, 0.2, 0.5},
   }};
-  const auto same_letter = [](unsigned char given, char lower) { return std::tolower(given) == lower; };
   for (const GateFunction& gate : known) {
-    if (std::equal(name.begin(), name.end(), gate.name.begin(), gate.name.end(), same_letter)) return gate;
+    if (boost::iequals(name, gate.name)) return gate;
   }
   node.fail(fmt::format("{} is no activation of a recurrent cell", in_quotes(name)));
 }

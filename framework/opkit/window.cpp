@@ -55,7 +55,7 @@ Dim pooled_size(ShapeContext& node, const Sliding& sliding, size_t axis, const D
   // A window that is a little too large is no error.
   const Dim slack = input + sliding.padding(axis) - extent;
   node.require(gt(slack, -2 * stride), "the pooling window must not be much larger than the padded input");
-  const bool ceil_mode = node.attribute<int64_t>("ceil_mode", 0) != 0;
+  const bool ceil_mode = strict_flag(node, "ceil_mode", 0);
   // Rounding up adds no window that would start beyond the input.
   const auto rounded_up = [&] {
     return ceil_div(input + sliding.pads[axis] + std::min<int64_t>(sliding.pad_end(axis) - extent + stride, 0), stride);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "cost/quantity.h"
 #include "onnxray/results/memory_plan.h"
@@ -94,7 +94,7 @@ int64_t complete_total(const Registry& registry, const Model& model, AnalysisSet
 
 int64_t parse_byte_count(std::string_view text) {
   auto [number, unit] = Quantity(text);
-  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  boost::to_lower(unit);
   const long double bytes = number * bytes_per_unit(unit).value_or(0);
   if (!bytes_per_unit(unit) || !(bytes >= 0 && bytes <= 0x1p60L)) {
     throw Error("a budget is a size such as 4096, 512MiB or 1.5GB, not " + in_quotes(text));

@@ -13,7 +13,7 @@ namespace onnxray::fuzz {
 namespace {
 
 Retargeting some_goal(const Graph& graph, Dice& dice) {
-  Retargeting goal{.ignore_steps = dice.one_in(2)};
+  Retargeting goal{.ignore_discontinuities = dice.one_in(2)};
   const size_t kind = dice.below(5);
   if (kind == 0) goal.opset = 11 + dice.below(15);
   if (kind == 1) goal.target = dice.one_in(2) ? "wonnx" : "udon";

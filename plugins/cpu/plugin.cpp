@@ -29,7 +29,7 @@ const StepMakers& tuned_steps() {
 }
 
 void fuse_for_cpu(RewriteContext& context) {
-  const rewrites::RoundingGuard rounding(context, rewrites::Steps::BeforeLayers);
+  const rewrites::RoundingGuard rounding(context, rewrites::Discontinuities::BeforeLayers);
   fusion::fuse_swish(context, rounding);
   fusion::fuse_attention(context, rounding);
   if (context.option<bool>("integer_qdq")) fusion::fuse_quantization_pairs(context, rounding);

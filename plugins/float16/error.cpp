@@ -20,7 +20,7 @@ double measure_error(const Registry& registry, const Model& converted, const Mod
   for (const Inputs& sample : samples) {
     const Outputs expected = before.run(sample);
     const Outputs got = after.run(sample);
-    // Other types than floats lie behind a step, so they can change only where the user has allowed that.
+    // Other types than floats lie behind a discontinuity, so they can change only where the user has allowed that.
     for (size_t i = 0; i < errors.size(); ++i)
       errors[i] = std::max(errors[i], tools::largest_error(got[i], expected[i]));
   }

@@ -75,7 +75,7 @@ ONNXRAY_PLUGIN("float16", registry) {
       .option("ranges", onnxray::TextMap{}, "What each input's numbers can be, as {image: \"0:1\"}")
       .option("tolerance", onnxray::tools::usual_tolerance(onnxray::ElementType::Float16),
               "The error allowed on the data, as a share of an output's largest value")
-      .option("behind_layers", false, "Change rounding that reaches a step only through a trained layer")
+      .option("behind_layers", false, "Change rounding that reaches a discontinuity only through a trained layer")
       .runs_last()
       .run(onnxray::float16::run);
 }

@@ -35,7 +35,7 @@ class Judge {
       : context_(context),
         model_(context.model()),
         precision_(precision),
-        guard_(context, rewrites::steps_by_option(context)),
+        guard_(context, rewrites::guarded_by_option(context)),
         evidence_(model_, Evidence::Typical),
         is_named_(model_),
         safety_{NodeMap<std::optional<Operands>>(model_), ValueMap<bool>(model_)} {
@@ -48,7 +48,7 @@ class Judge {
   Safety judge() && {
     const ValueMap<bool> is_angle = find_angles();
     judge_values(model_.graph());
-    size_t before_steps = 0;
+    size_t guarded_layers = 0;
     for (const Graph* graph : model_.graphs()) {
       for_each_defined(*graph, [&](const Value& value) {
         if (is_angle[value] || (rewrites::stored_constant(context_, &value) && !may_be_rounded(value)))
@@ -59,15 +59,16 @@ class Judge {
     for (const Graph* graph : model_.graphs()) {
       for (const Node* node : graph->nodes()) {
         const Use* use = use_of(*node);
-        before_steps += use != nullptr && use->kind == Use::Kind::Layer && !guard_.allows(*node) ? 1 : 0;
+        guarded_layers += use != nullptr && use->kind == Use::Kind::Layer && !guard_.allows(*node) ? 1 : 0;
         if (use != nullptr) judge_node(*node, *use);
       }
     }
-    if (before_steps > 0 && !context_.option<bool>("behind_layers")) {
+    if (guarded_layers > 0 && !context_.option<bool>("behind_layers")) {
       context_.warn(
           {"",
-           fmt::format("layers stay float32, as their results reach an ArgMax, a comparison or another step ({})",
-                       before_steps),
+           fmt::format(
+               "layers stay float32, as their results reach an ArgMax, a comparison or another discontinuity ({})",
+               guarded_layers),
            {"if a near tie may go either way, set the option behind_layers of float16"}});
     }
     return std::move(safety_);
@@ -90,10 +91,10 @@ class Judge {
       const Use* use = use_of(*read.node);
       return takes_either(context_.registry(), *read.node, read.index) ||
              (use != nullptr && !use->fixed_inputs.contains(read.index) &&
-              keeps_low_bits_out_of_steps(*read.node, read.index));
+              keeps_low_bits_from_discontinuities(*read.node, read.index));
     });
   }
-  [[nodiscard]] bool keeps_low_bits_out_of_steps(const Node& node, size_t input) const {
+  [[nodiscard]] bool keeps_low_bits_from_discontinuities(const Node& node, size_t input) const {
     const Operator* definition = context_.registry().find_operator(node);
     if (definition->rounding_ignored_inputs.contains(input)) return true;
     const auto gives_floats = [&](const Value* output) {
@@ -208,7 +209,7 @@ class Judge {
       // It may be a float, which would have to change too.
       if (context_[*input].type.element_type == ElementType::Unknown) return;
       if (!is_float(input)) continue;
-      if (!safety_.values[*input] || !keeps_low_bits_out_of_steps(node, index)) return;
+      if (!safety_.values[*input] || !keeps_low_bits_from_discontinuities(node, index)) return;
       operands.inputs.push_back(index);
     }
     for (size_t index = 0; index < node.outputs().size(); ++index) {

@@ -66,7 +66,7 @@ class Scores {
   void softmax(bool may_hide_all) {
     const Value* weights = edit_.make("Softmax", {scores_}, {{"axis", int64_t{3}}});
     if (may_hide_all) {
-      // The bias tells this. A comparison of the scores would be a step, in front of which nothing may round otherwise.
+      // The bias tells this. Comparing the scores would add a discontinuity, which forbids other rounding.
       const Value* best = edit_.reduce("ReduceMax", bias_, {-1});
       const double lowest = lowest_of(stored_);
       const double least_shown =

@@ -44,7 +44,7 @@ void replace_deprecated(RewriteContext& context) {
   std::vector<const Node*> nodes = rewrites::all_nodes(context.model());
   std::erase_if(nodes, [&](const Node* node) { return !is_deprecated(context.registry(), *node); });
   if (nodes.empty() || rewrites::refers_to_its_graph(context.model())) return;
-  Draft draft(context, context.model(), rewrites::Steps::All);
+  Draft draft(context, context.model(), rewrites::Discontinuities::All);
   if (draft.opset() >= oldest_target_opset) {
     for (const Node* node : nodes) {
       if (!NodeEditor(draft, *node, draft.opset()).attempt(cross_deprecated)) context.count_change();

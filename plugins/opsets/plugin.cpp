@@ -49,7 +49,8 @@ void attach_decompositions(Registry& registry) {
 
 ONNXRAY_PLUGIN("opsets", registry) {
   onnxray::opsets::attach_decompositions(registry);
-  constexpr std::string_view ignore_steps = "Decompose a node even if its rounding reaches a step such as Floor";
+  constexpr std::string_view ignore_discontinuities =
+      "Decompose a node even if its rounding reaches a discontinuity such as Floor";
   registry.rewrite("replace_deprecated")
       .description("Upsample into Resize, Scatter into ScatterElements")
       .by_default()
@@ -57,13 +58,13 @@ ONNXRAY_PLUGIN("opsets", registry) {
   registry.rewrite("set_opset")
       .description("Converts the model to another opset of ai.onnx, or refuses it")
       .option("version", int64_t{0}, "The opset, from 11 on")
-      .option("ignore_steps", false, ignore_steps)
+      .option("ignore_discontinuities", false, ignore_discontinuities)
       .run(onnxray::opsets::set_opset);
   registry.rewrite("fit_target")
       .description("Rewrites what a runtime's profile refuses, or refuses the model")
       .path("target", "An installed profile, or the path of one", onnxray::tools::Target::installed_names())
       .option("keep_opset", false, "Stay in the model's opset, even if the target wants another")
-      .option("ignore_steps", false, ignore_steps)
+      .option("ignore_discontinuities", false, ignore_discontinuities)
       .runs_last()
       .run(onnxray::opsets::fit_target);
 }

@@ -214,9 +214,9 @@ Tensor unpacked(const Tensor& packed, int64_t bits, int64_t blocks, int64_t each
 
 void packed_product(NodeEditor& edit) {
   constexpr int64_t int8_accuracy = 4;
-  require(edit.integer("accuracy_level", 0) != int8_accuracy || edit.steps() != rewrites::Steps::All,
+  require(edit.integer("accuracy_level", 0) != int8_accuracy || edit.guarded() != rewrites::Discontinuities::All,
           "under its accuracy_level, ONNX Runtime rounds its input to 8 bits, and would give other results (the option "
-          "ignore_steps, or --ignore-steps, accepts that)");
+          "ignore_discontinuities, or --ignore-discontinuities, accepts that)");
   require(edit.input(4) == nullptr, "there is no rule for its g_idx");
   edit.rounds_otherwise();
   const int64_t depth = edit.integer("K", 0);

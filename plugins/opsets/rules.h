@@ -13,10 +13,11 @@ using rewrites::require;
 using rewrites::Values;
 using Rule = NodeEditor::Rule;
 
-/// A draft of the context's model, under the option `ignore_steps`.
+/// A draft of the context's model, under the option `ignore_discontinuities`.
 inline Draft draft_of(const RewriteContext& context) {
-  return {context, context.model(),
-          context.option<bool>("ignore_steps") ? std::nullopt : std::optional(rewrites::Steps::All)};
+  return {
+      context, context.model(),
+      context.option<bool>("ignore_discontinuities") ? std::nullopt : std::optional(rewrites::Discontinuities::All)};
 }
 
 /// How a node crosses from the version of its operator before some opset to that of the opset, and back.

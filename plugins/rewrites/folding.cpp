@@ -56,7 +56,7 @@ class ConstantFolder {
   explicit ConstantFolder(RewriteContext& context)
       : context_(context),
         max_bytes_(context.option<int64_t>("max_bytes")),
-        rounding_(context, steps_by_option(context)) {}
+        rounding_(context, guarded_by_option(context)) {}
 
   bool fold(const Node& node) {
     if (is_op(context_, &node, "Constant") && node.outputs().size() == 1) {

@@ -89,7 +89,7 @@ bool give_x(Match& match, bool is_exact) {
 }  // namespace
 
 void fuse_gelu(RewriteContext& context) {
-  const RoundingGuard rounding(context, steps_by_option(context));
+  const RoundingGuard rounding(context, guarded_by_option(context));
   const auto fuse = [&](const std::string& curve, std::string replacement, const std::string& of_runtime) {
     if (context.option<bool>("runtime_operators")) replacement += " | " + of_runtime;
     Pattern("p = Add(" + curve + "(a), 1); Mul(Mul(p, f), g) | Mul(p, f)", replacement)

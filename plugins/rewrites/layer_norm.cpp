@@ -60,7 +60,7 @@ void fuse_normalization(RewriteContext& context, Pattern pattern, bool is_center
   pattern.where("type(z) == 'float' or type(z) == 'float16'")
       .where("size(epsilon) == 1 and rank(epsilon) <= rank(d)")
       .where([=](Match& match) { return give_axis_and_scale(match, is_centered); })
-      .apply(context, RoundingGuard(context, steps_by_option(context)));
+      .apply(context, RoundingGuard(context, guarded_by_option(context)));
 }
 
 }  // namespace

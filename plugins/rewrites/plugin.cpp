@@ -12,7 +12,8 @@ ONNXRAY_PLUGIN("rewrites", registry) {
     });
   };
   constexpr std::string_view older_opsets = "Where the opset lacks the operator, use that of ONNX Runtime";
-  constexpr std::string_view behind_layers = "Change rounding that reaches a step only through a trained layer";
+  constexpr std::string_view behind_layers =
+      "Change rounding that reaches a discontinuity only through a trained layer";
   constexpr int64_t mebibyte = int64_t{1} << 20;
 
   add("discard_shapes", discard_shapes, "Drops the declared shapes of intermediate values");

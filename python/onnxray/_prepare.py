@@ -42,7 +42,7 @@ def prepare(
     *,
     opset: int | None = None,
     target: Path | None = None,
-    ignore_steps: bool = False,
+    ignore_discontinuities: bool = False,
     rewrites: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     explain: Iterable[str] = (),
@@ -61,7 +61,7 @@ def prepare(
     It runs `rewrites`, or those of the `pipeline` file, or else the default ones, less those in `skip`. Analyses that
     the file lists then annotate the result. Raises GateError if the result does not meet what the file requires.
     With `opset` or `target`, it fits the model to that opset or runtime, or raises Error with what is in the way.
-    `ignore_steps` lets them decompose a node even if its rounding reaches a step such as Floor.
+    `ignore_discontinuities` lets them decompose a node even if its rounding reaches a discontinuity such as Floor.
 
     `free` names fixed axes, as {"image:0": "batch"}. `float16` converts what the inputs' `ranges` or `samples` show to
     be safe, and raises Error if an output of a sample then errs by more than `tolerance` of its largest value.
@@ -77,7 +77,7 @@ def prepare(
         bool(float16),
         None if opset is None else operator.index(opset),
         None if target is None else os.fsencode(target),
-        bool(ignore_steps),
+        bool(ignore_discontinuities),
     )
     set_float16_options(steps, known, ranges, tolerance)
     known = registry_with_samples(steps, known, draft, samples)

@@ -105,7 +105,7 @@ class Registry:
         """Defines an operator by its shape function, and perhaps a kernel.
 
         `attributes` has the defaults; None declares one without. Only a `deterministic` operator is folded.
-        Rounding may change only in front of a `continuous` one, which has no step as Floor or a comparison has.
+        Rounding may change only in front of a `continuous` one, which has no jump as Floor or a comparison has.
         An operator that is defined already is refused, unless `replace` is set.
         `traits` has the other standard ones, as {"view": True, "size_inputs": [1], "may_overwrite": {1: [0]}}.
         """

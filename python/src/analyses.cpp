@@ -126,8 +126,9 @@ void bind_pipeline(nb::module_& module) {
     }
   };
   const auto retarget = [](Pipeline& pipeline, const std::map<std::string, std::string>& free_axes, bool float16,
-                           std::optional<int64_t> opset, const std::optional<std::string>& target, bool ignore_steps) {
-    pipeline.retarget({{free_axes.begin(), free_axes.end()}, float16, opset, target, ignore_steps});
+                           std::optional<int64_t> opset, const std::optional<std::string>& target,
+                           bool ignore_discontinuities) {
+    pipeline.retarget({{free_axes.begin(), free_axes.end()}, float16, opset, target, ignore_discontinuities});
   };
   const auto failures = [](const Pipeline& pipeline, const Analyses& analyses) {
     return as_pairs(pipeline.gate.failures(analyses));

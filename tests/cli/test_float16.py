@@ -171,7 +171,7 @@ def test_a_node_stays_float32_where_that_saves_casts(converted):
     assert (narrow_ops(new), casts(new)) == (["MatMul"], 2)
 
 
-def test_rounding_stays_out_of_steps_unless_that_is_allowed(words, converted, tmp_path):
+def test_rounding_stays_away_from_discontinuities_unless_that_is_allowed(words, converted, tmp_path):
     model = with_weights("{ a = MatMul(x, w)  b = MatMul(a, v)  y = ArgMax<axis = 1>(b) }", output="int64[n, 1] y")
     assert "behind_layers" in onnxray(*words(model, x=X)).stderr
     assert weight_types(converted(model, x=X)) == {TensorProto.FLOAT}

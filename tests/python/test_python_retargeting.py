@@ -21,4 +21,4 @@ def test_attention_that_is_left_is_explained_unasked():
     model = parse_model("""g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y) {
         scores = MatMul(x, x)  weights = Softmax(scores)  z = MatMul(weights, x)  y = Floor(z) }""")
     (miss,) = onnxray.prepare(model, opset=23).misses["fuse_attention"]
-    assert "reaches a step" in miss.message
+    assert "reaches a discontinuity" in miss.message

@@ -36,7 +36,7 @@ static inline onnxray_string onnxray_c_string(const char* text) {
   return string;
 }
 
-/// As `0.1.0`.
+/// As `0.2.0`.
 ONNXRAY_API const char* onnxray_version(void);
 
 // Errors

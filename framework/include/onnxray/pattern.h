@@ -104,7 +104,7 @@ class ONNXRAY_API Pattern {
   Pattern& where(Callback condition);
   /// In place of a replacement's formula: edits the graph and returns true, or leaves it alone and returns false.
   Pattern& replace(Callback edit);
-  /// The replacement rounds as the matched nodes do, so it may stand in front of a step (onnxray/rounding.h).
+  /// The replacement rounds as the matched nodes do, so it may stand in front of a discontinuity (onnxray/rounding.h).
   Pattern& exact();
 
   /// Replaces each match in all graphs, and counts the changes. Each of the formula's outermost alternatives goes over

@@ -23,8 +23,8 @@ struct Retargeting {
   std::optional<int64_t> opset = {};
   /// An installed profile, or the path of one. With an `opset` too, the model stays in that.
   std::optional<std::string> target = {};
-  /// For those two: a node is decomposed even if its rounding reaches a step.
-  bool ignore_steps = false;
+  /// For those two: a node is decomposed even if its rounding reaches a discontinuity.
+  bool ignore_discontinuities = false;
 };
 
 /// Which passes to run, and with what settings.

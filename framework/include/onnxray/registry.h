@@ -123,7 +123,7 @@ class ONNXRAY_API Registry {
 /// `lib/onnxray` of the tree that holds the framework library. Standard plugins are in its folder `plugins`.
 ONNXRAY_API std::string library_folder();
 
-/// The framework's version, as `0.1.0`.
+/// The framework's version, as `0.2.0`.
 ONNXRAY_API std::string_view version();
 
 }  // namespace onnxray

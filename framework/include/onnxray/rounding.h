@@ -7,9 +7,9 @@
 
 namespace onnxray {
 
-/// Which values reach a step: a Floor, a comparison, a Cast to an integer, or any other input that its operator does
-/// not declare `continuous`. A step can turn another last bit into another answer, so a rewrite or kernel must not
-/// change how such a value is rounded. Values are followed through subgraphs; a call of a function is a step.
+/// Which values reach a discontinuity: a Floor, a comparison, a Cast to an integer, or any other input that its
+/// operator does not declare `continuous`. There, another last bit can become another answer, so a rewrite or kernel
+/// must not change how such a value is rounded. Values are followed through subgraphs; a call of a function is one too.
 class ONNXRAY_API RoundingReach {
  public:
   /// Whether an input, by its position, should not be followed into its node.
@@ -20,13 +20,13 @@ class ONNXRAY_API RoundingReach {
                 const Barrier& barrier = {});
 
   /// True for a value that is newer than this object.
-  [[nodiscard]] bool reaches_step(const Value& value) const {
-    return value.id() >= value_count_ || reaches_step_[value];
+  [[nodiscard]] bool reaches_discontinuity(const Value& value) const {
+    return value.id() >= value_count_ || reaches_discontinuity_[value];
   }
 
  private:
   size_t value_count_;
-  ValueMap<bool> reaches_step_;
+  ValueMap<bool> reaches_discontinuity_;
 };
 
 }  // namespace onnxray

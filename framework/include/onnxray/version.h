@@ -6,7 +6,7 @@
 #include <version>
 
 // NOLINTBEGIN(modernize-macro-to-enum): these are joined into one literal, and the build reads the first two
-#define ONNXRAY_VERSION "0.1.0"
+#define ONNXRAY_VERSION "0.2.0"
 /// Changes whenever programs and plugins must be rebuilt. It is also the library's SOVERSION.
 #define ONNXRAY_ABI 2
 // NOLINTEND(modernize-macro-to-enum)

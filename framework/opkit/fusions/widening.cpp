@@ -28,7 +28,7 @@ constexpr auto typed = std::to_array<std::string_view>(
 class Widener {
  public:
   explicit Widener(RewriteContext& context)
-      : context_(context), model_(context.model()), rounding_(context, Steps::BeforeLayers) {}
+      : context_(context), model_(context.model()), rounding_(context, Discontinuities::BeforeLayers) {}
 
   void run() {
     for (const Graph* graph : model_.graphs()) {

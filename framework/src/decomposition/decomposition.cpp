@@ -60,12 +60,12 @@ const NodeEditor::Rule* find_decomposition(const Registry& registry, const Node&
   return is_opaque != nullptr && *is_opaque ? nullptr : registry.find_trait<Decomposition>(node);
 }
 
-void decompose(RewriteContext& context, const HasKernel& has_kernel, std::optional<Steps> steps) {
+void decompose(RewriteContext& context, const HasKernel& has_kernel, std::optional<Discontinuities> guarded) {
   const Registry& registry = context.registry();
   const auto has_rule = [&](const Node* node) { return find_decomposition(registry, *node) != nullptr; };
   Model& model = context.model();
   if (refers_to_its_graph(model) || std::ranges::none_of(all_nodes(model), has_rule)) return;
-  Draft first(context, model, steps);
+  Draft first(context, model, guarded);
   const ShapeInference* shapes = detail::Rewriter::current_shapes(context);
   if (shapes == nullptr) {
     first.begin_sweep();

@@ -18,11 +18,11 @@ AnalysisSettings stated_settings(const RewriteContext& context) {
 
 }  // namespace
 
-Draft::Draft(const RewriteContext& context, Model& model, std::optional<Steps> steps)
-    : registry(context.registry()), model(model), settings(stated_settings(context)), steps_(steps) {}
+Draft::Draft(const RewriteContext& context, Model& model, std::optional<Discontinuities> guarded)
+    : registry(context.registry()), model(model), settings(stated_settings(context)), guarded_(guarded) {}
 
 Draft::Draft(const Draft& other, Model& clone)
-    : registry(other.registry), model(clone), settings(other.settings), steps_(other.steps_) {}
+    : registry(other.registry), model(clone), settings(other.settings), guarded_(other.guarded_) {}
 
 int Draft::opset() const {
   const auto imported = model.opsets().find("");
@@ -34,9 +34,9 @@ void Draft::begin_sweep() {
   shapes_ = std::make_shared<ShapeInference>(registry, model, inference_options(settings));
   shapes_->infer_model();
   inferred_values_ = model.value_capacity();
-  if (!steps_) return;
+  if (!guarded_) return;
   const auto type_of = [shapes = shapes_](const Value& value) -> const Type& { return shapes->type(value); };
-  guard_.emplace(registry, model, type_of, *steps_);
+  guard_.emplace(registry, model, type_of, *guarded_);
   // The guard reads the model when it is first asked, which must be before any edit.
   for (const Node* node : model.graph().nodes()) static_cast<void>(guard_->allows(*node));
 }
@@ -50,7 +50,7 @@ Inferred Draft::known(const Value& value) const {
   return inferred;
 }
 
-bool Draft::may_round(const Node& node) const { return !steps_ || guard_->allows(node); }
+bool Draft::may_round(const Node& node) const { return !guarded_ || guard_->allows(node); }
 
 const Node& Draft::origin(const Node& node) const {
   const auto found = origins_.find(&node);

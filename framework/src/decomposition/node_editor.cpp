@@ -97,8 +97,9 @@ Tensor NodeEditor::content(const Value* value) const {
 
 void NodeEditor::rounds_otherwise() const {
   require(draft_.may_round(node),
-          "other operators would round otherwise, and its result reaches a step such as Floor or a comparison (the "
-          "option ignore_steps, or --ignore-steps, accepts that)");
+          "other operators would round otherwise, and its result reaches a discontinuity such as Floor or a comparison "
+          "(the "
+          "option ignore_discontinuities, or --ignore-discontinuities, accepts that)");
 }
 
 void NodeEditor::set(std::string attribute, AttributeValue value) {

@@ -205,7 +205,7 @@ class PartitionedModel final : public Executable {
                                  [&](const Value& value) -> const Type& { return part.shapes->type(value); });
     Positions continuous;
     for (size_t i = 0; i < std::min<size_t>(part.inputs.size(), Positions::apart); ++i) {
-      if (!rounding.reaches_step(*part.model.graph().inputs()[i])) continuous.insert(i);
+      if (!rounding.reaches_discontinuity(*part.model.graph().inputs()[i])) continuous.insert(i);
     }
     registry_.op(parts_domain, name)
         .continuous(continuous)

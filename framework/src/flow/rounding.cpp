@@ -14,9 +14,9 @@ bool is_fine_grained(const Type& type) {
 }
 
 /// The conditions of subgraphs, and the arguments of calls.
-ValueMap<bool> steps_at_borders(const Registry& registry, const Model& model) {
-  ValueMap<bool> is_step(model);
-  const auto mark = [&](const Value& value) { is_step[value] = true; };
+ValueMap<bool> discontinuities_at_borders(const Registry& registry, const Model& model) {
+  ValueMap<bool> is_discontinuity(model);
+  const auto mark = [&](const Value& value) { is_discontinuity[value] = true; };
   for (const Graph* graph : model.graphs()) {
     for (const Node* node : graph->nodes()) {
       if (model.find_function(*node) != nullptr) {
@@ -26,7 +26,7 @@ ValueMap<bool> steps_at_borders(const Registry& registry, const Model& model) {
       }
     }
   }
-  return is_step;
+  return is_discontinuity;
 }
 
 }  // namespace
@@ -50,12 +50,12 @@ RoundingReach::RoundingReach(const Registry& registry, const Model& model,
       flow.set_input(i, !is_ignored && !(barrier && barrier(node, i)));
     }
   };
-  const ValueMap<bool> is_step = steps_at_borders(registry, model);
-  reaches_step_ = Dataflow<bool>{.direction = Direction::Backward,
-                                 .join = std::logical_or(),
-                                 .seed = [&](const Value& value) { return is_step[value]; },
-                                 .transfer = transfer}
-                      .solve(registry, model);
+  const ValueMap<bool> is_discontinuity = discontinuities_at_borders(registry, model);
+  reaches_discontinuity_ = Dataflow<bool>{.direction = Direction::Backward,
+                                          .join = std::logical_or(),
+                                          .seed = [&](const Value& value) { return is_discontinuity[value]; },
+                                          .transfer = transfer}
+                               .solve(registry, model);
 }
 
 }  // namespace onnxray

@@ -194,7 +194,7 @@ bool Matcher::finish() {
   if (rounding_ == nullptr) return true;
   ++passed_;
   if (!pattern_.is_exact_ && !rounding_->allows(match.root()))
-    return miss([] { return "its result reaches a step such as Floor, so its rounding must not change"; });
+    return miss([] { return "its result reaches a discontinuity such as Floor, so its rounding must not change"; });
   ++passed_;
   return pattern_.edit_ ? passes(pattern_.edit_) : replace();
 }

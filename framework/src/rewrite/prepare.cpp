@@ -34,7 +34,7 @@ void Pipeline::retarget(const Retargeting& goal) {
   }
   if (goal.float16) turn_on("float16", {});
   const auto convert = [&](const std::string& rewrite, Options options) {
-    if (goal.ignore_steps) options["ignore_steps"] = true;
+    if (goal.ignore_discontinuities) options["ignore_discontinuities"] = true;
     turn_on(rewrite, options);
   };
   if (goal.opset) convert("set_opset", {{"version", *goal.opset}});

@@ -101,22 +101,22 @@ bool holds_only_whole_numbers(const Datum& datum) {
 
 }  // namespace
 
-RoundingGuard::RoundingGuard(const Registry& registry, const Model& model, TypeOf type_of, Steps steps)
-    : registry_(&registry), model_(&model), type_of_(std::move(type_of)), steps_(steps) {}
+RoundingGuard::RoundingGuard(const Registry& registry, const Model& model, TypeOf type_of, Discontinuities guarded)
+    : registry_(&registry), model_(&model), type_of_(std::move(type_of)), guarded_(guarded) {}
 
-RoundingGuard::RoundingGuard(const RewriteContext& context, Steps steps)
+RoundingGuard::RoundingGuard(const RewriteContext& context, Discontinuities guarded)
     : RoundingGuard(
           context.registry(), context.model(),
-          [&context](const Value& value) -> const Type& { return context[value].type; }, steps) {}
+          [&context](const Value& value) -> const Type& { return context[value].type; }, guarded) {}
 
 bool RoundingGuard::allows(const Node& node) const {
   if (!reach_) reach_ = trace();
-  return std::ranges::none_of(node.outputs(),
-                              [&](const Value* output) { return output != nullptr && reach_->reaches_step(*output); });
+  return std::ranges::none_of(
+      node.outputs(), [&](const Value* output) { return output != nullptr && reach_->reaches_discontinuity(*output); });
 }
 
 RoundingReach RoundingGuard::trace() const {
-  if (steps_ == Steps::All) return {*registry_, *model_, type_of_};
+  if (guarded_ == Discontinuities::All) return {*registry_, *model_, type_of_};
   std::optional<NodeMap<bool>> feeds_layer;
   return {*registry_, *model_, type_of_, [&](const Node& node, size_t input) {
             if (input != 0) return false;

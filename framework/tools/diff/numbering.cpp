@@ -69,7 +69,8 @@ void Numbering::learn_sizes(const Value& value) {
 
 bool Numbering::may_round(const Node& node) const {
   const auto is_free = [&](const Value* output) {
-    return output == nullptr || (proved_type(*output) == ElementType::Float && !rounding_->reaches_step(*output));
+    return output == nullptr ||
+           (proved_type(*output) == ElementType::Float && !rounding_->reaches_discontinuity(*output));
   };
   return rounding_ != nullptr && node.graph().model().caller() == nullptr &&
          std::ranges::all_of(node.outputs(), is_free);

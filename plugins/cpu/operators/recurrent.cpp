@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "cpu/operators/integers.h"
 #include "cpu/operators/loops.h"
@@ -29,7 +30,7 @@ struct Direction {
 
 std::optional<UnaryFunction> function_of(const ops::GateFunction& gate) {
   const auto is_named = [&](const ops::FusedActivation::Definition& known) {
-    return std::ranges::equal(known.name, gate.name, [](char a, char b) { return std::tolower(a) == b; });
+    return boost::iequals(known.name, gate.name);
   };
   const auto known = std::ranges::find_if(ops::FusedActivation::all(), is_named);
   if (known == ops::FusedActivation::all().end()) return std::nullopt;

@@ -22,9 +22,9 @@ bool suits_tuned_step(const Program& program, const Node& node, const Operator& 
          std::ranges::all_of(node.inputs(), suits) && std::ranges::all_of(node.outputs(), suits);
 }
 
-rewrites::RoundingGuard rounding_guard(const Program& program, rewrites::Steps steps) {
+rewrites::RoundingGuard rounding_guard(const Program& program, rewrites::Discontinuities guarded) {
   const auto type_of = [&](const Value& value) -> const Type& { return program.shapes().type(value); };
-  return {program.registry(), program.model(), type_of, steps};
+  return {program.registry(), program.model(), type_of, guarded};
 }
 
 }  // namespace
@@ -39,8 +39,8 @@ CpuEngine::CpuEngine(const Program& program, const StepMakers& table, const Sett
                  pool_,
                  memory_,
                  settings.allows_winograd,
-                 rounding_guard(program, rewrites::Steps::All),
-                 rounding_guard(program, rewrites::Steps::BeforeLayers)} {}
+                 rounding_guard(program, rewrites::Discontinuities::All),
+                 rounding_guard(program, rewrites::Discontinuities::BeforeLayers)} {}
 
 execution::Step CpuEngine::step_for(const Node& node) {
   const Operator& definition = *resources_.program.interpreter().definition(node);

@@ -10,6 +10,7 @@
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::math {
 namespace {
@@ -27,6 +28,7 @@ ElementType cast_target(const NodeContext& node) {
 }
 
 void infer_conversion(ShapeContext& node, ElementType target) {
+  strict_flag(node, "saturate", 1);
   node.set_type(0, target);
   keep_shape(node);
   const Inferred& input = node.input(0).inferred();

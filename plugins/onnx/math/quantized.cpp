@@ -1,6 +1,7 @@
 // Linear quantization and quantized matrix products. They round where ONNX Runtime does.
 
 #include "onnx/math/groups.h"
+#include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/matmul.h"
 #include "onnxray/opkit/quantization.h"
 
@@ -30,6 +31,7 @@ void infer_quantization_shape(ShapeContext& node) {
 }
 
 void infer_quantize(ShapeContext& node) {
+  strict_flag(node, "saturate", 1);
   const ElementType zero_type = node.has_input(2) ? node.input(2).element_type() : ElementType::UInt8;
   const ElementType type = type_attribute(node, "output_dtype", zero_type);
   if (node.has_input(2) && zero_type != ElementType::Unknown && type != zero_type)

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/choice.h"
 #include "onnxray/stream.h"
 
 namespace onnxray::ops::nn {
@@ -62,6 +63,7 @@ void require_mask(ShapeContext& node, Shape scores) {
 enum class Stage : int64_t { Product, Capped, Masked, Weights };
 
 void infer_attention(ShapeContext& node) {
+  strict_flag(node, "is_causal", 0);
   static_cast<void>(KeyWindow(node));
   const bool has_past = node.has_input(past_key_input);
   if (has_past != node.has_input(past_value_input)) node.fail("past_key and past_value must be given together");
@@ -181,6 +183,7 @@ void run_flex_attention(KernelContext& node) {
 }
 
 void infer_rotary_embedding(ShapeContext& node) {
+  strict_flag(node, "interleaved", 0);
   const Shape x = shape_by_heads(node, 0, node.input(0).rank(), "num_heads");
   node.set_shape(0, node.input(0).shape());
   const Dim turned = node.flag("rotary_embedding_dim") ? positive_attribute(node, "rotary_embedding_dim") : x[3];

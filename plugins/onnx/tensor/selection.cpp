@@ -9,6 +9,7 @@
 #include "onnx/tensor/groups.h"
 #include "onnx/tensor/movement.h"
 #include "onnx/tensor/rules.h"
+#include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/work.h"
 
@@ -139,6 +140,7 @@ void run_non_zero(KernelContext& node) {
 }
 
 void infer_top_k(ShapeContext& node) {
+  strict_flag(node, "largest", 1);
   node.set_type(1, ElementType::Int64);
   Shape shape = node.input(0).shape();
   Dim& size = shape[node.axis(node.attribute<int64_t>("axis"), shape.size())];
@@ -181,6 +183,7 @@ void run_top_k(KernelContext& node) {
 }
 
 void infer_unique(ShapeContext& node) {
+  strict_flag(node, "sorted", 1);
   const bool ranked = node.input(0).has_rank() || !node.has_attribute("axis");
   Shape shape = ranked ? selected_from(node) : Shape{node.unknown_size("the input's rank is unknown")};
   Dim& size = shape[ranked ? selected_axis(node, shape.size()) : 0];

@@ -84,7 +84,7 @@ TEST_CASE("a node stays unless all of its parts have kernels") {
   CHECK(operators_in(lowered("a = vendor.Endless(x) y = vendor.Square(a)", {"Mul"})) == "Endless Mul");
 }
 
-TEST_CASE("a node stays if other rounding would reach a step") {
+TEST_CASE("a node stays if other rounding would reach a discontinuity") {
   CHECK(operators_in(lowered("y = Softsign(x)", {"Abs", "Add", "Div"})) == "Abs Add Div");
   CHECK(operators_in(lowered("a = Softsign(x) y = Floor(a)", {"Abs", "Add", "Div", "Floor"})) == "Softsign Floor");
 }

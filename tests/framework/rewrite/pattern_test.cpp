@@ -157,9 +157,9 @@ TEST_CASE("a pattern works in subgraphs, on captured values, and moves no work i
   CHECK(dense(model_with(sum + fmt::format(fmt::runtime(choice), ""))) == R"("s" is computed in an outer graph)");
 }
 
-TEST_CASE("rounding in front of a step changes only for an exact pattern") {
+TEST_CASE("rounding in front of a discontinuity changes only for an exact pattern") {
   const Model model = model_with("n = Neg(x) a = Abs(n) y = Floor(a)");
-  CHECK(outcome("Abs(Neg(a))", "Abs(a)", model.clone()) == Contains("reaches a step"));
+  CHECK(outcome("Abs(Neg(a))", "Abs(a)", model.clone()) == Contains("reaches a discontinuity"));
   Registry registry = standard();
   registry.pattern("p", "Abs(Neg(a))", "Abs(a)").exact();
   CHECK(outcome(registry, model.clone()) == "Abs Floor");

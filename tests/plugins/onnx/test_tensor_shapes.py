@@ -157,6 +157,10 @@ REFUSED = [
     (graph("float[2, 3] x", "y = ArgMax<keepdims=2>(x)"), "keepdims is 2"),
     (graph("float[2, 3] x", "y = ReduceMax<keepdims=-1>(x)"), "keepdims is -1"),
     (graph("float[2, 3] x", "y = ReduceSum<noop_with_empty_axes=2>(x)"), "noop_with_empty_axes is 2"),
+    (graph("float[1, 1, 5] x", "y = MaxPool<kernel_shape=[2], ceil_mode=2>(x)"), "ceil_mode is 2"),
+    (graph("float[3] x", "y, i = TopK<largest=2>(x, k)", k=[1]), "largest is 2"),
+    (graph("float[3] x", "y = Unique<sorted=2>(x)"), "sorted is 2"),
+    (graph("float[3] x", "y = Cast<to=17, saturate=2>(x)"), "saturate is 2"),
     (sliced(0, 1, 0), "step must not be 0"),
 ]
 

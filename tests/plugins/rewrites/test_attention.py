@@ -236,7 +236,7 @@ SOFT_FILL = "fill = Constant<value_float=-10000.0>() logits = Where(keep, scaled
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (block(FIXED, "logits = Identity(scaled)", "z = MatMul(weights, v) y = Floor(z)"), "reaches a step"),
+        (block(FIXED, "logits = Identity(scaled)", "z = MatMul(weights, v) y = Floor(z)"), "reaches a discontinuity"),
         (block(FIXED, "logits = Identity(scaled)", scale=-0.5), "no positive float"),
         (block(FIXED, "logits = Tanh(scaled)"), "is not a scaled and masked product"),
         (block(FIXED + ", bool[3, 5] keep", SOFT_FILL), "is not a scaled and masked product"),

@@ -140,7 +140,7 @@ def test_a_refusal_lists_all_nodes_and_leaves_the_file(model_file, tmp_path):
         (11, 13, "d, y = Dropout(x)", "its output 1 is used"),
         (21, 17, 'p = Constant <value_ints = [0, 1, 0, 1]> ()  y = Pad <mode = "wrap"> (x, p)', 'cannot be "wrap"'),
         (21, 24, "y = Cast <to = 18> (x)", "infinity saturates otherwise"),
-        (21, 13, "g = Gelu(x)  y = Floor(g)", "reaches a step"),
+        (21, 13, "g = Gelu(x)  y = Floor(g)", "reaches a discontinuity"),
         (21, 22, "y = Multinomial(x)", "highest that works is 21\n  note: node 0 (Multinomial): ONNX Runtime would no"),
         (21, 10, "y = Relu(x)", "to opsets 11 to 29"),
         (21, 99, "y = Relu(x)", "to opsets 11 to 29"),
@@ -153,12 +153,12 @@ def test_another_meaning_is_refused(model_file, tmp_path, opset, goal, nodes, re
 
 def test_a_step_can_be_ignored(model_file):
     path = model_file("g (float[n] x) => (y) { g = Gelu(x)  y = Floor(g) }")
-    onnxray("prepare", path, "-o", path, "--opset", 13, "--ignore-steps")
+    onnxray("prepare", path, "-o", path, "--opset", 13, "--ignore-discontinuities")
     assert "Erf" in ops(onnx.load(path))
 
 
 def test_a_pipeline_names_the_rewrite(model_file, tmp_path):
-    (tmp_path / "p.yaml").write_text("passes: [{set_opset: {version: 13, ignore_steps: true}}]")
+    (tmp_path / "p.yaml").write_text("passes: [{set_opset: {version: 13, ignore_discontinuities: true}}]")
     path = model_file("g (float[n] x) => (y) { g = Gelu(x)  y = Floor(g) }")
     onnxray("prepare", path, "-o", path, "--pipeline", tmp_path / "p.yaml")
     assert opset_of(onnx.load(path)) == 13

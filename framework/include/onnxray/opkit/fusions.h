@@ -43,11 +43,12 @@ ONNXRAY_API void define_operators(Registry& registry);
 [[nodiscard]] ONNXRAY_API bool refuse_fused_nodes(BackendContext& context);
 
 /// A rewrite to run before the fusions: nodes on float16 and bfloat16 compute in float, and round to the narrow type
-/// only where a step would see it. Large weights stay narrow, behind a Cast.
+/// only where a discontinuity would see it. Large weights stay narrow, behind a Cast.
 ONNXRAY_API void widen_narrow_floats(RewriteContext& context);
 
 // The fusions, best in this order. Call them from a rewrite that `runs_last`, and name that in `rewrite_for_backend`.
-// They share one guard, for `Steps::BeforeLayers`, and round otherwise than the nodes only where that allows it.
+// They share one guard, for `Discontinuities::BeforeLayers`, and round otherwise than the nodes only where that allows
+// it.
 
 using rewrites::RoundingGuard;
 

@@ -25,10 +25,10 @@ using HasKernel = std::function<bool(const Node& node, const ShapeInference& sha
 
 /// For a backend: decomposes each node that it cannot run, and the parts in turn. A node stays as it is unless that
 /// ends in nodes which the backend can run. What follows from constants and sizes is the host's job, and is not asked
-/// about. A rule may round otherwise where `steps` allow it; without any, everywhere.
+/// about. A rule may round otherwise unless that reaches a `guarded` discontinuity.
 ///
 /// Call it from a rewrite of its own that `runs_last`, and name that before the fusions in `rewrite_for_backend`.
 ONNXRAY_API void decompose(RewriteContext& context, const HasKernel& has_kernel,
-                           std::optional<Steps> steps = Steps::BeforeLayers);
+                           std::optional<Discontinuities> guarded = Discontinuities::BeforeLayers);
 
 }  // namespace onnxray::rewrites

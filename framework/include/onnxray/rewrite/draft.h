@@ -8,8 +8,8 @@ namespace onnxray::rewrites {
 /// A model that is changed in several sweeps, with what is proved about it and where its new nodes come from.
 class ONNXRAY_API Draft {
  public:
-  /// `model` is that of the context, or a clone. Rules may round otherwise where `steps` allow it, or everywhere.
-  Draft(const RewriteContext& context, Model& model, std::optional<Steps> steps);
+  /// `model` is that of the context, or a clone. Rules may round otherwise, but not before a `guarded` discontinuity.
+  Draft(const RewriteContext& context, Model& model, std::optional<Discontinuities> guarded);
   /// One like `other`, of a clone of its model.
   Draft(const Draft& other, Model& clone);
 
@@ -22,7 +22,7 @@ class ONNXRAY_API Draft {
   /// As of the start of the sweep. Nothing is known of a newer value, unless it is an initializer.
   [[nodiscard]] Inferred known(const Value& value) const;
   [[nodiscard]] const ShapeInference& shapes() const { return *shapes_; }
-  [[nodiscard]] std::optional<Steps> steps() const { return steps_; }
+  [[nodiscard]] std::optional<Discontinuities> guarded() const { return guarded_; }
   /// Whether the last bits of the node's results may change.
   [[nodiscard]] bool may_round(const Node& node) const;
 
@@ -36,7 +36,7 @@ class ONNXRAY_API Draft {
   const AnalysisSettings settings;
 
  private:
-  std::optional<Steps> steps_;
+  std::optional<Discontinuities> guarded_;
   bool is_stale_ = true;
   std::shared_ptr<ShapeInference> shapes_;
   std::optional<RoundingGuard> guard_;

@@ -60,8 +60,8 @@ class ONNXRAY_API NodeEditor {
   [[nodiscard]] bool proves(const Condition& condition) const { return facts().proves(condition); }
   /// For a rule whose result may differ in the last bits.
   void rounds_otherwise() const;
-  /// Which steps forbid that, if any.
-  [[nodiscard]] std::optional<Steps> steps() const { return draft_.steps(); }
+  /// Which discontinuities forbid that, if any.
+  [[nodiscard]] std::optional<Discontinuities> guarded() const { return draft_.guarded(); }
 
   void set(std::string attribute, AttributeValue value);
   void drop(std::string_view attribute);

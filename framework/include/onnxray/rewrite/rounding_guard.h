@@ -7,8 +7,8 @@
 
 namespace onnxray::rewrites {
 
-/// Which steps (onnxray/rounding.h) forbid a change of rounding.
-enum class Steps {
+/// Which discontinuities (onnxray/rounding.h) forbid a change of rounding.
+enum class Discontinuities {
   /// For a model that is written: it has to agree with the original in one and the same runtime.
   All,
   /// For a backend. A trained layer sums in an order that each runtime chooses, so no last bit behind it is the
@@ -21,8 +21,8 @@ class ONNXRAY_API RoundingGuard {
  public:
   using TypeOf = std::function<const Type&(const Value&)>;
 
-  RoundingGuard(const Registry& registry, const Model& model, TypeOf type_of, Steps steps);
-  explicit RoundingGuard(const RewriteContext& context, Steps steps = Steps::All);
+  RoundingGuard(const Registry& registry, const Model& model, TypeOf type_of, Discontinuities guarded);
+  explicit RoundingGuard(const RewriteContext& context, Discontinuities guarded = Discontinuities::All);
 
   /// Whether the last bits of the node's outputs may change.
   [[nodiscard]] bool allows(const Node& node) const;
@@ -35,13 +35,13 @@ class ONNXRAY_API RoundingGuard {
   const Registry* registry_;
   const Model* model_;
   TypeOf type_of_;
-  Steps steps_;
+  Discontinuities guarded_;
   mutable std::optional<RoundingReach> reach_;
 };
 
 /// What a rewrite's option `behind_layers` asks for.
-inline Steps steps_by_option(const RewriteContext& context) {
-  return context.option<bool>("behind_layers") ? Steps::BeforeLayers : Steps::All;
+inline Discontinuities guarded_by_option(const RewriteContext& context) {
+  return context.option<bool>("behind_layers") ? Discontinuities::BeforeLayers : Discontinuities::All;
 }
 
 /// False for weights that were made by hand, such as ones, zeros and halves, whose sums may be exact.
