@@ -4,6 +4,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 
 python=$PWD/build/venv/bin/python
 [[ -x $python ]] || { echo "Run scripts/test first." >&2 && exit 1; }
+export LSAN_OPTIONS=suppressions=$PWD/fuzz/kept_memory.txt:print_suppressions=0
 
 # build_sanitized KIND [CMAKE ARGUMENT...] builds into build-KIND/.
 build_sanitized() {
