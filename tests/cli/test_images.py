@@ -1,6 +1,7 @@
 """How an image becomes the numbers that its model wants."""
 
 import json
+import zlib
 
 import numpy as np
 import onnx
@@ -88,6 +89,14 @@ def test_a_preprocessor_config_says_how(words, folder, config, expected):
 )
 def test_metadata_says_how(words, metadata, expected):
     np.testing.assert_allclose(given(words(metadata=metadata)), expected, 1e-6, 1e-6)
+
+
+def test_a_png_may_start_its_data_with_an_empty_chunk(words):
+    command = words("uint8[h, w, 3]")
+    whole = command[-1].read_bytes()
+    start = whole.index(b"IDAT") - 4
+    command[-1].write_bytes(whole[:start] + bytes(4) + b"IDAT" + zlib.crc32(b"IDAT").to_bytes(4) + whole[start:])
+    np.testing.assert_array_equal(given(command), COLOURS)
 
 
 def test_descriptions_that_are_damaged_or_disagree_are_refused(words):
