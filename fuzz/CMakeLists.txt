@@ -15,11 +15,17 @@ target_compile_options(fuzz_support PUBLIC -O0 -fno-sanitize=all)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 if(NOT ONNXRAY_SANITIZE STREQUAL "address")
-  add_library(fuzz_targets OBJECT ${targets} capped_memory.cpp)
+  add_library(fuzz_targets OBJECT ${targets} capped_memory.cpp kept_libraries.cpp)
   target_link_libraries(fuzz_targets PRIVATE fuzz_support)
   set_target_properties(fuzz_targets PROPERTIES UNITY_BUILD OFF)
   return()
 endif()
+
+foreach(program IN ITEMS onnxray_cli test_gpu)
+  if(TARGET ${program})
+    target_sources(${program} PRIVATE kept_libraries.cpp)
+  endif()
+endforeach()
 
 foreach(source IN LISTS targets)
   cmake_path(GET source STEM name)
