@@ -21,7 +21,7 @@ if(NOT ONNXRAY_SANITIZE STREQUAL "address")
   return()
 endif()
 
-foreach(program IN ITEMS onnxray_cli test_gpu)
+foreach(program IN ITEMS onnxray_cli test_gpu test_opencl)
   if(TARGET ${program})
     target_sources(${program} PRIVATE kept_libraries.cpp)
   endif()

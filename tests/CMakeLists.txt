@@ -31,7 +31,9 @@ endforeach()
 if(TARGET onnxray_onnxruntime AND ONNXRAY_TEST_PYTHON)
   add_library(custom_operators MODULE onnxruntime/fixtures/custom_operators.cpp)
   target_include_directories(custom_operators SYSTEM PRIVATE ${ONNXRAY_ONNXRUNTIME_INCLUDE_DIR})
-  target_compile_options(custom_operators PRIVATE -O0)
+  # ONNX Runtime loads it too, in a Python without a sanitizer.
+  target_compile_options(custom_operators PRIVATE -O0 -fno-sanitize=all)
+  target_link_options(custom_operators PRIVATE -fno-sanitize=all)
   set_target_properties(custom_operators PROPERTIES
     CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
   add_dependencies(test_fixtures custom_operators)

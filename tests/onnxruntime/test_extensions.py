@@ -9,7 +9,7 @@ import onnxruntime_extensions
 import pytest
 from custom_libraries import assert_runs_alike
 
-from command import BUILD, ROOT, onnxray_json, refusal, run_program
+from command import BUILD, ROOT, SANITIZED, onnxray_json, refusal, run_program
 
 LIBRARY = onnxruntime_extensions.get_library_path()
 VOCABULARY = "\n".join(["[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]", "un", "##want", "##ed", "cat", ","])
@@ -19,7 +19,9 @@ TOKENIZER = f"""g (string[1] text) => (ids, kinds, mask, twice) {{
 }}"""
 SENTENCE = np.array(["Unwanted cat, dog"], object)
 IDS = [1, 5, 6, 7, 8, 9, 0, 2]
-needs_package = pytest.mark.skipif(not (BUILD / "python/onnxray").is_dir(), reason="the Python package is not built")
+needs_package = pytest.mark.skipif(
+    SANITIZED or not (BUILD / "python/onnxray").is_dir(), reason="there is no package that a plain Python can import"
+)
 
 
 def test_a_tokenizer_runs(model_file):
