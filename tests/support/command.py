@@ -13,6 +13,7 @@ BUILD = ONNXRAY.parents[1]
 ONNXRUNTIME_PLUGIN = BUILD / "lib/onnxray/plugins/libonnxray_onnxruntime.so"
 # Such a build is slow, and reserves more addresses than a cap on memory allows.
 SANITIZED = "ONNXRAY_SANITIZED" in os.environ
+PATIENCE = 600 if SANITIZED else 120
 
 
 def fixture_plugin(name: str) -> Path:
@@ -24,7 +25,7 @@ def onnxray(
     *words: object, status: int | None = 0, program: Path = ONNXRAY, **options: Any
 ) -> subprocess.CompletedProcess[str]:
     """Runs the command and checks its exit status, unless `status` is None. `options` go to subprocess.run."""
-    done = subprocess.run([str(program), *map(str, words)], capture_output=True, text=True, timeout=120, **options)
+    done = subprocess.run([str(program), *map(str, words)], capture_output=True, text=True, timeout=PATIENCE, **options)
     assert status is None or done.returncode == status, f"exit status {done.returncode}: {done.stderr}"
     return done
 
