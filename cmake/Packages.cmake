@@ -17,7 +17,10 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # needs the packages dpkg-dev and file
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# CPack would write these too, but with a warning for each plugin.
+file(WRITE ${PROJECT_BINARY_DIR}/debian/shlibs "libonnxray ${ONNXRAY_ABI} onnxray (= ${PROJECT_VERSION})\n")
+file(WRITE ${PROJECT_BINARY_DIR}/debian/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/shlibs ${PROJECT_BINARY_DIR}/debian/triggers)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS pocl-opencl-icd)
 
