@@ -5,7 +5,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")
 # An instance has one thread, and is dropped without being ended.
 add_compile_options(-fno-threadsafe-statics -fno-c++-static-destructors)
-# This std::function needs no class for each lambda. No library that we link takes or gives one.
+# This std::function needs no class for each lambda. It has another layout, so none may be passed to a library.
 add_compile_definitions(_LIBCPP_ABI_OPTIMIZED_FUNCTION)
 
 # Makes `target` of the sources a plugin that web/ links, and that the loader finds in `folder` as it would a library.
