@@ -2,19 +2,12 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
-#include <charconv>
 
 #include "onnxray/assumptions.h"
+#include "support/numbers.h"
 
 namespace onnxray {
 namespace {
-
-template <class Number> std::optional<Number> number_in(const std::string& text) {
-  Number number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, number);
-  return failure == std::errc() && stop == end ? std::optional(number) : std::nullopt;
-}
 
 std::optional<int64_t> bound_in(std::string_view text, std::optional<int64_t> if_empty) {
   const std::string digits = boost::trim_copy(std::string(text));
@@ -34,14 +27,14 @@ std::vector<std::string> listed_words(std::string_view text) {
   return words;
 }
 
-std::optional<bool> flag_in(const std::string& word) {
+std::optional<bool> flag_in(std::string_view word) {
   if (!boost::iequals(word, "true") && !boost::iequals(word, "false")) return std::nullopt;
   return boost::iequals(word, "true");
 }
 
 /// Nothing unless `read` takes every word.
 template <class Element> std::optional<Tensor> vector_of(const std::vector<std::string>& words,
-                                                         std::optional<Element> (*read)(const std::string&)) {
+                                                         std::optional<Element> (*read)(std::string_view)) {
   std::vector<Element> elements;
   for (const std::string& word : words) {
     const std::optional<Element> element = read(word);

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
+
+#include "support/numbers.h"
 
 namespace onnxray {
 namespace {
@@ -11,10 +12,8 @@ namespace {
 std::optional<double> parse_end(std::string_view text, std::optional<double> if_empty) {
   const size_t first = text.find_first_not_of(' ');
   if (first == std::string_view::npos) return if_empty;
-  const char* end = text.data() + text.find_last_not_of(' ') + 1;
-  double number = 0;
-  const auto [stop, failure] = std::from_chars(text.data() + first, end, number);
-  return failure == std::errc() && stop == end && !std::isnan(number) ? std::optional(number) : std::nullopt;
+  const std::optional<double> number = number_in<double>(text.substr(first, text.find_last_not_of(' ') + 1 - first));
+  return number && !std::isnan(*number) ? number : std::nullopt;
 }
 
 /// Reads `-1:1`, `0:`, `:255` or `7`.

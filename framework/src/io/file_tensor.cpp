@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "io/wire.h"
 #include "schema.pb.h"
+#include "support/numbers.h"
 #include "tensor/packing.h"
 
 namespace onnxray::io {
@@ -19,13 +19,9 @@ void check_rank(const Sizes& shape, size_t most_axes) {
 }
 
 uint64_t parse_byte_count(const schema::Entry& entry) {
-  const std::string& text = entry.value();
-  uint64_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc() || end != text.data() + text.size()) {
-    throw Error(fmt::format("the {} of its external data, {}, is no number of bytes", entry.key(), in_quotes(text)));
-  }
-  return number;
+  if (const auto number = number_in<uint64_t>(entry.value())) return *number;
+  throw Error(
+      fmt::format("the {} of its external data, {}, is no number of bytes", entry.key(), in_quotes(entry.value())));
 }
 
 std::unique_ptr<ExternalRange> read_external_range(std::string_view message) {

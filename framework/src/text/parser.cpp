@@ -1,6 +1,5 @@
-#include <charconv>
-
 #include "onnxray/text.h"
+#include "support/numbers.h"
 #include "text/scanner.h"
 
 namespace onnxray {
@@ -10,22 +9,15 @@ using text::Scanner;
 
 constexpr int default_opset = 21;
 
-template <class Number> std::optional<Number> number_in(std::string_view word) {
-  if (word.starts_with('+')) word.remove_prefix(1);
-  Number number = 0;
-  const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
-  return failure == std::errc() && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
-}
-
 /// One of 64 bits without a sign keeps its bits.
 int64_t to_integer(const std::string& word) {
-  if (const auto number = number_in<int64_t>(word)) return *number;
-  if (const auto number = number_in<uint64_t>(word)) return static_cast<int64_t>(*number);
+  if (const auto number = signed_number_in<int64_t>(word)) return *number;
+  if (const auto number = signed_number_in<uint64_t>(word)) return static_cast<int64_t>(*number);
   throw Error("expected an integer, not " + in_quotes(word));
 }
 
 double to_real(const std::string& word) {
-  if (const auto number = number_in<double>(word)) return *number;
+  if (const auto number = signed_number_in<double>(word)) return *number;
   throw Error("expected a number, not " + in_quotes(word));
 }
 
@@ -144,7 +136,7 @@ class TextParser {
       const std::string domain = in_.word();
       in_.expect(":");
       const std::string word = in_.word();
-      const std::optional<int> version = number_in<int>(word);
+      const std::optional<int> version = signed_number_in<int>(word);
       if (!version) throw Error("expected a version, not " + in_quotes(word));
       opsets[domain == "ai.onnx" ? "" : domain] = *version;
     });

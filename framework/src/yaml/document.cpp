@@ -4,11 +4,11 @@
 #include <yaml-cpp/depthguard.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <set>
 
 #include "onnxray/files.h"
+#include "support/numbers.h"
 #include "yaml/survey.h"
 
 namespace onnxray::yaml {
@@ -140,13 +140,9 @@ bool Part::boolean() const {
 
 int64_t Part::integer() const {
   // Decimal only: yaml-cpp would read 010 as 8.
-  std::string_view digits = node_->Scalar();
-  if (digits.starts_with('+')) digits.remove_prefix(1);
-  int64_t value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, failure] = std::from_chars(digits.data(), end, value);
-  if (failure != std::errc() || stop != end) fail_expecting("an integer");
-  return value;
+  const std::optional<int64_t> value = signed_number_in<int64_t>(node_->Scalar());
+  if (!value) fail_expecting("an integer");
+  return *value;
 }
 
 double Part::real() const {
