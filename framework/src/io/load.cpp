@@ -14,7 +14,7 @@ namespace {
 
 constexpr int64_t newest_ir_version = 14;
 
-/// The imports of a model or function. Of two versions of one domain, the format binds nodes to the higher.
+/// The imports of a model or function. Of two versions of one domain, the last holds.
 Opsets read_opsets(std::string_view message, int number, std::vector<Diagnostic>& warnings) {
   Opsets opsets;
   schema::Opset opset;

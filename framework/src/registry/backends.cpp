@@ -28,16 +28,6 @@ const Backend* backend_named(const std::deque<Backend>& backends, std::string_vi
 
 }  // namespace
 
-Registry Registry::clone() const {
-  Registry copy;
-  *copy.state_ = *state_;
-  copy.state_->operators_by_name.clear();
-  for (const Operator& definition : copy.state_->operators) {
-    copy.state_->operators_by_name[definition.name].push_back(&definition);
-  }
-  return copy;
-}
-
 BackendBuilder Registry::backend(std::string_view name) {
   if (const Backend* other = backend_named(state_->backends, name)) {
     throw state_->clash("the backend " + in_quotes(name), other->plugin);

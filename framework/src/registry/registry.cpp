@@ -12,7 +12,7 @@
 namespace onnxray {
 namespace {
 
-std::string_view canonical_operator_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
+using detail::canonical_domain;
 
 std::optional<std::string> exclusion_by(const Operator* definition, const Node& node) {
   if (definition == nullptr || !definition->excludes) return std::nullopt;
@@ -34,6 +34,16 @@ Registry::Registry(Registry&& other) noexcept = default;
 Registry& Registry::operator=(Registry&& other) noexcept = default;
 Registry::~Registry() = default;
 
+Registry Registry::clone() const {
+  Registry copy;
+  *copy.state_ = *state_;
+  copy.state_->operators_by_name.clear();
+  for (const Operator& definition : copy.state_->operators) {
+    copy.state_->operators_by_name[definition.name].push_back(&definition);
+  }
+  return copy;
+}
+
 uint32_t Registry::State::new_edition() {
   static std::atomic<uint32_t> last = 0;
   return ++last;
@@ -47,7 +57,7 @@ OperatorBuilder Registry::op(std::string_view domain, std::string_view name, Ops
   if (const auto found = state_->operators_by_name.find(name); found != state_->operators_by_name.end()) {
     for (const Operator* other : found->second) {
       const bool overlaps = other->opsets.first <= opsets.last && opsets.first <= other->opsets.last;
-      if (overlaps && other->domain == canonical_operator_domain(domain)) {
+      if (overlaps && other->domain == canonical_domain(domain)) {
         throw state_->clash("the operator " + other->key(), other->plugin)
             .with_note("to replace it on purpose, use Registry::replace_op, or `replace: true` in an operator file");
       }
@@ -62,7 +72,7 @@ OperatorBuilder Registry::replace_op(std::string_view domain, std::string_view n
   state_->edition = State::new_edition();
   Operator& definition = state_->operators.emplace_back();
   definition.position = state_->operators.size() - 1;
-  definition.domain = canonical_operator_domain(domain);
+  definition.domain = canonical_domain(domain);
   definition.name = name;
   definition.opsets = opsets;
   definition.plugin = state_->current_plugin;
@@ -75,7 +85,7 @@ std::vector<OperatorBuilder> Registry::own_definitions(std::string_view domain, 
   const auto found = state_->operators_by_name.find(name);
   if (found == state_->operators_by_name.end()) return builders;
   for (const Operator* definition : found->second) {
-    if (definition->domain == canonical_operator_domain(domain) && definition->plugin == state_->current_plugin)
+    if (definition->domain == canonical_domain(domain) && definition->plugin == state_->current_plugin)
       builders.emplace_back(const_cast<Operator&>(*definition));
   }
   return builders;
@@ -83,7 +93,7 @@ std::vector<OperatorBuilder> Registry::own_definitions(std::string_view domain, 
 
 void Registry::set_newest_opset(std::string_view domain, int version) {
   state_->edition = State::new_edition();
-  domain = canonical_operator_domain(domain);
+  domain = canonical_domain(domain);
   std::erase_if(state_->newest_opsets, [&](const State::NewestOpset& stated) {
     return stated.domain == domain && stated.plugin == state_->current_plugin;
   });
@@ -103,7 +113,7 @@ AnalysisBuilder Registry::analysis(std::string_view name) {
 const Operator* Registry::State::find_in_range(std::string_view domain, std::string_view name, int opset) const {
   const auto found = operators_by_name.find(name);
   if (found == operators_by_name.end()) return nullptr;
-  domain = canonical_operator_domain(domain);
+  domain = canonical_domain(domain);
   for (auto next = found->second.rbegin(); next != found->second.rend(); ++next) {
     if ((*next)->opsets.contains(opset) && (*next)->domain == domain) return *next;
   }
@@ -149,8 +159,7 @@ std::optional<std::string> Registry::exclusion(const Node& node) const {
 std::optional<int> Registry::newest_opset(std::string_view domain) const {
   std::optional<int> oldest;
   for (const State::NewestOpset& newest : state_->newest_opsets) {
-    if (newest.domain == canonical_operator_domain(domain))
-      oldest = std::min(newest.version, oldest.value_or(newest.version));
+    if (newest.domain == canonical_domain(domain)) oldest = std::min(newest.version, oldest.value_or(newest.version));
   }
   return oldest;
 }
@@ -159,7 +168,7 @@ bool Registry::has_shape_rule(std::string_view domain, std::string_view name) co
   const auto found = state_->operators_by_name.find(name);
   return found != state_->operators_by_name.end() &&
          std::any_of(found->second.begin(), found->second.end(), [&](const Operator* definition) {
-           return definition->domain == canonical_operator_domain(domain) && definition->shape;
+           return definition->domain == canonical_domain(domain) && definition->shape;
          });
 }
 

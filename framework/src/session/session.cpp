@@ -158,4 +158,15 @@ const Registry& Session::registry() const { return state_->registry; }
 const std::string& Session::backend() const { return state_->backend.name; }
 std::vector<Diagnostic> Session::warnings() const { return state_->context.warnings(); }
 
+std::optional<Footprint> estimate_footprint(const Registry& registry, const Model& model, SessionOptions options) {
+  Registry extended = registry.clone();
+  const Backend& backend = extended.load_backend(options.backend);
+  if (!backend.footprint) return std::nullopt;
+  try {
+    return backend.footprint(BackendContext(extended, model, options_for_backend(std::move(options), backend), true));
+  } catch (...) {
+    throw current_error();
+  }
+}
+
 }  // namespace onnxray
