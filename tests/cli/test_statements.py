@@ -170,3 +170,13 @@ def test_weights_that_are_listed_as_inputs_can_be_made_constants(model_file, tmp
     assert len(onnx.load(out).graph.input) == 2
     assert onnxray("prepare", path, "-o", out, "--constant-weights").stderr == ""
     assert shapes(onnx.load(out)) == {"x": ["n", 4], "y": ["n", 2, 2]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [("uint64", np.uint64(2**64 - 1)), ("float", np.float32(-0.0)), ("double", np.float64(-0.0))]
+)
+def test_a_stated_value_is_recorded_bit_for_bit(model_file, kind, value):
+    path = model_file(f"g ({kind}[1] k, {kind}[n] x) => ({kind}[n] y) {{ y = Add(x, k) }}")
+    for _ in range(2):  # the second time, it is compared with the record
+        onnxray("prepare", path, "-o", path, "--value", f"k={value}")
+        assert metadata(onnx.load(path).graph)["onnxray.assumes"] == f"k == [{value}]"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "algebra/polynomial.h"
 #include "algebra/syntax.h"
@@ -10,10 +11,22 @@
 namespace onnxray {
 namespace {
 
+template <class Real> std::string listed_reals(const std::vector<Real>& reals) {
+  std::string text;
+  for (const Real real : reals) {
+    if (!text.empty()) text += ", ";
+    // As -0 it would be read as an integer, which has no sign.
+    text += real == 0 && std::signbit(real) ? "-0.0" : fmt::format("{}", real);
+  }
+  return '[' + text + ']';
+}
+
+/// `parse_input_value` reads the same numbers from it.
 std::string listed_elements(const Tensor& value) {
   const ElementType type = value.element_type();
-  if (type == ElementType::Double) return fmt::format("[{}]", fmt::join(value.to_vector<double>(), ", "));
-  if (is_floating(type)) return fmt::format("[{}]", fmt::join(value.to_vector<float>(), ", "));
+  if (type == ElementType::Double) return listed_reals(value.to_vector<double>());
+  if (is_floating(type)) return listed_reals(value.to_vector<float>());
+  if (type == ElementType::UInt64) return fmt::format("[{}]", fmt::join(value.to_vector<uint64_t>(), ", "));
   return fmt::format("[{}]", fmt::join(value.to_vector<int64_t>(), ", "));
 }
 

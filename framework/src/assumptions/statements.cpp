@@ -68,6 +68,7 @@ Sizes parse_input_shape(std::string_view text) {
 Tensor parse_input_value(std::string_view text) {
   const std::vector<std::string> words = listed_words(text);
   std::optional<Tensor> value = vector_of(words, number_in<int64_t>);
+  if (!value) value = vector_of(words, number_in<uint64_t>);
   if (!value) value = vector_of(words, number_in<double>);
   if (!value) value = vector_of(words, flag_in);
   if (!value) throw Error(in_quotes(text) + " is neither true, false, a number nor a list of those");
