@@ -119,3 +119,16 @@ def test_bounds_hold(tmp_path, trials_of):
             bounded.add(trial.op_type)
     assert not faults, "\n".join(faults)
     assert bounded == {trial.op_type for trial in trials}
+
+
+@pytest.mark.parametrize(
+    ("equation", "terms"), [("...j,...j", 4), ("a...j,a...j->a", 12), ("...j,...j->j", 6), ("aij,aij->...a", 12)]
+)
+def test_einsum_counts_its_terms(tmp_path, equation, terms):
+    """By the specification, every axis that the output lacks is summed, those of an ellipsis too."""
+    model = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 17]>
+        g (float[2, 3, 4] a, float[2, 3, 4] b) => (y) {{ y = Einsum<equation = "{equation}">(a, b) }}""")
+    onnx.save(model, tmp_path / "model.onnx")
+    report = onnxray_json("precision", tmp_path / "model.onnx", "--range=a=0:1", "--range=b=0:1")
+    possible = {value["name"]: value.get("possible") for value in report["values"]}
+    assert possible["y"] == pytest.approx([0, terms], abs=1e-3)

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "onnx/ranges/groups.h"
+#include "onnxray/opkit/equation.h"
 
 namespace onnxray::ops {
 namespace {
@@ -73,26 +74,20 @@ void bound_gemm(RangeContext& node) {
 
 /// How many products Einsum adds for each element. A letter counts with its largest size, as another may broadcast.
 ValueRange einsum_count(const RangeContext& node) {
-  std::string equation = node.attribute<std::string>("equation");
-  std::erase(equation, ' ');
-  const size_t arrow = std::min(equation.find("->"), equation.size());
-  const bool implicit = arrow == equation.size();
-  if (!implicit && equation.find('.') < arrow && equation.find('.', arrow) == std::string::npos)
-    return {0, ValueRange::unbounded};
-  std::map<char, double> sizes;
-  for (size_t start = 0, input = 0; start < arrow; ++input) {
-    const std::string term = equation.substr(start, std::min(equation.find(',', start), arrow) - start);
-    for (size_t place = 0; place < term.size(); ++place) {
-      const char letter = term[place];
-      const bool summed =
-          implicit ? std::ranges::count(equation, letter) > 1 : equation.find(letter, arrow) == std::string::npos;
-      const int64_t axis = static_cast<int64_t>(place) - (term.find('.') < place ? std::ssize(term) : 0);
-      if (letter != '.' && summed) sizes[letter] = std::max(sizes[letter], axis_size(node, input, axis).high);
+  // Where the rank is unknown, an ellipsis stands for one axis of any size.
+  const Equation equation(node, [&](size_t input, const EinsumTerm& term) {
+    const std::optional<Shape>& shape = node.input_type(input).shape;
+    return shape ? std::max(shape->size(), term.letters.size()) : term.letters.size() + (term.has_ellipsis() ? 1 : 0);
+  });
+  std::map<int, double> sizes;
+  for (size_t input = 0; input < equation.inputs.size(); ++input) {
+    for (int64_t axis = 0; axis < std::ssize(equation.inputs[input]); ++axis) {
+      const int label = equation.inputs[input][axis];
+      if (!has_label(equation.output, label)) sizes[label] = std::max(sizes[label], axis_size(node, input, axis).high);
     }
-    start += term.size() + 1;
   }
   ValueRange count{0, 1};
-  for (const auto& [letter, size] : sizes) count = count * exactly(size);
+  for (const auto& [label, size] : sizes) count = count * exactly(size);
   return count;
 }
 
