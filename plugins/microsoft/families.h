@@ -39,7 +39,7 @@ void register_paged_attention(Registry& registry);
 void register_products(Registry& registry);
 void register_qlinear(Registry& registry);
 void register_quantized_lstm(Registry& registry);
-/// Adds range rules to the operators of the others, so it comes last.
+/// Adds range rules to the operators of the others, so it comes after them.
 void register_ranges(Registry& registry);
 void register_recurrent_states(Registry& registry);
 void register_resampling(Registry& registry);

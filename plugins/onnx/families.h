@@ -1,6 +1,6 @@
 #pragma once
 
-// The families of ai.onnx. Each has a folder, and a function that registers its operators.
+// The families of ai.onnx. Each has a folder or a file, and a function that registers its operators.
 
 #include "onnxray/plugin.h"
 
@@ -13,7 +13,7 @@ void register_control(Registry& registry);
 void register_forerunners(Registry& registry);
 void register_math(Registry& registry);
 void register_nn(Registry& registry);
-/// Adds range rules to the operators of the others, so it comes last.
+/// Adds range rules to the operators of the others, so it comes after them.
 void register_ranges(Registry& registry);
 void register_signal(Registry& registry);
 void register_tensor(Registry& registry);
