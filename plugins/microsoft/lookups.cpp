@@ -11,6 +11,7 @@
 #include "families.h"
 #include "onnxray/opkit/gguf.h"
 #include "onnxray/opkit/work.h"
+#include "onnxray/rewrite/matching.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {
@@ -47,10 +48,9 @@ const gguf::Format* packed_format(int64_t number) {
 }
 
 std::optional<std::string> unknown_format(const NodeContext& node) {
-  const Attribute* given = node.node().find_attribute("packed_type");
-  const auto* number = given != nullptr ? std::get_if<int64_t>(&given->value) : nullptr;
-  if (number == nullptr || packed_format(*number) != nullptr) return std::nullopt;
-  return fmt::format("packed_type {}", *number);
+  const auto number = rewrites::attribute_or<int64_t>(node.node(), "packed_type", 0);
+  if (packed_format(number) != nullptr) return std::nullopt;
+  return fmt::format("packed_type {}", number);
 }
 
 void infer_gather_packed(ShapeContext& node) {

@@ -13,6 +13,7 @@
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/pooling.h"
 #include "onnxray/opkit/work.h"
+#include "onnxray/rewrite/matching.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {
@@ -112,9 +113,8 @@ void run_dynamic_conv_transpose(KernelContext& node) {
 }
 
 std::optional<std::string> automatic_padding(const NodeContext& node) {
-  const Attribute* given = node.node().find_attribute("auto_pad");
-  const auto* mode = given != nullptr ? std::get_if<std::string>(&given->value) : nullptr;
-  return mode == nullptr || *mode == "NOTSET" ? std::nullopt : std::optional("auto_pad " + in_quotes(*mode));
+  const auto mode = rewrites::attribute_or<std::string>(node.node(), "auto_pad", "NOTSET");
+  return mode == "NOTSET" ? std::nullopt : std::optional("auto_pad " + in_quotes(mode));
 }
 
 }  // namespace

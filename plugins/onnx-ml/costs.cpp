@@ -3,15 +3,9 @@
 #include "onnxray/opkit/costs.h"
 
 #include "families.h"
+#include "lists.h"
 
 namespace onnxray::ops::ml {
-namespace {
-
-template <class T> int64_t length_of_list(const CostContext& node, std::string_view name) {
-  return node.has_attribute(name) ? std::ssize(node.attribute<std::vector<T>>(name)) : 0;
-}
-
-}  // namespace
 
 void register_costs(Registry& registry) {
   count_by(registry, domain, {"CastMap", "CategoryMapper", "DictVectorizer", "FeatureVectorizer"}, per_output(0));
@@ -24,14 +18,14 @@ void register_costs(Registry& registry) {
   count_by(registry, domain, {"LinearClassifier", "LinearRegressor", "SVMClassifier", "SVMRegressor"},
            [](CostContext& node) {
              const Dim rows = node.output_size(0, 0);
-             node.macs(rows *
-                       (length_of_list<float>(node, "coefficients") + length_of_list<float>(node, "support_vectors")));
+             node.macs(rows * (std::ssize(list<float>(node, "coefficients")) +
+                               std::ssize(list<float>(node, "support_vectors"))));
              node.other_ops(node.output_elements(node.output_count() - 1));
            });
   // A row passes each node of a tree once at most.
   count_by(registry, domain, {"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"},
            [](CostContext& node) {
-             node.other_ops(node.output_size(0, 0) * length_of_list<int64_t>(node, "nodes_featureids"));
+             node.other_ops(node.output_size(0, 0) * std::ssize(list<int64_t>(node, "nodes_featureids")));
              node.at_most();
            });
 }

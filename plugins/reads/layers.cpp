@@ -4,6 +4,7 @@
 #include <array>
 
 #include "onnxray/opkit/equation.h"
+#include "onnxray/opkit/normalization.h"
 #include "onnxray/opkit/recurrent.h"
 #include "reads/rules.h"
 
@@ -191,8 +192,7 @@ void register_normalizations(Registry& registry) {
                      [](ReadContext& node) { read_line(node, axis_of(node, -1)); });
   attach_each<Reads>(registry, "", {"BatchNormalization"},
                      [](ReadContext& node) {
-                       const bool trains = node.output_count() > 1 || node.attribute<int64_t>("training_mode", 0) != 0;
-                       if (!trains) keep_leading(node, node.input_shape(0).size());
+                       if (!uses_batch_moments(node)) keep_leading(node, node.input_shape(0).size());
                      },
                      {7});
 }

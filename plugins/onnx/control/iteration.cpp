@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "join.h"
+#include "onnxray/rewrite/matching.h"
 
 namespace onnxray::ops::control {
 namespace {
@@ -205,11 +206,8 @@ Dim only_integer(const Inferred& value) {
   const ElementType type = value.type.element_type;
   if (!is_integer(type) && type != ElementType::Bool) return Dim::unknown();
   if (!value.content) return value.elements.size() == 1 ? value.elements[0].numerator : Dim::unknown();
-  try {
-    return value.content->size() == 1 ? value.content->load().item<int64_t>() : Dim::unknown();
-  } catch (const Error&) {
-    return Dim::unknown();  // its file is absent
-  }
+  const Tensor* tensor = value.content->size() == 1 ? rewrites::try_load(value.content) : nullptr;
+  return tensor != nullptr ? tensor->item<int64_t>() : Dim::unknown();
 }
 
 }  // namespace onnxray::ops::control

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "onnxray/rewrite/matching.h"
+
 namespace onnxray::ops::control {
 namespace {
 
@@ -33,12 +35,7 @@ Type join_types(const NodeContext& node, const Type& first, const Type& second, 
 
 /// Null if it is large, or its file is absent.
 const Tensor* small_content(const Inferred& value) {
-  if (!value.content || value.content->size() > Inferred::max_elements) return nullptr;
-  try {
-    return &value.content->load();
-  } catch (const Error&) {
-    return nullptr;
-  }
+  return value.content && value.content->size() <= Inferred::max_elements ? rewrites::try_load(value.content) : nullptr;
 }
 
 bool have_one_content(const Inferred& first, const Inferred& second) {

@@ -3,12 +3,10 @@
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/broadcasting.h"
 
 namespace onnxray::ops::math {
 namespace {
-
-/// From this opset on, operands broadcast as in numpy. Before it, attributes place the second along the first.
-constexpr int numpy_broadcasting_opset = 7;
 
 enum class BinaryKind {
   Total,      ///< defined for all operands
@@ -109,7 +107,7 @@ const BinaryFunction& chosen_shift(const NodeContext& node) {
 
 /// How many axes of size 1 an early opset appends to the second operand, so that it broadcasts as in numpy.
 size_t appended_axes(const NodeContext& node, size_t first_rank, size_t second_rank) {
-  if (node.opset() >= numpy_broadcasting_opset || second_rank >= first_rank) return 0;
+  if (node.opset() >= first_opset_with_broadcasting || second_rank >= first_rank) return 0;
   if (node.definition().name == "PRelu") return second_rank == 1 ? first_rank - 2 : 0;  // a slope for each channel
   if (!node.flag("broadcast") || !node.has_attribute("axis") || second_rank == 0) return 0;
   const size_t axis = node.axis(node.attribute<int64_t>("axis"), first_rank);
@@ -178,11 +176,11 @@ void register_binary(Registry& registry) {
   for (const BinaryFunction& function : binary_functions) {
     const auto always = [&function](const NodeContext&) -> const BinaryFunction& { return function; };
     int since = function.since;
-    if (since < numpy_broadcasting_opset && std::string_view(function.name) != "PRelu") {
-      define_binary(registry, function.name, {since, numpy_broadcasting_opset - 1}, always)
+    if (since < first_opset_with_broadcasting && std::string_view(function.name) != "PRelu") {
+      define_binary(registry, function.name, {since, first_opset_with_broadcasting - 1}, always)
           .attribute("broadcast", 0)
           .attributes({"axis"});
-      since = numpy_broadcasting_opset;
+      since = first_opset_with_broadcasting;
     }
     define_binary(registry, function.name, {since}, always);
   }

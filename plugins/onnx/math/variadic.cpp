@@ -6,6 +6,7 @@
 #include "onnx/math/elements.h"
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
+#include "onnxray/opkit/broadcasting.h"
 #include "onnxray/opkit/work.h"
 
 namespace onnxray::ops::math {
@@ -27,15 +28,14 @@ constexpr Fold folds[] = {
 };
 
 void infer_fold(ShapeContext& node, const Fold& fold) {
-  constexpr int broadcasting_opset = 8;
   std::vector<size_t> inputs(node.input_count());
   std::iota(inputs.begin(), inputs.end(), 0);
   node.set_type(0, node.require_same_type(inputs));
   Shape shape = node.input(0).shape();
   for (size_t index = 1; index < inputs.size(); ++index) {
     const Shape& own = node.input(index).shape();
-    shape = node.opset() < broadcasting_opset ? node.require_equal(shape, own, "the inputs' shapes")
-                                              : node.broadcast(shape, own);
+    shape = node.opset() < first_opset_with_variadic_broadcasting ? node.require_equal(shape, own, "the inputs' shapes")
+                                                                  : node.broadcast(shape, own);
   }
   node.set_shape(0, shape);
   if (inputs.size() > 2) limit_work(node, {shape, {std::ssize(inputs)}});

@@ -4,6 +4,7 @@
 
 #include "onnx/ranges/groups.h"
 #include "onnxray/opkit/normalization.h"
+#include "onnxray/opkit/pooling.h"
 #include "onnxray/opkit/recurrent.h"
 
 namespace onnxray::ops {
@@ -26,7 +27,7 @@ void bound_max_pool(RangeContext& node) {
 }
 
 void bound_lp_pool(RangeContext& node) {
-  const double p = node.opset() < 2 ? node.attribute<float>("p") : static_cast<double>(node.attribute<int64_t>("p"));
+  const double p = pooling_power(node);
   double count = node.has_attribute("kernel_shape") ? 1 : sizes_from(node, 0, 2).high;
   for (const int64_t size : node.attribute<Sizes>("kernel_shape", {})) count *= static_cast<double>(size);
   if (p > 0) node.set_output(0, {0, std::pow(count, 1 / p) * node.input(0).magnitude()});
