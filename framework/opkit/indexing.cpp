@@ -1,6 +1,7 @@
 #include "onnxray/opkit/indexing.h"
 
 #include <cstring>
+#include <numeric>
 
 #include "onnxray/buffer_length.h"
 
@@ -37,9 +38,7 @@ int64_t count_of(const Sizes& shape, size_t first, size_t last) {
 }
 
 int64_t offset_of(const Sizes& index, const Sizes& strides) {
-  int64_t offset = 0;
-  for (size_t axis = 0; axis < index.size(); ++axis) offset += index[axis] * strides[axis];
-  return offset;
+  return std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
 }
 
 bool advance(Sizes& index, const Sizes& shape) {

@@ -28,7 +28,7 @@ GateFunction gate_function(const NodeContext& node, std::string_view name) {
       {"thresholdedrelu", [](double x, double alpha, double) { return x >= alpha ? x : 0; }, 1},
       {"elu", [](double x, double alpha, double) { return elu(x, alpha); }, 1},
       {"affine", [](double x, double alpha, double beta) { return alpha * x + beta; }, 2},
-      {"scaledtanh", [](double x, double alpha, double beta) { return alpha * std::tanh(beta * x); }, 2, 1, 1},
+      {"scaledtanh", scaled_tanh, 2, 1, 1},
       {"hardsigmoid", hard_sigmoid, 2, 0.2, 0.5},
   }};
   for (const GateFunction& gate : known) {

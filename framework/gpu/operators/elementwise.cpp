@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "formulas.h"
+#include "onnxray/opkit/broadcasting.h"
 #include "onnxray/opkit/fusions.h"
 #include "onnxray/opkit/indexing.h"
 #include "operators.h"
@@ -13,10 +14,10 @@ namespace {
 
 /// Before opset 7, attributes place the second operand along the first.
 Operand placed_second_operand(const Recorder& step) {
-  constexpr int numpy_broadcasting_opset = 7;
   const size_t rank = step.input(0).rank();
   Operand second = step.input(1);
-  if (!step.node().domain().empty() || step.opset() >= numpy_broadcasting_opset || second.rank() >= rank) return second;
+  if (!step.node().domain().empty() || step.opset() >= ops::first_opset_with_broadcasting || second.rank() >= rank)
+    return second;
   if (step.node().op_type() == "PRelu") {
     if (second.rank() == 1) second.shape.resize(rank - 1, 1);
   } else if (step.attribute<int64_t>("broadcast", 0) != 0 && step.has_attribute("axis") && second.rank() != 0) {

@@ -5,6 +5,7 @@
 
 #include "chain.h"
 #include "onnxray/flow/stages.h"
+#include "onnxray/opkit/broadcasting.h"
 
 namespace onnxray::fusion {
 namespace {
@@ -66,11 +67,10 @@ class ChainFinder {
 
   /// Its inputs must broadcast as in numpy. Arithmetic that inference follows stays in its sight.
   [[nodiscard]] bool may_be_link(const Node& node) const {
-    constexpr int numpy_broadcasting_opset = 7;
     const Operator* definition = context_.registry().find_operator(node);
     if (definition == nullptr || !is_standard(*definition) || !is_op(context_, &node, {node.domain(), node.op_type()}))
       return false;
-    const bool is_early = node.domain().empty() && node.opset() < numpy_broadcasting_opset;
+    const bool is_early = node.domain().empty() && node.opset() < ops::first_opset_with_broadcasting;
     const bool has_own_shape_rule =
         node.inputs().size() > 1 && (!node.domain().empty() || node.op_type() == "CastLike");
     const auto fits = [&](const Value* input) {
