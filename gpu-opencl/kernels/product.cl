@@ -1,4 +1,4 @@
-// The matrix product, and convolution as one. operators/tiles.h explains the layouts, and panels.cl the panels.
+// The matrix product, and convolution as one. gpu::Tiling explains the layouts, and panels.cl the panels.
 // BITS is 0 for panels of floats, and 8 or 4 for quantized ones, which are always 32 columns wide.
 // With PAIRS, an element of a and of b is two shorts, and the sums are exact. Without `c`, they are the result.
 // A launch takes a RANGE of the depth. If there are more, `carried` has the sums so far, in rows of whole panels.

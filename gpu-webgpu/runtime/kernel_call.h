@@ -8,8 +8,7 @@
 // - Each text costs a compilation, so sizes are numbers and tables. Where sizes choose among kernels, record them all,
 //   with no items for those that do not apply. Then a later run at other sizes compiles nothing.
 // - An invocation's loops should take at most `most_iterations`, as llvmpipe cuts them short at 65,535. There a run
-// that
-//   takes more ends with an error.
+//   that takes more ends with an error.
 
 #include <variant>
 
@@ -60,8 +59,8 @@ class KernelCall {
   KernelCall& fields(const std::vector<Field>& more);
   /// Any declarations.
   KernelCall& code(std::string_view text);
-  /// A function that gives the value of a formula (onnxray/gpu/formulas.h): `function("twice(x: f32) -> f32", "x +
-  /// x")`.
+  /// A function that gives the value of a formula (onnxray/gpu/formulas.h):
+  /// `function("twice(x: f32) -> f32", "x + x")`.
   KernelCall& function(std::string_view head, std::string_view formula);
   /// Each line of the file that has a `#` stands so many times, with 0, 1, ... for it.
   KernelCall& repeats(int64_t count);
