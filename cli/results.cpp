@@ -77,8 +77,8 @@ void write_results(const Outputs& outputs, const std::function<Type(const NamedD
 }  // namespace
 
 void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
-                               const std::string& format, size_t shown) {
-  for (const auto& [stem, count] : {std::pair("output", model.graph().outputs().size()), std::pair("shown", shown)}) {
+                               const std::string& format, size_t outputs, size_t shown) {
+  for (const auto& [stem, count] : {std::pair("output", outputs), std::pair("shown", shown)}) {
     for (size_t index = 0; index < count; ++index) {
       const std::string path = result_path(folder, stem, index, format);
       std::error_code absent;

@@ -5,10 +5,9 @@
 
 namespace onnxray::cli {
 
-/// Throws Error if `write_outputs`, or `write_shown` with that many values, would replace the model's file or its
-/// weights.
+/// Throws Error if `write_outputs` or `write_shown`, with so many values, would replace the model or its weights.
 void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
-                               const std::string& format, size_t shown);
+                               const std::string& format, size_t outputs, size_t shown);
 
 /// Creates the folder, and writes `output_N.FORMAT` for each output. `format` is `pb`, `npy` or `json`.
 void write_outputs(const Outputs& outputs, const Graph& graph, const std::string& folder, const std::string& format);

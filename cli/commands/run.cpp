@@ -209,8 +209,10 @@ int run_model(const Arguments& arguments) {
   const double start_ms = now_ms();
   Workspace& workspace = open_workspace(arguments);
   if (arguments.has("--outputs")) {
+    const size_t outputs =
+        arguments.has("--only") ? arguments.list("--only").size() : workspace.model.graph().outputs().size();
     refuse_outputs_over_model(workspace.model, arguments.text("MODEL"), arguments.text("--outputs"),
-                              arguments.text("--format"), arguments.list("--show").size());
+                              arguments.text("--format"), outputs, arguments.list("--show").size());
   }
   SessionOptions options = session_options(arguments, workspace);
   options.rewrites = workspace.pipeline.rewrites(workspace.registry);

@@ -94,6 +94,15 @@ def test_the_outputs_of_a_run_replace_neither_model_nor_weights(tmp_path, model,
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize(("model", "location"), [("m.onnx", "output_1.pb"), ("output_1.pb", "w.bin")])
+def test_nor_do_chosen_values_that_outnumber_the_outputs(tmp_path, model, location):
+    path = save(tmp_path / model, 2, location, "p = Mul(x, w) y = Neg(p)")
+    before = contents(tmp_path)
+    words = "run", path, "--only", "p", "--only", "y", "--outputs", tmp_path
+    assert "output_1.pb: this file " in onnxray(*words, status=1).stderr
+    assert contents(tmp_path) == before
+
+
 def test_a_run_can_map_the_files(tmp_path):
     path = save(tmp_path / "m.onnx", 2, count=100_000)
     assert set(onnxray_json("run", path, "-i", "3", "--map-files")["outputs"][0]["data"]) == {6}
