@@ -137,6 +137,10 @@ std::vector<std::vector<RankedClass>> rank_classes(const Outputs& outputs, const
   Sizes shape = datum.tensor().shape();
   while (shape.size() > 2 && shape.back() == 1) shape.pop_back();
   const size_t classes = shape.empty() ? 1 : shape.back();
+  if (probabilities && classes == 1) {
+    throw Error("output " + in_quotes(name), "it has one score in each row, of which a softmax is always 1")
+        .with_note("leave out --probabilities");
+  }
   if (!labels.empty() && labels.size() != classes) {
     print_warnings({{"output " + in_quotes(name),
                      fmt::format("it has {} classes, but there are {} labels", classes, labels.size())}});

@@ -63,6 +63,12 @@ def test_local_functions_run_with_their_attributes_and_omitted_inputs(model_file
 SCORES = "main (float[1, 3] x) => (float[1, 3] y) { y = Identity(x) }"
 
 
+def test_a_lone_score_is_not_made_a_certainty(model_file):
+    path = model_file("main (float[1, 1] x) => (float[1, 1] y) { y = Sigmoid(x) }")
+    assert "always 1" in refusal("run", path, "-i", "x=0", "--probabilities")
+    assert onnxray_json("run", path, "-i", "x=0", "--top", 1)["top"][0][0]["score"] == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize(
     "content",
     [
