@@ -26,14 +26,10 @@ Options backend_options(const Arguments& arguments, const Registry& registry) {
   Options options;
   if (!arguments.has("--backend-option")) return options;
   const std::vector<OptionSpec> declared = registry.clone().load_backend(arguments.text("--backend")).options;
-  for (const std::string& word : arguments.list("--backend-option")) {
-    const size_t equals = word.find('=');
-    if (equals == std::string::npos || equals == 0)
-      throw UsageError{"--backend-option takes NAME=VALUE, not " + in_quotes(word)};
-    const std::string name = word.substr(0, equals);
+  for (const auto& [name, text] : arguments.pairs("--backend-option", "NAME=VALUE", Arguments::Sign::First)) {
     const auto spec = std::ranges::find(declared, name, &OptionSpec::name);
     const OptionValue usual = spec != declared.end() ? spec->fallback : std::string();
-    read_option(word.substr(equals + 1), options.try_emplace(name, usual).first->second);
+    read_option(text, options.try_emplace(name, usual).first->second);
   }
   return options;
 }

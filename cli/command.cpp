@@ -91,4 +91,16 @@ double Arguments::number(std::string_view key) const {
   throw UsageError{fmt::format("{} must be a number, not {}", key, in_quotes(text(key)))};
 }
 
+std::vector<std::pair<std::string, std::string>> Arguments::pairs(std::string_view key, std::string_view form,
+                                                                  Sign sign) const {
+  std::vector<std::pair<std::string, std::string>> all;
+  for (const std::string& word : list(key)) {
+    const size_t equals = sign == Sign::First ? word.find('=') : word.rfind('=');
+    if (equals == std::string::npos || equals == 0)
+      throw UsageError{fmt::format("{} takes {}, not {}", key, form, in_quotes(word))};
+    all.emplace_back(word.substr(0, equals), word.substr(equals + 1));
+  }
+  return all;
+}
+
 }  // namespace onnxray::cli

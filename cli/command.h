@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace onnxray::cli {
@@ -62,6 +63,12 @@ class Arguments {
   /// These throw UsageError unless the value is such a number.
   [[nodiscard]] int64_t integer(std::string_view key, int64_t at_least = 0) const;
   [[nodiscard]] double number(std::string_view key) const;
+
+  /// Which `=` ends a name, where there are several.
+  enum class Sign { First, Last };
+  /// Each `NAME=TEXT` as the two. Throws UsageError, which shows `form`, for a word without a name.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> pairs(std::string_view key, std::string_view form,
+                                                                       Sign sign = Sign::Last) const;
 
  private:
   Values values_;

@@ -76,12 +76,7 @@ Parameter range_parameter() {
 
 void add_stated_ranges(const Arguments& arguments, Options& options) {
   auto& ranges = std::get<TextMap>(options.try_emplace("ranges", TextMap()).first->second);
-  for (const std::string& word : arguments.list("--range")) {
-    const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || equals == 0)
-      throw UsageError{"--range takes NAME=LOW:HIGH, not " + in_quotes(word)};
-    ranges[word.substr(0, equals)] = word.substr(equals + 1);
-  }
+  for (const auto& [name, range] : arguments.pairs("--range", "NAME=LOW:HIGH")) ranges[name] = range;
 }
 
 uint64_t seed_argument(const Arguments& arguments) { return arguments.has("--seed") ? arguments.integer("--seed") : 0; }

@@ -15,13 +15,10 @@ bool runs_float16(const Workspace& workspace) {
 
 TextMap free_axes(const Arguments& arguments) {
   TextMap given;
-  for (const std::string& word : arguments.list("--free")) {
-    const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || word.rfind(':', equals) == std::string::npos)
-      throw UsageError{"--free takes INPUT:AXIS=NAME, not " + in_quotes(word)};
-    const std::string axis = word.substr(0, equals);
-    if (!given.emplace(axis, word.substr(equals + 1)).second)
-      throw UsageError{"--free names " + in_quotes(axis) + " twice"};
+  for (const auto& [axis, name] : arguments.pairs("--free", "INPUT:AXIS=NAME")) {
+    if (axis.find(':') == std::string::npos)
+      throw UsageError{"--free takes INPUT:AXIS=NAME, but " + in_quotes(axis) + " has no axis"};
+    if (!given.emplace(axis, name).second) throw UsageError{"--free names " + in_quotes(axis) + " twice"};
   }
   return given;
 }

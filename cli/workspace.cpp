@@ -15,14 +15,11 @@ namespace {
 template <class Parse>
 auto named_arguments(const Arguments& arguments, const std::string& key, const std::string& form, Parse parse) {
   std::map<std::string, decltype(parse("")), std::less<>> named;
-  for (const std::string& word : arguments.list(key)) {
-    const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || equals == 0)
-      throw UsageError{fmt::format("{} takes {}, not {}", key, form, in_quotes(word))};
+  for (const auto& [name, text] : arguments.pairs(key, form)) {
     try {
-      named[word.substr(0, equals)] = parse(std::string_view(word).substr(equals + 1));
+      named[name] = parse(text);
     } catch (const Error& error) {
-      const Error placed = error.at(key + " " + word.substr(0, equals));
+      const Error placed = error.at(fmt::format("{} {}", key, name));
       if (key == "--value") throw Error(placed);  // like any other value that does not suit the input
       throw UsageError{placed.what()};
     }

@@ -163,11 +163,8 @@ Outputs run_with_progress(const Session& session, const Inputs& inputs) {
 
 Stream open_stream(const Arguments& arguments, const Session& session) {
   StateLinks links;
-  for (const std::string& word : arguments.list("--state")) {
-    const size_t sign = word.find('=');
-    if (sign == std::string::npos) throw UsageError{"--state takes INPUT=OUTPUT, but got " + in_quotes(word)};
-    links[word.substr(0, sign)] = word.substr(sign + 1);
-  }
+  for (const auto& [input, output] : arguments.pairs("--state", "INPUT=OUTPUT", Arguments::Sign::First))
+    links[input] = output;
   return links.empty() ? Stream(session) : Stream(session, std::move(links));
 }
 
