@@ -102,6 +102,13 @@ Inputs given_inputs(const Arguments& arguments, const Graph& graph, const Analys
   return inputs;
 }
 
+std::optional<Inputs> given_sample(const Arguments& arguments, Analyses& analyses) {
+  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return std::nullopt;
+  Inputs inputs = given_inputs(arguments, analyses.model().graph(), analyses.settings());
+  if (arguments.has("--seed")) inputs = random_inputs(analyses, seed_argument(arguments), inputs);
+  return inputs;
+}
+
 std::vector<Parameter> trial_parameters() {
   std::vector<Parameter> parameters = input_parameters();
   std::ranges::move(backend_parameters(TrialOptions().session.backend), std::back_inserter(parameters));

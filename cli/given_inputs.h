@@ -12,7 +12,9 @@ std::vector<Parameter> input_parameters();
 /// file, for one that cannot be read.
 Inputs given_inputs(const Arguments& arguments, const Graph& graph, const AnalysisSettings& settings);
 
-/// Those in a folder or a .npz file.
+/// One run's inputs for a command that needs none: absent unless `--inputs`, `-i` or `--seed` is there.
+std::optional<Inputs> given_sample(const Arguments& arguments, Analyses& analyses);
+/// The inputs in a folder or a .npz file.
 Inputs inputs_at(const std::string& path, const Arguments& arguments, const Graph& graph,
                  const AnalysisSettings& settings);
 

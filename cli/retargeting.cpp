@@ -24,14 +24,8 @@ TextMap free_axes(const Arguments& arguments) {
 }
 
 void add_float16_data(const Arguments& arguments, Workspace& workspace) {
-  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return;
-  const AnalysisSettings& settings = workspace.pipeline.settings;
-  Inputs inputs = given_inputs(arguments, workspace.model.graph(), settings);
-  if (arguments.has("--seed")) {
-    Analyses analyses(workspace.registry, workspace.model, settings);
-    inputs = tools::random_inputs(analyses, seed_argument(arguments), inputs);
-  }
-  float16::give_samples(workspace.registry, {std::move(inputs)});
+  Analyses analyses(workspace.registry, workspace.model, workspace.pipeline.settings);
+  if (const auto sample = given_sample(arguments, analyses)) float16::give_samples(workspace.registry, {*sample});
 }
 
 }  // namespace

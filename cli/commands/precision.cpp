@@ -5,7 +5,6 @@
 #include "commands.h"
 #include "given_inputs.h"
 #include "onnxray/flow/walk.h"
-#include "onnxray/tools/trials.h"
 #include "output.h"
 #include "workspace.h"
 
@@ -20,11 +19,8 @@ void add_precision_options(const Arguments& arguments, Options& options) {
 /// The analysis, with the sample that `--inputs`, `-i` and `--seed` give, if any.
 const Precision& with_given_sample(const Arguments& arguments, Analyses& analyses, std::vector<Diagnostic>& warnings) {
   const auto& precision = analyses.get<Precision>();
-  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return precision;
-  const Graph& graph = analyses.model().graph();
-  Inputs inputs = given_inputs(arguments, graph, analyses.settings());
-  if (arguments.has("--seed")) inputs = random_inputs(analyses, seed_argument(arguments), inputs);
-  return *keep(precision.with_sample(inputs, warnings));
+  const std::optional<Inputs> sample = given_sample(arguments, analyses);
+  return sample ? *keep(precision.with_sample(*sample, warnings)) : precision;
 }
 
 void print_precision_json(const Precision& precision, const Model& model) {
