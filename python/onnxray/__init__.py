@@ -26,15 +26,13 @@ from ._session import OperatorTime, Session, Stream, check
 from ._types import Diagnostic, Error, GateError, ModelWarning, Type
 
 __all__ = [
-    "Agreement", "Analysis", "AnalysisContext", "AppliedRewrite", "Buffer", "ClaimCounts", "Condition", "Device",
-    "Diagnostic", "Dim", "Error", "Explanation", "Fit", "Gap", "GateError", "Graph", "GraphView", "KernelContext",
-    "Launch", "LaunchContext", "Match", "Model", "ModelWarning", "Node", "NodeContext", "NodeView", "Operand",
-    "OperatorTime", "Plan", "Prepared", "Registry", "Report", "Requirement", "Reuse", "RewriteContext", "Session",
-    "ShapeContext", "ShapeInference", "Step", "Stream", "Type", "Value", "ValueView", "Verification", "__version__",
-    "analyze", "check", "compare_models", "compare_sessions", "define", "difference", "draw", "fit", "infer_shapes",
-    "infer_shapes_path", "maximum", "minimum", "plan", "prepare", "random_inputs", "read_inputs", "read_labels",
-    "report", "verify", "why",
-    "AxisDependence", "Dependence", "Mixing", "ReceptiveField", "depends",
-    "Likeness", "ModelDiff", "diff",
+    "Agreement", "Analysis", "AnalysisContext", "AppliedRewrite", "AxisDependence", "Bounds", "Buffer", "ClaimCounts",
+    "Condition", "Cost", "Dependence", "Device", "Diagnostic", "Dim", "Error", "Explanation", "Fit", "Gap", "GateError",
+    "Graph", "GraphView", "KernelContext", "Launch", "LaunchContext", "Layer", "Likeness", "Match", "Mixing", "Model",
+    "ModelDiff", "ModelWarning", "Node", "NodeContext", "NodeView", "Operand", "OperatorTime", "Plan", "Prepared",
+    "ReceptiveField", "Registry", "Report", "Requirement", "Reuse", "RewriteContext", "Session", "ShapeContext",
+    "ShapeInference", "Step", "Stream", "Tally", "Type", "Value", "ValueView", "Verification", "__version__", "analyze",
+    "check", "compare_models", "compare_sessions", "cost", "define", "depends", "diff", "difference", "draw", "extract",
+    "first_non_finite", "fit", "infer_shapes", "infer_shapes_path", "maximum", "minimum", "plan", "prepare",
+    "random_inputs", "read_inputs", "read_labels", "report", "show_values", "verify", "why",
 ]  # fmt: skip
-__all__ += ["Bounds", "Cost", "Layer", "Tally", "cost", "extract", "first_non_finite", "show_values"]

@@ -8,7 +8,7 @@ from ._failures import surfacing
 from ._model import ModelLike, Path, model_for
 from ._registry import Registry
 from ._settings import PassOptions, Statements, settle
-from ._types import Diagnostic, refuse_failures
+from ._types import Diagnostic, diagnostic_from, refuse_failures
 
 Count: TypeAlias = int | str | None
 """A number, a formula over the model's sizes, or None if there is no exact one."""
@@ -97,6 +97,6 @@ def cost(
         operators={own["operator"]: Tally(**_tally_fields(own)) for own in found["operators"]},
         stacks=tuple(tuple(map(_layer, stack)) for stack in found["stacks"]),
         outside_layers=Tally(**_tally_fields(found["outside_layers"])),
-        uncounted=tuple(Diagnostic(gap["place"], gap["message"], tuple(gap["notes"])) for gap in found["uncounted"]),
+        uncounted=tuple(map(diagnostic_from, found["uncounted"])),
         warnings=(*native.warnings(), *analyses.warnings()),
     )

@@ -11,7 +11,7 @@ from ._model import ModelLike, Path, model_for
 from ._registry import Registry
 from ._session import SessionOptions, set_up
 from ._settings import Statements
-from ._types import Diagnostic
+from ._types import Diagnostic, diagnostic_from
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,6 @@ class ModelDiff:
         return self.verdict != "differs"
 
 
-def _diagnostic(entry: dict[str, Any]) -> Diagnostic:
-    return Diagnostic(entry["place"], entry["message"], tuple(entry["notes"]))
-
-
 def _likeness(entry: dict[str, Any]) -> Likeness:
     return Likeness(entry["status"], entry.get("counterpart"), entry.get("error"), entry.get("added_error"))
 
@@ -81,14 +77,14 @@ def diff(
     return ModelDiff(
         found["verdict"],
         found.get("node"),
-        _diagnostic(found["difference"]) if "difference" in found else None,
-        tuple(map(_diagnostic, found["interface"])),
+        diagnostic_from(found["difference"]) if "difference" in found else None,
+        tuple(map(diagnostic_from, found["interface"])),
         found["up_to_rounding"],
         tuple(found["assumes"]),
-        tuple(map(_diagnostic, found["unproved"])),
+        tuple(map(diagnostic_from, found["unproved"])),
         tuple(found["runs"]),
         {entry["name"]: _likeness(entry) for entry in found["outputs"]},
-        tuple(map(_diagnostic, found["warnings"])),
+        tuple(map(diagnostic_from, found["warnings"])),
         tuple(found["ranking"]),
         tuple(map(_likeness, found["nodes"])),
     )

@@ -10,12 +10,8 @@ from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Registry
 from ._session import RunOptions, set_up_to_run
-from ._settings import PassOptions, Statements, settle
+from ._settings import PassOptions, Statements, as_names, settle
 from ._types import Diagnostic, ModelWarning, refuse_failures
-
-
-def _listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 @surfacing
@@ -37,7 +33,7 @@ def extract(
     definitions, steps = settle(registry, stated, options, pipeline)
     part = Model(model_for(steps, model))
     part._native, notes, failures = _core.extract(
-        definitions.native, part._readable(), steps, _listed(inputs), _listed(outputs)
+        definitions.native, part._readable(), steps, as_names(inputs), as_names(outputs)
     )
     refuse_failures(failures)
     for note in notes:
@@ -51,7 +47,7 @@ def show_values(
 ) -> dict[str, Any]:
     """The values of these names, in any graph. One that is computed several times is a list, and never, None."""
     definitions, loaded, chosen, _ = set_up_to_run(model, options)
-    wanted = _listed(names)
+    wanted = as_names(names)
     values = _core.show_values(definitions.native, loaded._readable(), loaded._encode(inputs), wanted, chosen)
     return dict(zip(wanted, decode(values), strict=True))
 

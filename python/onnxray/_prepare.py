@@ -70,7 +70,7 @@ def prepare(
     known = definitions.native
     if rewrites is not None:
         steps.passes = known_names("rewrite", rewrites, known.rewrite_names())
-    skipped, explained = (list(known_names("rewrite", names, known.rewrite_names())) for names in (skip, explain))
+    skipped, explained = (known_names("rewrite", names, known.rewrite_names()) for names in (skip, explain))
     draft = model_for(steps, model)._draft()
     steps.retarget(
         {axis: str(name) for axis, name in (free or {}).items()},

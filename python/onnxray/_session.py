@@ -11,7 +11,7 @@ from ._data import decode
 from ._failures import surfacing
 from ._model import Model, ModelLike, Path, model_for
 from ._registry import Definitions, Registry
-from ._settings import Options, Statements, known_names, plain_options, settle
+from ._settings import Options, Statements, as_names, known_names, plain_options, settle
 from ._types import Diagnostic, ElementTypeLike, Type, element_type_name
 
 _COMMAND_PRECISIONS = {"fp32": "float", "fp16": "float16"}
@@ -73,11 +73,10 @@ def set_up(model: ModelLike, given: SessionOptions, usual_backend: str = "cpu") 
 def set_up_to_run(model: ModelLike, given: RunOptions) -> Setup:
     shared = {name: item for name, item in given.items() if name not in ("rewrites", "outputs")}
     setup = set_up(model, cast(SessionOptions, shared))
-    wanted = given.get("outputs", ())
-    setup.options.outputs = list(dict.fromkeys([wanted] if isinstance(wanted, str) else wanted))
+    setup.options.outputs = list(dict.fromkeys(as_names(given.get("outputs", ()))))
     known = setup.definitions.native
     listed = given.get("rewrites", setup.pipeline.rewrites(known))
-    setup.options.rewrites = list(known_names("rewrite", listed, known.rewrite_names()))
+    setup.options.rewrites = known_names("rewrite", listed, known.rewrite_names())
     return setup
 
 

@@ -61,9 +61,14 @@ def settle(
     return Settings(definitions, pipeline)
 
 
+def as_names(given: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list."""
+    return [given] if isinstance(given, str) else list(given)
+
+
 def known_names(what: str, given: str | Iterable[str], known: list[str]) -> list[str]:
-    """One name or several, as a list. Refuses one that is not known."""
-    names = [given] if isinstance(given, str) else list(given)
+    """The same, but refuses one that is not known."""
+    names = as_names(given)
     for name in names:
         if name not in known:
             raise Error(f"there is no {what} {_core.in_quotes(name)}{_core.did_you_mean(name, known)}")

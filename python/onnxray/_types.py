@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -45,6 +45,11 @@ class Diagnostic:
 
     def __str__(self) -> str:
         return _core.diagnostic_text(self)
+
+
+def diagnostic_from(entry: dict[str, Any]) -> Diagnostic:
+    """From its form in JSON."""
+    return Diagnostic(entry["place"], entry["message"], tuple(entry["notes"]))
 
 
 class Error(Exception):

@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "onnxray/flow/walk.h"
+#include "onnxray/lookup.h"
 #include "onnxray/pipeline.h"
 #include "onnxray/registry.h"
 #include "onnxray/results/memory_plan.h"
@@ -51,11 +52,6 @@ nb::list ports_of(const Model& model, bool inputs) {
     ports.append(nb::make_tuple(value->name(), plain_type(value->declared_type()), value->initializer() != nullptr));
   }
   return ports;
-}
-
-const Value& value_named(const Model& model, const std::string& name) {
-  if (const Value* value = model.graph().find(name)) return *value;
-  throw Error("the main graph has no value " + in_quotes(name));
 }
 
 /// From the numbers that `Pipeline.limits` gives.
@@ -187,14 +183,14 @@ void bind_inference(nb::module_& module) {
     return ShapeInference(registry, model, std::move(options));
   };
   const auto seed = [](ShapeInference& shapes, const Model& model, const std::string& name, const Type& type) {
-    shapes.seed(value_named(model, name), type);
+    shapes.seed(main_value_named(model, name), type);
   };
   const auto infer = [](ShapeInference& shapes, const Model& model, size_t index) {
     if (index >= model.graph().nodes().size()) throw nb::index_error("there is no such node");
     shapes.infer(*model.graph().nodes()[index]);
   };
   const auto type = [](const ShapeInference& shapes, const Model& model, const std::string& name) {
-    return plain_type(shapes.type(value_named(model, name)));
+    return plain_type(shapes.type(main_value_named(model, name)));
   };
   nb::class_<ShapeInference>(module, "ShapeInference")
       .def_static("start", start, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>())
