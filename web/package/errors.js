@@ -4,7 +4,7 @@ export class OnnxrayError extends Error {
 }
 
 /** The errors or the warnings in what the command printed on standard error. */
-export function diagnostics(text, kind) {
+function diagnostics(text, kind) {
   const label = `${kind}: `;
   return text.split(/\n(?! )/).filter(entry => entry.startsWith(label)).map(entry => entry.slice(label.length));
 }

@@ -6,8 +6,9 @@ namespace onnxray {
 
 /// Functions that stand for the operators of their names, and give those a shape rule and a reference kernel.
 ///
-///     const OperatorBodies bodies(registry, parse_functions(R"(<domain: "vendor"> Twice (x) => (y) { y = Add(x, x)
-///     })")); bodies.define(registry.op("vendor", "Twice"), bodies.functions()[0]);
+///     const char* text = R"(<domain: "vendor"> Twice (x) => (y) { y = Add(x, x) })";
+///     const OperatorBodies bodies(registry, parse_functions(text));
+///     bodies.define(registry.op("vendor", "Twice"), bodies.functions()[0]);
 class ONNXRAY_API OperatorBodies {
  public:
   /// The functions may call each other, and use the operators that `registry` has now.
