@@ -76,12 +76,7 @@ Parameter range_parameter() {
 
 void add_stated_ranges(const Arguments& arguments, Options& options) {
   auto& ranges = std::get<TextMap>(options.try_emplace("ranges", TextMap()).first->second);
-  for (const std::string& word : arguments.list("--range")) {
-    const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || equals == 0)
-      throw UsageError{"--range takes NAME=LOW:HIGH, not " + in_quotes(word)};
-    ranges[word.substr(0, equals)] = word.substr(equals + 1);
-  }
+  for (const auto& [name, range] : arguments.pairs("--range", "NAME=LOW:HIGH")) ranges[name] = range;
 }
 
 uint64_t seed_argument(const Arguments& arguments) { return arguments.has("--seed") ? arguments.integer("--seed") : 0; }
@@ -104,6 +99,13 @@ Inputs given_inputs(const Arguments& arguments, const Graph& graph, const Analys
   if (arguments.has("--inputs")) inputs.merge(inputs_at(arguments.text("--inputs"), arguments, graph, settings));
   for (const auto& [name, value] : reader.signature().assumptions().values) inputs.emplace(name, value);
   print_warnings(reader.warnings());
+  return inputs;
+}
+
+std::optional<Inputs> given_sample(const Arguments& arguments, Analyses& analyses) {
+  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return std::nullopt;
+  Inputs inputs = given_inputs(arguments, analyses.model().graph(), analyses.settings());
+  if (arguments.has("--seed")) inputs = random_inputs(analyses, seed_argument(arguments), inputs);
   return inputs;
 }
 

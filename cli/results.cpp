@@ -77,8 +77,8 @@ void write_results(const Outputs& outputs, const std::function<Type(const NamedD
 }  // namespace
 
 void refuse_outputs_over_model(const Model& model, const std::string& model_path, const std::string& folder,
-                               const std::string& format, size_t shown) {
-  for (const auto& [stem, count] : {std::pair("output", model.graph().outputs().size()), std::pair("shown", shown)}) {
+                               const std::string& format, size_t outputs, size_t shown) {
+  for (const auto& [stem, count] : {std::pair("output", outputs), std::pair("shown", shown)}) {
     for (size_t index = 0; index < count; ++index) {
       const std::string path = result_path(folder, stem, index, format);
       std::error_code absent;
@@ -137,6 +137,10 @@ std::vector<std::vector<RankedClass>> rank_classes(const Outputs& outputs, const
   Sizes shape = datum.tensor().shape();
   while (shape.size() > 2 && shape.back() == 1) shape.pop_back();
   const size_t classes = shape.empty() ? 1 : shape.back();
+  if (probabilities && classes == 1) {
+    throw Error("output " + in_quotes(name), "it has one score in each row, of which a softmax is always 1")
+        .with_note("leave out --probabilities");
+  }
   if (!labels.empty() && labels.size() != classes) {
     print_warnings({{"output " + in_quotes(name),
                      fmt::format("it has {} classes, but there are {} labels", classes, labels.size())}});

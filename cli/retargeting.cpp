@@ -15,26 +15,17 @@ bool runs_float16(const Workspace& workspace) {
 
 TextMap free_axes(const Arguments& arguments) {
   TextMap given;
-  for (const std::string& word : arguments.list("--free")) {
-    const size_t equals = word.rfind('=');
-    if (equals == std::string::npos || word.rfind(':', equals) == std::string::npos)
-      throw UsageError{"--free takes INPUT:AXIS=NAME, not " + in_quotes(word)};
-    const std::string axis = word.substr(0, equals);
-    if (!given.emplace(axis, word.substr(equals + 1)).second)
-      throw UsageError{"--free names " + in_quotes(axis) + " twice"};
+  for (const auto& [axis, name] : arguments.pairs("--free", "INPUT:AXIS=NAME")) {
+    if (axis.find(':') == std::string::npos)
+      throw UsageError{"--free takes INPUT:AXIS=NAME, but " + in_quotes(axis) + " has no axis"};
+    if (!given.emplace(axis, name).second) throw UsageError{"--free names " + in_quotes(axis) + " twice"};
   }
   return given;
 }
 
 void add_float16_data(const Arguments& arguments, Workspace& workspace) {
-  if (!arguments.has("--inputs") && !arguments.has("--input") && !arguments.has("--seed")) return;
-  const AnalysisSettings& settings = workspace.pipeline.settings;
-  Inputs inputs = given_inputs(arguments, workspace.model.graph(), settings);
-  if (arguments.has("--seed")) {
-    Analyses analyses(workspace.registry, workspace.model, settings);
-    inputs = tools::random_inputs(analyses, seed_argument(arguments), inputs);
-  }
-  float16::give_samples(workspace.registry, {std::move(inputs)});
+  Analyses analyses(workspace.registry, workspace.model, workspace.pipeline.settings);
+  if (const auto sample = given_sample(arguments, analyses)) float16::give_samples(workspace.registry, {*sample});
 }
 
 }  // namespace

@@ -163,11 +163,8 @@ Outputs run_with_progress(const Session& session, const Inputs& inputs) {
 
 Stream open_stream(const Arguments& arguments, const Session& session) {
   StateLinks links;
-  for (const std::string& word : arguments.list("--state")) {
-    const size_t sign = word.find('=');
-    if (sign == std::string::npos) throw UsageError{"--state takes INPUT=OUTPUT, but got " + in_quotes(word)};
-    links[word.substr(0, sign)] = word.substr(sign + 1);
-  }
+  for (const auto& [input, output] : arguments.pairs("--state", "INPUT=OUTPUT", Arguments::Sign::First))
+    links[input] = output;
   return links.empty() ? Stream(session) : Stream(session, std::move(links));
 }
 
@@ -209,8 +206,10 @@ int run_model(const Arguments& arguments) {
   const double start_ms = now_ms();
   Workspace& workspace = open_workspace(arguments);
   if (arguments.has("--outputs")) {
+    const size_t outputs =
+        arguments.has("--only") ? arguments.list("--only").size() : workspace.model.graph().outputs().size();
     refuse_outputs_over_model(workspace.model, arguments.text("MODEL"), arguments.text("--outputs"),
-                              arguments.text("--format"), arguments.list("--show").size());
+                              arguments.text("--format"), outputs, arguments.list("--show").size());
   }
   SessionOptions options = session_options(arguments, workspace);
   options.rewrites = workspace.pipeline.rewrites(workspace.registry);
