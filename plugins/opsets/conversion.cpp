@@ -206,6 +206,7 @@ Trial try_conversion(const Draft& original, int opset) {
 }  // namespace
 
 std::optional<std::string> schema_fault(const Draft& draft, const Node& node, int opset) {
+  if (!node.domain().empty()) return std::nullopt;
   const Schema* schema = find_schema(node.op_type(), opset);
   if (schema == nullptr) return "there is no " + node.op_type();
   for (const Attribute& attribute : node.attributes()) {
@@ -240,11 +241,7 @@ int64_t needed_ir_version(Draft& draft) {
   const auto add = [&](const Value& value) {
     version = std::max(version, first_ir_version_with(draft.known(value).type));
   };
-  for (const Graph* graph : model.graphs()) {
-    for_each_present(graph->inputs(), add);
-    for_each_present(graph->initializers(), add);
-    for (const Node* node : graph->nodes()) for_each_present(node->outputs(), add);
-  }
+  for (const Graph* graph : model.graphs()) for_each_defined(*graph, add);
   return version;
 }
 

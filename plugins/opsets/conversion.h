@@ -15,6 +15,7 @@ void cross_deprecated(NodeEditor& edit);
 void replace_deprecated(RewriteContext& context);
 
 /// Why the node is no valid one of `opset`, by its attributes, the number of its inputs and outputs, and their types.
+/// Nothing for a node of another domain than ai.onnx.
 std::optional<std::string> schema_fault(const Draft& draft, const Node& node, int opset);
 /// The first IR version that has the model's opsets and types.
 int64_t needed_ir_version(Draft& draft);

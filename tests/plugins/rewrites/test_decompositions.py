@@ -269,3 +269,21 @@ body: |
     assert_alike(
         *(open_session(one).run(None, feeds) for one in (onnx.load(tmp_path / "out.onnx"), parse_model(spelled)))
     )
+
+
+@pytest.mark.parametrize(
+    "node", ["ai.onnx.ml.Binarizer <threshold = 0.5> (x)", "com.microsoft.QuickGelu <alpha = 1.5> (x)"]
+)
+def test_a_body_may_have_operators_of_other_domains(tmp_path, node):
+    imports = f'"" : 21, "{node.split()[0].rpartition(".")[0]}" : 1'
+    function = f'<domain: "vendor", opset_import: [{imports}]> Outer (x) => (y) {{ y = {node} }}'
+    (tmp_path / "op.yaml").write_text(f"domain: vendor\nname: Outer\nbody: |\n  {function}\n")
+    (tmp_path / "pipeline.yaml").write_text("operators: [op.yaml]")
+    text = "<ir_version: 10, opset_import: [{}]> g (float[n, 3] x) => (y) {{ y = {} }}"
+    onnx.save(parse_model(text.format('"" : 21, "vendor" : 1', "vendor.Outer(x)")), tmp_path / "in.onnx")
+    words = "--pipeline", tmp_path / "pipeline.yaml", "--target", "onnxruntime"
+    onnxray("prepare", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *words)
+    result, spelled = onnx.load(tmp_path / "out.onnx"), parse_model(text.format(imports, node))
+    assert ops(result) == ops(spelled)
+    feeds = {"x": real(4, 3)}
+    assert_alike(*(open_session(one).run(None, feeds) for one in (result, spelled)))
