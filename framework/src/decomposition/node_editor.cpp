@@ -98,8 +98,7 @@ Tensor NodeEditor::content(const Value* value) const {
 void NodeEditor::rounds_otherwise() const {
   require(draft_.may_round(node),
           "other operators would round otherwise, and its result reaches a discontinuity such as Floor or a comparison "
-          "(the "
-          "option ignore_discontinuities, or --ignore-discontinuities, accepts that)");
+          "(the option ignore_discontinuities, or --ignore-discontinuities, accepts that)");
 }
 
 void NodeEditor::set(std::string attribute, AttributeValue value) {
@@ -189,7 +188,7 @@ const Value* NodeEditor::make_like(const Values& inputs, std::vector<Attribute> 
   for (const Attribute& own : node.attributes()) {
     if (std::ranges::count(attributes, own.name, &Attribute::name) == 0) attributes.push_back(own);
   }
-  return make(node.op_type(), inputs, std::move(attributes));
+  return make({node.domain(), node.op_type()}, inputs, std::move(attributes));
 }
 
 const Value* NodeEditor::constant(Tensor tensor) {

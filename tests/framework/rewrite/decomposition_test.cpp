@@ -29,6 +29,12 @@ Registry with_vendor() {
     edit.replace({edit.make("Mul", {edit.input(0), edit.input(0)})});
   });
   unary("Endless").with<Decomposition>([](NodeEditor& edit) { edit.replace({edit.make_like({edit.input(0)})}); });
+  unary("Wide").with<Decomposition>([](NodeEditor& edit) {
+    const ElementType type = edit.type(edit.input(0));
+    rewrites::require(type != ElementType::Double, "");
+    const Value* result = edit.make_like({edit.cast(edit.input(0), type, ElementType::Double)});
+    edit.replace({edit.cast(result, ElementType::Double, type)});
+  });
   unary("Order").with<Decomposition>([](NodeEditor& edit) {
     const auto best = edit.make_outputs(2, "TopK", {edit.input(0), edit.constant(rewrites::Integers{2})});
     edit.replace({edit.cast(best[1], ElementType::Int64, ElementType::Float)});
@@ -77,6 +83,19 @@ TEST_CASE("parts are decomposed in turn") {
   const Model model = lowered("y = Relu(x)", {"Mul", "Min"});
   CHECK(operators_in(model) == "Mul Neg Min Mul");  // the Neg of the constant is the host's job
   CHECK(result_of(model) == std::vector<float>{0, 5});
+}
+
+TEST_CASE("a node like the edited one is of its domain") {
+  Registry registry = with_vendor();
+  registry.rewrite("widen").runs_last().run([](RewriteContext& context) {
+    rewrites::decompose(context, [](const Node& node, const ShapeInference& shapes) {
+      return node.op_type() == "Cast" || shapes.type(*node.input(0)).element_type == ElementType::Double;
+    });
+  });
+  Model model = parse_model(R"(<opset_import: ["" : 21, "vendor" : 1]> g (float[2] x) => (y) { y = vendor.Wide(x) })");
+  rewrite_model(registry, model, {"widen"});
+  REQUIRE(operators_in(model) == "Cast Wide Cast");
+  CHECK(model.graph().nodes()[1]->domain() == "vendor");
 }
 
 TEST_CASE("a node stays unless all of its parts have kernels") {
