@@ -36,7 +36,7 @@ class Matcher final : Evaluator {
   /// For one node. Only a formula with dozens of choices, each of which fits, comes near it.
   static constexpr size_t most_steps = 100'000;
 
-  // pattern.cpp
+  // matcher.cpp
   static AttributeValue default_of(const Operator* definition, const std::string& name);
   bool solve(const Goal* goal);
   bool solve_term(const Goal& goal);
