@@ -38,9 +38,8 @@ LowerBound lower_bound_of(const RewriteContext& context, const Value* value, int
   const auto input = [&](size_t index) { return lower_bound_of(context, node->input(index), depth + 1); };
   if (is_op(context, node, "Where")) return either(input(1), input(2));
   if (is_op(context, node, "Add")) return sum(input(0), input(1));
-  const bool moves = std::ranges::any_of(
-      std::array{"Expand", "Gather", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"},
-      [&](const char* op_type) { return is_op(context, node, op_type); });
+  const bool moves =
+      is_one_of(context, node, {"Expand", "Gather", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
   return moves ? input(0) : anything;
 }
 

@@ -70,8 +70,7 @@ bool set_pads(RewriteContext& context, Node& pool, Integers pads) {
 
 /// With `ceil_mode`, kernels drop a last window that would start beyond the input, and inference counts it.
 bool pad_instead_of_rounding_up(RewriteContext& context, Node& node) {
-  const bool is_pool = std::ranges::any_of(std::array{"MaxPool", "AveragePool", "LpPool"},
-                                           [&](const char* op_type) { return is_op(context, &node, op_type); });
+  const bool is_pool = is_one_of(context, &node, {"MaxPool", "AveragePool", "LpPool"});
   if (!is_pool || node.opset() >= first_opset_that_drops_windows || attribute_or<int64_t>(node, "ceil_mode", 0) == 0 ||
       attribute_or<std::string>(node, "auto_pad", "NOTSET") != "NOTSET") {
     return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "onnxray/opkit/broadcasting.h"
 #include "rewrites.h"
 
 namespace onnxray::rewrites {
@@ -10,7 +11,6 @@ namespace {
 
 using Reals = std::vector<double>;
 
-constexpr int first_opset_with_plain_arithmetic = 7;
 constexpr size_t longest_path = 8;
 
 /// A node whose input 1 holds constant weights for each channel of its output.
@@ -64,7 +64,7 @@ std::optional<size_t> constant_side(const RewriteContext& context, const Node& n
   const bool commutes = is_op(context, &node, op_type);
   if (!commutes && !is_op(context, &node, inverse)) return std::nullopt;
   // A narrower type would round the new weights too coarsely.
-  if (node.opset() < first_opset_with_plain_arithmetic ||
+  if (node.opset() < ops::first_opset_with_broadcasting ||
       element_type_of(context, node.output(0)) != ElementType::Float)
     return std::nullopt;
   if (stored_constant(context, node.input(1))) return 1;
@@ -77,8 +77,7 @@ const Node* private_source(const Value* value, const Node& reader) {
 }
 
 bool moves_only(const RewriteContext& context, const Node* node) {
-  return std::ranges::any_of(std::array{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"},
-                             [&](const char* op_type) { return is_op(context, node, op_type); });
+  return is_one_of(context, node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"});
 }
 
 /// Computes the nodes of `path` anew in the place of `last`, the first with these inputs and each on the one before.

@@ -32,9 +32,7 @@ bool keeps_element_order(const RewriteContext& context, const Node* node) {
 }
 
 bool is_reshaping(const RewriteContext& context, const Node* node) {
-  return std::ranges::any_of(std::array{"Reshape", "Flatten", "Squeeze", "Unsqueeze"},
-                             [&](const char* op_type) { return is_op(context, node, op_type); }) ||
-         keeps_element_order(context, node);
+  return is_one_of(context, node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"}) || keeps_element_order(context, node);
 }
 
 /// Whether the Reshape's result depends only on the number of its input's elements: no 0 copies a size, or

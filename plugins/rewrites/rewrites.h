@@ -1,10 +1,16 @@
 #pragma once
 
-// Every rewrite. plugin.cpp says what each does.
+#include <algorithm>
 
 #include "onnxray/pattern.h"
 
 namespace onnxray::rewrites {
+
+inline bool is_one_of(const RewriteContext& context, const Node* node, std::initializer_list<const char*> op_types) {
+  return std::ranges::any_of(op_types, [&](const char* op_type) { return is_op(context, node, op_type); });
+}
+
+// Every rewrite. plugin.cpp says what each does.
 
 void bind_dims(RewriteContext& context);
 void discard_shapes(RewriteContext& context);
