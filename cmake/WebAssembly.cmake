@@ -11,8 +11,6 @@ add_compile_definitions(_LIBCPP_ABI_OPTIMIZED_FUNCTION)
 # Makes `target` of the sources a plugin that web/ links, and that the loader finds in `folder` as it would a library.
 function(onnxray_linked_plugin target folder)
   onnxray_add_plugin(${target} STATIC ${ARGN})
-  target_link_libraries(${target} PRIVATE fmt::fmt)
-  target_include_directories(${target} PRIVATE ..)
   # Each gets a descriptor and a list of its own, as a library has.
   target_compile_definitions(${target} PRIVATE onnxray_plugin=${target}_descriptor LinkedPlugin=LinkedPlugin_${target})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF ONNXRAY_FOLDER ${folder})
