@@ -86,7 +86,10 @@ class StorageFinder {
       const Placement& viewed = storage_.placements[*source];
       if (has_buffer(*source)) {
         storage_.buffer_of[output] = storage_.buffer_of[*source];
-        placement = {.kind = viewed.in_arena() ? Kind::View : Kind::Dynamic, .bytes = viewed.bytes};
+        const auto inputs = output.producer()->inputs();
+        placement = {.kind = viewed.in_arena() ? Kind::View : Kind::Dynamic,
+                     .input = static_cast<uint32_t>(std::ranges::find(inputs, source) - inputs.begin()),
+                     .bytes = viewed.bytes};
         return;
       }
       if (viewed.kind == Kind::Given && stages_[*source] != Stage::Constant) return;

@@ -243,7 +243,7 @@ class ContentWriter {
         const Dim bytes = shapes_.facts(model_.graph()).upper_bound(shapes_.type(*output).byte_size());
         Json buffer = Json::object().add("value", output->id()).add("first", step).add("last", last_step[*output]);
         buffer.add("offset", place.offset).add("bytes", place.bytes).add("formula", formulas_.number_of(bytes));
-        if (place.kind == Placement::Kind::View) buffer.add("views", node.input(0)->id());
+        if (place.kind == Placement::Kind::View) buffer.add("views", node.input(place.input)->id());
         if (place.kind == Placement::Kind::InPlace) buffer.add("overwrites", node.input(place.input)->id());
         buffers.push(std::move(buffer));
       }

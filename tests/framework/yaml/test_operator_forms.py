@@ -1,5 +1,6 @@
 """What an operator file can say, beyond one fixed signature."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -84,6 +85,26 @@ def test_a_view_shares_storage_and_runs(model_file, pipeline):
     assert onnxray_json("plan", path, *pipeline())["buffers"]["f"]["view_of"] == "r"
     assert onnxray_json("run", path, *pipeline(), "-i", "x=1,2,3,4")["outputs"][0]["data"] == [1, 2, 3, 4]
     onnxray("verify", path, *pipeline())
+
+
+def test_a_view_of_a_later_input_names_that_input(model_file, pipeline, tmp_path):
+    flags = pipeline(
+        """
+        operators:
+          - domain: my
+            name: Second
+            inputs: {first: "T[n]", second: "T[m]"}
+            outputs: {y: "T[m]"}
+            view: {y: second}
+        """
+    )
+    path = model_file("g (float[2] x, float[3] z) => (y) { a = Neg(x)  b = Neg(z)  f = my.Second(a, b)  y = Abs(f) }")
+    assert onnxray_json("plan", path, *flags)["buffers"]["f"]["view_of"] == "b"
+    onnxray("report", path, *flags, "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    content = json.loads(page.split('type="application/json">')[1].split("</script>")[0])
+    viewed = [buffer["views"] for buffer in content["memory"]["buffers"] if "views" in buffer]
+    assert [content["values"][value]["name"] for value in viewed] == ["b"]
 
 
 def test_an_undeclared_attribute_is_named_and_nothing_is_claimed(model_file, pipeline):

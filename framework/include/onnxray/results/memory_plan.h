@@ -13,7 +13,7 @@ struct Placement {
     Dynamic,    ///< its bytes have no usable bound, so it is allocated when it is made
     Container,  ///< a sequence, optional or map, which is allocated when it is made
     Own,        ///< in the arena, apart from all else that is alive
-    View,       ///< in the arena: the very bytes of the node's input 0, so there is nothing to compute for it
+    View,       ///< in the arena: the very bytes of the node's input `input`, so there is nothing to compute for it
     InPlace,    ///< in the arena, written over the node's input `input`, which dies there
   };
 
