@@ -5,7 +5,6 @@
 #include "onnxray/results/constants.h"
 #include "onnxray/results/shape_tags.h"
 #include "onnxray/tools/describe.h"
-#include "platform/program.h"
 
 namespace onnxray::tools {
 namespace {
@@ -101,19 +100,6 @@ std::string shortened(std::string_view text, size_t most) {
   if (starts.size() <= most) return whole;
   const size_t head = most / 3;
   return whole.substr(0, starts[head]) + "…" + whole.substr(starts[starts.size() - (most - head - 1)]);
-}
-
-std::optional<std::string> run_graphviz(std::string_view source, const std::string& format, int most_seconds) try {
-  using enum platform::ProgramResult::Ending;
-  const auto result = platform::run_program("dot", "-T" + format, source, most_seconds);
-  if (!result) return std::nullopt;
-  const auto& [ending, output, errors] = *result;
-  if (ending == Done) return output;
-  throw Error(ending == TimedOut ? "it found no layout in " + count_of(most_seconds, "second")
-              : errors.empty()   ? "it crashed"
-                                 : errors.substr(0, errors.find('\n')));
-} catch (const Error& error) {
-  throw Error("Graphviz failed: " + error.diagnostic().message);
 }
 
 }  // namespace onnxray::tools

@@ -40,10 +40,4 @@ Diagram make_diagram(const Analyses& analyses, bool fold);
 /// `printable(text)`, with its middle left out if it has more than `most` characters.
 std::string shortened(std::string_view text, size_t most);
 
-inline constexpr std::string_view graphviz_missing = "Graphviz's `dot` was not found; install the package graphviz";
-
-/// What Graphviz's `dot` makes of `source` in `format`, or nothing if it is not installed. It runs as a process, so
-/// nothing links to it. Throws Error if it fails or needs more than `most_seconds` of processor time.
-std::optional<std::string> run_graphviz(std::string_view source, const std::string& format, int most_seconds);
-
 }  // namespace onnxray::tools

@@ -8,6 +8,7 @@
 #include "onnxray/results/shapes.h"
 #include "onnxray/tools/describe.h"
 #include "onnxray/tools/diagram.h"
+#include "platform/program.h"
 #include "report/diagram.h"
 
 namespace onnxray::tools {
@@ -170,14 +171,23 @@ std::string mermaid_text(const Analyses& analyses, const Diagram& diagram) {
   return text;
 }
 
+/// Graphviz runs as a process, so nothing links to it.
 std::string svg_text(const std::string& dot) {
+  using enum platform::ProgramResult::Ending;
   constexpr int most_seconds = 60;
   try {
-    if (std::optional<std::string> svg = run_graphviz(dot, "svg", most_seconds)) return std::move(*svg);
+    if (const auto result = platform::run_program("dot", "-Tsvg", dot, most_seconds)) {
+      const auto& [ending, output, errors] = *result;
+      if (ending == Done) return output;
+      throw Error(ending == TimedOut ? "it found no layout in " + count_of(most_seconds, "second")
+                  : errors.empty()   ? "it crashed"
+                                     : errors.substr(0, errors.find('\n')));
+    }
   } catch (const Error& error) {
-    throw error.with_note("--fold makes the graph smaller, and `onnxray report` draws a graph of any size");
+    throw Error("Graphviz failed: " + error.diagnostic().message)
+        .with_note("--fold makes the graph smaller, and `onnxray report` draws a graph of any size");
   }
-  throw Error(std::string(graphviz_missing));
+  throw Error("Graphviz's `dot` was not found; install the package graphviz");
 }
 
 }  // namespace
