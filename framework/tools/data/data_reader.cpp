@@ -82,10 +82,7 @@ CsvTable table_for(const Graph& graph, const std::string& path, bool holds_text,
 
 /// Each line of a plain text is one string, whatever marks it has.
 Datum read_lines(const std::string& path, const Type& type) {
-  std::vector<std::string> lines;
-  const std::string text = read_text(path, WebPage::Allowed);
-  boost::split(lines, text, boost::is_any_of("\r\n"));
-  std::erase(lines, "");
+  const std::vector<std::string> lines = pieces_of(read_text(path, WebPage::Allowed), "\r\n");
   return parse_json_datum(nlohmann::json(lines).dump(), type);
 }
 

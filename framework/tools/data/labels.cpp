@@ -21,13 +21,10 @@ std::string without_quotes(std::string_view line) {
   return label;
 }
 
-std::vector<std::string> labels_by_line(std::string_view text) {
+std::vector<std::string> labels_by_line(const std::string& text) {
   std::vector<std::string> labels;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::string_view line = trimmed(text.substr(start, end - start));
-    if (!line.empty()) labels.push_back(without_quotes(line));
-    start = end + 1;
+  for (const std::string& line : pieces_of(text, "\r\n")) {
+    if (const std::string_view label = trimmed(line); !label.empty()) labels.push_back(without_quotes(label));
   }
   return labels;
 }

@@ -1,6 +1,8 @@
 #include "data/text_file.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/locale/encoding_utf.hpp>
 
 #include "io/file_kinds.h"
@@ -40,6 +42,13 @@ void require_utf8(const std::string& text, const std::string& path) {
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+}
+
+std::vector<std::string> pieces_of(const std::string& text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  boost::split(pieces, text, boost::is_any_of(separators));
+  std::erase(pieces, "");
+  return pieces;
 }
 
 std::string read_data_file(const std::string& path, WebPage web_page) {

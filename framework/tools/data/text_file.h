@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace onnxray::tools {
 
@@ -15,5 +16,8 @@ std::string read_data_file(const std::string& path, WebPage web_page = WebPage::
 std::string read_text(const std::string& path, WebPage web_page = WebPage::Refused);
 
 std::string_view trimmed(std::string_view text);
+
+/// What stands between any of the characters in `separators`, without the empty pieces.
+std::vector<std::string> pieces_of(const std::string& text, std::string_view separators);
 
 }  // namespace onnxray::tools

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "data/text_file.h"
 #include "onnxray/assumptions.h"
 #include "rewrite/proved.h"
 #include "targets/profile.h"
@@ -27,17 +28,6 @@ template <class Read> auto at_part(const Part& part, const Read& read) {
 bool is_identifier(std::string_view text) {
   const auto is_letter = [](unsigned char c) { return c == '_' || (c < 0x80 && std::isalnum(c) != 0); };
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, is_letter);
-}
-
-std::vector<std::string> words_of(std::string_view text) {
-  constexpr std::string_view gaps = ", \t\r\n";
-  std::vector<std::string> words;
-  for (size_t begin = text.find_first_not_of(gaps); begin != std::string_view::npos;) {
-    const size_t end = text.find_first_of(gaps, begin);
-    words.emplace_back(text.substr(begin, end - begin));
-    begin = text.find_first_not_of(gaps, end);
-  }
-  return words;
 }
 
 std::string domain_named(std::string_view text) { return std::string(text == "ai.onnx" ? "" : text); }
@@ -98,7 +88,7 @@ class ProfileReader {
     std::set<OperatorName> listed;
     const auto add = [&](const std::string& names, const Part& part, std::vector<Form> forms) {
       const auto entry = std::make_shared<Entry>(Entry{{{}, part.place()}, std::move(forms), checks_names});
-      for (const std::string& word : words_of(names)) {
+      for (const std::string& word : pieces_of(names, ", \t\r\n")) {
         const size_t dot = word.rfind('.');
         const OperatorName name{dot == std::string::npos ? "" : domain_named(word.substr(0, dot)),
                                 word.substr(dot + 1)};

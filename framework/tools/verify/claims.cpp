@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <charconv>
 
+#include "data/text_file.h"
+
 namespace onnxray::tools {
 namespace {
 
-std::vector<std::string> split_annotation(std::optional<std::string_view> text, std::string_view separator) {
-  std::vector<std::string> parts;
-  for (size_t start = 0; text && start < text->size();) {
-    const size_t end = std::min(text->find(separator, start), text->size());
-    if (end > start) parts.emplace_back(text->substr(start, end - start));
-    start = end + separator.size();
-  }
-  return parts;
+std::vector<std::string> annotation_items(const Metadata& metadata, std::string_view key) {
+  return pieces_of(std::string(metadata.find(key).value_or("")), ";");
 }
 
 bool annotation_is(const Metadata& metadata, std::string_view key, std::string_view value) {
@@ -30,7 +26,7 @@ std::string percent_decoded(std::string name) {
 }
 
 std::optional<Claims::Reuse> parse_reuse(const std::string& text, const Node& node) {
-  const std::vector<std::string> parts = split_annotation(text, ":");
+  const std::vector<std::string> parts = pieces_of(text, ":");
   const auto read = [](const std::string& digits, size_t& position) {
     const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), position);
     return failure == std::errc() && stop == digits.data() + digits.size();
@@ -48,7 +44,7 @@ Claims::OfNode read_node_claims(const Node& node, const std::string& author, std
   Claims::OfNode claims;
   for (const char* key :
        {"onnx_light.release_after", "onnx_light.release_after_shape_tag", "onnx_light.not_used_after"}) {
-    for (const std::string& listed : split_annotation(metadata.find(key), ";")) {
+    for (const std::string& listed : annotation_items(metadata, key)) {
       const std::string name = is_encoded ? percent_decoded(listed) : listed;
       if (node.graph().find(name) == nullptr) {
         faults.push_back({node.place(), author + " releases " + in_quotes(name) + ", but there is no such value"});
@@ -57,7 +53,7 @@ Claims::OfNode read_node_claims(const Node& node, const std::string& author, std
       }
     }
   }
-  for (const std::string& text : split_annotation(metadata.find("onnx_light.inplace_reuse"), ";")) {
+  for (const std::string& text : annotation_items(metadata, "onnx_light.inplace_reuse")) {
     if (const std::optional<Claims::Reuse> reuse = parse_reuse(text, node)) {
       claims.reuses.push_back(*reuse);
     } else {
