@@ -2,7 +2,7 @@
 #include <mutex>
 
 #include "handles.h"
-#include "onnxray/flow/walk.h"
+#include "onnxray/lookup.h"
 #include "onnxray/results/shapes.h"
 #include "onnxray/tools/describe.h"
 #include "onnxray/tools/results_json.h"
@@ -61,13 +61,6 @@ const Shapes& inferred_shapes(const Analyses& analyses) {
   return *shapes;
 }
 
-const Value& value_named(const Graph& graph, std::string_view name) {
-  if (const Value* value = graph.find(name)) return *value;
-  std::vector<std::string> names;
-  for_each_defined(graph, [&](const Value& value) { names.push_back(value.name()); });
-  throw Error("the main graph has no value " + in_quotes(name) + did_you_mean(name, names));
-}
-
 }  // namespace
 
 struct onnxray_analysis {
@@ -105,7 +98,7 @@ void onnxray_analysis_free(onnxray_analysis* analysis) { delete analysis; }
 onnxray_error* onnxray_analysis_type(const onnxray_analysis* analysis, onnxray_string value, onnxray_type* type) {
   return guarded(__func__, [&] {
     const std::lock_guard lock(checked(analysis, "analysis")->mutex);
-    const Value& found = value_named(analysis->model->graph(), checked_text(value, "value"));
+    const Value& found = main_value_named(*analysis->model, std::string(checked_text(value, "value")));
     const Type& inferred = inferred_shapes(analysis->analyses).type(found);
     *checked(type, "type") = analysis->types.try_emplace(&found, inferred).first->second.view();
   });
