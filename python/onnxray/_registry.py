@@ -302,7 +302,9 @@ def _standard_traits(traits: Mapping[str, Any]) -> list[tuple[str, int, list[int
         if name not in _STANDARD_TRAITS:
             hint = _core.did_you_mean(name, list(_STANDARD_TRAITS))
             raise ValueError(f"there is no standard trait {name!r}{hint} `attach` gives one of your own")
-        by_output = given if isinstance(given, Mapping) else {0: 0 if given is True else given} if given else {}
+        if given is False or given is None:
+            continue
+        by_output = given if isinstance(given, Mapping) else {0: 0 if given is True else given}
         for output, inputs in by_output.items():
             listed.append((name, output, [inputs] if isinstance(inputs, int) else list(inputs)))
     return listed

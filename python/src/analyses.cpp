@@ -118,7 +118,12 @@ void bind_pipeline(nb::module_& module) {
   const auto set_options = [](Pipeline& pipeline, const std::string& pass, const nb::dict& given, bool overrides) {
     Options& options = pipeline.settings.options[pass];
     for (const auto& [name, value] : options_from(given)) {
-      if (overrides || !options.contains(name)) options[name] = value;
+      const auto [own, is_new] = options.try_emplace(name, value);
+      if (is_new || !overrides) continue;
+      const OptionValue before = std::exchange(own->second, value);
+      auto* entries = std::get_if<TextMap>(&own->second);
+      const auto* earlier = std::get_if<TextMap>(&before);
+      if (entries != nullptr && earlier != nullptr) entries->insert(earlier->begin(), earlier->end());
     }
   };
   const auto retarget = [](Pipeline& pipeline, const std::map<std::string, std::string>& free_axes, bool float16,

@@ -17,3 +17,10 @@ def test_an_input_with_one_possible_number_is_left_out():
     found = onnxray.depends(parse_model(MODEL), ranges={"gain": (1, 1)})
     assert {claim.input for claim in found.claims} == {"x"}
     assert found.assumes == ("that the numbers of gain are from 1 to 1",)
+
+
+def test_ranges_join_those_of_a_pipeline(tmp_path):
+    pipeline = tmp_path / "pipeline.yaml"
+    pipeline.write_text('passes: [{depends: {ranges: {x: "0:1", gain: "0:2"}}}]')
+    found = onnxray.depends(parse_model(MODEL), pipeline=pipeline, ranges={"gain": (1, 1)})
+    assert set(found.assumes) == {"that the numbers of x are from 0 to 1", "that the numbers of gain are from 1 to 1"}

@@ -139,6 +139,15 @@ def test_standard_traits_reach_the_analyses_and_cpp_reads_plain_ones(registry):
     assert [node.op_type for node in prepared.model.graph.nodes] == ["Abs", "Sub"]
 
 
+def test_a_trait_takes_input_0_as_any_other_number(registry):
+    def same(node):
+        node.set_output(0, node.input(0).type)
+
+    registry.add_operator("my", "Mix", shape=same, traits={"may_overwrite": 0})
+    model = parse_model("g (float[3] x) => (y) { a = Abs(x)  b = Neg(x)  y = my.Mix(a, b) }")
+    assert onnxray.analyze(model, registry=registry).nodes[2].inplace_reuse == ((0, 0, "equal"),)
+
+
 def test_a_rewrite_edits_the_graph(registry):
     def simplify(context):
         for node in context.nodes():
