@@ -35,7 +35,8 @@ std::string_view exif_in_jpeg(std::string_view file) {
 
 /// Each chunk is a length, a name, the content and a checksum.
 std::string_view exif_in_png(std::string_view file) {
-  for (size_t at = 8; at < file.size(); at += 12 + number_at(file, at, 4)) {
+  // A length could make a 32-bit offset wrap around.
+  for (size_t at = 8; at < file.size(); at += 12 + std::min(number_at(file, at, 4), file.size() - at)) {
     if (bytes_at(file, at + 4, 4) == "eXIf") return bytes_at(file, at + 8, number_at(file, at, 4));
   }
   return {};
