@@ -86,6 +86,17 @@ Tensor broadcast_to(const Tensor& tensor, const Sizes& shape) {
   return stretched;
 }
 
+Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count) {
+  Sizes shape = tensor.shape();
+  shape[axis] = count;
+  Tensor part = tensor.beside(std::move(shape));
+  if (part.size() == 0) return part;
+  const AxisSplit split(tensor.shape(), axis);
+  const int64_t run = count * split.inner;
+  part.copy_rows(tensor, {first * split.inner, split.length * split.inner}, {0, run}, run, split.outer);
+  return part;
+}
+
 Tensor transposed(const Tensor& tensor, const std::vector<size_t>& permutation) {
   const Sizes own_strides = strides_of(tensor.shape());
   Sizes shape;

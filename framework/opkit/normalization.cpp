@@ -1,5 +1,6 @@
 #include "onnxray/opkit/normalization.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "onnxray/buffer_length.h"
@@ -25,6 +26,14 @@ Moments normalize_blocks(std::vector<double>& x, const Sizes& shape, size_t axis
   Moments moments = moments_along(x, rows, 0, centered);
   standardize(x, rows, 0, moments, epsilon);
   return moments;
+}
+
+/// Shifts the line so that its largest element is 0, and returns the sum of the exponentials.
+double shift_to_peak(std::vector<double>& line) {
+  const double peak = *std::max_element(line.begin(), line.end());
+  double sum = 0;
+  for (double& x : line) sum += std::exp(x -= peak);
+  return sum;
 }
 
 }  // namespace
@@ -84,6 +93,20 @@ void scale_and_shift_along(std::vector<double>& x, const Sizes& shape, size_t ax
   const auto factors = scale.to_vector<double>();
   const auto terms = bias != nullptr ? bias->to_vector<double>() : std::vector<double>(factors.size());
   for_each_along(shape, axis, [&](int64_t at, int64_t set) { x[at] = x[at] * factors[set] + terms[set]; });
+}
+
+void softmax_along(std::vector<double>& x, const Sizes& shape, size_t axis) {
+  change_lines(x, shape, axis, [](std::vector<double>& line) {
+    const double sum = shift_to_peak(line);
+    for (double& element : line) element = std::exp(element) / sum;
+  });
+}
+
+void log_softmax_along(std::vector<double>& x, const Sizes& shape, size_t axis) {
+  change_lines(x, shape, axis, [](std::vector<double>& line) {
+    const double log_sum = std::log(shift_to_peak(line));
+    for (double& element : line) element -= log_sum;
+  });
 }
 
 }  // namespace onnxray::ops

@@ -5,6 +5,7 @@
 #include "families.h"
 #include "onnxray/opkit/fused.h"
 #include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/normalization.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

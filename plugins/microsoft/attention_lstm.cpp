@@ -7,6 +7,7 @@
 
 #include "families.h"
 #include "onnxray/opkit/matmul.h"
+#include "onnxray/opkit/normalization.h"
 #include "onnxray/opkit/recurrent.h"
 #include "onnxray/opkit/work.h"
 #include "steps.h"

@@ -11,6 +11,7 @@
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/fused.h"
 #include "onnxray/opkit/gemm.h"
+#include "onnxray/opkit/normalization.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

@@ -9,6 +9,7 @@
 #include "onnxray/opkit/activations.h"
 #include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/joined_size.h"
+#include "onnxray/opkit/normalization.h"
 #include "steps.h"
 
 namespace onnxray::ops::microsoft {

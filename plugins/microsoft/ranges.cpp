@@ -9,11 +9,7 @@
 namespace onnxray::ops::microsoft {
 namespace {
 
-/// Below the least values of Gelu and of its approximation by tanh.
-constexpr double gelu_floor = -0.1701;
-
 void bound_quick_gelu(RangeContext& node) {
-  constexpr double swish_floor = -0.2785;
   const double alpha = node.attribute<float>("alpha");
   node.set_output(0, alpha > 0 ? gated_range(node.input(0), swish_floor / alpha) : with_zero(node.input(0)));
 }

@@ -44,8 +44,6 @@ int64_t count_attribute(const NodeContext& node, std::string_view name) {
   return count;
 }
 
-void keep_shape(ShapeContext& node) { node.set_shape(0, node.input(0).shape()); }
-
 void add_repeated(std::vector<double>& values, const KernelContext& node, size_t input) {
   if (!node.has_input(input) || values.empty()) return;
   const auto terms = node.input(input).to_vector<double>();
@@ -53,38 +51,11 @@ void add_repeated(std::vector<double>& values, const KernelContext& node, size_t
   for (size_t at = 0; at < values.size(); ++at) values[at] += terms[at % terms.size()];
 }
 
-Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count) {
-  Sizes shape = tensor.shape();
-  if (count == shape[axis]) return tensor;
-  shape[axis] = count;
-  Tensor part(tensor.element_type(), shape);
-  if (part.size() == 0) return part;
-  const AxisSplit whole(tensor.shape(), axis);
-  for (int64_t before = 0; before < whole.outer; ++before) {
-    part.copy_from(tensor, whole.offset(before, first, 0), before * count * whole.inner, count * whole.inner);
-  }
-  return part;
-}
-
 void quantize_rounding_last(KernelContext& node, std::vector<double> values, size_t scale) {
   const auto step = node.input(scale).item<double>();
   const double zero = node.has_input(scale + 1) ? node.input(scale + 1).item<double>() : 0;
   for (double& value : values) value = value / step + zero;
   quantize(std::move(values), Tensor::of<float>({}, {1}), nullptr, node.output(0));
-}
-
-void softmax_along(std::vector<double>& values, const Sizes& shape, size_t axis) {
-  if (values.empty()) return;
-  const AxisSplit split(shape, axis);
-  for (int64_t line = 0; line < split.outer * split.inner; ++line) {
-    double* first = values.data() + split.offset(line / split.inner, 0, line % split.inner);
-    const int64_t end = split.length * split.inner;
-    double largest = *first;
-    for (int64_t at = 0; at < end; at += split.inner) largest = std::max(largest, first[at]);
-    double total = 0;
-    for (int64_t at = 0; at < end; at += split.inner) total += first[at] = std::exp(first[at] - largest);
-    for (int64_t at = 0; at < end; at += split.inner) first[at] /= total;
-  }
 }
 
 }  // namespace onnxray::ops::microsoft

@@ -2,6 +2,7 @@
 
 // Checks and steps that many of this domain's operators share. Each check passes if the input is omitted.
 
+#include "onnxray/opkit/indexing.h"
 #include "onnxray/opkit/operands.h"
 #include "onnxray/opkit/quantization.h"
 #include "onnxray/plugin.h"
@@ -18,18 +19,12 @@ void require_rows(ShapeContext& node, size_t indices, const Dim& rows, const Con
 void require_type(const ShapeContext& node, size_t input, std::initializer_list<ElementType> types);
 /// An integer attribute that counts something. Fails unless it is from 1 to 2^30.
 int64_t count_attribute(const NodeContext& node, std::string_view name);
-/// The rule of an operator whose result has the shape of input 0.
-void keep_shape(ShapeContext& node);
 
 /// Adds an input to `values`, repeating it as often as it fits: a bias to each row.
 void add_repeated(std::vector<double>& values, const KernelContext& node, size_t input);
-/// The part of `tensor` that starts at `first` on `axis` and has `count` indices there.
-Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
 /// Quantizes `values` into output 0 by the input `scale` and the zero point after it, but rounds only after adding
 /// that, as some of ONNX Runtime's kernels do. With an odd zero point, halves then round the other way.
 void quantize_rounding_last(KernelContext& node, std::vector<double> values, size_t scale);
-/// Replaces each line along `axis` by its softmax.
-void softmax_along(std::vector<double>& values, const Sizes& shape, size_t axis);
 
 /// The entries of a shape in another order: entry i is `shape[axes[i]]`.
 template <class Size> std::vector<Size> permuted(const std::vector<Size>& shape, const std::vector<size_t>& axes) {

@@ -10,8 +10,6 @@
 namespace onnxray::ops::microsoft {
 namespace {
 
-void copy_input(KernelContext& node) { node.output(0).copy_from(node.input(0), 0, 0, node.input(0).size()); }
-
 void infer_expand_dims(ShapeContext& node) {
   Shape shape = node.input(0).shape();
   require_count(node, 1, 1, "the axis");

@@ -9,16 +9,15 @@
 #include "lists.h"
 #include "onnxray/opkit/choice.h"
 #include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/operands.h"
 #include "scores.h"
 
 namespace onnxray::ops::ml {
 namespace {
 
-void infer_like_input(ShapeContext& node) { node.set_shape(0, node.input(0).shape()); }
-
 void infer_floats_like_input(ShapeContext& node) {
   node.set_type(0, ElementType::Float);
-  infer_like_input(node);
+  keep_shape(node);
 }
 
 void infer_feature_extractor(ShapeContext& node) {
@@ -174,13 +173,13 @@ void register_preprocessing(Registry& registry) {
       .kernel(run_feature_vectorizer);
 
   const auto in_place = [&](std::string_view name) { return define(registry, name).may_overwrite({0}); };
-  in_place("Binarizer").typed_like(0).attribute("threshold", 0.0F).shape(infer_like_input).kernel(run_binarizer);
+  in_place("Binarizer").typed_like(0).attribute("threshold", 0.0F).shape(keep_shape).kernel(run_binarizer);
   in_place("Imputer")
       .typed_like(0)
       .attribute("replaced_value_float", 0.0F)
       .attribute("replaced_value_int64", 0)
       .attributes({"imputed_value_floats", "imputed_value_int64s"})
-      .shape(infer_like_input)
+      .shape(keep_shape)
       .kernel(run_imputer);
   in_place("Normalizer").attribute("norm", "MAX").shape(infer_normalizer).kernel(run_normalizer);
   in_place("Scaler").attributes({"offset", "scale"}).shape(infer_scaler).kernel(run_scaler);

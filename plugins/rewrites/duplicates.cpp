@@ -1,6 +1,7 @@
 // Rewrites that keep one of several equal things. They compare within each graph.
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <map>
 #include <unordered_map>
 
@@ -14,8 +15,6 @@ template <class T> std::string_view bytes_of(std::span<const T> items) {
   return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
 }
 
-size_t mixed(size_t hash, size_t part) { return (hash ^ part) * 0x9E3779B97F4A7C15U + (hash >> 29U); }
-
 size_t hash_of_bytes(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 /// Weights are read this much at a time, as all of them may not fit into memory.
@@ -26,7 +25,7 @@ std::optional<size_t> hash_of_weight(const StoredTensor& weight, uint64_t most =
   size_t hash = 0;
   for (uint64_t done = 0; done < most; done += chunk_bytes) {
     const std::string chunk = copy_stored_bytes(weight, done, std::min<uint64_t>(most, chunk_bytes));
-    hash = mixed(hash, hash_of_bytes(chunk));
+    boost::hash_combine(hash, hash_of_bytes(chunk));
     if (chunk.size() < chunk_bytes) break;
   }
   return hash;
@@ -69,8 +68,9 @@ bool same_attribute(const AttributeValue& a, const AttributeValue& b) {
 }
 
 size_t hash_of_node(const Node& node) {
-  size_t hash = mixed(hash_of_bytes(node.op_type()), std::hash<const Graph*>()(&node.graph()));
-  for (const Value* input : node.inputs()) hash = mixed(hash, input == nullptr ? 0 : input->id() + 1);
+  size_t hash = hash_of_bytes(node.op_type());
+  boost::hash_combine(hash, &node.graph());
+  for (const Value* input : node.inputs()) boost::hash_combine(hash, input);
   for (const Attribute& attribute : node.attributes()) {
     const auto* stored = std::get_if<TensorPtr>(&attribute.value);
     const Tensor* tensor = stored == nullptr ? nullptr : try_load(*stored);

@@ -1,6 +1,7 @@
 // Shortens the computation of sizes that stay symbolic.
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <unordered_map>
 
 #include "node_writer.h"
@@ -16,7 +17,7 @@ constexpr int first_opset_with_shape_range = 15;
 
 size_t hash_of_sizes(const std::vector<Dim>& sizes) {
   size_t hash = 0;
-  for (const Dim& size : sizes) hash = hash * 31 + size.hash();
+  for (const Dim& size : sizes) boost::hash_combine(hash, size.hash());
   return hash;
 }
 

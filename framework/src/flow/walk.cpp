@@ -31,11 +31,6 @@ bool is_model_input(const Value& value) {
   return value.is_input() && owner_of(value.graph()) == nullptr && !value.is_fixed_initializer();
 }
 
-bool is_model_output(const Value& value) {
-  const auto outputs = value.graph().outputs();
-  return value.is_output() && owner_of(value.graph()) == nullptr && std::ranges::find(outputs, &value) != outputs.end();
-}
-
 std::vector<const Graph*> regions_of(const Node& node) {
   if (is_call(node)) return {&node.graph().model().body_of(node).graph()};
   return node.subgraphs();

@@ -40,8 +40,8 @@ bool has_plain_weights(const StepBuilder& node, size_t weights, std::initializer
 /// Packed weights of 8 bits, with what corrects their sums for the zero points.
 class IntegerWeights {
  public:
-  /// From a matrix of [depth, columns], or filters of [columns, channels, taps...]. `zeros` has no element, one, or
-  /// one for each column.
+  /// From a matrix of [depth, columns], or filters of [columns, channels, taps...]. `zero_points` has no element, one,
+  /// or one for each column.
   IntegerWeights(const StepResources& resources, const Weights& weights, int64_t groups, const Sizes& zero_points);
 
   /// Receives the sums of a tile, with its first row and column.

@@ -8,6 +8,7 @@
 #include "iteration.h"
 #include "join.h"
 #include "onnxray/cost_context.h"
+#include "onnxray/opkit/indexing.h"
 #include "stacking.h"
 
 namespace onnxray::ops::control {
@@ -95,7 +96,7 @@ std::vector<Tensor> scan_once(KernelContext& node, const ScanLayout& scan, const
       const Tensor& whole = inputs[scan.states + i];
       const size_t axis = node.axis(scan.input_axes[i], whole.rank());
       const int64_t position = scan.input_backward[i] != 0 ? length - 1 - step : step;
-      arguments[scan.states + i] = without_axis(take_slices(whole, axis, position, 1), axis);
+      arguments[scan.states + i] = without_axis(part_of(whole, axis, position, 1), axis);
     }
     const std::vector<Datum> results = node.run_subgraph(scan.body, arguments);
     std::copy_n(results.begin(), scan.states, arguments.begin());
@@ -124,7 +125,7 @@ std::vector<Tensor> scan_batches(KernelContext& node, const ScanLayout& scan, co
   for (int64_t entry = 0; entry < batch; ++entry) {
     std::vector<Tensor> own;
     own.reserve(inputs.size());
-    for (const Tensor& input : inputs) own.push_back(without_axis(take_slices(input, 0, entry, 1), 0));
+    for (const Tensor& input : inputs) own.push_back(without_axis(part_of(input, 0, entry, 1), 0));
     const std::vector<Tensor> results = scan_once(node, scan, own, lengths[entry], longest);
     for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(with_axis(results[i], 0));
   }

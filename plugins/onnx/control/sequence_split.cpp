@@ -5,6 +5,7 @@
 #include "containers.h"
 #include "control.h"
 #include "onnxray/buffer_length.h"
+#include "onnxray/opkit/indexing.h"
 #include "stacking.h"
 
 namespace onnxray::ops::control {
@@ -67,7 +68,7 @@ void run_split_to_sequence(KernelContext& node) {
   std::vector<Datum> items;
   int64_t first = 0;
   for (const int64_t size : sizes) {
-    const Tensor part = take_slices(whole, axis, first, size);
+    const Tensor part = part_of(whole, axis, first, size);
     items.emplace_back(drops_axis ? without_axis(part, axis) : part);
     first += size;
   }

@@ -61,17 +61,6 @@ Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, si
   return whole;
 }
 
-Tensor take_slices(const Tensor& tensor, size_t axis, int64_t first, int64_t count) {
-  Sizes shape = tensor.shape();
-  shape[axis] = count;
-  Tensor part = tensor.beside(std::move(shape));
-  if (part.size() == 0) return part;
-  const AxisSplit split(tensor.shape(), axis);
-  const int64_t run = count * split.inner;
-  part.copy_rows(tensor, {first * split.inner, split.length * split.inner}, {0, run}, run, split.outer);
-  return part;
-}
-
 Tensor with_axis(const Tensor& tensor, size_t axis) {
   Sizes shape = tensor.shape();
   shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);

@@ -12,8 +12,6 @@ Tensor stack_iterations(const KernelContext& node, const std::vector<Tensor>& pa
                         const Value& body_output);
 /// Joins tensors that differ at most on `axis`. Fails at `node` if they differ otherwise.
 Tensor concatenate(const NodeContext& node, const std::vector<Tensor>& parts, size_t axis);
-/// `count` slices of `tensor` along `axis`, from `first` on.
-Tensor take_slices(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
 /// `tensor` with a new axis of size 1, and without one.
 Tensor with_axis(const Tensor& tensor, size_t axis);
 Tensor without_axis(const Tensor& tensor, size_t axis);

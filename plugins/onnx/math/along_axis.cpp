@@ -9,25 +9,11 @@
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
 #include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/indexing.h"
+#include "onnxray/opkit/normalization.h"
 
 namespace onnxray::ops::math {
 namespace {
-
-/// Calls `change` with a copy of each line of `items` along `axis`, and writes the line back.
-template <class T, class Change>
-void change_lines(std::vector<T>& items, const Sizes& shape, size_t axis, Change change) {
-  if (items.empty()) return;
-  const AxisSplit split(shape, axis);
-  std::vector<T> line(split.length);
-  for (int64_t before = 0; before < split.outer; ++before) {
-    for (int64_t after = 0; after < split.inner; ++after) {
-      T* first = &items[split.offset(before, 0, after)];
-      for (int64_t along = 0; along < split.length; ++along) line[along] = first[along * split.inner];
-      change(line);
-      for (int64_t along = 0; along < split.length; ++along) first[along * split.inner] = line[along];
-    }
-  }
-}
 
 void infer_arg_extreme(ShapeContext& node) {
   node.set_type(0, ElementType::Int64);
@@ -117,29 +103,15 @@ template <class T> void run_accumulation(KernelContext& node, T neutral, T (*com
         accumulated(node, numbers_of<T>(input), input.shape(), node.input(1).item<int64_t>(), neutral, combine));
 }
 
-/// Shifts the line so that its largest element is 0, and returns the sum of the exponentials.
-double shift_to_peak(std::vector<double>& line) {
-  const double peak = *std::max_element(line.begin(), line.end());
-  double sum = 0;
-  for (double& x : line) sum += std::exp(x -= peak);
-  return sum;
+void hardmax_along(std::vector<double>& x, const Sizes& shape, size_t axis) {
+  change_lines(x, shape, axis, [](std::vector<double>& line) {
+    const auto peak = std::max_element(line.begin(), line.end());
+    std::fill(line.begin(), line.end(), 0);
+    *peak = 1;
+  });
 }
 
-void softmax_line(std::vector<double>& line) {
-  const double sum = shift_to_peak(line);
-  for (double& x : line) x = std::exp(x) / sum;
-}
-
-void log_softmax_line(std::vector<double>& line) {
-  const double log_sum = std::log(shift_to_peak(line));
-  for (double& x : line) x -= log_sum;
-}
-
-void hardmax_line(std::vector<double>& line) {
-  const auto peak = std::max_element(line.begin(), line.end());
-  std::fill(line.begin(), line.end(), 0);
-  *peak = 1;
-}
+using Normalize = void (*)(std::vector<double>& x, const Sizes& shape, size_t axis);
 
 /// Before this opset, the Softmax family takes all axes from `axis` on as one.
 constexpr int single_axis_opset = 13;
@@ -155,7 +127,7 @@ void infer_softmax(ShapeContext& node) {
   softmax_axis(node, node.input(0).rank());
 }
 
-void run_softmax(KernelContext& node, void (*normalize)(std::vector<double>&)) {
+void run_softmax(KernelContext& node, Normalize normalize) {
   Sizes shape = node.input(0).shape();
   size_t axis = softmax_axis(node, shape.size());
   std::vector<double> numbers = numbers_of<double>(node.input(0));
@@ -163,11 +135,11 @@ void run_softmax(KernelContext& node, void (*normalize)(std::vector<double>&)) {
     shape = {count_of(shape, 0, axis), count_of(shape, axis, shape.size())};
     axis = 1;
   }
-  change_lines(numbers, shape, axis, normalize);
+  normalize(numbers, shape, axis);
   store(node.output(0), numbers);
 }
 
-void define_softmax(Registry& registry, std::string_view name, void (*normalize)(std::vector<double>&)) {
+void define_softmax(Registry& registry, std::string_view name, Normalize normalize) {
   for (const OpsetRange opsets : {OpsetRange{1, single_axis_opset - 1}, {single_axis_opset}}) {
     define(registry, name, opsets, 1, 1)
         .attribute("axis", opsets.first == single_axis_opset ? -1 : 1)
@@ -221,9 +193,9 @@ void register_along_axis(Registry& registry) {
       .typed_like(0)
       .shape(infer_log_cum_sum_exp)
       .kernel(run_log_cum_sum_exp);
-  define_softmax(registry, "Softmax", softmax_line);
-  define_softmax(registry, "LogSoftmax", log_softmax_line);
-  define_softmax(registry, "Hardmax", hardmax_line);
+  define_softmax(registry, "Softmax", softmax_along);
+  define_softmax(registry, "LogSoftmax", log_softmax_along);
+  define_softmax(registry, "Hardmax", hardmax_along);
 }
 
 }  // namespace onnxray::ops::math

@@ -9,8 +9,6 @@ OperatorBuilder math::define(Registry& registry, std::string_view name, OpsetRan
   return registry.op("", name, opsets).inputs(min_inputs, max_inputs).outputs(1).deterministic();
 }
 
-void math::keep_shape(ShapeContext& node) { node.set_shape(0, node.input(0).shape()); }
-
 void register_math(Registry& registry) {
   math::register_unary(registry);
   math::register_binary(registry);

@@ -3,6 +3,7 @@
 // The groups of arithmetic operators. Each has a file.
 
 #include "onnxray/kernel_context.h"
+#include "onnxray/opkit/operands.h"
 #include "onnxray/registry.h"
 #include "onnxray/shape_context.h"
 
@@ -11,8 +12,6 @@ namespace onnxray::ops::math {
 /// Starts the definition of a deterministic operator with one output.
 OperatorBuilder define(Registry& registry, std::string_view name, OpsetRange opsets, size_t min_inputs,
                        size_t max_inputs);
-/// Output 0 has the shape of input 0.
-void keep_shape(ShapeContext& node);
 
 void register_unary(Registry& registry);
 void register_binary(Registry& registry);

@@ -6,6 +6,7 @@
 
 #include "onnx/nn/parts.h"
 #include "onnxray/opkit/choice.h"
+#include "onnxray/opkit/normalization.h"
 
 namespace onnxray::ops::nn {
 namespace {
@@ -51,18 +52,8 @@ void store_loss(KernelContext& node, const std::vector<double>& log_probabilitie
 }
 
 void run_softmax_cross_entropy(KernelContext& node) {
-  const AxisSplit split(node.input(0).shape(), 1);
   auto x = node.input(0).to_vector<double>();
-  for (int64_t sample = 0; sample * split.length < std::ssize(x); ++sample) {
-    const auto score = [&](int64_t label) -> double& {
-      return x[split.offset(sample / split.inner, label, sample % split.inner)];
-    };
-    double largest = score(0);
-    for (int64_t label = 0; label < split.length; ++label) largest = std::max(largest, score(label));
-    double total = 0;
-    for (int64_t label = 0; label < split.length; ++label) total += std::exp(score(label) -= largest);
-    for (int64_t label = 0; label < split.length; ++label) score(label) -= std::log(total);
-  }
+  log_softmax_along(x, node.input(0).shape(), 1);
   store_loss(node, x);
   store(node, 1, x);
 }

@@ -107,7 +107,7 @@ ValueRange swish_gated_input(const RangeContext& node) {
   const double alpha = node.attribute<float>("alpha");
   const ValueRange sign = exactly(alpha < 0 ? -1 : 1);
   const ValueRange x = sign * node.input(0);
-  return sign * (alpha == 0 ? with_zero(x) : gated_range(x, -0.279 / std::fabs(alpha))) * node.input(1);
+  return sign * (alpha == 0 ? with_zero(x) : gated_range(x, swish_floor / std::fabs(alpha))) * node.input(1);
 }
 
 void bound_unpack(RangeContext& node) {
@@ -153,7 +153,7 @@ void bound_elementwise(Registry& registry) {
   bound({"Log1p"}, turning_at({-1}));
   bound({"SwiGLU"}, by_formula(swish_gated_input));
   bound({"GeGLU"},
-        by_formula([](const RangeContext& node) { return gated_range(node.input(0), -0.171) * node.input(1); }));
+        by_formula([](const RangeContext& node) { return gated_range(node.input(0), gelu_floor) * node.input(1); }));
   bound({"Acos", "Acosh", "Asin", "Atanh"}, turning_at({-1, 1}));
   bound({"Gelu"}, turning_at({-0.7517915247, -0.7524614221}));
   bound({"HardSwish"}, turning_at({-1.5}));

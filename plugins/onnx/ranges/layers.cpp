@@ -115,7 +115,7 @@ void bound_attention(RangeContext& node) {
 void bound_causal_conv(RangeContext& node) {
   const ValueRange samples = hull(node.input(0), node.input(3));
   const ValueRange sums = weighted_sum(node, samples, 1, 0, axis_size(node, 1, 2)) + node.input(2);
-  node.set_output(0, node.attribute<std::string>("activation") == "none" ? sums : gated_range(sums, -0.279));
+  node.set_output(0, node.attribute<std::string>("activation") == "none" ? sums : gated_range(sums, swish_floor));
   node.set_output(1, samples);
 }
 

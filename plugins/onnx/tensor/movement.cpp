@@ -9,8 +9,6 @@
 
 namespace onnxray::ops::tensors {
 
-void copy_input(KernelContext& node) { node.output(0).copy_from(node.input(0), 0, 0, node.input(0).size()); }
-
 void fill(Tensor target, const Tensor& value) {
   if (target.size() == 0) return;
   target.copy_from(value, 0, 0, 1);

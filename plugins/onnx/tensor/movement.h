@@ -5,11 +5,10 @@
 #include <vector>
 
 #include "onnxray/kernel_context.h"
+#include "onnxray/opkit/operands.h"
 
 namespace onnxray::ops::tensors {
 
-/// The kernel of a view: output 0 gets the elements of input 0.
-void copy_input(KernelContext& node);
 /// Sets all of `target` to the first element of `value`.
 void fill(Tensor target, const Tensor& value);
 /// A zero, or an empty string.

@@ -31,9 +31,8 @@ template <class Visit> void for_each_defined(const Graph& graph, const Visit& vi
   for (const Node* node : graph.nodes()) for_each_present(node->outputs(), visit);
 }
 
-/// Whether the model's caller gives the value, or gets it. `Value::is_input` also holds for a subgraph's and a body's.
+/// Whether the model's caller gives the value. `Value::is_input` also holds for a subgraph's and a body's.
 ONNXRAY_API bool is_model_input(const Value& value);
-ONNXRAY_API bool is_model_output(const Value& value);
 
 /// The graphs that a node runs: its subgraphs or, for a call, the graph of `Model::body_of`.
 ONNXRAY_API std::vector<const Graph*> regions_of(const Node& node);

@@ -39,6 +39,8 @@ ONNXRAY_API void gather_elements(const Tensor& source, const Sizes& offsets, Ten
 ONNXRAY_API void copy_strided(const Tensor& source, const Sizes& strides, int64_t start, Tensor target);
 /// `tensor` stretched to `shape`; the tensor itself if it has that many elements.
 ONNXRAY_API Tensor broadcast_to(const Tensor& tensor, const Sizes& shape);
+/// A copy of the `count` indices from `first` on of one axis, on the device where `tensor` is.
+ONNXRAY_API Tensor part_of(const Tensor& tensor, size_t axis, int64_t first, int64_t count);
 /// A copy of `tensor` whose axis i is its axis `permutation[i]`.
 ONNXRAY_API Tensor transposed(const Tensor& tensor, const std::vector<size_t>& permutation);
 
@@ -55,5 +57,21 @@ struct AxisSplit {
   int64_t length;
   int64_t inner;
 };
+
+/// Calls `change` with a copy of each line of `items` along `axis`, and writes the line back.
+template <class T, class Change>
+void change_lines(std::vector<T>& items, const Sizes& shape, size_t axis, Change change) {
+  if (items.empty()) return;
+  const AxisSplit split(shape, axis);
+  std::vector<T> line(split.length);
+  for (int64_t before = 0; before < split.outer; ++before) {
+    for (int64_t after = 0; after < split.inner; ++after) {
+      T* first = &items[split.offset(before, 0, after)];
+      for (int64_t along = 0; along < split.length; ++along) line[along] = first[along * split.inner];
+      change(line);
+      for (int64_t along = 0; along < split.length; ++along) first[along * split.inner] = line[along];
+    }
+  }
+}
 
 }  // namespace onnxray::ops

@@ -32,6 +32,10 @@ ONNXRAY_API Moments normalize_rms(std::vector<double>& x, const Sizes& shape, si
 /// Gives mean 0 and variance 1 to each group of channels in each image of [batch, channels, ...].
 ONNXRAY_API void normalize_groups(std::vector<double>& x, const Sizes& shape, int64_t groups, double epsilon);
 
+/// Replaces each line along `axis` by its softmax, or by the logarithm of that.
+ONNXRAY_API void softmax_along(std::vector<double>& x, const Sizes& shape, size_t axis);
+ONNXRAY_API void log_softmax_along(std::vector<double>& x, const Sizes& shape, size_t axis);
+
 /// Multiplies by `scale`, then adds `bias` unless it is null. Both broadcast to `shape`.
 ONNXRAY_API void scale_and_shift(std::vector<double>& x, const Sizes& shape, const Tensor& scale, const Tensor* bias);
 /// The same with one element of `scale` and `bias` for each index of `axis`.

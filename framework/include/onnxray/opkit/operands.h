@@ -11,6 +11,10 @@ namespace onnxray::ops {
 ONNXRAY_API Condition is_empty(std::span<const Dim> shape);
 /// Requires that `input`, if present, has this shape.
 ONNXRAY_API void require_shape(ShapeContext& node, size_t input, const Shape& shape, std::string_view what);
+/// The rule of an operator whose result has the shape of input 0.
+ONNXRAY_API void keep_shape(ShapeContext& node);
+/// The kernel of a view: output 0 gets the elements of input 0.
+ONNXRAY_API void copy_input(KernelContext& node);
 /// An integer attribute. Fails if it is below 1.
 ONNXRAY_API int64_t positive_attribute(const NodeContext& node, std::string_view name);
 /// The input, or null if it is omitted.

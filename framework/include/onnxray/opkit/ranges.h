@@ -46,6 +46,9 @@ ONNXRAY_API ValueRange convolution_range(const RangeContext& node);
 ONNXRAY_API ValueRange normalized_range(const ValueRange& x, const ValueRange& count, double epsilon, bool centered);
 /// LayerNormalization or its relatives, by the attributes `axis` and `epsilon`.
 ONNXRAY_API void bound_layer_normalization(RangeContext& node, bool centered);
+/// Just below the least values of Gelu, with its approximation by tanh, and of Swish.
+inline constexpr double gelu_floor = -0.1701;
+inline constexpr double swish_floor = -0.2785;
 /// `x` times a factor that rises from 0 to 1, as in Gelu; `lowest` is the function's least value.
 ONNXRAY_API ValueRange gated_range(const ValueRange& x, double lowest);
 
