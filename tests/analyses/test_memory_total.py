@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from onnx import numpy_helper
 
 from command import ONNXRAY, SANITIZED, onnxray, onnxray_json, refusal, run_program
 from text_model import parse_model
@@ -91,10 +90,8 @@ def test_computed_constants_stay_for_the_next_run(model_file):
 
 
 def with_weights(text, **shapes):
-    model, dice = parse_model(text), np.random.default_rng(0)
-    for name, shape in shapes.items():
-        model.graph.initializer.append(numpy_helper.from_array(dice.standard_normal(shape, np.float32) / 50, name))
-    return model
+    draw = np.random.default_rng(0).standard_normal
+    return parse_model(text, **{name: draw(shape, np.float32) / 50 for name, shape in shapes.items()})
 
 
 def convolutions():

@@ -62,8 +62,7 @@ def test_constants_that_float16_loses(precision):
 
 
 def test_a_few_tiny_numbers_in_a_large_weight_are_no_finding(precision):
-    model = parse_model("g (float[1000] x) => (y) { y = Mul(x, w) }")
-    model.graph.initializer.append(numpy_helper.from_array(np.float32([1e-9] * 3 + [0.5] * 997), "w"))
+    model = parse_model("g (float[1000] x) => (y) { y = Mul(x, w) }", w=np.float32([1e-9] * 3 + [0.5] * 997))
     assert precision(model, "--range", "x=0:1")[0] == {}
 
 
@@ -218,8 +217,7 @@ def test_annotations(annotated):
 
 
 def test_absent_weights_are_unbounded(tmp_path):
-    model = parse_model("g (float[2] x) => (y) { y = Mul(x, w) }")
-    model.graph.initializer.append(numpy_helper.from_array(np.float32([1, 2]), "w"))
+    model = parse_model("g (float[2] x) => (y) { y = Mul(x, w) }", w=np.float32([1, 2]))
     onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="gone", size_threshold=0)
     (tmp_path / "gone").unlink()
     done = onnxray("precision", tmp_path / "m.onnx", "--range", "x=0:2")

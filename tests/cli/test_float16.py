@@ -16,11 +16,8 @@ X = RANDOM.standard_normal((3, 16)).astype(np.float32)
 
 def with_weights(body, inputs="", output="float[n, 16] y"):
     """`w` and `v` are matrices of 16 by 16."""
-    model = parse_model(f"g (float[n, 16] x{inputs}) => ({output}) {body}")
-    for name in ("w", "v"):
-        weights = RANDOM.standard_normal((16, 16)).astype(np.float32) / 4
-        model.graph.initializer.append(numpy_helper.from_array(weights, name))
-    return model
+    w, v = RANDOM.standard_normal((2, 16, 16)).astype(np.float32) / 4
+    return parse_model(f"g (float[n, 16] x{inputs}) => ({output}) {body}", w=w, v=v)
 
 
 @pytest.fixture

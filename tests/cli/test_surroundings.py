@@ -90,8 +90,7 @@ def test_further_models_are_left_once_the_pipe_is_closed():
 def test_paths_with_spaces_accents_and_signs(tmp_path):
     folder = tmp_path / "año 1" / "lr=0.1, [b]"
     folder.mkdir(parents=True)
-    model = parse_model("g (float[2] x) => (y) { y = Add(x, w) }")
-    model.graph.initializer.append(numpy_helper.from_array(np.float32([10, 20]), "w"))
+    model = parse_model("g (float[2] x) => (y) { y = Add(x, w) }", w=np.float32([10, 20]))
     onnx.save(model, folder / "é.onnx", save_as_external_data=True, location="größe 1.bin", size_threshold=0)
     (folder / "é.yaml").write_text("passes: [shape]")
     (folder / "é.json").write_text("[1, 2]")
@@ -117,8 +116,7 @@ def is_writing_in(process, folder):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_signal_while_the_model_is_replaced_leaves_it_whole(model_file, tmp_path, number):
-    model = parse_model("g (float[1] x) => (y) { y = Add(x, w) }")
-    model.graph.initializer.append(numpy_helper.from_array(np.ones(8 << 20, np.float32), "w"))
+    model = parse_model("g (float[1] x) => (y) { y = Add(x, w) }", w=np.ones(8 << 20, np.float32))
     path = model_file(model)
     before = path.read_bytes()
     try:

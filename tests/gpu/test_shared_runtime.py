@@ -6,8 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
-from device_runs import normal, with_weights
+from device_runs import normal
 from layer_trials import bytes_of
+from text_model import parse_model
 from trials import Dice, Trial
 
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"
@@ -50,7 +51,7 @@ def test_layers_and_chains_are_fused(device, model_file, tmp_path):
     text = """g (float[1,20,5,5] x) => (y) {
         c = Conv <pads = [1,1,1,1]> (x, w, b) s = Add(c, x) r = Relu(s)
         f = Flatten(r) n = Neg(f) e = Exp(n) y = Mul(e, n) }"""
-    model = model_file(with_weights(text, w=normal(20, 20, 3, 3), b=normal(20)))
+    model = model_file(parse_model(text, w=normal(20, 20, 3, 3), b=normal(20)))
     device.assert_like_reference(model)
     assert [name for name in device.traced_operators(model, tmp_path) if name not in ("Transpose", "Flatten")] == [
         "Conv",
@@ -64,7 +65,7 @@ def test_quantized_weights(device, model_file, kernels):
         w = DequantizeLinear <axis = 0, block_size = 16> (q, blocks) y = MatMul(x, w)
         k = DequantizeLinear <axis = 0> (filters, scales, zeros) z = Conv <pads = [1,0,1,0]> (image, k) }"""
     numbers = np.random.default_rng(0).integers
-    model = with_weights(
+    model = parse_model(
         text,
         q=numbers(-8, 8, (24, 35)).astype(onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.INT4)),
         blocks=normal(2, 35),
@@ -77,7 +78,7 @@ def test_quantized_weights(device, model_file, kernels):
 
 def test_halves_are_fused_as_floats(device, model_file, tmp_path):
     text = "g (float16[5,130] x) => (y) { p = MatMul(x, w) s = Add(p, b) y = Relu(s) }"
-    model = model_file(with_weights(text, w=normal(130, 131).astype(np.float16), b=normal(131).astype(np.float16)))
+    model = model_file(parse_model(text, w=normal(130, 131).astype(np.float16), b=normal(131).astype(np.float16)))
     device.assert_like_reference(model, tolerance=2e-3)
     assert device.traced_operators(model, tmp_path) == ["Cast", "Linear", "Cast"]
 
@@ -127,7 +128,7 @@ def test_scales_and_what_follows_are_fused(device, model_file, tmp_path, kernels
         p, step, middle = DynamicQuantizeLinear(image)  c = ConvInteger <pads = [1,0,1,2]> (p, filters, middle)
         moved = Add(c, offsets)  real = Cast <to = 1> (moved)  unit = Mul(step, one_scale)  z = Mul(real, unit) }"""
     dice = Dice(1)
-    model = with_weights(
+    model = parse_model(
         text,
         w=bytes_of(dice, np.int8, 33, 19),
         zeros=bytes_of(dice, np.int8, 19),

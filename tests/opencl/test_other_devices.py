@@ -8,7 +8,8 @@ import pytest
 from device import assert_like_reference, needs_device, needs_oclgrind, on_device
 
 from command import fixture_plugin, onnxray
-from device_runs import Device, nearest_results, normal, with_weights
+from device_runs import Device, nearest_results, normal
+from text_model import parse_model
 
 pytestmark = needs_device
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"
@@ -31,7 +32,7 @@ def test_tiles_for_wide_registers(model_file):
         a = MatMul(x, w) b = MatMul(x, other) c = MatMulInteger(bytes, q)
         v = DequantizeLinear(q, scale) d = MatMul(x, v) }"""
     numbers = np.random.default_rng(0).integers(-99, 99, (37, 45), np.int8)
-    model = with_weights(text, w=normal(37, 45), q=numbers, scale=np.array(0.1, np.float32))
+    model = parse_model(text, w=normal(37, 45), q=numbers, scale=np.array(0.1, np.float32))
     assert_like_reference(model_file(model), **odd_driver("wide vectors"))
 
 

@@ -19,9 +19,7 @@ on_tuned_backends = pytest.mark.parametrize("backend", ["cpu", *GPU_BACKENDS])
 
 
 def model_with(text, opset=21, **weights):
-    model = parse_model(text, opset)
-    model.graph.initializer.extend(numpy_helper.from_array(np.float32(array), name) for name, array in weights.items())
-    return model
+    return parse_model(text, opset, **{name: np.float32(array) for name, array in weights.items()})
 
 
 def run_on(backend, folder, model, **feeds):

@@ -9,14 +9,7 @@ import onnx
 from onnx import numpy_helper
 
 from command import ONNXRAY, onnxray
-from text_model import parse_model
 from trials import Trial, build, is_close, run_words
-
-
-def with_weights(text, opset=21, **weights):
-    model = parse_model(text, opset)
-    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in weights.items())
-    return model
 
 
 def normal(*shape):

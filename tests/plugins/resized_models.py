@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from device_runs import normal, with_weights
+from device_runs import normal
+from text_model import parse_model
 
-DECODER = with_weights(
+DECODER = parse_model(
     """g (float[batch,2,tokens,16] x, float[batch,2,past,16] cache, float[batch,1,tokens,1] bias)
     => (y, present, sums) {
     present = Concat <axis = 2> (cache, x)
@@ -19,7 +20,7 @@ DECODER = with_weights(
     scale=np.array(0.1, np.float32),
     factors=normal(5, 1),
 )
-IMAGES = with_weights(
+IMAGES = parse_model(
     """g (float[batch,3,height,width] x) => (y) <int64[4] sizes = {1, 4, 3, 3}> {
     c = Conv <auto_pad = "SAME_UPPER", strides = [2,2]> (x, w) y = Resize <mode = "linear"> (c, , , sizes) }""",
     w=normal(4, 3, 2, 2),

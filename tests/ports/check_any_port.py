@@ -6,7 +6,6 @@ import os
 import wave
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from PIL import Image
@@ -88,8 +87,7 @@ def test_case_follows_unicode(model_file, tmp_path):
 def test_products_of_bytes_are_exact(model_file, tmp_path):
     random = np.random.default_rng(2)
     x, w = random.integers(0, 256, (13, 70), np.uint8), random.integers(-128, 128, (70, 37), np.int8)
-    model = parse_model("g (uint8[13, 70] x) => (y) { y = MatMulInteger(x, w) }")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(w, "w"))
+    model = parse_model("g (uint8[13, 70] x) => (y) { y = MatMulInteger(x, w) }", w=w)
     np.save(tmp_path / "x.npy", x)
     product = first_output(model_file(model), "-i", f"x={tmp_path / 'x.npy'}")
     np.testing.assert_array_equal(product, x.astype(int) @ w.astype(int))

@@ -14,9 +14,7 @@ WEIGHTS = np.arange(400_000).astype(np.uint8)
 
 
 def weighty_model():
-    model = parse_model("g (uint8[400000] x) => (y) { y = Add(x, w) }")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(WEIGHTS, "w"))
-    return model
+    return parse_model("g (uint8[400000] x) => (y) { y = Add(x, w) }", w=WEIGHTS)
 
 
 def assert_annotated(model):

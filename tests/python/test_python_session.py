@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 import onnxray
 from sample_models import PATCHES, SCALED_LINEAR
@@ -104,8 +104,7 @@ def test_each_element_type_is_laid_out_as_in_onnx(number):
     given = np.array([1, 0.5, 1, -1 if name.startswith("int") else 2, 1]).astype(
         helper.tensor_dtype_to_np_dtype(number)
     )
-    model = parse_model(f"g ({name}[5] X) => (Y, Z) {{ Y = Identity(X) Z = Identity(W) }}", 25)
-    model.graph.initializer.append(numpy_helper.from_array(given, "W"))
+    model = parse_model(f"g ({name}[5] X) => (Y, Z) {{ Y = Identity(X) Z = Identity(W) }}", 25, W=given)
     for output in onnxray.Session(model, backend="reference").run({"X": given}).values():
         assert output.dtype == given.dtype and output.tolist() == given.tolist()
     assert onnxray.Type.tensor(given.dtype) == onnxray.Type.tensor(number) == onnxray.Type.tensor(name)
@@ -176,8 +175,7 @@ def test_check_lists_what_a_session_refuses():
 
 
 def test_a_file_that_changes_under_a_session(tmp_path):
-    model = parse_model("g (float[1] X) => (Y) { Y = Add(X, W) }")
-    model.graph.initializer.append(numpy_helper.from_array(np.ones(1 << 17, np.float32), "W"))
+    model = parse_model("g (float[1] X) => (Y) { Y = Add(X, W) }", W=np.ones(1 << 17, np.float32))
     path = tmp_path / "model.onnx"
     onnx.save(model, path)
     first = onnxray.Session.from_path(path)

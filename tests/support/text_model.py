@@ -6,13 +6,18 @@ from typing import Any
 import onnx
 
 
-def parse_model(text: str, opset: int = 21) -> onnx.ModelProto:
-    """A text without a header gets IR version 10, `opset`, and version 1 of each other domain that it uses."""
+def parse_model(text: str, opset: int = 21, **weights: Any) -> onnx.ModelProto:
+    """A text without a header gets IR version 10, `opset`, and version 1 of each other domain that it uses.
+
+    Each array in `weights` becomes an initializer.
+    """
     if text.lstrip().startswith("<"):
-        return onnx.parser.parse_model(text)
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]>\n{text}')
-    domains = {node.domain for graph in graphs(model.graph) for node in graph.node} - {""}
-    model.opset_import.extend(onnx.helper.make_opsetid(domain, 1) for domain in sorted(domains))
+        model = onnx.parser.parse_model(text)
+    else:
+        model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]>\n{text}')
+        domains = {node.domain for graph in graphs(model.graph) for node in graph.node} - {""}
+        model.opset_import.extend(onnx.helper.make_opsetid(domain, 1) for domain in sorted(domains))
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in weights.items())
     return model
 
 

@@ -13,7 +13,7 @@ from web_models import drop, launch, settle
 import layer_trials
 import operator_trials
 from command import ROOT, onnxray
-from device_runs import with_weights
+from text_model import parse_model
 from trials import Dice, build, is_close, run_words
 
 # Keeps the devices that the package asks for, so that a test can take them away.
@@ -179,7 +179,7 @@ def classifier(model_file, tmp_path):
     text = "g (float[1,3,224,224] x) => (y) { c = Conv(x, w) p = GlobalAveragePool(c) y = Flatten(p) }"
     (tmp_path / "labels.txt").write_text("red\n<b>green</b>\nblue\n")
     Image.new("RGB", (300, 260), (90, 200, 20)).save(tmp_path / "picture.png")
-    model = model_file(with_weights(text, w=np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1)))
+    model = model_file(parse_model(text, w=np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1)))
     return model, tmp_path / "labels.txt", tmp_path / "picture.png"
 
 

@@ -124,8 +124,7 @@ def test_the_size_of_the_blocks_is_read_from_the_model(tmp_path, block, channels
     """The filters' count, their padding, a planar or padded input, or a Reshape shows it, whatever the processor."""
     feeds, filters = {"x": real(2, channels, 4, 5)}, real(count, channels, 3, 2)
     header = f"g (float[n, {channels}, 4, 5] x) => (y)"
-    plain = parse_model(f"{header} {{ y = Conv(x, w) }}")
-    plain.graph.initializer.append(numpy_helper.from_array(filters, "w"))
+    plain = parse_model(f"{header} {{ y = Conv(x, w) }}", w=filters)
     reorder = f"{DOMAIN}.ReorderInput" if channels >= block else "Identity"
     regroup = "five = Reshape(c, split)  d = Reshape(five, joined)" if broadcasts else "d = Identity(c)"
     saved = parse_model(f"""{header} <int64[5] split = {{0, -1, 0, 0, {block}}}, int64[4] joined = {{0, -1, 0, 0}}> {{

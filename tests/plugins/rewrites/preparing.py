@@ -32,10 +32,8 @@ def random_inputs(model, sizes, random):
 
 def with_weights(text, opset=21, **shapes):
     """The model with a random positive initializer of each of these shapes."""
-    model, random = parse_model(text, opset), np.random.default_rng(1)
-    for name, shape in shapes.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(random.uniform(0.5, 2, shape)), name))
-    return model
+    draw = np.random.default_rng(1).uniform
+    return parse_model(text, opset, **{name: np.float32(draw(0.5, 2, shape)) for name, shape in shapes.items()})
 
 
 def prepare(folder, model, *words, opset=21, sizes=({"n": 1, "m": 1}, {"n": 2, "m": 3}, {"n": 5, "m": 4})):
