@@ -8,14 +8,14 @@ import pytest
 from onnx import numpy_helper
 
 from command import ROOT, onnxray, onnxray_json, refusal
-from text_model import metadata, parse_model
+from text_model import evaluate, metadata, parse_model
 
 THREE_LAYERS = ROOT / "examples/three_layers/model.onnx"
 SIZES = {"n": 5, "s": 7, "p": 11}
 
 
 def at(formula, **sizes):
-    return None if formula is None else eval(formula, {"broadcast": max}, SIZES | sizes)
+    return None if formula is None else evaluate(formula, SIZES | sizes)
 
 
 @pytest.fixture

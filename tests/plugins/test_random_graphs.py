@@ -17,16 +17,15 @@ from onnx import numpy_helper
 from command import onnxray, onnxray_json
 from installed_devices import needs_adapter
 from random_graphs import NAMES, RandomGraph, peer
-from text_model import shapes
+from text_model import evaluate, shapes
 
 SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:40").split(":")))
-FUNCTIONS = {"min": min, "max": max, "broadcast": lambda *sizes: next((size for size in sizes if size != 1), 1)}
 
 
-def evaluate(text, sizes):
+def value_at(text, sizes):
     """None where the text has a name that `sizes` lacks."""
     try:
-        return eval(str(text), {"__builtins__": FUNCTIONS}, sizes)
+        return evaluate(text, sizes)
     except NameError:
         return None
 
@@ -43,9 +42,9 @@ def check_run(claimed, requirements, sizes, values):
         if re.fullmatch(r"[^\W\d]\w*", str(dim)):
             known.setdefault(dim, size)
     for name, dim, size in pairs:
-        assert evaluate(dim, known) in (size, None), f"{name} is {values[name].shape} at {known}, not {claimed[name]}"
+        assert value_at(dim, known) in (size, None), f"{name} is {values[name].shape} at {known}, not {claimed[name]}"
     for requirement in requirements:
-        assert evaluate(requirement["condition"], known) is not False, f"{requirement} rules out {known}, which runs"
+        assert value_at(requirement["condition"], known) is not False, f"{requirement} rules out {known}, which runs"
 
 
 def graph_and_runs(seed, count):

@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from command import onnxray, onnxray_json
-from text_model import shapes
+from text_model import evaluate, shapes
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -104,11 +104,6 @@ def runtime(model, feeds):
 
 def reference(model, feeds):
     return ReferenceEvaluator(model).run(None, feeds)
-
-
-def evaluate(expression, sizes):
-    functions = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
-    return eval(str(expression), {"__builtins__": functions}, sizes)
 
 
 def run_words(folder, model, feeds, backend="reference"):

@@ -9,12 +9,13 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from text_model import evaluate
+
 Feeds = dict[str, Any]
 Seen = dict[str, tuple[int, ...]]
 
-# Those after `broadcast` are how tools that build on SymPy spell their results.
-FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
-FUNCTIONS |= {"Min": min, "Max": max, "floor": math.floor, "ceiling": math.ceil, "Mod": lambda a, b: a % b, "Abs": abs}
+# How tools that build on SymPy spell their results.
+SYMPY = {"Min": min, "Max": max, "floor": math.floor, "ceiling": math.ceil, "Mod": lambda a, b: a % b, "Abs": abs}
 
 
 def without_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -47,7 +48,7 @@ def size_of(dim: onnx.TensorShapeProto.Dimension, sizes: dict[str, int]) -> Any:
     if dim.dim_param in sizes or not re.fullmatch(r"[\w\s+\-*/%(),]+", dim.dim_param):
         return sizes.get(dim.dim_param)
     try:
-        return eval(dim.dim_param, {"__builtins__": FUNCTIONS}, dict(sizes))
+        return evaluate(dim.dim_param, SYMPY | sizes)
     except (NameError, SyntaxError):
         return None
 

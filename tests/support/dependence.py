@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from text_model import evaluate
+
 Arrays = dict[str, Any]
-FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
 
 
 def changed_slice(array: Any, axis: int, position: int) -> Any:
@@ -52,7 +53,7 @@ def check_claims(
                         continue
                     for index, moved in enumerate(np.moveaxis(has_moved(old, new), claim["axis"], 0)):
                         names = {**own_names, **sizes, answer["index"]: index}
-                        first, last = (eval(claim[end], dict(FUNCTIONS), names) for end in ("first", "last"))
+                        first, last = (evaluate(claim[end], names) for end in ("first", "last"))
                         if not first <= position <= last:
                             assert not moved.any(), f"{claim} at {dict(sizes)}: {index} moves with {position}"
                             excluded += 1

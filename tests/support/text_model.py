@@ -1,9 +1,11 @@
 """Builds models from ONNX's text syntax, and reads annotations back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import onnx
+
+SIZE_FUNCTIONS = {"min": min, "max": max, "broadcast": lambda *sizes: next((size for size in sizes if size != 1), 1)}
 
 
 def parse_model(text: str, opset: int = 21, **weights: Any) -> onnx.ModelProto:
@@ -44,3 +46,8 @@ def shapes(model: onnx.ModelProto) -> dict[str, list[int | str | None] | None]:
 def metadata(part: Any) -> dict[str, str]:
     """The metadata_props of a model, graph, node, value or initializer."""
     return {entry.key: entry.value for entry in part.metadata_props}
+
+
+def evaluate(expression: object, sizes: Mapping[str, Any]) -> Any:
+    """The value of a written size or condition. Raises NameError for a name that `sizes` lacks."""
+    return eval(str(expression), {"__builtins__": SIZE_FUNCTIONS}, sizes)

@@ -8,8 +8,8 @@ from microsoft_trials import int32, real
 from onnx import numpy_helper
 
 from command import onnxray, onnxray_json, refusal
-from text_model import graphs, parse_model, shapes
-from trials import evaluate, run_words, runtime
+from text_model import evaluate, graphs, parse_model, shapes
+from trials import run_words, runtime
 
 # It declares one token, though the first step gets the whole prompt. The logits depend on that number.
 GPT = """gpt (int32[b, TOKENS] input_ids, int32[b, s] position_ids, int32[b, t] attention_mask,

@@ -7,8 +7,8 @@ import pytest
 from microsoft_trials import int32, node, quantized, real, scale, whole, zero
 
 from command import onnxray_json, refusal
-from text_model import shapes
-from trials import Fixed, build, evaluate, run, run_words
+from text_model import evaluate, shapes
+from trials import Fixed, build, run, run_words
 
 X = real(1, 2, 8)
 BYTES = whole(np.uint8, 2, 1, 8)

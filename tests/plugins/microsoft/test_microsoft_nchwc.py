@@ -11,8 +11,8 @@ from microsoft_trials import check_and_load, node, real
 from onnx import numpy_helper
 
 from command import onnxray, onnxray_json
-from text_model import parse_model, shapes
-from trials import Fixed, evaluate, run_words, runtime
+from text_model import evaluate, parse_model, shapes
+from trials import Fixed, run_words, runtime
 
 DOMAIN = "com.microsoft.nchwc"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 implies a size of the blocks")

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 from command import onnxray, onnxray_json
-from text_model import metadata, shapes
-from trials import Fixed, Trial, build, evaluate, floats, integers, runtime
+from text_model import evaluate, metadata, shapes
+from trials import Fixed, Trial, build, floats, integers, runtime
 
 
 def line(length):

@@ -6,8 +6,8 @@ import pytest
 from onnx import numpy_helper
 
 from command import onnxray, onnxray_json, refusal
-from text_model import parse_model, shapes
-from trials import evaluate, run_words, runtime
+from text_model import evaluate, parse_model, shapes
+from trials import run_words, runtime
 
 CONSTANTS = (
     "<int64 zero = {0}, int64 one = {1}, int64 three = {3}, int64 last = {-1}, int64[1] first = {0}, bool yes = {1}>"

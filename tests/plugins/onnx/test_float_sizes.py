@@ -6,8 +6,7 @@ import numpy as np
 import onnx
 
 from command import onnxray_json
-from text_model import shapes
-from trials import evaluate
+from text_model import evaluate, shapes
 
 STEPS = {"Mul": np.multiply, "Div": np.divide, "Add": np.add}
 ENDS = {"Floor": np.floor, "Ceil": np.ceil, "Round": np.rint}

@@ -8,8 +8,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from command import onnxray_json
-from text_model import shapes
-from trials import Dice, evaluate, runtime
+from text_model import evaluate, shapes
+from trials import Dice, runtime
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] seven = {7},
     int64[1] far = {9223372036854775807}, int64[1] prime = {1000003}, int64 first = {0}, int64 step = {1},

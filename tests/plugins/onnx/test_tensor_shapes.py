@@ -4,8 +4,7 @@ import onnx
 import pytest
 
 from command import onnxray, onnxray_json, refusal
-from text_model import shapes
-from trials import evaluate
+from text_model import evaluate, shapes
 
 FAR = 2**63 - 1
 
