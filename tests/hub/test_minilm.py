@@ -4,19 +4,15 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import LocalEntryNotFoundError
 
+from claims import judge, observe
 from command import onnxray
-from text_model import shapes
+from hub_files import MINILM, download_or_skip
 
 
 @pytest.fixture(scope="module")
 def original():
-    try:
-        return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    except LocalEntryNotFoundError:
-        pytest.skip("the model hub cannot be reached")
+    return download_or_skip(*MINILM)
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +28,9 @@ def tokens(batch, length):
 
 
 def test_every_value_is_exact(original, annotated_path):
-    claimed = shapes(onnx.load(annotated_path))
-    model = onnx.load(original)
-    names = [name for node in model.graph.node for name in node.output]
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    for batch, length in [(1, 1), (3, 17)]:
-        sizes = {"batch_size": batch, "sequence_length": length}
-        for name, array in zip(names, session.run(names, tokens(batch, length)), strict=True):
-            assert tuple(eval(str(dim), {}, sizes) for dim in claimed[name]) == array.shape, name
+    runs = observe(onnx.load(original), [tokens(1, 1), tokens(3, 17)])
+    verdicts = judge(onnx.load(annotated_path), runs)
+    assert verdicts and {name: verdict for name, verdict in verdicts.items() if verdict != "exact"} == {}
 
 
 def test_the_annotated_model_is_valid_and_gives_the_same_outputs(original, annotated_path):

@@ -4,9 +4,10 @@ import random
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
+
+from plain_runtime import open_session
 
 NAMES = ["a", "b", "c"]
 FAR = 2**63 - 1
@@ -27,11 +28,7 @@ def make_model(nodes, inputs, constants):
 
 def peer(model):
     """A function that runs the model in ONNX Runtime, and gives its values by name, or None if the run fails."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = open_session(model)
 
     def run(feeds):
         try:

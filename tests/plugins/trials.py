@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from command import onnxray, onnxray_json
+from plain_runtime import open_session
 from text_model import evaluate, shapes
 
 onnxruntime.set_default_logger_severity(4)
@@ -96,10 +97,7 @@ def build(trials, opset):
 
 
 def runtime(model, feeds):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    return open_session(model).run(None, feeds)
 
 
 def reference(model, feeds):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import AttributeProto, numpy_helper
+
+from plain_runtime import open_session
 
 Feeds = dict[str, Any]
 OTHER_WORDS = {b"none": b"tanh", b"tanh": b"none", b"constant": b"edge", b"reflect": b"edge", b"DCR": b"CRD"}
@@ -94,9 +95,6 @@ def mutant_of(model: onnx.ModelProto, seed: int) -> tuple[onnx.ModelProto, str]:
 
 def peer_outputs(model: onnx.ModelProto, runs: Sequence[Feeds]) -> list[Any]:
     """For each run the outputs, or None if ONNX Runtime refuses the model or the data."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
 
     def attempt(action: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -104,7 +102,7 @@ def peer_outputs(model: onnx.ModelProto, runs: Sequence[Feeds]) -> list[Any]:
         except Exception:
             return None
 
-    session = attempt(onnxruntime.InferenceSession, model.SerializeToString(), options)
+    session = attempt(open_session, model)
     return [session and attempt(session.run, None, feeds) for feeds in runs]
 
 

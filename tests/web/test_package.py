@@ -14,6 +14,7 @@ from onnx import numpy_helper
 from web_models import random_weights, save_chain, save_huge
 
 from command import ROOT, onnxray, onnxray_json, refusal, run_program
+from hub_files import MINILM, download_or_skip
 from sample_models import FIVE_ANALYSES, PATCHES
 
 
@@ -290,13 +291,7 @@ def test_mnist_reads_digits(node, corpus):
 
 
 def test_minilm_matches_onnx_runtime(node):
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
-    try:
-        path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    except LocalEntryNotFoundError:
-        pytest.skip("the model hub cannot be reached")
+    path = download_or_skip(*MINILM)
     ids = np.random.default_rng(0).integers(1000, 20000, (2, 9))
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     found = node(

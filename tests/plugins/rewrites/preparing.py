@@ -5,16 +5,10 @@ import onnx
 import onnxruntime
 
 from command import onnxray
+from plain_runtime import open_session
 from text_model import graphs, parse_model
 
 onnxruntime.set_default_logger_severity(4)
-
-
-def open_session(model):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
 def random_inputs(model, sizes, random):

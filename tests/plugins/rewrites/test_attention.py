@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
-from preparing import open_session, ops, prepare, with_weights
+from preparing import ops, prepare, with_weights
 
 from command import onnxray
+from plain_runtime import open_session
 from text_model import parse_model
 
 LOWEST = float(np.finfo(np.float32).min)

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import onnx
 import pytest
-from preparing import open_session, with_weights
+from preparing import with_weights
 
 from command import fixture_plugin, onnxray, onnxray_json, refusal
+from plain_runtime import open_session
 
 WEIGHTS = {"w": (4, 4, 3, 3), "m": (6, 6)} | dict.fromkeys(["scale", "shift", "mean", "variance"], (4,))
 X = np.float32(np.random.default_rng(0).standard_normal((1, 4, 6, 6)))

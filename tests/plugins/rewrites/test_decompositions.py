@@ -6,9 +6,10 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from preparing import open_session, ops, prepare
+from preparing import ops, prepare
 
 from command import onnxray, refusal
+from plain_runtime import open_session
 from text_model import parse_model
 
 STANDARD = {schema.name for schema in onnx.defs.get_all_schemas() if schema.domain == "" and not schema.deprecated}

@@ -3,9 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from preparing import open_session, ops, prepare, with_weights
+from preparing import ops, prepare, with_weights
 
 from command import onnxray, refusal
+from plain_runtime import open_session
 from text_model import parse_model
 
 BASIC = """operators: [Add, Sub, Mul, Div, Pow, Sqrt, Erf, Tanh, Sigmoid, Relu, MatMul, Conv, Softmax, ReduceMean,

@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from preparing import open_session
 
 from command import ROOT, onnxray, refusal
+from plain_runtime import open_session
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/opset_schemas.py"))
 HISTORIES = {history[0].name: history for history in SCRIPT["histories"]()}

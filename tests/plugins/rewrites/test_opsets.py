@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 import onnx
 import pytest
-from preparing import open_session, ops, prepare, with_weights
+from preparing import ops, prepare, with_weights
 
 from command import onnxray, refusal
+from plain_runtime import open_session
 
 WITH_EMPTY = [{"n": n, "m": m} for n, m in itertools.product([0, 1, 3], [0, 2])]
 IN_THE_WAY = """g (float[1, 1, 4, 4] x, float[1, 2, 2, 2] grid, int64[1] axes) => (y, z, w) {
