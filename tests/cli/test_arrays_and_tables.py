@@ -3,18 +3,9 @@
 import numpy as np
 import pytest
 
-from command import onnxray, onnxray_json, refusal
+from command import first_output, onnxray, refusal
 
 SUBTRACT = "g (float[n] a, float[n] b) => (y) { y = Sub(a, b) }"
-
-
-@pytest.fixture
-def identity(model_file):
-    return lambda kind: model_file(f"main ({kind} x) => ({kind} y) {{ y = Identity(x) }}")
-
-
-def result(path, *words):
-    return onnxray_json("run", path, *words)["outputs"][0]["data"]
 
 
 def test_a_forgotten_input_is_an_error_unless_a_seed_asks_for_data(model_file):
@@ -67,14 +58,14 @@ def test_a_number_that_would_change_is_refused(identity, tmp_path, array, kind):
 def test_the_arrays_of_an_archive_go_to_their_inputs(model_file, tmp_path, save):
     path, archive = model_file(SUBTRACT), tmp_path / "x.npz"
     save(archive, b=[1.0], labels=np.array([None]), a=[5.0])
-    assert result(path, "-i", archive) == result(path, "--inputs", archive) == [4]
+    assert first_output(path, "-i", archive) == first_output(path, "--inputs", archive) == [4]
     assert 'no input is named "labels"' in onnxray("run", path, "-i", archive).stderr
-    assert result(path, "-i", f"a={archive}:b", "-i", f"b={archive}") == [0]
+    assert first_output(path, "-i", f"a={archive}:b", "-i", f"b={archive}") == [0]
     save(archive, [5.0], [1.0])
-    assert result(path, "-i", archive) == [4]
+    assert first_output(path, "-i", archive) == [4]
     assert '"arr_0", "arr_1"' in refusal("run", path, "-i", f"a={archive}", "-i", "b=1")
     save(archive, anything=[5.0])
-    assert result(path, "-i", f"a={archive}", "-i", "b=1") == [4]
+    assert first_output(path, "-i", f"a={archive}", "-i", "b=1") == [4]
 
 
 def test_a_damaged_archive_is_refused(identity, tmp_path):
@@ -102,7 +93,7 @@ def test_a_damaged_archive_is_refused(identity, tmp_path):
 )
 def test_a_table_as_people_save_it(identity, tmp_path, text):
     (tmp_path / "x.csv").write_bytes(text.encode())
-    assert result(identity("float[n, 2]"), "-i", tmp_path / "x.csv") == [[1.5, -2], [3, 4000]]
+    assert first_output(identity("float[n, 2]"), "-i", tmp_path / "x.csv") == [[1.5, -2], [3, 4000]]
 
 
 @pytest.mark.parametrize(
@@ -149,21 +140,21 @@ def test_a_table_in_doubt_is_refused(identity, tmp_path, text, cause):
 )
 def test_a_table_takes_the_shape_of_its_input(identity, tmp_path, kind, text, expected):
     (tmp_path / "x.csv").write_text(text)
-    assert result(identity(kind), "-i", tmp_path / "x.csv") == expected
+    assert first_output(identity(kind), "-i", tmp_path / "x.csv") == expected
 
 
 def test_columns_go_to_the_inputs_that_they_name(model_file, tmp_path):
     path, table = model_file(SUBTRACT), tmp_path / "x.csv"
     table.write_text('name,B,a\n"Ann\tLee",1,5\n"Bob; Jr., MD",2,9\n')
-    assert result(path, "-i", table) == [4, 7]
-    assert result(path, "-i", f"a={table}:b", "-i", f"b={table}:a") == [-4, -7]
+    assert first_output(path, "-i", table) == [4, 7]
+    assert first_output(path, "-i", f"a={table}:b", "-i", f"b={table}:a") == [-4, -7]
 
 
 def test_columns_are_chosen_by_name(identity, tmp_path):
     (tmp_path / "x.csv").write_text("a,kind,b\n1,rose,2\n3,iris,4\n")
-    assert result(identity("float[n, 2]"), "-i", f"{tmp_path}/x.csv:b,a") == [[2, 1], [4, 3]]
+    assert first_output(identity("float[n, 2]"), "-i", f"{tmp_path}/x.csv:b,a") == [[2, 1], [4, 3]]
 
 
 def test_each_line_of_a_text_is_a_string(identity, tmp_path):
     (tmp_path / "x.txt").write_bytes(b'"Yes", he said\r\nx\r\n')
-    assert result(identity("string[n, 1]"), "-i", tmp_path / "x.txt") == [['"Yes", he said'], ["x"]]
+    assert first_output(identity("string[n, 1]"), "-i", tmp_path / "x.txt") == [['"Yes", he said'], ["x"]]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from command import onnxray_json
+from command import first_output
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (5, 11, 4), np.uint8)
 
@@ -16,7 +16,7 @@ def decoded(model_file, tmp_path):
     def decode(content):
         np.save(tmp_path / "file.npy", np.frombuffer(content, np.uint8))
         path = model_file("g (uint8[n] x) => (y) { y = ImageDecoder(x) }")
-        return onnxray_json("run", path, "--backend", "reference", "-i", tmp_path / "file.npy")["outputs"][0]["data"]
+        return first_output(path, "--backend", "reference", "-i", tmp_path / "file.npy")
 
     return decode
 

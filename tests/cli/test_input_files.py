@@ -6,16 +6,11 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from command import onnxray, onnxray_json, refusal
-
-
-@pytest.fixture
-def identity(model_file):
-    return lambda kind: model_file(f"main ({kind} x) => ({kind} y) {{ y = Identity(x) }}")
+from command import first_output, onnxray, refusal
 
 
 def echoed(path, source, *words):
-    return onnxray_json("run", path, "-i", f"x={source}", *words)["outputs"][0]["data"]
+    return first_output(path, "-i", f"x={source}", *words)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import onnx
 import pytest
 
-from command import ROOT, fixture_plugin, onnxray, onnxray_json, refusal
+from command import ROOT, first_output, fixture_plugin, onnxray, onnxray_json, refusal
 from text_model import metadata, shapes
 
 MODEL = """g (float[n, 2] x) => (float[n, 2] y) <float[2] w = {1, 2}, float[7] b> {
@@ -86,7 +86,7 @@ def test_what_was_assumed_outlives_later_commands(model_file):
     for command in ("analyze", "prepare"):
         onnxray(command, path, "-o", path)
         assert metadata(onnx.load(path).graph)["onnxray.assumes"] == "n >= 1 and n <= 2"
-    assert onnxray_json("run", path, "-i", "x=1,2")["outputs"][0]["data"] == [-1, -2]
+    assert first_output(path, "-i", "x=1,2") == [-1, -2]
     assert "stated to be at most 2" in refusal("run", path, "-i", "x=1,2,3")
 
 
@@ -123,4 +123,4 @@ def test_a_gradient_keeps_the_values_that_it_names(model_file):
         slope = ai.onnx.preview.training.Gradient <xs = ["a"], zs = ["b"], y = "product"> (a, b)
     }""")
     assert "a Gradient refers to them" in onnxray("prepare", path, "-o", path).stderr
-    assert onnxray_json("run", path, "-i", "a=2", "-i", "b=3")["outputs"][0]["data"] == [3]
+    assert first_output(path, "-i", "a=2", "-i", "b=3") == [3]

@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from command import ROOT, onnxray, onnxray_json, refusal
+from command import ROOT, first_output, onnxray, onnxray_json, refusal
 
 EXAMPLE = ROOT / "examples/rules/pipeline.yaml"
 MODEL = """g (float[n, 2] x) => (float[n, 2] y) <float[2, 2] w = {1, 2, 3, 4}, float[2] b = {5, 6}, float two = {2}> {
@@ -30,7 +30,7 @@ def test_a_listed_rule_runs_without_the_defaults(model_file, tmp_path):
 def test_run_applies_them_and_verify_catches_a_wrong_one(model_file, tmp_path):
     (tmp_path / "rules.yaml").write_text("rules:\n  wrong:\n    match: Pow(x, 2)\n    replace: Add(x, x)\n")
     words = [model_file(MODEL), "--pipeline", tmp_path / "rules.yaml"]
-    assert onnxray_json("run", *words, "-i", "x=1,1")["outputs"][0]["data"] == [[18, 24]]
+    assert first_output(*words, "-i", "x=1,1") == [[18, 24]]
     assert "differs from the original" in refusal("prepare", *words, "-o", tmp_path / "out.onnx", "--verify")
     assert not (tmp_path / "out.onnx").exists()
 

@@ -5,14 +5,10 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from command import ROOT, fixture_plugin, onnxray, onnxray_json, refusal
+from command import ROOT, first_output, fixture_plugin, onnxray, onnxray_json, refusal
 
 SUBTRACT = "main (float[n] a, float[n] b) => (float[n] y) { y = Sub(a, b) }"
 RELU = "main (float[n] x) => (float[n] y) { y = Relu(x) }"
-
-
-def first_output(*words):
-    return onnxray_json("run", *words)["outputs"][0]["data"]
 
 
 def input_folder(folder, *tensors):
@@ -180,7 +176,7 @@ def test_a_quantized_convolution_of_wider_integers_is_not_read_as_bytes(model_fi
     path = model_file("""g (int16[1, 1, 2] x) => (y)
         <float one = {1}, int16 none = {0}, uint8[1, 1, 1] w = {2}, uint8 zero = {0}> {
         y = QLinearConv(x, one, none, w, one, zero, one, zero) }""")
-    assert onnxray_json("run", path, "-i", "x=3,4")["outputs"][0]["data"] == [[[6, 8]]]
+    assert first_output(path, "-i", "x=3,4") == [[[6, 8]]]
 
 
 def test_only_the_values_that_are_asked_for_are_computed(model_file):
@@ -204,7 +200,7 @@ def test_state_goes_from_one_call_to_the_next(model_file, tmp_path):
 def test_a_cache_starts_empty_though_its_length_is_named_as_that_of_the_input(model_file, sizes):
     model = model_file(f"""main (float[{sizes}] x, float[{sizes}] past) => (y, present) {{
         present = Concat <axis = 1> (past, x)  y = ReduceMean(present) }}""")
-    assert onnxray_json("run", model, "-i", "x=2,4", "--state", "past=present")["outputs"][0]["data"] == [[3]]
+    assert first_output(model, "-i", "x=2,4", "--state", "past=present") == [[3]]
 
 
 def test_a_benchmark_says_where_a_reference_kernel_ran(model_file):

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from command import onnxray, onnxray_json, refusal
+from command import first_output, onnxray, onnxray_json, refusal
 from text_model import metadata, parse_model, shapes
 from trials import runtime
 
@@ -15,10 +15,6 @@ MERGED = """g (float[n] x, bool[1] twice) => (float[?] y) {
                    else_branch = b () => (float[?] e) { e = Neg(x) }> }"""
 DECODER = """g (float[seq] x, float[past] cache, float["past + seq"] mask) => (float[] y) {
     all = Concat <axis = 0> (cache, x)  y = Mul(all, mask) }"""
-
-
-def elements(*words):
-    return onnxray_json("run", *words)["outputs"][0]["data"]
 
 
 def renamed(text, name):
@@ -80,7 +76,7 @@ def test_a_value_chooses_the_branch(model_file, tmp_path):
     assert [node.op_type for node in prepared.graph.node] == ["Concat"]
     assert [value.name for value in prepared.graph.input] == ["x", "twice"]
     for written in ("annotated.onnx", "prepared.onnx"):
-        assert elements(tmp_path / written, "-i", "x=1,2") == [1, 2, 1, 2]
+        assert first_output(tmp_path / written, "-i", "x=1,2") == [1, 2, 1, 2]
         assert "twice == [1]" in refusal("run", tmp_path / written, "-i", "x=1,2", "-i", "twice=false")
     assert 'input "twice"' in refusal("analyze", tmp_path / "prepared.onnx", "--value", "twice=false")
 
@@ -89,7 +85,7 @@ def test_a_float_value_is_read_back_as_it_was_stated(model_file):
     path = model_file("g (float[3] x, float[k] scales) => (float[3] y) { y = Mul(x, scales) }")
     onnxray("prepare", path, "-o", path, "--value", "scales=0.667,1,0.8")
     assert shapes(onnx.load(path))["scales"] == [3]
-    assert np.allclose(elements(path, "-i", "x=1,1,1", "-i", "scales=0.667,1,0.8"), [0.667, 1, 0.8])
+    assert np.allclose(first_output(path, "-i", "x=1,1,1", "-i", "scales=0.667,1,0.8"), [0.667, 1, 0.8])
 
 
 def test_a_pipeline_states_the_same(annotated, tmp_path):
@@ -123,7 +119,7 @@ def test_what_does_not_fit_names_the_input_and_writes_nothing(model_file, tmp_pa
 def test_a_run_enforces_a_range_whatever_its_name(model_file, command, name):
     path = model_file(renamed(HEAD, name))
     onnxray(command, path, "-o", path, "--dim", f"{name}=1:4")
-    assert elements(path, "-i", "x=1,2,3,4") == [1, 2, 3, 4]
+    assert first_output(path, "-i", "x=1,2,3,4") == [1, 2, 3, 4]
     assert "at most 4" in refusal("run", path, "-i", "x=1,2,3,4,5")
     assert "at least 1" in refusal("run", path, "-i", "x=[]")
 

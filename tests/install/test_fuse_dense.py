@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from command import ROOT, onnxray, run_program
+from run_files import traced_steps
 
 MODEL = """g (float[n, 2] x) => (float[n, 2] y, float[n, 2] z)
     <float[2, 2] w = {1, 2, 3, 4}, float[2] b = {-5, 5}, float[1, 2] row = {1, 1}> {
@@ -33,4 +34,4 @@ def test_it_fuses_explains_and_runs(prefix, model_file, tmp_path):
     assert session.run(["y"], {"x": np.float32([[1, 1]])})[0].tolist() == [[0, 11]]
 
     assert command("run", "-i", "x=1,1", "--trace", tmp_path / "trace.json")["outputs"][0]["data"] == [[0, 11]]
-    assert "FusedGemm" in [event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]]
+    assert "FusedGemm" in traced_steps(tmp_path / "trace.json")

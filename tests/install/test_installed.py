@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 
 from command import BUILD, ROOT, onnxray, run_program
+from run_files import traced_steps
 from text_model import metadata, shapes
 
 
@@ -138,7 +139,7 @@ def test_the_conv_backend_runs_a_zoo_model(prefix, examples, tmp_path):
     printed = onnxray(*words, program=prefix / "bin/onnxray").stdout
     expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"data_0": image})[0]
     np.testing.assert_allclose(json.loads(printed)["outputs"][0]["data"], expected, rtol=1e-3, atol=1e-7)
-    steps = {event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]}
+    steps = set(traced_steps(tmp_path / "trace.json"))
     assert "Part0" in steps and not steps & {"Conv", "Relu"}
 
 

@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 from custom_libraries import assert_runs_alike, runtime_outputs
 
-from command import BUILD, onnxray, onnxray_json, refusal, run_program
+from command import BUILD, first_output, onnxray, onnxray_json, refusal, run_program
 from text_model import metadata, shapes
 
 LIBRARY = BUILD / "tests/plugins/libcustom_operators.so"
@@ -155,5 +155,5 @@ def test_a_library_that_is_linked_with_onnx_runtime_calls_onnxray(model_file, tm
     flags = ["-std=c++20", "-shared", "-fPIC", "-DLINKS_ONNXRUNTIME", f"-I{headers}", "-Wl,-rpath,$ORIGIN"]
     run_program("c++", *flags, source, runtime, "-o", tmp_path / "linked.so")
     path = model_file(REPEAT)
-    found = onnxray_json("run", path, "--plugin", tmp_path / "linked.so", "-i", "x=1,2,3,4")["outputs"][0]["data"]
+    found = first_output(path, "--plugin", tmp_path / "linked.so", "-i", "x=1,2,3,4")
     assert found == runtime_outputs(path, LIBRARY, {"x": MATRIX})[0].tolist()

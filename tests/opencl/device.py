@@ -22,4 +22,5 @@ _OPENCL = Device("opencl")
 on_device = _OPENCL.run
 assert_like_reference = _OPENCL.assert_like_reference
 assert_trials_like_reference = _OPENCL.assert_trials_like_reference
-traced_operators = _OPENCL.traced_operators
+assert_exact = _OPENCL.assert_exact
+result = _OPENCL.result

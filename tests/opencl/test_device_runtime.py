@@ -1,11 +1,10 @@
 """What the opencl backend does around its kernels."""
 
-import json
 import shutil
 
 import numpy as np
 import onnx
-from device import assert_like_reference, needs_device, needs_oclgrind, on_device
+from device import assert_like_reference, needs_device, needs_oclgrind, on_device, result
 
 from command import ROOT, onnxray, onnxray_json
 from device_runs import normal
@@ -13,10 +12,6 @@ from text_model import parse_model
 
 pytestmark = needs_device
 DOUBLING = "g (float[2] x) => (y) { y = Add(x, x) }"
-
-
-def result(*words, **options):
-    return json.loads(on_device(*words, "--json", **options).stdout)["outputs"][0]["data"]
 
 
 def test_a_device_is_chosen_by_index_kind_or_name(model_file):

@@ -5,10 +5,10 @@ import os
 
 import numpy as np
 import pytest
-from device import assert_like_reference, needs_device, needs_oclgrind, on_device
+from device import assert_exact, assert_like_reference, needs_device, needs_oclgrind, on_device
 
 from command import fixture_plugin, onnxray
-from device_runs import Device, nearest_results, normal
+from device_runs import nearest_results, normal
 from text_model import parse_model
 
 pytestmark = needs_device
@@ -62,4 +62,4 @@ def test_a_command_that_the_device_gives_up_is_an_error(model_file, way, action)
 @pytest.mark.parametrize("kernels", ["cpu", "gpu"])
 def test_quotients_and_roots_are_the_nearest_where_the_drivers_are_not(tmp_path, kernels):
     variables = odd_driver("rough") | {"ONNXRAY_OPENCL_KERNELS": kernels, "ONNXRAY_CACHE_DIR": tmp_path}
-    Device("opencl").assert_exact(tmp_path, nearest_results(), **variables)
+    assert_exact(tmp_path, nearest_results(), **variables)

@@ -5,10 +5,9 @@ import os
 from dataclasses import dataclass
 
 import numpy as np
-import onnx
-from onnx import numpy_helper
 
 from command import ONNXRAY, onnxray
+from run_files import load_array, traced_steps
 from trials import Trial, build, is_close, run_words
 
 
@@ -60,7 +59,7 @@ class Device:
 
     def traced_operators(self, model, folder):
         self.run(model, "--trace", folder / "trace.json")
-        return [event["name"] for event in json.loads((folder / "trace.json").read_text())["traceEvents"]]
+        return traced_steps(folder / "trace.json")
 
     def result(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)["outputs"][0]["data"]
@@ -70,7 +69,7 @@ class Device:
         owners = [trial for trial in trials for _ in range(trial.outputs)]
 
         def outputs():
-            return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(owners))]
+            return [load_array(folder / f"output_{n}.pb") for n in range(len(owners))]
 
         run_trials("reference", folder, trials)
         expected = outputs()
@@ -86,7 +85,7 @@ class Device:
 
     def results(self, folder, trials, **options):
         run_trials(self.backend, folder, trials, **options)
-        return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(trials))]
+        return [load_array(folder / f"output_{n}.pb") for n in range(len(trials))]
 
     def assert_exact(self, folder, cases, **options):
         """A case is a trial with one output, and what that is to be."""

@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import numpy_helper
 
 from command import onnxray, onnxray_json, refusal
+from run_files import load_array
 from text_model import metadata, parse_model, shapes
 from trials import run_words, runtime
 
@@ -159,7 +159,7 @@ def test_run_gives_the_same_outputs(tmp_path, case, backend):
     model = parse_model(text, opset)
     for feed in feeds:
         onnxray(*run_words(tmp_path, model, feed, backend))
-        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+        got = load_array(tmp_path / "output_0.pb")
         np.testing.assert_allclose(got, runtime(model, feed)[0], rtol=1e-5, strict=True)
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from backends import count_steps, model_with, on_tuned_backends, run_on
+from backends import model_with, on_tuned_backends, run_on
+from run_files import traced_steps
 from trials import runtime
 
 WHOLE = np.arange(1, 257, dtype=np.float32)
@@ -80,7 +81,7 @@ def test_a_layer_between_a_fusion_and_a_step_keeps_the_fusion(tmp_path):
     for last in (trained(16, 16, 1, 1), np.eye(16).reshape(16, 16, 1, 1)):
         model = model_with(text, w=trained(16, 16, 1, 1), f=0.3, v=last)
         assert_same("cpu", tmp_path, model, x=np.float32(trained(1, 16, 1, 1)))
-        counts.append(count_steps(tmp_path))
+        counts.append(len(traced_steps(tmp_path / "trace.json")))
     assert counts[0] + 2 <= counts[1]
 
 

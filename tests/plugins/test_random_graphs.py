@@ -12,12 +12,13 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 
 from command import onnxray, onnxray_json
 from installed_devices import needs_adapter
 from random_graphs import NAMES, RandomGraph, peer
+from run_files import load_array
 from text_model import evaluate, shapes
+from trials import run_words
 
 SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:40").split(":")))
 
@@ -88,11 +89,8 @@ def test_shapes_and_requirements_hold_at_random_sizes(seed, tmp_path):
 def test_kernels_give_the_same_values(seed, tmp_path, backend):
     graph, _ = observed(seed, 0)
     model = graph.model()
-    onnx.save(model, tmp_path / "model.onnx")
-    for i, name in enumerate(graph.inputs):
-        onnx.save_tensor(numpy_helper.from_array(graph.values[name], name), tmp_path / f"input_{i}.pb")
-    data = ["--inputs", tmp_path, "--outputs", tmp_path]
-    onnxray("run", tmp_path / "model.onnx", "--backend", backend, "--fallback", *data)
+    feeds = {name: graph.values[name] for name in graph.inputs}
+    onnxray(*run_words(tmp_path, model, feeds, backend), "--fallback")
     for i, output in enumerate(model.graph.output):
-        computed = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{i}.pb"))
+        computed = load_array(tmp_path / f"output_{i}.pb")
         np.testing.assert_allclose(computed, graph.values[output.name], 1e-5, 1e-5, err_msg=output.name, strict=True)

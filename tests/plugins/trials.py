@@ -10,6 +10,7 @@ from onnx.reference import ReferenceEvaluator
 
 from command import onnxray, onnxray_json
 from plain_runtime import open_session
+from run_files import load_array
 from text_model import evaluate, shapes
 
 onnxruntime.set_default_logger_severity(4)
@@ -115,7 +116,7 @@ def run_words(folder, model, feeds, backend="reference"):
 def run(folder, trials, opset):
     model, feeds, _ = build(trials, opset)
     onnxray(*run_words(folder, model, feeds))
-    return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(model.graph.output))]
+    return [load_array(folder / f"output_{n}.pb") for n in range(len(model.graph.output))]
 
 
 def is_claimed_rightly(trial, claim, shape, sizes):

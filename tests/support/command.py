@@ -35,6 +35,11 @@ def onnxray_json(*words: object) -> Any:
     return json.loads(onnxray(*words, "--json").stdout)
 
 
+def first_output(*words: object) -> Any:
+    """The elements of the first output of `run`."""
+    return onnxray_json("run", *words)["outputs"][0]["data"]
+
+
 def refusal(*words: object) -> str:
     """The message with which the command refuses."""
     message = onnxray(*words, status=1).stderr

@@ -10,11 +10,11 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import numpy_helper
 from web_models import random_weights, save_chain, save_huge
 
 from command import ROOT, onnxray, onnxray_json, refusal, run_program
 from hub_files import MINILM, download_or_skip
+from run_files import load_array
 from sample_models import FIVE_ANALYSES, PATCHES
 
 
@@ -200,10 +200,6 @@ def test_a_map_comes_out_of_a_session(node, model_file):
     assert (row["keys"]["data"], row["values"]["data"]) == (["4", "9"], [1, 2])
 
 
-def load_tensor(path):
-    return numpy_helper.to_array(onnx.load_tensor(path))
-
-
 def run_cases(node, folders, output):
     """Runs each on its first data, and gives the messages of those that fail. Outputs go to `output`/NAME."""
     return node(
@@ -230,8 +226,8 @@ def test_the_corpus_runs(node, corpus, tmp_path):
     for folder in folders:
         for index, output in enumerate(onnx.load(folder / "model.onnx").graph.output):
             if output.type.HasField("tensor_type"):
-                expected = load_tensor(folder / f"test_data_set_0/output_{index}.pb")
-                assert_close(load_tensor(tmp_path / folder.name / f"output_{index}.pb"), expected, folder.name)
+                expected = load_array(folder / f"test_data_set_0/output_{index}.pb")
+                assert_close(load_array(tmp_path / folder.name / f"output_{index}.pb"), expected, folder.name)
 
 
 def assert_close(found, expected, name):
@@ -266,7 +262,7 @@ def test_onnxs_operator_cases_run(node, tmp_path):
             if not output.type.HasField("tensor_type"):
                 continue
             found, expected = (
-                load_tensor(at / f"output_{index}.pb") for at in (tmp_path / case.name, case / "test_data_set_0")
+                load_array(at / f"output_{index}.pb") for at in (tmp_path / case.name, case / "test_data_set_0")
             )
             if found.shape != expected.shape or not is_near(found, expected):
                 wrong.append(case.name)

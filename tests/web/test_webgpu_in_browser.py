@@ -13,6 +13,7 @@ from web_models import drop, launch, settle
 import layer_trials
 import operator_trials
 from command import ROOT, onnxray
+from run_files import load_array
 from text_model import parse_model
 from trials import Dice, build, is_close, run_words
 
@@ -84,7 +85,7 @@ def assert_like_stored(script, tmp_path, case, data, *words, tolerance=1e-3):
     found = outputs_in_browser(script, f"{case.name}/model.onnx", inputs, *words)
     assert len(found) == len(list(data.glob("output_*.pb")))
     for number, array in enumerate(found):
-        expected = numpy_helper.to_array(onnx.load_tensor(data / f"output_{number}.pb"))
+        expected = load_array(data / f"output_{number}.pb")
         is_exact = expected.dtype.kind in "iub"
         assert np.array_equal(array, expected) if is_exact else is_close(array, expected, tolerance), (case, number)
 

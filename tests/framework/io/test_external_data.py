@@ -6,6 +6,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from command import onnxray, refusal
+from run_files import load_array
 from text_model import parse_model, shapes
 
 WEIGHTS = np.arange(400, dtype=np.float32)
@@ -34,7 +35,7 @@ def run_words(path):
 
 def assert_runs(path):
     onnxray(*run_words(path))
-    assert np.array_equal(numpy_helper.to_array(onnx.load_tensor(path.parent / "out/output_0.pb")), -WEIGHTS)
+    assert np.array_equal(load_array(path.parent / "out/output_0.pb"), -WEIGHTS)
 
 
 def references(path):

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from command import onnxray, onnxray_json, refusal
+from command import first_output, onnxray, onnxray_json, refusal
 from text_model import parse_model
 
 MODEL = """
@@ -62,7 +62,7 @@ def test_weights_may_follow_the_model_in_a_part_of_their_own(model_file, tmp_pat
     weight = more.graph.initializer.add(name="w", data_type=1, dims=[2], data_location=TensorProto.EXTERNAL)
     weight.external_data.add(key="location", value="w.data")
     path.write_bytes(path.read_bytes() + more.SerializeToString())
-    assert onnxray_json("run", path, "-i", "1,2")["outputs"][0]["data"] == [11, 22]
+    assert first_output(path, "-i", "1,2") == [11, 22]
 
 
 def test_a_damaged_part_is_not_passed_over(model_file):
@@ -75,7 +75,7 @@ def test_a_weight_that_is_stored_twice_is_taken_once(model_file):
     model = parse_model("g (float[2] x) => (float[2] y) <float[2] w = {10, 20}> { y = Add(x, w) }")
     model.graph.initializer.extend([numpy_helper.from_array(np.float32([10, 20]), "w"), model.graph.initializer[0]])
     path = model_file(model)
-    assert onnxray_json("run", path, "-i", "1,2")["outputs"][0]["data"] == [11, 22]
+    assert first_output(path, "-i", "1,2") == [11, 22]
     onnxray("analyze", path, "-o", path)
     assert [weight.name for weight in onnx.load(path).graph.initializer] == ["w"]
 

@@ -13,7 +13,8 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from command import onnxray, onnxray_json, refusal
+from command import first_output, onnxray, refusal
+from run_files import load_array
 from text_model import metadata, parse_model
 
 UNKNOWN_FIELD = b"\xc2\x3e\x03new"  # number 1000
@@ -134,7 +135,7 @@ def test_tensors_of_each_type_and_encoding_are_decoded(model_file, tmp_path, raw
     path = model_file(helper.make_model(helper.make_graph([], "g", [], outputs, tensors)))
     onnxray("run", path, "--backend", "reference", "--outputs", tmp_path / "out")
     for index, array in enumerate(arrays):
-        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"out/output_{index}.pb"))
+        got = load_array(tmp_path / f"out/output_{index}.pb")
         assert (got.dtype, got.tobytes()) == (array.dtype, array.tobytes())
 
 
@@ -145,7 +146,7 @@ def test_a_sparse_initializer_reads_as_dense(model_file, tmp_path, indices):
     sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(np.int64(indices)), [2, 3])
     model.graph.sparse_initializer.append(sparse)
     onnxray("run", model_file(model), "--backend", "reference", "--outputs", tmp_path / "out")
-    assert numpy_helper.to_array(onnx.load_tensor(tmp_path / "out/output_0.pb")).tolist() == [[0, -7, 0], [0, 0, -8]]
+    assert load_array(tmp_path / "out/output_0.pb").tolist() == [[0, -7, 0], [0, 0, -8]]
 
 
 def test_a_tensor_with_too_few_bytes_is_refused(model_file):
@@ -174,7 +175,7 @@ def test_of_two_imports_of_a_domain_the_last_holds_as_in_onnx_runtime(model_file
     model.opset_import.extend(helper.make_opsetid("", version) for version in versions)
     path, prepared = model_file(model), tmp_path / "prepared.onnx"
     expected = onnxruntime.InferenceSession(path).run(None, {})[0]
-    np.testing.assert_allclose(onnxray_json("run", path)["outputs"][0]["data"], expected, 1e-6)
+    np.testing.assert_allclose(first_output(path), expected, 1e-6)
     for more in [], ["--opset", 17]:
         onnxray("prepare", path, "-o", prepared, *more)
         np.testing.assert_allclose(onnxruntime.InferenceSession(prepared).run(None, {})[0], expected, 1e-6)

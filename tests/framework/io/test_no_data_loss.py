@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 
-from command import onnxray, onnxray_json
+from command import first_output, onnxray
 from text_model import parse_model
 
 
@@ -96,4 +96,4 @@ def test_the_outputs_of_a_run_replace_neither_model_nor_weights(tmp_path, model,
 
 def test_a_run_can_map_the_files(tmp_path):
     path = save(tmp_path / "m.onnx", 2, count=100_000)
-    assert set(onnxray_json("run", path, "-i", "3", "--map-files")["outputs"][0]["data"]) == {6}
+    assert set(first_output(path, "-i", "3", "--map-files")) == {6}

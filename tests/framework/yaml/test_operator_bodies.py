@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from command import ROOT, onnxray, onnxray_json, refusal
+from command import ROOT, first_output, onnxray, onnxray_json, refusal
 from installed_devices import needs_device
 
 VENDORS = ROOT / "examples/vendor_operators"
@@ -32,7 +32,7 @@ def files(tmp_path):
 def test_a_function_runs_from_its_library(backend):
     words = ["--pipeline", VENDORS / "pipeline.yaml", "--backend", backend, "-i", "X=-1,0,2"]
     x = np.array([-1, 0, 2])
-    found = onnxray_json("run", VENDORS / "function_user.onnx", *words)["outputs"][0]["data"]
+    found = first_output(VENDORS / "function_user.onnx", *words)
     np.testing.assert_allclose(found, x / (1 + np.exp(-x)), rtol=1e-6)
 
 
@@ -44,7 +44,7 @@ def test_quant_is_what_qonnx_specifies(backend):
     inputs = np.round(np.clip(x / known["s"], -8, 7)) * known["s"]
     weights = np.round(np.clip(known["W"] / known["ws"], -7, 7)) * known["ws"]
     words = ["--pipeline", VENDORS / "pipeline.yaml", "--backend", backend, "-i", "x=0.33,-2,0.51,9"]
-    found = onnxray_json("run", VENDORS / "quant.onnx", *words)["outputs"][0]["data"]
+    found = first_output(VENDORS / "quant.onnx", *words)
     np.testing.assert_allclose(found, inputs @ weights.T, rtol=1e-5)
 
 
@@ -170,13 +170,13 @@ def test_a_long_chain_of_bodies_is_refused(model_file, files):
 def test_a_constant_in_text_means_what_it_does_to_onnx(model_file, files, literal):
     node = f"c = Constant <value = {literal}> ()"
     words = files(op_onnxtxt=f'<domain: "my"> Op () => (y) {{ {node} y = Cast <to = 1> (c) }}')
-    found = onnxray_json("run", model_file("g () => (y) { y = my.Op() }"), *words)["outputs"][0]["data"]
+    found = first_output(model_file("g () => (y) { y = my.Op() }"), *words)
     assert found == numpy_helper.to_array(onnx.parser.parse_node(node).attribute[0].t).astype(float).tolist()
 
 
 def test_a_constant_with_a_decimal_point_is_a_value(model_file, files):
     words = files(op_onnxtxt='<domain: "my"> Op () => (y) { y = Constant <value = float16[2] {0.5, 2}> () }')
-    assert onnxray_json("run", model_file("g () => (y) { y = my.Op() }"), *words)["outputs"][0]["data"] == [0.5, 2]
+    assert first_output(model_file("g () => (y) { y = my.Op() }"), *words) == [0.5, 2]
 
 
 def test_an_opset_in_text_does_not_wrap_around(files):

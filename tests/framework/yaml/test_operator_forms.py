@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from command import ROOT, onnxray, onnxray_json, refusal
+from command import ROOT, first_output, onnxray, onnxray_json, refusal
 from text_model import parse_model
 
 FORMS = Path(__file__).parent / "fixtures/forms.yaml"
@@ -82,7 +82,7 @@ def test_opsets(model_file, pipeline, version, size):
 def test_a_view_shares_storage_and_runs(model_file, pipeline):
     path = model_file("g (float[2, 2] x) => (y) { r = Neg(x)  f = my.Flat(r)  y = Abs(f) }")
     assert onnxray_json("plan", path, *pipeline())["buffers"]["f"]["view_of"] == "r"
-    assert onnxray_json("run", path, *pipeline(), "-i", "x=1,2,3,4")["outputs"][0]["data"] == [1, 2, 3, 4]
+    assert first_output(path, *pipeline(), "-i", "x=1,2,3,4") == [1, 2, 3, 4]
     onnxray("verify", path, *pipeline())
 
 

@@ -5,6 +5,7 @@ import onnx
 from microsoft_trials import check, int32, node, positive, real, scale, whole, zero
 
 from command import onnxray
+from run_files import load_array
 from trials import Fixed, build, run_words, runtime
 
 
@@ -139,7 +140,7 @@ def test_the_scores_have_the_declared_type(tmp_path):
     model, feeds, _ = build([node("MultiHeadAttention", x, x, x, num_heads=1, outputs=4)], 21)
     model.graph.output[3].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
     onnxray(*run_words(tmp_path, model, feeds))
-    scores = onnx.numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_3.pb"))
+    scores = load_array(tmp_path / "output_3.pb")
     np.testing.assert_allclose(scores, runtime(model, feeds)[3], atol=1e-4, strict=True)
     onnxray("analyze", tmp_path / "model.onnx", "-o", tmp_path / "annotated.onnx")
     assert onnx.load(tmp_path / "annotated.onnx").graph.output[3].type.tensor_type.elem_type == onnx.TensorProto.FLOAT

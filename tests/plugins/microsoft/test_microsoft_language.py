@@ -3,11 +3,11 @@
 from itertools import product
 
 import numpy as np
-import onnx
 import pytest
 from microsoft_trials import check, check_and_load, dice, int32, node, real, whole
 
 from command import onnxray
+from run_files import load_array
 from trials import build, run_words, runtime
 
 
@@ -133,7 +133,7 @@ def test_a_router_gives_all_scores(tmp_path):
     del model.graph.output[0]
     onnxray(*run_words(tmp_path, model, feeds))
     for index, want in enumerate(runtime(model, feeds)):
-        got = onnx.numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{index}.pb"))
+        got = load_array(tmp_path / f"output_{index}.pb")
         np.testing.assert_allclose(got, want, atol=1e-5, strict=True)
 
 

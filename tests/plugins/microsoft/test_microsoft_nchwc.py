@@ -11,6 +11,7 @@ from microsoft_trials import check_and_load, node, real
 from onnx import numpy_helper
 
 from command import onnxray, onnxray_json
+from run_files import load_array
 from text_model import evaluate, parse_model, shapes
 from trials import Fixed, run_words, runtime
 
@@ -95,7 +96,7 @@ def test_a_model_that_the_optimizer_saved(tmp_path):
     for backend in "reference", "cpu":
         onnxray(*run_words(tmp_path, optimized, feeds, backend))
         for index, want in enumerate(expected):
-            got = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{index}.pb"))
+            got = load_array(tmp_path / f"output_{index}.pb")
             np.testing.assert_allclose(got, want, atol=1e-4, strict=True)
     for verb in "analyze", "prepare":
         onnxray_json(verb, saved, "-o", tmp_path / "written.onnx")
@@ -132,5 +133,5 @@ def test_the_size_of_the_blocks_is_read_from_the_model(tmp_path, block, channels
     saved.graph.initializer.append(numpy_helper.from_array(blocked_filters(filters, block), "w"))
     for backend in "reference", "cpu":
         onnxray(*run_words(tmp_path, saved, feeds, backend))
-        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+        got = load_array(tmp_path / "output_0.pb")
         np.testing.assert_allclose(got, runtime(plain, feeds)[0], atol=1e-4, strict=True)

@@ -1,11 +1,10 @@
 """Normalizations, recurrent cells, attention, losses and optimizers with random attributes."""
 
 import numpy as np
-import onnx
 import pytest
-from onnx import numpy_helper
 
 from command import onnxray
+from run_files import load_array
 from text_model import parse_model
 from trials import Dice, Fixed, Trial, compare, reference, run, run_words, runtime
 
@@ -164,7 +163,7 @@ def test_gradient_sums_over_broadcast_axes(tmp_path):
         }}""")
     a, b = Dice(6).tensor(2, 3), Dice(7).tensor(3, low=0.5)
     onnxray(*run_words(tmp_path, model, {"a": a, "b": b}))
-    da, db = (numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{n}.pb")) for n in range(2))
+    da, db = (load_array(tmp_path / f"output_{n}.pb") for n in range(2))
     slope = 1 - np.tanh(a * b) ** 2
     np.testing.assert_allclose(da, slope, atol=1e-5)
     np.testing.assert_allclose(db, (slope * a / b - np.tanh(a * b) / b**2).sum(axis=0), atol=1e-5)

@@ -5,6 +5,7 @@ from ml_trials import check, dice, node, numbers
 from onnx import TensorProto, helper, numpy_helper
 
 from command import onnxray
+from run_files import load_array
 from trials import Fixed, run_words, runtime
 
 WORDS = np.array([["b", "x"], ["a", "c"]], object)
@@ -118,7 +119,7 @@ def test_a_map_of_a_sequence_becomes_a_tensor(tmp_path, labels, reader, attribut
     onnxray(
         *run_words(tmp_path, model(nodes, helper.make_tensor_value_info("x", TensorProto.FLOAT, ["n", 3])), {"x": x})
     )
-    np.testing.assert_array_equal(numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb")), want, strict=True)
+    np.testing.assert_array_equal(load_array(tmp_path / "output_0.pb"), want, strict=True)
 
     onnxray("analyze", tmp_path / "model.onnx", "-o", tmp_path / "annotated.onnx")
     types = {value.name: value.type for value in onnx.load(tmp_path / "annotated.onnx").graph.value_info}

@@ -3,9 +3,9 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 
 from command import onnxray, onnxray_json, refusal
+from run_files import load_array
 from text_model import evaluate, parse_model, shapes
 from trials import run_words, runtime
 
@@ -175,7 +175,7 @@ def test_claims_and_results_match_the_runtime(name, tmp_path, annotated):
         for dim, size, known in zip(claim, want.shape, expected, strict=True):
             assert known is FRESH or evaluate(dim, {"n": n, "m": m}) == size
         onnxray(*run_words(tmp_path, model, feeds))
-        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+        got = load_array(tmp_path / "output_0.pb")
         np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6, strict=True)
 
 

@@ -1,15 +1,16 @@
 """What onnx's own operator tests leave out of the tensor, text and signal kernels, against NumPy."""
 
-import struct
-import zlib
+import io
 
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+from PIL import Image
 
 from command import onnxray
+from run_files import load_array
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def run(tmp_path):
         )
         if status != 0:
             return done.stderr
-        results = [numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{i}.pb")) for i in range(outputs)]
+        results = [load_array(tmp_path / f"output_{i}.pb") for i in range(outputs)]
         return results[0] if outputs == 1 else results
 
     return run_node
@@ -159,12 +160,8 @@ def test_regular_expressions_do_not_backtrack(run):
 
 
 def png(pixels):
-    def chunk(body):
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-
-    header = b"IHDR" + struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    return np.frombuffer(b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + rows) + chunk(b"IEND"), np.uint8)
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return np.frombuffer(file.getvalue(), np.uint8)
 
 
 def test_image_decoder(run):

@@ -1,7 +1,5 @@
 """The backends' fusions in subgraphs and beside redefined operators, and a pipeline's rewrites in `run`."""
 
-import json
-
 import numpy as np
 import onnx
 import pytest
@@ -9,6 +7,7 @@ from preparing import with_weights
 
 from command import fixture_plugin, onnxray, onnxray_json, refusal
 from plain_runtime import open_session
+from run_files import load_array, traced_steps
 
 WEIGHTS = {"w": (4, 4, 3, 3), "m": (6, 6)} | dict.fromkeys(["scale", "shift", "mean", "variance"], (4,))
 X = np.float32(np.random.default_rng(0).standard_normal((1, 4, 6, 6)))
@@ -26,8 +25,8 @@ def run(folder, nodes, *words):
     np.save(folder / "x.npy", X)
     inputs = ["-i", f"x={folder / 'x.npy'}", "-i", "flag=true"]
     onnxray("run", folder / "model.onnx", *inputs, "--outputs", folder, "--trace", folder / "trace.json", *words)
-    steps = [event["name"] for event in json.loads((folder / "trace.json").read_text())["traceEvents"]]
-    return onnx.numpy_helper.to_array(onnx.load_tensor(folder / "output_0.pb")), steps
+    steps = traced_steps(folder / "trace.json")
+    return load_array(folder / "output_0.pb"), steps
 
 
 def in_if(x):
