@@ -9,6 +9,12 @@ from text_model import parse_model
 
 
 @pytest.fixture
+def tmp_path(tmp_path_factory):
+    """pytest would name the folder after the test, whose words a message would then hold just by giving a path."""
+    return tmp_path_factory.mktemp("t")
+
+
+@pytest.fixture
 def model_file(tmp_path):
     """model_file(text or ModelProto, opset=21) saves a model and gives its path."""
     numbers = itertools.count()

@@ -44,7 +44,7 @@ def test_long_axes_are_worked_on_in_parts(tmp_path, family):
     compare(tmp_path, family(Dice(3)), "cpu")
 
 
-def test_a_loop_that_is_cut_short_is_an_error(model_file):
+def test_a_long_loop_is_right_or_an_error(model_file):
     model = model_file("g (float[1,1,300,300] x) => (y) { y = LpPool <kernel_shape = [299,299]> (x) }")
     done = WEBGPU.run(model, "--compare", "reference", status=None)
     assert done.returncode == 0 or "needs longer loops than this WebGPU driver allows" in done.stderr

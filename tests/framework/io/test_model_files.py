@@ -72,7 +72,7 @@ def test_annotating_keeps_all_else_and_twice_is_once(model_file, tmp_path):
     assert metadata(onnx.load(once).graph.initializer[0])["onnx_light.constant"] == "1"
 
 
-def test_nodes_out_of_order_are_sorted_with_a_warning(model_file, tmp_path):
+def test_nodes_out_of_order_are_sorted_with_a_warning(model_file):
     path = model_file("""g (float[2] x, bool c) => (float[2] y) {
         y = If <then_branch = t () => (float[2] u) { u = Neg(a) },
                 else_branch = e () => (float[2] v) { v = Neg(x) }> (c)

@@ -160,7 +160,7 @@ def test_a_node_that_lacks_only_a_constant_is_not_decomposed(tmp_path):
     assert ops(fitted(tmp_path, text, target)) == "ConvTranspose"
 
 
-def test_a_model_whose_nodes_are_all_folded_keeps_an_import(model_file, tmp_path):
+def test_a_model_whose_nodes_are_all_folded_keeps_an_import(model_file):
     path = model_file("""<ir_version: 8, opset_import: ["ai.onnx.preview.training" : 1]>
         g () => (float[1] y, float[1] h) <float r = {0.1}, int64 t = {0}, float[1] x = {1}> {
             y, h = ai.onnx.preview.training.Adagrad(r, t, x, x, x) }""")

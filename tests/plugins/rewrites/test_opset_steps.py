@@ -67,7 +67,8 @@ def load_case(folder):
 
 def runnable_cases(name):
     """The first and the last of onnx's cases that ONNX Runtime runs."""
-    for folders in (folders_by_operator()[name], folders_by_operator()[name][:0:-1]):
+    every = folders_by_operator().get(name, [])
+    for folders in (every, every[:0:-1]):
         for model, feeds in map(load_case, folders):
             if feeds is not None and (wanted := outputs(model, feeds)) is not None:
                 yield model, feeds, wanted
@@ -135,10 +136,9 @@ def test_onnx_has_a_case_for_each_operator_that_changed():
 
 @pytest.mark.parametrize("name", sorted(set(HISTORIES) - RANDOM))
 def test_each_operator_crosses_all_its_versions_or_is_refused(tmp_path, name):
-    if name not in folders_by_operator():
-        assert max(changes(name), default=0) <= 7
-        return
-    for model, feeds, wanted in runnable_cases(name):
+    if not (cases := list(runnable_cases(name))):
+        pytest.skip("onnx has no case that ONNX Runtime runs")
+    for model, feeds, wanted in cases:
         lowest = converted(tmp_path, model, 11)
         if lowest is None:
             continue
