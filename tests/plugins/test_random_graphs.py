@@ -12,21 +12,21 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 
 from command import onnxray, onnxray_json
 from installed_devices import needs_adapter
 from random_graphs import NAMES, RandomGraph, peer
-from text_model import shapes
+from run_files import load_array
+from text_model import evaluate, shapes
+from trials import run_words
 
 SEEDS = range(*map(int, os.environ.get("ONNXRAY_SEEDS", "0:40").split(":")))
-FUNCTIONS = {"min": min, "max": max, "broadcast": lambda *sizes: next((size for size in sizes if size != 1), 1)}
 
 
-def evaluate(text, sizes):
+def value_at(text, sizes):
     """None where the text has a name that `sizes` lacks."""
     try:
-        return eval(str(text), {"__builtins__": FUNCTIONS}, sizes)
+        return evaluate(text, sizes)
     except NameError:
         return None
 
@@ -43,9 +43,9 @@ def check_run(claimed, requirements, sizes, values):
         if re.fullmatch(r"[^\W\d]\w*", str(dim)):
             known.setdefault(dim, size)
     for name, dim, size in pairs:
-        assert evaluate(dim, known) in (size, None), f"{name} is {values[name].shape} at {known}, not {claimed[name]}"
+        assert value_at(dim, known) in (size, None), f"{name} is {values[name].shape} at {known}, not {claimed[name]}"
     for requirement in requirements:
-        assert evaluate(requirement["condition"], known) is not False, f"{requirement} rules out {known}, which runs"
+        assert value_at(requirement["condition"], known) is not False, f"{requirement} rules out {known}, which runs"
 
 
 def graph_and_runs(seed, count):
@@ -89,11 +89,8 @@ def test_shapes_and_requirements_hold_at_random_sizes(seed, tmp_path):
 def test_kernels_give_the_same_values(seed, tmp_path, backend):
     graph, _ = observed(seed, 0)
     model = graph.model()
-    onnx.save(model, tmp_path / "model.onnx")
-    for i, name in enumerate(graph.inputs):
-        onnx.save_tensor(numpy_helper.from_array(graph.values[name], name), tmp_path / f"input_{i}.pb")
-    data = ["--inputs", tmp_path, "--outputs", tmp_path]
-    onnxray("run", tmp_path / "model.onnx", "--backend", backend, "--fallback", *data)
+    feeds = {name: graph.values[name] for name in graph.inputs}
+    onnxray(*run_words(tmp_path, model, feeds, backend), "--fallback")
     for i, output in enumerate(model.graph.output):
-        computed = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{i}.pb"))
+        computed = load_array(tmp_path / f"output_{i}.pb")
         np.testing.assert_allclose(computed, graph.values[output.name], 1e-5, 1e-5, err_msg=output.name, strict=True)

@@ -9,7 +9,9 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from command import onnxray, onnxray_json
-from text_model import shapes
+from plain_runtime import open_session
+from run_files import load_array
+from text_model import evaluate, shapes
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -96,19 +98,11 @@ def build(trials, opset):
 
 
 def runtime(model, feeds):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    return open_session(model).run(None, feeds)
 
 
 def reference(model, feeds):
     return ReferenceEvaluator(model).run(None, feeds)
-
-
-def evaluate(expression, sizes):
-    functions = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
-    return eval(str(expression), {"__builtins__": functions}, sizes)
 
 
 def run_words(folder, model, feeds, backend="reference"):
@@ -122,7 +116,7 @@ def run_words(folder, model, feeds, backend="reference"):
 def run(folder, trials, opset):
     model, feeds, _ = build(trials, opset)
     onnxray(*run_words(folder, model, feeds))
-    return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{n}.pb")) for n in range(len(model.graph.output))]
+    return [load_array(folder / f"output_{n}.pb") for n in range(len(model.graph.output))]
 
 
 def is_claimed_rightly(trial, claim, shape, sizes):

@@ -1,18 +1,25 @@
 """Builds models from ONNX's text syntax, and reads annotations back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import onnx
 
+SIZE_FUNCTIONS = {"min": min, "max": max, "broadcast": lambda *sizes: next((size for size in sizes if size != 1), 1)}
 
-def parse_model(text: str, opset: int = 21) -> onnx.ModelProto:
-    """A text without a header gets IR version 10, `opset`, and version 1 of each other domain that it uses."""
+
+def parse_model(text: str, opset: int = 21, **weights: Any) -> onnx.ModelProto:
+    """A text without a header gets IR version 10, `opset`, and version 1 of each other domain that it uses.
+
+    Each array in `weights` becomes an initializer.
+    """
     if text.lstrip().startswith("<"):
-        return onnx.parser.parse_model(text)
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]>\n{text}')
-    domains = {node.domain for graph in graphs(model.graph) for node in graph.node} - {""}
-    model.opset_import.extend(onnx.helper.make_opsetid(domain, 1) for domain in sorted(domains))
+        model = onnx.parser.parse_model(text)
+    else:
+        model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]>\n{text}')
+        domains = {node.domain for graph in graphs(model.graph) for node in graph.node} - {""}
+        model.opset_import.extend(onnx.helper.make_opsetid(domain, 1) for domain in sorted(domains))
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in weights.items())
     return model
 
 
@@ -39,3 +46,8 @@ def shapes(model: onnx.ModelProto) -> dict[str, list[int | str | None] | None]:
 def metadata(part: Any) -> dict[str, str]:
     """The metadata_props of a model, graph, node, value or initializer."""
     return {entry.key: entry.value for entry in part.metadata_props}
+
+
+def evaluate(expression: object, sizes: Mapping[str, Any]) -> Any:
+    """The value of a written size or condition. Raises NameError for a name that `sizes` lacks."""
+    return eval(str(expression), {"__builtins__": SIZE_FUNCTIONS}, sizes)

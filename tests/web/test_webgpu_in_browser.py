@@ -13,7 +13,8 @@ from web_models import drop, launch, settle
 import layer_trials
 import operator_trials
 from command import ROOT, onnxray
-from device_runs import with_weights
+from run_files import load_array
+from text_model import parse_model
 from trials import Dice, build, is_close, run_words
 
 # Keeps the devices that the package asks for, so that a test can take them away.
@@ -84,7 +85,7 @@ def assert_like_stored(script, tmp_path, case, data, *words, tolerance=1e-3):
     found = outputs_in_browser(script, f"{case.name}/model.onnx", inputs, *words)
     assert len(found) == len(list(data.glob("output_*.pb")))
     for number, array in enumerate(found):
-        expected = numpy_helper.to_array(onnx.load_tensor(data / f"output_{number}.pb"))
+        expected = load_array(data / f"output_{number}.pb")
         is_exact = expected.dtype.kind in "iub"
         assert np.array_equal(array, expected) if is_exact else is_close(array, expected, tolerance), (case, number)
 
@@ -179,7 +180,7 @@ def classifier(model_file, tmp_path):
     text = "g (float[1,3,224,224] x) => (y) { c = Conv(x, w) p = GlobalAveragePool(c) y = Flatten(p) }"
     (tmp_path / "labels.txt").write_text("red\n<b>green</b>\nblue\n")
     Image.new("RGB", (300, 260), (90, 200, 20)).save(tmp_path / "picture.png")
-    model = model_file(with_weights(text, w=np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1)))
+    model = model_file(parse_model(text, w=np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1)))
     return model, tmp_path / "labels.txt", tmp_path / "picture.png"
 
 

@@ -11,8 +11,9 @@ from microsoft_trials import check_and_load, node, real
 from onnx import numpy_helper
 
 from command import onnxray, onnxray_json
-from text_model import parse_model, shapes
-from trials import Fixed, evaluate, run_words, runtime
+from run_files import load_array
+from text_model import evaluate, parse_model, shapes
+from trials import Fixed, run_words, runtime
 
 DOMAIN = "com.microsoft.nchwc"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 implies a size of the blocks")
@@ -95,7 +96,7 @@ def test_a_model_that_the_optimizer_saved(tmp_path):
     for backend in "reference", "cpu":
         onnxray(*run_words(tmp_path, optimized, feeds, backend))
         for index, want in enumerate(expected):
-            got = numpy_helper.to_array(onnx.load_tensor(tmp_path / f"output_{index}.pb"))
+            got = load_array(tmp_path / f"output_{index}.pb")
             np.testing.assert_allclose(got, want, atol=1e-4, strict=True)
     for verb in "analyze", "prepare":
         onnxray_json(verb, saved, "-o", tmp_path / "written.onnx")
@@ -124,8 +125,7 @@ def test_the_size_of_the_blocks_is_read_from_the_model(tmp_path, block, channels
     """The filters' count, their padding, a planar or padded input, or a Reshape shows it, whatever the processor."""
     feeds, filters = {"x": real(2, channels, 4, 5)}, real(count, channels, 3, 2)
     header = f"g (float[n, {channels}, 4, 5] x) => (y)"
-    plain = parse_model(f"{header} {{ y = Conv(x, w) }}")
-    plain.graph.initializer.append(numpy_helper.from_array(filters, "w"))
+    plain = parse_model(f"{header} {{ y = Conv(x, w) }}", w=filters)
     reorder = f"{DOMAIN}.ReorderInput" if channels >= block else "Identity"
     regroup = "five = Reshape(c, split)  d = Reshape(five, joined)" if broadcasts else "d = Identity(c)"
     saved = parse_model(f"""{header} <int64[5] split = {{0, -1, 0, 0, {block}}}, int64[4] joined = {{0, -1, 0, 0}}> {{
@@ -133,5 +133,5 @@ def test_the_size_of_the_blocks_is_read_from_the_model(tmp_path, block, channels
     saved.graph.initializer.append(numpy_helper.from_array(blocked_filters(filters, block), "w"))
     for backend in "reference", "cpu":
         onnxray(*run_words(tmp_path, saved, feeds, backend))
-        got = numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+        got = load_array(tmp_path / "output_0.pb")
         np.testing.assert_allclose(got, runtime(plain, feeds)[0], atol=1e-4, strict=True)
