@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onnxray/registry.h"
 #include "onnxray/results/shapes.h"
 
 namespace onnxray::tools {
@@ -24,6 +25,11 @@ std::string name_list(std::span<const Value* const> values) {
 
 std::string operator_name(const Node& node) {
   return printable(node.domain().empty() ? node.op_type() : node.domain() + ':' + node.op_type());
+}
+
+bool lacks_shape_rule(const Registry& registry, const Node& node) {
+  const Operator* definition = registry.find_operator(node);
+  return definition != nullptr ? !definition->shape : node.graph().model().find_function(node) == nullptr;
 }
 
 std::vector<std::pair<std::string_view, const Graph*>> labelled_subgraphs(const Node& node) {

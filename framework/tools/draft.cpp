@@ -109,9 +109,7 @@ std::optional<std::string> draft_operator_file(Analyses& analyses) {
   std::map<std::pair<std::string, std::string>, Nodes> unknown;
   for (const Graph* graph : all_graphs(analyses.model())) {
     for (const Node* node : graph->nodes()) {
-      const Operator* definition = registry.find_operator(*node);
-      if ((definition == nullptr || !definition->shape) && graph->model().find_function(*node) == nullptr)
-        unknown[{node->domain(), node->op_type()}].push_back(node);
+      if (lacks_shape_rule(registry, *node)) unknown[{node->domain(), node->op_type()}].push_back(node);
     }
   }
   if (unknown.empty()) return std::nullopt;

@@ -10,7 +10,6 @@
 #include "onnxray/flow/walk.h"
 #include "onnxray/stop.h"
 #include "onnxray/tools/target.h"
-#include "onnxray/tools/target_profile.h"
 #include "schemas.h"
 
 namespace onnxray::opsets {
@@ -77,10 +76,10 @@ class Conversion {
   void check_kernels(const Model& original) {
     constexpr const char* runtime = "onnxruntime";
     if (!tools::Target::is_installed(runtime)) return;
-    const tools::TargetProfile profile(runtime);
+    const auto profile = tools::Target::load(runtime);
     const auto refusals_of = [&](const Model& model) {
       Analyses analyses(draft_.registry, model, draft_.settings);
-      return profile.refusals(analyses);
+      return profile.refusals_with_nodes(analyses);
     };
     const auto refusals = refusals_of(model_);
     if (refusals.empty() || !refusals_of(original).empty()) return;

@@ -12,16 +12,16 @@
 #include "onnxray/imports.h"
 #include "onnxray/results/precision.h"
 #include "onnxray/stop.h"
-#include "onnxray/tools/target_profile.h"
+#include "onnxray/tools/target.h"
 #include "schemas.h"
 
 namespace onnxray::opsets {
 namespace {
 
-using tools::TargetProfile;
+using tools::Target;
 
 /// The opset nearest to the model's among those of the target that have the most of its operators.
-int best_opset(const TargetProfile& target, const Model& model, int own) {
+int best_opset(const Target& target, const Model& model, int own) {
   const OpsetRange allowed = target.opsets("");
   const std::vector<const Node*> nodes = rewrites::all_nodes(model);
   const auto distance = [&](int opset) {
@@ -40,7 +40,7 @@ int best_opset(const TargetProfile& target, const Model& model, int own) {
 class TargetFitter {
  public:
   explicit TargetFitter(RewriteContext& context)
-      : context_(context), target_(context.option<std::string>("target")), draft_(draft_of(context)) {}
+      : context_(context), target_(Target::load(context.option<std::string>("target"))), draft_(draft_of(context)) {}
 
   void run() {
     for (const Node* node : rewrites::all_nodes(draft_.model)) places_[node] = node->place();
@@ -57,7 +57,7 @@ class TargetFitter {
         context_.count_change();
       }
       Analyses analyses(draft_.registry, draft_.model, draft_.settings);
-      const std::vector<TargetProfile::Refusal> refusals = all_refusals(analyses);
+      const std::vector<Target::Refusal> refusals = all_refusals(analyses);
       if (refusals.empty()) break;
       if (!can_edit || sweep == most_sweeps) throw Error(refusal_of_model(refusals));
       if (can_move && leave_early_opset()) continue;
@@ -97,8 +97,8 @@ class TargetFitter {
   }
 
   /// Those of the target, and those of ONNX for the nodes that were made here.
-  std::vector<TargetProfile::Refusal> all_refusals(Analyses& analyses) {
-    std::vector<TargetProfile::Refusal> refusals = target_.refusals(analyses);
+  std::vector<Target::Refusal> all_refusals(Analyses& analyses) {
+    std::vector<Target::Refusal> refusals = target_.refusals_with_nodes(analyses);
     for (const Node* node : rewrites::all_nodes(draft_.model)) {
       if (&draft_.origin(*node) == node) continue;
       draft_.begin_sweep();
@@ -109,7 +109,7 @@ class TargetFitter {
   }
 
   /// Returns whether it changed anything.
-  bool mend(const std::vector<TargetProfile::Refusal>& refusals, Analyses& analyses, bool is_last_resort) {
+  bool mend(const std::vector<Target::Refusal>& refusals, Analyses& analyses, bool is_last_resort) {
     draft_.begin_sweep();
     const Stages stages(draft_.registry, draft_.model);
     const std::set<const Value*> narrow = proved_narrow(refusals, analyses);
@@ -151,7 +151,7 @@ class TargetFitter {
   }
 
   /// The int64 inputs and outputs of these nodes that fit int32. Bounds are asked for before any edit.
-  std::set<const Value*> proved_narrow(const std::vector<TargetProfile::Refusal>& refusals, Analyses& analyses) const {
+  std::set<const Value*> proved_narrow(const std::vector<Target::Refusal>& refusals, Analyses& analyses) const {
     const auto is_replaceable = [](const Value* input) {
       return input->initializer() && !input->is_fixed_initializer();
     };
@@ -172,7 +172,7 @@ class TargetFitter {
   }
 
   /// Computes the constants that these nodes give or read, though `fold_constants` found them too large or quantized.
-  bool fold_inputs(const std::vector<TargetProfile::Refusal>& refusals) {
+  bool fold_inputs(const std::vector<Target::Refusal>& refusals) {
     std::vector<const Node*> wanted;
     for (const auto& [node, diagnostic] : refusals) {
       if (node != nullptr && &node->graph().model() == &draft_.model) wanted.push_back(node);
@@ -193,7 +193,7 @@ class TargetFitter {
   }
 
   /// One note for each node of the model that is in the way, with what became of it.
-  [[nodiscard]] Diagnostic refusal_of_model(const std::vector<TargetProfile::Refusal>& refusals) const {
+  [[nodiscard]] Diagnostic refusal_of_model(const std::vector<Target::Refusal>& refusals) const {
     Diagnostic all{"", "the model cannot be made to meet the target " + in_quotes(target_.name())};
     std::set<const Node*> listed;
     for (const auto& [node, diagnostic] : refusals) {
@@ -217,7 +217,7 @@ class TargetFitter {
   }
 
   RewriteContext& context_;
-  const TargetProfile target_;
+  const Target target_;
   Draft draft_;
   int64_t bytes_to_fold_ = most_folded_bytes(draft_.model);
   /// Of the nodes that the model had at first.

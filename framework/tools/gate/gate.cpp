@@ -26,10 +26,8 @@ std::vector<Diagnostic> unproved_declarations(Analyses& analyses) {
   const auto is_believed = [&](const Value* output) { return output != nullptr && shapes.type(*output).shape; };
   for (const Graph* graph : all_graphs(analyses.model())) {
     for (const Node* node : shapes.inference().may_run(*graph) ? graph->nodes() : std::span<const Node* const>()) {
-      const Operator* definition = analyses.registry().find_operator(*node);
-      const bool lacks_rule =
-          definition != nullptr ? !definition->shape : graph->model().find_function(*node) == nullptr;
-      if (!lacks_rule || std::ranges::none_of(node->outputs(), is_believed)) continue;
+      if (!tools::lacks_shape_rule(analyses.registry(), *node) || std::ranges::none_of(node->outputs(), is_believed))
+        continue;
       failures.push_back({node->place(),
                           tools::operator_name(*node) + " has no shape rule, so its shapes are not proved",
                           {"define it, or give the shape pass `declared_shapes: trust`"}});

@@ -7,7 +7,6 @@
 
 #include "onnxray/flow/walk.h"
 #include "onnxray/stop.h"
-#include "onnxray/tools/target_profile.h"
 #include "targets/node_check.h"
 
 namespace onnxray::tools {
@@ -34,7 +33,7 @@ std::vector<Diagnostic> version_refusals(const Profile& profile, const Model& mo
 
 /// `calls` names the calls that the graph is in.
 void add_refusals(const ModelView& view, const Graph& graph, const std::string& calls, Analyses& analyses,
-                  std::vector<TargetProfile::Refusal>& refusals) {
+                  std::vector<Target::Refusal>& refusals) {
   for (const Node* node : graph.nodes()) {
     check_stop();
     if (const std::vector<Shortfall> found = shortfalls_of(view, *node); !found.empty()) {
@@ -52,15 +51,6 @@ void add_refusals(const ModelView& view, const Graph& graph, const std::string& 
     for (const Graph* region : regions_of(*node))
       add_refusals(view, *region, is_call ? " in the body of " + node->place() + calls : calls, analyses, refusals);
   }
-}
-
-std::vector<TargetProfile::Refusal> all_refusals(const Profile& profile, Analyses& analyses) {
-  check_names(profile, analyses.registry());
-  std::vector<TargetProfile::Refusal> found;
-  for (Diagnostic& refusal : version_refusals(profile, analyses.model()))
-    found.push_back({nullptr, std::move(refusal)});
-  add_refusals(ModelView(profile, analyses), analyses.model().graph(), "", analyses, found);
-  return found;
 }
 
 }  // namespace
@@ -100,32 +90,33 @@ const std::string& Target::name() const { return profile_->name; }
 
 std::vector<Diagnostic> Target::refusals(Analyses& analyses) const {
   std::vector<Diagnostic> found;
-  for (auto& refusal : targets::all_refusals(*profile_, analyses)) found.push_back(std::move(refusal.diagnostic));
+  for (auto& refusal : refusals_with_nodes(analyses)) found.push_back(std::move(refusal.diagnostic));
   return found;
 }
 
-TargetProfile::TargetProfile(const std::string& name_or_path)
-    : profile_(std::make_shared<targets::Profile>(targets::read_profile(targets::profile_path(name_or_path, "")))) {}
+std::vector<Target::Refusal> Target::refusals_with_nodes(Analyses& analyses) const {
+  const Model& model = analyses.model();
+  targets::check_names(*profile_, analyses.registry());
+  std::vector<Refusal> found;
+  for (Diagnostic& refusal : targets::version_refusals(*profile_, model))
+    found.push_back({nullptr, std::move(refusal)});
+  targets::add_refusals(targets::ModelView(*profile_, analyses), model.graph(), "", analyses, found);
+  return found;
+}
 
-const std::string& TargetProfile::name() const { return profile_->name; }
-
-OpsetRange TargetProfile::opsets(std::string_view domain) const {
+OpsetRange Target::opsets(std::string_view domain) const {
   const auto found = profile_->opsets.find(domain);
   return found != profile_->opsets.end() ? found->second.content : OpsetRange();
 }
 
-std::optional<int64_t> TargetProfile::newest_ir_version() const {
+std::optional<int64_t> Target::newest_ir_version() const {
   return profile_->newest_ir_version ? std::optional(profile_->newest_ir_version->content) : std::nullopt;
 }
 
-bool TargetProfile::has_operator(const Node& node, std::optional<int> opset) const {
+bool Target::has_operator(const Node& node, std::optional<int> opset) const {
   const targets::Entry* entry = profile_->find(node);
   const auto fits = [&](const targets::Form& form) { return !opset || form.opsets.content.contains(*opset); };
   return entry != nullptr && std::ranges::any_of(entry->forms, fits);
-}
-
-std::vector<TargetProfile::Refusal> TargetProfile::refusals(Analyses& analyses) const {
-  return targets::all_refusals(*profile_, analyses);
 }
 
 }  // namespace onnxray::tools

@@ -15,7 +15,7 @@ const Value& GapFinder::first_without_rank(const Value& value) {
   const Value* first = &value;
   while (!firsts_.contains(first)) {
     path.insert(first);
-    if (first->producer() != nullptr && lacks_rule(*first->producer())) break;
+    if (first->producer() != nullptr && lacks_shape_rule(registry_, *first->producer())) break;
     std::vector<const Value*> sources = handed_to(registry_, *first);
     if (const Node* node = first->producer())
       sources.insert(sources.end(), node->inputs().begin(), node->inputs().end());
@@ -53,7 +53,7 @@ Gap GapFinder::size_gap(const Value& value, const Dim& symbol, const Loss& origi
   const auto inputs = origin.node->inputs();
   const auto rankless =
       std::find_if(inputs.begin(), inputs.end(), [&](const Value* input) { return lacks_rank(input); });
-  if (rankless != inputs.end() && !lacks_rule(*origin.node)) return rank_gap(**rankless, name);
+  if (rankless != inputs.end() && !lacks_shape_rule(registry_, *origin.node)) return rank_gap(**rankless, name);
   return {name, origin.node->place(), origin.reason, remedy_at(*origin.node)};
 }
 
@@ -61,13 +61,8 @@ bool GapFinder::lacks_rank(const Value* value) const {
   return value != nullptr && innermost_shape(shapes_.type(*value)) == nullptr;
 }
 
-bool GapFinder::lacks_rule(const Node& node) const {
-  const Operator* definition = registry_.find_operator(node);
-  return definition != nullptr ? !definition->shape : node.graph().model().find_function(node) == nullptr;
-}
-
 std::string GapFinder::remedy_at(const Node& node) const {
-  if (!lacks_rule(node)) return "";
+  if (!lacks_shape_rule(registry_, node)) return "";
   return "give " + operator_name(node) + " a shape rule, in a plugin or an operator file; `onnxray define` drafts one";
 }
 

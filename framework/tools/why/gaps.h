@@ -19,7 +19,6 @@ class GapFinder {
   Gap rank_gap(const Value& value, std::string what);
   Gap size_gap(const Value& value, const Dim& symbol, const Loss& origin);
   [[nodiscard]] bool lacks_rank(const Value* value) const;
-  [[nodiscard]] bool lacks_rule(const Node& node) const;
   [[nodiscard]] std::string remedy_at(const Node& node) const;
 
   const Registry& registry_;

@@ -37,7 +37,7 @@ TEST_CASE("element types have the limits of their formats") {
 }
 
 TEST_CASE("element types are found by name and number") {
-  for (int number = 1; number <= 26; ++number) {
+  for (int number = 1; number <= 28; ++number) {
     const ElementType type = element_type_from_number(number);
     CHECK(parse_element_type(name_of(type)) == type);
   }

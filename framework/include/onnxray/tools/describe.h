@@ -23,6 +23,8 @@ inline std::string domain_name(const std::string& domain) { return domain.empty(
 ONNXRAY_API std::string name_list(std::span<const Value* const> values);
 /// `Relu`, or `com.example:ScaledLinear`; safe to print.
 ONNXRAY_API std::string operator_name(const Node& node);
+/// Whether the node is no call, and its operator is unknown or has no shape rule.
+ONNXRAY_API bool lacks_shape_rule(const Registry& registry, const Node& node);
 /// The graphs of a node, each with the name of its attribute.
 ONNXRAY_API std::vector<std::pair<std::string_view, const Graph*>> labelled_subgraphs(const Node& node);
 
