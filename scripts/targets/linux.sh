@@ -37,7 +37,7 @@ package() {
 
 check() {
   local wheel root=$build/root
-  wheel=$(echo dist/onnxray-*"$policy".whl)
+  wheel=$(echo "$build"/wheel/repaired/*.whl)
   "$builder/bin/auditwheel" show "$wheel" | tr '\n' ' ' | grep -E 'following platform tag: *"manylinux_2_(17|2[4-8])_'
   (($(stat -c %s "$wheel") < 15000000))
 

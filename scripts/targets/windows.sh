@@ -7,6 +7,7 @@ libraries+=("${decoders[@]}")
 package() {
   cmake -S . -B "$build" --toolchain "$toolchain" -DONNXRAY_BUILD_TESTS=ON -DONNXRAY_TEST_PYTHON=
   cmake --build "$build"
+  rm -rf "$build/package"
   cpack --config "$build/CPackConfig.cmake" -B "$build/package"
   cp "$build"/package/*.zip dist/
 }
@@ -19,6 +20,6 @@ check() {
   wineserver --persistent && wineboot >/dev/null 2>&1
   trap 'wineserver --kill' EXIT
   ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
-  rm -rf "$build/unpacked" && unzip -q dist/onnxray-*-windows-amd64.zip -d "$build/unpacked"
+  rm -rf "$build/unpacked" && unzip -q "$build"/package/*.zip -d "$build/unpacked"
   check_port "$build"/unpacked/* wine x86_64-w64-mingw32-g++-posix tests/ports/check_windows.py
 }
