@@ -126,6 +126,36 @@ def test_a_node_that_fails_on_some_data_counts_though_no_output_needs_it(check, 
     assert diff(checked, plain)["verdict"] == diff(checked, checked)["verdict"] == "equal"
 
 
+@pytest.mark.parametrize(
+    ("check", "length"),
+    [
+        ("Mod(one, zero)", 1),
+        ("Div(one, zero)", 1),
+        ("Div(one, size)", 0),
+        ("Mod(size, size)", 0),
+        ("Squeeze(one, size)", 3),
+        ("Unsqueeze(one, size)", 3),
+        ("ReduceSum(one, size)", 3),
+        ("CumSum(one, size)", 3),
+        ("Gather(one, size)", 3),
+        ("Slice(one, zero, one, size)", 3),
+        ("Slice(one, zero, one, zero, size)", 0),
+        ("TopK(one, size)", 3),
+        ("Reshape(one, size)", 3),
+    ],
+)
+def test_so_does_one_that_fails_on_constants_or_sizes(check, length, diff):
+    text = "g (float[n] x) => (y) <int64[1] zero = {{0}}, int64[1] one = {{1}}> {{ size = Shape(x) {} y = Relu(x) }}"
+    outputs = "unread, places" if check.startswith("TopK") else "unread"
+    plain, checked = text.format(""), text.format(f"{outputs} = {check}")
+    feeds = {"x": np.ones(length, np.float32)}
+    runtime(parse_model(plain), feeds)
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        runtime(parse_model(checked), feeds)
+    assert diff(plain, checked)["verdict"] != "equal"
+    assert diff(checked, plain)["verdict"] == diff(checked, checked)["verdict"] == "equal"
+
+
 def test_the_last_bit_of_a_weight_counts_where_nothing_was_folded(diff):
     a, b = (model("p = MatMul(x, w) q = Add(p, b) y = Mul(q, c41)") for _ in range(2))
     weights = next(tensor for tensor in b.graph.initializer if tensor.name == "w")

@@ -239,7 +239,9 @@ Numbering::Outputs Numbering::by_folding(const Node& node, const Operator& defin
       outputs[output.output_index()] = table.constant(StoredTensor::of(data[output.output_index()].tensor()));
     });
   } catch (const Error&) {
-    return std::nullopt;  // it may be in a branch that never runs
+    // It fails whenever it runs, though it may be in a branch that never does.
+    applied.emplace(table.number(Key("fails").add(id)), &node);
+    return std::nullopt;
   }
   return table.results[id] = outputs;
 }
@@ -308,12 +310,13 @@ std::vector<Term> Numbering::outputs_of(const Node& node) {
   if (!outputs) outputs = by_rule(node, *definition);
   if (!outputs) outputs = as_view(node, *definition);
   if (!outputs) return as_function(node, definition);
-  // Inference may know the only shape with which the node can succeed, though data must still name it.
+  // Inference may know the only shape with which the node can succeed, though data must still name it. Sizes that
+  // follow from the inputs' are covered by the requirements, but not such axes.
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     if (node.input(index) == nullptr) continue;
     const Term& term = terms_[*node.input(index)];
-    const bool shapes_output = definition->size_inputs.contains(index) || definition->axes_inputs.contains(index);
-    if (shapes_output && !term.content && table.sizes_row(term.source.id) == nullptr)
+    const bool has_open_sizes = definition->size_inputs.contains(index) && table.sizes_row(term.source.id) == nullptr;
+    if (!term.content && (has_open_sizes || definition->axes_inputs.contains(index)))
       applies(node, table.number(key_of(node, definition)));
   }
   return std::move(*outputs);
