@@ -84,6 +84,8 @@ template <class T, class Combine> std::vector<T> accumulated(const NodeContext& 
 }
 
 void infer_accumulation(ShapeContext& node, const Accumulation& accumulation) {
+  strict_flag(node, "exclusive", 0);
+  strict_flag(node, "reverse", 0);
   keep_shape(node);
   if (node.input(1).has_rank()) node.require(eq(node.input(1).element_count(), 1), "axis must have one element");
   const std::optional<Sizes> axis = node.input(1).known_integers();

@@ -4,6 +4,7 @@
 #include "onnx/math/groups.h"
 #include "onnx/math/numbers.h"
 #include "onnxray/opkit/broadcasting.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::math {
 namespace {
@@ -90,8 +91,7 @@ const BinaryFunction& chosen_remainder(const NodeContext& node) {
                                             std::fmod,
                                             [](Whole a, Whole b) { return a % divisor(b); },
                                             &ElementMath::truncated_remainder};
-  if (node.flag("fmod") && node.attribute<int64_t>("fmod") != 1) node.fail("fmod must be 0 or 1");
-  return node.flag("fmod") ? truncated : floored;
+  return strict_flag(node, "fmod", 0) ? truncated : floored;
 }
 
 const BinaryFunction& chosen_shift(const NodeContext& node) {

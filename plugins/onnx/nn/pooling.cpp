@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::nn {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 using PoolKernel = void (*)(KernelContext&, const Window&);
 
 void infer_pool(ShapeContext& node) {
+  strict_flag(node, "storage_order", 0);
   node.set_type(1, ElementType::Int64);
   const Shape x = node.input(0).with_rank(node.attribute<Sizes>("kernel_shape").size() + 2).shape();
   const Shape y = image_shape(x[0], x[1], pooled_sizes(node, spatial(x)));

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "onnx/nn/parts.h"
+#include "onnxray/opkit/choice.h"
 
 namespace onnxray::ops::nn {
 namespace {
@@ -34,6 +35,7 @@ struct Box {
 };
 
 void infer_suppression(ShapeContext& node) {
+  strict_flag(node, "center_point_box", 0);
   const Shape scores = node.input(1).with_rank(3).shape();
   require_shape(node, 0, {scores[0], scores[2], 4}, "the shape of boxes and [batch, boxes, 4] by the scores");
   Dim per_class = node.has_input(2) ? scores[2] : 0;

@@ -141,6 +141,7 @@ void run_non_zero(KernelContext& node) {
 
 void infer_top_k(ShapeContext& node) {
   strict_flag(node, "largest", 1);
+  strict_flag(node, "sorted", 1);
   node.set_type(1, ElementType::Int64);
   Shape shape = node.input(0).shape();
   Dim& size = shape[node.axis(node.attribute<int64_t>("axis"), shape.size())];
