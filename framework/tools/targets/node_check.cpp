@@ -26,6 +26,7 @@ class FormCheck final : detail::Evaluator {
   std::vector<Shortfall> shortfalls() && {
     for (const auto& [name, types] : form_.types) {
       for (const Value* value : values_named(name)) check_type(*value, types);
+      check_one_type(name, types.place);
     }
     for (const auto& [name, place] : form_.constants) {
       for (const Value* value : values_named(name)) check_constant(*value, name, place);
@@ -48,9 +49,13 @@ class FormCheck final : detail::Evaluator {
     return values;
   }
 
+  [[nodiscard]] std::optional<std::string> type_of(const Value& value) const {
+    const std::optional<std::string> proved = detail::type_name(known(value).type);
+    return proved ? proved : detail::type_name(value.declared_type());
+  }
+
   void check_type(const Value& value, const Stated<TypeNames>& allowed) {
-    std::optional<std::string> type = detail::type_name(known(value).type);
-    if (!type) type = detail::type_name(value.declared_type());
+    const std::optional<std::string> type = type_of(value);
     if (type && std::ranges::count(allowed.content, *type) != 0) return;
     // Values of one name mostly have one type, and it is enough to say it once.
     if (!refused_types_.emplace(&allowed, type.value_or("")).second) return;
@@ -61,6 +66,20 @@ class FormCheck final : detail::Evaluator {
         fmt::format("the type of {} is {}, and the target takes {}{}", in_quotes(value.name()),
                     type.value_or("unknown"), fmt::join(shown, ", "),
                     hidden == 0 ? "" : fmt::format(" and {} more", hidden)));
+  }
+
+  /// A name that the form lists for several inputs is a type variable.
+  void check_one_type(const std::string& name, const std::string& place) {
+    const Value* first = nullptr;
+    for (size_t i = 0; i < std::min(form_.inputs.names.size(), node_.inputs().size()); ++i) {
+      const Value* input = node_.input(i);
+      if (input == nullptr || form_.inputs.names[i] != name || !type_of(*input)) continue;
+      if (first == nullptr) first = input;
+      if (type_of(*input) == type_of(*first)) continue;
+      return add(true, place,
+                 fmt::format("{} is {} and {} is {}, and the target takes them in one type", in_quotes(first->name()),
+                             type_of(*first).value(), in_quotes(input->name()), type_of(*input).value()));
+    }
   }
 
   void check_constant(const Value& value, const std::string& name, const std::string& place) {
