@@ -133,6 +133,13 @@ void infer_binary(ShapeContext& node, const BinaryFunction& function) {
   if (function.kind == BinaryKind::Total) follow_occurring(node, function.symbolic);
 }
 
+void infer_remainder(ShapeContext& node) {
+  constexpr int first_opset_that_floors_floats = 28;
+  if (node.opset() < first_opset_that_floors_floats && is_floating(node.input(0).element_type()) && !node.flag("fmod"))
+    node.fail("floats need fmod = 1");
+  infer_binary(node, chosen_remainder(node));
+}
+
 template <class T> void combine_numbers(const Tensor& a, const Tensor& b, const Tensor& result, T (*function)(T, T)) {
   std::vector<T> numbers = numbers_of<T>(a, result.shape());
   const std::vector<T> others = numbers_of<T>(b, result.shape());
@@ -184,7 +191,7 @@ void register_binary(Registry& registry) {
     }
     define_binary(registry, function.name, {since}, always);
   }
-  define_binary(registry, "Mod", {10}, chosen_remainder).attribute("fmod", 0);
+  define_binary(registry, "Mod", {10}, chosen_remainder).attribute("fmod", 0).shape(infer_remainder);
   define_binary(registry, "BitShift", {11}, chosen_shift).attributes({"direction"});
 }
 

@@ -163,6 +163,7 @@ REFUSED = [
     (graph("float[3] x", "y = CumSum<reverse=-1>(x, a)", a=[0]), "reverse is -1"),
     (graph("float[1, 1, 5] x", "y = MaxPool<kernel_shape=[2], storage_order=2>(x)"), "storage_order is 2"),
     (graph("float[1, 2, 4] b, float[1, 1, 2] s", "y = NonMaxSuppression<center_point_box=2>(b, s)"), "box is 2"),
+    (graph("float[3] x", "y = Mod(x, x)"), "floats need fmod"),
     (graph("float[3] x", "y = Unique<sorted=2>(x)"), "sorted is 2"),
     (graph("float[3] x", "y = Cast<to=17, saturate=2>(x)"), "saturate is 2"),
     (sliced(0, 1, 0), "step must not be 0"),
