@@ -156,6 +156,20 @@ def test_so_does_one_that_fails_on_constants_or_sizes(check, length, diff):
     assert diff(checked, plain)["verdict"] == diff(checked, checked)["verdict"] == "equal"
 
 
+def test_indices_of_two_types_are_not_those_of_one(diff):
+    text = "g (float[4] x) => (y) <{}[1] start = {{1}}, int64[1] end = {{3}}> {{ y = Slice(x, start, end) }}"
+    with pytest.raises(Exception, match="bound to different types"):
+        runtime(parse_model(text.format("int32")), {"x": np.ones(4, np.float32)})
+    assert "in one type" in diff(text.format("int64"), text.format("int32"))["unproved"][0]["message"]
+
+
+def test_a_loop_is_stopped_before_it_fills_the_memory(model_file):
+    text = """g (float[4096] x) => (last, all) <int64 twice = {{2}}> {{
+        last, all = Loop({}, "", x) <body = b (int64 i, bool c, float[?] p) => (bool d, float[?] q, float[?] r) {{
+            d = Identity(c)  q = Concat <axis = 0> (p, x)  r = Neg(x) }}> }}"""
+    assert "(Loop): it was stopped" in refusal("diff", model_file(text.format("twice")), model_file(text.format('""')))
+
+
 def test_the_last_bit_of_a_weight_counts_where_nothing_was_folded(diff):
     a, b = (model("p = MatMul(x, w) q = Add(p, b) y = Mul(q, c41)") for _ in range(2))
     weights = next(tensor for tensor in b.graph.initializer if tensor.name == "w")

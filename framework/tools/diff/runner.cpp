@@ -10,15 +10,20 @@ class MainGraphSupervisor final : public execution::Supervisor {
   MainGraphSupervisor(const Graph& graph, const ModelRunner::Watch& watch, ModelRunner::Progress& progress)
       : graph_(graph), watch_(watch), progress_(progress) {}
 
-  std::vector<Datum> run_graph(const Graph& /*graph*/, std::span<const Datum> /*inputs*/,
-                               const Proceed& proceed) override {
-    if (++progress_.graphs > progress_.most_graphs) throw ModelRunner::Endless();
+  std::vector<Datum> run_graph(const Graph& graph, std::span<const Datum> inputs, const Proceed& proceed) override {
+    const bool is_iteration = graph.parent() != nullptr && !inputs.empty();
+    if (is_iteration && ++progress_.work > progress_.most_work) throw ModelRunner::Endless();
     return proceed();
   }
   std::vector<Datum> run_node(const Node& node, std::span<const Datum> /*operands*/, const Proceed& proceed) override {
-    if (&node.graph() != &graph_) return proceed();
-    progress_.running = &node;
+    const bool is_watched = &node.graph() == &graph_;
+    if (is_watched) progress_.running = &node;
     std::vector<Datum> outputs = proceed();
+    for (const Datum& output : outputs) {
+      if (output.kind() == Datum::Kind::Tensor)
+        progress_.work += byte_size(output.tensor().element_type(), output.tensor().size()) / 1024;
+    }
+    if (!is_watched) return outputs;
     progress_.running = nullptr;
     if (watch_) for_each_present(node.outputs(), [&](const Value& one) { watch_(one, outputs[one.output_index()]); });
     return outputs;
@@ -55,8 +60,8 @@ std::vector<Diagnostic> ModelRunner::refusals() const {
   return found;
 }
 
-std::map<const Value*, Datum> ModelRunner::run(const Inputs& inputs, const Watch& watch, int64_t most_graphs) {
-  progress_ = {most_graphs};
+std::map<const Value*, Datum> ModelRunner::run(const Inputs& inputs, const Watch& watch, int64_t most_work) {
+  progress_ = {most_work};
   MainGraphSupervisor supervisor(graph_, watch, progress_);
   if (observer_ != nullptr) observer_->begin(graph_.nodes().size());
   std::vector<Datum> data =

@@ -13,8 +13,8 @@ class ModelRunner {
   /// No Error, so that the executor lets it pass.
   struct Endless {};
   struct Progress {
-    int64_t most_graphs = 0;
-    int64_t graphs = 0;
+    int64_t most_work = 0;
+    int64_t work = 0;
     const Node* running = nullptr;
   };
 
@@ -23,10 +23,10 @@ class ModelRunner {
   /// Each node that has no kernel.
   [[nodiscard]] std::vector<Diagnostic> refusals() const;
   /// Gives the outputs by their values. Throws Error if the model refuses the data.
-  /// Throws Endless once it has entered more than `most_graphs` graphs, as iterations of loops do.
-  std::map<const Value*, Datum> run(const Inputs& inputs, const Watch& watch, int64_t most_graphs = INT64_MAX);
-  /// By the last run.
-  [[nodiscard]] int64_t graphs_entered() const { return progress_.graphs; }
+  /// Throws Endless if a loop iterates after more than `most_work`.
+  std::map<const Value*, Datum> run(const Inputs& inputs, const Watch& watch, int64_t most_work = INT64_MAX);
+  /// Of the last run: 1 for each iteration of a loop, and for each KiB that a node gave.
+  [[nodiscard]] int64_t work() const { return progress_.work; }
   /// The node of the main graph at which the last run failed, if it did at one.
   [[nodiscard]] const Node* failed_node() const { return progress_.running; }
 

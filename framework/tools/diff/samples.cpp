@@ -25,7 +25,7 @@ constexpr double float_noise = 2e-5;
 /// A quantized value with a larger error is taken to stand for nothing.
 constexpr double largest_quantization_error = 0.5;
 /// A broken loop may never end, so B gets ten times as many iterations as A, and these.
-constexpr int64_t most_more_iterations = 1'000'000;
+constexpr int64_t most_more_work = 1'000'000;
 /// Fewer elements may agree by chance.
 constexpr int64_t fewest_telling_elements = 16;
 
@@ -116,7 +116,7 @@ class Sampler {
       shared_noise_.hand_on(value, datum);
       if (watch) watch(value, datum);
     };
-    return b_.run(inputs_of_b(inputs), on_shared_noise, most_more_iterations + 10 * a_.graphs_entered());
+    return b_.run(inputs_of_b(inputs), on_shared_noise, most_more_work + 10 * a_.work());
   }
 
   struct OutputCheck {
