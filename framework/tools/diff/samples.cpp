@@ -24,7 +24,7 @@ using Status = Likeness::Status;
 constexpr double float_noise = 2e-5;
 /// A quantized value with a larger error is taken to stand for nothing.
 constexpr double largest_quantization_error = 0.5;
-/// A broken loop may never end, so B gets ten times as many iterations as A, and these.
+/// A broken loop may never end, so B gets ten times A's work, and this much.
 constexpr int64_t most_more_work = 1'000'000;
 /// Fewer elements may agree by chance.
 constexpr int64_t fewest_telling_elements = 16;
